@@ -1,0 +1,34 @@
+//===- Dialect.h - The autosched dialect and its attributes ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_DIALECT_IR_DIALECT_H
+#define AUTOSCHED_DIALECT_IR_DIALECT_H
+
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/Dialect.h"
+
+#include "autosched/Dialect/IR/Dialect.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "autosched/Dialect/IR/Attributes.h.inc"
+
+namespace autosched {
+
+inline constexpr llvm::StringLiteral kDeviceAttrName = "autosched.device";
+inline constexpr llvm::StringLiteral kNumericsAttrName = "autosched.numerics";
+inline constexpr llvm::StringLiteral kParameterAttrName = "autosched.parameter";
+inline constexpr llvm::StringLiteral kTaskAttrName = "autosched.task";
+inline constexpr llvm::StringLiteral kRootAttrName = "autosched.root";
+inline constexpr llvm::StringLiteral kVirtualThreadsAttrName =
+    "autosched.virtual_threads";
+
+/// Returns the numerics of `op` or of the nearest op around it that has any,
+/// else the defaults.
+NumericsAttr getNumerics(mlir::Operation *op);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_DIALECT_IR_DIALECT_H

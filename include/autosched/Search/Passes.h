@@ -1,0 +1,21 @@
+//===- Passes.h - Search passes -------------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_SEARCH_PASSES_H
+#define AUTOSCHED_SEARCH_PASSES_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace autosched {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "autosched/Search/Passes.h.inc"
+
+} // namespace autosched
+
+#endif // AUTOSCHED_SEARCH_PASSES_H

@@ -1,0 +1,1 @@
+autosched_library(AutoschedDialect Dialect.cpp Ops.cpp MLIR)

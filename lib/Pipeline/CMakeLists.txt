@@ -1,0 +1,7 @@
+autosched_library(AutoschedPipeline
+  Registration.cpp
+
+  MLIR
+  LINK
+  AutoschedDialect
+)

@@ -1,0 +1,31 @@
+# ruff: noqa: F821
+"""Configures lit, which supplies `config` and `lit_config`."""
+
+import os
+import sys
+
+import lit.formats
+
+config.name = "autosched"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test", ".py"]
+config.excludes = ["Inputs", "lit.cfg.py"]
+config.test_source_root = os.path.dirname(__file__)
+config.test_exec_root = os.path.join(config.build_dir, "test")
+
+config.environment["PATH"] = os.pathsep.join(
+    [os.path.join(config.build_dir, "bin"), config.llvm_tools_dir, os.environ["PATH"]]
+)
+config.substitutions += [
+    ("%python", f'"{sys.executable}"'),
+    ("%{lib}", os.path.join(config.build_dir, "lib")),
+    ("%{llvm-lib}", config.llvm_lib_dir),
+    ("%{root}", config.source_dir),
+    ("%{workloads}", os.path.join(config.source_dir, "tools", "workloads")),
+    ("%{cases}", os.path.join(config.test_source_root, "Inputs", "cases")),
+]
+
+# Programs from other projects are not ours to ship: `--param corpus=DIR`.
+if corpus := lit_config.params.get("corpus"):
+    config.available_features.add("corpus")
+    config.substitutions.append(("%{corpus}", os.path.abspath(corpus)))

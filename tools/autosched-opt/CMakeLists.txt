@@ -1,0 +1,1 @@
+autosched_tool(autosched-opt autosched-opt.cpp MLIR LINK AutoschedPipeline)
