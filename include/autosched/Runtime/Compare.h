@@ -1,0 +1,43 @@
+//===- Compare.h - Compares a result with its reference -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_RUNTIME_COMPARE_H
+#define AUTOSCHED_RUNTIME_COMPARE_H
+
+#include "autosched/Runtime/Tensor.h"
+
+namespace autosched::runtime {
+
+enum class Verdict : uint8_t {
+  Match,
+  Mismatch,
+  /// The tensors agree, but the reference has no finite, non-zero element, so
+  /// that a wrong program might agree too. Empty tensors simply match.
+  Inconclusive,
+};
+
+struct Comparison {
+  Verdict verdict = Verdict::Match;
+  uint64_t numMismatches = 0;
+  /// The largest error, in the units of `tolerance`.
+  double maxError = 0;
+  double tolerance = 0;
+  /// One line for the user, with the first mismatch if there is one.
+  std::string message;
+};
+
+/// The default bound on the error of an element; 0 for integers.
+double getTolerance(ElementType type);
+
+/// An element's error is |actual - reference| / (|reference| + scale), where
+/// scale is the median magnitude of the reference's finite, non-zero elements.
+/// NaN and infinity must match in place.
+Comparison compareTensors(const HostTensor &actual, const HostTensor &reference,
+                          std::optional<double> tolerance = std::nullopt);
+
+} // namespace autosched::runtime
+
+#endif // AUTOSCHED_RUNTIME_COMPARE_H

@@ -1,0 +1,132 @@
+//===- Driver.h - One interface to HIP and the CUDA driver ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_RUNTIME_DRIVER_H
+#define AUTOSCHED_RUNTIME_DRIVER_H
+
+#include "autosched/Runtime/Result.h"
+
+#include <array>
+#include <memory>
+
+namespace autosched::runtime {
+
+enum class DriverKind : uint8_t {
+  /// Whichever of HIP and CUDA has a GPU attached; never the emulator.
+  Auto,
+  Hip,
+  Cuda,
+  Emulator,
+};
+
+/// `auto`, `hip`, `cuda` or `emulator`.
+std::string_view getName(DriverKind kind);
+std::optional<DriverKind> parseDriverKind(std::string_view name);
+
+struct DriverOptions {
+  DriverKind kind = DriverKind::Auto;
+  /// The chip whose code will run. The first GPU that can run it is chosen, and
+  /// the emulator becomes it. If empty, any GPU will do.
+  std::string chip;
+  /// The HIP or CUDA library to load in place of the usual one.
+  std::string library;
+};
+
+/// What the driver says about a device. A limit that it does not report is 0.
+struct DeviceProperties {
+  /// Never `Auto`.
+  DriverKind driver = DriverKind::Hip;
+  /// Such as `gfx90a` or `sm_90`, without feature suffixes.
+  std::string chip;
+  std::string name;
+  /// Such as `HIP 6.3.42134` or `CUDA 12.8`.
+  std::string runtimeVersion;
+  /// CUs (on RDNA too, where HIP counts pairs of them) or SMs.
+  int64_t computeUnits = 0;
+  int64_t waveSize = 0;
+  int64_t maxThreadsPerWorkgroup = 0;
+  int64_t ldsBytesPerWorkgroup = 0;
+  int64_t clockKHz = 0;
+  int64_t memoryBytes = 0;
+  int64_t l2CacheBytes = 0;
+
+  /// Whether this device runs code compiled for `targetChip`: the same AMD
+  /// chip, or PTX for the same or an older NVIDIA chip.
+  bool canRun(std::string_view targetChip) const;
+};
+
+using DevicePointer = uint64_t;
+
+/// The driver's own objects.
+using ModuleHandle = struct OpaqueModule *;
+using KernelHandle = struct OpaqueKernel *;
+using StreamHandle = struct OpaqueStream *;
+using EventHandle = struct OpaqueEvent *;
+using GraphHandle = struct OpaqueGraph *;
+
+/// One GPU. Operations that take a stream are queued on it and return at once.
+class Driver {
+public:
+  virtual ~Driver() = default;
+
+  virtual const DeviceProperties &getProperties() const = 0;
+  /// Must precede any other call from a thread that did not open the driver.
+  virtual Status bindThread() = 0;
+
+  virtual Result<DevicePointer> allocate(uint64_t sizeBytes) = 0;
+  virtual void release(DevicePointer pointer) = 0;
+  /// These two are ordered on `stream` too, but wait until they are done.
+  virtual Status upload(DevicePointer target, const void *source,
+                        uint64_t sizeBytes, StreamHandle stream) = 0;
+  virtual Status download(void *target, DevicePointer source,
+                          uint64_t sizeBytes, StreamHandle stream) = 0;
+  virtual Status copy(DevicePointer target, DevicePointer source,
+                      uint64_t sizeBytes, StreamHandle stream) = 0;
+  /// Like `copy`, where either address may be in host memory.
+  virtual Status copyAnywhere(void *target, const void *source,
+                              uint64_t sizeBytes, StreamHandle stream) = 0;
+  /// Writes `count` copies of a pattern of 1, 2 or 4 bytes.
+  virtual Status fill(DevicePointer target, uint32_t pattern,
+                      unsigned patternBytes, uint64_t count,
+                      StreamHandle stream) = 0;
+
+  virtual Result<ModuleHandle> loadModule(std::string_view codeObject) = 0;
+  virtual void release(ModuleHandle module) = 0;
+  virtual Result<KernelHandle> getKernel(ModuleHandle module,
+                                         const std::string &name) = 0;
+  /// `arguments` holds the address of each of the kernel's arguments.
+  virtual Status launch(KernelHandle kernel, std::array<uint32_t, 3> grid,
+                        std::array<uint32_t, 3> block, uint32_t dynamicLdsBytes,
+                        void **arguments, StreamHandle stream) = 0;
+
+  virtual Result<StreamHandle> createStream() = 0;
+  virtual void release(StreamHandle stream) = 0;
+  virtual Status synchronize(StreamHandle stream) = 0;
+
+  virtual Result<EventHandle> createEvent() = 0;
+  virtual void release(EventHandle event) = 0;
+  virtual Status record(EventHandle event, StreamHandle stream) = 0;
+  virtual Status synchronize(EventHandle event) = 0;
+  /// Makes later work on `stream` wait for `event`.
+  virtual Status waitFor(EventHandle event, StreamHandle stream) = 0;
+  virtual Result<double> getElapsedUs(EventHandle start, EventHandle stop) = 0;
+
+  /// Records what is queued on `stream`, in place of running it, until
+  /// `endCapture`. Fails if the driver has no graphs.
+  virtual Status beginCapture(StreamHandle stream) = 0;
+  virtual Result<GraphHandle> endCapture(StreamHandle stream) = 0;
+  virtual void release(GraphHandle graph) = 0;
+  virtual Status replay(GraphHandle graph, StreamHandle stream) = 0;
+};
+
+/// Loads a driver into this process. The failure says what was tried; with the
+/// default options it means that no GPU is attached. A compiler should ask
+/// `WorkerClient::describeDevice` instead, since HIP brings its own LLVM.
+Result<std::unique_ptr<Driver>> openDriver(const DriverOptions &options = {});
+
+} // namespace autosched::runtime
+
+#endif // AUTOSCHED_RUNTIME_DRIVER_H

@@ -1,0 +1,54 @@
+//===- Executor.h - Runs and times launch plans ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_RUNTIME_EXECUTOR_H
+#define AUTOSCHED_RUNTIME_EXECUTOR_H
+
+#include "autosched/Runtime/Driver.h"
+#include "autosched/Runtime/LaunchPlan.h"
+#include "autosched/Runtime/Timing.h"
+
+namespace autosched::runtime {
+
+/// Holds one plan at a time, and its device memory.
+///
+///   Executor executor(driver);
+///   AUTOSCHED_TRY(executor.load(plan));
+///   AUTOSCHED_TRY(executor.setInputs(inputs));
+///   AUTOSCHED_TRY(executor.run());
+///   Result<std::vector<HostTensor>> results = executor.readResults();
+class Executor {
+public:
+  /// `driver` must outlive the executor.
+  explicit Executor(Driver &driver);
+  ~Executor();
+
+  /// Validates and loads `plan` in place of the last one. Allocations are
+  /// reused, and if the arguments are the same, the inputs stay.
+  Status load(LaunchPlan plan);
+
+  Status setInput(size_t index, const HostTensor &tensor);
+  /// Sets every argument, in order.
+  Status setInputs(std::span<const HostTensor> tensors);
+
+  /// Makes one call and waits for it, after the run-once steps if a parameter
+  /// has changed. Whatever the steps should write is first poisoned with 0xFF
+  /// bytes (NaN, or -1). A failed assertion is a failure with its message.
+  Status run();
+  /// The results of the last `run` or `time`.
+  Result<std::vector<HostTensor>> readResults();
+
+  /// Times the steps of a call, as Timing.h describes.
+  Result<Timing> time(const TimingOptions &options = {});
+
+private:
+  struct Impl;
+  std::unique_ptr<Impl> impl;
+};
+
+} // namespace autosched::runtime
+
+#endif // AUTOSCHED_RUNTIME_EXECUTOR_H

@@ -1,0 +1,140 @@
+//===- LaunchPlan.h - A compiled function as a value ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A launch plan holds all that is needed to run a function on a GPU: code
+// objects, the memory they use, and the steps to take. It needs no LLVM.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_RUNTIME_LAUNCHPLAN_H
+#define AUTOSCHED_RUNTIME_LAUNCHPLAN_H
+
+#include "autosched/Runtime/Tensor.h"
+
+#include <array>
+#include <variant>
+
+namespace autosched::runtime {
+
+/// Where a buffer lives. Each of these starts at a multiple of 256 bytes.
+enum class Storage : uint8_t {
+  /// An argument of the function; never written.
+  Argument,
+  /// A result. The steps of a call must write all of it.
+  Result,
+  /// One of the plan's constants; never written.
+  Constant,
+  /// The arena that the run-once steps write and that calls only read.
+  Persistent,
+  /// The arena of temporaries. It is undefined when a list of steps starts.
+  Workspace,
+  /// An i32 that starts at 0. A kernel whose assertion `i` fails stores i + 1.
+  StatusWord,
+};
+
+/// A range of bytes in device memory.
+struct Buffer {
+  Storage storage = Storage::Workspace;
+  /// Which argument, result or constant; otherwise 0.
+  uint32_t index = 0;
+  uint64_t offsetBytes = 0;
+  uint64_t sizeBytes = 0;
+
+  bool operator==(const Buffer &) const = default;
+};
+
+/// A value of 1, 2, 4 or 8 bytes, held in the low bits.
+struct Scalar {
+  uint64_t bits = 0;
+  uint8_t sizeBytes = 8;
+
+  bool operator==(const Scalar &) const = default;
+};
+
+/// A buffer reaches the kernel as one bare pointer.
+using KernelArgument = std::variant<Buffer, Scalar>;
+
+struct LaunchStep {
+  /// An index into `LaunchPlan::codeObjects`.
+  uint32_t codeObject = 0;
+  std::string kernel;
+  /// In workgroups.
+  std::array<uint32_t, 3> grid = {1, 1, 1};
+  std::array<uint32_t, 3> block = {1, 1, 1};
+  uint32_t dynamicLdsBytes = 0;
+  std::vector<KernelArgument> arguments;
+
+  bool operator==(const LaunchStep &) const = default;
+};
+
+/// Copies between buffers of one size that do not overlap.
+struct CopyStep {
+  Buffer source;
+  Buffer target;
+
+  bool operator==(const CopyStep &) const = default;
+};
+
+/// Repeats a pattern of 1, 2 or 4 bytes over a buffer aligned to it.
+struct FillStep {
+  Buffer target;
+  Scalar pattern = {0, 1};
+
+  bool operator==(const FillStep &) const = default;
+};
+
+using Step = std::variant<LaunchStep, CopyStep, FillStep>;
+
+struct PlanArgument {
+  TensorSpec spec;
+  /// Whether it stays the same from call to call.
+  bool isParameter = false;
+  RandomHints hints;
+
+  bool operator==(const PlanArgument &) const = default;
+};
+
+struct LaunchPlan {
+  /// The function's name.
+  std::string name;
+  /// Such as `gfx942` or `sm_90`.
+  std::string chip;
+  /// Linked HSACO files, or PTX text with or without a final NUL.
+  std::vector<std::string> codeObjects;
+  std::vector<PlanArgument> arguments;
+  std::vector<TensorSpec> results;
+  /// The bytes of each constant.
+  std::vector<std::string> constants;
+  uint64_t persistentBytes = 0;
+  uint64_t workspaceBytes = 0;
+  /// Run whenever a parameter has changed. They use neither results nor
+  /// arguments other than parameters.
+  std::vector<Step> onceSteps;
+  std::vector<Step> callSteps;
+  /// The message of each assertion. With none, the plan has no status word.
+  std::vector<std::string> assertions;
+
+  /// Checks every index, range and size, and the rules stated above.
+  Status validate() const;
+  /// A listing for people and tests.
+  std::string str() const;
+  bool operator==(const LaunchPlan &) const = default;
+};
+
+/// The newest format that this release reads, and the one that it writes.
+inline constexpr uint32_t launchPlanVersion = 1;
+
+std::string serializePlan(const LaunchPlan &plan);
+/// Refuses input that is truncated, corrupt, invalid or of a newer version.
+Result<LaunchPlan> deserializePlan(std::string_view bytes);
+
+/// One seeded, random tensor for each of `arguments`.
+std::vector<HostTensor>
+makeRandomInputs(std::span<const PlanArgument> arguments, uint64_t seed);
+
+} // namespace autosched::runtime
+
+#endif // AUTOSCHED_RUNTIME_LAUNCHPLAN_H
