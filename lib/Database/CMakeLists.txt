@@ -1,0 +1,10 @@
+find_package(SQLite3 REQUIRED)
+
+autosched_library(AutoschedDatabase
+  Database.cpp
+  Record.cpp
+
+  LINK
+  AutoschedLLVM
+  SQLite::SQLite3
+)
