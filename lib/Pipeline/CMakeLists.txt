@@ -3,5 +3,6 @@ autosched_library(AutoschedPipeline
 
   MLIR
   LINK
+  AutoschedDevice
   AutoschedDialect
 )

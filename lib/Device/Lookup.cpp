@@ -1,0 +1,175 @@
+//===- Lookup.cpp - From a name and overrides to a device -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Names.h"
+#include "autosched/Device/Device.h"
+#include "autosched/Dialect/IR/Dialect.h"
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/IR/Operation.h"
+#include "llvm/TargetParser/TargetParser.h"
+
+using namespace mlir;
+using namespace autosched;
+
+static const Device *findRow(StringRef name) {
+  std::string folded = foldName(name);
+  for (const Device &row : getDeviceTable())
+    if (folded == foldName(row.chip) || folded == foldName(row.product))
+      return &row;
+  return nullptr;
+}
+
+static StringRef getFamilyChip(llvm::AMDGPU::IsaVersion isa) {
+  switch (isa.Major) {
+  case 9:
+    return isa.Minor == 0 ? "gfx900" : "gfx942";
+  case 10:
+    return "gfx1030";
+  case 11:
+    return isa.Minor == 0 ? "gfx1100" : "gfx1151";
+  default:
+    return isa.Major < 9 ? "gfx803" : "gfx1201";
+  }
+}
+
+/// Describes an AMD chip that has no row by its family's, corrected where that
+/// would promise registers, LDS or instructions that the chip lacks.
+static std::optional<Device> borrowFamilyRow(StringRef name) {
+  llvm::AMDGPU::GPUKind kind = llvm::AMDGPU::parseArchAMDGCN(name.lower());
+  StringRef chip = llvm::AMDGPU::getArchNameAMDGCN(kind);
+  // Generic targets are not chips, and need a newer code object version.
+  if (chip.empty() || chip.ends_with("generic"))
+    return std::nullopt;
+  // LLVM also knows code names, such as "fiji".
+  if (const Device *row = findRow(chip))
+    return *row;
+
+  llvm::AMDGPU::IsaVersion isa = llvm::AMDGPU::getIsaVersion(chip);
+  Device device = *findRow(getFamilyChip(isa));
+  device.chip = chip;
+  device.product = "";
+  if (isa.Major == 6)
+    device.ldsBytes = 32 << 10;
+  if (isa.Major == 11 && chip != "gfx1101") {
+    device.registersPerSimd = 1024;
+    device.registerGranule = 16;
+  }
+  if (isa.Major >= 12 && chip != "gfx1200")
+    device.matrixInstructions = {};
+  return device;
+}
+
+std::optional<Device> autosched::lookupDevice(StringRef name) {
+  name = name.split(':').first.trim();
+  if (const Device *row = findRow(name))
+    return *row;
+  return borrowFamilyRow(name);
+}
+
+static void reportUnknownDevice(StringRef name, Location loc) {
+  std::string folded = foldName(name);
+  StringRef closest;
+  unsigned leastDistance = 3;
+  for (const Device &row : getDeviceTable()) {
+    for (StringRef candidate : {row.chip, row.product}) {
+      unsigned distance = StringRef(folded).edit_distance(foldName(candidate));
+      if (distance < leastDistance) {
+        leastDistance = distance;
+        closest = candidate;
+      }
+    }
+  }
+  InFlightDiagnostic error = emitError(loc, "unknown device '") << name << "'";
+  if (!closest.empty())
+    error << "; did you mean '" << closest << "'?";
+  error << " (--autosched-list-devices prints the table)";
+}
+
+namespace {
+/// A field that an option may set, and the values that make sense for it.
+struct Override {
+  StringRef name;
+  int64_t &field;
+  int64_t least, most;
+};
+} // namespace
+
+static LogicalResult applyOverride(Device &device, NamedAttribute given,
+                                   Location loc) {
+  // No backend compiles for larger workgroups.
+  constexpr int64_t kMostThreads = 1024;
+  constexpr int64_t kMost = 1 << 24;
+  const Override overrides[] = {
+      {"compute-units", device.computeUnits, 1, 1 << 16},
+      {"lds-bytes", device.ldsBytes, 0, kMost},
+      {"max-threads", device.maxThreads, 1, kMostThreads},
+      {"max-threads-x", device.maxThreadsPerAxis[0], 1, kMostThreads},
+      {"max-threads-y", device.maxThreadsPerAxis[1], 1, kMostThreads},
+      {"max-threads-z", device.maxThreadsPerAxis[2], 1, kMostThreads},
+      {"max-grid-x", device.maxGrid[0], 1, INT32_MAX},
+      {"max-grid-y", device.maxGrid[1], 1, INT32_MAX},
+      {"max-grid-z", device.maxGrid[2], 1, INT32_MAX},
+      {"max-vector-bytes", device.maxVectorBytes, 1, kMost},
+      {"max-virtual-threads", device.maxVirtualThreads, 1, kMost},
+      {"max-vgprs", device.maxVgprs, 1, kMost},
+      {"max-agprs", device.maxAgprs, 0, kMost},
+      {"max-sgprs", device.maxSgprs, 0, kMost},
+      {"max-scratch-bytes", device.maxScratchBytes, 0, kMost},
+      {"max-spills", device.maxSpills, 0, kMost},
+      {"min-occupancy", device.minOccupancy, 1, kMost}};
+
+  StringRef name = given.getName();
+  const Override *known = llvm::find_if(
+      overrides, [&](const Override &entry) { return entry.name == name; });
+  if (known == std::end(overrides)) {
+    InFlightDiagnostic error = emitError(loc, "unknown device override '")
+                               << name << "'; expected one of ";
+    llvm::interleaveComma(overrides, error,
+                          [&](const Override &entry) { error << entry.name; });
+    return error;
+  }
+
+  auto integer = dyn_cast<IntegerAttr>(given.getValue());
+  std::optional<int64_t> value =
+      integer ? integer.getValue().trySExtValue() : std::nullopt;
+  if (value && *value >= known->least && *value <= known->most) {
+    known->field = *value;
+    return success();
+  }
+  InFlightDiagnostic error =
+      emitError(loc) << name << " must be an integer from " << known->least
+                     << " to " << known->most << ", but is ";
+  return value ? error << *value : error << given.getValue();
+}
+
+FailureOr<Device> autosched::getDevice(DeviceAttr attr, Location loc) {
+  std::optional<Device> device = lookupDevice(attr.getDeviceName());
+  if (!device) {
+    reportUnknownDevice(attr.getDeviceName(), loc);
+    return failure();
+  }
+  if (DictionaryAttr overrides = attr.getOverrides())
+    for (NamedAttribute given : overrides)
+      if (failed(applyOverride(*device, given, loc)))
+        return failure();
+  device->ldsBytesPerUnit = std::max(
+      device->ldsBytesPerUnit, device->ldsBytes + device->ldsReservedBytes);
+  return *device;
+}
+
+FailureOr<Device> autosched::getDevice(Operation *op) {
+  for (Operation *scope = op; scope; scope = scope->getParentOp()) {
+    Attribute attr = scope->getAttr(kDeviceAttrName);
+    if (auto device = dyn_cast_if_present<DeviceAttr>(attr))
+      return getDevice(device, scope->getLoc());
+    if (attr)
+      return emitError(scope->getLoc())
+             << kDeviceAttrName << " must be a #autosched.device, but is "
+             << attr;
+  }
+  return emitError(op->getLoc(),
+                   "no device is set; name one, as in device=gfx942");
+}
