@@ -1,0 +1,51 @@
+//===- KernelProfile.h - What a kernel will do, before it is compiled -----===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_COST_KERNELPROFILE_H
+#define AUTOSCHED_COST_KERNELPROFILE_H
+
+#include "autosched/Device/Device.h"
+
+namespace autosched {
+
+/// The work of one thread in one stretch of code.
+struct ThreadWork {
+  /// Arithmetic instructions on data; a multiply-add is one.
+  double arithmetic = 0;
+  /// Instructions that compute addresses and masks.
+  double addressing = 0;
+  double globalLoads = 0;
+  double globalStores = 0;
+  /// What those move, in whole memory sectors.
+  double globalBytes = 0;
+  double ldsReads = 0;
+  double ldsWrites = 0;
+  /// What those move, counting an access again for each bank conflict.
+  double ldsReadBytes = 0;
+  double ldsWriteBytes = 0;
+  double barriers = 0;
+};
+
+/// A kernel as a main loop and the code around it.
+struct KernelProfile {
+  int64_t workgroups = 1;
+  /// Its registers are an estimate.
+  Footprint footprint;
+  int64_t steps = 1;
+  ThreadWork perStep;
+  ThreadWork once;
+  /// Whether a step's global loads are issued one step ahead of their use.
+  bool prefetches = false;
+  /// Whether the arithmetic is on vectors, which packed instructions need.
+  bool isVectorized = false;
+  int64_t arithmeticBits = 32;
+  /// Each input and output counted once.
+  double distinctBytes = 0;
+};
+
+} // namespace autosched
+
+#endif // AUTOSCHED_COST_KERNELPROFILE_H
