@@ -43,13 +43,7 @@ static void addReportedLimits(const AttachedGpu &gpu, const Device &row,
                       << "=" << reported << "; using the table's " << listed;
   };
 
-  // HIP counts units on RDNA, except in versions that count compute units. A
-  // count too large to be of units shows the latter.
-  int64_t computeUnits = gpu.multiprocessors;
-  if (computeUnits > 0 && computeUnits <= row.getUnits() * 5 / 4 &&
-      computeUnits != row.computeUnits)
-    computeUnits *= row.computeUnitsPerUnit;
-  add("compute-units", computeUnits, row.computeUnits, 1, 4096);
+  add("compute-units", gpu.computeUnits, row.computeUnits, 1, 4096);
   add("max-threads", gpu.maxThreads, row.maxThreads, row.waveSize,
       row.maxThreads);
   add("lds-bytes", gpu.ldsBytes, row.ldsBytes, 16 << 10, row.ldsBytes);

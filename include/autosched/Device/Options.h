@@ -20,8 +20,8 @@ struct AttachedGpu {
   std::string chip;
   /// The marketing name, which picks among the chip's products.
   std::string name;
-  /// As reported: HIP counts pairs of compute units on RDNA.
-  int64_t multiprocessors = 0;
+  /// Single compute units, on RDNA too, where HIP counts pairs.
+  int64_t computeUnits = 0;
   int64_t maxThreads = 0;
   int64_t ldsBytes = 0;
 };
