@@ -2,10 +2,10 @@
 """Runs clang-tidy in parallel on the files that have not passed it before.
 
 A pass is remembered under a hash of all that could change it: the file, every
-header it includes, its flags, and clang-tidy's configuration and version. The
-hash leaves out where the checkout lies, so that clones share one cache. The
-build must be up to date: it supplies the list of headers, and the precompiled
-header.
+header it includes, its flags, and clang-tidy's configuration, version and
+plugin. The hash leaves out where the checkout lies, so that clones share one
+cache. The build must be up to date: it supplies the list of headers, the
+precompiled header, and the plugin.
 """
 
 import argparse
@@ -23,6 +23,8 @@ from pathlib import Path
 from autosched_tools import ROOT, ToolError, run_main
 
 CLANG_TIDY = "clang-tidy-22"
+PLUGIN = "lib/AutoschedTidyPlugin.so"
+PLUGIN_SOURCE = ROOT / "tools/tidy-plugin/OwnCodeOnly.cpp"
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def hash_file(path: Path) -> str:
 
 def hash_unit(unit: Unit, version: str) -> str:
     configurations = [folder / ".clang-tidy" for folder in unit.source.parents]
-    files = [file for file in configurations if file.exists()]
+    files = [PLUGIN_SOURCE, *(file for file in configurations if file.exists())]
     # A precompiled header, and the wrapper that CMake writes for it, hold
     # absolute paths. The headers inside it are listed by themselves.
     files += [file for file in unit.inputs if not file.name.startswith("cmake_pch")]
@@ -81,7 +83,7 @@ def hash_unit(unit: Unit, version: str) -> str:
 def check(unit: Unit, build: Path, stamp: Path) -> str | None:
     """Returns clang-tidy's findings, or None after recording a pass."""
     result = subprocess.run(
-        [CLANG_TIDY, "--quiet", "-p", build, unit.source],
+        [CLANG_TIDY, "--quiet", "--load", build / PLUGIN, "-p", build, unit.source],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -109,6 +111,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
+    if not (args.build / PLUGIN).exists():
+        raise ToolError(f"{args.build / PLUGIN} is missing; run tools/setup.sh")
     start = time.monotonic()
     args.cache.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([CLANG_TIDY, "--version"], text=True)
