@@ -1,0 +1,8 @@
+autosched_library(AutoschedGraph
+  CanonicalText.cpp
+  Task.cpp
+
+  MLIR
+  LINK
+  AutoschedDialect
+)

@@ -5,4 +5,5 @@ autosched_library(AutoschedPipeline
   LINK
   AutoschedDevice
   AutoschedDialect
+  AutoschedGraph
 )

@@ -1,0 +1,118 @@
+//===- CanonicalText.cpp - The identity of a task -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Graph/Task.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/BLAKE3.h"
+
+using namespace mlir;
+using namespace autosched;
+
+namespace {
+/// Prints a task from its results backwards, each op just before its first use,
+/// so that the order of independent ops does not show. Constants are printed
+/// where they are used.
+class CanonicalPrinter {
+public:
+  explicit CanonicalPrinter(raw_ostream &os) : os(os) {}
+
+  void printTask(func::FuncOp task) {
+    os << "task";
+    for (BlockArgument argument : task.getArguments()) {
+      define(argument);
+      if (task.getArgAttr(argument.getArgNumber(), kParameterAttrName))
+        os << " parameter";
+    }
+    os << "\n";
+    for (Block &block : task.getBody())
+      printBlock(block);
+  }
+
+private:
+  void define(Value value) {
+    unsigned number = numbers.size();
+    numbers[value] = number;
+    os << " %" << number << ":" << value.getType();
+  }
+
+  void printBlock(Block &block) {
+    for (Operation &op : block)
+      if (&op == &block.back() || !isMemoryEffectFree(&op))
+        printWithProducers(&op);
+  }
+
+  void printWithProducers(Operation *op) {
+    if (isa<arith::ConstantOp>(op) || !printed.insert(op).second)
+      return;
+    SetVector<Value> inputs(op->operand_begin(), op->operand_end());
+    getUsedValuesDefinedAbove(op->getRegions(), inputs);
+    for (Value input : inputs)
+      if (Operation *producer = input.getDefiningOp())
+        printWithProducers(producer);
+    printOp(op);
+  }
+
+  void printOp(Operation *op) {
+    os << op->getName();
+    for (Value operand : op->getOperands()) {
+      if (auto constant = operand.getDefiningOp<arith::ConstantOp>())
+        os << " (" << constant.getValue() << ")";
+      else
+        os << " %" << numbers.lookup(operand);
+    }
+    printAttributes(op);
+    os << " ->";
+    for (Value result : op->getResults())
+      define(result);
+    os << "\n";
+    for (Region &region : op->getRegions()) {
+      for (Block &block : region) {
+        os << "{";
+        for (Value argument : block.getArguments())
+          define(argument);
+        os << "\n";
+        printBlock(block);
+        os << "}\n";
+      }
+    }
+  }
+
+  /// A linalg op has many spellings for the same maps, and its body shows what
+  /// its other attributes mean.
+  void printAttributes(Operation *op) {
+    if (op->hasAttr(kRootAttrName))
+      os << " root";
+    if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
+      for (AffineMap map : structured.getIndexingMapsArray())
+        os << " " << map;
+      for (utils::IteratorType type : structured.getIteratorTypesArray())
+        os << " " << utils::stringifyIteratorType(type);
+    } else if (Attribute properties = op->getPropertiesAsAttribute()) {
+      os << " " << properties;
+    }
+  }
+
+  raw_ostream &os;
+  DenseMap<Value, unsigned> numbers;
+  DenseSet<Operation *> printed;
+};
+} // namespace
+
+std::string autosched::getCanonicalText(func::FuncOp task) {
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  CanonicalPrinter(os).printTask(task);
+  return text;
+}
+
+std::string autosched::getStructuralHash(func::FuncOp task) {
+  std::string text = getCanonicalText(task);
+  return llvm::toHex(llvm::BLAKE3::hash<16>(llvm::arrayRefFromStringRef(text)),
+                     /*LowerCase=*/true);
+}

@@ -1,0 +1,166 @@
+//===- Task.cpp - The form of a task --------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Graph/Task.h"
+#include "autosched/Dialect/IR/Dialect.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace autosched;
+
+SmallVector<func::FuncOp> autosched::getTasks(ModuleOp module) {
+  return llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(),
+      [](func::FuncOp function) { return function->hasAttr(kTaskAttrName); });
+}
+
+linalg::LinalgOp autosched::getRoot(func::FuncOp task) {
+  for (auto op : task.getOps<linalg::LinalgOp>())
+    if (op->hasAttr(kRootAttrName))
+      return op;
+  return nullptr;
+}
+
+linalg::GenericOp autosched::getEpilogue(func::FuncOp task) {
+  if (linalg::LinalgOp root = getRoot(task))
+    for (Operation *user : root->getUsers())
+      if (auto generic = dyn_cast<linalg::GenericOp>(user))
+        return generic;
+  return nullptr;
+}
+
+/// A schedule may run a lazy body at positions that it then masks out, so the
+/// body must neither trap nor read memory at an index that it computed.
+static bool isSpeculatableMap(linalg::GenericOp op) {
+  return op.getNumResults() == 1 && op.isAllParallelLoops() &&
+         op.getIndexingMapsArray().back().isIdentity() &&
+         !op.getBody()
+              ->walk([](Operation *nested) {
+                return isPure(nested) && !isa<tensor::ExtractOp>(nested)
+                           ? WalkResult::advance()
+                           : WalkResult::interrupt();
+              })
+              .wasInterrupted();
+}
+
+bool autosched::isLazyProducer(Operation *op) {
+  auto isStatic = [](Type type) {
+    auto shaped = dyn_cast<ShapedType>(type);
+    return !shaped || (!isa<BaseMemRefType>(type) && shaped.hasStaticShape());
+  };
+  if (!llvm::all_of(op->getOperandTypes(), isStatic) ||
+      !llvm::all_of(op->getResultTypes(), isStatic))
+    return false;
+  return llvm::TypeSwitch<Operation *, bool>(op)
+      .Case([](arith::ConstantOp constant) {
+        return !isa<TensorType>(constant.getType()) ||
+               isa<SplatElementsAttr>(constant.getValue());
+      })
+      .Case<tensor::EmptyOp, linalg::FillOp, tensor::ExpandShapeOp,
+            tensor::CollapseShapeOp>([](auto) { return true; })
+      .Case([](tensor::ExtractSliceOp slice) {
+        return slice->getNumOperands() == 1;
+      })
+      .Case([](tensor::PadOp pad) {
+        Value padding = pad.getConstantPaddingValue();
+        return pad->getNumOperands() == 1 && padding &&
+               padding.getDefiningOp<arith::ConstantOp>();
+      })
+      .Case(isSpeculatableMap)
+      .Default(false);
+}
+
+static LogicalResult verifyTypes(Operation *op, TypeRange types) {
+  for (Type type : types) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    if (!tensor || !tensor.hasStaticShape() || tensor.getNumElements() == 0)
+      return emitError(op->getLoc())
+             << "a task works on tensors of static shape that have elements, "
+                "but found "
+             << type;
+  }
+  return success();
+}
+
+/// Checks what the regions of `op` use from outside: scalar constants, and
+/// arguments of the task as the source of a `tensor.extract`.
+static LogicalResult verifyCaptures(Operation *op) {
+  WalkResult result = op->walk([&](Operation *nested) -> WalkResult {
+    if (nested == op)
+      return success();
+    for (Value value : nested->getOperands()) {
+      if (value.getParentBlock() == op->getBlock() &&
+          isa<TensorType>(value.getType()) &&
+          !(isa<BlockArgument>(value) && isa<tensor::ExtractOp>(nested)))
+        return emitError(nested->getLoc(), "a body may use a tensor only to "
+                                           "extract from a task argument");
+    }
+    return success();
+  });
+  return failure(result.wasInterrupted());
+}
+
+static LogicalResult verifyEpilogue(linalg::GenericOp epilogue,
+                                    linalg::LinalgOp root) {
+  if (root->getNumResults() != 1)
+    return emitError(epilogue.getLoc())
+           << "an epilogue needs a root with one result, but the root has "
+           << root->getNumResults();
+  if (!isSpeculatableMap(epilogue))
+    return emitError(epilogue.getLoc(),
+                     "an epilogue must be all-parallel, with one result, an "
+                     "identity output map and a speculatable body");
+  for (OpOperand &use : root->getUses())
+    if (use.getOwner() != epilogue ||
+        !epilogue.getMatchingIndexingMap(&use).isIdentity())
+      return emitError(use.getOwner()->getLoc(),
+                       "only the epilogue may read the root's result, and only "
+                       "through the identity map");
+  return success();
+}
+
+LogicalResult autosched::verifyTask(func::FuncOp task) {
+  if (!task->hasAttrOfType<TaskAttr>(kTaskAttrName))
+    return emitError(task.getLoc())
+           << "a task needs the attribute " << kTaskAttrName;
+  if (!task.isPrivate() || !task.getBody().hasOneBlock())
+    return emitError(task.getLoc(), "a task must be private, with one block");
+  if (failed(verifyTypes(task, task.getArgumentTypes())) ||
+      failed(verifyTypes(task, task.getResultTypes())))
+    return failure();
+
+  linalg::LinalgOp root = getRoot(task);
+  if (!root)
+    return emitError(task.getLoc())
+           << "a task needs a linalg op with the attribute " << kRootAttrName;
+  linalg::GenericOp epilogue = getEpilogue(task);
+  if (epilogue && failed(verifyEpilogue(epilogue, root)))
+    return failure();
+
+  for (Operation &op : task.front().without_terminator()) {
+    if (&op != root && op.hasAttr(kRootAttrName))
+      return emitError(op.getLoc(), "a task must have only one root");
+    if (&op != root && !isLazyProducer(&op))
+      return emitError(op.getLoc()) << "'" << op.getName()
+                                    << "' is neither the task's root, its "
+                                       "epilogue nor a lazy producer";
+    if (!isa<arith::ConstantOp>(op) &&
+        failed(verifyTypes(&op, op.getResultTypes())))
+      return failure();
+    if (failed(verifyCaptures(&op)))
+      return failure();
+  }
+
+  Operation *last = epilogue ? epilogue.getOperation() : root.getOperation();
+  Operation *terminator = task.front().getTerminator();
+  if (!llvm::equal(terminator->getOperands(), last->getResults()))
+    return emitError(terminator->getLoc())
+           << "a task must return the results of its "
+           << (epilogue ? "epilogue" : "root");
+  return success();
+}
