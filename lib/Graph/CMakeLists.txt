@@ -1,5 +1,26 @@
 autosched_library(AutoschedGraph
+  Calls.cpp
   CanonicalText.cpp
+  Classify.cpp
+  Decompose.cpp
+  DescribeBody.cpp
+  DescribeTask.cpp
+  Elementwise.cpp
+  Fold.cpp
+  Fuse.cpp
+  Grouping.cpp
+  Invariance.cpp
+  InvariantWork.cpp
+  MapBuilder.cpp
+  MaterializeViews.cpp
+  Normalize.cpp
+  Outline.cpp
+  Partition.cpp
+  Placements.cpp
+  Prepare.cpp
+  Scalars.cpp
+  Shapes.cpp
+  Supported.cpp
   Task.cpp
 
   MLIR

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Elementwise.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
 
@@ -50,9 +50,7 @@ private:
   void printWithProducers(Operation *op) {
     if (isa<arith::ConstantOp>(op) || !printed.insert(op).second)
       return;
-    SetVector<Value> inputs(op->operand_begin(), op->operand_end());
-    getUsedValuesDefinedAbove(op->getRegions(), inputs);
-    for (Value input : inputs)
+    for (Value input : getUsedValues(op))
       if (Operation *producer = input.getDefiningOp())
         printWithProducers(producer);
     printOp(op);

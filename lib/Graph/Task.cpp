@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Graph/Task.h"
+#include "Elementwise.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -34,27 +35,15 @@ linalg::GenericOp autosched::getEpilogue(func::FuncOp task) {
   return nullptr;
 }
 
-/// A schedule may run a lazy body at positions that it then masks out, so the
-/// body must neither trap nor read memory at an index that it computed.
+/// A schedule may run a lazy body at positions that it then masks out.
 static bool isSpeculatableMap(linalg::GenericOp op) {
   return op.getNumResults() == 1 && op.isAllParallelLoops() &&
          op.getIndexingMapsArray().back().isIdentity() &&
-         !op.getBody()
-              ->walk([](Operation *nested) {
-                return isPure(nested) && !isa<tensor::ExtractOp>(nested)
-                           ? WalkResult::advance()
-                           : WalkResult::interrupt();
-              })
-              .wasInterrupted();
+         llvm::all_of(*op.getBody(), isSpeculatableScalar);
 }
 
 bool autosched::isLazyProducer(Operation *op) {
-  auto isStatic = [](Type type) {
-    auto shaped = dyn_cast<ShapedType>(type);
-    return !shaped || (!isa<BaseMemRefType>(type) && shaped.hasStaticShape());
-  };
-  if (!llvm::all_of(op->getOperandTypes(), isStatic) ||
-      !llvm::all_of(op->getResultTypes(), isStatic))
+  if (!worksOnPlainTensors(op))
     return false;
   return llvm::TypeSwitch<Operation *, bool>(op)
       .Case([](arith::ConstantOp constant) {
@@ -69,7 +58,10 @@ bool autosched::isLazyProducer(Operation *op) {
       .Case([](tensor::PadOp pad) {
         Value padding = pad.getConstantPaddingValue();
         return pad->getNumOperands() == 1 && padding &&
-               padding.getDefiningOp<arith::ConstantOp>();
+               padding.getDefiningOp<arith::ConstantOp>() &&
+               llvm::none_of(llvm::concat<const int64_t>(pad.getStaticLow(),
+                                                         pad.getStaticHigh()),
+                             [](int64_t amount) { return amount < 0; });
       })
       .Case(isSpeculatableMap)
       .Default(false);

@@ -1,0 +1,153 @@
+//===- Calls.cpp - Selects the entry function and inlines calls -----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Steps.h"
+#include "autosched/Dialect/IR/Dialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+using namespace autosched;
+
+static bool isHostFunction(func::FuncOp function) {
+  return !function.isExternal() && !function->hasAttr(kTaskAttrName);
+}
+
+SmallVector<func::FuncOp> autosched::getHostFunctions(ModuleOp module) {
+  return llvm::filter_to_vector(module.getOps<func::FuncOp>(), isHostFunction);
+}
+
+/// Erases the functions for which `mayErase` holds, unless one of the module's
+/// other ops reaches them.
+static void eraseUnreachable(ModuleOp module,
+                             function_ref<bool(func::FuncOp)> mayErase) {
+  SymbolTable symbols(module);
+  SetVector<Operation *> reached;
+  for (Operation &op : module.getOps())
+    if (auto function = dyn_cast<func::FuncOp>(op);
+        !function || !mayErase(function))
+      reached.insert(&op);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    reached[next]->walk([&](Operation *op) {
+      op->getAttrDictionary().walk([&](SymbolRefAttr reference) {
+        if (Operation *symbol = symbols.lookup(reference.getRootReference()))
+          reached.insert(symbol);
+      });
+    });
+  }
+  for (Operation &op : llvm::make_early_inc_range(module.getOps()))
+    if (!reached.contains(&op))
+      op.erase();
+}
+
+LogicalResult autosched::keepEntry(ModuleOp module, StringRef entry) {
+  auto kept = module.lookupSymbol<func::FuncOp>(entry);
+  if (!kept || !isHostFunction(kept)) {
+    auto names =
+        llvm::map_to_vector(getHostFunctions(module),
+                            [](func::FuncOp other) { return other.getName(); });
+    return emitError(module.getLoc())
+           << "no function named '" << entry << "'; the module defines "
+           << (names.empty() ? "none" : llvm::join(names, ", "));
+  }
+  kept.setPublic();
+  eraseUnreachable(module, [&](func::FuncOp other) { return other != kept; });
+  return success();
+}
+
+static bool shouldInline(func::CallOp call, func::FuncOp callee) {
+  if (!isHostFunction(callee) || !callee.getBody().hasOneBlock() ||
+      !isa<func::ReturnOp>(callee.front().back()) || call.getNoInline() ||
+      callee.getNoInline())
+    return false;
+  return llvm::any_of(call.getOperandTypes(), llvm::IsaPred<TensorType>) ||
+         llvm::any_of(call.getResultTypes(), llvm::IsaPred<TensorType>) ||
+         call->getParentOfType<linalg::LinalgOp>();
+}
+
+/// Replaces `call` with the body of `callee`, and returns the calls in the
+/// copy.
+static SmallVector<func::CallOp> inlineCall(func::CallOp call,
+                                            func::FuncOp callee) {
+  IRRewriter rewriter(call);
+  IRMapping mapping;
+  mapping.map(callee.getArguments(), call.getOperands());
+  SmallVector<func::CallOp> calls;
+  for (Operation &op : callee.front().without_terminator())
+    rewriter.clone(op, mapping)->walk([&](func::CallOp nested) {
+      calls.push_back(nested);
+    });
+  rewriter.replaceOp(call,
+                     llvm::map_to_vector(
+                         callee.front().back().getOperands(),
+                         [&](Value result) { return mapping.lookup(result); }));
+  return calls;
+}
+
+static SmallVector<func::CallOp> getCalls(func::FuncOp function) {
+  SmallVector<func::CallOp> calls;
+  function.walk([&](func::CallOp call) { calls.push_back(call); });
+  return calls;
+}
+
+/// Returns the functions from which no recursion is reached, callees first.
+static SetVector<Operation *> sortByCalls(ModuleOp module,
+                                          SymbolTable &symbols) {
+  SetVector<Operation *> sorted;
+  DenseMap<Operation *, SmallVector<Operation *>> callers;
+  DenseMap<Operation *, size_t> pending;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    for (func::CallOp call : getCalls(function)) {
+      callers[symbols.lookup(call.getCallee())].push_back(function);
+      ++pending[function];
+    }
+    if (!pending.contains(function))
+      sorted.insert(function);
+  }
+  for (size_t next = 0; next < sorted.size(); ++next)
+    for (Operation *caller : callers[sorted[next]])
+      if (--pending[caller] == 0)
+        sorted.insert(caller);
+  return sorted;
+}
+
+void autosched::inlineCalls(ModuleOp module) {
+  SymbolTable symbols(module);
+  SetVector<Operation *> finite = sortByCalls(module, symbols);
+  // Callers first: a function that is only ever inlined is then copied as it
+  // was written, and never grows itself.
+  auto order = llvm::filter_to_vector(
+      getHostFunctions(module),
+      [&](func::FuncOp function) { return !finite.contains(function); });
+  for (Operation *function : llvm::reverse(finite))
+    order.push_back(cast<func::FuncOp>(function));
+
+  DenseSet<Operation *> inlined, called;
+  module.walk([&](func::ConstantOp address) {
+    called.insert(symbols.lookup(address.getValue()));
+  });
+  auto isGone = [&](func::FuncOp function) {
+    return function.isPrivate() && inlined.contains(function) &&
+           !called.contains(function);
+  };
+  for (func::FuncOp function : order) {
+    if (isGone(function))
+      continue;
+    SmallVector<func::CallOp> worklist = getCalls(function);
+    while (!worklist.empty()) {
+      func::CallOp call = worklist.pop_back_val();
+      auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+      if (finite.contains(callee) && shouldInline(call, callee)) {
+        inlined.insert(callee);
+        worklist.append(inlineCall(call, callee));
+      } else {
+        called.insert(callee);
+      }
+    }
+  }
+  eraseUnreachable(module, isGone);
+}

@@ -1,0 +1,34 @@
+//===- Classify.h - Recognises contractions, convolutions and pooling -----===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_GRAPH_CLASSIFY_H
+#define AUTOSCHED_LIB_GRAPH_CLASSIFY_H
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace autosched {
+
+/// A subscript `position * stride + tap * dilation` of a sliding window.
+struct Window {
+  unsigned imageDim;
+  unsigned positionLoop, tapLoop;
+  int64_t stride, dilation;
+};
+
+/// Returns the windows through which `op` reads `image`.
+llvm::SmallVector<Window> findWindows(mlir::linalg::LinalgOp op,
+                                      mlir::OpOperand &image);
+
+/// Returns the op that updates the first accumulator of `op`, or null.
+mlir::Operation *getCombiner(mlir::linalg::LinalgOp op);
+
+/// Returns whether `op` sums the products of its first two inputs, perhaps
+/// after casts and zero points.
+bool isSumOfProducts(mlir::linalg::LinalgOp op);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_GRAPH_CLASSIFY_H

@@ -1,0 +1,177 @@
+//===- Grouping.cpp - Decides which ops share a task ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+//
+// Epilogues are claimed first, since they cost nothing. Then a walk from the
+// results backwards sums up how each tensor is read, and makes its producer
+// lazy where that beats a round trip through memory.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Grouping.h"
+#include "Elementwise.h"
+#include "Shapes.h"
+#include "autosched/Graph/Task.h"
+#include "mlir/IR/Iterators.h"
+
+using namespace mlir;
+using namespace autosched;
+
+/// The most reads that may each repeat a producer.
+static constexpr int64_t kMaxReaders = 4;
+/// The most ops that may be repeated where an element is read many times, as
+/// in a contraction: enough for a cast, a scale and an activation.
+static constexpr int64_t kMaxOpsUnderReuse = 4;
+/// The most lazy generics in a row.
+static constexpr int64_t kMaxLazyDepth = 3;
+
+namespace {
+/// How the tasks read a tensor.
+struct Demand {
+  /// The places that read it, and the elements that they read in all.
+  int64_t readers = 0;
+  double reads = 0;
+  /// The lazy generics, and the ops in them, between it and a root or epilogue.
+  int64_t depth = 0;
+  int64_t ops = 0;
+  bool inEveryCall = false;
+  /// Something needs it in memory.
+  bool escapes = false;
+
+  void add(const Demand &other) {
+    readers += other.readers;
+    reads += other.reads;
+    depth = std::max(depth, other.depth);
+    ops = std::max(ops, other.ops);
+    inEveryCall |= other.inEveryCall;
+    escapes |= other.escapes;
+  }
+};
+} // namespace
+
+/// Returns the op that `op` can be the epilogue of, the latest if there are
+/// several, or null.
+static linalg::LinalgOp findRoot(linalg::GenericOp op, Invariance &invariance) {
+  Operation *root = nullptr;
+  for (Value input : op.getInputs()) {
+    Operation *producer = input.getDefiningOp();
+    if (!mustBeRoot(producer) || producer->getNumResults() != 1 ||
+        !invariance.runTogether(producer, op))
+      continue;
+    bool onlyInOrder = llvm::all_of(input.getUses(), [&](OpOperand &use) {
+      return use.getOwner() == op &&
+             op.getMatchingIndexingMap(&use).isIdentity();
+    });
+    if (onlyInOrder && (!root || root->isBeforeInBlock(producer)))
+      root = producer;
+  }
+  return cast_if_present<linalg::LinalgOp>(root);
+}
+
+static double countBytes(Value value) {
+  auto tensor = dyn_cast<TensorType>(value.getType());
+  if (!tensor)
+    return 0;
+  Type element = tensor.getElementType();
+  unsigned bits = element.isIntOrFloat() ? element.getIntOrFloatBitWidth() : 64;
+  return double(countElements(tensor.getShape())) *
+         double(llvm::divideCeil(bits, 8));
+}
+
+static bool shouldBeLazy(linalg::GenericOp op, const Demand &demand,
+                         Invariance &invariance) {
+  if (demand.escapes || demand.depth >= kMaxLazyDepth)
+    return false;
+  if (isBroadcast(op))
+    return true;
+  if (demand.readers > kMaxReaders ||
+      (demand.inEveryCall && invariance.isInvariant(op.getOperation())))
+    return false;
+  if (isForwarding(op))
+    return true;
+
+  int64_t ops = demand.ops + getBodySize(op);
+  if (ops > kMaxFusedOps)
+    return false;
+  double repeats =
+      demand.reads / double(countElements(getShape(op.getResult(0))));
+  if (repeats <= 1)
+    return true;
+  // Compare the traffic of repeating the op with that of storing its result.
+  double in = 0, out = countBytes(op.getResult(0));
+  for (Value input : op.getInputs())
+    in += countBytes(input);
+  if (repeats * in > in + out + repeats * out)
+    return false;
+  return repeats <= double(demand.readers) ||
+         (hasCheapBody(op) && ops <= kMaxOpsUnderReuse);
+}
+
+/// Returns how the root or epilogue `op` reads `operand`.
+static Demand getOwnDemand(linalg::LinalgOp op, OpOperand &operand,
+                           Invariance &invariance) {
+  Demand demand;
+  demand.readers = 1;
+  demand.reads = double(countElements(op.isDpsInit(&operand)
+                                          ? getShape(operand.get())
+                                          : Shape(op.getStaticLoopRanges())));
+  demand.inEveryCall = !invariance.isInvariant(op.getOperation());
+  return demand;
+}
+
+Grouping::Grouping(func::FuncOp function, Invariance &invariance) {
+  DenseMap<Value, Demand> demands;
+  DenseSet<Operation *> claimed;
+  function.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    auto structured = dyn_cast<linalg::LinalgOp>(op);
+    Demand demand;
+    if (op->getNumResults() == 1)
+      demand = demands.lookup(op->getResult(0));
+
+    bool readsThrough = isView(op);
+    if (linalg::GenericOp generic = asElementwise(op)) {
+      linalg::LinalgOp root = findRoot(generic, invariance);
+      readsThrough = !root && shouldBeLazy(generic, demand, invariance);
+      if (root) {
+        claimed.insert(root);
+        groups.push_back({root, generic});
+      } else if (readsThrough) {
+        lazyGenerics.insert(op);
+        ++demand.depth;
+        demand.ops += getBodySize(generic);
+      } else {
+        groups.push_back({structured, nullptr});
+      }
+    } else if (structured && !claimed.contains(op) &&
+               (mustBeRoot(op) || demand.escapes)) {
+      groups.push_back({structured, nullptr});
+    }
+
+    for (OpOperand &operand : op->getOpOperands()) {
+      Value value = operand.get();
+      if (!isa<TensorType>(value.getType()))
+        continue;
+      Demand use = readsThrough ? demand
+                   : structured ? getOwnDemand(structured, operand, invariance)
+                                : Demand{.escapes = true};
+      // A reader in another block may run many times for one run of the
+      // producer. Fills and views cost nothing to repeat.
+      if (value.getParentBlock() != op->getBlock())
+        use.ops = kMaxFusedOps;
+      demands[value].add(use);
+    }
+  });
+  std::reverse(groups.begin(), groups.end());
+}
+
+bool Grouping::isLazy(Value value) const {
+  // A reshape of a tensor in memory is free on the host, and tasks are more
+  // often equal without it.
+  Operation *op = stripReshapes(value).getDefiningOp();
+  if (isa_and_present<linalg::GenericOp>(op))
+    return lazyGenerics.contains(op);
+  return op && isLazyProducer(op);
+}

@@ -1,0 +1,46 @@
+//===- Grouping.h - Decides which ops share a task ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_GRAPH_GROUPING_H
+#define AUTOSCHED_LIB_GRAPH_GROUPING_H
+
+#include "Invariance.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace autosched {
+
+/// The ops of one task whose results reach memory.
+struct Group {
+  mlir::linalg::LinalgOp root;
+  mlir::linalg::GenericOp epilogue;
+
+  /// Returns the op whose results are the task's.
+  mlir::Operation *getLast() const {
+    return epilogue ? static_cast<mlir::Operation *>(epilogue)
+                    : static_cast<mlir::Operation *>(root);
+  }
+};
+
+/// Assigns each linalg op of a function a role: it is a root, an epilogue, or
+/// lazy, which is to say computed by each task that reads it.
+class Grouping {
+public:
+  Grouping(mlir::func::FuncOp function, Invariance &invariance);
+
+  /// Returns the groups in program order.
+  llvm::ArrayRef<Group> getGroups() const { return groups; }
+
+  /// Returns whether a task that reads `value` computes it itself.
+  bool isLazy(mlir::Value value) const;
+
+private:
+  llvm::SmallVector<Group> groups;
+  llvm::DenseSet<mlir::Operation *> lazyGenerics;
+};
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_GRAPH_GROUPING_H

@@ -1,0 +1,99 @@
+//===- InvariantWork.cpp - Splits off the work on parameters --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Elementwise.h"
+#include "Invariance.h"
+#include "MapBuilder.h"
+#include "Steps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/SmallBitVector.h"
+
+using namespace mlir;
+using namespace autosched;
+
+/// The values of a body that are the same in every call, each with the loops
+/// that it varies along.
+using InvariantValues = llvm::MapVector<Value, llvm::SmallBitVector>;
+
+static InvariantValues findInvariantValues(linalg::GenericOp op,
+                                           Invariance &invariance) {
+  InvariantValues values;
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (invariance.isInvariant(input->get()))
+      values[op.getMatchingBlockArgument(input)] =
+          getUnusedDimsBitVector(op.getMatchingIndexingMap(input)).flip();
+
+  for (Operation &nested : op.getBody()->without_terminator()) {
+    // Conditions and indices are cheaper to compute than to store.
+    if (nested.getNumResults() != 1 || nested.getNumOperands() == 0 ||
+        nested.getNumRegions() != 0 || nested.getResultTypes()[0].isIndex() ||
+        nested.getResultTypes()[0].isInteger(1))
+      continue;
+    llvm::SmallBitVector loops(op.getNumLoops());
+    if (llvm::all_of(nested.getOperands(), [&](Value operand) {
+          loops |= values.lookup(operand);
+          return values.contains(operand) ||
+                 operand.getDefiningOp<arith::ConstantOp>();
+        }))
+      values[nested.getResult(0)] = loops;
+  }
+  return values;
+}
+
+static bool isWorthStoring(Value value, const InvariantValues &values) {
+  Operation *op = value.getDefiningOp();
+  if (!op ||
+      (isa<CastOpInterface>(op) && isa<BlockArgument>(op->getOperand(0))))
+    return false;
+  return llvm::any_of(value.getUsers(), [&](Operation *user) {
+    return user->getNumResults() != 1 || !values.contains(user->getResult(0));
+  });
+}
+
+/// Computes `value` of the body of `op` in a new op over `loops` alone, and
+/// returns its tensor with the map by which `op` reads it.
+static std::pair<Value, AffineMap>
+computeAhead(OpBuilder &builder, linalg::GenericOp op, Value value,
+             const llvm::SmallBitVector &loops) {
+  SmallVector<int64_t> shape;
+  SmallVector<AffineExpr> read;
+  SmallVector<AffineExpr> iteration(op.getNumLoops(),
+                                    builder.getAffineConstantExpr(0));
+  for (unsigned loop : loops.set_bits()) {
+    iteration[loop] = builder.getAffineDimExpr(shape.size());
+    shape.push_back(getShape(op.getResult(0))[loop]);
+    read.push_back(builder.getAffineDimExpr(loop));
+  }
+  MapBuilder map(op.getLoc(), shape);
+  Value element = map.compute(
+      op, AffineMap::get(shape.size(), 0, iteration, op.getContext()),
+      /*supplier=*/nullptr, value);
+  return {map.finish(builder, element),
+          AffineMap::get(op.getNumLoops(), 0, read, op.getContext())};
+}
+
+void autosched::splitInvariantWork(func::FuncOp function) {
+  Invariance invariance(function);
+  IRRewriter rewriter(function.getContext(), &invariance);
+  function.walk([&](linalg::GenericOp op) {
+    if (!asElementwise(op) || invariance.isInvariant(op.getOperation()) ||
+        getBodySize(op) > kMaxFusedOps)
+      return;
+    rewriter.setInsertionPoint(op);
+    InvariantValues values = findInvariantValues(op, invariance);
+    SmallVector<std::pair<Value, Value>> replacements;
+    for (const auto &[value, loops] : values) {
+      if (!isWorthStoring(value, values))
+        continue;
+      auto [tensor, map] = computeAhead(rewriter, op, value, loops);
+      replacements.emplace_back(value, appendInput(op, tensor, map));
+    }
+    for (auto [value, element] : replacements)
+      value.replaceAllUsesWith(element);
+    if (!replacements.empty())
+      rewriteElementwise(rewriter, op, op.getIndexingMapsArray().back());
+  });
+}

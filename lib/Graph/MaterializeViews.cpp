@@ -1,0 +1,59 @@
+//===- MaterializeViews.cpp - Copies views that the host needs ------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Elementwise.h"
+#include "Shapes.h"
+#include "Steps.h"
+
+using namespace mlir;
+using namespace autosched;
+
+/// Each reader of a view repeats the whole chain of views behind it.
+static constexpr unsigned kMaxViewDepth = 8;
+
+static Value createCopy(OpBuilder &builder, Value tensor) {
+  Location loc = tensor.getLoc();
+  size_t rank = getShape(tensor).size();
+  return linalg::GenericOp::create(
+             builder, loc, tensor.getType(), tensor,
+             createEmpty(builder, loc, tensor.getType()),
+             SmallVector<AffineMap>(2, builder.getMultiDimIdentityMap(rank)),
+             SmallVector<utils::IteratorType>(rank,
+                                              utils::IteratorType::parallel),
+             [](OpBuilder &body, Location loc, ValueRange elements) {
+               linalg::YieldOp::create(body, loc, elements[0]);
+             })
+      .getResult(0);
+}
+
+void autosched::materializeViews(func::FuncOp function) {
+  OpBuilder builder(function.getContext());
+  // The number of pads and slices between a view and memory.
+  DenseMap<Value, unsigned> depths;
+  DenseMap<Value, Value> copies;
+  SmallVector<Operation *> ops;
+  function.walk([&](Operation *op) { ops.push_back(op); });
+  for (Operation *op : ops) {
+    for (OpOperand &use : op->getOpOperands()) {
+      unsigned depth = depths.lookup(use.get());
+      bool readsThrough = isa<linalg::LinalgOp>(op) || isReshape(op) ||
+                          (isView(op) && depth < kMaxViewDepth);
+      if (depth == 0 || readsThrough)
+        continue;
+      Value view = stripReshapes(use.get());
+      Value &copy = copies[view];
+      if (!copy) {
+        builder.setInsertionPointAfterValue(view);
+        copy = createCopy(builder, view);
+      }
+      builder.setInsertionPointAfterValue(copy);
+      use.set(reshapeTo(builder, view.getLoc(), copy, getShape(use.get())));
+    }
+    if (isView(op))
+      depths[op->getResult(0)] =
+          depths.lookup(op->getOperand(0)) + !isReshape(op);
+  }
+}

@@ -1,0 +1,177 @@
+//===- Partition.cpp - Moves linalg ops into tasks ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Describe.h"
+#include "Elementwise.h"
+#include "Outline.h"
+#include "Steps.h"
+#include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Graph/Passes.h"
+#include "autosched/Graph/Task.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace autosched {
+#define GEN_PASS_DEF_PARTITIONPASS
+#include "autosched/Graph/Passes.h.inc"
+} // namespace autosched
+
+using namespace mlir;
+using namespace autosched;
+
+/// Refuses the linalg ops that only `--autosched-prepare` makes fit for a task.
+static LogicalResult checkPrepared(func::FuncOp function) {
+  auto isUnprepared = [](Value value) {
+    auto tensor = dyn_cast<TensorType>(value.getType());
+    return tensor ? llvm::is_contained(tensor.getShape(), 0)
+                  : !value.getDefiningOp<arith::ConstantOp>();
+  };
+  WalkResult result = function.walk([&](Operation *op) -> WalkResult {
+    if (isa<linalg::SoftmaxOp, linalg::PackOp, linalg::UnPackOp>(op) ||
+        (isa<linalg::LinalgOp>(op) &&
+         llvm::any_of(getUsedValues(op), isUnprepared)))
+      return emitError(op->getLoc()) << "'" << op->getName()
+                                     << "' cannot become a task as it is; run "
+                                        "--autosched-prepare first";
+    return success();
+  });
+  return failure(result.wasInterrupted());
+}
+
+namespace {
+class Partitioner {
+public:
+  explicit Partitioner(ModuleOp module) : module(module) {}
+
+  /// Collects the tasks of the module without changing it.
+  LogicalResult findTasks() {
+    for (func::FuncOp task : getTasks(module)) {
+      if (failed(verifyTask(task)))
+        return failure();
+      tasksByHash.try_emplace(getStructuralHash(task), task);
+    }
+    for (func::FuncOp function : getHostFunctions(module))
+      if (failed(checkPrepared(function)) || failed(findTasks(function)))
+        return failure();
+    return success();
+  }
+
+  void rewrite() {
+    nameNewTasks();
+    for (NewTask &task : newTasks)
+      module.push_back(task.function.release());
+    callTasks();
+    updateWeights();
+  }
+
+private:
+  struct NewTask {
+    OwningOpRef<func::FuncOp> function;
+    std::string hash;
+  };
+  struct Call {
+    Group group;
+    func::FuncOp task;
+    SmallVector<Value> arguments;
+  };
+
+  LogicalResult findTasks(func::FuncOp function) {
+    Invariance invariance(function);
+    Grouping grouping(function, invariance);
+    for (const Group &group : grouping.getGroups()) {
+      auto [task, arguments] = outline(group, grouping, invariance);
+      std::string hash = getStructuralHash(*task);
+      auto [entry, isNew] = tasksByHash.try_emplace(hash, *task);
+      calls.push_back({group, entry->second, std::move(arguments)});
+      if (!isNew)
+        continue;
+      (*task)->setAttr(
+          kTaskAttrName,
+          TaskAttr::get(module.getContext(), /*weight=*/0, countFlops(*task)));
+      if (failed(verifyTask(*task)))
+        return failure();
+      newTasks.push_back({std::move(task), hash});
+    }
+    return success();
+  }
+
+  /// Tasks with the same description all get a part of their hash, so that no
+  /// name depends on their order.
+  void nameNewTasks() {
+    llvm::StringMap<unsigned> uses;
+    for (auto symbol : module.getOps<SymbolOpInterface>()) {
+      StringRef name = symbol.getName();
+      ++uses[name];
+      // Later stages derive these names from a task's.
+      if (name.consume_back("_schedule") || name.consume_back("_module"))
+        ++uses[name];
+    }
+    for (NewTask &task : newTasks) {
+      task.function->setName(describeTask(*task.function));
+      ++uses[task.function->getName()];
+    }
+    for (NewTask &task : newTasks) {
+      std::string name = task.function->getName().str();
+      if (uses[name] == 1)
+        continue;
+      name += "_" + task.hash.substr(0, 6);
+      while (uses[name]++ > 0)
+        name += "_" + task.hash.substr(6, 6);
+      task.function->setName(name);
+    }
+  }
+
+  void callTasks() {
+    // The arguments are results of the old ops, so all calls are built before
+    // any of those is replaced.
+    auto built = llvm::map_to_vector(calls, [](const Call &call) {
+      OpBuilder builder(call.group.getLast());
+      return func::CallOp::create(builder, call.group.root->getLoc(), call.task,
+                                  call.arguments);
+    });
+    for (auto [call, op] : llvm::zip_equal(calls, built)) {
+      // The other readers of a fill have their own copy, and go below.
+      call.group.getLast()->replaceAllUsesWith(op);
+      if (call.group.epilogue)
+        call.group.epilogue->erase();
+      call.group.root->erase();
+    }
+    for (func::FuncOp function : getHostFunctions(module))
+      function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+        if (op->use_empty() && isLazyProducer(op))
+          op->erase();
+      });
+  }
+
+  void updateWeights() {
+    llvm::StringMap<int64_t> weights;
+    module.walk([&](func::CallOp call) { ++weights[call.getCallee()]; });
+    for (func::FuncOp task : getTasks(module)) {
+      int64_t flops = task->getAttrOfType<TaskAttr>(kTaskAttrName).getFlops();
+      task->setAttr(
+          kTaskAttrName,
+          TaskAttr::get(module.getContext(), weights[task.getName()], flops));
+    }
+  }
+
+  ModuleOp module;
+  llvm::StringMap<func::FuncOp> tasksByHash;
+  std::vector<NewTask> newTasks;
+  std::vector<Call> calls;
+};
+
+struct PartitionPass : autosched::impl::PartitionPassBase<PartitionPass> {
+  void runOnOperation() override {
+    Partitioner partitioner(getOperation());
+    if (failed(checkSupported(getOperation())) ||
+        failed(partitioner.findTasks()))
+      return signalPassFailure();
+    partitioner.rewrite();
+  }
+};
+} // namespace

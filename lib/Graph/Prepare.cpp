@@ -1,0 +1,72 @@
+//===- Prepare.cpp - Turns any linalg into plain, fused linalg ------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Steps.h"
+#include "autosched/Graph/Passes.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Transforms/CSE.h"
+
+namespace autosched {
+#define GEN_PASS_DEF_PREPAREPASS
+#include "autosched/Graph/Passes.h.inc"
+} // namespace autosched
+
+using namespace mlir;
+using namespace autosched;
+
+static void eraseUnusedOps(func::FuncOp function) {
+  function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
+      [](Operation *op) {
+        if (isOpTriviallyDead(op))
+          op->erase();
+      });
+}
+
+static void mergeRepeatedOps(func::FuncOp function) {
+  IRRewriter rewriter(function.getContext());
+  DominanceInfo dominance(function);
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+}
+
+namespace {
+struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (!entry.empty() && failed(keepEntry(module, entry)))
+      return signalPassFailure();
+    inlineCalls(module);
+    SmallVector<func::FuncOp> functions = getHostFunctions(module);
+    for (func::FuncOp function : functions)
+      foldConstants(function);
+    if (failed(checkSupported(module)))
+      return signalPassFailure();
+
+    for (func::FuncOp function : functions) {
+      foldEmptyOps(function);
+      decomposeOps(function);
+      decomposePlacements(function);
+      mergeRepeatedOps(function);
+      passScalarsAsTensors(function);
+      eraseUnusedOps(function);
+      normalizeOps(function);
+      splitInvariantWork(function);
+      eraseUnusedOps(function);
+      fuseElementwise(function);
+      materializeViews(function);
+      eraseUnusedOps(function);
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,139 @@
+//===- Scalars.cpp - Passes the host's scalars to linalg ops as tensors ---===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Elementwise.h"
+#include "Shapes.h"
+#include "Steps.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace autosched;
+
+/// How many levels of the host's scalar arithmetic move into a body. Every
+/// element repeats them, but the host need not wait for the device.
+static constexpr unsigned kMaxSinkDepth = 4;
+
+static bool isHostScalar(Value value) {
+  return !isa<TensorType>(value.getType()) &&
+         !value.getDefiningOp<arith::ConstantOp>();
+}
+
+/// Returns a rank-0 view of the element that `op` extracts, or null.
+static Value getElementView(OpBuilder &builder, tensor::ExtractOp op) {
+  if (!op || !isPlainTensor(op.getTensor().getType()))
+    return nullptr;
+  Shape shape = getShape(op.getTensor());
+  if (countElements(shape) == 1)
+    return reshapeTo(builder, op.getLoc(), op.getTensor(), {});
+  std::optional<SmallVector<int64_t>> offsets =
+      getConstantIntValues(getAsOpFoldResult(op.getIndices()));
+  if (!offsets || !llvm::equal(*offsets, shape, std::less<uint64_t>()))
+    return nullptr;
+  SmallVector<OpFoldResult> ones(shape.size(), builder.getIndexAttr(1));
+  return tensor::ExtractSliceOp::create(
+      builder, op.getLoc(), RankedTensorType::get({}, op.getType()),
+      op.getTensor(), getAsIndexOpFoldResult(op.getContext(), *offsets), ones,
+      ones);
+}
+
+namespace {
+/// Makes scalars of the host available in the body of one op.
+class ScalarImporter {
+public:
+  explicit ScalarImporter(linalg::GenericOp op)
+      : op(op), host(op), body(OpBuilder::atBlockBegin(op.getBody())) {}
+
+  Value import(Value scalar, unsigned depth = 0) {
+    if (!isHostScalar(scalar))
+      return scalar;
+    if (Value known = imported.lookupOrNull(scalar))
+      return known;
+    Operation *producer = scalar.getDefiningOp();
+    if (producer && canSink(producer) &&
+        (depth < kMaxSinkDepth || producer->getNumOperands() == 0)) {
+      for (Value operand : producer->getOperands())
+        import(operand, depth + 1);
+      body.clone(*producer, imported);
+    } else {
+      imported.map(scalar, pass(scalar));
+    }
+    return imported.lookup(scalar);
+  }
+
+private:
+  static bool canSink(Operation *producer) {
+    return isSpeculatableScalar(*producer) &&
+           (producer->hasTrait<OpTrait::ConstantLike>() ||
+            OpTrait::hasElementwiseMappableTraits(producer));
+  }
+
+  Value pass(Value scalar) {
+    Location loc = scalar.getLoc();
+    AffineMap map = AffineMap::get(op.getNumLoops(), 0, op.getContext());
+    if (Value view =
+            getElementView(host, scalar.getDefiningOp<tensor::ExtractOp>()))
+      return appendInput(op, view, map);
+    // An index has no size in memory.
+    Type type = scalar.getType();
+    if (type.isIndex())
+      scalar = arith::IndexCastOp::create(host, loc, host.getI64Type(), scalar);
+    Value tensor = tensor::FromElementsOp::create(
+        host, loc, RankedTensorType::get({}, scalar.getType()), scalar);
+    Value element = appendInput(op, tensor, map);
+    return type.isIndex() ? arith::IndexCastOp::create(body, loc, type, element)
+                          : element;
+  }
+
+  linalg::GenericOp op;
+  OpBuilder host, body;
+  IRMapping imported;
+};
+} // namespace
+
+/// Makes the body use each scalar operand directly.
+static void captureScalarOperands(linalg::GenericOp op) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  for (int64_t position : llvm::reverse(llvm::seq(op.getNumDpsInputs()))) {
+    Value input = op.getInputs()[position];
+    if (isa<TensorType>(input.getType()))
+      continue;
+    op.getBody()->getArgument(position).replaceAllUsesWith(input);
+    op.getBody()->eraseArgument(position);
+    op.getInputsMutable().erase(position);
+    maps.erase(maps.begin() + position);
+  }
+  op.setIndexingMapsAttr(Builder(op).getAffineMapArrayAttr(maps));
+}
+
+static void expandAffineOps(RewriterBase &rewriter, linalg::GenericOp op) {
+  op.walk([&](affine::AffineApplyOp apply) {
+    rewriter.setInsertionPoint(apply);
+    if (auto values = affine::expandAffineMap(
+            rewriter, apply.getLoc(), apply.getMap(), apply.getOperands()))
+      rewriter.replaceOp(apply, *values);
+  });
+}
+
+void autosched::passScalarsAsTensors(func::FuncOp function) {
+  IRRewriter rewriter(function.getContext());
+  function.walk([&](linalg::LinalgOp op) {
+    if (!isa<linalg::GenericOp>(op) &&
+        llvm::none_of(getUsedValues(op), isHostScalar))
+      return;
+    linalg::GenericOp generic = generalize(rewriter, op);
+    captureScalarOperands(generic);
+    expandAffineOps(rewriter, generic);
+    SmallVector<OpOperand *> uses;
+    visitUsedValuesDefinedAbove(generic->getRegions(),
+                                [&](OpOperand *use) { uses.push_back(use); });
+    ScalarImporter importer(generic);
+    for (OpOperand *use : uses)
+      use->set(importer.import(use->get()));
+  });
+}

@@ -1,0 +1,65 @@
+//===- Steps.h - The steps of the prepare pass, in order ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_GRAPH_STEPS_H
+#define AUTOSCHED_LIB_GRAPH_STEPS_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/PatternMatch.h"
+
+namespace autosched {
+
+/// Returns the functions of `module` that have a body and are not tasks.
+llvm::SmallVector<mlir::func::FuncOp> getHostFunctions(mlir::ModuleOp module);
+
+/// Erases the functions that `entry` does not reach.
+mlir::LogicalResult keepEntry(mlir::ModuleOp module, llvm::StringRef entry);
+
+/// Inlines the calls that pass tensors or stand in the body of a linalg op, and
+/// erases the private functions that this leaves unused.
+void inlineCalls(mlir::ModuleOp module);
+
+/// Folds constants, assertions that hold, and sizes that are static in fact.
+void foldConstants(mlir::func::FuncOp function);
+
+/// Returns whether `op` is scalar arithmetic applied to whole tensors.
+bool isTensorArithmetic(mlir::Operation *op);
+
+/// Emits an error at the first op of each function that should become part of
+/// a kernel and cannot.
+mlir::LogicalResult checkSupported(mlir::ModuleOp module);
+
+/// Removes the ops that have no elements to compute.
+void foldEmptyOps(mlir::func::FuncOp function);
+
+/// Rewrites whole-tensor arithmetic, softmax, pack, unpack and the like as
+/// structured ops.
+void decomposeOps(mlir::func::FuncOp function);
+
+/// Rewrites concatenations, insertions, and the pads and slices that are not
+/// views as structured ops.
+void decomposePlacements(mlir::func::FuncOp function);
+
+/// Turns the scalars that linalg ops take from the host into rank-0 tensors.
+void passScalarsAsTensors(mlir::func::FuncOp function);
+
+/// Gives every elementwise op one form, and drops unused operands and results.
+void normalizeOps(mlir::func::FuncOp function);
+
+/// Moves the parts of elementwise bodies that read only parameters and
+/// constants, such as the scale of a batch norm, into ops of their own.
+void splitInvariantWork(mlir::func::FuncOp function);
+
+/// Fuses elementwise ops, and moves them next to the ops that they follow.
+void fuseElementwise(mlir::func::FuncOp function);
+
+/// Copies each pad or slice that something other than a linalg operand needs.
+void materializeViews(mlir::func::FuncOp function);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_GRAPH_STEPS_H
