@@ -33,8 +33,8 @@ struct Comparison {
 double getTolerance(ElementType type);
 
 /// An element's error is |actual - reference| / (|reference| + scale), where
-/// scale is the median magnitude of the reference's finite, non-zero elements.
-/// NaN and infinity must match in place.
+/// scale is the median of the reference's distinct, finite, non-zero
+/// magnitudes. NaN and infinity must match in place, and integers exactly.
 Comparison compareTensors(const HostTensor &actual, const HostTensor &reference,
                           std::optional<double> tolerance = std::nullopt);
 

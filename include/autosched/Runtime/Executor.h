@@ -40,6 +40,8 @@ public:
   Status run();
   /// The results of the last `run` or `time`.
   Result<std::vector<HostTensor>> readResults();
+  /// Reads one of them, reusing the memory of `tensor`.
+  Status readResult(size_t index, HostTensor &tensor);
 
   /// Times the steps of a call, as Timing.h describes.
   Result<Timing> time(const TimingOptions &options = {});

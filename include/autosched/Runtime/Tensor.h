@@ -83,9 +83,9 @@ struct RandomHints {
 };
 
 /// Draws uniform values that depend on the arguments alone. Floats lie in
-/// [-1, 1). Parameters are scaled to a variance of 1 / fan-in, so that deep
+/// [-1, 1]. Parameters are scaled to a variance of 1 / fan-in, so that deep
 /// networks stay finite; a vector of parameters with no stated fan-in (a bias,
-/// a scale, a variance) lies in [0.25, 1).
+/// a scale, a variance) lies in [0.25, 1].
 HostTensor makeRandomTensor(const TensorSpec &spec, uint64_t seed,
                             bool isParameter = false,
                             const RandomHints &hints = {});

@@ -1,0 +1,67 @@
+//===- CodeObject.cpp - Looks into HSACO files and PTX --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "CodeObject.h"
+
+#include <cstring>
+#include <elf.h>
+
+namespace autosched::runtime {
+
+static bool contains(std::string_view bytes, uint64_t offset, uint64_t size) {
+  return offset <= bytes.size() && size <= bytes.size() - offset;
+}
+
+/// Whether a table lies within `bytes`, and each entry satisfies `isWhole`.
+template <typename Entry>
+static bool checkTable(std::string_view bytes, uint64_t offset, size_t count,
+                       auto isWhole) {
+  if (!contains(bytes, offset, count * sizeof(Entry)))
+    return false;
+  for (size_t i = 0; i < count; ++i) {
+    Entry entry;
+    std::memcpy(&entry, bytes.data() + offset + i * sizeof(Entry),
+                sizeof(Entry));
+    if (!isWhole(entry))
+      return false;
+  }
+  return true;
+}
+
+Status checkHsaco(std::string_view bytes) {
+  Elf64_Ehdr header{};
+  if (bytes.starts_with(ELFMAG) && bytes.size() >= sizeof(header))
+    std::memcpy(&header, bytes.data(), sizeof(header));
+  if (header.e_machine != EM_AMDGPU)
+    return fail("the code object is not an HSACO file");
+
+  auto hasSegment = [&](const Elf64_Phdr &segment) {
+    return contains(bytes, segment.p_offset, segment.p_filesz);
+  };
+  auto hasSection = [&](const Elf64_Shdr &section) {
+    return section.sh_type == SHT_NOBITS ||
+           contains(bytes, section.sh_offset, section.sh_size);
+  };
+  if (!checkTable<Elf64_Phdr>(bytes, header.e_phoff, header.e_phnum,
+                              hasSegment) ||
+      !checkTable<Elf64_Shdr>(bytes, header.e_shoff, header.e_shnum,
+                              hasSection))
+    return fail("the code object is truncated");
+  return {};
+}
+
+std::string findTargetChip(std::string_view codeObject) {
+  std::string_view marker =
+      codeObject.starts_with(ELFMAG) ? "amdgcn-amd-amdhsa--" : ".target ";
+  size_t position = codeObject.find(marker);
+  if (position == std::string_view::npos)
+    return {};
+  std::string_view rest = codeObject.substr(position + marker.size());
+  return std::string(rest.substr(
+      0, rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_")));
+}
+
+} // namespace autosched::runtime

@@ -1,0 +1,236 @@
+//===- CudaDriver.cpp - The CUDA driver API, from version 11.4 ------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "VendorDriver.h"
+
+#include <cstring>
+
+namespace autosched::runtime {
+
+namespace {
+// The values of cuda.h.
+enum DeviceAttribute {
+  MaxThreadsPerBlock = 1,
+  MaxSharedMemoryPerBlock = 8,
+  WarpSize = 10,
+  ClockRate = 13,
+  MultiprocessorCount = 16,
+  L2CacheSize = 38,
+  ComputeCapabilityMajor = 75,
+  ComputeCapabilityMinor = 76,
+};
+constexpr int jitErrorLogBuffer = 5;
+constexpr int jitErrorLogBufferSizeBytes = 6;
+constexpr int maxDynamicSharedSizeBytes = 8;
+constexpr unsigned streamNonBlocking = 1;
+
+using Context = struct OpaqueContext *;
+
+class CudaDriver final : public VendorDriver {
+public:
+  ~CudaDriver() override {
+    if (context)
+      (void)call(primaryCtxRelease, device);
+  }
+
+  Status open(const DriverOptions &options);
+
+  Status bindThread() override { return call(ctxSetCurrent, context); }
+
+  Status upload(DevicePointer target, const void *source, uint64_t sizeBytes,
+                StreamHandle stream) override {
+    if (sizeBytes)
+      AUTOSCHED_TRY(call(memcpyHtoD, target, source, sizeBytes, stream));
+    return synchronize(stream);
+  }
+  Status download(void *target, DevicePointer source, uint64_t sizeBytes,
+                  StreamHandle stream) override {
+    if (sizeBytes)
+      AUTOSCHED_TRY(call(memcpyDtoH, target, source, sizeBytes, stream));
+    return synchronize(stream);
+  }
+  Status copy(DevicePointer target, DevicePointer source, uint64_t sizeBytes,
+              StreamHandle stream) override {
+    return sizeBytes ? call(memcpyDtoD, target, source, sizeBytes, stream)
+                     : Status();
+  }
+  Status copyAnywhere(void *target, const void *source, uint64_t sizeBytes,
+                      StreamHandle stream) override {
+    return sizeBytes ? call(memcpyUnified, target, source, sizeBytes, stream)
+                     : Status();
+  }
+
+  Result<ModuleHandle> loadModule(std::string_view codeObject) override;
+
+  Status launch(KernelHandle kernel, std::array<uint32_t, 3> grid,
+                std::array<uint32_t, 3> block, uint32_t dynamicLdsBytes,
+                void **arguments, StreamHandle stream) override {
+    // A kernel must opt in to more than 48 KiB in all.
+    if (dynamicLdsBytes)
+      AUTOSCHED_TRY(call(funcSetAttribute, kernel, maxDynamicSharedSizeBytes,
+                         dynamicLdsBytes));
+    return VendorDriver::launch(kernel, grid, block, dynamicLdsBytes, arguments,
+                                stream);
+  }
+
+  Result<StreamHandle> createStream() override {
+    return query(streamCreate, streamNonBlocking);
+  }
+  Result<EventHandle> createEvent() override { return query(eventCreate, 0); }
+
+private:
+  Status bindEntries(VendorLibrary &library);
+  Status queryDevice(int ordinal) override;
+  std::string describeError(int code) const override;
+  Result<GraphHandle> instantiate(GraphTemplate graph) override {
+    return query(graphInstantiate, graph, 0);
+  }
+
+  int device = 0;
+  Context context = nullptr;
+
+  Entry<unsigned> init;
+  Entry<int *> driverGetVersion;
+  Entry<int, const char **> getErrorName, getErrorString;
+  Entry<int *, int> deviceGet;
+  Entry<char *, int, int> deviceGetName;
+  Entry<size_t *, int> deviceTotalMem;
+  Entry<Context *, int> primaryCtxRetain;
+  Entry<int> primaryCtxRelease;
+  Entry<Context> ctxSetCurrent;
+  Entry<DevicePointer, const void *, size_t, StreamHandle> memcpyHtoD;
+  Entry<void *, DevicePointer, size_t, StreamHandle> memcpyDtoH;
+  Entry<DevicePointer, DevicePointer, size_t, StreamHandle> memcpyDtoD;
+  Entry<void *, const void *, size_t, StreamHandle> memcpyUnified;
+  Entry<ModuleHandle *, const void *, unsigned, int *, void **>
+      moduleLoadDataEx;
+  Entry<KernelHandle, int, int> funcSetAttribute;
+  Entry<StreamHandle *, unsigned> streamCreate;
+  Entry<EventHandle *, unsigned> eventCreate;
+  Entry<GraphHandle *, GraphTemplate, unsigned long long> graphInstantiate;
+};
+} // namespace
+
+// Where cuda.h renames a function to `_v2`, the plain symbol keeps an older
+// ABI.
+Status CudaDriver::bindEntries(VendorLibrary &library) {
+  library.bind(init, "cuInit");
+  library.bind(driverGetVersion, "cuDriverGetVersion");
+  library.bind(getErrorName, "cuGetErrorName");
+  library.bind(getErrorString, "cuGetErrorString");
+  library.bind(deviceGetCount, "cuDeviceGetCount");
+  library.bind(deviceGet, "cuDeviceGet");
+  library.bind(deviceGetName, "cuDeviceGetName");
+  library.bind(deviceGetAttribute, "cuDeviceGetAttribute");
+  library.bind(deviceTotalMem, "cuDeviceTotalMem_v2");
+  library.bind(primaryCtxRetain, "cuDevicePrimaryCtxRetain");
+  library.bind(primaryCtxRelease, "cuDevicePrimaryCtxRelease_v2");
+  library.bind(ctxSetCurrent, "cuCtxSetCurrent");
+  library.bind(memAlloc, "cuMemAlloc_v2");
+  library.bind(memFree, "cuMemFree_v2");
+  library.bind(memcpyHtoD, "cuMemcpyHtoDAsync_v2");
+  library.bind(memcpyDtoH, "cuMemcpyDtoHAsync_v2");
+  library.bind(memcpyDtoD, "cuMemcpyDtoDAsync_v2");
+  library.bind(memcpyUnified, "cuMemcpyAsync");
+  library.bind(memsetD8, "cuMemsetD8Async");
+  library.bind(memsetD16, "cuMemsetD16Async");
+  library.bind(memsetD32, "cuMemsetD32Async");
+  library.bind(moduleLoadDataEx, "cuModuleLoadDataEx");
+  library.bind(moduleUnload, "cuModuleUnload");
+  library.bind(moduleGetFunction, "cuModuleGetFunction");
+  library.bind(funcSetAttribute, "cuFuncSetAttribute");
+  library.bind(launchKernel, "cuLaunchKernel");
+  library.bind(streamCreate, "cuStreamCreate");
+  library.bind(streamDestroy, "cuStreamDestroy_v2");
+  library.bind(streamSynchronize, "cuStreamSynchronize");
+  library.bind(streamWaitEvent, "cuStreamWaitEvent");
+  library.bind(eventCreate, "cuEventCreate");
+  library.bind(eventDestroy, "cuEventDestroy_v2");
+  library.bind(eventRecord, "cuEventRecord");
+  library.bind(eventSynchronize, "cuEventSynchronize");
+  // The two versions have one signature, and only recent drivers the second.
+  if (!library.bindIfPresent(eventElapsedTime, "cuEventElapsedTime_v2"))
+    library.bind(eventElapsedTime, "cuEventElapsedTime");
+  library.bind(streamBeginCapture, "cuStreamBeginCapture_v2");
+  library.bind(streamEndCapture, "cuStreamEndCapture");
+  library.bind(graphInstantiate, "cuGraphInstantiateWithFlags");
+  library.bind(graphDestroy, "cuGraphDestroy");
+  library.bind(graphExecDestroy, "cuGraphExecDestroy");
+  library.bind(graphLaunch, "cuGraphLaunch");
+  return library.checkComplete();
+}
+
+Status CudaDriver::open(const DriverOptions &options) {
+  Result<VendorLibrary> library = VendorLibrary::open(
+      {options.library.empty() ? "libcuda.so.1" : options.library});
+  AUTOSCHED_TRY(library);
+  AUTOSCHED_TRY(bindEntries(*library));
+  AUTOSCHED_TRY(call(init, 0));
+  AUTOSCHED_TRY(chooseDevice(options.chip));
+  // The primary context is the one that PyTorch and other libraries use too.
+  Result<Context> primary = query(primaryCtxRetain, device);
+  AUTOSCHED_TRY(primary);
+  context = *primary;
+  return bindThread();
+}
+
+Status CudaDriver::queryDevice(int ordinal) {
+  char name[256] = {};
+  int version = 0;
+  size_t memoryBytes = 0;
+  AUTOSCHED_TRY(call(deviceGet, &device, ordinal));
+  AUTOSCHED_TRY(call(deviceGetName, name, sizeof(name) - 1, device));
+  AUTOSCHED_TRY(call(driverGetVersion, &version));
+  AUTOSCHED_TRY(call(deviceTotalMem, &memoryBytes, device));
+  auto get = [&](int attribute) { return getAttribute(attribute, device); };
+  properties = {
+      .driver = DriverKind::Cuda,
+      .chip = concat("sm_", get(ComputeCapabilityMajor),
+                     get(ComputeCapabilityMinor)),
+      .name = name,
+      .runtimeVersion =
+          concat("CUDA ", version / 1000, ".", version % 1000 / 10),
+      .computeUnits = get(MultiprocessorCount),
+      .waveSize = get(WarpSize),
+      .maxThreadsPerWorkgroup = get(MaxThreadsPerBlock),
+      .ldsBytesPerWorkgroup = get(MaxSharedMemoryPerBlock),
+      .clockKHz = get(ClockRate),
+      .memoryBytes = int64_t(memoryBytes),
+      .l2CacheBytes = get(L2CacheSize),
+  };
+  return {};
+}
+
+std::string CudaDriver::describeError(int code) const {
+  const char *name = nullptr, *text = nullptr;
+  if (getErrorName.function(code, &name) ||
+      getErrorString.function(code, &text) || !name || !text)
+    return concat("error ", code);
+  return concat(text, " (", name, ")");
+}
+
+Result<ModuleHandle> CudaDriver::loadModule(std::string_view codeObject) {
+  // The driver takes no length: PTX ends at a NUL, which a std::string
+  // supplies.
+  std::string image(codeObject);
+  std::string log(16384, '\0');
+  int options[] = {jitErrorLogBuffer, jitErrorLogBufferSizeBytes};
+  void *values[] = {log.data(), reinterpret_cast<void *>(log.size() - 1)};
+  Result<ModuleHandle> module =
+      query(moduleLoadDataEx, image.c_str(), 2, options, values);
+  log.resize(std::strlen(log.c_str()));
+  if (!module && !log.empty())
+    return fail(module.message(), ": ", log);
+  return module;
+}
+
+Result<std::unique_ptr<Driver>> openCudaDriver(const DriverOptions &options) {
+  auto driver = std::make_unique<CudaDriver>();
+  AUTOSCHED_TRY(driver->open(options));
+  return driver;
+}
+
+} // namespace autosched::runtime

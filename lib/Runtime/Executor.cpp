@@ -1,0 +1,265 @@
+//===- Executor.cpp - Runs and times launch plans -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Runtime/Executor.h"
+#include "Format.h"
+#include "PlanMemory.h"
+#include "Timer.h"
+
+#include <algorithm>
+
+namespace autosched::runtime {
+
+/// NaN in every type but the FNUZ floats, and -1 as an integer.
+static constexpr uint8_t poisonByte = 0xFF;
+
+struct Executor::Impl {
+  explicit Impl(Driver &driver) : driver(driver), memory(driver) {}
+
+  Status createStream();
+  Status loadKernels();
+  /// Checks that a plan is loaded, and makes the driver usable on this thread.
+  Status enter();
+  Status enqueue(const LaunchStep &step, uint32_t copy);
+  Status enqueue(const CopyStep &step, uint32_t copy);
+  Status enqueue(const FillStep &step, uint32_t copy);
+  Status enqueue(const std::vector<Step> &steps, uint32_t copy);
+  /// Poisons `written` and the workspace, runs `steps`, and returns their time.
+  Result<double> runPoisoned(const std::vector<Step> &steps, Storage written);
+  Status checkAssertions();
+
+  Driver &driver;
+  Owned<StreamHandle> stream;
+  std::optional<Timer> timer;
+  PlanMemory memory;
+
+  LaunchPlan plan;
+  bool isLoaded = false;
+  std::vector<Owned<ModuleHandle>> modules;
+  std::map<const LaunchStep *, KernelHandle> kernels;
+  std::vector<bool> hasInput;
+  bool ranOnceSteps = false;
+  /// Set once a call has succeeded with the present plan and inputs.
+  std::optional<double> lastCallUs;
+};
+
+Status Executor::Impl::createStream() {
+  Result<StreamHandle> created = driver.createStream();
+  AUTOSCHED_TRY(created);
+  stream = {driver, *created};
+  timer.emplace(driver, *created);
+  return {};
+}
+
+Status Executor::Impl::loadKernels() {
+  kernels.clear();
+  modules.clear();
+  for (const std::string &codeObject : plan.codeObjects) {
+    Result<ModuleHandle> module = driver.loadModule(codeObject);
+    AUTOSCHED_TRY(module);
+    modules.emplace_back(driver, *module);
+  }
+  for (const std::vector<Step> *steps : {&plan.onceSteps, &plan.callSteps}) {
+    for (const Step &step : *steps) {
+      const auto *launch = std::get_if<LaunchStep>(&step);
+      if (!launch)
+        continue;
+      Result<KernelHandle> kernel =
+          driver.getKernel(modules[launch->codeObject].get(), launch->kernel);
+      AUTOSCHED_TRY(kernel);
+      kernels[launch] = *kernel;
+    }
+  }
+  return {};
+}
+
+Status Executor::Impl::enter() {
+  return isLoaded ? driver.bindThread() : fail("no plan is loaded");
+}
+
+Status Executor::Impl::enqueue(const LaunchStep &step, uint32_t copy) {
+  // The driver reads as many low bytes of each value as the kernel takes.
+  std::vector<uint64_t> values(step.arguments.size());
+  std::vector<void *> addresses(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto *buffer = std::get_if<Buffer>(&step.arguments[i]);
+    values[i] = buffer ? memory.getAddress(*buffer, copy)
+                       : std::get<Scalar>(step.arguments[i]).bits;
+    addresses[i] = &values[i];
+  }
+  Status status =
+      driver.launch(kernels.at(&step), step.grid, step.block,
+                    step.dynamicLdsBytes, addresses.data(), stream.get());
+  if (!status)
+    return fail("kernel '", step.kernel, "': ", status.message());
+  return {};
+}
+
+Status Executor::Impl::enqueue(const CopyStep &step, uint32_t copy) {
+  return driver.copy(memory.getAddress(step.target, copy),
+                     memory.getAddress(step.source, copy),
+                     step.target.sizeBytes, stream.get());
+}
+
+Status Executor::Impl::enqueue(const FillStep &step, uint32_t copy) {
+  const auto &[target, pattern] = step;
+  return driver.fill(memory.getAddress(target, copy), pattern.bits,
+                     pattern.sizeBytes, target.sizeBytes / pattern.sizeBytes,
+                     stream.get());
+}
+
+Status Executor::Impl::enqueue(const std::vector<Step> &steps, uint32_t copy) {
+  for (const Step &step : steps)
+    AUTOSCHED_TRY(std::visit(
+        [&](const auto &kind) { return enqueue(kind, copy); }, step));
+  return {};
+}
+
+Result<double> Executor::Impl::runPoisoned(const std::vector<Step> &steps,
+                                           Storage written) {
+  AUTOSCHED_TRY(memory.fill(written, poisonByte, stream.get()));
+  AUTOSCHED_TRY(memory.fill(Storage::Workspace, poisonByte, stream.get()));
+  AUTOSCHED_TRY(memory.fill(Storage::StatusWord, 0, stream.get()));
+  Result<double> elapsedUs = timer->timeOnce([&] { return enqueue(steps, 0); });
+  AUTOSCHED_TRY(elapsedUs);
+  AUTOSCHED_TRY(checkAssertions());
+  return elapsedUs;
+}
+
+Status Executor::Impl::checkAssertions() {
+  if (plan.assertions.empty())
+    return {};
+  uint32_t word = 0;
+  AUTOSCHED_TRY(driver.download(&word, memory.getAddress({Storage::StatusWord}),
+                                sizeof(word), stream.get()));
+  if (word == 0)
+    return {};
+  if (word > plan.assertions.size())
+    return fail("a kernel overwrote the status word with ", word);
+  return fail("assertion failed: ", plan.assertions[word - 1]);
+}
+
+Executor::Executor(Driver &driver) : impl(std::make_unique<Impl>(driver)) {}
+
+Executor::~Executor() { (void)impl->driver.bindThread(); }
+
+Status Executor::load(LaunchPlan plan) {
+  impl->isLoaded = false;
+  AUTOSCHED_TRY(plan.validate());
+  const DeviceProperties &device = impl->driver.getProperties();
+  if (!plan.codeObjects.empty() && !device.canRun(plan.chip))
+    return fail("the plan is for ", plan.chip, ", but the device is a ",
+                device.chip);
+  AUTOSCHED_TRY(impl->driver.bindThread());
+  if (!impl->timer)
+    AUTOSCHED_TRY(impl->createStream());
+
+  if (!std::ranges::equal(plan.arguments, impl->plan.arguments, {},
+                          &PlanArgument::spec, &PlanArgument::spec))
+    impl->hasInput.assign(plan.arguments.size(), false);
+  impl->plan = std::move(plan);
+  impl->ranOnceSteps = false;
+  impl->lastCallUs.reset();
+  AUTOSCHED_TRY(impl->loadKernels());
+  AUTOSCHED_TRY(impl->memory.prepare(impl->plan, impl->stream.get()));
+  impl->isLoaded = true;
+  return {};
+}
+
+Status Executor::setInput(size_t index, const HostTensor &tensor) {
+  AUTOSCHED_TRY(impl->enter());
+  if (index >= impl->plan.arguments.size())
+    return fail("there is no argument ", index);
+  const PlanArgument &argument = impl->plan.arguments[index];
+  if (tensor.spec != argument.spec)
+    return fail("input ", index, " has type ", tensor.spec.str(),
+                ", but the argument has type ", argument.spec.str());
+  if (tensor.bytes.size() != tensor.spec.getSizeBytes())
+    return fail("input ", index, " has ", tensor.bytes.size(),
+                " bytes, but its type has ", tensor.spec.getSizeBytes());
+
+  impl->ranOnceSteps &= !argument.isParameter;
+  impl->lastCallUs.reset();
+  Status status = impl->driver.upload(
+      impl->memory.getAddress({Storage::Argument, uint32_t(index)}),
+      tensor.bytes.data(), tensor.bytes.size(), impl->stream.get());
+  impl->hasInput[index] = bool(status);
+  return status;
+}
+
+Status Executor::setInputs(std::span<const HostTensor> tensors) {
+  AUTOSCHED_TRY(impl->enter());
+  if (tensors.size() != impl->plan.arguments.size())
+    return fail("got ", countOf(tensors.size(), "input"), " for ",
+                countOf(impl->plan.arguments.size(), "argument"));
+  for (size_t i = 0; i < tensors.size(); ++i)
+    AUTOSCHED_TRY(setInput(i, tensors[i]));
+  return {};
+}
+
+Status Executor::run() {
+  AUTOSCHED_TRY(impl->enter());
+  for (size_t i = 0; i < impl->hasInput.size(); ++i)
+    if (!impl->hasInput[i])
+      return fail("argument ", i, " has no input");
+
+  impl->lastCallUs.reset();
+  if (!impl->ranOnceSteps)
+    AUTOSCHED_TRY(impl->runPoisoned(impl->plan.onceSteps, Storage::Persistent));
+  impl->ranOnceSteps = true;
+  Result<double> elapsedUs =
+      impl->runPoisoned(impl->plan.callSteps, Storage::Result);
+  AUTOSCHED_TRY(elapsedUs);
+  impl->lastCallUs = *elapsedUs;
+  return {};
+}
+
+Status Executor::readResult(size_t index, HostTensor &tensor) {
+  AUTOSCHED_TRY(impl->enter());
+  if (index >= impl->plan.results.size())
+    return fail("there is no result ", index);
+  if (!impl->lastCallUs)
+    return fail("the plan has not run on its present inputs");
+  tensor.spec = impl->plan.results[index];
+  tensor.bytes.resize(tensor.spec.getSizeBytes());
+  return impl->driver.download(
+      tensor.bytes.data(),
+      impl->memory.getAddress({Storage::Result, uint32_t(index)}),
+      tensor.bytes.size(), impl->stream.get());
+}
+
+Result<std::vector<HostTensor>> Executor::readResults() {
+  AUTOSCHED_TRY(impl->enter());
+  std::vector<HostTensor> results(impl->plan.results.size());
+  for (size_t i = 0; i < results.size(); ++i)
+    AUTOSCHED_TRY(readResult(i, results[i]));
+  return results;
+}
+
+Result<Timing> Executor::time(const TimingOptions &options) {
+  AUTOSCHED_TRY(impl->enter());
+  if (!impl->lastCallUs)
+    AUTOSCHED_TRY(run());
+  TimedCall call{
+      .enqueue =
+          [&](uint32_t copy) {
+            return impl->enqueue(impl->plan.callSteps, copy);
+          },
+      .replicateParameters =
+          [&](uint32_t count) {
+            return impl->memory.replicateParameters(count, impl->stream.get());
+          },
+      .parameterBytes = impl->memory.getParameterBytes(),
+      .numSteps = impl->plan.callSteps.size(),
+      .firstUs = *impl->lastCallUs,
+  };
+  Result<Timing> timing = impl->timer->time(call, options);
+  AUTOSCHED_TRY(timing);
+  AUTOSCHED_TRY(impl->checkAssertions());
+  return timing;
+}
+
+} // namespace autosched::runtime

@@ -1,0 +1,271 @@
+//===- HipDriver.cpp - HIP from version 5, and the emulator behind it -----===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "CodeObject.h"
+#include "VendorDriver.h"
+#include "autosched/Emulator/Emulator.h"
+#include "autosched/Runtime/ChildProcess.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+namespace autosched::runtime {
+
+namespace {
+// The values of hip_runtime_api.h, which have not changed since HIP 5.0.
+enum DeviceAttribute {
+  ClockRate = 5,
+  L2CacheSize = 19,
+  MaxThreadsPerBlock = 56,
+  MultiprocessorCount = 63,
+  MaxSharedMemoryPerBlock = 74,
+  WarpSize = 87,
+};
+enum CopyKind { HostToDevice = 1, DeviceToHost, DeviceToDevice, Inferred };
+
+/// Offsets into hipDeviceProp_t, the only source of the chip's name. The
+/// device's name is at 0.
+struct PropertiesLayout {
+  size_t gcnArchName;
+  size_t totalGlobalMem;
+};
+constexpr PropertiesLayout hip5Layout = {396, 256};
+constexpr PropertiesLayout hip6Layout = {1160, 288};
+
+class HipDriver final : public VendorDriver {
+public:
+  Status open(const DriverOptions &options);
+
+  Status bindThread() override { return call(setDevice, device); }
+
+  Status upload(DevicePointer target, const void *source, uint64_t sizeBytes,
+                StreamHandle stream) override {
+    AUTOSCHED_TRY(
+        transfer(toAddress(target), source, sizeBytes, HostToDevice, stream));
+    return synchronize(stream);
+  }
+  Status download(void *target, DevicePointer source, uint64_t sizeBytes,
+                  StreamHandle stream) override {
+    AUTOSCHED_TRY(
+        transfer(target, toAddress(source), sizeBytes, DeviceToHost, stream));
+    return synchronize(stream);
+  }
+  Status copy(DevicePointer target, DevicePointer source, uint64_t sizeBytes,
+              StreamHandle stream) override {
+    return transfer(toAddress(target), toAddress(source), sizeBytes,
+                    DeviceToDevice, stream);
+  }
+  Status copyAnywhere(void *target, const void *source, uint64_t sizeBytes,
+                      StreamHandle stream) override {
+    return transfer(target, source, sizeBytes, Inferred, stream);
+  }
+
+  Result<ModuleHandle> loadModule(std::string_view codeObject) override;
+  using VendorDriver::release;
+  void release(ModuleHandle module) override;
+
+  Result<StreamHandle> createStream() override { return query(streamCreate); }
+  Result<EventHandle> createEvent() override { return query(eventCreate); }
+
+private:
+  static void *toAddress(DevicePointer pointer) {
+    return reinterpret_cast<void *>(pointer);
+  }
+  Status transfer(void *target, const void *source, uint64_t sizeBytes,
+                  CopyKind kind, StreamHandle stream) {
+    return sizeBytes
+               ? call(memcpyAsync, target, source, sizeBytes, kind, stream)
+               : Status();
+  }
+
+  Status bindEntries(VendorLibrary &library);
+  Status startEmulator(VendorLibrary &library, const std::string &chip);
+  Status queryDevice(int ordinal) override;
+  std::string describeError(int code) const override;
+  Result<GraphHandle> instantiate(GraphTemplate graph) override {
+    return query(graphInstantiate, graph, nullptr, nullptr, 0);
+  }
+
+  int device = 0;
+  std::string runtimeVersion;
+  PropertiesLayout layout = hip6Layout;
+  /// HIP reads a module's image until the module is unloaded.
+  std::map<ModuleHandle, std::vector<char>> images;
+  std::mutex imagesMutex;
+
+  const char *(*getErrorName)(int) = nullptr;
+  /// Null unless this is the emulator.
+  decltype(autoschedEmulatorGetLastError) *getEmulatorError = nullptr;
+  Entry<unsigned> init;
+  Entry<int *> runtimeGetVersion;
+  Entry<int> setDevice;
+  Entry<void *, int> getDeviceProperties;
+  Entry<void *, const void *, size_t, int, StreamHandle> memcpyAsync;
+  Entry<ModuleHandle *, const void *> moduleLoadData;
+  Entry<StreamHandle *> streamCreate;
+  Entry<EventHandle *> eventCreate;
+  Entry<GraphHandle *, GraphTemplate, void **, char *, size_t> graphInstantiate;
+};
+} // namespace
+
+static Result<VendorLibrary> openLibrary(const DriverOptions &options) {
+  if (!options.library.empty())
+    return VendorLibrary::open({options.library});
+  if (options.kind == DriverKind::Emulator) {
+    Result<std::string> path = findInstalledFile("lib/libAutoschedEmulator.so");
+    AUTOSCHED_TRY(path);
+    return VendorLibrary::open({*path});
+  }
+  std::vector<std::string> folders = {""}, paths;
+  if (const char *rocmPath = std::getenv("ROCM_PATH"))
+    folders.push_back(concat(rocmPath, "/lib/"));
+  folders.push_back("/opt/rocm/lib/");
+  for (const std::string &folder : folders)
+    for (const char *version : {".7", ".6", ".5", ""})
+      paths.push_back(concat(folder, "libamdhip64.so", version));
+  return VendorLibrary::open(paths);
+}
+
+Status HipDriver::bindEntries(VendorLibrary &library) {
+  getErrorName = library.find<const char *(int)>("hipGetErrorName");
+  library.bind(init, "hipInit");
+  library.bind(runtimeGetVersion, "hipRuntimeGetVersion");
+  library.bind(deviceGetCount, "hipGetDeviceCount");
+  library.bind(setDevice, "hipSetDevice");
+  library.bind(deviceGetAttribute, "hipDeviceGetAttribute");
+  // The plain symbol fills the old layout in every version.
+  if (!library.bindIfPresent(getDeviceProperties,
+                             "hipGetDevicePropertiesR0600")) {
+    library.bind(getDeviceProperties, "hipGetDeviceProperties");
+    layout = hip5Layout;
+  }
+  library.bind(memAlloc, "hipMalloc");
+  library.bind(memFree, "hipFree");
+  library.bind(memcpyAsync, "hipMemcpyAsync");
+  library.bind(memsetD8, "hipMemsetD8Async");
+  library.bind(memsetD16, "hipMemsetD16Async");
+  library.bind(memsetD32, "hipMemsetD32Async");
+  library.bind(moduleLoadData, "hipModuleLoadData");
+  library.bind(moduleUnload, "hipModuleUnload");
+  library.bind(moduleGetFunction, "hipModuleGetFunction");
+  library.bind(launchKernel, "hipModuleLaunchKernel");
+  library.bind(streamCreate, "hipStreamCreate");
+  library.bind(streamDestroy, "hipStreamDestroy");
+  library.bind(streamSynchronize, "hipStreamSynchronize");
+  library.bind(streamWaitEvent, "hipStreamWaitEvent");
+  library.bind(eventCreate, "hipEventCreate");
+  library.bind(eventDestroy, "hipEventDestroy");
+  library.bind(eventRecord, "hipEventRecord");
+  library.bind(eventSynchronize, "hipEventSynchronize");
+  library.bind(eventElapsedTime, "hipEventElapsedTime");
+  library.bindIfPresent(streamBeginCapture, "hipStreamBeginCapture");
+  library.bindIfPresent(streamEndCapture, "hipStreamEndCapture");
+  library.bindIfPresent(graphInstantiate, "hipGraphInstantiate");
+  library.bindIfPresent(graphDestroy, "hipGraphDestroy");
+  library.bindIfPresent(graphExecDestroy, "hipGraphExecDestroy");
+  library.bindIfPresent(graphLaunch, "hipGraphLaunch");
+  return library.checkComplete();
+}
+
+Status HipDriver::startEmulator(VendorLibrary &library,
+                                const std::string &chip) {
+  Entry<const char *> selectChip;
+  library.bind(selectChip, "autoschedEmulatorSelectChip");
+  return call(selectChip, chip.empty() ? "gfx803" : chip.c_str());
+}
+
+Status HipDriver::open(const DriverOptions &options) {
+  Result<VendorLibrary> library = openLibrary(options);
+  AUTOSCHED_TRY(library);
+  AUTOSCHED_TRY(bindEntries(*library));
+  // Known by its symbols, so that under no name does it pass for a real GPU.
+  getEmulatorError = library->find<decltype(autoschedEmulatorGetLastError)>(
+      "autoschedEmulatorGetLastError");
+  if (options.kind == DriverKind::Emulator)
+    AUTOSCHED_TRY(startEmulator(*library, options.chip));
+
+  Result<int> version = query(runtimeGetVersion);
+  AUTOSCHED_TRY(version);
+  int major = *version / 10'000'000;
+  runtimeVersion = concat("HIP ", major, ".", *version / 100'000 % 100, ".",
+                          *version % 100'000);
+  if (major < 5)
+    return fail(runtimeVersion, " is too old: version 5 or later is needed");
+
+  // Counting comes first, since without a GPU hipInit gives a misleading error.
+  Result<int> ordinal = chooseDevice(options.chip);
+  AUTOSCHED_TRY(ordinal);
+  device = *ordinal;
+  AUTOSCHED_TRY(call(init, 0));
+  return bindThread();
+}
+
+static bool isRdna(std::string_view chip) {
+  return chip.starts_with("gfx10") || chip.starts_with("gfx11") ||
+         chip.starts_with("gfx120");
+}
+
+Status HipDriver::queryDevice(int ordinal) {
+  alignas(8) char raw[4096] = {};
+  AUTOSCHED_TRY(call(getDeviceProperties, raw, ordinal));
+  auto getString = [&](size_t offset) {
+    return std::string(raw + offset, strnlen(raw + offset, 256));
+  };
+  std::string target = getString(layout.gcnArchName);
+  if (!target.starts_with("gfx"))
+    return fail("device ", ordinal, " is not an AMD GPU");
+
+  auto get = [&](int attribute) { return getAttribute(attribute, ordinal); };
+  properties = {
+      .driver = getEmulatorError ? DriverKind::Emulator : DriverKind::Hip,
+      .chip = target.substr(0, target.find(':')),
+      .name = getString(0),
+      .runtimeVersion = runtimeVersion,
+      .computeUnits = get(MultiprocessorCount) * (isRdna(target) ? 2 : 1),
+      .waveSize = get(WarpSize),
+      .maxThreadsPerWorkgroup = get(MaxThreadsPerBlock),
+      .ldsBytesPerWorkgroup = get(MaxSharedMemoryPerBlock),
+      .clockKHz = get(ClockRate),
+      .l2CacheBytes = get(L2CacheSize),
+  };
+  std::memcpy(&properties.memoryBytes, raw + layout.totalGlobalMem,
+              sizeof(properties.memoryBytes));
+  return {};
+}
+
+std::string HipDriver::describeError(int code) const {
+  const char *name = getErrorName ? getErrorName(code) : nullptr;
+  std::string text = name ? name : concat("error ", code);
+  if (getEmulatorError && *getEmulatorError())
+    return concat(getEmulatorError(), " (", text, ")");
+  return text;
+}
+
+Result<ModuleHandle> HipDriver::loadModule(std::string_view codeObject) {
+  AUTOSCHED_TRY(checkHsaco(codeObject));
+  std::vector<char> image(codeObject.begin(), codeObject.end());
+  Result<ModuleHandle> module = query(moduleLoadData, image.data());
+  AUTOSCHED_TRY(module);
+  std::lock_guard lock(imagesMutex);
+  images[*module] = std::move(image);
+  return module;
+}
+
+void HipDriver::release(ModuleHandle module) {
+  std::lock_guard lock(imagesMutex);
+  VendorDriver::release(module);
+  images.erase(module);
+}
+
+Result<std::unique_ptr<Driver>> openHipDriver(const DriverOptions &options) {
+  auto driver = std::make_unique<HipDriver>();
+  AUTOSCHED_TRY(driver->open(options));
+  return driver;
+}
+
+} // namespace autosched::runtime

@@ -1,0 +1,39 @@
+//===- InstalledFile.cpp - Finds the project's own files ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Runtime/ChildProcess.h"
+
+#include <dlfcn.h>
+#include <filesystem>
+#include <link.h>
+
+namespace autosched::runtime {
+
+namespace fs = std::filesystem;
+
+/// The folder above the `bin` or `lib` that holds this code.
+static fs::path findInstallRoot() {
+  Dl_info info;
+  link_map *object = nullptr;
+  dladdr1(reinterpret_cast<void *>(&findInstallRoot), &info,
+          reinterpret_cast<void **>(&object), RTLD_DL_LINKMAP);
+  // The main program has no name in the link map.
+  bool isLibrary = object && *object->l_name;
+  std::error_code ignored;
+  return fs::canonical(isLibrary ? object->l_name : "/proc/self/exe", ignored)
+      .parent_path()
+      .parent_path();
+}
+
+Result<std::string> findInstalledFile(std::string_view relativePath) {
+  static const fs::path root = findInstallRoot();
+  fs::path path = root / relativePath;
+  if (std::error_code ignored; root.empty() || !fs::exists(path, ignored))
+    return fail("cannot find '", path.string(), "'");
+  return path.string();
+}
+
+} // namespace autosched::runtime

@@ -1,0 +1,105 @@
+//===- Random.cpp - Seeded, random inputs ---------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "ElementTypes.h"
+#include "autosched/Runtime/LaunchPlan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace autosched::runtime {
+
+/// Sets each `T` in `tensor` to `convert` of 64 random bits.
+template <typename T>
+static void generate(HostTensor &tensor, uint64_t seed, auto convert) {
+  std::byte *data = tensor.bytes.data();
+  for (size_t i = 0, count = tensor.bytes.size() / sizeof(T); i < count; ++i) {
+    T value = convert(splitMix(seed, i));
+    std::memcpy(data + i * sizeof(T), &value, sizeof(T));
+  }
+}
+
+template <typename T>
+static void generateIntegers(HostTensor &tensor, uint64_t seed,
+                             const RandomHints &hints) {
+  using Limits = std::numeric_limits<T>;
+  auto low =
+      std::clamp<int64_t>(hints.minInteger, Limits::min(), Limits::max());
+  auto high = std::clamp<int64_t>(hints.maxInteger, low, Limits::max());
+  __uint128_t count = __uint128_t(uint64_t(high) - uint64_t(low)) + 1;
+  generate<T>(tensor, seed, [=](uint64_t bits) {
+    return T(uint64_t(low) + uint64_t((bits * count) >> 64));
+  });
+}
+
+static std::pair<double, double>
+getFloatRange(const TensorSpec &spec, bool isParameter, uint64_t fanIn) {
+  if (!isParameter || spec.getNumElements() == 0)
+    return {-1, 1};
+  if (fanIn == 0) {
+    if (std::ranges::count_if(spec.shape, [](int64_t n) { return n > 1; }) < 2)
+      return {0.25, 1};
+    // Output channels come first or last in the usual layouts of weights.
+    fanIn =
+        spec.getNumElements() / std::max(spec.shape.front(), spec.shape.back());
+  }
+  double bound = std::min(std::sqrt(3.0 / fanIn), 1.0);
+  return {-bound, bound};
+}
+
+HostTensor makeRandomTensor(const TensorSpec &spec, uint64_t seed,
+                            bool isParameter, const RandomHints &hints) {
+  HostTensor tensor(spec);
+  const ElementInfo &info = getInfo(spec.elementType);
+  size_t width = info.getComponentBytes();
+  // Hashed, so that the sequences of nearby seeds do not overlap.
+  seed = splitMix(seed, 0);
+
+  if (isInteger(spec.elementType)) {
+    if (spec.elementType == ElementType::I1)
+      generateIntegers<bool>(tensor, seed, hints);
+    else if (width == 1)
+      generateIntegers<int8_t>(tensor, seed, hints);
+    else if (width == 2)
+      generateIntegers<int16_t>(tensor, seed, hints);
+    else if (width == 4)
+      generateIntegers<int32_t>(tensor, seed, hints);
+    else
+      generateIntegers<int64_t>(tensor, seed, hints);
+    return tensor;
+  }
+
+  auto range = getFloatRange(spec, isParameter, hints.fanIn);
+  auto draw = [low = range.first,
+               step = (range.second - range.first) * 0x1p-53](uint64_t bits) {
+    return low + step * int64_t(bits >> 11);
+  };
+  auto drawNarrow = [&](uint64_t bits) {
+    return info.narrowFloat->encode(draw(bits));
+  };
+  if (width == 1)
+    generate<uint8_t>(tensor, seed, drawNarrow);
+  else if (width == 2)
+    generate<uint16_t>(tensor, seed, drawNarrow);
+  else if (width == 4)
+    generate<float>(tensor, seed, draw);
+  else
+    generate<double>(tensor, seed, draw);
+  return tensor;
+}
+
+std::vector<HostTensor>
+makeRandomInputs(std::span<const PlanArgument> arguments, uint64_t seed) {
+  std::vector<HostTensor> inputs;
+  for (const PlanArgument &argument : arguments)
+    inputs.push_back(makeRandomTensor(argument.spec,
+                                      splitMix(seed, inputs.size()),
+                                      argument.isParameter, argument.hints));
+  return inputs;
+}
+
+} // namespace autosched::runtime

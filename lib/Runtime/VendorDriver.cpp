@@ -1,0 +1,162 @@
+//===- VendorDriver.cpp - What HIP and the CUDA driver have in common -----===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "VendorDriver.h"
+#include "Format.h"
+
+#include <algorithm>
+#include <dlfcn.h>
+
+namespace autosched::runtime {
+
+Result<VendorLibrary>
+VendorLibrary::open(const std::vector<std::string> &paths) {
+  std::string reason;
+  for (const std::string &path : paths) {
+    VendorLibrary library;
+    library.path = path;
+    library.handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library.handle)
+      return library;
+    // A library that exists but does not load says more than one that is
+    // absent.
+    std::string error = dlerror();
+    if (reason.empty() || !error.starts_with(path + ": cannot open"))
+      reason = error;
+  }
+  return fail(reason, paths.size() > 1
+                          ? concat(" (tried ", paths.size(), " names)")
+                          : "");
+}
+
+void *VendorLibrary::findSymbol(const char *name) const {
+  return dlsym(handle, name);
+}
+
+Status VendorLibrary::checkComplete() const {
+  if (!missing.empty())
+    return fail(path, " lacks ", join(missing));
+  return {};
+}
+
+Result<int> VendorDriver::chooseDevice(std::string_view chip) {
+  Result<int> count = query(deviceGetCount);
+  AUTOSCHED_TRY(count);
+  std::vector<std::string> others;
+  for (int ordinal = 0; ordinal < *count; ++ordinal) {
+    Status status = queryDevice(ordinal);
+    if (status && (chip.empty() || properties.canRun(chip)))
+      return ordinal;
+    others.push_back(status ? properties.chip : status.message());
+  }
+  if (others.empty())
+    return fail("the driver reports no device");
+  return fail("none of its devices (", join(others), ") can be used");
+}
+
+int64_t VendorDriver::getAttribute(int attribute, int device) const {
+  Result<int> value = query(deviceGetAttribute, attribute, device);
+  return value ? std::max(*value, 0) : 0;
+}
+
+Result<DevicePointer> VendorDriver::allocate(uint64_t sizeBytes) {
+  // CUDA refuses an empty allocation, and HIP returns null for it.
+  Result<DevicePointer> pointer =
+      query(memAlloc, std::max<size_t>(sizeBytes, 1));
+  if (!pointer)
+    return fail("cannot allocate ", sizeBytes, " bytes: ", pointer.message());
+  return pointer;
+}
+
+Status VendorDriver::fill(DevicePointer target, uint32_t pattern,
+                          unsigned patternBytes, uint64_t count,
+                          StreamHandle stream) {
+  if (count == 0)
+    return {};
+  if (patternBytes == 1)
+    return call(memsetD8, target, pattern, count, stream);
+  if (patternBytes == 2)
+    return call(memsetD16, target, pattern, count, stream);
+  assert(patternBytes == 4 && "a pattern has 1, 2 or 4 bytes");
+  return call(memsetD32, target, pattern, count, stream);
+}
+
+Result<KernelHandle> VendorDriver::getKernel(ModuleHandle module,
+                                             const std::string &name) {
+  Result<KernelHandle> kernel = query(moduleGetFunction, module, name.c_str());
+  if (!kernel)
+    return fail("cannot load kernel '", name, "': ", kernel.message());
+  return kernel;
+}
+
+Status VendorDriver::launch(KernelHandle kernel, std::array<uint32_t, 3> grid,
+                            std::array<uint32_t, 3> block,
+                            uint32_t dynamicLdsBytes, void **arguments,
+                            StreamHandle stream) {
+  return call(launchKernel, kernel, grid[0], grid[1], grid[2], block[0],
+              block[1], block[2], dynamicLdsBytes, stream, arguments, nullptr);
+}
+
+Status VendorDriver::synchronize(StreamHandle stream) {
+  return call(streamSynchronize, stream);
+}
+
+Status VendorDriver::record(EventHandle event, StreamHandle stream) {
+  return call(eventRecord, event, stream);
+}
+
+Status VendorDriver::synchronize(EventHandle event) {
+  return call(eventSynchronize, event);
+}
+
+Status VendorDriver::waitFor(EventHandle event, StreamHandle stream) {
+  return call(streamWaitEvent, stream, event, 0);
+}
+
+Result<double> VendorDriver::getElapsedUs(EventHandle start, EventHandle stop) {
+  Result<float> milliseconds = query(eventElapsedTime, start, stop);
+  AUTOSCHED_TRY(milliseconds);
+  return 1000.0 * *milliseconds;
+}
+
+Status VendorDriver::beginCapture(StreamHandle stream) {
+  // A capture that could not be ended would leave the stream unusable.
+  if (!streamEndCapture.function)
+    return fail("the driver lacks ", streamEndCapture.name);
+  constexpr int threadLocalMode = 1;
+  return call(streamBeginCapture, stream, threadLocalMode);
+}
+
+Result<GraphHandle> VendorDriver::endCapture(StreamHandle stream) {
+  GraphTemplate captured = nullptr;
+  AUTOSCHED_TRY(call(streamEndCapture, stream, &captured));
+  Result<GraphHandle> graph = instantiate(captured);
+  (void)call(graphDestroy, captured);
+  return graph;
+}
+
+Status VendorDriver::replay(GraphHandle graph, StreamHandle stream) {
+  return call(graphLaunch, graph, stream);
+}
+
+// Releasing fails only after an earlier fault, which has been reported.
+void VendorDriver::release(DevicePointer pointer) {
+  (void)call(memFree, pointer);
+}
+void VendorDriver::release(ModuleHandle module) {
+  (void)call(moduleUnload, module);
+}
+void VendorDriver::release(StreamHandle stream) {
+  (void)call(streamDestroy, stream);
+}
+void VendorDriver::release(EventHandle event) {
+  (void)call(eventDestroy, event);
+}
+void VendorDriver::release(GraphHandle graph) {
+  (void)call(graphExecDestroy, graph);
+}
+
+} // namespace autosched::runtime
