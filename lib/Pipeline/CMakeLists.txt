@@ -6,4 +6,5 @@ autosched_library(AutoschedPipeline
   AutoschedDevice
   AutoschedDialect
   AutoschedGraph
+  AutoschedPlan
 )

@@ -1,0 +1,21 @@
+autosched_library(AutoschedPlan
+  Assertions.cpp
+  Constants.cpp
+  Convention.cpp
+  DeviceCode.cpp
+  DeviceFunctions.cpp
+  Extraction.cpp
+  HostCode.cpp
+  HostLowering.cpp
+  HostWrapper.cpp
+  IndexArguments.cpp
+  Outlining.cpp
+  Placement.cpp
+  PlanPass.cpp
+  Tracing.cpp
+
+  MLIR
+  LINK
+  AutoschedDialect
+  AutoschedRuntime
+)

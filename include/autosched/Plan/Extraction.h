@@ -8,6 +8,7 @@
 #define AUTOSCHED_PLAN_EXTRACTION_H
 
 #include "autosched/Runtime/LaunchPlan.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace autosched {
@@ -18,6 +19,10 @@ namespace autosched {
 /// express.
 mlir::FailureOr<runtime::LaunchPlan> extractLaunchPlan(mlir::ModuleOp module,
                                                        llvm::StringRef entry);
+
+/// Returns the name, chip, arguments and results of the plan of `entry`, with
+/// no steps. Unlike the rest, these exist for host code too.
+mlir::FailureOr<runtime::LaunchPlan> extractSignature(mlir::func::FuncOp entry);
 
 } // namespace autosched
 

@@ -1,0 +1,218 @@
+//===- DeviceFunctions.cpp - Writes the run-once and per-call functions ---===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Emission.h"
+#include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Plan/Convention.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace autosched;
+using namespace autosched::plan;
+
+namespace {
+/// Fills the body of `@f_once` or `@f_run`.
+class BodyWriter {
+public:
+  /// `arguments` gives the position in `@f` of each leading argument.
+  BodyWriter(func::FuncOp function, ArrayRef<unsigned> arguments,
+             const Program &program, ModuleState &state);
+
+  void uploadConstants();
+  void launch(const Launch &launch, Assertions::Messages &messages);
+  void copyResults();
+
+private:
+  Value getIndex(int64_t value);
+  Value getState(StateBuffer which) {
+    return stateBuffers[llvm::to_underlying(which)];
+  }
+  Value getView(StateBuffer which, int64_t offsetBytes, MemRefType type);
+  Value flatten(Value memref, MemRefType type);
+  Value getMemRef(BufferId id);
+  memref::GlobalOp getGlobal(ElementsAttr value);
+  void copy(Value target, Value source) {
+    gpu::MemcpyOp::create(builder, Type(), ValueRange(), target, source);
+  }
+
+  func::FuncOp function;
+  const Program &program;
+  ModuleState &state;
+  ImplicitLocOpBuilder builder;
+  DenseMap<int64_t, Value> arguments;
+  ValueRange results, stateBuffers;
+  DenseMap<int64_t, Value> indices;
+  DenseMap<BufferId, Value> memrefs;
+};
+} // namespace
+
+BodyWriter::BodyWriter(func::FuncOp function, ArrayRef<unsigned> positions,
+                       const Program &program, ModuleState &state)
+    : function(function), program(program), state(state),
+      builder(function.getLoc(), function.getContext()) {
+  builder.setInsertionPointToStart(function.addEntryBlock());
+  builder.setInsertionPoint(func::ReturnOp::create(builder));
+  ValueRange all = function.getArguments();
+  for (auto [position, argument] : llvm::zip(positions, all))
+    arguments[position] = argument;
+  results = all.drop_front(positions.size()).drop_back(kNumStateBuffers);
+  stateBuffers = all.take_back(kNumStateBuffers);
+}
+
+Value BodyWriter::getIndex(int64_t value) {
+  Value &index = indices[value];
+  if (!index)
+    index = arith::ConstantIndexOp::create(builder, value);
+  return index;
+}
+
+Value BodyWriter::getView(StateBuffer which, int64_t offsetBytes,
+                          MemRefType type) {
+  return memref::ViewOp::create(builder, type, getState(which),
+                                getIndex(offsetBytes), ValueRange());
+}
+
+Value BodyWriter::flatten(Value memref, MemRefType type) {
+  if (memref.getType() == type)
+    return memref;
+  return memref::ReinterpretCastOp::create(builder, type, memref, /*offset=*/0,
+                                           type.getShape(),
+                                           ArrayRef<int64_t>{1});
+}
+
+Value BodyWriter::getMemRef(BufferId id) {
+  Value &memref = memrefs[id];
+  if (memref)
+    return memref;
+  const Buffer &buffer = program.buffers[id];
+  auto view = [&](StateBuffer which) {
+    return getView(which, buffer.position, buffer.type);
+  };
+  switch (buffer.home) {
+  case Home::Argument:
+    return memref = flatten(arguments.at(buffer.position), buffer.type);
+  case Home::Result:
+    return memref = flatten(results[buffer.position], buffer.type);
+  case Home::Constant:
+    return memref = view(StateBuffer::Constants);
+  case Home::Persistent:
+    return memref = view(StateBuffer::Persistent);
+  case Home::Workspace:
+  case Home::Undefined:
+    return memref = view(StateBuffer::Workspace);
+  }
+  llvm_unreachable("unknown home");
+}
+
+memref::GlobalOp BodyWriter::getGlobal(ElementsAttr value) {
+  memref::GlobalOp &global = state.globals[value];
+  if (global)
+    return global;
+  OpBuilder detached(builder.getContext());
+  global = memref::GlobalOp::create(
+      detached, builder.getLoc(),
+      "constant_" + std::to_string(state.globals.size() - 1),
+      detached.getStringAttr("private"), getBufferType(value.getType()), value,
+      /*constant=*/true, /*alignment=*/nullptr);
+  state.symbols.insert(global, function->getIterator());
+  return global;
+}
+
+void BodyWriter::uploadConstants() {
+  for (BufferId id : program.usedConstants) {
+    const Buffer &buffer = program.buffers[id];
+    memref::GlobalOp global = getGlobal(buffer.value);
+    Value source = memref::GetGlobalOp::create(builder, global.getType(),
+                                               global.getName());
+    copy(getView(StateBuffer::Constants, buffer.position, global.getType()),
+         source);
+  }
+}
+
+void BodyWriter::launch(const Launch &launch, Assertions::Messages &messages) {
+  gpu::GPUFuncOp kernel = launch.kernel;
+  SmallVector<Value> operands;
+  for (BufferId id : launch.getOperands())
+    operands.push_back(getMemRef(id));
+  const Assertions::Messages &checked = state.assertions.lower(kernel);
+  if (!checked.empty())
+    operands.push_back(getState(StateBuffer::Status));
+  for (const auto &message : checked)
+    messages.insert(message);
+
+  auto getSize = [&](ArrayRef<int32_t> size) {
+    return gpu::KernelDim3{getIndex(size[0]), getIndex(size[1]),
+                           getIndex(size[2])};
+  };
+  gpu::KernelDim3 grid = getSize(*kernel.getKnownGridSize());
+  gpu::KernelDim3 block = getSize(*kernel.getKnownBlockSize());
+  gpu::LaunchFuncOp::create(builder, launch.loc, kernel, grid, block,
+                            /*dynamicSharedMemorySize=*/nullptr, operands);
+}
+
+void BodyWriter::copyResults() {
+  for (auto [index, id] : llvm::enumerate(program.results)) {
+    const Buffer &buffer = program.buffers[id];
+    bool isInPlace = buffer.home == Home::Result &&
+                     buffer.position == static_cast<int64_t>(index);
+    if (isInPlace || buffer.sizeBytes == 0)
+      continue;
+    Value source = getMemRef(id);
+    copy(flatten(results[index], buffer.type), source);
+  }
+}
+
+/// Declares a function beside `entry` that takes `types`, then the state.
+static func::FuncOp declare(func::FuncOp entry, StringRef suffix,
+                            ArrayRef<Type> types, const Program &program,
+                            SymbolTable &symbols) {
+  Builder builder(entry.getContext());
+  SmallVector<Type> inputs = llvm::map_to_vector(
+      types, [](Type type) -> Type { return getBufferType(type); });
+  for (int64_t bytes :
+       {program.constantBytes, program.persistentBytes, program.workspaceBytes})
+    inputs.push_back(MemRefType::get({bytes}, builder.getI8Type()));
+  inputs.push_back(Assertions::getStatusType(builder.getContext()));
+
+  auto function =
+      func::FuncOp::create(entry.getLoc(), (entry.getName() + suffix).str(),
+                           builder.getFunctionType(inputs, {}));
+  function.setVisibility(entry.getVisibility());
+  symbols.insert(function, entry->getIterator());
+  return function;
+}
+
+DeviceFunctions plan::emitDeviceFunctions(func::FuncOp entry,
+                                          const Program &program,
+                                          ModuleState &state) {
+  FunctionType signature = getOriginalSignature(entry);
+  SmallVector<unsigned> arguments, parameters;
+  SmallVector<Type> parameterTypes;
+  for (auto [index, type] : llvm::enumerate(signature.getInputs())) {
+    arguments.push_back(index);
+    if (entry.getArgAttr(index, kParameterAttrName)) {
+      parameters.push_back(index);
+      parameterTypes.push_back(type);
+    }
+  }
+
+  DeviceFunctions functions;
+  functions.once =
+      declare(entry, "_once", parameterTypes, program, state.symbols);
+  BodyWriter once(functions.once, parameters, program, state);
+  once.uploadConstants();
+  for (const Launch &launch : program.onceLaunches)
+    once.launch(launch, functions.messages);
+
+  SmallVector<Type> types(signature.getInputs());
+  llvm::append_range(types, signature.getResults());
+  functions.run = declare(entry, "_run", types, program, state.symbols);
+  BodyWriter run(functions.run, arguments, program, state);
+  for (const Launch &launch : program.callLaunches)
+    run.launch(launch, functions.messages);
+  run.copyResults();
+  return functions;
+}

@@ -1,0 +1,128 @@
+//===- HostCode.cpp - Puts code that stays on the CPU into loops ----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Plan/HostCode.h"
+#include "autosched/Plan/Convention.h"
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+static LogicalResult decompose(RewriterBase &rewriter, Operation *op) {
+  rewriter.setInsertionPoint(op);
+  if (auto pack = dyn_cast<linalg::PackOp>(op))
+    return linalg::lowerPack(rewriter, pack,
+                             /*lowerPadLikeWithInsertSlice=*/false);
+  if (auto unpack = dyn_cast<linalg::UnPackOp>(op))
+    return linalg::lowerUnPack(rewriter, unpack,
+                               /*lowerUnpadLikeWithExtractSlice=*/false);
+  FailureOr<SmallVector<Value>> results =
+      cast<linalg::AggregatedOpInterface>(op).decomposeOperation(rewriter);
+  if (failed(results))
+    return failure();
+  rewriter.replaceOp(op, *results);
+  return success();
+}
+
+/// Decomposes the ops that have no lowering to loops of their own.
+static LogicalResult decomposeAggregates(func::FuncOp function) {
+  IRRewriter rewriter(function.getContext());
+  WalkResult result = function.walk([&](Operation *op) -> WalkResult {
+    if (!isa<linalg::PackOp, linalg::UnPackOp, linalg::AggregatedOpInterface>(
+            op))
+      return WalkResult::advance();
+    bool onTensors = op->getNumResults() != 0;
+    if (!onTensors || failed(decompose(rewriter, op)))
+      return op->emitOpError("has no decomposition that runs on the CPU");
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
+}
+
+static bool isMemRef(Type type) { return isa<BaseMemRefType>(type); }
+
+/// Whether upstream's deallocation would not know who owns a buffer of `op`.
+static bool hidesOwners(Operation *op) {
+  if (auto function = dyn_cast<func::FuncOp>(op)) {
+    // A planned function is only declared here, and returns fresh buffers.
+    if (function.isExternal())
+      return !function->hasAttr(autosched::kSignatureAttrName) &&
+             llvm::any_of(function.getResultTypes(), llvm::IsaPred<ShapedType>);
+    return llvm::any_of(function.getArgumentTypes(), isMemRef);
+  }
+  if (isa<bufferization::ToBufferOp>(op))
+    return !llvm::all_of(op->getUsers(), llvm::IsaPred<func::CallOp>);
+  return !isa<func::CallOp>(op) &&
+         (op->getNumSuccessors() != 0 || hasUnknownEffects(op) ||
+          llvm::any_of(op->getResultTypes(), isMemRef));
+}
+
+static bool canFreeBuffers(ModuleOp module) {
+  bool canFree = true;
+  for (auto function : module.getOps<func::FuncOp>())
+    function.walk([&](Operation *op) { canFree &= !hidesOwners(op); });
+  return canFree;
+}
+
+static void buildPipeline(OpPassManager &passes, bool freeBuffers) {
+  passes.addNestedPass<func::FuncOp>(createConvertElementwiseToLinalgPass());
+  bufferization::OneShotBufferizePassOptions options;
+  options.bufferizeFunctionBoundaries = true;
+  options.allowReturnAllocsFromLoops = true;
+  options.functionBoundaryTypeConversion =
+      bufferization::LayoutMapOption::IdentityLayoutMap;
+  passes.addPass(bufferization::createOneShotBufferizePass(options));
+  passes.addNestedPass<func::FuncOp>(createCanonicalizerPass());
+
+  if (freeBuffers) {
+    OpPassManager &functions = passes.nest<func::FuncOp>();
+    functions.addPass(
+        bufferization::createOwnershipBasedBufferDeallocationPass());
+    functions.addPass(createCanonicalizerPass());
+    functions.addPass(
+        bufferization::createBufferDeallocationSimplificationPass());
+    passes.addPass(bufferization::createLowerDeallocationsPass());
+  }
+
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createConvertBufferizationToMemRefPass());
+  functions.addPass(createConvertLinalgToLoopsPass());
+  functions.addPass(memref::createExpandOpsPass());
+  functions.addPass(memref::createExpandStridedMetadataPass());
+  functions.addPass(createLowerAffinePass());
+  functions.addPass(createCanonicalizerPass());
+}
+
+LogicalResult autosched::bufferizeHostCode(ModuleOp module) {
+  MLIRContext *context = module.getContext();
+  auto writable = StringAttr::get(
+      context, bufferization::BufferizationDialect::kWritableAttrName);
+  for (auto function : module.getOps<func::FuncOp>()) {
+    if (failed(decomposeAggregates(function)))
+      return failure();
+    for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
+      if (function.isPublic() && isa<TensorType>(type))
+        function.setArgAttr(index, writable, BoolAttr::get(context, false));
+  }
+
+  PassManager passes(context);
+  buildPipeline(passes, canFreeBuffers(module));
+  return passes.run(module);
+}
+
+void autosched::registerHostCodeDialects(DialectRegistry &registry) {
+  OpPassManager passes(ModuleOp::getOperationName());
+  buildPipeline(passes, /*freeBuffers=*/true);
+  passes.getDependentDialects(registry);
+}

@@ -1,0 +1,55 @@
+//===- IndexArguments.cpp - Finds arguments that are used as indices ------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "IndexArguments.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace autosched::plan;
+
+/// Returns the values that the indices of the kernel's loads are computed from.
+static llvm::SetVector<Value> getIndexSources(gpu::GPUFuncOp kernel) {
+  llvm::SetVector<Value> sources;
+  kernel.walk([&](Operation *op) {
+    if (isa<memref::LoadOp, vector::LoadOp>(op))
+      sources.insert_range(op->getOperands().drop_front());
+  });
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Value value = sources[next];
+    Operation *producer = value.getDefiningOp();
+    if (!producer)
+      producer = value.getParentBlock()->getParentOp();
+    sources.insert_range(producer->getOperands());
+    for (Region &region : producer->getRegions())
+      for (Block &block : region)
+        sources.insert_range(block.back().getOperands());
+  }
+  return sources;
+}
+
+llvm::BitVector autosched::plan::findIndexBuffers(const Program &program) {
+  llvm::BitVector isIndex(program.buffers.size());
+  auto holdsIntegers = [&](BufferId id) {
+    Type element = program.buffers[id].type.getElementType();
+    return element.isIntOrIndex() && !element.isInteger(1);
+  };
+  auto visit = [&](const Launch &launch) {
+    if (llvm::none_of(launch.inputs, holdsIntegers))
+      return;
+    gpu::GPUFuncOp kernel = launch.kernel;
+    bool makesIndices = llvm::any_of(
+        launch.outputs, [&](BufferId id) { return isIndex.test(id); });
+    llvm::SetVector<Value> sources = getIndexSources(kernel);
+    for (auto [id, argument] : llvm::zip(launch.inputs, kernel.getArguments()))
+      if (holdsIntegers(id) && (makesIndices || sources.contains(argument)))
+        isIndex.set(id);
+  };
+  llvm::for_each(llvm::reverse(program.callLaunches), visit);
+  llvm::for_each(llvm::reverse(program.onceLaunches), visit);
+  return isIndex;
+}

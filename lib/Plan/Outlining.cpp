@@ -1,0 +1,138 @@
+//===- Outlining.cpp - Separates launches from the host code around them --===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Outlining.h"
+#include "autosched/Plan/Convention.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace autosched;
+using namespace autosched::plan;
+
+using Stretch = llvm::SetVector<Operation *>;
+
+FunctionType plan::getHostMemoryType(FunctionType type) {
+  auto convert = [](Type type) -> Type {
+    return isa<TensorType>(type) ? getBufferType(type) : type;
+  };
+  return type.clone(llvm::map_to_vector(type.getInputs(), convert),
+                    llvm::map_to_vector(type.getResults(), convert));
+}
+
+/// Such an op is copied to each side that uses it, so its value never travels.
+static bool isCopied(Operation *op, DeviceCodeAnalysis &analysis) {
+  return op &&
+         (op->hasTrait<OpTrait::ConstantLike>() || isa<tensor::EmptyOp>(op)) &&
+         analysis.isDeviceCode(op);
+}
+
+static SmallVector<Stretch> findStretches(func::FuncOp function,
+                                          DeviceCodeAnalysis &analysis) {
+  SmallVector<Stretch> stretches;
+  function.walk([&](Block *block) {
+    Stretch current;
+    auto finish = [&] {
+      if (llvm::any_of(current,
+                       [&](Operation *op) { return analysis.needsDevice(op); }))
+        stretches.push_back(current);
+      current.clear();
+    };
+    for (Operation &op : *block) {
+      if (!analysis.isDeviceCode(&op))
+        finish();
+      else if (!isCopied(&op, analysis))
+        current.insert(&op);
+    }
+    finish();
+  });
+  return stretches;
+}
+
+static SmallVector<Value> createCall(OpBuilder &builder, Location loc,
+                                     func::FuncOp callee, ValueRange inputs) {
+  FunctionType type = getHostMemoryType(callee.getFunctionType());
+  SmallVector<Value> operands(inputs);
+  for (auto [operand, buffer] : llvm::zip_equal(operands, type.getInputs()))
+    if (operand.getType() != buffer)
+      operand = bufferization::ToBufferOp::create(builder, loc, buffer, operand,
+                                                  /*read_only=*/true);
+  SmallVector<Value> results(func::CallOp::create(builder, loc,
+                                                  callee.getName(),
+                                                  type.getResults(), operands)
+                                 .getResults());
+  for (auto [result, tensor] :
+       llvm::zip_equal(results, callee.getResultTypes()))
+    if (result.getType() != tensor)
+      result = bufferization::ToTensorOp::create(
+          builder, loc, tensor, result, /*restrict=*/true, /*writable=*/true);
+  return results;
+}
+
+static func::FuncOp outline(const Stretch &stretch, const Twine &name,
+                            DeviceCodeAnalysis &analysis,
+                            SymbolTable &symbols) {
+  llvm::SetVector<Value> inputs;
+  llvm::SetVector<Operation *> copied;
+  SmallVector<Value> outputs;
+  for (Operation *op : stretch) {
+    for (Value operand : op->getOperands()) {
+      Operation *producer = operand.getDefiningOp();
+      if (isCopied(producer, analysis))
+        copied.insert(producer);
+      else if (!stretch.contains(producer))
+        inputs.insert(operand);
+    }
+    for (Value result : op->getResults())
+      if (!llvm::all_of(result.getUsers(), [&](Operation *user) {
+            return stretch.contains(user);
+          }))
+        outputs.push_back(result);
+  }
+
+  Location loc = stretch.front()->getLoc();
+  OpBuilder builder(loc.getContext());
+  auto part = func::FuncOp::create(
+      loc, name.str(),
+      builder.getFunctionType(ValueRange(inputs.getArrayRef()).getTypes(),
+                              ValueRange(outputs).getTypes()));
+  part.setPrivate();
+  symbols.insert(part);
+  builder.setInsertionPointToStart(part.addEntryBlock());
+  IRMapping mapping;
+  mapping.map(inputs.getArrayRef(), part.getArguments());
+  for (Operation *op : llvm::concat<Operation *const>(copied, stretch))
+    builder.clone(*op, mapping);
+  func::ReturnOp::create(builder, loc,
+                         llvm::map_to_vector(outputs, [&](Value output) {
+                           return mapping.lookup(output);
+                         }));
+
+  builder.setInsertionPointAfter(stretch.back());
+  SmallVector<Value> results =
+      createCall(builder, loc, part, inputs.getArrayRef());
+  for (auto [output, result] : llvm::zip_equal(outputs, results))
+    output.replaceAllUsesWith(result);
+  for (Operation *op : llvm::reverse(stretch))
+    op->erase();
+  for (Operation *op : copied)
+    if (op->use_empty())
+      op->erase();
+  return part;
+}
+
+SmallVector<func::FuncOp> plan::outlineDeviceCode(func::FuncOp function,
+                                                  DeviceCodeAnalysis &analysis,
+                                                  SymbolTable &symbols) {
+  SmallVector<func::FuncOp> parts;
+  for (const Stretch &stretch : findStretches(function, analysis))
+    parts.push_back(outline(stretch,
+                            function.getName() + "_part" + Twine(parts.size()),
+                            analysis, symbols));
+  return parts;
+}

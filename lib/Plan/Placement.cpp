@@ -1,0 +1,148 @@
+//===- Placement.cpp - Places buffers, reusing space by liveness ----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Program.h"
+#include "autosched/Plan/Convention.h"
+#include "llvm/ADT/SetVector.h"
+
+#include <map>
+#include <set>
+
+using namespace mlir;
+using namespace autosched;
+using namespace autosched::plan;
+
+namespace {
+/// A best-fit allocator of offsets, in logarithmic time.
+class Arena {
+public:
+  int64_t allocate(int64_t bytes);
+  void release(int64_t offset, int64_t bytes);
+  int64_t getSizeBytes() const { return end; }
+
+private:
+  using Gaps = std::map<int64_t, int64_t>;
+
+  void addGap(int64_t offset, int64_t bytes) {
+    if (bytes == 0)
+      return;
+    gaps.emplace(offset, bytes);
+    gapsBySize.emplace(bytes, offset);
+  }
+  /// Returns the gap's offset and size.
+  std::pair<int64_t, int64_t> takeGap(Gaps::iterator position) {
+    auto [offset, bytes] = *position;
+    gaps.erase(position);
+    gapsBySize.erase({bytes, offset});
+    return {offset, bytes};
+  }
+  /// Takes the gap that ends at `offset`, if any, and returns its start.
+  int64_t extendDown(int64_t offset) {
+    auto above = gaps.lower_bound(offset);
+    if (above == gaps.begin())
+      return offset;
+    auto below = std::prev(above);
+    return below->first + below->second == offset ? takeGap(below).first
+                                                  : offset;
+  }
+
+  /// No two gaps touch.
+  Gaps gaps;
+  std::set<std::pair<int64_t, int64_t>> gapsBySize;
+  int64_t end = 0;
+};
+} // namespace
+
+int64_t Arena::allocate(int64_t bytes) {
+  bytes = llvm::alignTo(bytes, kBufferAlignmentBytes);
+  if (auto fit = gapsBySize.lower_bound({bytes, 0}); fit != gapsBySize.end()) {
+    auto [offset, gapBytes] = takeGap(gaps.find(fit->second));
+    addGap(offset + bytes, gapBytes - bytes);
+    return offset;
+  }
+  int64_t offset = extendDown(end);
+  end = offset + bytes;
+  return offset;
+}
+
+void Arena::release(int64_t offset, int64_t bytes) {
+  if (bytes == 0)
+    return;
+  int64_t limit = offset + llvm::alignTo(bytes, kBufferAlignmentBytes);
+  if (auto above = gaps.find(limit); above != gaps.end())
+    limit += takeGap(above).second;
+  offset = extendDown(offset);
+  addGap(offset, limit - offset);
+}
+
+/// Places the workspace buffers of `launches`, and returns the space they take.
+static int64_t placeTemporaries(ArrayRef<Launch> launches,
+                                std::vector<Buffer> &buffers) {
+  auto getTemporaries = [&](const Launch &launch) {
+    return llvm::filter_to_vector(launch.getOperands(), [&](BufferId id) {
+      return buffers[id].home == Home::Workspace;
+    });
+  };
+  DenseMap<BufferId, unsigned> usesLeft;
+  for (const Launch &launch : launches)
+    for (BufferId id : getTemporaries(launch))
+      ++usesLeft[id];
+
+  Arena arena;
+  for (const Launch &launch : launches) {
+    // Outputs are placed before inputs are released: they may not overlap.
+    for (BufferId id : launch.outputs)
+      if (buffers[id].home == Home::Workspace)
+        buffers[id].position = arena.allocate(buffers[id].sizeBytes);
+    for (BufferId id : getTemporaries(launch))
+      if (--usesLeft[id] == 0)
+        arena.release(buffers[id].position, buffers[id].sizeBytes);
+  }
+  return arena.getSizeBytes();
+}
+
+void plan::placeBuffers(Program &program) {
+  for (auto [index, id] : llvm::enumerate(program.results)) {
+    Buffer &buffer = program.buffers[id];
+    if (buffer.home == Home::Workspace && !buffer.isInvariant) {
+      buffer.home = Home::Result;
+      buffer.position = index;
+    }
+  }
+
+  llvm::SetVector<BufferId> read;
+  for (const Launch &launch : program.callLaunches)
+    read.insert_range(launch.inputs);
+  read.insert_range(program.results);
+  Arena persistent;
+  for (BufferId id : read) {
+    Buffer &buffer = program.buffers[id];
+    if (buffer.home == Home::Workspace && buffer.isInvariant) {
+      buffer.home = Home::Persistent;
+      buffer.position = persistent.allocate(buffer.sizeBytes);
+    }
+  }
+  program.persistentBytes = persistent.getSizeBytes();
+
+  program.workspaceBytes =
+      std::max(placeTemporaries(program.onceLaunches, program.buffers),
+               placeTemporaries(program.callLaunches, program.buffers));
+
+  for (const Launch &launch : program.onceLaunches)
+    read.insert_range(launch.inputs);
+  Arena constants;
+  for (BufferId id : read) {
+    Buffer &buffer = program.buffers[id];
+    if (buffer.home == Home::Undefined)
+      program.workspaceBytes =
+          std::max(program.workspaceBytes, buffer.sizeBytes);
+    if (buffer.home == Home::Constant && buffer.sizeBytes != 0) {
+      buffer.position = constants.allocate(buffer.sizeBytes);
+      program.usedConstants.push_back(id);
+    }
+  }
+  program.constantBytes = constants.getSizeBytes();
+}

@@ -1,0 +1,156 @@
+//===- PlanPass.cpp - Places buffers and orders launches ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Functions are either device code, which a launch plan can express, or host
+// code (DeviceCode.h). Host functions hand their launches to new device
+// functions (Outlining.h). Each device function that can be called from outside
+// is traced and placed (Program.h), and then written anew (Emission.h).
+//
+//===----------------------------------------------------------------------===//
+
+#include "Emission.h"
+#include "IndexArguments.h"
+#include "Outlining.h"
+#include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Plan/Convention.h"
+#include "autosched/Plan/HostCode.h"
+#include "autosched/Plan/Passes.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace autosched {
+#define GEN_PASS_DEF_PLANPASS
+#include "autosched/Plan/Passes.h.inc"
+} // namespace autosched
+
+using namespace mlir;
+using namespace autosched;
+using namespace autosched::plan;
+
+namespace {
+/// A device function, taken out of the IR while host code is bufferized.
+struct Entry {
+  func::FuncOp function;
+  SymbolTable::Visibility visibility;
+  Program program;
+};
+
+struct PlanPass : autosched::impl::PlanPassBase<PlanPass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    PlanPassBase::getDependentDialects(registry);
+    registerHostCodeDialects(registry);
+  }
+  void runOnOperation() override;
+};
+} // namespace
+
+/// Dead ops would make host code of a function that needs none.
+static void eraseDeadOps(func::FuncOp function) {
+  for (Block &block : function)
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+      if (isOpTriviallyDead(&op))
+        op.erase();
+}
+
+static LogicalResult checkReadyToPlan(func::FuncOp function,
+                                      DeviceCodeAnalysis &analysis) {
+  if (function->hasAttr(kSignatureAttrName))
+    return emitError(function.getLoc())
+           << "@" << function.getName() << " is already planned";
+  if (!function->hasAttr(kTaskAttrName))
+    return success();
+  if (Operation *op = analysis.getFirstHostOp(function))
+    return emitError(op->getLoc())
+           << "task @" << function.getName() << " still holds '"
+           << op->getName() << "'; apply its schedule with --autosched-apply "
+           << "before planning";
+  return success();
+}
+
+/// Replaces the device functions by declarations of their new types, or erases
+/// them if only other device code calls them.
+static FailureOr<SmallVector<Entry, 0>> takeDeviceFunctions(ModuleOp module) {
+  SymbolTableCollection tables;
+  SymbolTable &symbols = tables.getSymbolTable(module);
+  DeviceCodeAnalysis analysis(tables);
+  auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
+  llvm::for_each(functions, eraseDeadOps);
+  SmallVector<func::FuncOp> kept, inlined, hostFunctions;
+  for (func::FuncOp function : functions) {
+    if (failed(checkReadyToPlan(function, analysis)))
+      return failure();
+    if (analysis.isReplaced(function))
+      (function.isPublic() ? kept : inlined).push_back(function);
+    else if (!function.isExternal())
+      hostFunctions.push_back(function);
+  }
+
+  auto recordSignature = [](func::FuncOp function) {
+    function->setAttr(kSignatureAttrName, function.getFunctionTypeAttr());
+  };
+  for (func::FuncOp function : hostFunctions) {
+    if (!function.isPublic())
+      continue;
+    recordSignature(function);
+    function->setAttr(
+        kHostOpAttrName,
+        analysis.getFirstHostOp(function)->getName().getIdentifier());
+  }
+  for (func::FuncOp function : hostFunctions)
+    llvm::append_range(kept, outlineDeviceCode(function, analysis, symbols));
+
+  SmallVector<Entry, 0> entries;
+  for (func::FuncOp function : kept) {
+    FailureOr<Program> program = traceProgram(function, tables);
+    if (failed(program))
+      return failure();
+    entries.push_back(
+        {function, function.getVisibility(), std::move(*program)});
+  }
+  for (func::FuncOp function : inlined)
+    function.erase();
+  for (func::FuncOp function : kept) {
+    recordSignature(function);
+    function.eraseBody();
+    function.setPrivate();
+    function.setType(getHostMemoryType(function.getFunctionType()));
+  }
+  return entries;
+}
+
+static void markIndexArguments(func::FuncOp function, const Program &program) {
+  llvm::BitVector isIndex = findIndexBuffers(program);
+  for (unsigned index : llvm::seq(function.getNumArguments()))
+    if (isIndex.test(index))
+      function.setArgAttr(index, kIndicesAttrName,
+                          UnitAttr::get(function.getContext()));
+}
+
+void PlanPass::runOnOperation() {
+  ModuleOp module = getOperation();
+  FailureOr<SmallVector<Entry, 0>> entries = takeDeviceFunctions(module);
+  if (failed(entries))
+    return signalPassFailure();
+
+  bool hasHostCode =
+      !llvm::all_of(module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+        return function.isExternal();
+      });
+  if (hasHostCode && failed(bufferizeHostCode(module)))
+    return signalPassFailure();
+
+  module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
+                  UnitAttr::get(&getContext()));
+  ModuleState state(module);
+  for (auto &[function, visibility, program] : *entries) {
+    function.setVisibility(visibility);
+    placeBuffers(program);
+    markIndexArguments(function, program);
+    emitHostWrapper(function, emitDeviceFunctions(function, program, state));
+  }
+}

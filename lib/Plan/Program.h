@@ -1,0 +1,77 @@
+//===- Program.h - A device function as lists of buffers and launches -----===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_PLAN_PROGRAM_H
+#define AUTOSCHED_LIB_PLAN_PROGRAM_H
+
+#include "DeviceCode.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+namespace autosched::plan {
+
+/// An index into `Program::buffers`.
+using BufferId = unsigned;
+
+enum class Home : uint8_t {
+  Argument,
+  Result,
+  Constant,
+  /// Written once, and read by every call.
+  Persistent,
+  Workspace,
+  /// A `tensor.empty`: any memory of its size will do.
+  Undefined,
+};
+
+struct Buffer {
+  Home home;
+  /// One-dimensional, as kernels take it.
+  mlir::MemRefType type;
+  int64_t sizeBytes = 0;
+  /// Which argument or result, or else the offset in bytes within its home.
+  int64_t position = 0;
+  /// Whether it depends only on parameters and constants.
+  bool isInvariant = false;
+  /// The value of a constant.
+  mlir::ElementsAttr value;
+};
+
+struct Launch {
+  mlir::Location loc;
+  mlir::gpu::GPUFuncOp kernel;
+  llvm::SmallVector<BufferId> inputs, outputs;
+
+  /// In the order that the kernel takes them.
+  llvm::SmallVector<BufferId> getOperands() const {
+    llvm::SmallVector<BufferId> operands(inputs);
+    operands.append(outputs);
+    return operands;
+  }
+};
+
+/// Each buffer is written by at most one launch.
+struct Program {
+  /// The function's arguments come first.
+  std::vector<Buffer> buffers;
+  std::vector<Launch> onceLaunches, callLaunches;
+  llvm::SmallVector<BufferId> results;
+
+  /// Set by `placeBuffers`.
+  llvm::SmallVector<BufferId> usedConstants;
+  int64_t constantBytes = 0, persistentBytes = 0, workspaceBytes = 0;
+};
+
+/// Lists the launches that the results of the device function `function` need,
+/// with calls inlined. What they write is in the workspace, and not yet placed.
+mlir::FailureOr<Program> traceProgram(mlir::func::FuncOp function,
+                                      mlir::SymbolTableCollection &symbols);
+
+/// Gives each buffer its final home and position.
+void placeBuffers(Program &program);
+
+} // namespace autosched::plan
+
+#endif // AUTOSCHED_LIB_PLAN_PROGRAM_H
