@@ -1,0 +1,12 @@
+autosched_tool(autosched-run
+  autosched-run.cpp
+  Report.cpp
+  Runner.cpp
+  TestCase.cpp
+
+  MLIR
+  LINK
+  AutoschedPlan
+  AutoschedReference
+  AutoschedRuntime
+)

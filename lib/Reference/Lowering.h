@@ -1,0 +1,39 @@
+//===- Lowering.h - The steps from a function to the LLVM dialect ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_REFERENCE_LOWERING_H
+#define AUTOSCHED_LIB_REFERENCE_LOWERING_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace autosched::reference {
+
+/// Takes a memref for each argument and then for each result of the function.
+inline constexpr llvm::StringLiteral kEntryName = "autosched_cpu_entry";
+/// Is called with the number of an assertion that failed, and must not return.
+inline constexpr llvm::StringLiteral kAssertHookName = "autosched_cpu_assert";
+
+/// Returns a module of copies of `function` and of the symbols that it needs.
+mlir::OwningOpRef<mlir::ModuleOp> cloneWithCallees(mlir::func::FuncOp function);
+
+/// Lowers `module` to the LLVM dialect, with `kEntryName` calling `function`.
+/// Adds a message for each assertion to `assertions`.
+mlir::LogicalResult lowerToLLVM(mlir::ModuleOp module,
+                                mlir::func::FuncOp function,
+                                std::vector<std::string> &assertions);
+
+/// Where it makes memory accesses contiguous, moves a parallel loop of each
+/// linalg op inside its reductions. Every element is still summed in order.
+void interchangeLoops(mlir::ModuleOp module);
+
+/// Turns math into calls to libm and arithmetic on 8-bit floats into calls to
+/// APFloat, since the CPU has instructions for neither.
+mlir::LogicalResult lowerToLibraryCalls(mlir::ModuleOp module);
+
+} // namespace autosched::reference
+
+#endif // AUTOSCHED_LIB_REFERENCE_LOWERING_H

@@ -1,0 +1,101 @@
+//===- TestCase.cpp - The inputs of a run, and what the CPU makes of them -===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "TestCase.h"
+#include "autosched/Plan/Convention.h"
+#include "autosched/Reference/CpuFunction.h"
+#include "autosched/Reference/InputHints.h"
+#include "autosched/Runtime/Npy.h"
+
+using namespace mlir;
+using namespace autosched;
+using runtime::HostTensor;
+using runtime::PlanArgument;
+
+static FailureOr<std::vector<HostTensor>>
+readInputs(ArrayRef<std::string> paths, ArrayRef<PlanArgument> arguments,
+           Location loc) {
+  std::vector<HostTensor> tensors;
+  for (auto [index, path] : llvm::enumerate(paths)) {
+    runtime::Result<HostTensor> tensor =
+        runtime::readNpy(path, arguments[index].spec);
+    if (!tensor)
+      return emitError(loc) << "argument " << index << ": " << tensor.message();
+    tensors.push_back(std::move(*tensor));
+  }
+  return tensors;
+}
+
+static FailureOr<func::FuncOp> findOriginal(func::FuncOp entry,
+                                            ModuleOp module) {
+  // Checking a module against itself could not fail.
+  if (module->hasAttr(kVersionAttrName))
+    return emitError(module.getLoc())
+           << "--check needs the original module, but this one is lowered";
+  auto original = module.lookupSymbol<func::FuncOp>(entry.getName());
+  if (!original)
+    return emitError(module.getLoc())
+           << "the original has no function @" << entry.getName();
+  if (original.getFunctionType() != getOriginalSignature(entry))
+    return emitError(original.getLoc())
+           << "the original has type " << original.getFunctionType()
+           << ", but @" << entry.getName() << " was compiled from "
+           << getOriginalSignature(entry);
+  return original;
+}
+
+/// Moves the range of each random integer towards the first elements of a
+/// table. Returns false if there is nothing left to move.
+static bool narrowIntegers(MutableArrayRef<PlanArgument> arguments) {
+  bool changed = false;
+  for (PlanArgument &argument : arguments) {
+    if (!runtime::isInteger(argument.spec.elementType))
+      continue;
+    runtime::RandomHints old = argument.hints;
+    argument.hints.minInteger = std::max<int64_t>(old.minInteger, 0);
+    argument.hints.maxInteger =
+        std::max(argument.hints.minInteger, old.maxInteger / 2);
+    changed |= argument.hints != old;
+  }
+  return changed;
+}
+
+FailureOr<TestCase> autosched::makeTestCase(func::FuncOp entry,
+                                            const runtime::LaunchPlan &plan,
+                                            const RunOptions &options) {
+  std::vector<PlanArgument> arguments = plan.arguments;
+  FailureOr<std::vector<HostTensor>> given =
+      readInputs(options.inputs, arguments, entry.getLoc());
+  if (failed(given))
+    return failure();
+  auto drawInputs = [&] {
+    std::vector<HostTensor> inputs =
+        runtime::makeRandomInputs(arguments, options.seed);
+    llvm::copy(*given, inputs.begin());
+    return inputs;
+  };
+  if (!options.original || plan.results.empty())
+    return TestCase{drawInputs(), {}};
+
+  FailureOr<func::FuncOp> original = findOriginal(entry, options.original);
+  if (failed(original))
+    return failure();
+  FailureOr<CpuFunction> reference = CpuFunction::compile(*original);
+  if (failed(reference))
+    return failure();
+  inferInputHints(*original, arguments);
+  while (true) {
+    std::vector<HostTensor> inputs = drawInputs();
+    runtime::Result<std::vector<HostTensor>> expected = reference->run(inputs);
+    if (expected)
+      return TestCase{std::move(inputs), std::move(*expected)};
+    // Arithmetic on an index can take it out of the range that was inferred.
+    if (expected.failure().kind == runtime::FailureKind::Crash ||
+        !narrowIntegers(MutableArrayRef(arguments).drop_front(given->size())))
+      return emitError(original->getLoc())
+             << "in the reference, " << expected.message();
+  }
+}
