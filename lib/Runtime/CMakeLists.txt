@@ -19,7 +19,7 @@ autosched_library(AutoschedRuntime
   WorkerClient.cpp
   LINK ${CMAKE_DL_LIBS} Threads::Threads)
 
-# libAutoschedRuntime.so, for mlir-runner. It exports the mgpu functions alone.
+# libAutoschedRuntime.so, for mlir-runner. The static library stays hidden.
 add_library(AutoschedRuntimeShared SHARED MgpuWrappers.cpp)
 target_link_libraries(AutoschedRuntimeShared PRIVATE AutoschedRuntime)
 target_link_options(AutoschedRuntimeShared PRIVATE LINKER:--exclude-libs,ALL)

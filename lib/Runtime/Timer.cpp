@@ -29,12 +29,16 @@ std::string_view getName(TimeSource source) {
   return source == TimeSource::Measured ? "measured" : "emulated";
 }
 
+static std::string formatUs(double timeUs) {
+  return formatDigits(std::round(timeUs * 1000) / 1000, 6) + " us";
+}
+
 std::string Timing::str() const {
-  std::string text = concat(
-      "mean ", formatDigits(meanUs, 6), " us, standard deviation ",
-      formatDigits(stddevUs, 3), " us, median ", formatDigits(medianUs, 6),
-      " us (", getName(source), "; ", countOf(samples, "sample"), " of ",
-      countOf(callsPerGraph, "call"), usedGraph ? " in a graph" : "");
+  std::string text =
+      concat("mean ", formatUs(meanUs), ", standard deviation ",
+             formatUs(stddevUs), ", median ", formatUs(medianUs), " (",
+             getName(source), "; ", countOf(samples, "sample"), " of ",
+             countOf(callsPerGraph, "call"), usedGraph ? " in a graph" : "");
   if (warmupSamples)
     text += concat(" after ", warmupSamples, " to warm up");
   if (parameterCopies > 1)
