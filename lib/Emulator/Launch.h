@@ -1,0 +1,44 @@
+//===- Launch.h - Runs a kernel over a grid -------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_EMULATOR_LAUNCH_H
+#define AUTOSCHED_LIB_EMULATOR_LAUNCH_H
+
+#include "CodeObject.h"
+
+namespace autosched::emulator {
+
+struct Launch {
+  const Kernel *kernel;
+  /// Counts workgroups.
+  Extent grid;
+  Extent block;
+  uint32_t dynamicLdsBytes;
+  /// The kernarg segment; hidden arguments are filled in when the launch runs.
+  std::vector<uint8_t> arguments;
+
+  uint64_t getThreadsPerWorkgroup() const {
+    return uint64_t(block[0]) * block[1] * block[2];
+  }
+  uint64_t getLdsBytes() const {
+    return uint64_t(kernel->descriptor.group_segment_fixed_size) +
+           dynamicLdsBytes;
+  }
+  uint32_t getScratchBytesPerLane() const;
+
+  /// Checks the launch against the chip and the kernel's metadata.
+  Status verify(const Chip &chip) const;
+
+  /// Runs a verified launch on all the host's cores, and adds what it executed
+  /// to `instructionCount`. Of several faults, that of the first workgroup is
+  /// returned.
+  Status run(const Chip &chip, Memory &memory, uint64_t instructionLimit,
+             uint64_t &instructionCount) const;
+};
+
+} // namespace autosched::emulator
+
+#endif // AUTOSCHED_LIB_EMULATOR_LAUNCH_H
