@@ -30,8 +30,15 @@ struct KernelResources {
   Footprint getFootprint(const Device &device) const;
 };
 
+/// Kernels are compiled on the assumption that every argument and every LDS
+/// buffer starts at a multiple of this many bytes.
+inline constexpr int64_t kBufferAlignment = 16;
+
+/// Whether `type` lies in LDS.
+bool isInLds(mlir::BaseMemRefType type);
+
 /// Returns the limits that `kernel` breaks. Fails, with an error, if it cannot
-/// be checked, as when its workgroup size is unknown.
+/// be checked, as when the size of an LDS buffer is not constant.
 mlir::FailureOr<llvm::SmallVector<Violation>>
 checkKernel(mlir::gpu::GPUFuncOp kernel, const Device &device);
 
