@@ -7,4 +7,6 @@ autosched_library(AutoschedPipeline
   AutoschedDialect
   AutoschedGraph
   AutoschedPlan
+  AutoschedTarget
+  AutoschedVerify
 )

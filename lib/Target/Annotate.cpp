@@ -1,0 +1,116 @@
+//===- Annotate.cpp - Tells the backend what it may assume ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Stages.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace autosched;
+
+static constexpr unsigned kLdsAddressSpace = 3;
+
+/// LLVM infers `readonly`, which with `noalias` gives NVPTX's `ld.global.nc`
+/// and AMD's scalar loads.
+static void annotateArguments(llvm::Function &function, gpu::GPUFuncOp kernel) {
+  for (auto [argument, type] :
+       llvm::zip_equal(function.args(), kernel.getArgumentTypes())) {
+    if (!isa<MemRefType>(type))
+      continue;
+    argument.addAttr(llvm::Attribute::NoAlias);
+    if (!argument.getParamAlign())
+      argument.addAttr(llvm::Attribute::getWithAlignment(
+          function.getContext(), llvm::Align(kBufferAlignment)));
+  }
+}
+
+/// The workgroup size decides how many registers a thread may have.
+static void annotateSizes(llvm::Function &function, gpu::GPUFuncOp kernel,
+                          const Device &device) {
+  ArrayRef<int32_t> block = *kernel.getKnownBlockSize();
+  auto workgroups = kernel->getAttrOfType<IntegerAttr>(kMinWorkgroupsAttrName);
+  if (device.isAmd()) {
+    // Upstream has stated the size itself.
+    if (!workgroups)
+      return;
+    int64_t waves = llvm::divideCeilSigned(
+        int64_t(block[0]) * block[1] * block[2], device.waveSize);
+    int64_t perSimd = llvm::divideCeilSigned(workgroups.getInt() * waves,
+                                             device.simdsPerUnit);
+    function.addFnAttr(
+        "amdgpu-waves-per-eu",
+        std::to_string(std::min(perSimd, device.maxWavesPerSimd)));
+    return;
+  }
+
+  // Unlike a maximum, this makes the driver refuse a launch of another size.
+  function.removeFnAttr("nvvm.maxntid");
+  function.addFnAttr(
+      "nvvm.reqntid",
+      llvm::formatv("{0},{1},{2}", block[0], block[1], block[2]).str());
+  if (workgroups)
+    function.addFnAttr("nvvm.minctasm", std::to_string(workgroups.getInt()));
+  // The driver allocates registers, so their limit can only be passed on.
+  if (device.maxVgprs < lookupDevice(device.chip)->maxVgprs)
+    function.addFnAttr("nvvm.maxnreg", std::to_string(device.maxVgprs));
+}
+
+/// A plain `memref.alloca` is in address space 0, where AMD has no stack.
+static void moveAllocasToStack(llvm::Function &function) {
+  unsigned stack = function.getDataLayout().getAllocaAddrSpace();
+  for (llvm::Instruction &instruction :
+       llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto *alloca = dyn_cast<llvm::AllocaInst>(&instruction);
+    if (!alloca)
+      continue;
+    // Outside the entry block it would count as a stack of unknown size.
+    bool isFixed = isa<llvm::Constant>(alloca->getArraySize());
+    llvm::IRBuilder<> builder(isFixed ? &function.front().front() : alloca);
+    llvm::AllocaInst *moved = builder.CreateAlloca(
+        alloca->getAllocatedType(), stack, alloca->getArraySize());
+    moved->setAlignment(
+        std::max(alloca->getAlign(), llvm::Align(kBufferAlignment)));
+    alloca->replaceAllUsesWith(
+        builder.CreateAddrSpaceCast(moved, alloca->getType()));
+    alloca->eraseFromParent();
+  }
+}
+
+void autosched::annotate(llvm::Module &module, gpu::GPUModuleOp source,
+                         const Device &device, NumericsAttr numerics) {
+  if (device.isAmd())
+    module.addModuleFlag(llvm::Module::Error, "amdhsa_code_object_version",
+                         kCodeObjectVersion);
+
+  for (llvm::GlobalVariable &global : module.globals()) {
+    if (global.isDeclaration() && global.getAddressSpace() != kLdsAddressSpace)
+      continue;
+    global.setAlignment(std::max(global.getAlign().valueOrOne(),
+                                 llvm::Align(kBufferAlignment)));
+  }
+
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    moveAllocasToStack(function);
+    if (device.needsFlushForFullRate && numerics.getFlushDenormals())
+      function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+    if (!function.hasKernelCallingConv()) {
+      function.setLinkage(llvm::GlobalValue::InternalLinkage);
+      function.addFnAttr(llvm::Attribute::AlwaysInline);
+    }
+  }
+
+  for (gpu::GPUFuncOp kernel : source.getOps<gpu::GPUFuncOp>()) {
+    if (!kernel.isKernel())
+      continue;
+    llvm::Function &function = *module.getFunction(kernel.getName());
+    annotateArguments(function, kernel);
+    annotateSizes(function, kernel, device);
+  }
+}

@@ -1,0 +1,187 @@
+//===- Backend.cpp - Runs LLVM's optimiser and code generator -------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Stages.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/PrettyStackTrace.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+#include <csetjmp>
+#include <mutex>
+
+using namespace llvm;
+using namespace autosched;
+
+Expected<std::unique_ptr<TargetMachine>>
+autosched::createTargetMachine(const Device &device, NumericsAttr numerics) {
+  // All of them, or lld would add the rest while other threads read the list.
+  static std::once_flag once;
+  std::call_once(once, [] {
+    InitializeAllTargetInfos();
+    InitializeAllTargets();
+    InitializeAllTargetMCs();
+    InitializeAllAsmPrinters();
+    InitializeAllAsmParsers();
+  });
+
+  Triple triple(device.isAmd() ? kAmdTriple : kNvidiaTriple);
+  std::string error;
+  const Target *target = TargetRegistry::lookupTarget(triple, error);
+  if (!target)
+    return createStringError(error);
+  TargetOptions options;
+  options.AllowFPOpFusion =
+      numerics.getFma() ? FPOpFusion::Standard : FPOpFusion::Strict;
+  options.MCOptions.AsmVerbose = device.isAmd();
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      triple, device.chip, device.isAmd() ? "" : kPtxFeatures, options,
+      Reloc::PIC_, /*CM=*/std::nullopt, CodeGenOptLevel::Aggressive));
+}
+
+namespace {
+/// While one exists, a fatal error of LLVM on its thread, such as an intrinsic
+/// that the chip lacks, returns from `run` instead of ending the process.
+class FatalErrorTrap {
+public:
+  FatalErrorTrap() {
+    std::scoped_lock lock(mutex);
+    if (traps++ == 0)
+      install_fatal_error_handler(handle);
+    current = this;
+  }
+
+  ~FatalErrorTrap() {
+    std::scoped_lock lock(mutex);
+    current = nullptr;
+    if (--traps == 0)
+      remove_fatal_error_handler();
+  }
+
+  /// After a fatal error, what `work` had allocated is leaked.
+  Error run(function_ref<void()> work) {
+    const void *stackTrace = SavePrettyStackState();
+    if (setjmp(start) == 0) {
+      work();
+      return Error::success();
+    }
+    RestorePrettyStackState(stackTrace);
+    return createStringError(reason);
+  }
+
+private:
+  static void handle(void *, const char *reason, bool) {
+    if (!current) {
+      errs() << "LLVM ERROR: " << reason << "\n";
+      return;
+    }
+    current->reason = reason;
+    std::longjmp(current->start, 1);
+  }
+
+  static inline std::mutex mutex;
+  static inline int traps = 0;
+  static inline thread_local FatalErrorTrap *current = nullptr;
+  std::jmp_buf start;
+  std::string reason;
+};
+
+/// Keeps the first error. LLVM's default is to exit.
+struct ErrorCollector : DiagnosticHandler {
+  explicit ErrorCollector(std::string &message) : message(message) {}
+
+  bool handleDiagnostics(const DiagnosticInfo &info) override {
+    if (info.getSeverity() == DS_Error && message.empty()) {
+      raw_string_ostream stream(message);
+      DiagnosticPrinterRawOStream printer(stream);
+      info.print(printer);
+    }
+    return true;
+  }
+
+  std::string &message;
+};
+} // namespace
+
+static void optimize(Module &module, TargetMachine &machine) {
+  // The schedule has chosen the vectors.
+  PipelineTuningOptions tuning;
+  tuning.LoopVectorization = false;
+  tuning.LoopInterleaving = false;
+  tuning.SLPVectorization = false;
+
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager callGraph;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(&machine, tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  builder.buildPerModuleDefaultPipeline(OptimizationLevel::O3)
+      .run(module, modules);
+}
+
+static std::string emit(Module &module, TargetMachine &machine,
+                        CodeGenFileType type) {
+  SmallString<0> bytes;
+  raw_svector_ostream stream(bytes);
+  legacy::PassManager passes;
+  passes.add(new TargetLibraryInfoWrapperPass(machine.getTargetTriple()));
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
+    module.getContext().emitError("the backend cannot write this kind of file");
+  else
+    passes.run(module);
+  return std::string(bytes);
+}
+
+Expected<CompiledKernel> autosched::generateCode(Module &module,
+                                                 TargetMachine &machine,
+                                                 CompileOptions options,
+                                                 bool &isAbandoned) {
+  std::string message;
+  raw_string_ostream stream(message);
+  if (verifyModule(module, &stream))
+    return createStringError(message);
+
+  CompiledKernel result;
+  module.getContext().setDiagnosticHandler(
+      std::make_unique<ErrorCollector>(message));
+  Error fatal = FatalErrorTrap().run([&] {
+    optimize(module, machine);
+    if (machine.getTargetTriple().isNVPTX()) {
+      result.object = emit(module, machine, CodeGenFileType::AssemblyFile);
+      if (options.emitAssembly)
+        result.assembly = result.object;
+      return;
+    }
+    // Code generation depends on the order of use lists, which cloning changes,
+    // so both files come from clones.
+    result.object =
+        emit(*CloneModule(module), machine, CodeGenFileType::ObjectFile);
+    if (options.emitAssembly)
+      result.assembly =
+          emit(*CloneModule(module), machine, CodeGenFileType::AssemblyFile);
+  });
+  if (fatal) {
+    isAbandoned = true;
+    return fatal;
+  }
+  module.getContext().setDiagnosticHandler(
+      std::make_unique<DiagnosticHandler>());
+  if (!message.empty())
+    return createStringError(message);
+  return result;
+}

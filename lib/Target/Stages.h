@@ -1,0 +1,64 @@
+//===- Stages.h - The steps from a GPU module to an object, in order ------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_TARGET_STAGES_H
+#define AUTOSCHED_LIB_TARGET_STAGES_H
+
+#include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Target/Compile.h"
+
+namespace llvm {
+class DataLayout;
+class Module;
+class TargetMachine;
+} // namespace llvm
+
+namespace autosched {
+
+inline constexpr unsigned kCodeObjectVersion = 500;
+inline constexpr llvm::StringLiteral kAmdTriple = "amdgcn-amd-amdhsa";
+inline constexpr llvm::StringLiteral kNvidiaTriple = "nvptx64-nvidia-cuda";
+/// The oldest PTX that has sm_90, so that the oldest drivers accept it.
+inline constexpr llvm::StringLiteral kPtxFeatures = "+ptx78";
+
+/// Rewrites `module` into the ops that `convertToLLVM` has patterns for.
+mlir::LogicalResult simplify(mlir::gpu::GPUModuleOp module,
+                             const Device &device, NumericsAttr numerics);
+
+/// What `--autosched-expand-math` does; a part of `simplify`.
+mlir::LogicalResult expandMath(mlir::Operation *root);
+
+/// Leaves only the LLVM dialect and the vendor's.
+mlir::LogicalResult convertToLLVM(mlir::gpu::GPUModuleOp module,
+                                  const Device &device,
+                                  const llvm::DataLayout &layout);
+
+/// Tells the backend what it may assume of the kernels of `source`.
+void annotate(llvm::Module &module, mlir::gpu::GPUModuleOp source,
+              const Device &device, NumericsAttr numerics);
+
+llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
+createTargetMachine(const Device &device, NumericsAttr numerics);
+
+/// Optimises `module` and returns a relocatable object or PTX. If LLVM gives up
+/// half way, nothing that it was working on may be touched or destroyed, so
+/// `isAbandoned` is set.
+llvm::Expected<CompiledKernel> generateCode(llvm::Module &module,
+                                            llvm::TargetMachine &machine,
+                                            CompileOptions options,
+                                            bool &isAbandoned);
+
+/// Links a relocatable AMD object into a code object.
+llvm::Expected<std::string> linkCodeObject(llvm::StringRef relocatable);
+
+/// All of the above on a copy of `module`. Leaves `resources` empty.
+mlir::FailureOr<CompiledKernel> compileModule(mlir::gpu::GPUModuleOp module,
+                                              const Device &device,
+                                              CompileOptions options);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_TARGET_STAGES_H
