@@ -47,13 +47,21 @@ private:
         printWithProducers(&op);
   }
 
-  void printWithProducers(Operation *op) {
-    if (isa<arith::ConstantOp>(op) || !printed.insert(op).second)
-      return;
-    for (Value input : getUsedValues(op))
-      if (Operation *producer = input.getDefiningOp())
-        printWithProducers(producer);
-    printOp(op);
+  /// A body can be too long a chain for recursion.
+  void printWithProducers(Operation *last) {
+    SmallVector<std::pair<Operation *, bool>> stack = {{last, false}};
+    while (!stack.empty()) {
+      auto [op, isReady] = stack.pop_back_val();
+      if (isReady) {
+        printOp(op);
+      } else if (!isa<arith::ConstantOp>(op) && printed.insert(op).second) {
+        stack.emplace_back(op, true);
+        SetVector<Value> inputs = getUsedValues(op);
+        for (Value input : llvm::reverse(inputs))
+          if (Operation *producer = input.getDefiningOp())
+            stack.emplace_back(producer, false);
+      }
+    }
   }
 
   void printOp(Operation *op) {

@@ -81,14 +81,17 @@ private:
 static std::string describeContraction(linalg::LinalgOp op) {
   LoopRoles loops(op);
   SmallVector<int64_t> sizes;
-  for (unsigned role : {LoopRoles::kBatch, LoopRoles::kRow, LoopRoles::kColumn})
+  int64_t batch = loops.getSize(LoopRoles::kBatch);
+  if (batch > 1)
+    sizes.push_back(batch);
+  for (unsigned role : {LoopRoles::kRow, LoopRoles::kColumn})
     if (loops.has(role))
       sizes.push_back(loops.getSize(role));
   sizes.push_back(loops.getSize(LoopRoles::kDepth));
 
   bool hasRows = loops.has(LoopRoles::kRow);
   bool hasColumns = loops.has(LoopRoles::kColumn);
-  std::string name = loops.has(LoopRoles::kBatch) ? "batch_" : "";
+  std::string name = batch > 1 ? "batch_" : "";
   name += hasRows ? (hasColumns ? "matmul" : "matvec")
                   : (hasColumns ? "vecmat" : "dot");
   name += "_" + formatShape(sizes);

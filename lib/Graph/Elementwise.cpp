@@ -90,6 +90,20 @@ TypedAttr autosched::getSplatValue(Value tensor) {
              : nullptr;
 }
 
+TypedAttr autosched::foldNarrowing(Operation *op) {
+  auto narrowing = dyn_cast<arith::TruncFOp>(op);
+  APFloat value(0.0);
+  if (!narrowing || narrowing.getRoundingmode() ||
+      !isa<Float32Type, Float16Type, BFloat16Type>(narrowing.getType()) ||
+      !matchPattern(narrowing.getIn(), m_ConstantFloat(&value)))
+    return nullptr;
+  auto type = cast<FloatType>(narrowing.getType());
+  bool isInexact = false;
+  value.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven,
+                &isInexact);
+  return FloatAttr::get(type, value);
+}
+
 Value autosched::createEmpty(OpBuilder &builder, Location loc, Type type) {
   return tensor::EmptyOp::create(builder, loc, type, ValueRange());
 }

@@ -30,6 +30,15 @@ static void addDialectCanonicalizations(RewritePatternSet &patterns) {
    ...);
 }
 
+static LogicalResult narrowConstant(arith::TruncFOp op,
+                                    PatternRewriter &rewriter) {
+  TypedAttr value = foldNarrowing(op);
+  if (!value)
+    return failure();
+  rewriter.replaceOpWithNewOp<arith::ConstantOp>(op, value);
+  return success();
+}
+
 static bool isOurs(Operation *op) {
   return isa<cf::AssertOp, affine::AffineApplyOp>(op) ||
          isa_and_present<arith::ArithDialect, linalg::LinalgDialect,
@@ -48,6 +57,7 @@ void autosched::foldConstants(func::FuncOp function) {
       tensor::CollapseShapeOp, tensor::ConcatOp, tensor::DimOp, tensor::EmptyOp,
       tensor::ExpandShapeOp, tensor::ExtractOp, tensor::ExtractSliceOp,
       tensor::GenerateOp, tensor::InsertSliceOp, tensor::PadOp>(patterns);
+  patterns.add(narrowConstant);
 
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {

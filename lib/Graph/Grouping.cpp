@@ -27,6 +27,8 @@ static constexpr int64_t kMaxReaders = 4;
 static constexpr int64_t kMaxOpsUnderReuse = 4;
 /// The most lazy generics in a row.
 static constexpr int64_t kMaxLazyDepth = 3;
+/// The most tensors that a tree of lazy generics may bring into a task.
+static constexpr int64_t kMaxTaskInputs = 64;
 
 namespace {
 /// How the tasks read a tensor.
@@ -37,6 +39,8 @@ struct Demand {
   /// The lazy generics, and the ops in them, between it and a root or epilogue.
   int64_t depth = 0;
   int64_t ops = 0;
+  /// The inputs that a task would have if each were read as this one is.
+  int64_t inputs = 1;
   bool inEveryCall = false;
   /// Something needs it in memory.
   bool escapes = false;
@@ -46,6 +50,7 @@ struct Demand {
     reads += other.reads;
     depth = std::max(depth, other.depth);
     ops = std::max(ops, other.ops);
+    inputs = std::max(inputs, other.inputs);
     inEveryCall |= other.inEveryCall;
     escapes |= other.escapes;
   }
@@ -94,7 +99,8 @@ static bool shouldBeLazy(linalg::GenericOp op, const Demand &demand,
     return true;
 
   int64_t ops = demand.ops + getBodySize(op);
-  if (ops > kMaxFusedOps)
+  if (ops > kMaxFusedOps ||
+      demand.inputs * op.getNumDpsInputs() > kMaxTaskInputs)
     return false;
   double repeats =
       demand.reads / double(countElements(getShape(op.getResult(0))));
@@ -115,6 +121,7 @@ static Demand getOwnDemand(linalg::LinalgOp op, OpOperand &operand,
                            Invariance &invariance) {
   Demand demand;
   demand.readers = 1;
+  demand.inputs = op.getNumDpsInputs();
   demand.reads = double(countElements(op.isDpsInit(&operand)
                                           ? getShape(operand.get())
                                           : Shape(op.getStaticLoopRanges())));
@@ -125,45 +132,48 @@ static Demand getOwnDemand(linalg::LinalgOp op, OpOperand &operand,
 Grouping::Grouping(func::FuncOp function, Invariance &invariance) {
   DenseMap<Value, Demand> demands;
   DenseSet<Operation *> claimed;
-  function.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    auto structured = dyn_cast<linalg::LinalgOp>(op);
-    Demand demand;
-    if (op->getNumResults() == 1)
-      demand = demands.lookup(op->getResult(0));
+  function.walk<WalkOrder::PostOrder, ReverseDominanceIterator<>>(
+      [&](Operation *op) {
+        auto structured = dyn_cast<linalg::LinalgOp>(op);
+        Demand demand;
+        if (op->getNumResults() == 1)
+          demand = demands.lookup(op->getResult(0));
 
-    bool readsThrough = isView(op);
-    if (linalg::GenericOp generic = asElementwise(op)) {
-      linalg::LinalgOp root = findRoot(generic, invariance);
-      readsThrough = !root && shouldBeLazy(generic, demand, invariance);
-      if (root) {
-        claimed.insert(root);
-        groups.push_back({root, generic});
-      } else if (readsThrough) {
-        lazyGenerics.insert(op);
-        ++demand.depth;
-        demand.ops += getBodySize(generic);
-      } else {
-        groups.push_back({structured, nullptr});
-      }
-    } else if (structured && !claimed.contains(op) &&
-               (mustBeRoot(op) || demand.escapes)) {
-      groups.push_back({structured, nullptr});
-    }
+        bool readsThrough = isView(op);
+        if (linalg::GenericOp generic = asElementwise(op)) {
+          linalg::LinalgOp root = findRoot(generic, invariance);
+          readsThrough = !root && shouldBeLazy(generic, demand, invariance);
+          if (root) {
+            claimed.insert(root);
+            groups.push_back({root, generic});
+          } else if (readsThrough) {
+            lazyGenerics.insert(op);
+            ++demand.depth;
+            demand.inputs *= generic.getNumDpsInputs();
+            demand.ops += getBodySize(generic);
+          } else {
+            groups.push_back({structured, nullptr});
+          }
+        } else if (structured && !claimed.contains(op) &&
+                   (mustBeRoot(op) || demand.escapes)) {
+          groups.push_back({structured, nullptr});
+        }
 
-    for (OpOperand &operand : op->getOpOperands()) {
-      Value value = operand.get();
-      if (!isa<TensorType>(value.getType()))
-        continue;
-      Demand use = readsThrough ? demand
-                   : structured ? getOwnDemand(structured, operand, invariance)
-                                : Demand{.escapes = true};
-      // A reader in another block may run many times for one run of the
-      // producer. Fills and views cost nothing to repeat.
-      if (value.getParentBlock() != op->getBlock())
-        use.ops = kMaxFusedOps;
-      demands[value].add(use);
-    }
-  });
+        for (OpOperand &operand : op->getOpOperands()) {
+          Value value = operand.get();
+          if (!isa<TensorType>(value.getType()))
+            continue;
+          Demand use = readsThrough ? demand
+                       : structured
+                           ? getOwnDemand(structured, operand, invariance)
+                           : Demand{.escapes = true};
+          // A reader in another block may run many times for one run of the
+          // producer. Fills and views cost nothing to repeat.
+          if (value.getParentBlock() != op->getBlock())
+            use.ops = kMaxFusedOps;
+          demands[value].add(use);
+        }
+      });
   std::reverse(groups.begin(), groups.end());
 }
 

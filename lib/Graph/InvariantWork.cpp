@@ -33,11 +33,14 @@ static InvariantValues findInvariantValues(linalg::GenericOp op,
         nested.getResultTypes()[0].isInteger(1))
       continue;
     llvm::SmallBitVector loops(op.getNumLoops());
-    if (llvm::all_of(nested.getOperands(), [&](Value operand) {
-          loops |= values.lookup(operand);
-          return values.contains(operand) ||
-                 operand.getDefiningOp<arith::ConstantOp>();
-        }))
+    bool readsTensor = false, isInvariant = true;
+    for (Value operand : nested.getOperands()) {
+      loops |= values.lookup(operand);
+      readsTensor |= values.contains(operand);
+      isInvariant &= values.contains(operand) ||
+                     operand.getDefiningOp<arith::ConstantOp>();
+    }
+    if (readsTensor && isInvariant)
       values[nested.getResult(0)] = loops;
   }
   return values;

@@ -74,6 +74,9 @@ void MapBuilder::cloneAndFold(Operation &op, IRMapping &mapping) {
     if (matchPattern(mapping.lookupOrDefault(check.getArg()), m_One()))
       return;
   Operation *clone = body.clone(op, mapping);
+  if (TypedAttr value = foldNarrowing(clone))
+    clone = arith::ConstantOp::create(body, op.getLoc(), value);
+  mapping.map(op.getResults(), clone->getResults());
   SmallVector<Value> folded;
   if (isa<arith::ArithDialect, math::MathDialect>(op.getDialect()) &&
       succeeded(body.tryFold(clone, folded)) && !folded.empty())

@@ -7,6 +7,7 @@
 #include "Elementwise.h"
 #include "Shapes.h"
 #include "Steps.h"
+#include "mlir/IR/Iterators.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -35,7 +36,8 @@ void autosched::materializeViews(func::FuncOp function) {
   DenseMap<Value, unsigned> depths;
   DenseMap<Value, Value> copies;
   SmallVector<Operation *> ops;
-  function.walk([&](Operation *op) { ops.push_back(op); });
+  function.walk<WalkOrder::PostOrder, ForwardDominanceIterator<>>(
+      [&](Operation *op) { ops.push_back(op); });
   for (Operation *op : ops) {
     for (OpOperand &use : op->getOpOperands()) {
       unsigned depth = depths.lookup(use.get());

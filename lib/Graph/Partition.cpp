@@ -135,7 +135,6 @@ private:
                                   call.arguments);
     });
     for (auto [call, op] : llvm::zip_equal(calls, built)) {
-      // The other readers of a fill have their own copy, and go below.
       call.group.getLast()->replaceAllUsesWith(op);
       if (call.group.epilogue)
         call.group.epilogue->erase();

@@ -217,10 +217,16 @@ static Value decompose(OpBuilder &builder, tensor::PadOp op) {
 static Value decompose(OpBuilder &builder, tensor::ExtractSliceOp op) {
   Location loc = op.getLoc();
   if (isView(op)) {
-    bool takesAll =
-        op.hasUnitStride() && op.getStaticSizes() == getShape(op.getSource());
-    return takesAll ? reshapeTo(builder, loc, op.getSource(), getShape(op))
-                    : nullptr;
+    // Dropping dimensions is left to a reshape, which fusion sees through.
+    Value slice = op.getSource();
+    if (op.getStaticSizes() != getShape(slice) || !op.hasZeroOffset()) {
+      if (op.getStaticSizes() == getShape(op))
+        return nullptr;
+      slice = tensor::ExtractSliceOp::create(
+          builder, loc, slice, op.getMixedOffsets(), op.getMixedSizes(),
+          op.getMixedStrides());
+    }
+    return reshapeTo(builder, loc, slice, getShape(op));
   }
   MapBuilder map(loc, op.getStaticSizes());
   OpBuilder &body = map.getBody();

@@ -36,10 +36,10 @@ static Value getElementView(OpBuilder &builder, tensor::ExtractOp op) {
   if (!offsets || !llvm::equal(*offsets, shape, std::less<uint64_t>()))
     return nullptr;
   SmallVector<OpFoldResult> ones(shape.size(), builder.getIndexAttr(1));
-  return tensor::ExtractSliceOp::create(
-      builder, op.getLoc(), RankedTensorType::get({}, op.getType()),
-      op.getTensor(), getAsIndexOpFoldResult(op.getContext(), *offsets), ones,
-      ones);
+  Value slice = tensor::ExtractSliceOp::create(
+      builder, op.getLoc(), op.getTensor(),
+      getAsIndexOpFoldResult(op.getContext(), *offsets), ones, ones);
+  return reshapeTo(builder, op.getLoc(), slice, {});
 }
 
 namespace {

@@ -84,6 +84,14 @@ static LogicalResult checkOp(Operation *op, ModuleOp module) {
   for (Type type : op->getOperandTypes())
     if (failed(checkType(op, type)))
       return failure();
+  if (op->getNumResults() == 0)
+    return refuse(op) << "has no result, which a kernel needs";
+  if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op)) {
+    Type element = softmax.getInputOperandType().getElementType();
+    if (!isa<FloatType>(element) ||
+        element != softmax.getOutputOperandType().getElementType())
+      return refuse(op) << "needs one float type for its input and its result";
+  }
   return checkBody(op);
 }
 

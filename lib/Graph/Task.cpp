@@ -47,8 +47,7 @@ bool autosched::isLazyProducer(Operation *op) {
     return false;
   return llvm::TypeSwitch<Operation *, bool>(op)
       .Case([](arith::ConstantOp constant) {
-        return !isa<TensorType>(constant.getType()) ||
-               isa<SplatElementsAttr>(constant.getValue());
+        return !isa<TensorType>(constant.getType()) || getSplatValue(constant);
       })
       .Case<tensor::EmptyOp, linalg::FillOp, tensor::ExpandShapeOp,
             tensor::CollapseShapeOp>([](auto) { return true; })
