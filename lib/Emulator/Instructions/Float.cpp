@@ -183,13 +183,13 @@ static void addMixedPrecision(OpcodeTable &table) {
   table.add("v_fma_mixhi_f16", toHalf.with(WritesHighHalf));
 
   VectorOpcode dot = lanewise([](U32 a, U32 b, float c) {
-    auto element = [](U32 bits) -> float {
-      return std::bit_cast<Half>(U16(bits));
-    };
-    double products =
-        double(element(a) * element(b)) + element(a >> 16) * element(b >> 16);
-    return flush<float>(products + flush(c));
-  });
+                       auto element = [](U32 bits) -> float {
+                         return std::bit_cast<Half>(U16(bits));
+                       };
+                       double products = double(element(a) * element(b)) +
+                                         element(a >> 16) * element(b >> 16);
+                       return flush<float>(products + flush(c));
+                     }).with(ReadsHalfPairs);
   table.add("v_dot2_f32_f16", dot);
   table.add("v_dot2c_f32_f16", dot.with(Accumulates));
 }

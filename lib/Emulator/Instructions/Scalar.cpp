@@ -123,6 +123,9 @@ static void addArithmetic(ScalarOpcodes ops) {
   ops.add("s_mul_i32", multiply);
   ops.add("s_mulk_i32", multiply, Updates | ShortImmediate);
   ops.add("s_movk_i32", [](I32 a) { return a; }, ShortImmediate);
+  ops.add(
+      "s_cmovk_i32", [](I32 old, I32 a, bool &scc) { return scc ? a : old; },
+      Updates | ShortImmediate);
   ops.add("s_sub_i32", [](I32 a, I32 b, bool &scc) {
     return truncate<I32>(I64(a) - b, scc);
   });

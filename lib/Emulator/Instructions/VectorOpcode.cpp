@@ -73,6 +73,19 @@ static void takeHalves(Decoder &decoder, VectorOperation &operation,
               form & WritesHighHalf || high >> operation.sourceCount & 1);
 }
 
+/// Takes `neg_lo` and `neg_hi` of two pairs of f16 and an f32.
+static void takeNegations(Decoder &decoder, VectorOperation &operation) {
+  unsigned low = decoder.takeList("neg_lo").value_or(0);
+  unsigned high = decoder.takeList("neg_hi").value_or(0);
+  for (unsigned index = 0; index < 2; ++index) {
+    Source &source = operation.sources[index];
+    source.negateLowHalf = low >> index & 1;
+    source.negate ^= high >> index & 1;
+    source.type = typeOf<U32>;
+  }
+  operation.sources[2].negate ^= low >> 2 & 1;
+}
+
 /// Takes a pair of registers, or a constant, which has 32 bits even here.
 static Operand takePair(Decoder &decoder) {
   StringRef token = decoder.takeToken();
@@ -193,16 +206,19 @@ Action VectorOpcode::operator()(Decoder &decoder) const {
   std::optional<Operand> implied = getImpliedSource(decoder, *this, operation);
   for (auto [index, type] : llvm::enumerate(sources)) {
     Source &source = operation.sources[index];
-    bool isHalf = halfSources >> index & 1;
+    bool widens = halfSources >> index & 1;
+    bool isHalf = widens || (form & ReadsHalfPairs && index < 2);
     if (implied && index + 1 == sources.size())
       source = {*implied, type};
     else
       source = takeSource(decoder, isHalf ? typeOf<Half> : type);
-    source.halfToFloat = isHalf;
+    source.halfToFloat = widens;
   }
 
   if (form & (SelectsHalves | MixedPrecision))
     takeHalves(decoder, operation, form);
+  if (form & ReadsHalfPairs)
+    takeNegations(decoder, operation);
   takeSdwa(decoder, operation);
   operation.permutation = takePermutation(decoder);
   return emitOperation(decoder, operation);

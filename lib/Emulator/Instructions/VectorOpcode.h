@@ -36,6 +36,8 @@ enum VectorForm : unsigned {
   IndexesDestination = 1 << 9,
   /// Each of two results comes from a source of its own, as `op_sel` picks.
   MovesPair = 1 << 10,
+  /// The first two sources are pairs of f16.
+  ReadsHalfPairs = 1 << 11,
 };
 
 struct VectorOpcode {

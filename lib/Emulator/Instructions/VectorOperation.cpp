@@ -18,10 +18,11 @@ constexpr unsigned indexedDestination = 1 << 3;
     AUTOSCHED_FOR_LANES (lane)
       value[0][lane] = I32(value[0][lane] << left) >> right & kept;
   }
-  if (source.absolute || source.negate) {
+  if (source.absolute || source.negate || source.negateLowHalf) {
     U32 sign = source.type.bits == 16 ? 0x8000 : 0x80000000;
-    U32 kept = source.absolute ? ~sign : ~0u,
-        flipped = source.negate ? sign : 0;
+    U32 kept = source.absolute ? ~sign : ~0u;
+    U32 flipped =
+        (source.negate ? sign : 0) | (source.negateLowHalf ? 0x8000 : 0);
     Lanes &top = value[source.type.getDwords() - 1];
     AUTOSCHED_FOR_LANES (lane)
       top[lane] = (top[lane] & kept) ^ flipped;

@@ -34,10 +34,12 @@ struct Source {
   bool signExtend = false;
   bool absolute = false;
   bool negate = false;
+  bool negateLowHalf = false;
   bool halfToFloat = false;
 
   bool hasModifiers() const {
-    return !field.isWhole() || absolute || negate || halfToFloat;
+    return !field.isWhole() || absolute || negate || negateLowHalf ||
+           halfToFloat;
   }
 };
 
