@@ -3,7 +3,9 @@ autosched_library(AutoschedReference
   InputHints.cpp
   Interchange.cpp
   LibraryCalls.cpp
+  LoopOutlining.cpp
   Lowering.cpp
+  Optimization.cpp
 
   MLIR
   LINK

@@ -9,7 +9,6 @@
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
-#include "mlir/ExecutionEngine/OptUtils.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/TargetSelect.h"
@@ -43,8 +42,10 @@ createEngine(ModuleOp module, ArrayRef<std::string> libraries) {
 
   SmallVector<StringRef> paths = {AUTOSCHED_MLIR_LIBRARIES};
   llvm::append_range(paths, libraries);
-  auto optimize = makeOptimizingTransformer(/*optLevel=*/2, /*sizeLevel=*/0,
-                                            machine->get());
+  auto optimize = [&](llvm::Module *translated) {
+    reference::optimize(*translated, **machine);
+    return llvm::Error::success();
+  };
   ExecutionEngineOptions options;
   options.transformer = optimize;
   options.sharedLibPaths = paths;

@@ -171,6 +171,7 @@ LogicalResult reference::lowerToLLVM(ModuleOp module, func::FuncOp function,
   if (failed(bufferizeHostCode(module)))
     return failure();
   callAssertHook(module, assertions);
+  outlineLoops(module);
   addEntry(module, function);
   llvm::for_each(module.getOps<func::FuncOp>(), dropAnnotations);
   if (failed(lowerToLibraryCalls(module)))

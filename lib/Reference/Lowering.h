@@ -10,12 +10,19 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
+namespace llvm {
+class Module;
+class TargetMachine;
+} // namespace llvm
+
 namespace autosched::reference {
 
 /// Takes a memref for each argument and then for each result of the function.
 inline constexpr llvm::StringLiteral kEntryName = "autosched_cpu_entry";
 /// Is called with the number of an assertion that failed, and must not return.
 inline constexpr llvm::StringLiteral kAssertHookName = "autosched_cpu_assert";
+/// Starts the name of each function that `outlineLoops` makes.
+inline constexpr llvm::StringLiteral kLoopNamePrefix = "autosched_cpu_loop";
 
 /// Returns a module of copies of `function` and of the symbols that it needs.
 mlir::OwningOpRef<mlir::ModuleOp> cloneWithCallees(mlir::func::FuncOp function);
@@ -30,9 +37,16 @@ mlir::LogicalResult lowerToLLVM(mlir::ModuleOp module,
 /// linalg op inside its reductions. Every element is still summed in order.
 void interchangeLoops(mlir::ModuleOp module);
 
+/// Moves each outermost loop into a function, shared by loops that are equal.
+/// LLVM's time grows faster than the size of a function, and networks repeat.
+void outlineLoops(mlir::ModuleOp module);
+
 /// Turns math into calls to libm and arithmetic on 8-bit floats into calls to
 /// APFloat, since the CPU has instructions for neither.
 mlir::LogicalResult lowerToLibraryCalls(mlir::ModuleOp module);
+
+/// Runs LLVM's -O2 pipeline, which keeps floating-point results exact.
+void optimize(llvm::Module &module, llvm::TargetMachine &machine);
 
 } // namespace autosched::reference
 
