@@ -35,11 +35,13 @@ static void annotateSizes(llvm::Function &function, gpu::GPUFuncOp kernel,
   ArrayRef<int32_t> block = *kernel.getKnownBlockSize();
   auto workgroups = kernel->getAttrOfType<IntegerAttr>(kMinWorkgroupsAttrName);
   if (device.isAmd()) {
-    // Upstream has stated the size itself.
+    // Upstream's default is 1 to 256, whatever the kernel states.
+    int64_t threads = int64_t(block[0]) * block[1] * block[2];
+    function.addFnAttr("amdgpu-flat-work-group-size",
+                       llvm::formatv("{0},{0}", threads).str());
     if (!workgroups)
       return;
-    int64_t waves = llvm::divideCeilSigned(
-        int64_t(block[0]) * block[1] * block[2], device.waveSize);
+    int64_t waves = llvm::divideCeilSigned(threads, device.waveSize);
     int64_t perSimd = llvm::divideCeilSigned(workgroups.getInt() * waves,
                                              device.simdsPerUnit);
     function.addFnAttr(

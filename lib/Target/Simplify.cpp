@@ -185,9 +185,8 @@ LogicalResult autosched::simplify(gpu::GPUModuleOp module, const Device &device,
   affine::populateAffineExpandIndexOpsPatterns(patterns);
   populateAffineToStdConversionPatterns(patterns);
   populateVectorPatterns(patterns);
-  if (failed(applyPatternsGreedily(module, std::move(patterns))))
-    return emitError(module.getLoc(),
-                     "simplifying the kernel did not converge");
+  // Whatever is left over, the conversion reports at its op.
+  (void)applyPatternsGreedily(module, std::move(patterns));
 
   // First, because the math library depends on each of its roundings.
   setContraction(module, numerics.getFma());

@@ -244,7 +244,8 @@ LogicalResult expandMath(Operation *root) {
     return failure();
   RewritePatternSet patterns(root->getContext());
   populatePatterns(patterns);
-  return applyPatternsGreedily(root, std::move(patterns));
+  (void)applyPatternsGreedily(root, std::move(patterns));
+  return success();
 }
 
 #define GEN_PASS_DEF_EXPANDMATHPASS
