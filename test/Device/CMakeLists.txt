@@ -1,0 +1,1 @@
+autosched_tool(autosched-test-device TestDevice.cpp MLIR LINK AutoschedDevice)

@@ -1,0 +1,1 @@
+autosched_tool(autosched-test-compile TestCompile.cpp MLIR LINK AutoschedTarget)
