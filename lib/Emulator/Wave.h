@@ -64,6 +64,8 @@ struct FloatMode {
   }
 };
 
+constexpr FloatMode keepAllDenormals = {0xf0};
+
 struct Wave {
   enum class State : uint8_t { Running, AtBarrier, Ended, Faulted };
 

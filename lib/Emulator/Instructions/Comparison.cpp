@@ -27,7 +27,8 @@ static void addComparison(OpcodeTable &table, const Twine &name,
 /// Returns the bit of `v_cmp_class`: signalling NaN, quiet NaN, and then the
 /// eight classes from negative infinity to positive infinity.
 template <typename T>
-static unsigned classify(BitsOf<T> bits) {
+static unsigned classify(T value) {
+  auto bits = std::bit_cast<BitsOf<T>>(value);
   using Layout = FloatLayout<T>;
   BitsOf<T> magnitude = bits & ~Layout::sign;
   if (magnitude > Layout::exponent)
@@ -49,16 +50,11 @@ static void addType(OpcodeTable &table, const Twine &type) {
     ++compare.parameter;
   }
 
-  if constexpr (isFloat<T>) {
-    // The function takes bits so that denormals are not flushed, but a constant
-    // is still a float.
-    static constexpr ValueType sources[] = {typeOf<T>, typeOf<U32>};
-    VectorOpcode test = lanewise([](BitsOf<T> a, U32 classes) -> bool {
-      return classes >> classify<T>(a) & 1;
-    });
-    test.sources = sources;
-    addComparison(table, "class" + type, test);
-  }
+  if constexpr (isFloat<T>)
+    addComparison(table, "class" + type,
+                  lanewise([](Raw<T> a, U32 classes) -> bool {
+                    return classes >> classify(a.value) & 1;
+                  }));
 }
 
 void addComparisonOpcodes(OpcodeTable &table) {

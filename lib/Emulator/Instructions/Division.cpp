@@ -77,12 +77,8 @@ static T fuseAndScale(T a, T b, T c, int exponent) {
       .convertToDouble();
 }
 
-/// The sources are taken as bits, since their denormals are never flushed.
 template <typename T>
-static T finish(BitsOf<T> aBits, BitsOf<T> bBits, BitsOf<T> cBits,
-                bool isScaled) {
-  T a = std::bit_cast<T>(aBits), b = std::bit_cast<T>(bBits),
-    c = std::bit_cast<T>(cBits);
+static T finish(T a, T b, T c, bool isScaled) {
   if (!isScaled)
     return std::fma(a, b, c);
   return fuseAndScale(a, b, c,
@@ -106,12 +102,11 @@ static T fixUp(T approximation, T denominatorValue, T numeratorValue) {
 
 template <typename T>
 static void addSteps(OpcodeTable &table, const llvm::Twine &type) {
-  using Bits = BitsOf<T>;
   table.add("v_div_scale" + type,
             serial([](T a, T b, T c) { return scale(a, b, c); }));
   table.add("v_div_fmas" + type,
-            serial([](Bits a, Bits b, Bits c, bool isScaled) {
-              return finish<T>(a, b, c, isScaled);
+            serial([](Raw<T> a, Raw<T> b, Raw<T> c, bool isScaled) {
+              return finish(a.value, b.value, c.value, isScaled);
             }).with(ReadsVcc));
   table.add("v_div_fixup" + type,
             serial([](T a, T b, T c) { return fixUp(a, b, c); }));

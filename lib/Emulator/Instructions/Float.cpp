@@ -28,8 +28,8 @@ template <typename T>
 
 /// Rounds the product, and flushes denormals whatever the mode.
 template <typename T>
-[[gnu::always_inline]] static inline T multiplyThenAdd(T a, T b, T c) {
-  return flush<T>(flush<T>(flush(a) * flush(b)) + flush(c));
+[[gnu::always_inline]] static inline Raw<T> multiplyThenAdd(T a, T b, T c) {
+  return {flush<T>(flush<T>(flush(a) * flush(b)) + flush(c))};
 }
 
 /// IEEE 754-2008 minNum or maxNum: a quiet NaN loses, a signalling one wins.
@@ -77,8 +77,9 @@ static void addArithmetic(OpcodeTable &table, const Twine &type) {
   if constexpr (sizeof(T) < 8) {
     table.add("v_sub" + type, lanewise([](T a, T b) -> T { return a - b; }));
     table.add("v_subrev" + type, lanewise([](T a, T b) -> T { return b - a; }));
-    VectorOpcode unfused =
-        lanewise([](T a, T b, T c) { return multiplyThenAdd(a, b, c); });
+    VectorOpcode unfused = lanewise([](Raw<T> a, Raw<T> b, Raw<T> c) {
+      return multiplyThenAdd(a.value, b.value, c.value);
+    });
     table.add("v_mad" + type, unfused.with(halves));
     table.add("v_mac" + type, unfused.with(Accumulates));
     table.add("v_madak" + type, unfused);

@@ -36,6 +36,14 @@ struct Flagged {
   bool flag;
 };
 
+/// A float source or result that the denormal mode does not apply to.
+template <typename T>
+struct Raw {
+  T value;
+};
+template <typename T>
+constexpr ValueType typeOf<Raw<T>> = typeOf<T>;
+
 template <typename T>
 using BitsOf = std::conditional_t<sizeof(T) == 2, U16,
                                   std::conditional_t<sizeof(T) == 4, U32, U64>>;
@@ -118,16 +126,22 @@ struct Lifted<Function, R (*)(Sources...)> {
       typeOf<Sources>...};
 
   [[gnu::always_inline]] static void run(const LaneArguments &arguments) {
-    runLanes(arguments.sources, arguments.result, arguments.flag,
-             arguments.mode, std::index_sequence_for<Sources...>());
+    constexpr std::index_sequence_for<Sources...> indices;
+    // With a constant mode, the compiler drops the flushing.
+    constexpr bool usesMode = (isFloat<Sources> || ... || isFloat<R>);
+    if (usesMode && arguments.mode.bits == keepAllDenormals.bits)
+      runLanes(arguments, keepAllDenormals, indices);
+    else
+      runLanes(arguments, arguments.mode, indices);
   }
 
 private:
   template <size_t... Index>
-  [[gnu::always_inline]] static void
-  runLanes(const std::array<const Lanes *, maxSources> &sources, Lanes *result,
-           Lanes *flag, FloatMode mode, std::index_sequence<Index...>) {
-    const Lanes *const in[] = {sources[Index]...};
+  [[gnu::always_inline]] static void runLanes(const LaneArguments &arguments,
+                                              FloatMode mode,
+                                              std::index_sequence<Index...>) {
+    const Lanes *const in[] = {arguments.sources[Index]...};
+    Lanes *result = arguments.result, *flag = arguments.flag;
     AUTOSCHED_FOR_LANES (lane)
       runLane(result, flag, mode, lane,
               detail::applyMode(detail::loadLane<Sources>(in[Index], lane),

@@ -38,6 +38,31 @@ static void loadDwords(const LanePointers &pointers, Lanes *registers,
   });
 }
 
+using Quad = U32 __attribute__((vector_size(16)));
+
+/// Loads 16 bytes for each of four lanes at a time, and transposes them. Inner
+/// loops spend more time on this than on anything but arithmetic.
+static void loadQuads(const LanePointers &pointers, Lanes *registers,
+                      U64 exec) {
+  if (exec != allLanes)
+    return loadDwords<4>(pointers, registers, exec);
+  for (unsigned lane = 0; lane < maxLanes; lane += 4) {
+    Quad rows[4];
+    for (unsigned row = 0; row < 4; ++row)
+      std::memcpy(&rows[row], pointers[lane + row], sizeof(Quad));
+    auto interleave = [](Quad a, Quad b) {
+      return std::pair(Quad{a[0], b[0], a[1], b[1]},
+                       Quad{a[2], b[2], a[3], b[3]});
+    };
+    auto [evenLow, evenHigh] = interleave(rows[0], rows[2]);
+    auto [oddLow, oddHigh] = interleave(rows[1], rows[3]);
+    std::tie(rows[0], rows[1]) = interleave(evenLow, oddLow);
+    std::tie(rows[2], rows[3]) = interleave(evenHigh, oddHigh);
+    for (unsigned dword = 0; dword < 4; ++dword)
+      std::memcpy(&registers[dword][lane], &rows[dword], sizeof(Quad));
+  }
+}
+
 template <unsigned Dwords>
 static void storeDwords(const LanePointers &pointers, Lanes *registers,
                         U64 exec) {
@@ -111,7 +136,7 @@ constexpr Format loads[] = {
     {"b32", "dword", 4, loadDwords<1>},
     {"b64", "dwordx2", 8, loadDwords<2>},
     {"b96", "dwordx3", 12, loadDwords<3>},
-    {"b128", "dwordx4", 16, loadDwords<4>},
+    {"b128", "dwordx4", 16, loadQuads},
     {"u8", "ubyte", 1, loadNarrow<uint8_t>},
     {"i8", "sbyte", 1, loadNarrow<int8_t>},
     {"u16", "ushort", 2, loadNarrow<U16>},

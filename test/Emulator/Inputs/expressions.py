@@ -118,7 +118,18 @@ class Builder:
         type = type.of(self.random.choice([type.element] * 8 + list(ELEMENTS)))
         a, b = self.operand(type, depth), self.operand(type, depth)
         if not type.is_float:
-            predicates = "eq ne ult ule ugt uge slt sle sgt sge".split()
+            predicates = [
+                "eq",
+                "ne",
+                "ult",
+                "ule",
+                "ugt",
+                "uge",
+                "slt",
+                "sle",
+                "sgt",
+                "sge",
+            ]
             return self.emit(f"icmp {self.random.choice(predicates)} {type} {a}, {b}")
         if self.random.random() < 0.2:
             # Which kind of NaN an operation returns is not defined.
@@ -127,7 +138,7 @@ class Builder:
             return self.emit(
                 f"call {type.of('i1')} {callee}({type} {a}, i32 {classes})"
             )
-        relations = [x + y for x in "ou" for y in "eq ne lt le gt ge".split()]
+        relations = [x + y for x in "ou" for y in ["eq", "ne", "lt", "le", "gt", "ge"]]
         predicate = self.random.choice([*relations, "ord", "uno"])
         return self.emit(f"fcmp {predicate} {type} {a}, {b}")
 
