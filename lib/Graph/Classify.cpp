@@ -45,7 +45,7 @@ SmallVector<Window> autosched::findWindows(linalg::LinalgOp op,
   return windows;
 }
 
-Operation *autosched::getCombiner(linalg::LinalgOp op) {
+Operation *autosched::getAccumulatingOp(linalg::LinalgOp op) {
   Operation *last =
       op.getBlock()->getTerminator()->getOperand(0).getDefiningOp();
   Value accumulator = op.getRegionOutputArgs().front();
@@ -67,7 +67,7 @@ bool autosched::isSumOfProducts(linalg::LinalgOp op) {
   if (op.getNumReductionLoops() == 0 || op.getNumDpsInputs() < 2 ||
       op->getNumResults() != 1)
     return false;
-  Operation *sum = getCombiner(op);
+  Operation *sum = getAccumulatingOp(op);
   if (!isa_and_present<arith::AddFOp, arith::AddIOp>(sum))
     return false;
   return llvm::any_of(sum->getOperands(), [](Value term) {

@@ -23,7 +23,7 @@ llvm::SmallVector<Window> findWindows(mlir::linalg::LinalgOp op,
                                       mlir::OpOperand &image);
 
 /// Returns the op that updates the first accumulator of `op`, or null.
-mlir::Operation *getCombiner(mlir::linalg::LinalgOp op);
+mlir::Operation *getAccumulatingOp(mlir::linalg::LinalgOp op);
 
 /// Returns whether `op` sums the products of its first two inputs, perhaps
 /// after casts and zero points.

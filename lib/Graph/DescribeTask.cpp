@@ -104,7 +104,7 @@ static std::string describeContraction(linalg::LinalgOp op) {
 }
 
 static std::string describeCombiner(linalg::LinalgOp op) {
-  Operation *combiner = getCombiner(op);
+  Operation *combiner = getAccumulatingOp(op);
   StringRef name = combiner ? combiner->getName().stripDialect() : "";
   for (auto [stem, word] : {std::pair{"add", "sum"},
                             {"mul", "product"},

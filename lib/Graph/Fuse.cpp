@@ -21,6 +21,9 @@
 using namespace mlir;
 using namespace autosched;
 
+/// Every op that moves leaves its transposes for the next one to cross.
+static constexpr unsigned kMaxMoves = 4;
+
 /// Returns the op whose one result reaches `use`, and nothing else, through
 /// reshapes. Else returns null.
 static Operation *getExclusiveSource(OpOperand &use) {
@@ -73,10 +76,10 @@ public:
     current = rewriteElementwise(rewriter, current,
                                  current.getIndexingMapsArray().back());
     // Fusion can expose a repeated operand, and so another exclusive producer.
-    while (current) {
+    for (unsigned moves = 0; current;) {
       rewriter.setInsertionPoint(current);
       FailureOr<linalg::GenericOp> next = fuseProducers(current);
-      if (failed(next))
+      if (failed(next) && moves++ < kMaxMoves)
         next = moveToProducer(current);
       if (failed(next))
         return;

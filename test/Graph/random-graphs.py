@@ -25,7 +25,9 @@ LOWERING = [
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",
 ]
-PRINT = 'func.func private @printMemrefI32(tensor<*xi32> {bufferization.access = "read"})'
+PRINT = (
+    'func.func private @printMemrefI32(tensor<*xi32> {bufferization.access = "read"})'
+)
 LEFT_ON_HOST = re.compile(r"= (linalg\.\w+|tensor\.(pad|concat|\w+_slice))")
 
 
@@ -77,7 +79,9 @@ def main(libraries, first, count):
     functions.append(PRINT)
     module = "\n".join([*functions, "func.func @main() {", *calls, "return\n}"])
 
-    tasks = run(["autosched-opt", "--autosched-prepare", "--autosched-partition"], module)
+    tasks = run(
+        ["autosched-opt", "--autosched-prepare", "--autosched-partition"], module
+    )
     left = LEFT_ON_HOST.search(tasks[: tasks.index("autosched.task")])
     assert not left, f"{left[1]} is left on the host"
 

@@ -370,7 +370,9 @@ class Graph:
             data,
         )
         if self.random.random() < 0.6:
-            doubled = self.define(f"arith.addi {packed.name}, {packed.name} :", data * 2)
+            doubled = self.define(
+                f"arith.addi {packed.name}, {packed.name} :", data * 2
+            )
             self.used |= {packed.name, doubled.name}
             self.define(
                 f"linalg.unpack {doubled.name} {layout} "
