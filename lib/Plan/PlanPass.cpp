@@ -131,6 +131,19 @@ static void markIndexArguments(func::FuncOp function, const Program &program) {
                           UnitAttr::get(function.getContext()));
 }
 
+/// Kernels whose launches were dropped are compiled all the same.
+static void lowerUnusedKernels(ModuleOp module, Assertions &assertions) {
+  DenseSet<StringAttr> used;
+  module.walk([&](gpu::LaunchFuncOp launch) {
+    used.insert(launch.getKernelModuleName());
+  });
+  for (auto kernels : module.getOps<gpu::GPUModuleOp>())
+    if (!used.contains(kernels.getNameAttr()))
+      for (auto kernel : kernels.getOps<gpu::GPUFuncOp>())
+        if (kernel.isKernel())
+          assertions.lower(kernel);
+}
+
 void PlanPass::runOnOperation() {
   ModuleOp module = getOperation();
   FailureOr<SmallVector<Entry, 0>> entries = takeDeviceFunctions(module);
@@ -153,4 +166,5 @@ void PlanPass::runOnOperation() {
     markIndexArguments(function, program);
     emitHostWrapper(function, emitDeviceFunctions(function, program, state));
   }
+  lowerUnusedKernels(module, state.assertions);
 }

@@ -13,6 +13,7 @@
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/TargetSelect.h"
 
+#include <csignal>
 #include <cstring>
 
 using namespace mlir;
@@ -27,6 +28,16 @@ static constexpr int kFirstSignalCode = 128;
 static void onFailedAssertion(int32_t number) {
   llvm::CrashRecoveryContext::GetCurrent()->HandleExit(kFirstAssertionCode +
                                                        number);
+}
+
+static void enableRecovery() {
+  llvm::CrashRecoveryContext::Enable();
+  // After a stack overflow, the handler needs the spare stack that LLVM sets
+  // up.
+  struct sigaction action;
+  sigaction(SIGSEGV, nullptr, &action);
+  action.sa_flags |= SA_ONSTACK;
+  sigaction(SIGSEGV, &action, nullptr);
 }
 
 static llvm::Expected<std::unique_ptr<ExecutionEngine>>
@@ -139,7 +150,7 @@ CpuFunction::run(ArrayRef<HostTensor> inputs) const {
     appendDescriptor(tensor, fields);
   SmallVector<void *> arguments(llvm::make_pointer_range(fields));
 
-  llvm::CrashRecoveryContext::Enable();
+  enableRecovery();
   llvm::CrashRecoveryContext recovery;
   bool finished = recovery.RunSafely([&] {
     // This loads the code objects of a lowered module.
