@@ -1,0 +1,29 @@
+autosched_library(AutoschedTransforms
+  Analysis.cpp
+  Apply.cpp
+  BindThreads.cpp
+  FuseEpilogue.cpp
+  Loops.cpp
+  MapToThreads.cpp
+  PromoteToLds.cpp
+  Reduction.cpp
+  Regroup.cpp
+  SplitReduction.cpp
+  Tiles.cpp
+  TileToWorkgroups.cpp
+  Codegen/AccessPattern.cpp
+  Codegen/CheckKernel.cpp
+  Codegen/ElementReader.cpp
+  Codegen/EmitKernel.cpp
+  Codegen/Index.cpp
+  Codegen/IndexEmitter.cpp
+  Codegen/Lanes.cpp
+  Codegen/Memory.cpp
+  Codegen/OutlineKernels.cpp
+  Codegen/View.cpp
+
+  MLIR
+  LINK
+  AutoschedDevice
+  AutoschedDialect
+)

@@ -39,11 +39,6 @@ mlir::FailureOr<CompiledKernel> compileKernel(mlir::gpu::GPUFuncOp kernel,
 /// Adds what `compileKernel` needs; for a pass's `getDependentDialects`.
 void registerCompileDialects(mlir::DialectRegistry &registry);
 
-/// An optional i64 on a kernel: the compiler limits its registers so that this
-/// many workgroups fit on a unit.
-inline constexpr llvm::StringLiteral kMinWorkgroupsAttrName =
-    "autosched.min_workgroups_per_unit";
-
 } // namespace autosched
 
 #endif // AUTOSCHED_TARGET_COMPILE_H

@@ -31,6 +31,30 @@ void AutoschedDialect::initialize() {
       >();
 }
 
+LogicalResult BlockedAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                  ArrayRef<int64_t> threads,
+                                  ArrayRef<int64_t> piece,
+                                  ArrayRef<int64_t> cluster) {
+  if (piece.size() != threads.size() || cluster.size() != threads.size())
+    return emitError() << "threads, piece and cluster must have one length";
+  for (auto [count, elements, block] : llvm::zip(threads, piece, cluster)) {
+    if (count < 1 || elements < 1 || block < 1)
+      return emitError() << "threads, piece and cluster must be positive";
+    if (count % block != 0)
+      return emitError() << "a cluster of " << block << " does not divide "
+                         << count << " threads";
+  }
+  return success();
+}
+
+LogicalResult CyclicAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 int64_t along, int64_t vector, int64_t run) {
+  if (along < 0 || vector < 1 || run < 1)
+    return emitError()
+           << "vector and run must be positive, and along not negative";
+  return success();
+}
+
 NumericsAttr autosched::getNumerics(Operation *op) {
   for (Operation *scope = op; scope; scope = scope->getParentOp())
     if (auto numerics = scope->getAttrOfType<NumericsAttr>(kNumericsAttrName))

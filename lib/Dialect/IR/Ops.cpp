@@ -11,8 +11,155 @@
 using namespace mlir;
 using namespace autosched;
 
+/// Maps are printed in place: behind an alias, they would hide what an op does.
+static void printInlineMap(OpAsmPrinter &printer, Operation *,
+                           AffineMapAttr map) {
+  map.getValue().print(printer.getStream());
+}
+
+static ParseResult parseInlineMap(OpAsmParser &parser, AffineMapAttr &attr) {
+  AffineMap map;
+  if (parser.parseAffineMap(map))
+    return failure();
+  attr = AffineMapAttr::get(map);
+  return success();
+}
+
 #define GET_OP_CLASSES
 #include "autosched/Dialect/IR/Ops.cpp.inc"
+
+Attribute autosched::getLaneLayout(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (tensor && isa_and_present<BlockedAttr, CyclicAttr>(tensor.getEncoding()))
+    return tensor.getEncoding();
+  return {};
+}
+
+bool autosched::isComputable(AffineMap map) {
+  return llvm::all_of(map.getResults(), [](AffineExpr result) {
+    auto checkDivisor = [](AffineExpr expr) {
+      auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+      if (!binary || expr.getKind() == AffineExprKind::Add ||
+          expr.getKind() == AffineExprKind::Mul ||
+          cast<AffineConstantExpr>(binary.getRHS()).getValue() > 0)
+        return WalkResult::advance();
+      return WalkResult::interrupt();
+    };
+    return result.isPureAffine() && !result.walk(checkDivisor).wasInterrupted();
+  });
+}
+
+std::array<int64_t, 3> autosched::getLaunchGrid(ArrayRef<int64_t> grid,
+                                                int64_t threads) {
+  // Axes of the grid are x, y and z from the last one on. Those that do not fit
+  // share x, and x itself continues in y if it has too many threads for AMD.
+  constexpr int64_t portableSize = 65535;
+  SmallVector<int64_t> sizes = llvm::filter_to_vector(
+      llvm::reverse(grid), [](int64_t size) { return size > 1; });
+  sizes.resize(std::max<size_t>(sizes.size(), 3), 1);
+  int64_t maxX = std::max<int64_t>(INT32_MAX / threads, 1);
+  if (sizes.size() == 3 && sizes[0] <= maxX && sizes[1] <= portableSize &&
+      sizes[2] <= portableSize)
+    return {sizes[0], sizes[1], sizes[2]};
+  int64_t total = llvm::product_of(sizes);
+  int64_t rows = llvm::divideCeilSigned(total, maxX);
+  return {llvm::divideCeilSigned(total, rows), rows, 1};
+}
+
+static bool fitsLayout(RankedTensorType tile) {
+  if (auto blocked = dyn_cast_if_present<BlockedAttr>(tile.getEncoding()))
+    return llvm::equal(
+        tile.getShape(), llvm::zip(blocked.getThreads(), blocked.getPiece()),
+        [](int64_t size, auto pattern) {
+          auto [threads, piece] = pattern;
+          return size % piece == 0 && size / piece % threads == 0;
+        });
+  if (auto cyclic = dyn_cast_if_present<CyclicAttr>(tile.getEncoding())) {
+    if (cyclic.getAlong() >= tile.getRank())
+      return false;
+    int64_t size = tile.getDimSize(cyclic.getAlong());
+    return size % cyclic.getVector() == 0 &&
+           size / cyclic.getVector() % cyclic.getRun() == 0;
+  }
+  return true;
+}
+
+static LogicalResult verifyAccess(Operation *op, RankedTensorType tile,
+                                  ShapedType whole, AffineMap map,
+                                  ValueRange symbols) {
+  if (tile.getElementType() != whole.getElementType())
+    return op->emitOpError() << "cannot change the element type";
+  if (tile.getNumElements() == 0 || whole.getNumElements() == 0)
+    return op->emitOpError() << "needs types that have elements";
+  if (map.getNumDims() != tile.getRank() ||
+      map.getNumSymbols() != symbols.size() ||
+      map.getNumResults() != whole.getRank())
+    return op->emitOpError()
+           << "needs a map from " << tile.getRank() << " dimensions and "
+           << symbols.size() << " symbols to " << whole.getRank() << " indices";
+  if (!isComputable(map))
+    return op->emitOpError() << "needs an affine map with positive divisors";
+  if (!fitsLayout(tile))
+    return op->emitOpError()
+           << "has a lane layout that does not divide " << tile;
+  return success();
+}
+
+LogicalResult ReadOp::verify() {
+  return verifyAccess(*this, getType(), getSource().getType(), getMap(),
+                      getSymbols());
+}
+
+void ReadOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  if (isa<MemRefType>(getSource().getType()))
+    effects.emplace_back(MemoryEffects::Read::get(), &getSourceMutable());
+}
+
+LogicalResult WriteOp::verify() {
+  return verifyAccess(*this, getTile().getType(), getDest().getType(), getMap(),
+                      getSymbols());
+}
+
+LogicalResult ShuffleOp::verify() {
+  ArrayRef<int64_t> shape = getType().getShape();
+  if (shape.empty() || shape.front() % (2 * getMask()) != 0)
+    return emitOpError() << "needs a multiple of " << 2 * getMask() << " rows";
+  return success();
+}
+
+static SmallVector<Type> getBodyArgumentTypes(MLIRContext *context,
+                                              size_t gridRank,
+                                              TypeRange resultTypes) {
+  SmallVector<Type> types(gridRank, IndexType::get(context));
+  for (Type type : resultTypes) {
+    auto tensor = cast<ShapedType>(type);
+    types.push_back(
+        MemRefType::get(tensor.getShape(), tensor.getElementType()));
+  }
+  return types;
+}
+
+void KernelOp::build(OpBuilder &builder, OperationState &state,
+                     TypeRange resultTypes, ArrayRef<int64_t> grid) {
+  state.addTypes(resultTypes);
+  state.getOrAddProperties<Properties>().grid =
+      builder.getDenseI64ArrayAttr(grid);
+  Block &body = state.addRegion()->emplaceBlock();
+  for (Type type :
+       getBodyArgumentTypes(builder.getContext(), grid.size(), resultTypes))
+    body.addArgument(type, state.location);
+}
+
+LogicalResult KernelOp::verify() {
+  if (llvm::any_of(getGrid(), [](int64_t size) { return size < 1; }))
+    return emitOpError() << "needs a grid of positive sizes";
+  SmallVector<Type> expected =
+      getBodyArgumentTypes(getContext(), getGrid().size(), getResultTypes());
+  if (!llvm::equal(getBody()->getArgumentTypes(), expected))
+    return emitOpError() << "needs a body that takes (" << expected << ")";
+  return success();
+}
 
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto kernel =

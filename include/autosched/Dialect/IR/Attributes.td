@@ -56,4 +56,48 @@ def Autosched_TaskAttr : Autosched_Attr<"Task", "task"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
+def Autosched_BlockedAttr : Autosched_Attr<"Blocked", "blocked"> {
+  let summary = "Lane layout of a register tile";
+  let description = [{
+    As a tensor's encoding, it says that the tensor lives in registers, and
+    which thread holds which element. Along each dimension, `threads` threads
+    hold `piece` consecutive elements each, and that pattern repeats until it
+    covers the tile. A repeat is a *virtual thread*.
+
+    Threads are numbered in row-major order within a block of the shape
+    `cluster`, and so are those blocks.
+
+    ```mlir
+    // Each of 256 threads holds 2x2 pieces of 4x4 elements.
+    tensor<128x128xf32, #autosched.blocked<threads = [16, 16], piece = [4, 4],
+                                           cluster = [1, 1]>>
+    ```
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$threads,
+                        ArrayRefParameter<"int64_t">:$piece,
+                        ArrayRefParameter<"int64_t">:$cluster);
+  let assemblyFormat = [{
+    `<` `threads` `=` `[` $threads `]` `,` `piece` `=` `[` $piece `]` `,`
+    `cluster` `=` `[` $cluster `]` `>`
+  }];
+  let genVerifyDecl = 1;
+}
+
+def Autosched_CyclicAttr : Autosched_Attr<"Cyclic", "cyclic"> {
+  let summary = "Lane layout of a tile that all threads copy together";
+  let description = [{
+    The tile is cut into chunks of `vector` elements along dimension `along`,
+    which are dealt to the workgroup's threads in turn: first `run` neighbours
+    along that dimension, then the other dimensions, then the next run. Threads
+    that are left over in the last round repeat earlier chunks.
+
+    ```mlir
+    tensor<128x16xf32, #autosched.cyclic<along = 1, vector = 4, run = 2>>
+    ```
+  }];
+  let parameters = (ins "int64_t":$along, "int64_t":$vector, "int64_t":$run);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
 #endif // AUTOSCHED_DIALECT_IR_ATTRIBUTES_TD

@@ -24,6 +24,10 @@ inline constexpr llvm::StringLiteral kTaskAttrName = "autosched.task";
 inline constexpr llvm::StringLiteral kRootAttrName = "autosched.root";
 inline constexpr llvm::StringLiteral kVirtualThreadsAttrName =
     "autosched.virtual_threads";
+/// An optional i64 on a kernel: the compiler limits its registers so that this
+/// many workgroups fit on a unit.
+inline constexpr llvm::StringLiteral kMinWorkgroupsAttrName =
+    "autosched.min_workgroups_per_unit";
 
 /// Returns the numerics of `op` or of the nearest op around it that has any,
 /// else the defaults.

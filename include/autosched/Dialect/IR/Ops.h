@@ -13,9 +13,26 @@
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/IR/SymbolTable.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #define GET_OP_CLASSES
 #include "autosched/Dialect/IR/Ops.h.inc"
+
+namespace autosched {
+
+/// Returns the lane layout of `type`, or null if it has none.
+mlir::Attribute getLaneLayout(mlir::Type type);
+
+/// Whether `map` is affine, and divides by positive constants only.
+bool isComputable(mlir::AffineMap map);
+
+/// Returns the workgroups along x, y and z with which a kernel's `grid` is
+/// launched. They may be a few more than it has.
+std::array<int64_t, 3> getLaunchGrid(llvm::ArrayRef<int64_t> grid,
+                                     int64_t threads);
+
+} // namespace autosched
 
 #endif // AUTOSCHED_DIALECT_IR_OPS_H

@@ -10,10 +10,128 @@
 include "autosched/Dialect/IR/Attributes.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 class Autosched_Op<string mnemonic, list<Trait> traits = []>
     : Op<Autosched_Dialect, mnemonic, traits>;
+
+def Autosched_Indexable
+    : AnyTypeOf<[AnyStaticShapeTensor, AnyStaticShapeMemRef], "",
+                "::mlir::ShapedType">;
+
+def Autosched_ReadOp : Autosched_Op<"read", [
+    AttrSizedOperandSegments,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+    OptionalTypesMatchWith<"the fill value has the element type", "result",
+                           "fill", "::mlir::getElementTypeOrSelf($_self)">]> {
+  let summary = "Gathers a tile through an affine map";
+  let description = [{
+    Element `i` of the result is the element of `source` at `map(i)[symbols]`.
+    Where that lies outside `source` the result holds `fill`, or, without one,
+    some element from inside. This one op expresses tiles, edges, padding,
+    transposes and implicit GEMM.
+
+    A result without a lane layout is a view: nothing is copied, and whoever
+    uses it reads through it. A result with a lane layout is loaded into
+    registers here.
+
+    ```mlir
+    %tile = autosched.read %a at (d0, d1)[s0] -> (d0, d1 + s0 * 16) with [%k]
+        fill %zero : tensor<64x100xf32> to tensor<64x16xf32>
+    ```
+  }];
+  let arguments = (ins Autosched_Indexable:$source, AffineMapAttr:$map,
+                       Variadic<Index>:$symbols, Optional<AnyType>:$fill);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = [{
+    $source `at` custom<InlineMap>($map) (`with` `[` $symbols^ `]`)?
+    (`fill` $fill^)? attr-dict `:` type($source) `to` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Autosched_WriteOp : Autosched_Op<"write"> {
+  let summary = "Scatters a tile through an affine map";
+  let description = [{
+    The mirror image of `autosched.read`: element `i` of `tile` goes to
+    `map(i)[symbols]` in `dest`, or nowhere if that lies outside.
+
+    ```mlir
+    autosched.write %tile to %out at (d0)[s0] -> (d0 + s0 * 64) with [%i]
+        : tensor<64xf32> to memref<100xf32>
+    ```
+  }];
+  let arguments = (ins AnyStaticShapeTensor:$tile,
+                       Arg<AnyStaticShapeMemRef, "", [MemWrite]>:$dest,
+                       AffineMapAttr:$map, Variadic<Index>:$symbols);
+  let assemblyFormat = [{
+    $tile `to` $dest `at` custom<InlineMap>($map) (`with` `[` $symbols^ `]`)?
+    attr-dict `:` type($tile) `to` type($dest)
+  }];
+  let hasVerifier = 1;
+}
+
+def Autosched_ShuffleOp : Autosched_Op<"shuffle", [
+    Pure, SameOperandsAndResultType]> {
+  let summary = "Exchanges a tile's rows between the lanes of a wave";
+  let description = [{
+    Row `i` of the result is row `i xor mask` of `tile`, where a row is an index
+    into the first dimension and `mask` is a power of two. The lane layout must
+    give each row its own threads, and put the two rows in one wave.
+
+    ```mlir
+    %other = autosched.shuffle %parts xor 16 : tensor<32x4xf32>
+    ```
+  }];
+  let arguments = (ins StaticShapeTensorOf<[AnySignlessInteger, AnyFloat]>:$tile,
+                       ConfinedAttr<I64Attr, [IntPositive, IntPowerOf2]>:$mask);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = "$tile `xor` $mask attr-dict `:` type($tile)";
+  let hasVerifier = 1;
+}
+
+def Autosched_KernelOp : Autosched_Op<"kernel", [
+    NoTerminator, SingleBlock, RecursiveMemoryEffects, AutomaticAllocationScope]> {
+  let summary = "A grid of workgroups that computes tensors tile by tile";
+  let description = [{
+    The body is what one workgroup does. Its arguments are the workgroup's
+    position in `grid`, then one buffer for each result, which the workgroups
+    together must fill. It reads the tensors around it directly.
+
+    `threads` is the size of a workgroup, once a schedule has chosen it.
+    `resident` asks for registers to be limited so that this many workgroups fit
+    on a compute unit.
+
+    ```mlir
+    %sum = autosched.kernel grid [2] threads 64 -> tensor<100xf32> {
+    ^bb0(%i: index, %out: memref<100xf32>):
+      ...
+    }
+    ```
+  }];
+  let arguments = (ins DenseI64ArrayAttr:$grid,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$threads,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$resident);
+  let results = (outs Variadic<AnyStaticShapeTensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    `grid` $grid (`threads` $threads^)? (`resident` $resident^)?
+    `->` type($results) attr-dict-with-keyword $region
+  }];
+  let builders = [OpBuilder<(ins "::mlir::TypeRange":$resultTypes,
+                                 "::llvm::ArrayRef<int64_t>":$grid)>];
+  let skipDefaultBuilders = 1;
+  let extraClassDeclaration = [{
+    ::llvm::ArrayRef<::mlir::BlockArgument> getPosition() {
+      return getBody()->getArguments().take_front(getGrid().size());
+    }
+    ::llvm::ArrayRef<::mlir::BlockArgument> getBuffers() {
+      return getBody()->getArguments().drop_front(getGrid().size());
+    }
+  }];
+  let hasVerifier = 1;
+}
 
 def Autosched_LaunchOp : Autosched_Op<"launch", [
     Pure, DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {

@@ -1,0 +1,327 @@
+//===- TransformOps.td - The steps of a schedule --------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_DIALECT_TRANSFORMOPS_TRANSFORMOPS_TD
+#define AUTOSCHED_DIALECT_TRANSFORMOPS_TRANSFORMOPS_TD
+
+include "mlir/Dialect/Transform/IR/TransformDialect.td"
+include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+defvar Handle = TransformHandleTypeInterface;
+
+// A tunable number is a literal, kept in `static_<name>`, or a parameter.
+defvar Literal = OptionalAttr<I64Attr>;
+defvar Param = Optional<TransformParamTypeInterface>;
+defvar Literals = OptionalAttr<DenseI64ArrayAttr>;
+defvar Params = Variadic<TransformParamTypeInterface>;
+
+class Step<string mnemonic, bit consumesTarget, string numbers,
+           list<Trait> traits = []>
+    : Op<Transform_Dialect, "autosched." # mnemonic, traits # [
+         DeclareOpInterfaceMethods<TransformOpInterface>,
+         DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let cppNamespace = "::autosched";
+  let assemblyFormat = "$target " # numbers #
+                       " attr-dict `:` functional-type(operands, results)";
+  let extraClassDefinition = [{
+    void $cppClass::getEffects(
+        ::llvm::SmallVectorImpl<::mlir::MemoryEffects::EffectInstance> &effects) {
+      getStepEffects(*this, }] # !if(consumesTarget, "true", "false") # [{, effects);
+    }
+  }];
+}
+
+def ViewAsContractionOp : Step<"view_as_contraction", true, ""> {
+  let summary = "Views an op as a matrix product";
+  let description = [{
+    Merges the loops of any op that reduces over two inputs into (m, n, k), or
+    (batch, m, n, k), by its indexing maps. The two inputs become views of the
+    shapes m x k and k x n, and a `tensor.pad` before them becomes the view's
+    fill value. Nothing is copied, so a convolution becomes an implicit GEMM.
+    The result's innermost dimension goes to n. Inputs keep their numbers.
+
+    ```mlir
+    %gemm = transform.autosched.view_as_contraction %conv
+        : (!transform.any_op) -> !transform.any_op
+    ```
+
+    Consumes the handle. Fails, silenceably like all these ops, if the op has
+    fewer than two such inputs, or scatters its results.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$viewed);
+}
+
+def ViewAsFlatOp : Step<"view_as_flat", true, ""> {
+  let summary = "Merges an op's parallel loops, and its reduction loops";
+  let description = [{
+    Leaves one parallel loop, in the order of the result, and at most one
+    reduction loop, in the op's order. Operands become views, whatever their
+    indexing maps.
+
+    ```mlir
+    %flat = transform.autosched.view_as_flat %pool
+        : (!transform.any_op) -> !transform.any_op
+    ```
+
+    Consumes the handle. Fails if the op scatters its results.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$viewed);
+}
+
+def SplitReductionOp : Step<"split_reduction", true, [{
+    `ways` custom<Tunable>($ways, $static_ways)
+    oilist(`granule` custom<Tunable>($granule, $static_granule))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Splits a reduction into parts for different workgroups";
+  let description = [{
+    Cuts the reduction into at most `ways` parts, each a multiple of `granule`
+    long. `partial` has a new first dimension for the part. `combine` folds the
+    parts into the initial value, in a fixed order, so runs repeat bit for bit.
+    Each needs its own kernel, and the epilogue belongs to `combine`'s.
+
+    ```mlir
+    %partial, %combine = transform.autosched.split_reduction %gemm
+        ways 9 granule 16
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails unless the op accumulates one result by one
+    associative operation, or if the numerics forbid reordering.
+  }];
+  let arguments = (ins Handle:$target, Param:$ways, Literal:$static_ways,
+                       Param:$granule, Literal:$static_granule);
+  let results = (outs Handle:$partial, Handle:$combine);
+}
+
+def TileToWorkgroupsOp : Step<"tile_to_workgroups", true, [{
+    `tile` custom<Tunables>($tile, $static_tile)
+  }]> {
+  let summary = "Gives each workgroup a tile of the result";
+  let description = [{
+    Moves the op into an `autosched.kernel`, and returns the op on one tile.
+    The sizes are for the last dimensions of the result; earlier ones get 1.
+    They need not divide the result: beyond its edge, threads repeat the work of
+    others and their writes are masked.
+
+    ```mlir
+    %tile = transform.autosched.tile_to_workgroups %gemm tile [64, 64]
+        : (!transform.any_op) -> !transform.any_op
+    ```
+
+    Consumes the handle. Fails unless each index of the op is a single loop,
+    which `view_as_contraction` and `view_as_flat` bring about.
+  }];
+  let arguments = (ins Handle:$target, Params:$tile, Literals:$static_tile);
+  let results = (outs Handle:$tiled);
+}
+
+def FuseEpilogueOp : Step<"fuse_epilogue", false, ""> {
+  let summary = "Computes the op after a kernel on the tile, before it is stored";
+  let description = [{
+    Moves the elementwise op that uses the result of the kernel around `target`
+    into that kernel.
+
+    ```mlir
+    transform.autosched.fuse_epilogue %tile : (!transform.any_op) -> ()
+    ```
+
+    Fails unless one such op is the only user of the kernel's only result.
+  }];
+  let arguments = (ins Handle:$target);
+}
+
+def TileReductionOp : Step<"tile_reduction", true, [{
+    `by` custom<Tunable>($size, $static_size)
+  }]> {
+  let summary = "Loops over a reduction in steps";
+  let description = [{
+    Makes an `scf.for` of the outermost reduction that is longer than 1, and
+    returns the op on one step, and the loop. The size need not divide the
+    reduction: a sum of products reads zeros beyond its end, and any other body
+    is masked. What is not made a loop is unrolled in the kernel.
+
+    ```mlir
+    %step, %loop = transform.autosched.tile_reduction %tile by 16
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails if the op is not in a kernel or has no reduction.
+  }];
+  let arguments = (ins Handle:$target, Param:$size, Literal:$static_size);
+  let results = (outs Handle:$step, Handle:$loop);
+}
+
+def SliceReductionOp : Step<"slice_reduction", true, [{
+    `ways` custom<Tunable>($ways, $static_ways)
+    oilist(`granule` custom<Tunable>($granule, $static_granule)
+          | `lanes` custom<Tunable>($lanes, $static_lanes))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Splits a reduction into slices for different threads";
+  let description = [{
+    `split_reduction` within a workgroup. The op's iterations are dealt to `ways`
+    slices, `granule` at a time or else in equal blocks. `partial` has a new
+    first dimension for the slice. After the loop around it, each `lanes`
+    neighbouring slices are folded by shuffles, and the results go to LDS, from
+    where `combine` folds them into the initial value. Bind each of the two to
+    threads; for `lanes`, cluster the slices.
+
+    ```mlir
+    %partial, %combine = transform.autosched.slice_reduction %step
+        ways 64 granule 4 lanes 32
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails like `split_reduction`, and if the op is bound to
+    threads or the numbers do not divide its reduction.
+  }];
+  let arguments = (ins Handle:$target, Param:$ways, Literal:$static_ways,
+                       Param:$granule, Literal:$static_granule,
+                       Param:$lanes, Literal:$static_lanes);
+  let results = (outs Handle:$partial, Handle:$combine);
+}
+
+def PromoteToLdsOp : Step<"promote_to_lds", false, [{
+    `operand` $input
+    oilist(`transpose` $transpose
+          | `pad` custom<Tunable>($pad, $static_pad)
+          | `vector` custom<Tunable>($vector, $static_vector)
+          | `along` custom<Tunable>($along, $static_along)
+          | `run` custom<Tunable>($run, $static_run))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Has all threads copy an input's tile to LDS";
+  let description = [{
+    The op then reads the copy. `transpose` swaps the tile's last two dimensions
+    in LDS, and `pad` adds unused elements to each row there, against bank
+    conflicts. A thread copies `vector` elements at a time, and `run`
+    neighbouring threads copy neighbouring vectors, both `along` a dimension of
+    the tile. The defaults are 1, the whole row, and the last dimension. A
+    vector is one load wherever its elements are provably contiguous and
+    aligned, and several loads elsewhere.
+
+    ```mlir
+    transform.autosched.promote_to_lds %step operand 0 transpose pad 4 vector 4
+        : (!transform.any_op) -> ()
+    ```
+
+    Fails if the input is already promoted, or `vector` and `run` do not divide
+    the tile.
+  }];
+  let arguments = (ins Handle:$target, I64Attr:$input, UnitAttr:$transpose,
+                       Param:$pad, Literal:$static_pad,
+                       Param:$vector, Literal:$static_vector,
+                       Param:$along, Literal:$static_along,
+                       Param:$run, Literal:$static_run);
+}
+
+def BindThreadsOp : Step<"bind_threads", false, [{
+    `threads` custom<Tunables>($threads, $static_threads)
+    oilist(`interleave` custom<Tunables>($interleave, $static_interleave)
+          | `cluster` custom<Tunables>($cluster, $static_cluster))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Gives each thread a part of the tile, in registers";
+  let description = [{
+    Gives the accumulator the lane layout `#autosched.blocked`. The kernel has
+    as many threads as its largest binding. With `interleave`, a thread's part is several pieces,
+    one row of threads apart: virtual threads, which keep neighbours' accesses
+    contiguous. `cluster` is the block of threads that get consecutive numbers.
+    Each list is for the last dimensions of the tile, and implies 1 elsewhere.
+
+    ```mlir
+    transform.autosched.bind_threads %step threads [16, 16] interleave [2, 2]
+        : (!transform.any_op) -> ()
+    ```
+
+    Fails unless `threads` times `interleave` divides the tile.
+  }];
+  let arguments = (ins Handle:$target,
+                       Params:$threads, Literals:$static_threads,
+                       Params:$interleave, Literals:$static_interleave,
+                       Params:$cluster, Literals:$static_cluster);
+}
+
+def KeepResidentOp : Step<"keep_resident", false, [{
+    `workgroups` custom<Tunable>($workgroups, $static_workgroups)
+  }]> {
+  let summary = "Limits a kernel's registers, for occupancy";
+  let description = [{
+    Asks the backend to use so few registers that this many workgroups of the
+    kernel around `target` fit on a compute unit. It spills if it must.
+
+    ```mlir
+    transform.autosched.keep_resident %step workgroups 2
+        : (!transform.any_op) -> ()
+    ```
+
+    Fails if the op is not in a kernel.
+  }];
+  let arguments = (ins Handle:$target, Param:$workgroups,
+                       Literal:$static_workgroups);
+}
+
+def PipelineOp : Step<"pipeline", false, [{
+    `stages` custom<Tunable>($stages, $static_stages)
+    oilist(`buffers` custom<Tunable>($buffers, $static_buffers))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Loads the next slab while computing on this one";
+  let description = [{
+    With 2 stages, each iteration starts the loads of the next one's promoted
+    tiles, computes, and then stores them to LDS. With 2 `buffers`, the default,
+    it stores to the other half of a doubled buffer and needs one barrier; with
+    1 it needs two. 1 stage changes nothing.
+
+    ```mlir
+    transform.autosched.pipeline %loop stages 2 : (!transform.any_op) -> ()
+    ```
+
+    Fails if the loop has no promoted operand, or is pipelined or unrolled.
+  }];
+  let arguments = (ins Handle:$target, Param:$stages, Literal:$static_stages,
+                       Param:$buffers, Literal:$static_buffers);
+}
+
+def UnrollOp : Step<"unroll", true, [{
+    `by` custom<Tunable>($factor, $static_factor)
+  }]> {
+  let summary = "Unrolls a loop of a kernel";
+  let description = [{
+    `transform.loop.unroll`, but the factor may be a parameter. A factor beyond
+    the number of iterations unrolls them all. It copies the ops in the loop, so
+    it comes after the steps that act on those.
+
+    ```mlir
+    transform.autosched.unroll %loop by 2 : (!transform.any_op) -> ()
+    ```
+
+    Consumes the handle. Fails if that would make more than 256 copies.
+  }];
+  let arguments = (ins Handle:$target, Param:$factor, Literal:$static_factor);
+}
+
+def MapToThreadsOp : Step<"map_to_threads", true, [{
+    `threads` custom<Tunable>($threads, $static_threads)
+  }]> {
+  let summary = "The plain schedule: one thread for each result element";
+  let description = [{
+    Right for any linalg op on tensors. Each thread runs the reduction loops in
+    their original order, in workgroups of at most `threads`. If the op scatters
+    (`out[i + j]`, say), a thread owns all the elements that its loops could
+    reach, and updates them in memory.
+
+    ```mlir
+    %mapped = transform.autosched.map_to_threads %op threads 64
+        : (!transform.any_op) -> !transform.any_op
+    ```
+
+    Consumes the handle.
+  }];
+  let arguments = (ins Handle:$target, Param:$threads, Literal:$static_threads);
+  let results = (outs Handle:$mapped);
+}
+
+#endif // AUTOSCHED_DIALECT_TRANSFORMOPS_TRANSFORMOPS_TD

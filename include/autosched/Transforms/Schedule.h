@@ -1,0 +1,119 @@
+//===- Schedule.h - The steps that schedules are made of ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Each function is the rewrite behind the transform op of the same name, whose
+// description in TransformOps.td is the full contract. A function that returns
+// an error has left the IR as it was.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_TRANSFORMS_SCHEDULE_H
+#define AUTOSCHED_TRANSFORMS_SCHEDULE_H
+
+#include "autosched/Dialect/IR/Ops.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/Support/Error.h"
+
+namespace autosched {
+
+/// Rewrites `op` with the loops (batch, m, n, k); batch only if it has one.
+llvm::Expected<mlir::linalg::GenericOp>
+viewAsContraction(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op);
+
+/// Rewrites `op` with one parallel loop, and at most one reduction loop.
+llvm::Expected<mlir::linalg::GenericOp> viewAsFlat(mlir::RewriterBase &rewriter,
+                                                   mlir::linalg::LinalgOp op);
+
+struct SplitReduction {
+  mlir::linalg::GenericOp partial;
+  mlir::linalg::GenericOp combine;
+};
+
+/// Cuts the outermost reduction into at most `ways` parts, each a multiple of
+/// `granule` long.
+llvm::Expected<SplitReduction> splitReduction(mlir::RewriterBase &rewriter,
+                                              mlir::linalg::LinalgOp op,
+                                              int64_t ways, int64_t granule);
+
+/// Moves `op` into a kernel, and returns the op on one tile. `sizes` are for
+/// the last dimensions of the result.
+llvm::Expected<mlir::linalg::GenericOp>
+tileToWorkgroups(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
+                 llvm::ArrayRef<int64_t> sizes);
+
+struct TiledReduction {
+  mlir::linalg::GenericOp step;
+  mlir::scf::ForOp loop;
+};
+
+/// Loops over the outermost reduction of `op` that is longer than 1.
+llvm::Expected<TiledReduction> tileReduction(mlir::RewriterBase &rewriter,
+                                             mlir::linalg::LinalgOp op,
+                                             int64_t size);
+
+struct Slicing {
+  int64_t ways = 1;
+  /// Iterations that go to one slice in a row; left out, its whole share.
+  std::optional<int64_t> granule;
+  /// Slices that are folded by shuffles, before the rest is through LDS.
+  int64_t lanes = 1;
+};
+
+/// Deals the reduction of `op`, which is in a kernel, to groups of its threads.
+llvm::Expected<SplitReduction> sliceReduction(mlir::RewriterBase &rewriter,
+                                              mlir::linalg::LinalgOp op,
+                                              const Slicing &slicing);
+
+/// Moves the elementwise consumer of the kernel around `op` into that kernel.
+llvm::Error fuseEpilogue(mlir::RewriterBase &rewriter, mlir::Operation *op);
+
+struct Promotion {
+  int64_t operand = 0;
+  /// Swaps the last two dimensions in LDS.
+  bool transpose = false;
+  /// Unused elements after each row in LDS.
+  int64_t pad = 0;
+  /// The parameters of the copy's `CyclicAttr`. Left out, it runs along the
+  /// whole of the last dimension.
+  int64_t vector = 1;
+  std::optional<int64_t> along;
+  std::optional<int64_t> run;
+};
+
+llvm::Error promoteToLds(mlir::RewriterBase &rewriter,
+                         mlir::linalg::LinalgOp op, const Promotion &promotion);
+
+/// Each list is for the last dimensions of the tile, and implies 1 elsewhere.
+struct ThreadBinding {
+  llvm::SmallVector<int64_t> threads;
+  llvm::SmallVector<int64_t> interleave;
+  llvm::SmallVector<int64_t> cluster;
+};
+
+llvm::Error bindThreads(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
+                        const ThreadBinding &binding);
+
+llvm::Error keepResident(mlir::RewriterBase &rewriter, mlir::Operation *op,
+                         int64_t workgroups);
+
+/// With two stages, loads each slab one iteration ahead, and passes it through
+/// one or two `buffers` in LDS.
+llvm::Error pipeline(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
+                     int64_t stages, int64_t buffers);
+
+/// Unrolls completely if `factor` is at least the trip count.
+llvm::Error unroll(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
+                   int64_t factor);
+
+/// The plain schedule. Returns the op that one thread runs in each iteration.
+llvm::Expected<mlir::linalg::GenericOp>
+mapToThreads(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
+             int64_t threads);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_TRANSFORMS_SCHEDULE_H

@@ -1,0 +1,8 @@
+autosched_library(AutoschedTransformOps
+  Syntax.cpp
+  TransformOps.cpp
+
+  MLIR
+  LINK
+  AutoschedTransforms
+)

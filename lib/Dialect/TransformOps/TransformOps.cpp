@@ -1,0 +1,253 @@
+//===- TransformOps.cpp - Connects transform ops to their rewrites --------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Dialect/TransformOps/TransformOps.h"
+#include "autosched/Transforms/Schedule.h"
+
+using namespace mlir;
+using namespace autosched;
+using linalg::LinalgOp;
+using transform::TransformResults;
+using transform::TransformRewriter;
+using transform::TransformState;
+
+namespace {
+
+/// One application of a transform op: resolves its operands, keeping the first
+/// problem, then runs its rewrite unless there was one.
+class Invocation {
+public:
+  Invocation(Operation *step, TransformResults &results, TransformState &state)
+      : step(step), results(results), state(state) {}
+
+  std::optional<int64_t> getOptional(Value param, IntegerAttr literal) {
+    if (param)
+      return resolve(param);
+    return literal ? std::optional(literal.getInt()) : std::nullopt;
+  }
+
+  /// Only the generic syntax can leave a required number out. The rewrite then
+  /// refuses the 0.
+  int64_t get(Value param, IntegerAttr literal) {
+    return getOptional(param, literal).value_or(0);
+  }
+
+  SmallVector<int64_t> get(ValueRange params, DenseI64ArrayAttr literals) {
+    SmallVector<int64_t> values;
+    if (literals)
+      values.assign(literals.asArrayRef());
+    for (int64_t &value : values) {
+      if (ShapedType::isStatic(value) || params.empty())
+        continue;
+      value = resolve(params.front());
+      params = params.drop_front();
+    }
+    return values;
+  }
+
+  /// Calls `rewrite` on the target, and maps the results to what it returns.
+  template <typename OpTy, typename Rewrite>
+  DiagnosedSilenceableFailure run(StringRef expected, Rewrite rewrite) {
+    auto payload = llvm::to_vector(state.getPayloadOps(step->getOperand(0)));
+    if (payload.size() != 1)
+      return fail(llvm::formatv("expected a handle to one op, but it has {0}",
+                                payload.size()));
+    Location loc = payload.front()->getLoc();
+    auto target = dyn_cast<OpTy>(payload.front());
+    if (!target)
+      problem = llvm::formatv("expected {0}, but found {1}", expected,
+                              payload.front()->getName());
+    if (problem.empty())
+      problem = llvm::toString(setResults(rewrite(target)));
+    if (problem.empty())
+      return DiagnosedSilenceableFailure::success();
+    DiagnosedSilenceableFailure failure = fail(problem);
+    failure.attachNote(loc) << "when applied to this op";
+    return failure;
+  }
+
+  template <typename Rewrite>
+  DiagnosedSilenceableFailure onLinalg(Rewrite rewrite) {
+    return run<LinalgOp>("a linalg op", rewrite);
+  }
+
+  template <typename Rewrite>
+  DiagnosedSilenceableFailure onLoop(Rewrite rewrite) {
+    return run<scf::ForOp>("a loop", rewrite);
+  }
+
+private:
+  int64_t resolve(Value param) {
+    ArrayRef<Attribute> values = state.getParams(param);
+    if (auto integer =
+            values.size() == 1 ? dyn_cast<IntegerAttr>(values[0]) : nullptr)
+      if (std::optional<int64_t> value = integer.getValue().trySExtValue())
+        return *value;
+    problem = "expected a parameter that holds one integer";
+    return 0;
+  }
+
+  DiagnosedSilenceableFailure fail(const std::string &message) {
+    results.setRemainingToEmpty(cast<transform::TransformOpInterface>(step));
+    return emitSilenceableFailure(step) << message;
+  }
+
+  void set(linalg::GenericOp op) { results.set(step->getResult(0), {op}); }
+
+  template <typename Pair>
+  void set(Pair pair) {
+    auto [first, second] = pair;
+    set(first);
+    results.set(step->getResult(1), {second});
+  }
+
+  llvm::Error setResults(llvm::Error error) { return error; }
+
+  template <typename T>
+  llvm::Error setResults(llvm::Expected<T> outcome) {
+    if (outcome)
+      set(*outcome);
+    return outcome.takeError();
+  }
+
+  Operation *step;
+  TransformResults &results;
+  TransformState &state;
+  std::string problem;
+};
+
+} // namespace
+
+DiagnosedSilenceableFailure
+ViewAsContractionOp::apply(TransformRewriter &rewriter,
+                           TransformResults &results, TransformState &state) {
+  return Invocation(*this, results, state).onLinalg([&](LinalgOp op) {
+    return viewAsContraction(rewriter, op);
+  });
+}
+
+DiagnosedSilenceableFailure ViewAsFlatOp::apply(TransformRewriter &rewriter,
+                                                TransformResults &results,
+                                                TransformState &state) {
+  return Invocation(*this, results, state).onLinalg([&](LinalgOp op) {
+    return viewAsFlat(rewriter, op);
+  });
+}
+
+DiagnosedSilenceableFailure SplitReductionOp::apply(TransformRewriter &rewriter,
+                                                    TransformResults &results,
+                                                    TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t ways = call.get(getWays(), getStaticWaysAttr());
+  int64_t granule =
+      call.getOptional(getGranule(), getStaticGranuleAttr()).value_or(1);
+  return call.onLinalg(
+      [&](LinalgOp op) { return splitReduction(rewriter, op, ways, granule); });
+}
+
+DiagnosedSilenceableFailure
+TileToWorkgroupsOp::apply(TransformRewriter &rewriter,
+                          TransformResults &results, TransformState &state) {
+  Invocation call(*this, results, state);
+  SmallVector<int64_t> tile = call.get(getTile(), getStaticTileAttr());
+  return call.onLinalg(
+      [&](LinalgOp op) { return tileToWorkgroups(rewriter, op, tile); });
+}
+
+DiagnosedSilenceableFailure FuseEpilogueOp::apply(TransformRewriter &rewriter,
+                                                  TransformResults &results,
+                                                  TransformState &state) {
+  return Invocation(*this, results, state).onLinalg([&](LinalgOp op) {
+    return fuseEpilogue(rewriter, op);
+  });
+}
+
+DiagnosedSilenceableFailure TileReductionOp::apply(TransformRewriter &rewriter,
+                                                   TransformResults &results,
+                                                   TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t size = call.get(getSize(), getStaticSizeAttr());
+  return call.onLinalg(
+      [&](LinalgOp op) { return tileReduction(rewriter, op, size); });
+}
+
+DiagnosedSilenceableFailure SliceReductionOp::apply(TransformRewriter &rewriter,
+                                                    TransformResults &results,
+                                                    TransformState &state) {
+  Invocation call(*this, results, state);
+  Slicing slicing{
+      .ways = call.get(getWays(), getStaticWaysAttr()),
+      .granule = call.getOptional(getGranule(), getStaticGranuleAttr()),
+      .lanes = call.getOptional(getLanes(), getStaticLanesAttr()).value_or(1)};
+  return call.onLinalg(
+      [&](LinalgOp op) { return sliceReduction(rewriter, op, slicing); });
+}
+
+DiagnosedSilenceableFailure PromoteToLdsOp::apply(TransformRewriter &rewriter,
+                                                  TransformResults &results,
+                                                  TransformState &state) {
+  Invocation call(*this, results, state);
+  Promotion promotion{
+      .operand = getInputAttr().getInt(),
+      .transpose = getTranspose(),
+      .pad = call.get(getPad(), getStaticPadAttr()),
+      .vector =
+          call.getOptional(getVector(), getStaticVectorAttr()).value_or(1),
+      .along = call.getOptional(getAlong(), getStaticAlongAttr()),
+      .run = call.getOptional(getRun(), getStaticRunAttr())};
+  return call.onLinalg(
+      [&](LinalgOp op) { return promoteToLds(rewriter, op, promotion); });
+}
+
+DiagnosedSilenceableFailure BindThreadsOp::apply(TransformRewriter &rewriter,
+                                                 TransformResults &results,
+                                                 TransformState &state) {
+  Invocation call(*this, results, state);
+  ThreadBinding binding{call.get(getThreads(), getStaticThreadsAttr()),
+                        call.get(getInterleave(), getStaticInterleaveAttr()),
+                        call.get(getCluster(), getStaticClusterAttr())};
+  return call.onLinalg(
+      [&](LinalgOp op) { return bindThreads(rewriter, op, binding); });
+}
+
+DiagnosedSilenceableFailure KeepResidentOp::apply(TransformRewriter &rewriter,
+                                                  TransformResults &results,
+                                                  TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t workgroups = call.get(getWorkgroups(), getStaticWorkgroupsAttr());
+  return call.onLinalg(
+      [&](LinalgOp op) { return keepResident(rewriter, op, workgroups); });
+}
+
+DiagnosedSilenceableFailure PipelineOp::apply(TransformRewriter &rewriter,
+                                              TransformResults &results,
+                                              TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t stages = call.get(getStages(), getStaticStagesAttr());
+  int64_t buffers =
+      call.getOptional(getBuffers(), getStaticBuffersAttr()).value_or(stages);
+  return call.onLoop([&](scf::ForOp loop) {
+    return pipeline(rewriter, loop, stages, buffers);
+  });
+}
+
+DiagnosedSilenceableFailure UnrollOp::apply(TransformRewriter &rewriter,
+                                            TransformResults &results,
+                                            TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t factor = call.get(getFactor(), getStaticFactorAttr());
+  return call.onLoop(
+      [&](scf::ForOp loop) { return unroll(rewriter, loop, factor); });
+}
+
+DiagnosedSilenceableFailure MapToThreadsOp::apply(TransformRewriter &rewriter,
+                                                  TransformResults &results,
+                                                  TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t threads = call.get(getThreads(), getStaticThreadsAttr());
+  return call.onLinalg(
+      [&](LinalgOp op) { return mapToThreads(rewriter, op, threads); });
+}

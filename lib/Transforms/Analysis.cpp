@@ -1,0 +1,153 @@
+//===- Analysis.cpp - Roles of an op's loops and of its body --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Transforms/Analysis.h"
+#include "Tiles.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace autosched;
+using linalg::LinalgOp;
+
+int64_t autosched::getElementBytes(Type type) {
+  type = getElementTypeOrSelf(type);
+  if (auto complex = dyn_cast<ComplexType>(type))
+    return 2 * getElementBytes(complex.getElementType());
+  if (!type.isIntOrFloat())
+    return IndexType::kInternalStorageBitWidth / 8;
+  return llvm::PowerOf2Ceil(llvm::divideCeil(type.getIntOrFloatBitWidth(), 8));
+}
+
+LoopRoles autosched::getLoopRoles(LinalgOp op) {
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  auto indexesAllResults = [&](AffineExpr loop) {
+    return llvm::all_of(op.getDpsInitsMutable(), [&](OpOperand &init) {
+      return op.getMatchingIndexingMap(&init).getResultPosition(loop);
+    });
+  };
+  LoopRoles roles;
+  for (AffineExpr index :
+       op.getMatchingIndexingMap(op.getDpsInitOperand(0)).getResults()) {
+    auto loop = dyn_cast<AffineDimExpr>(index);
+    if (loop && extents[loop.getPosition()] > 1 && indexesAllResults(loop) &&
+        !llvm::is_contained(roles.independent, loop.getPosition()))
+      roles.independent.push_back(loop.getPosition());
+  }
+  int64_t points = 1;
+  for (auto [loop, extent] : llvm::enumerate(extents)) {
+    if (llvm::is_contained(roles.independent, loop))
+      points *= extent;
+    else if (extent > 1)
+      roles.sequential.push_back(loop);
+  }
+  for (Type type : op->getResultTypes())
+    roles.coversResults &= cast<ShapedType>(type).getNumElements() == points;
+  return roles;
+}
+
+/// Orders `loops` as in an input that they all index directly, so that this
+/// input is read in one sweep.
+static void orderLikeAnInput(LinalgOp op, ArrayRef<unsigned> inputs,
+                             LoopList &loops) {
+  for (unsigned input : inputs) {
+    LoopList order;
+    for (AffineExpr index : op.getIndexingMapsArray()[input].getResults())
+      if (auto loop = dyn_cast<AffineDimExpr>(index))
+        if (llvm::is_contained(loops, loop.getPosition()))
+          order.push_back(loop.getPosition());
+    if (std::is_permutation(order.begin(), order.end(), loops.begin(),
+                            loops.end())) {
+      loops = order;
+      return;
+    }
+  }
+}
+
+llvm::Expected<Contraction> autosched::matchContraction(LinalgOp op) {
+  if (llvm::Error error = checkSchedulable(op))
+    return std::move(error);
+  LoopRoles roles = getLoopRoles(op);
+  if (!roles.coversResults)
+    return refuse("the op's results must be indexed by its parallel loops");
+
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  SmallVector<unsigned> reductions;
+  op.getReductionDims(reductions);
+  llvm::append_range(reductions, roles.sequential);
+  SmallVector<unsigned> factors;
+  for (unsigned input = 0; input < op.getNumDpsInputs(); ++input)
+    if (llvm::any_of(reductions, [&](unsigned loop) {
+          return maps[input].isFunctionOfDim(loop);
+        }))
+      factors.push_back(input);
+  if (factors.size() < 2)
+    return refuse("a contraction reduces over two inputs, but the op over {0}",
+                  factors.size());
+  // Of more than two, such as a scale beside the matrices, the largest count.
+  auto getSize = [&](unsigned input) {
+    return llvm::product_of(op.getShape(op.getDpsInputOperand(input)));
+  };
+  if (factors.size() > 2)
+    llvm::sort(factors, [&](unsigned a, unsigned b) {
+      return std::pair(-getSize(a), a) < std::pair(-getSize(b), b);
+    });
+
+  Contraction contraction;
+  contraction.lhs = factors[0];
+  contraction.rhs = factors[1];
+  for (unsigned loop : roles.independent) {
+    bool inLhs = maps[contraction.lhs].isFunctionOfDim(loop);
+    bool inRhs = maps[contraction.rhs].isFunctionOfDim(loop);
+    (!inRhs  ? contraction.m
+     : inLhs ? contraction.batch
+             : contraction.n)
+        .push_back(loop);
+  }
+  if (!contraction.m.empty() &&
+      contraction.m.back() == roles.independent.back()) {
+    std::swap(contraction.m, contraction.n);
+    std::swap(contraction.lhs, contraction.rhs);
+  }
+  contraction.k = roles.sequential;
+  if (llvm::expectedToOptional(getCombiner(op)))
+    orderLikeAnInput(op, {contraction.rhs, contraction.lhs}, contraction.k);
+  return contraction;
+}
+
+llvm::Expected<Operation *> autosched::getCombiner(LinalgOp op) {
+  if (op.getNumDpsInits() != 1 ||
+      op.getBlock()->getNumArguments() != op->getNumOperands())
+    return refuse("the op must accumulate one result");
+  Value accumulator = op.getBlock()->getArguments().back();
+  Value yielded = op.getBlock()->getTerminator()->getOperand(0);
+  Operation *combiner = yielded.getDefiningOp();
+  if (!accumulator.hasOneUse() || *accumulator.user_begin() != combiner ||
+      !yielded.hasOneUse() ||
+      !isa<arith::AddFOp, arith::MulFOp, arith::MaximumFOp, arith::MinimumFOp,
+           arith::MaxNumFOp, arith::MinNumFOp, arith::AddIOp, arith::MulIOp,
+           arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::MaxSIOp,
+           arith::MinSIOp, arith::MaxUIOp, arith::MinUIOp>(combiner) ||
+      !yielded.getType().isIntOrFloat())
+    return refuse("the op must accumulate by one associative operation");
+  if (isa<arith::AddFOp, arith::MulFOp>(combiner) &&
+      !getNumerics(op).getReorder())
+    return refuse("the numerics forbid reordering a reduction");
+  return combiner;
+}
+
+LinalgOp autosched::getEpilogue(Value result) {
+  if (result.use_empty() || !llvm::all_equal(result.getUsers()))
+    return {};
+  auto op = dyn_cast<LinalgOp>(*result.user_begin());
+  if (!op || op->getNumResults() != 1 || op.getNumReductionLoops() != 0 ||
+      !isMemoryEffectFree(op) || llvm::errorToBool(checkSchedulable(op)) ||
+      !op.getMatchingIndexingMap(op.getDpsInitOperand(0)).isIdentity())
+    return {};
+  for (OpOperand &use : result.getUses())
+    if (!op.getMatchingIndexingMap(&use).isIdentity())
+      return {};
+  return op;
+}

@@ -1,0 +1,221 @@
+//===- ElementReader.cpp - Computes single elements of lazy tensors -------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "ElementReader.h"
+#include "autosched/Dialect/IR/Ops.h"
+#include "autosched/Transforms/Analysis.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace autosched;
+
+MemRefType autosched::getFlatType(Type type) {
+  auto shaped = cast<ShapedType>(type);
+  auto buffer = dyn_cast<MemRefType>(type);
+  return MemRefType::get({shaped.getNumElements()}, shaped.getElementType(),
+                         MemRefLayoutAttrInterface(),
+                         buffer ? buffer.getMemorySpace() : Attribute());
+}
+
+bool autosched::isAnalyzableIndex(Value value) {
+  if (auto argument = dyn_cast<BlockArgument>(value)) {
+    Operation *owner = argument.getOwner()->getParentOp();
+    return isa<KernelOp>(owner) ||
+           (isa<scf::ForOp>(owner) && argument.getArgNumber() == 0 &&
+            owner->getParentOfType<KernelOp>());
+  }
+  if (getConstantIntValue(value))
+    return true;
+  Operation *op = value.getDefiningOp();
+  bool isSupported = isa<arith::AddIOp>(op);
+  if (isa<arith::MulIOp>(op))
+    isSupported = llvm::any_of(op->getOperands(), [](Value operand) {
+      return getConstantIntValue(operand).has_value();
+    });
+  else if (auto apply = dyn_cast<affine::AffineApplyOp>(op))
+    isSupported = isComputable(apply.getMap());
+  else if (auto min = dyn_cast<affine::AffineMinOp>(op))
+    isSupported =
+        isComputable(min.getMap()) &&
+        llvm::count_if(min.getMap().getResults(), [](AffineExpr expr) {
+          return !isa<AffineConstantExpr>(expr);
+        }) <= 1;
+  return isSupported && llvm::all_of(op->getOperands(), isAnalyzableIndex);
+}
+
+Index KernelValues::getIndex(Value value) {
+  if (isa<BlockArgument>(value))
+    return indices.at(value);
+  if (std::optional<int64_t> constant = getConstantIntValue(value))
+    return *constant;
+  Operation *op = value.getDefiningOp();
+  Indices operands = getIndices(op->getOperands());
+  if (isa<arith::AddIOp>(op))
+    return operands[0] + operands[1];
+  if (isa<arith::MulIOp>(op))
+    return operands[1].isConstant() ? operands[0] * operands[1].constant
+                                    : operands[1] * operands[0].constant;
+
+  // An affine.apply is the minimum of its one result.
+  AffineMap map = op->getAttrOfType<AffineMapAttr>("map").getValue();
+  Indices results =
+      algebra.apply(map, ArrayRef(operands).take_front(map.getNumDims()),
+                    ArrayRef(operands).drop_front(map.getNumDims()));
+  llvm::partition(results, [](Index &index) { return !index.isConstant(); });
+  Index least = results.front();
+  for (const Index &bound : llvm::drop_begin(results))
+    least = algebra.min(least, bound.constant);
+  return least;
+}
+
+Indices KernelValues::getIndices(ValueRange values) {
+  return llvm::map_to_vector<4>(values,
+                                [&](Value value) { return getIndex(value); });
+}
+
+Value KernelValues::getBuffer(Value value) {
+  Value &buffer = buffers[value];
+  if (!buffer) {
+    buffer = function.getBody().insertArgument(
+        inputs.size(), getFlatType(value.getType()), value.getLoc());
+    inputs.push_back(value);
+  }
+  return buffer;
+}
+
+Value ElementReader::read(Value tensor, const Element &element) {
+  if (!isa<ShapedType>(tensor.getType()))
+    return getScalar(tensor);
+  Value &result = elements[{tensor.getAsOpaquePointer(), element}];
+  if (result)
+    return result;
+  if (std::optional<View> view = getView(tensor))
+    return result = readView(tensor, *view, element);
+  if (isUniform(tensor))
+    return result = readUniform(tensor);
+  if (linalg::LinalgOp producer = getElementwiseProducer(tensor))
+    return result = readProducer(producer, element);
+  Index offset =
+      indices.getAlgebra().linearize(element.indices, getShape(tensor));
+  return result = memory.load(values.getBuffer(tensor), offset, element.guard);
+}
+
+Value ElementReader::readView(Value tensor, const View &view,
+                              const Element &element) {
+  std::unique_ptr<Mapping> &mapping = mappings[tensor];
+  if (!mapping)
+    mapping = std::make_unique<Mapping>(
+        indices.getAlgebra(), view.map, values.getIndices(view.symbols),
+        getShape(tensor), getShape(view.source));
+  Element next = mapping->follow(view, element);
+  ArrayRef<Index> added = ArrayRef(next.guard).drop_front(element.guard.size());
+  if (llvm::is_contained(added, Index(-1)))
+    return getScalar(view.fill);
+  Value inside = read(view.source, next);
+  if (added.empty())
+    return inside;
+  Value holds = indices.emitGuard(added);
+  return arith::SelectOp::create(builder, holds, inside, getScalar(view.fill));
+}
+
+Value ElementReader::readProducer(linalg::LinalgOp op, const Element &element) {
+  Indices loops = getLoopIndices(op, element.indices);
+  SmallVector<Value> arguments;
+  for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
+    arguments.emplace_back();
+    if (op.payloadUsesValueFromOperand(operand))
+      arguments.back() = read(
+          operand->get(), {indices.getAlgebra().apply(
+                               op.getMatchingIndexingMap(operand), loops, {}),
+                           element.guard});
+  }
+  return emitBody(op, arguments, loops).front();
+}
+
+Value ElementReader::readUniform(Value tensor) {
+  if (auto splat = tensor.getDefiningOp<tensor::SplatOp>())
+    return getScalar(splat.getInput());
+  Type type = getElementTypeOrSelf(tensor);
+  SplatElementsAttr splat;
+  Attribute value = matchPattern(tensor, m_Constant(&splat))
+                        ? splat.getSplatValue<Attribute>()
+                        : builder.getZeroAttr(type);
+  if (!value)
+    return ub::PoisonOp::create(builder, type);
+  if (auto parts = dyn_cast<ArrayAttr>(value))
+    return complex::ConstantOp::create(builder, type, parts);
+  return arith::ConstantOp::create(builder, cast<TypedAttr>(value));
+}
+
+Value ElementReader::getScalar(Value scalar) {
+  if (!scalars.contains(scalar))
+    emitCopy(*scalar.getDefiningOp(), scalars, {});
+  return scalars.lookup(scalar);
+}
+
+/// A lane that is masked off, or a wrong program, may hold any index, so each
+/// is clamped: a kernel never reads outside its buffers.
+Value ElementReader::emitExtract(tensor::ExtractOp extract) {
+  ImplicitLocOpBuilder b(extract.getLoc(), extract);
+  Value offset = arith::ConstantIndexOp::create(b, 0);
+  for (auto [index, size] :
+       llvm::zip(extract.getIndices(), getShape(extract.getTensor()))) {
+    Value last = arith::ConstantIndexOp::create(b, size - 1);
+    Value inside = arith::MinUIOp::create(b, index, last);
+    Value stride = arith::ConstantIndexOp::create(b, size);
+    offset = arith::AddIOp::create(b, arith::MulIOp::create(b, offset, stride),
+                                   inside);
+  }
+  return memref::LoadOp::create(
+      b, values.getBuffer(extract.getTensor()), offset, /*nontemporal=*/false,
+      llvm::Align(std::min<int64_t>(getElementBytes(extract.getType()), 16)));
+}
+
+void ElementReader::emitCopy(Operation &op, IRMapping &mapping,
+                             ArrayRef<Index> loops) {
+  auto mapCaptured = [&](Value value) {
+    if (!mapping.contains(value) && !isa<TensorType>(value.getType()))
+      mapping.map(value, getScalar(value));
+  };
+  llvm::for_each(op.getOperands(), mapCaptured);
+  visitUsedValuesDefinedAbove(op.getRegions(),
+                              [&](OpOperand *use) { mapCaptured(use->get()); });
+
+  Operation *copy = builder.clone(op, mapping);
+  copy->walk([&](Operation *nested) {
+    Value replacement;
+    if (auto extract = dyn_cast<tensor::ExtractOp>(nested))
+      replacement = emitExtract(extract);
+    else if (auto index = dyn_cast<linalg::IndexOp>(nested))
+      replacement = indices.emit(loops[index.getDim()]);
+    else
+      return;
+    if (nested == copy)
+      mapping.map(op.getResult(0), replacement);
+    nested->getResult(0).replaceAllUsesWith(replacement);
+    nested->erase();
+  });
+}
+
+SmallVector<Value> ElementReader::emitBody(linalg::LinalgOp op,
+                                           ValueRange arguments,
+                                           ArrayRef<Index> loops) {
+  IRMapping mapping;
+  mapping.map(op.getBlock()->getArguments(), arguments);
+  for (Operation &nested : op.getBlock()->without_terminator())
+    emitCopy(nested, mapping, loops);
+  return llvm::map_to_vector(
+      op.getBlock()->getTerminator()->getOperands(), [&](Value yielded) {
+        return mapping.contains(yielded) ? mapping.lookup(yielded)
+                                         : getScalar(yielded);
+      });
+}

@@ -1,0 +1,377 @@
+//===- EmitKernel.cpp - Emits the code of one thread ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "ElementReader.h"
+#include "Kernel.h"
+#include "Lanes.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace autosched;
+
+namespace {
+
+/// The scalars that a thread holds of a tile, as `getOwnedElements` lists them.
+using Registers = SmallVector<Value>;
+
+class KernelEmitter {
+public:
+  KernelEmitter(KernelOp kernel, gpu::GPUFuncOp function, const Device &device)
+      : kernel(kernel), function(function), device(device),
+        builder(kernel.getLoc(), function.getBody()), indices(builder),
+        algebra(indices.getAlgebra()),
+        memory(builder, indices, device.maxVectorBytes),
+        values(function, algebra), threads(*kernel.getThreads()) {}
+
+  SmallVector<Value> run();
+
+private:
+  void emitPosition();
+  void emitBlock(Block &block);
+  void emit(ReadOp read);
+  void emit(WriteOp write);
+  void emit(linalg::GenericOp op);
+  void emit(ShuffleOp shuffle);
+  void emit(scf::ForOp loop);
+
+  std::vector<Indices> getOwned(Value tile) {
+    return getOwnedElements(algebra, cast<RankedTensorType>(tile.getType()),
+                            thread, threads);
+  }
+  SmallVector<Value> packTile(Value tile, int64_t width);
+  void unpackTile(Value tile, ValueRange packed, int64_t width);
+  SmallVector<Value> packCarried(ValueRange tiles);
+  void unpackCarried(ValueRange tiles, ValueRange packed);
+
+  KernelOp kernel;
+  gpu::GPUFuncOp function;
+  const Device &device;
+  ImplicitLocOpBuilder builder;
+  IndexEmitter indices;
+  IndexAlgebra &algebra;
+  MemoryEmitter memory;
+  KernelValues values;
+  int64_t threads;
+  Index thread;
+  DenseMap<Value, Registers> registers;
+  SmallVector<Value> ldsBuffers;
+  /// Ops that work on loaded values before their tile is used.
+  SmallVector<Operation *> afterLoads;
+  int64_t virtualThreads = 1;
+};
+
+} // namespace
+
+static int64_t getPackWidth(Value tile) {
+  return getPackWidth(cast<RankedTensorType>(tile.getType()));
+}
+
+void KernelEmitter::emitPosition() {
+  std::array<int64_t, 3> sizes = getLaunchGrid(kernel.getGrid(), threads);
+  int64_t total = llvm::product_of(kernel.getGrid());
+  auto narrow = [](int64_t size) {
+    return static_cast<int32_t>(std::min<int64_t>(size, INT32_MAX));
+  };
+  function.setKnownGridSize(llvm::map_to_vector(sizes, narrow));
+  function.setKnownBlockSize(ArrayRef<int32_t>{narrow(threads), 1, 1});
+
+  Index workgroup;
+  for (auto axis : {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x}) {
+    int64_t size = sizes[static_cast<unsigned>(axis)];
+    workgroup =
+        workgroup * size +
+        indices.addVariable(gpu::BlockIdOp::create(builder, axis), size);
+  }
+  thread =
+      indices.addVariable(gpu::ThreadIdOp::create(builder, gpu::Dimension::x),
+                          threads, /*isPerThread=*/true);
+  for (auto [argument, index] :
+       llvm::zip(kernel.getPosition(),
+                 algebra.delinearize(workgroup, kernel.getGrid())))
+    values.setIndex(argument, index);
+
+  if (llvm::product_of(sizes) > total) {
+    indices.advance();
+    Value isNeeded = indices.emitGuard(Index(total - 1) - workgroup);
+    builder.setInsertionPointToStart(
+        scf::IfOp::create(builder, isNeeded, /*withElseRegion=*/false)
+            .thenBlock());
+  }
+}
+
+void KernelEmitter::emit(ReadOp read) {
+  if (!getLaneLayout(read.getType()))
+    return;
+  virtualThreads = std::max(virtualThreads, getVirtualThreads(read.getType()));
+  Operation *cursor = &*std::prev(builder.getInsertionPoint());
+  ElementReader reader(builder, values, indices, memory);
+  Registers scalars;
+  for (const Indices &element : getOwned(read))
+    scalars.push_back(reader.read(read, {element, {}}));
+  memory.track(registers[read] = std::move(scalars));
+  memory.flush();
+
+  for (Operation &op : llvm::make_range(std::next(cursor->getIterator()),
+                                        builder.getInsertionPoint()))
+    if (isMemoryEffectFree(&op))
+      afterLoads.push_back(&op);
+}
+
+void KernelEmitter::emit(WriteOp write) {
+  ArrayRef<int64_t> shape = getShape(write.getDest());
+  Mapping mapping(algebra, write.getMap(),
+                  values.getIndices(write.getSymbols()),
+                  getShape(write.getTile()), shape);
+  auto blocked = dyn_cast<BlockedAttr>(write.getTile().getType().getEncoding());
+  int64_t holders = blocked ? llvm::product_of(blocked.getThreads()) : threads;
+  for (auto [position, value] :
+       llvm::zip_equal(getOwned(write.getTile()), registers[write.getTile()])) {
+    Element element = mapping.applyGuarded(position);
+    if (holders < threads)
+      element.guard.push_back(Index(holders - 1) - thread);
+    memory.store(value, values.getBuffer(write.getDest()),
+                 algebra.linearize(element.indices, shape), element.guard);
+  }
+  memory.flush();
+}
+
+/// Exchanges a scalar of any width, 32 bits at a time.
+static Value emitShuffle(ImplicitLocOpBuilder &b, Value value, int32_t mask,
+                         int32_t waveSize) {
+  unsigned bits = value.getType().getIntOrFloatBitWidth();
+  Type exact = b.getIntegerType(bits), word = b.getI32Type();
+  Type padded = b.getIntegerType(llvm::alignTo(bits, 32));
+  auto resize = [&](Value integer, Type type) {
+    return convertScalarToDtype(b, b.getLoc(), integer, type,
+                                /*isUnsignedCast=*/true);
+  };
+  Value whole = resize(b.createOrFold<arith::BitcastOp>(exact, value), padded);
+  Value result = arith::ConstantIntOp::create(b, padded, 0);
+  for (unsigned first = 0; first < bits; first += 32) {
+    Value shift = arith::ConstantIntOp::create(b, padded, first);
+    Value part = resize(b.createOrFold<arith::ShRUIOp>(whole, shift), word);
+    part =
+        gpu::ShuffleOp::create(b, part, mask, waveSize, gpu::ShuffleMode::XOR)
+            .getShuffleResult();
+    result = b.createOrFold<arith::OrIOp>(
+        b.createOrFold<arith::ShLIOp>(resize(part, padded), shift), result);
+  }
+  return b.createOrFold<arith::BitcastOp>(value.getType(),
+                                          resize(result, exact));
+}
+
+void KernelEmitter::emit(ShuffleOp shuffle) {
+  auto mask = static_cast<int32_t>(*getLaneMask(shuffle));
+  auto waveSize = static_cast<int32_t>(device.waveSize);
+  Registers exchanged = registers[shuffle.getTile()];
+  for (Value &value : exchanged)
+    value = emitShuffle(builder, value, mask, waveSize);
+  registers[shuffle] = std::move(exchanged);
+}
+
+/// Whether the body is plain arithmetic that can as well work on vectors.
+static bool isVectorizable(linalg::GenericOp op) {
+  auto isPlain = [](Type type) {
+    return isVectorElement(type) || type.isInteger(1);
+  };
+  return llvm::all_of(op.getBody()->getArgumentTypes(), isPlain) &&
+         llvm::all_of(op.getBody()->getOperations(), [&](Operation &nested) {
+           return llvm::all_of(nested.getOperands(),
+                               [&](Value operand) {
+                                 return operand.getParentBlock() ==
+                                        op.getBody();
+                               }) &&
+                  llvm::all_of(nested.getResultTypes(), isPlain) &&
+                  (isa<linalg::YieldOp>(nested) ||
+                   (isa<arith::ArithDialect>(nested.getDialect()) &&
+                    OpTrait::hasElementwiseMappableTraits(&nested)));
+         });
+}
+
+static SmallVector<Value> emitVectorBody(OpBuilder &builder, Block &body,
+                                         ValueRange arguments, int64_t width) {
+  IRMapping mapping;
+  mapping.map(body.getArguments(), arguments);
+  for (Operation &op : body.without_terminator())
+    for (Value result : builder.clone(op, mapping)->getResults())
+      result.setType(VectorType::get(width, result.getType()));
+  return llvm::map_to_vector(
+      body.getTerminator()->getOperands(),
+      [&](Value value) { return mapping.lookup(value); });
+}
+
+void KernelEmitter::emit(linalg::GenericOp op) {
+  SmallVector<unsigned> reductions;
+  op.getReductionDims(reductions);
+  SmallVector<int64_t> ranges = op.getStaticLoopRanges();
+  SmallVector<int64_t> extents = llvm::map_to_vector(
+      reductions, [&](unsigned loop) { return ranges[loop]; });
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  // Vectors are what packed multiply-adds are selected from.
+  int64_t width = !reductions.empty() && isVectorizable(op)
+                      ? ::getPackWidth(op.getResult(0))
+                      : 1;
+  std::vector<Indices> points = getOwned(op.getResult(0));
+  for (Indices &point : points)
+    point = getLoopIndices(op, point);
+  SmallVector<SmallVector<Value>> accumulators = llvm::map_to_vector(
+      op.getOutputs(), [&](Value init) { return packTile(init, width); });
+
+  ElementReader reader(builder, values, indices, memory);
+  auto readInput = [&](unsigned input, size_t first) {
+    Value tensor = op.getInputs()[input];
+    if (getLaneLayout(tensor.getType()))
+      return pack(builder, ArrayRef(registers[tensor]).slice(first, width));
+    SmallVector<Value> lanes;
+    for (const Indices &point : ArrayRef(points).slice(first, width))
+      lanes.push_back(
+          reader.read(tensor, {algebra.apply(maps[input], point, {}), {}}));
+    return pack(builder, lanes);
+  };
+  forEachPoint(extents, [&](ArrayRef<int64_t> iteration) {
+    for (Indices &point : points)
+      for (auto [loop, index] : llvm::zip(reductions, iteration))
+        point[loop] = index;
+    for (size_t first = 0; first < points.size(); first += width) {
+      SmallVector<Value> arguments;
+      for (unsigned input = 0; input < op.getNumDpsInputs(); ++input)
+        arguments.push_back(readInput(input, first));
+      for (const SmallVector<Value> &accumulator : accumulators)
+        arguments.push_back(accumulator[first / width]);
+      SmallVector<Value> results =
+          width > 1 ? emitVectorBody(builder, *op.getBody(), arguments, width)
+                    : reader.emitBody(op, arguments);
+      for (auto [accumulator, result] : llvm::zip(accumulators, results))
+        accumulator[first / width] = result;
+    }
+  });
+  for (auto [result, accumulator] : llvm::zip(op.getResults(), accumulators))
+    unpackTile(result, accumulator, width);
+  for (Value result : op.getResults())
+    memory.track(registers[result]);
+  memory.flush();
+}
+
+SmallVector<Value> KernelEmitter::packTile(Value tile, int64_t width) {
+  SmallVector<Value> packed;
+  for (ArrayRef<Value> rest = registers[tile]; !rest.empty();
+       rest = rest.drop_front(width))
+    packed.push_back(pack(builder, rest.take_front(width)));
+  return packed;
+}
+
+void KernelEmitter::unpackTile(Value tile, ValueRange packed, int64_t width) {
+  Registers scalars;
+  for (Value piece : packed)
+    scalars.append(unpack(builder, piece, width));
+  registers[tile] = std::move(scalars);
+}
+
+SmallVector<Value> KernelEmitter::packCarried(ValueRange tiles) {
+  SmallVector<Value> packed;
+  for (Value tile : tiles)
+    packed.append(packTile(tile, ::getPackWidth(tile)));
+  return packed;
+}
+
+void KernelEmitter::unpackCarried(ValueRange tiles, ValueRange packed) {
+  for (Value tile : tiles) {
+    int64_t width = ::getPackWidth(tile);
+    size_t pieces = getOwned(tile).size() / width;
+    unpackTile(tile, packed.take_front(pieces), width);
+    packed = packed.drop_front(pieces);
+  }
+}
+
+void KernelEmitter::emit(scf::ForOp loop) {
+  int64_t count = loop.getStaticTripCount()->getSExtValue();
+  Type type = builder.getIntegerType(llvm::isInt<32>(count) ? 32 : 64);
+  auto createBound = [&](int64_t value) -> Value {
+    return arith::ConstantOp::create(builder,
+                                     builder.getIntegerAttr(type, value));
+  };
+  Value zero = createBound(0), end = createBound(count), one = createBound(1);
+  auto emitted = scf::ForOp::create(
+      builder, zero, end, one, packCarried(loop.getInitArgs()),
+      [&](OpBuilder &, Location, Value iteration, ValueRange carried) {
+        indices.openScope();
+        values.setIndex(loop.getInductionVar(),
+                        indices.addVariable(iteration, count) *
+                                *getConstantIntValue(loop.getStep()) +
+                            *getConstantIntValue(loop.getLowerBound()));
+        unpackCarried(loop.getRegionIterArgs(), carried);
+        emitBlock(*loop.getBody());
+        scf::YieldOp::create(builder, packCarried(loop.getYieldedValues()));
+        indices.closeScope();
+      });
+  unpackCarried(loop.getResults(), emitted.getResults());
+}
+
+void KernelEmitter::emitBlock(Block &block) {
+  for (Operation &op : block) {
+    builder.setLoc(op.getLoc());
+    indices.advance();
+    llvm::TypeSwitch<Operation *>(&op)
+        .Case<ReadOp, WriteOp, ShuffleOp, linalg::GenericOp, scf::ForOp>(
+            [&](auto typed) { emit(typed); })
+        .Case([&](gpu::BarrierOp barrier) { builder.clone(*barrier); })
+        .Case([&](memref::AllocOp alloc) {
+          ldsBuffers.push_back(function.getBody().addArgument(
+              getFlatType(alloc.getType()), alloc.getLoc()));
+          values.setBuffer(alloc, ldsBuffers.back());
+        });
+  }
+}
+
+/// Moves `op` down to its first user. A prefetch then waits for its loads where
+/// the tile is stored, and not before the arithmetic that should hide them.
+static void sink(Operation *op) {
+  Operation *first = nullptr;
+  for (Operation *user : op->getUsers()) {
+    user = op->getBlock()->findAncestorOpInBlock(*user);
+    if (!first || user->isBeforeInBlock(first))
+      first = user;
+  }
+  if (first)
+    op->moveBefore(first);
+}
+
+SmallVector<Value> KernelEmitter::run() {
+  for (BlockArgument buffer : kernel.getBuffers())
+    values.setBuffer(
+        buffer, function.getBody().addArgument(getFlatType(buffer.getType()),
+                                               buffer.getLoc()));
+  builder.setInsertionPoint(gpu::ReturnOp::create(builder));
+  indices.openScope();
+  emitPosition();
+  emitBlock(*kernel.getBody());
+  indices.closeScope();
+  llvm::for_each(llvm::reverse(afterLoads), sink);
+
+  TypeRange arguments = function.getBody().getArgumentTypes();
+  function.setType(
+      builder.getFunctionType(arguments.drop_back(ldsBuffers.size()), {}));
+  function->setAttr(gpu::GPUFuncOp::getNumWorkgroupAttributionsAttrName(),
+                    builder.getI64IntegerAttr(ldsBuffers.size()));
+  function->setAttr(kVirtualThreadsAttrName,
+                    builder.getI64IntegerAttr(virtualThreads));
+  if (kernel.getResident())
+    function->setAttr(kMinWorkgroupsAttrName, kernel.getResidentAttr());
+  return llvm::to_vector(values.getInputs());
+}
+
+EmittedKernel autosched::emitKernel(OpBuilder &builder, KernelOp kernel,
+                                    StringRef name, const Device &device) {
+  auto function = gpu::GPUFuncOp::create(builder, kernel.getLoc(), name,
+                                         builder.getFunctionType({}, {}));
+  function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(),
+                    builder.getUnitAttr());
+  return {function, KernelEmitter(kernel, function, device).run()};
+}

@@ -1,0 +1,269 @@
+//===- Index.cpp - Integer expressions with known ranges ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Index.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace autosched;
+using llvm::divideFloorSigned;
+
+int64_t Index::getDivisor() const {
+  int64_t divisor = std::abs(constant);
+  for (Term term : terms)
+    divisor = std::gcd(divisor, term.factor);
+  return divisor;
+}
+
+Index Index::operator+(const Index &other) const {
+  Index sum(constant + other.constant);
+  const Term *next = other.terms.begin();
+  for (Term term : terms) {
+    for (; next != other.terms.end() && next->atom < term.atom; ++next)
+      sum.terms.push_back(*next);
+    if (next != other.terms.end() && next->atom == term.atom)
+      term.factor += next++->factor;
+    if (term.factor != 0)
+      sum.terms.push_back(term);
+  }
+  sum.terms.append(next, other.terms.end());
+  return sum;
+}
+
+Index Index::operator*(int64_t factor) const {
+  Index product(constant * factor);
+  if (factor != 0)
+    for (Term term : terms)
+      product.terms.push_back({term.atom, term.factor * factor});
+  return product;
+}
+
+static Index fromAtom(AtomId atom) {
+  Index index;
+  index.terms.push_back({atom, 1});
+  return index;
+}
+
+/// Returns `quotient` and `rest` such that `index` is `divisor * quotient +
+/// rest`, and no term of `rest` is a multiple of `divisor`.
+static std::pair<Index, Index> takeMultiples(const Index &index,
+                                             int64_t divisor) {
+  Index quotient(divideFloorSigned(index.constant, divisor));
+  Index rest(index.constant - quotient.constant * divisor);
+  for (Index::Term term : index.terms) {
+    if (term.factor % divisor == 0)
+      quotient.terms.push_back({term.atom, term.factor / divisor});
+    else
+      rest.terms.push_back(term);
+  }
+  return {quotient, rest};
+}
+
+Index IndexAlgebra::intern(Atom atom) {
+  auto [entry, isNew] = atomIds.try_emplace(
+      {atom.kind, atom.constant, atom.operand}, atoms.size());
+  if (isNew)
+    atoms.push_back(std::move(atom));
+  return fromAtom(entry->second);
+}
+
+Index IndexAlgebra::createVariable(int64_t size) {
+  if (size == 1)
+    return 0;
+  atoms.push_back({Atom::Kind::Variable, {}, 0, {0, size - 1}});
+  return fromAtom(atoms.size() - 1);
+}
+
+Interval IndexAlgebra::getRange(const Index &index) const {
+  Interval range{index.constant, index.constant};
+  for (auto [atom, factor] : index.terms) {
+    auto [low, high] = atoms[atom].range;
+    range.low += factor * (factor > 0 ? low : high);
+    range.high += factor * (factor > 0 ? high : low);
+  }
+  return range;
+}
+
+void IndexAlgebra::walk(const Index &index,
+                        function_ref<void(AtomId)> visit) const {
+  for (Index::Term term : index.terms) {
+    visit(term.atom);
+    walk(atoms[term.atom].operand, visit);
+  }
+}
+
+std::optional<IndexAlgebra::Digits>
+IndexAlgebra::splitDigits(const Index &index, int64_t multiple) const {
+  // The terms of the high digit have the largest factors.
+  SmallVector<int64_t> factors = llvm::map_to_vector(
+      index.terms, [](Index::Term term) { return std::abs(term.factor); });
+  llvm::sort(factors, std::greater<>());
+  int64_t scale = multiple;
+  for (int64_t factor : factors) {
+    scale = std::gcd(scale, factor);
+    if (scale == 1)
+      break;
+    auto [high, low] = takeMultiples(index, scale);
+    Interval range = getRange(low);
+    int64_t carry = divideFloorSigned(range.low, scale);
+    if (carry == divideFloorSigned(range.high, scale))
+      return Digits{scale, high + carry, low - carry * scale};
+  }
+  return std::nullopt;
+}
+
+Index IndexAlgebra::floorDiv(const Index &index, int64_t divisor) {
+  auto [quotient, rest] = takeMultiples(index, divisor);
+  Interval range = getRange(rest);
+  int64_t low = divideFloorSigned(range.low, divisor);
+  int64_t high = divideFloorSigned(range.high, divisor);
+  if (low == high)
+    return quotient + low;
+  if (std::optional<Digits> digits = splitDigits(rest, divisor))
+    return quotient + floorDiv(digits->high, divisor / digits->scale);
+
+  // Dividing twice is dividing once, by the product.
+  for (auto [id, factor] : rest.terms) {
+    Atom inner = atoms[id];
+    if (factor == 1 && inner.kind == Atom::Kind::FloorDiv)
+      return quotient +
+             floorDiv((rest - fromAtom(id)) * inner.constant + inner.operand,
+                      inner.constant * divisor);
+  }
+  int64_t shift = std::min<int64_t>(low, 0);
+  return quotient + shift +
+         intern({Atom::Kind::FloorDiv,
+                 rest - shift * divisor,
+                 divisor,
+                 {low - shift, high - shift}});
+}
+
+Index IndexAlgebra::mod(const Index &index, int64_t divisor) {
+  Index rest = takeMultiples(index, divisor).second;
+  Interval range = getRange(rest);
+  int64_t period = divideFloorSigned(range.low, divisor);
+  if (period == divideFloorSigned(range.high, divisor))
+    return rest - period * divisor;
+  if (std::optional<Digits> digits = splitDigits(rest, divisor))
+    return mod(digits->high, divisor / digits->scale) * digits->scale +
+           digits->low;
+  int64_t shift = std::min<int64_t>(period, 0);
+  return intern(
+      {Atom::Kind::Mod, rest - shift * divisor, divisor, {0, divisor - 1}});
+}
+
+Index IndexAlgebra::min(const Index &index, int64_t bound) {
+  Interval range = getRange(index);
+  if (range.high <= bound)
+    return index;
+  if (range.low >= bound)
+    return bound;
+  return intern({Atom::Kind::Min, index, bound, {range.low, bound}});
+}
+
+Index IndexAlgebra::wrapInto(const Index &index, int64_t size) {
+  Index positive = min(index * -1, 0) * -1;
+  if (getRange(positive).high < size)
+    return positive;
+  // Only the constant may stay outside: the result for an element must not
+  // depend on which thread asks.
+  constexpr int64_t kLongestVector = 16;
+  int64_t scale = std::gcd(std::gcd(size, kLongestVector),
+                           positive.withoutConstant().getDivisor());
+  auto [high, low] = takeMultiples(positive, scale);
+  return min(high, size / scale - 1) * scale + low;
+}
+
+Index IndexAlgebra::simplifySign(const Index &index) {
+  Interval range = getRange(index);
+  if (range.low >= 0 || range.high < 0)
+    return range.low >= 0 ? 0 : -1;
+  if (std::optional<Digits> digits = splitDigits(index, 0))
+    return simplifySign(digits->high);
+  auto [id, factor] = index.terms.front();
+  Atom atom = atoms[id];
+  if (index.terms.size() > 1 || atom.kind != Atom::Kind::FloorDiv)
+    return index;
+  int64_t bound = index.constant * atom.constant;
+  return simplifySign(factor > 0
+                          ? atom.operand + bound
+                          : Index(bound + atom.constant - 1) - atom.operand);
+}
+
+Index IndexAlgebra::recombine(Index index) {
+  auto countOperations = [&](const Index &candidate) {
+    unsigned count = 0;
+    walk(candidate,
+         [&](AtomId id) { count += atoms[id].kind != Atom::Kind::Variable; });
+    return count;
+  };
+  for (auto [id, factor] : llvm::reverse(index.terms)) {
+    if (atoms[id].kind != Atom::Kind::Mod)
+      continue;
+    Atom atom = atoms[id];
+    Index remainder =
+        atom.operand - floorDiv(atom.operand, atom.constant) * atom.constant;
+    Index candidate = index + (remainder - fromAtom(id)) * factor;
+    if (countOperations(candidate) < countOperations(index))
+      return recombine(candidate);
+  }
+  return index;
+}
+
+Index IndexAlgebra::apply(AffineExpr expr, ArrayRef<Index> dims,
+                          ArrayRef<Index> symbols) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+    return constant.getValue();
+  if (auto dim = dyn_cast<AffineDimExpr>(expr))
+    return dims[dim.getPosition()];
+  if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
+    return symbols[symbol.getPosition()];
+  auto binary = cast<AffineBinaryOpExpr>(expr);
+  Index lhs = apply(binary.getLHS(), dims, symbols);
+  Index rhs = apply(binary.getRHS(), dims, symbols);
+  switch (expr.getKind()) {
+  case AffineExprKind::Add:
+    return lhs + rhs;
+  case AffineExprKind::Mul:
+    return rhs.isConstant() ? lhs * rhs.constant : rhs * lhs.constant;
+  case AffineExprKind::Mod:
+    return mod(lhs, rhs.constant);
+  case AffineExprKind::FloorDiv:
+    return floorDiv(lhs, rhs.constant);
+  case AffineExprKind::CeilDiv:
+    return floorDiv(lhs + (rhs.constant - 1), rhs.constant);
+  default:
+    llvm_unreachable("not a binary expression");
+  }
+}
+
+Indices IndexAlgebra::apply(AffineMap map, ArrayRef<Index> dims,
+                            ArrayRef<Index> symbols) {
+  return llvm::map_to_vector<4>(map.getResults(), [&](AffineExpr expr) {
+    return apply(expr, dims, symbols);
+  });
+}
+
+Index IndexAlgebra::linearize(ArrayRef<Index> indices,
+                              ArrayRef<int64_t> shape) {
+  Index offset;
+  for (auto [index, size] : llvm::zip_equal(indices, shape))
+    offset = offset * size + index;
+  return recombine(offset);
+}
+
+Indices IndexAlgebra::delinearize(const Index &offset,
+                                  ArrayRef<int64_t> shape) {
+  Indices indices;
+  int64_t stride = llvm::product_of(shape);
+  for (int64_t size : shape) {
+    stride /= size;
+    indices.push_back(mod(floorDiv(offset, stride), size));
+  }
+  return indices;
+}

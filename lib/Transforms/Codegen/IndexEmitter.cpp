@@ -1,0 +1,199 @@
+//===- IndexEmitter.cpp - Turns indices into arithmetic -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "IndexEmitter.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace autosched;
+
+static Value createConstant(ImplicitLocOpBuilder &b, Type type, int64_t value) {
+  return arith::ConstantOp::create(b, b.getIntegerAttr(type, value));
+}
+
+static Value createSum(ImplicitLocOpBuilder &b, Value lhs, Value rhs) {
+  return arith::AddIOp::create(b, lhs, rhs, arith::IntegerOverflowFlags::nsw);
+}
+
+Index IndexEmitter::addVariable(Value value, int64_t size, bool isPerThread) {
+  Index index = algebra.createVariable(size);
+  if (!index.isConstant())
+    variables[index.terms.front().atom] = {
+        value, static_cast<unsigned>(scopes.size() - 1), isPerThread};
+  return index;
+}
+
+void IndexEmitter::openScope() {
+  scopes.push_back({arith::ConstantIndexOp::create(builder, 0), {}});
+}
+
+void IndexEmitter::closeScope() {
+  scopes.back().cursor->erase();
+  scopes.pop_back();
+}
+
+void IndexEmitter::advance() {
+  scopes.back().cursor->remove();
+  builder.insert(scopes.back().cursor);
+}
+
+ImplicitLocOpBuilder IndexEmitter::at(unsigned depth) const {
+  return {builder.getLoc(), scopes[depth].cursor};
+}
+
+std::pair<unsigned, bool> IndexEmitter::getRank(const Index &index) const {
+  std::pair<unsigned, bool> rank;
+  algebra.walk(index, [&](AtomId atom) {
+    if (auto found = variables.find(atom); found != variables.end()) {
+      rank.first = std::max(rank.first, found->second.depth);
+      rank.second |= found->second.isPerThread;
+    }
+  });
+  return rank;
+}
+
+IntegerType IndexEmitter::getType(const Index &index) const {
+  // No partial sum exceeds the sum of the terms' magnitudes.
+  auto fits = [&](const Index &sum) {
+    int64_t bound = std::abs(sum.constant);
+    for (auto [atom, factor] : sum.terms) {
+      Interval range = algebra.getAtom(atom).range;
+      bound +=
+          std::abs(factor) * std::max({-range.low, range.high, int64_t(1)});
+    }
+    return llvm::isInt<32>(bound);
+  };
+  bool allFit = fits(index);
+  algebra.walk(index, [&](AtomId id) {
+    const Atom &atom = algebra.getAtom(id);
+    allFit &= fits(atom.operand) && llvm::isInt<32>(atom.constant);
+  });
+  return builder.getIntegerType(allFit ? 32 : 64);
+}
+
+Value IndexEmitter::emitAtom(AtomId id, IntegerType type) {
+  const Atom &atom = algebra.getAtom(id);
+  if (atom.kind == Atom::Kind::Variable) {
+    Variable variable = variables.at(id);
+    ImplicitLocOpBuilder b = at(variable.depth);
+    if (variable.value.getType() == type)
+      return variable.value;
+    if (variable.value.getType().isIndex())
+      return arith::IndexCastUIOp::create(b, type, variable.value);
+    if (type.getWidth() == 64)
+      return arith::ExtUIOp::create(b, type, variable.value);
+    return arith::TruncIOp::create(b, type, variable.value);
+  }
+  Value operand = emitSum(atom.operand, type);
+  ImplicitLocOpBuilder b = at(getRank(atom.operand).first);
+  Value constant = createConstant(b, type, atom.constant);
+  if (atom.kind == Atom::Kind::FloorDiv)
+    return arith::DivUIOp::create(b, operand, constant);
+  if (atom.kind == Atom::Kind::Mod)
+    return arith::RemUIOp::create(b, operand, constant);
+  return arith::MinSIOp::create(b, operand, constant);
+}
+
+Value IndexEmitter::emitSum(const Index &index, IntegerType type) {
+  unsigned depth = getRank(index).first;
+  Value &result = scopes[depth].emitted[{type.getWidth(), index}];
+  if (result)
+    return result;
+  ImplicitLocOpBuilder b = at(depth);
+  if (index.isConstant())
+    return result = createConstant(b, type, index.constant);
+
+  auto getTermRank = [&](Index::Term term) {
+    Index alone;
+    alone.terms.push_back(term);
+    return getRank(alone);
+  };
+  // Split off the terms of the highest rank, else the constant, else one term.
+  auto highest = llvm::max_element(index.terms, [&](auto lhs, auto rhs) {
+    return getTermRank(lhs) < getTermRank(rhs);
+  });
+  Index last;
+  llvm::copy_if(index.terms, std::back_inserter(last.terms), [&](auto term) {
+    return getTermRank(term) == getTermRank(*highest);
+  });
+  if (last.terms.size() == index.terms.size() && index.constant != 0)
+    last = index.constant;
+  else if (last.terms.size() == index.terms.size())
+    last.terms = {index.terms.back()};
+
+  if (last != index) {
+    Value first = emitSum(index - last, type);
+    return result = createSum(b, first, emitSum(last, type));
+  }
+  auto [atom, factor] = index.terms.front();
+  if (factor == 1)
+    return result = emitAtom(atom, type);
+  last.terms.front().factor = 1;
+  Value operand = emitSum(last, type);
+  return result =
+             arith::MulIOp::create(b, operand, createConstant(b, type, factor),
+                                   arith::IntegerOverflowFlags::nsw);
+}
+
+Value IndexEmitter::emit(const Index &index) {
+  Value value = emitSum(index, getType(index));
+  ImplicitLocOpBuilder b = at(getRank(index).first);
+  return arith::IndexCastOp::create(b, b.getIndexType(), value);
+}
+
+Value IndexEmitter::emitOffset(const Index &offset, int64_t size,
+                               ArrayRef<Index> guard) {
+  IntegerType type =
+      llvm::isInt<32>(size) ? getType(offset) : builder.getI64Type();
+  // A constant that is added last can become part of the instruction.
+  int64_t displacement = 0;
+  if (guard.empty() && algebra.getRange(offset.withoutConstant()).low >= 0 &&
+      offset.constant > 0)
+    displacement = offset.constant;
+  Value value = emitSum(offset - displacement, type);
+  unsigned depth = getRank(offset).first;
+  for (const Index &margin : guard)
+    depth = std::max(depth, getRank(margin).first);
+  ImplicitLocOpBuilder b = at(depth);
+  if (!guard.empty()) {
+    Value holds = emitGuard(guard);
+    value =
+        arith::SelectOp::create(b, holds, value, createConstant(b, type, 0));
+  }
+  value = arith::IndexCastUIOp::create(b, b.getIndexType(), value);
+  if (displacement == 0)
+    return value;
+  b = at(scopes.size() - 1);
+  return createSum(b, value, createConstant(b, value.getType(), displacement));
+}
+
+Value IndexEmitter::emitCondition(const Index &margin) {
+  // Both bounds of a range compare the same value, so LLVM merges them.
+  bool isUpperBound = !margin.isConstant() && margin.terms.front().factor < 0;
+  Index index = margin.withoutConstant() * (isUpperBound ? -1 : 1);
+  IntegerType type = getType(margin);
+  Value value = emitSum(index, type);
+  ImplicitLocOpBuilder b = at(getRank(margin).first);
+  return arith::CmpIOp::create(
+      b, isUpperBound ? arith::CmpIPredicate::sle : arith::CmpIPredicate::sge,
+      value,
+      createConstant(b, type,
+                     isUpperBound ? margin.constant : -margin.constant));
+}
+
+Value IndexEmitter::emitGuard(ArrayRef<Index> guard) {
+  Guard sorted(guard);
+  llvm::sort(sorted, [&](const Index &lhs, const Index &rhs) {
+    return getRank(lhs) != getRank(rhs) ? getRank(lhs) < getRank(rhs) : lhs < rhs;
+  });
+  Value all;
+  for (const Index &margin : sorted) {
+    Value holds = emitCondition(margin);
+    ImplicitLocOpBuilder b = at(getRank(margin).first);
+    all = all ? arith::AndIOp::create(b, all, holds) : holds;
+  }
+  return all;
+}

@@ -1,0 +1,77 @@
+//===- IndexEmitter.h - Turns indices into arithmetic ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_TRANSFORMS_CODEGEN_INDEXEMITTER_H
+#define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_INDEXEMITTER_H
+
+#include "View.h"
+#include "mlir/IR/Builders.h"
+
+namespace autosched {
+
+/// Emits each part of an index outside the loops that it does not depend on,
+/// and in 32 bits where its range allows.
+class IndexEmitter {
+public:
+  explicit IndexEmitter(mlir::ImplicitLocOpBuilder &builder)
+      : builder(builder) {}
+
+  IndexAlgebra &getAlgebra() { return algebra; }
+
+  /// Returns the index that stands for `value`, which is in 0..`size` - 1 and
+  /// is defined in the innermost open scope.
+  Index addVariable(mlir::Value value, int64_t size, bool isPerThread = false);
+
+  /// Opens the function's body or a loop's at the insertion point.
+  void openScope();
+  void closeScope();
+
+  /// From now on, emits code for the innermost scope at the insertion point.
+  /// All that the builder creates afterwards can use that code.
+  void advance();
+
+  /// Returns a value of type `index`.
+  mlir::Value emit(const Index &index);
+
+  /// Returns `offset`, for an access to a buffer of `size` elements, or 0 where
+  /// `guard` fails.
+  mlir::Value emitOffset(const Index &offset, int64_t size,
+                         llvm::ArrayRef<Index> guard = {});
+
+  /// Returns whether all of `guard` holds, which must not be empty.
+  mlir::Value emitGuard(llvm::ArrayRef<Index> guard);
+
+private:
+  struct Variable {
+    mlir::Value value;
+    unsigned depth;
+    bool isPerThread;
+  };
+
+  struct Scope {
+    /// Code goes before this placeholder.
+    mlir::Operation *cursor;
+    std::map<std::pair<unsigned, Index>, mlir::Value> emitted;
+  };
+
+  /// The depth of the innermost loop that changes `index`, and whether it
+  /// differs between threads: the order in which terms are best added.
+  std::pair<unsigned, bool> getRank(const Index &index) const;
+  mlir::ImplicitLocOpBuilder at(unsigned depth) const;
+  mlir::IntegerType getType(const Index &index) const;
+  mlir::Value emitSum(const Index &index, mlir::IntegerType type);
+  mlir::Value emitAtom(AtomId id, mlir::IntegerType type);
+  mlir::Value emitCondition(const Index &margin);
+
+  mlir::ImplicitLocOpBuilder &builder;
+  IndexAlgebra algebra;
+  llvm::DenseMap<AtomId, Variable> variables;
+  std::vector<Scope> scopes;
+};
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_TRANSFORMS_CODEGEN_INDEXEMITTER_H

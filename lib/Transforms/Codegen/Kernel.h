@@ -1,0 +1,46 @@
+//===- Kernel.h - From tiles to the code of one thread --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A schedule leaves `autosched.kernel` ops whose bodies work on whole tiles.
+// `checkKernel` makes sure that such a body can be distributed, so that the
+// emitter cannot fail. The emitter keeps each tile that has a lane layout as
+// one thread's scalars (Lanes.h). It finds the elements of all other tensors on
+// demand (ElementReader.h), through their views (View.h), as symbolic offsets
+// (Index.h), and merges neighbouring accesses into vectors (Memory.h).
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_TRANSFORMS_CODEGEN_KERNEL_H
+#define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_KERNEL_H
+
+#include "autosched/Device/Device.h"
+#include "autosched/Dialect/IR/Ops.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+namespace autosched {
+
+/// Reports what keeps `kernel` from being emitted.
+mlir::LogicalResult checkKernel(KernelOp kernel, const Device &device);
+
+struct EmittedKernel {
+  mlir::gpu::GPUFuncOp function;
+  /// The tensors that its first arguments hold; the rest are the results.
+  llvm::SmallVector<mlir::Value> inputs;
+};
+
+/// Creates the function for `kernel` at the insertion point.
+EmittedKernel emitKernel(mlir::OpBuilder &builder, KernelOp kernel,
+                         llvm::StringRef name, const Device &device);
+
+/// Gives the plain schedule to all that `task` must still compute, and then
+/// replaces each kernel by a launch. `symbols` is of the module around `task`.
+mlir::LogicalResult outlineKernels(mlir::func::FuncOp task,
+                                   mlir::SymbolTable &symbols);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_TRANSFORMS_CODEGEN_KERNEL_H

@@ -1,0 +1,153 @@
+//===- Memory.cpp - Loads and stores, merged into vectors -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Memory.h"
+#include "autosched/Transforms/Analysis.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace autosched;
+
+static constexpr int64_t kBufferAlignment = 16;
+
+bool autosched::isVectorElement(Type type) {
+  if (isa<FloatType>(type))
+    return type.isF16() || type.isBF16() || type.isF32() || type.isF64();
+  return type.isSignlessInteger() && type.getIntOrFloatBitWidth() >= 8 &&
+         type.getIntOrFloatBitWidth() <= 64 &&
+         llvm::isPowerOf2_32(type.getIntOrFloatBitWidth());
+}
+
+Value autosched::pack(ImplicitLocOpBuilder &builder, ArrayRef<Value> scalars) {
+  if (scalars.size() == 1)
+    return scalars.front();
+  auto type = VectorType::get(scalars.size(), scalars.front().getType());
+  if (llvm::all_equal(scalars))
+    return vector::BroadcastOp::create(builder, type, scalars.front());
+  return builder.createOrFold<vector::FromElementsOp>(type, scalars);
+}
+
+SmallVector<Value> autosched::unpack(ImplicitLocOpBuilder &builder,
+                                     Value packed, int64_t count) {
+  if (count == 1)
+    return {packed};
+  return vector::ToElementsOp::create(builder, packed).getResults();
+}
+
+MemoryEmitter::Group &MemoryEmitter::Groups::get(Value buffer,
+                                                 const Index &offset,
+                                                 const Guard &guard) {
+  Index base = offset.withoutConstant();
+  auto [entry, isNew] = positions.try_emplace(
+      {buffer.getAsOpaquePointer(), base, guard}, list.size());
+  if (isNew)
+    list.push_back({buffer, base, guard, {}});
+  return list[entry->second];
+}
+
+Value MemoryEmitter::load(Value buffer, const Index &offset,
+                          const Guard &guard) {
+  Value &element = loads.get(buffer, offset, guard).elements[offset.constant];
+  if (!element)
+    element = UnrealizedConversionCastOp::create(
+                  builder, getElementTypeOrSelf(buffer), ValueRange())
+                  .getResult(0);
+  return element;
+}
+
+void MemoryEmitter::store(Value value, Value buffer, const Index &offset,
+                          const Guard &guard) {
+  stores.get(buffer, offset, guard).elements[offset.constant] = value;
+}
+
+void MemoryEmitter::forEachRun(const Group &group, RunVisitor visit) const {
+  Type type = getElementTypeOrSelf(group.buffer);
+  int64_t longest = 1;
+  while (isVectorElement(type) &&
+         2 * longest * getElementBytes(type) <=
+             std::min(maxVectorBytes, kBufferAlignment))
+    longest *= 2;
+  for (auto next = group.elements.begin(); next != group.elements.end();) {
+    int64_t first = next->first;
+    Index offset = group.base + first;
+    int64_t width = std::gcd(longest, offset.getDivisor());
+    for (int64_t lane = 1; lane < width; ++lane)
+      if (!group.elements.contains(first + lane))
+        width = llvm::bit_floor<uint64_t>(lane);
+    SmallVector<Value> run;
+    while (std::ssize(run) < width)
+      run.push_back(next++->second);
+    visit(offset, run);
+  }
+}
+
+static llvm::Align getAlignment(Value buffer, size_t elements) {
+  return llvm::Align(std::min<int64_t>(
+      getElementBytes(buffer.getType()) * elements, kBufferAlignment));
+}
+
+void MemoryEmitter::emitLoads(const Group &group) {
+  auto type = cast<MemRefType>(group.buffer.getType());
+  forEachRun(group, [&](const Index &offset, ArrayRef<Value> placeholders) {
+    Value position =
+        indices.emitOffset(offset, type.getNumElements(), group.guard);
+    Value first = *llvm::min_element(placeholders, [](Value lhs, Value rhs) {
+      return lhs.getDefiningOp()->isBeforeInBlock(rhs.getDefiningOp());
+    });
+    ImplicitLocOpBuilder b(first.getLoc(), first.getDefiningOp());
+    llvm::Align alignment = getAlignment(group.buffer, placeholders.size());
+    Value loaded;
+    if (placeholders.size() == 1)
+      loaded = memref::LoadOp::create(b, group.buffer, position,
+                                      /*nontemporal=*/false, alignment);
+    else
+      loaded = vector::LoadOp::create(
+          b, VectorType::get(placeholders.size(), type.getElementType()),
+          group.buffer, position, /*nontemporal=*/false, alignment);
+    for (auto [placeholder, element] :
+         llvm::zip(placeholders, unpack(b, loaded, placeholders.size()))) {
+      Value(placeholder).replaceAllUsesWith(element);
+      for (Value *holder : tracked.lookup(placeholder))
+        *holder = element;
+    }
+  });
+}
+
+void MemoryEmitter::emitStores(const Group &group) {
+  if (llvm::is_contained(group.guard, Index(-1)))
+    return;
+  OpBuilder::InsertionGuard restore(builder);
+  if (!group.guard.empty())
+    builder.setInsertionPointToStart(
+        scf::IfOp::create(builder, indices.emitGuard(group.guard),
+                          /*withElseRegion=*/false)
+            .thenBlock());
+  forEachRun(group, [&](const Index &offset, ArrayRef<Value> elements) {
+    Value position = indices.emitOffset(offset, getShape(group.buffer).front());
+    llvm::Align alignment = getAlignment(group.buffer, elements.size());
+    if (elements.size() == 1)
+      memref::StoreOp::create(builder, elements.front(), group.buffer, position,
+                              /*nontemporal=*/false, alignment);
+    else
+      vector::StoreOp::create(builder, pack(builder, elements), group.buffer,
+                              position, /*nontemporal=*/false, alignment);
+  });
+}
+
+void MemoryEmitter::flush() {
+  for (const Group &group : stores.list)
+    emitStores(group);
+  for (const Group &group : loads.list)
+    emitLoads(group);
+  for (const Group &group : loads.list)
+    for (Value placeholder : llvm::make_second_range(group.elements))
+      placeholder.getDefiningOp()->erase();
+  tracked.clear();
+  loads = {};
+  stores = {};
+}

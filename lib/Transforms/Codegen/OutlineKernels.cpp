@@ -1,0 +1,146 @@
+//===- OutlineKernels.cpp - Replaces a task's kernels by launches ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "../Tiles.h"
+#include "Kernel.h"
+#include "View.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace autosched;
+
+/// Threads of a workgroup for what a schedule leaves alone.
+static constexpr int64_t kDefaultThreads = 64;
+
+static void eraseDeadOps(RewriterBase &rewriter, Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (isOpTriviallyDead(&op) || (isa<KernelOp>(op) && op.use_empty()))
+      rewriter.eraseOp(&op);
+}
+
+static bool isInMemory(Value tensor) {
+  return isa<BlockArgument>(tensor) ||
+         isa<KernelOp, LaunchOp>(tensor.getDefiningOp()) ||
+         (matchPattern(tensor, m_Constant()) && !isUniform(tensor));
+}
+
+/// Makes a kernel write the tensor in `use`.
+static LogicalResult materialize(RewriterBase &rewriter, OpOperand &use) {
+  Value tensor = use.get();
+  if (!isa<TensorType>(tensor.getType()) || isInMemory(tensor))
+    return success();
+  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
+  if (!op && !getLazySources(tensor))
+    return tensor.getDefiningOp()->emitError()
+           << tensor.getDefiningOp()->getName()
+           << " cannot be part of a kernel; run --autosched-prepare first";
+  if (!op) {
+    rewriter.setInsertionPointAfterValue(tensor);
+    Value empty =
+        tensor::EmptyOp::create(rewriter, tensor.getLoc(), getShape(tensor),
+                                getElementTypeOrSelf(tensor));
+    op = linalg::CopyOp::create(rewriter, tensor.getLoc(), tensor, empty);
+    use.set(op->getResult(0));
+  }
+  Location loc = op.getLoc();
+  llvm::Expected<linalg::GenericOp> mapped =
+      mapToThreads(rewriter, op, kDefaultThreads);
+  if (!mapped)
+    return emitError(loc, llvm::toString(mapped.takeError()));
+  absorbViews(rewriter, (*mapped)->getParentOfType<KernelOp>());
+  // A view that has other users is not absorbed, and needs a copy of its own.
+  return materialize(rewriter, use);
+}
+
+/// Returns a use of a tensor that has to be in memory and is not, if any.
+static OpOperand *findPendingUse(func::FuncOp task) {
+  OpOperand *pending = nullptr;
+  task.walk([&](Operation *op) {
+    for (OpOperand &use : op->getOpOperands()) {
+      Value value = use.get();
+      if (!isa<TensorType>(value.getType()) || isInMemory(value) ||
+          value.getParentRegion() != &task.getBody())
+        continue;
+      if (isa<func::ReturnOp, tensor::ExtractOp, LaunchOp>(op) ||
+          !getLazySources(value))
+        pending = &use;
+    }
+  });
+  return pending;
+}
+
+/// Scalars are computed again in each kernel that uses them.
+static LogicalResult checkScalars(func::FuncOp task) {
+  for (BlockArgument argument : task.getArguments())
+    if (!isa<RankedTensorType>(argument.getType()) && !argument.use_empty())
+      return task.emitError() << "argument " << argument.getArgNumber()
+                              << " of the task is not a tensor";
+  for (Operation &op : task.front())
+    if (!isa<KernelOp, linalg::LinalgOp>(op) && !isMemoryEffectFree(&op))
+      return op.emitError() << op.getName() << " cannot be part of a kernel";
+  return success();
+}
+
+static std::string getKernelName(func::FuncOp task, SymbolTable &symbols) {
+  std::string name = task.getName().str();
+  for (unsigned number = 1;
+       symbols.lookup(name + "_module") || (number > 1 && symbols.lookup(name));
+       ++number)
+    name = llvm::formatv("{0}_kernel{1}", task.getName(), number);
+  return name;
+}
+
+static void simplify(RewriterBase &rewriter, gpu::GPUFuncOp function) {
+  DominanceInfo dominance(function);
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+  (void)applyPatternsGreedily(function, FrozenRewritePatternSet());
+}
+
+LogicalResult autosched::outlineKernels(func::FuncOp task,
+                                        SymbolTable &symbols) {
+  IRRewriter rewriter(task.getContext());
+  if (!task.getBody().hasOneBlock())
+    return task.emitError("a task must have exactly one block");
+  Block &body = task.front();
+  eraseDeadOps(rewriter, body);
+  for (KernelOp kernel : body.getOps<KernelOp>())
+    absorbViews(rewriter, kernel);
+  while (OpOperand *use = findPendingUse(task)) {
+    if (failed(materialize(rewriter, *use)))
+      return failure();
+    eraseDeadOps(rewriter, body);
+  }
+  FailureOr<Device> device = getDevice(task);
+  if (failed(device) || failed(checkScalars(task)))
+    return failure();
+
+  for (KernelOp kernel : llvm::to_vector(body.getOps<KernelOp>())) {
+    if (failed(checkKernel(kernel, *device)))
+      return failure();
+    std::string name = getKernelName(task, symbols);
+    rewriter.setInsertionPoint(task);
+    auto module =
+        gpu::GPUModuleOp::create(rewriter, kernel.getLoc(), name + "_module");
+    symbols.insert(module);
+    rewriter.setInsertionPointToStart(module.getBody());
+    EmittedKernel emitted = emitKernel(rewriter, kernel, name, *device);
+    simplify(rewriter, emitted.function);
+
+    rewriter.setInsertionPoint(kernel);
+    rewriter.replaceOpWithNewOp<LaunchOp>(
+        kernel, kernel.getResultTypes(),
+        SymbolRefAttr::get(module.getSymNameAttr(),
+                           SymbolRefAttr::get(emitted.function.getNameAttr())),
+        emitted.inputs);
+  }
+  eraseDeadOps(rewriter, body);
+  return success();
+}

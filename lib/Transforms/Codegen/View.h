@@ -1,0 +1,83 @@
+//===- View.h - Tensors that are read through, and never stored -----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_TRANSFORMS_CODEGEN_VIEW_H
+#define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_VIEW_H
+
+#include "Index.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace autosched {
+
+/// A tensor whose elements are another's: a read, a pad, a reshape or a slice.
+struct View {
+  mlir::Value source;
+  mlir::AffineMap map;
+  llvm::SmallVector<mlir::Value> symbols;
+  /// What stands in for elements outside the source; null if anything may.
+  mlir::Value fill;
+};
+
+std::optional<View> getView(mlir::Value tensor);
+
+/// Returns the op behind `tensor` if any element can be computed on its own,
+/// as often as it is needed, without side effects.
+mlir::linalg::LinalgOp getElementwiseProducer(mlir::Value tensor);
+
+/// Whether all elements of `tensor` are one value, or undefined.
+bool isUniform(mlir::Value tensor);
+
+/// Returns the tensors from which `tensor`'s elements are found on demand, or
+/// nothing if it has to be in memory.
+std::optional<llvm::SmallVector<mlir::Value>>
+getLazySources(mlir::Value tensor);
+
+/// Indices that must all be zero or more.
+using Guard = llvm::SmallVector<Index, 2>;
+
+/// An element of a tensor. Its indices are in bounds if the guard holds.
+struct Element {
+  Indices indices;
+  Guard guard;
+
+  bool operator<(const Element &other) const {
+    return std::tie(indices, guard) < std::tie(other.indices, other.guard);
+  }
+};
+
+/// Takes elements through a map into another shape. It checks only the bounds
+/// that some element of `from` really crosses.
+class Mapping {
+public:
+  Mapping(IndexAlgebra &algebra, mlir::AffineMap map, Indices symbols,
+          llvm::ArrayRef<int64_t> from, llvm::ArrayRef<int64_t> to);
+
+  /// The result's guard holds the new conditions alone.
+  Element applyGuarded(llvm::ArrayRef<Index> indices) const;
+
+  /// Replaces indices that are out of bounds by some that are not.
+  Indices applyWrapped(llvm::ArrayRef<Index> indices) const;
+
+  /// Follows an element of `view`, whose map this is, to its source.
+  Element follow(const View &view, const Element &element) const;
+
+private:
+  IndexAlgebra &algebra;
+  mlir::AffineMap map;
+  Indices symbols;
+  llvm::ArrayRef<int64_t> to;
+  llvm::SmallVector<Interval> reach;
+};
+
+llvm::ArrayRef<int64_t> getShape(mlir::Value value);
+
+/// Returns the loop indices at which `op` computes its result at `indices`.
+Indices getLoopIndices(mlir::linalg::LinalgOp op,
+                       llvm::ArrayRef<Index> indices);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_TRANSFORMS_CODEGEN_VIEW_H

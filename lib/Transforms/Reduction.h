@@ -1,0 +1,30 @@
+//===- Reduction.h - What steps on reductions share -------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_TRANSFORMS_REDUCTION_H
+#define AUTOSCHED_LIB_TRANSFORMS_REDUCTION_H
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "llvm/Support/Error.h"
+
+namespace autosched {
+
+/// Returns the outermost reduction loop longer than 1, else the last one.
+llvm::Expected<unsigned> findReductionLoop(mlir::linalg::LinalgOp op);
+
+/// `combiner` must be one that `getCombiner` gives.
+mlir::TypedAttr getNeutralElement(mlir::Operation *combiner);
+
+/// Makes the reduction `loop` of `op` safe to run past its end. Returns the op,
+/// perhaps rebuilt, and sets `fills` to the value that each operand must hold
+/// out there, or null where any will do.
+mlir::linalg::GenericOp
+maskReduction(mlir::RewriterBase &rewriter, mlir::linalg::GenericOp op,
+              unsigned loop, llvm::SmallVectorImpl<mlir::Value> &fills);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_TRANSFORMS_REDUCTION_H

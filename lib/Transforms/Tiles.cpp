@@ -1,0 +1,212 @@
+//===- Tiles.cpp - What the schedule steps have in common -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Tiles.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace autosched;
+using linalg::GenericOp;
+using linalg::LinalgOp;
+using llvm::Error;
+
+Error autosched::checkSizes(StringRef what, ArrayRef<int64_t> sizes) {
+  int64_t product = 1;
+  for (int64_t size : sizes) {
+    if (size < 1)
+      return refuse("{0} must be positive, but is {1}", what, size);
+    if (size > kMaxTileElements || (product *= size) > kMaxTileElements)
+      return refuse("{0} must come to at most {1}", what, kMaxTileElements);
+  }
+  return Error::success();
+}
+
+llvm::Expected<SmallVector<int64_t>>
+autosched::alignRight(StringRef what, ArrayRef<int64_t> values, int64_t rank) {
+  if (std::ssize(values) > rank)
+    return refuse("{0} has {1} entries, but the result has {2} dimensions",
+                  what, values.size(), rank);
+  if (Error error = checkSizes(what, values))
+    return std::move(error);
+  SmallVector<int64_t> aligned(rank - values.size(), 1);
+  llvm::append_range(aligned, values);
+  return aligned;
+}
+
+Error autosched::checkSchedulable(LinalgOp op) {
+  if (!op.hasPureTensorSemantics() || op->getNumResults() == 0)
+    return refuse("the op must take and give tensors");
+  for (Type type : op->getOperandTypes())
+    if (auto shaped = dyn_cast<ShapedType>(type))
+      if (!isa<RankedTensorType>(type) || !shaped.hasStaticShape() ||
+          shaped.getNumElements() == 0)
+        return refuse("the op's tensors must have static, non-empty shapes");
+  if (!llvm::all_of(op.getIndexingMapsArray(), isComputable))
+    return refuse("the op's maps must divide by positive constants only");
+  return Error::success();
+}
+
+Error autosched::checkOutsideKernel(LinalgOp op) {
+  if (op->getParentOfType<KernelOp>())
+    return refuse("the op is already tiled to workgroups");
+  return checkSchedulable(op);
+}
+
+Error autosched::checkInsideKernel(LinalgOp op) {
+  if (!op->getParentOfType<KernelOp>())
+    return refuse("the op must be tiled to workgroups first");
+  return checkTileable(op);
+}
+
+Error autosched::checkTileable(LinalgOp op) {
+  if (Error error = checkSchedulable(op))
+    return error;
+  AffineMap resultMap = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
+  bool isTileable = llvm::all_of(op.getIndexingMapsArray(),
+                                 [](AffineMap map) {
+                                   return map.isProjectedPermutation();
+                                 }) &&
+                    llvm::all_of(op.getDpsInitsMutable(), [&](OpOperand &init) {
+                      return op.getMatchingIndexingMap(&init) == resultMap;
+                    });
+  for (auto [loop, iterator] : llvm::enumerate(op.getIteratorTypesArray()))
+    isTileable &=
+        resultMap.isFunctionOfDim(loop) == linalg::isParallelIterator(iterator);
+  if (!isTileable)
+    return refuse("each index of the op must be a single loop, and its results "
+                  "be indexed by its parallel loops; use view_as_contraction "
+                  "or view_as_flat first");
+  return Error::success();
+}
+
+Signature::Signature(LinalgOp op)
+    : operands(op->getOperands()), maps(op.getIndexingMapsArray()),
+      iterators(op.getIteratorTypesArray()), numInputs(op.getNumDpsInputs()) {}
+
+void Signature::addInput(Value value, AffineMap map) {
+  operands.insert(operands.begin() + numInputs, value);
+  maps.insert(maps.begin() + numInputs, map);
+  ++numInputs;
+}
+
+GenericOp Signature::create(OpBuilder &builder, LinalgOp body) const {
+  ValueRange inputs = ArrayRef(operands).take_front(numInputs);
+  ValueRange inits = ArrayRef(operands).drop_front(numInputs);
+  auto cloneBody = [&](OpBuilder &nested, Location, ValueRange arguments) {
+    IRMapping mapping;
+    ValueRange old = body.getBlock()->getArguments();
+    unsigned oldInputs = body.getNumDpsInputs();
+    mapping.map(old.take_front(oldInputs), arguments);
+    mapping.map(old.drop_front(oldInputs), arguments.drop_front(numInputs));
+    for (Operation &op : *body.getBlock())
+      nested.clone(op, mapping);
+  };
+  return GenericOp::create(builder, body.getLoc(), inits.getTypes(), inputs,
+                           inits, maps, iterators, cloneBody);
+}
+
+/// Creates the tensor 0, 1, ... `size` - 1.
+static Value createIota(OpBuilder &builder, Location loc, int64_t size) {
+  Value empty = tensor::EmptyOp::create(builder, loc, ArrayRef(size),
+                                        builder.getIndexType());
+  auto iota = GenericOp::create(
+      builder, loc, empty.getType(), ValueRange(), empty,
+      builder.getDimIdentityMap(), utils::IteratorType::parallel,
+      [](OpBuilder &nested, Location loc, ValueRange) {
+        Value index = linalg::IndexOp::create(nested, loc, 0);
+        linalg::YieldOp::create(nested, loc, index);
+      });
+  return iota.getResult(0);
+}
+
+GenericOp autosched::normalize(RewriterBase &rewriter, LinalgOp op) {
+  rewriter.setInsertionPoint(op);
+  Signature signature(op);
+  llvm::SmallDenseMap<uint64_t, unsigned> inputOfLoop;
+  op.getBlock()->walk([&](linalg::IndexOp index) {
+    if (!inputOfLoop.try_emplace(index.getDim(), signature.numInputs).second)
+      return;
+    signature.addInput(
+        createIota(rewriter, index.getLoc(),
+                   op.getStaticLoopRanges()[index.getDim()]),
+        AffineMap::get(op.getNumLoops(), 0,
+                       rewriter.getAffineDimExpr(index.getDim())));
+  });
+  if (inputOfLoop.empty() && isa<GenericOp>(*op))
+    return cast<GenericOp>(*op);
+
+  GenericOp generic = signature.create(rewriter, op);
+  generic.getBody()->walk([&](linalg::IndexOp index) {
+    replaceAndErase(
+        rewriter, index,
+        generic.getBody()->getArgument(inputOfLoop[index.getDim()]));
+  });
+  replaceAndErase(rewriter, op, generic.getResults());
+  rewriter.setInsertionPoint(generic);
+  return generic;
+}
+
+void autosched::replaceAndErase(RewriterBase &rewriter, Operation *op,
+                                ValueRange values) {
+  rewriter.replaceAllUsesWith(op->getResults(), values);
+  rewriter.eraseOp(op);
+}
+
+Value autosched::createRead(OpBuilder &builder, Location loc, Value source,
+                            ArrayRef<int64_t> shape,
+                            ArrayRef<AffineExpr> indices, ValueRange symbols,
+                            Value fill) {
+  auto type = RankedTensorType::get(shape, getElementTypeOrSelf(source));
+  auto map = AffineMap::get(shape.size(), symbols.size(), indices,
+                            builder.getContext());
+  return ReadOp::create(builder, loc, type, source, map, symbols, fill);
+}
+
+SmallVector<AffineExpr> autosched::getDims(MLIRContext *context,
+                                           unsigned count) {
+  SmallVector<AffineExpr> dims(count);
+  bindDimsList(context, MutableArrayRef(dims));
+  return dims;
+}
+
+SmallVector<AffineExpr> autosched::splitIndex(AffineExpr index,
+                                              ArrayRef<int64_t> sizes) {
+  SmallVector<AffineExpr> coordinates;
+  int64_t stride = llvm::product_of(sizes);
+  bool isOutermost = true;
+  for (int64_t size : sizes) {
+    stride /= size;
+    if (size == 1) {
+      coordinates.push_back(getAffineConstantExpr(0, index.getContext()));
+      continue;
+    }
+    AffineExpr quotient = index.floorDiv(stride);
+    coordinates.push_back(isOutermost ? quotient : quotient % size);
+    isOutermost = false;
+  }
+  return coordinates;
+}
+
+Value autosched::createSplat(OpBuilder &builder, Location loc,
+                             ArrayRef<int64_t> shape, TypedAttr element) {
+  auto type = RankedTensorType::get(shape, element.getType());
+  return arith::ConstantOp::create(builder, loc,
+                                   DenseElementsAttr::get(type, element));
+}
+
+Value autosched::allocateLds(OpBuilder &builder, Operation *user,
+                             ArrayRef<int64_t> shape, Type elementType) {
+  OpBuilder::InsertionGuard restore(builder);
+  builder.setInsertionPointToStart(user->getParentOfType<KernelOp>().getBody());
+  return memref::AllocOp::create(
+      builder, user->getLoc(),
+      MemRefType::get(shape, elementType, MemRefLayoutAttrInterface(),
+                      builder.getAttr<gpu::AddressSpaceAttr>(
+                          gpu::AddressSpace::Workgroup)));
+}
