@@ -1,0 +1,1 @@
+autosched_library(AutoschedCost AnalyticalModel.cpp MLIR LINK AutoschedDevice)

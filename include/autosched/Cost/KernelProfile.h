@@ -8,6 +8,8 @@
 #define AUTOSCHED_COST_KERNELPROFILE_H
 
 #include "autosched/Device/Device.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVector.h"
 
 namespace autosched {
 
@@ -31,7 +33,11 @@ struct ThreadWork {
 
 /// A kernel as a main loop and the code around it.
 struct KernelProfile {
-  int64_t workgroups = 1;
+  int64_t getWorkgroups() const { return llvm::product_of(grid); }
+
+  /// As `autosched.kernel` has it.
+  llvm::SmallVector<int64_t, 4> grid;
+  int64_t virtualThreads = 1;
   /// Its registers are an estimate.
   Footprint footprint;
   int64_t steps = 1;

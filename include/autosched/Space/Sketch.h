@@ -47,11 +47,6 @@ public:
   /// Visits every point, in a fixed order, whether or not it fits the device.
   void enumerate(llvm::function_ref<void(llvm::ArrayRef<int64_t>)> visit) const;
 
-  /// Returns a limit of the device that the schedule would break, as far as
-  /// that is known before compiling.
-  virtual std::optional<Violation>
-  check(llvm::ArrayRef<int64_t> decisions) const = 0;
-
   /// Describes the kernels that the schedule would give, in launch order.
   virtual llvm::SmallVector<KernelProfile, 2>
   profile(llvm::ArrayRef<int64_t> decisions) const = 0;
@@ -75,6 +70,11 @@ protected:
   std::string name;
   llvm::SmallVector<Knob> knobs;
 };
+
+/// Returns a limit of the device that `kernels` would break, as far as that is
+/// known before compiling.
+std::optional<Violation> findViolation(llvm::ArrayRef<KernelProfile> kernels,
+                                       const Device &device);
 
 /// The sketch that gives one thread to each output element, which is right for
 /// any task.

@@ -1,0 +1,154 @@
+//===- ContractionProfile.cpp - Count the work of a tiled contraction -----===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "ContractionSketch.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace autosched;
+using llvm::divideCeilSigned;
+
+Footprint ContractionSketch::getFootprint(const Point &point) const {
+  constexpr int64_t fixedRegisters = 16, registersPerAddress = 2;
+  Footprint footprint{.threads = point.getThreads()};
+  footprint.registers =
+      fixedRegisters +
+      countRegisters(point.rows * point.columns * view.accumulatorBytes);
+  for (const Copy &copy : getCopies(point)) {
+    int64_t bytes = copy.input.elementBytes, step = point.getStep();
+    footprint.ldsBytes +=
+        point.buffers * bytes *
+        (copy.size * step +
+         copy.promotion.pad * (copy.isKMajor ? step : copy.size));
+    int64_t loads = divideCeilSigned(copy.size * step / copy.promotion.vector,
+                                     footprint.threads);
+    int64_t owned = copy.loop == m ? point.rows : point.columns;
+    // Reads from LDS run one iteration ahead, or fetch several at once.
+    int64_t iterations = copy.isKMajor ? 2 : getVectorLimit(device, bytes) + 1;
+    footprint.registers +=
+        loads * (countRegisters(copy.promotion.vector * bytes) +
+                 registersPerAddress) +
+        countRegisters(owned * iterations * bytes);
+  }
+  if (point.slices > 1)
+    footprint.ldsBytes += point.slices * point.getTileM() * point.getTileN() *
+                          view.accumulatorBytes;
+  return footprint;
+}
+
+int64_t ContractionSketch::getSqueezedRegisters(const Point &point) const {
+  if (point.rows * point.columns < 32)
+    return 0;
+  Footprint footprint = getFootprint(point);
+  int64_t resident = getOccupancy(device, footprint).workgroupsPerUnit;
+  if (countWorkgroups(point) <= resident * device.getUnits())
+    return 0;
+  for (int64_t least = footprint.registers * 3 / 4; footprint.registers > least;
+       --footprint.registers)
+    if (getOccupancy(device, footprint).workgroupsPerUnit > resident)
+      return footprint.registers;
+  return 0;
+}
+
+/// Adds one step's copy from memory to LDS.
+void ContractionSketch::addCopy(const Copy &copy, const Point &point,
+                                ThreadWork &work) const {
+  int64_t vector = copy.promotion.vector, step = point.getStep();
+  auto loads =
+      double(divideCeilSigned(copy.size * step / vector, point.getThreads()));
+  int64_t length = copy.isAlongK ? step : copy.size;
+  int64_t neighbours = copy.promotion.run.value_or(length / vector);
+  const Stride &alongK = copy.input.strides[k];
+  const Stride &alongRun = copy.input.strides[copy.isAlongK ? k : copy.loop];
+  if (int64_t bytes = copy.input.storedBytes) {
+    int64_t run = alongRun.elements == 1 ? neighbours * vector : 1;
+    work.globalLoads += loads;
+    work.globalBytes += double(copy.size * step * bytes) /
+                        double(point.getThreads()) *
+                        getSectorWaste(run * bytes);
+  }
+
+  // A load that may fall outside needs a comparison, and a select per element.
+  bool hasTail = view.reduction % (point.ways * step) != 0;
+  int64_t checks = alongK.checks + hasTail;
+  // Divisions are once a step if a slab never straddles their period.
+  bool dividesPerLoad = alongRun.vector < 4 || hasTail;
+  work.addressing +=
+      loads * double(2 + checks + (checks > 0 ? vector + 1 : 0)) +
+      double(4 * alongK.divisions) * (dividesPerLoad ? loads : 0.5);
+
+  bool scatters = copy.isAlongK && copy.isKMajor;
+  int64_t conflicts = scatters ? std::clamp<int64_t>(neighbours / 2, 1, 4) : 1;
+  work.ldsWrites += loads * double(scatters ? vector : 1);
+  work.ldsWriteBytes +=
+      loads * double(vector * copy.input.elementBytes * conflicts);
+}
+
+/// Adds one step's reads from LDS.
+void ContractionSketch::addReads(const Copy &copy, const Point &point,
+                                 ThreadWork &work) const {
+  int64_t bytes = copy.input.elementBytes;
+  int64_t owned = copy.loop == m ? point.rows : point.columns;
+  int64_t vector = std::gcd(copy.isKMajor ? owned : point.depth,
+                            getVectorLimit(device, bytes));
+  double reads = double(owned * point.depth) / double(vector);
+  int64_t bytesPerRead = vector * bytes;
+  if (!device.isAmd() && point.threadsM % 2 == 0)
+    bytesPerRead /= 2;
+  work.ldsReads += reads;
+  work.ldsReadBytes += reads * double(std::max<int64_t>(bytesPerRead, 4));
+}
+
+SmallVector<KernelProfile, 2>
+ContractionSketch::profile(ArrayRef<int64_t> decisions) const {
+  Point point(decisions);
+  KernelProfile kernel;
+  kernel.grid = {point.ways, batches,
+                 divideCeilSigned(view.extents[m], point.getTileM()),
+                 divideCeilSigned(view.extents[n], point.getTileN())};
+  kernel.virtualThreads = llvm::product_of(getBinding(point).interleave);
+  kernel.footprint = getFootprint(point);
+  if (point.squeeze)
+    kernel.footprint.registers = getSqueezedRegisters(point);
+  kernel.steps = countSteps(point);
+  kernel.prefetches = kernel.steps > 1;
+  kernel.isVectorized = point.columns % 2 == 0;
+  kernel.arithmeticBits = 8 * view.widestBytes;
+  kernel.distinctBytes =
+      view.inputBytes + double(view.outputs * view.storedBytes);
+
+  auto owned = double(point.rows * point.columns);
+  ThreadWork &step = kernel.perStep, &once = kernel.once;
+  step.arithmetic = owned * double(point.depth) * view.arithmetic;
+  step.addressing = double(4 * point.buffers) / double(point.unroll);
+  step.barriers = point.buffers == 2 ? 1 : 2;
+  once.addressing = 30 + owned;
+  for (const Copy &copy : getCopies(point)) {
+    addCopy(copy, point, step);
+    addReads(copy, point, step);
+    if (kernel.prefetches)
+      addCopy(copy, point, once);
+  }
+  once.addressing += 8 * step.globalLoads;
+  // Squeezed code keeps fewer reads in flight.
+  step.barriers += 0.5 * double(point.squeeze);
+
+  int64_t vector = std::gcd(std::gcd(point.columns, view.extents[n]),
+                            getVectorLimit(device, view.widestBytes));
+  if (point.slices > 1) {
+    once.barriers = 1;
+    once.arithmetic = owned;
+    once.ldsReads = once.ldsWrites += owned / double(vector);
+    once.ldsReadBytes = once.ldsWriteBytes +=
+        owned * double(view.accumulatorBytes);
+  }
+  addEpilogue(view, owned / double(point.slices), vector,
+              vector * point.threadsN, once);
+  if (point.ways == 1)
+    return {kernel};
+  return {kernel, CombineKernel(view, device, point.ways).profile()};
+}

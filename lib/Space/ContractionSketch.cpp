@@ -1,0 +1,251 @@
+//===- ContractionSketch.cpp - Tiles through LDS --------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "ContractionSketch.h"
+
+#include "SequenceBuilder.h"
+#include "Sketches.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace autosched;
+using llvm::divideCeilSigned;
+
+namespace {
+enum KnobIndex {
+  Rows,
+  Columns,
+  ThreadsM,
+  ThreadsN,
+  Slices,
+  Depth,
+  Ways,
+  Transpose,
+  Buffers,
+  Squeeze,
+  Unroll,
+  NumKnobs
+};
+} // namespace
+
+ContractionSketch::Point::Point(ArrayRef<int64_t> decisions) {
+  std::array<int64_t *, NumKnobs> fields = {
+      &rows, &columns,   &threadsM, &threadsN, &slices, &depth,
+      &ways, &transpose, &buffers,  &squeeze,  &unroll};
+  for (auto [field, value] : llvm::zip(fields, decisions))
+    *field = value;
+}
+
+/// Powers of two from `first` to `last`, and if those fit `extent` badly, its
+/// divisors up to `lastDivisor` too.
+static SmallVector<int64_t> getSizes(int64_t first, int64_t last,
+                                     int64_t extent, int64_t lastDivisor) {
+  SmallVector<int64_t> sizes;
+  for (int64_t size = first; size <= last; ++size)
+    if (llvm::isPowerOf2_64(size) ||
+        (size <= lastDivisor && extent % size == 0))
+      sizes.push_back(size);
+  return sizes;
+}
+
+ContractionSketch::ContractionSketch(TaskView taskView, unsigned lhs,
+                                     unsigned rhs, const Device &device)
+    : Sketch("contraction"), view(std::move(taskView)), device(device),
+      lhs(lhs), rhs(rhs), m(view.extents.size() - 3), n(m + 1), k(m + 2),
+      batches(m == 0 ? 1 : view.extents.front()) {
+  int64_t length = view.reduction;
+  knobs = {
+      {"rows", getSizes(1, 16, view.extents[m], 7)},
+      {"columns", getSizes(1, 8, view.extents[n], view.extents[n] % 4 ? 7 : 0)},
+      {"threads_m", getPowersOfTwo(1, 64)},
+      {"threads_n", getPowersOfTwo(1, 64)},
+      {"slices", getPowersOfTwo(1, view.canRegroup ? 16 : 1)},
+      {"depth",
+       getSizes(std::min<int64_t>(4, length), 32, length, length % 8 ? 32 : 0)},
+      {"split", getSplitValues(view)},
+      {"transpose", {0, 1}},
+      {"buffers", {1, 2}},
+      {"squeeze", {0, 1}},
+      {"unroll", {1, 2}}};
+}
+
+int64_t ContractionSketch::countWorkgroups(const Point &point) const {
+  return batches * point.ways *
+         divideCeilSigned(view.extents[m], point.getTileM()) *
+         divideCeilSigned(view.extents[n], point.getTileN());
+}
+
+int64_t ContractionSketch::countSteps(const Point &point) const {
+  return Split(view.reduction, point.ways, point.getStep()).length /
+         point.getStep();
+}
+
+bool ContractionSketch::allows(ArrayRef<int64_t> prefix) const {
+  Point point(prefix);
+  int64_t rows = view.extents[m], columns = view.extents[n];
+  int64_t tileM = point.getTileM(), tileN = point.getTileN();
+  int64_t threads = point.getThreads();
+  // A narrow tile reuses little, so it must be all there is.
+  auto isWideEnough = [](int64_t size, int64_t least, int64_t extent) {
+    return size >= std::min(least, extent);
+  };
+  switch (prefix.size() - 1) {
+  case Columns:
+    return point.rows * point.columns * view.accumulatorBytes <= 512 &&
+           isWideEnough(4 * point.rows, point.columns, rows) &&
+           isWideEnough(4 * point.columns, point.rows, columns);
+  case ThreadsM:
+    return isNeeded(tileM, rows) && tileM <= 256 &&
+           isWideEnough(tileM, 7, rows);
+  case ThreadsN:
+    return isNeeded(tileN, columns) && tileN <= 256 &&
+           isWideEnough(tileN, 16, columns);
+  case Slices:
+    return threads <= 512 && threads >= device.waveSize &&
+           (point.slices == 1 ||
+            leavesRoom(device, countWorkgroups(point) * threads));
+  case Depth:
+    // The next slab waits in registers.
+    return isNeeded(point.getStep(), view.reduction) &&
+           (tileM + tileN) * point.getStep() <= 48 * threads;
+  case Ways:
+    return point.ways == 1 ||
+           (leavesRoom(device, countWorkgroups(point) * threads) &&
+            Split(view.reduction, point.ways, point.getStep()).parts ==
+                point.ways);
+  case Transpose:
+    if (!runsAlongK(lhs, m))
+      return point.transpose;
+    return !point.transpose || point.rows % 2 == 0;
+  case Buffers:
+    return point.buffers == 1 || countSteps(point) > 1;
+  case Squeeze:
+    return !point.squeeze || getSqueezedRegisters(point) > 0;
+  case Unroll:
+    return point.unroll == 1 ||
+           (point.buffers == 2 && point.rows * point.columns >= 32 &&
+            countSteps(point) >= 16 && countSteps(point) % point.unroll == 0);
+  default:
+    return true;
+  }
+}
+
+bool ContractionSketch::runsAlongK(unsigned operand, unsigned loop) const {
+  auto getRank = [&](unsigned along) {
+    const Stride &stride = view.inputs[operand].strides[along];
+    return std::tuple(stride.elements == 0, stride.elements, -stride.vector);
+  };
+  return getRank(k) < getRank(loop);
+}
+
+std::array<ContractionSketch::Copy, 2>
+ContractionSketch::getCopies(const Point &point) const {
+  // Tiles have a dimension of 1 for the batch, and another for the split.
+  int64_t firstDim = m + (point.ways > 1);
+  auto describe = [&](unsigned operand, unsigned loop, int64_t size,
+                      bool isKMajor) {
+    const InputView &input = view.inputs[operand];
+    bool isLeft = loop == m, isAlongK = runsAlongK(operand, loop);
+    Copy copy{input, {.operand = operand}, loop, size, isAlongK, isKMajor};
+    Promotion &promotion = copy.promotion;
+    int64_t length = isAlongK ? point.getStep() : size;
+    promotion.vector =
+        std::gcd(length, std::min(input.strides[isAlongK ? k : loop].vector,
+                                  getVectorLimit(device, input.storedBytes)));
+    promotion.transpose = isLeft && isKMajor;
+    if (isAlongK != isLeft)
+      promotion.along = firstDim;
+    if (isAlongK)
+      promotion.pad = getVectorLimit(device, input.elementBytes);
+    // Threads that write one column each must be few to a row, or they meet in
+    // the same banks.
+    if (isAlongK && isKMajor && length / promotion.vector % 4 == 0 &&
+        promotion.vector > 1 && length / promotion.vector > 4)
+      promotion.run = 4;
+    return copy;
+  };
+  return {describe(lhs, m, point.getTileM(), point.transpose),
+          describe(rhs, n, point.getTileN(), /*isKMajor=*/true)};
+}
+
+ThreadBinding ContractionSketch::getBinding(const Point &point) const {
+  auto countPieces = [&](int64_t size, unsigned operand) {
+    return size /
+           std::gcd(size,
+                    getVectorLimit(device, view.inputs[operand].elementBytes));
+  };
+  // NVIDIA serves a wide read in half the time if lanes want it in pairs.
+  int64_t pairs = device.isAmd() ? 1 : std::gcd(point.threadsM, 2);
+  return {{point.threadsM, point.threadsN},
+          {point.transpose ? countPieces(point.rows, lhs) : point.rows,
+           countPieces(point.columns, rhs)},
+          {pairs, 1}};
+}
+
+ThreadBinding ContractionSketch::getFoldBinding(const Point &point) const {
+  int64_t threads = point.getThreads(), tileN = point.getTileN();
+  int64_t vector = std::gcd(tileN, getVectorLimit(device, view.widestBytes));
+  int64_t threadsN = std::gcd(tileN / vector, threads);
+  int64_t threadsM = std::min(threads / threadsN, point.getTileM());
+  while (point.getTileM() % threadsM != 0)
+    --threadsM;
+  return {{threadsM, threadsN}, {1, tileN / vector / threadsN}};
+}
+
+void ContractionSketch::buildSteps(SequenceBuilder &steps,
+                                   ArrayRef<int64_t> decisions) const {
+  Point point(decisions);
+  Value op = steps.viewAsContraction(steps.matchRoot()), combine, loop;
+  if (point.ways > 1)
+    std::tie(op, combine) =
+        steps.splitReduction(op, point.ways, point.getStep());
+  op = steps.tileToWorkgroups(op, {point.getTileM(), point.getTileN()});
+  if (view.fusesEpilogue && !combine)
+    steps.fuseEpilogue(op);
+  std::tie(op, loop) = steps.tileReduction(op, point.getStep());
+  for (const Copy &copy : getCopies(point))
+    steps.promoteToLds(op, copy.promotion);
+
+  ThreadBinding binding = getBinding(point);
+  if (point.slices > 1) {
+    Value fold;
+    std::tie(op, fold) = steps.sliceReduction(op, {.ways = point.slices});
+    binding.threads.insert(binding.threads.begin(), 1 + m + !!combine, 1);
+    binding.threads.front() = point.slices;
+    steps.bindThreads(op, binding);
+    steps.bindThreads(fold, getFoldBinding(point));
+  } else {
+    steps.bindThreads(op, binding);
+  }
+  if (point.squeeze)
+    steps.keepResident(
+        op, getOccupancy(device, getFootprint(point)).workgroupsPerUnit + 1);
+  if (countSteps(point) > 1)
+    steps.pipeline(loop, point.buffers);
+  if (point.unroll > 1)
+    steps.unroll(loop, point.unroll);
+  if (combine)
+    CombineKernel(view, device, point.ways).build(steps, combine);
+}
+
+std::unique_ptr<Sketch>
+autosched::deriveContractionSketch(func::FuncOp task, const Device &device) {
+  Contraction contraction;
+  std::optional<TaskView> view =
+      viewTask(task, [&](RewriterBase &rewriter, linalg::LinalgOp root) {
+        contraction = llvm::expectedToOptional(matchContraction(root))
+                          .value_or(Contraction());
+        return viewAsContraction(rewriter, root);
+      });
+  if (!view || !view->isPure ||
+      (contraction.m.empty() && contraction.n.empty()) ||
+      !view->inputs[contraction.lhs].isIntOrFloat ||
+      !view->inputs[contraction.rhs].isIntOrFloat)
+    return nullptr;
+  return std::make_unique<ContractionSketch>(std::move(*view), contraction.lhs,
+                                             contraction.rhs, device);
+}

@@ -1,0 +1,84 @@
+//===- PlainSketch.cpp - One thread for each output -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Profiling.h"
+#include "SequenceBuilder.h"
+#include "Sketches.h"
+#include "autosched/Graph/Task.h"
+
+using namespace mlir;
+using namespace autosched;
+
+namespace {
+
+class PlainSketch : public Sketch {
+public:
+  PlainSketch(func::FuncOp task, const Device &device);
+
+  SmallVector<KernelProfile, 2>
+  profile(ArrayRef<int64_t> decisions) const override;
+
+private:
+  void buildSteps(SequenceBuilder &steps,
+                  ArrayRef<int64_t> decisions) const override {
+    Value mapped = steps.mapToThreads(steps.matchRoot(), decisions.front());
+    if (view.fusesEpilogue)
+      steps.fuseEpilogue(mapped);
+  }
+
+  /// Of one iteration of one thread.
+  TaskView view;
+  int64_t owners = 1;
+  int64_t iterations = 1;
+  bool scatters = false;
+};
+
+} // namespace
+
+PlainSketch::PlainSketch(func::FuncOp task, const Device &device)
+    : Sketch(kPlainSketchName) {
+  if (linalg::LinalgOp root = getRoot(task)) {
+    LoopRoles roles = getLoopRoles(root);
+    scatters = !roles.coversResults;
+    for (auto [loop, extent] : llvm::enumerate(root.getStaticLoopRanges()))
+      (llvm::is_contained(roles.independent, loop) ? owners : iterations) *=
+          extent;
+  }
+  view = viewTask(task, [](RewriterBase &rewriter, linalg::LinalgOp root) {
+           return mapToThreads(rewriter, root, 1);
+         }).value_or(TaskView{.storedBytes = 1});
+
+  int64_t most = std::min(
+      {int64_t(256), owners, device.maxThreads, device.maxThreadsPerAxis[0]});
+  Knob &threads = knobs.emplace_back(
+      Knob{"threads", getPowersOfTwo(device.waveSize, most - 1)});
+  threads.values.push_back(most);
+}
+
+SmallVector<KernelProfile, 2>
+PlainSketch::profile(ArrayRef<int64_t> decisions) const {
+  KernelProfile kernel;
+  int64_t threads = decisions.front();
+  while (scatters && owners % threads != 0)
+    --threads;
+  kernel.grid = {llvm::divideCeilSigned(owners, threads)};
+  kernel.footprint = {.threads = threads, .registers = 16};
+  kernel.steps = iterations;
+  // Nothing is known of the strides, so half a sector is charged for each load.
+  auto loads = double(view.inputs.size() + scatters);
+  kernel.perStep = {.arithmetic = view.arithmetic,
+                    .addressing = 4 + 8 * loads,
+                    .globalLoads = loads,
+                    .globalBytes = 16 * loads};
+  addEpilogue(view, 1, 1, threads, kernel.once);
+  kernel.distinctBytes = view.inputBytes + double(owners * view.storedBytes);
+  return {kernel};
+}
+
+std::unique_ptr<Sketch> autosched::derivePlainSketch(func::FuncOp task,
+                                                     const Device &device) {
+  return std::make_unique<PlainSketch>(task, device);
+}

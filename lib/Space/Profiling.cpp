@@ -1,0 +1,113 @@
+//===- Profiling.cpp - Parts that sketches share --------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Profiling.h"
+
+#include "SequenceBuilder.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace autosched;
+using llvm::divideCeilSigned;
+
+SmallVector<int64_t> autosched::getPowersOfTwo(int64_t first, int64_t last) {
+  SmallVector<int64_t> values;
+  for (int64_t value = first; value <= last; value *= 2)
+    values.push_back(value);
+  return values;
+}
+
+int64_t autosched::getVectorLimit(const Device &device, int64_t bytes) {
+  return std::max<int64_t>(
+      1, llvm::bit_floor<uint64_t>(device.maxVectorBytes /
+                                   std::max<int64_t>(bytes, 1)));
+}
+
+double autosched::getSectorWaste(int64_t runBytes) {
+  constexpr int64_t sectorBytes = 32;
+  return double(llvm::alignTo(runBytes, sectorBytes)) / double(runBytes);
+}
+
+void autosched::addEpilogue(const TaskView &view, double elements,
+                            int64_t vector, int64_t run, ThreadWork &work) {
+  double accesses = elements / double(vector);
+  work.arithmetic += elements * view.epilogueArithmetic;
+  work.globalLoads += accesses * double(view.epilogueInputs);
+  work.globalStores += accesses;
+  work.addressing += 3 * accesses * double(1 + view.epilogueInputs);
+  work.globalBytes += elements *
+                      double(view.storedBytes * (1 + view.epilogueInputs)) *
+                      getSectorWaste(run * view.storedBytes);
+}
+
+Split::Split(int64_t extent, int64_t ways, int64_t granule)
+    : length(divideCeilSigned(divideCeilSigned(extent, ways), granule) *
+             granule),
+      parts(divideCeilSigned(extent, length)) {}
+
+SmallVector<int64_t> autosched::getSplitValues(const TaskView &view) {
+  if (!view.canRegroup)
+    return {1};
+  return {1, 2, 3, 4, 6, 8, 9, 12, 16, 18, 24, 32, 64, 128, 256, 512};
+}
+
+bool autosched::leavesRoom(const Device &device, int64_t threads) {
+  constexpr int64_t ampleWavesPerSimd = 6;
+  return threads <= device.getUnits() * device.simdsPerUnit * device.waveSize *
+                        ampleWavesPerSimd;
+}
+
+CombineKernel::CombineKernel(const TaskView &view, const Device &device,
+                             int64_t parts)
+    : view(view), parts(parts) {
+  ArrayRef<int64_t> shape = ArrayRef(view.extents).drop_back();
+  columns = shape.back();
+  rows = shape.size() > 1 ? shape.end()[-2] : 1;
+  batches = view.outputs / columns / rows;
+
+  vector = std::gcd(columns, getVectorLimit(device, view.widestBytes));
+  int64_t threads = llvm::bit_floor<uint64_t>(
+      std::min({int64_t(128), device.maxThreads, device.maxThreadsPerAxis[0]}));
+  while (threads > device.waveSize &&
+         view.outputs < vector * threads * device.getUnits())
+    threads /= 2;
+  columnThreads =
+      std::min<int64_t>(threads, llvm::PowerOf2Ceil(columns / vector));
+  rowThreads = std::min(threads / columnThreads, rows);
+  step = parts <= 32 ? parts : 16;
+}
+
+KernelProfile CombineKernel::profile() const {
+  KernelProfile kernel;
+  kernel.grid = {batches, divideCeilSigned(rows, rowThreads),
+                 divideCeilSigned(columns, columnThreads * vector)};
+  kernel.footprint.threads = rowThreads * columnThreads;
+  kernel.footprint.registers =
+      16 + countRegisters(vector * view.accumulatorBytes) * step;
+  kernel.steps = divideCeilSigned(parts, step);
+  kernel.perStep = {.arithmetic = double(step * vector),
+                    .addressing = double(step),
+                    .globalLoads = double(step),
+                    .globalBytes =
+                        double(step * vector * view.accumulatorBytes)};
+  addEpilogue(view, double(vector), vector, vector * columnThreads,
+              kernel.once);
+  kernel.distinctBytes = double(view.outputs * view.storedBytes);
+  return kernel;
+}
+
+void CombineKernel::build(SequenceBuilder &steps, Value combine) const {
+  size_t rank = std::min<size_t>(view.extents.size() - 1, 2);
+  SmallVector<int64_t> tile = {rowThreads, columnThreads * vector};
+  SmallVector<int64_t> threads = {rowThreads, columnThreads};
+  Value op = steps.tileToWorkgroups(combine, ArrayRef(tile).take_back(rank));
+  if (view.fusesEpilogue)
+    steps.fuseEpilogue(op);
+  if (step < parts)
+    op = steps.tileReduction(op, step).first;
+  steps.bindThreads(op, {llvm::to_vector(ArrayRef(threads).take_back(rank))});
+}

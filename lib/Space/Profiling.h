@@ -1,0 +1,73 @@
+//===- Profiling.h - Parts that sketches share ------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_SPACE_PROFILING_H
+#define AUTOSCHED_LIB_SPACE_PROFILING_H
+
+#include "TaskView.h"
+#include "autosched/Cost/KernelProfile.h"
+
+namespace autosched {
+
+class SequenceBuilder;
+
+/// Returns 1, 2, 4, ... from `first` to `last`.
+llvm::SmallVector<int64_t> getPowersOfTwo(int64_t first, int64_t last);
+
+/// The elements of `bytes` each that the device's widest access moves.
+int64_t getVectorLimit(const Device &device, int64_t bytes);
+
+/// The registers that `bytes` take.
+inline int64_t countRegisters(int64_t bytes) { return (bytes + 3) / 4; }
+
+/// The bytes that the memory system moves for each useful one, when
+/// neighbouring threads together touch runs of `runBytes`.
+double getSectorWaste(int64_t runBytes);
+
+/// Whether a tile of `size` is worth trying on a dimension of `extent`: half of
+/// it would not do.
+inline bool isNeeded(int64_t size, int64_t extent) { return size / 2 < extent; }
+
+/// Adds the epilogue and the stores of a thread's `elements` results, which go
+/// `vector` at a time and lie in runs of `run` across threads.
+void addEpilogue(const TaskView &view, double elements, int64_t vector,
+                 int64_t run, ThreadWork &work);
+
+/// How `split_reduction` cuts a reduction.
+struct Split {
+  Split(int64_t extent, int64_t ways, int64_t granule);
+
+  int64_t length;
+  int64_t parts;
+};
+
+/// The values of a knob for the ways to split `view`'s reduction.
+llvm::SmallVector<int64_t> getSplitValues(const TaskView &view);
+
+/// Whether `threads` leave enough of the device idle for more to help.
+bool leavesRoom(const Device &device, int64_t threads);
+
+/// The kernel that folds the parts of a split reduction, and runs the epilogue.
+class CombineKernel {
+public:
+  CombineKernel(const TaskView &view, const Device &device, int64_t parts);
+
+  KernelProfile profile() const;
+  void build(SequenceBuilder &steps, mlir::Value combine) const;
+
+private:
+  const TaskView &view;
+  int64_t parts;
+  /// Of the result's last dimension, the one before it, and the others.
+  int64_t columns, rows, batches;
+  int64_t vector, columnThreads, rowThreads;
+  /// Parts that are loaded together.
+  int64_t step;
+};
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_SPACE_PROFILING_H

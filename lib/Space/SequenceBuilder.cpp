@@ -1,0 +1,111 @@
+//===- SequenceBuilder.cpp - Write a schedule step by step ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "SequenceBuilder.h"
+
+#include "autosched/Dialect/TransformOps/TransformOps.h"
+#include "mlir/Dialect/Linalg/TransformOps/LinalgTransformOps.h"
+
+using namespace mlir;
+using namespace autosched;
+
+/// Stands for a tunable number's parameter, where a literal is given instead.
+static const Value kNoParam;
+
+SequenceBuilder::SequenceBuilder(OpBuilder &builder, Location loc, Value task)
+    : builder(loc, builder), task(task), handle(task.getType()) {}
+
+IntegerAttr SequenceBuilder::getLiteral(std::optional<int64_t> value,
+                                        std::optional<int64_t> byDefault) {
+  return value && value != byDefault ? builder.getI64IntegerAttr(*value)
+                                     : IntegerAttr();
+}
+
+DenseI64ArrayAttr SequenceBuilder::getFactors(ArrayRef<int64_t> values) {
+  return llvm::product_of(values) > 1 ? builder.getDenseI64ArrayAttr(values)
+                                      : DenseI64ArrayAttr();
+}
+
+Value SequenceBuilder::matchRoot() {
+  auto match = transform::MatchOp::create(builder, handle, task);
+  match.setOpAttrsAttr(builder.getDictionaryAttr(
+      builder.getNamedAttr(kRootAttrName, builder.getUnitAttr())));
+  return match.getResult();
+}
+
+Value SequenceBuilder::viewAsContraction(Value op) {
+  return ViewAsContractionOp::create(builder, handle, op);
+}
+
+Value SequenceBuilder::viewAsFlat(Value op) {
+  return ViewAsFlatOp::create(builder, handle, op);
+}
+
+SequenceBuilder::Handles SequenceBuilder::splitReduction(Value op, int64_t ways,
+                                                         int64_t granule) {
+  auto split = SplitReductionOp::create(builder, handle, handle, op, kNoParam,
+                                        getLiteral(ways), kNoParam,
+                                        getLiteral(granule, 1));
+  return {split.getPartial(), split.getCombine()};
+}
+
+Value SequenceBuilder::tileToWorkgroups(Value op, ArrayRef<int64_t> tile) {
+  return TileToWorkgroupsOp::create(builder, handle, op, ValueRange(),
+                                    builder.getDenseI64ArrayAttr(tile));
+}
+
+void SequenceBuilder::fuseEpilogue(Value op) {
+  FuseEpilogueOp::create(builder, op);
+}
+
+SequenceBuilder::Handles SequenceBuilder::tileReduction(Value op,
+                                                        int64_t size) {
+  auto tiled = TileReductionOp::create(builder, handle, handle, op, kNoParam,
+                                       getLiteral(size));
+  return {tiled.getStep(), tiled.getLoop()};
+}
+
+SequenceBuilder::Handles
+SequenceBuilder::sliceReduction(Value op, const Slicing &slicing) {
+  auto sliced = SliceReductionOp::create(
+      builder, handle, handle, op, kNoParam, getLiteral(slicing.ways), kNoParam,
+      getLiteral(slicing.granule), kNoParam, getLiteral(slicing.lanes, 1));
+  return {sliced.getPartial(), sliced.getCombine()};
+}
+
+void SequenceBuilder::promoteToLds(Value op, const Promotion &promotion) {
+  PromoteToLdsOp::create(
+      builder, op, getLiteral(promotion.operand),
+      promotion.transpose ? builder.getUnitAttr() : UnitAttr(), kNoParam,
+      getLiteral(promotion.pad, 0), kNoParam, getLiteral(promotion.vector, 1),
+      kNoParam, getLiteral(promotion.along), kNoParam,
+      getLiteral(promotion.run));
+}
+
+void SequenceBuilder::bindThreads(Value op, const ThreadBinding &binding) {
+  BindThreadsOp::create(builder, op, ValueRange(),
+                        builder.getDenseI64ArrayAttr(binding.threads),
+                        ValueRange(), getFactors(binding.interleave),
+                        ValueRange(), getFactors(binding.cluster));
+}
+
+void SequenceBuilder::keepResident(Value op, int64_t workgroups) {
+  KeepResidentOp::create(builder, op, kNoParam, getLiteral(workgroups));
+}
+
+void SequenceBuilder::pipeline(Value loop, int64_t buffers) {
+  PipelineOp::create(builder, loop, kNoParam, getLiteral(2), kNoParam,
+                     getLiteral(buffers, 2));
+}
+
+void SequenceBuilder::unroll(Value loop, int64_t factor) {
+  UnrollOp::create(builder, loop, kNoParam, getLiteral(factor));
+}
+
+Value SequenceBuilder::mapToThreads(Value op, int64_t threads) {
+  return MapToThreadsOp::create(builder, handle, op, kNoParam,
+                                getLiteral(threads));
+}

@@ -1,0 +1,51 @@
+//===- SequenceBuilder.h - Write a schedule step by step --------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_SPACE_SEQUENCEBUILDER_H
+#define AUTOSCHED_LIB_SPACE_SEQUENCEBUILDER_H
+
+#include "autosched/Transforms/Schedule.h"
+#include "mlir/IR/ImplicitLocOpBuilder.h"
+
+namespace autosched {
+
+/// Creates transform ops with literal numbers, and leaves out defaults. Each
+/// method takes and returns handles, and is named after its op.
+class SequenceBuilder {
+public:
+  using Handles = std::pair<mlir::Value, mlir::Value>;
+
+  SequenceBuilder(mlir::OpBuilder &builder, mlir::Location loc,
+                  mlir::Value task);
+
+  mlir::Value matchRoot();
+  mlir::Value viewAsContraction(mlir::Value op);
+  mlir::Value viewAsFlat(mlir::Value op);
+  Handles splitReduction(mlir::Value op, int64_t ways, int64_t granule);
+  mlir::Value tileToWorkgroups(mlir::Value op, llvm::ArrayRef<int64_t> tile);
+  void fuseEpilogue(mlir::Value op);
+  Handles tileReduction(mlir::Value op, int64_t size);
+  Handles sliceReduction(mlir::Value op, const Slicing &slicing);
+  void promoteToLds(mlir::Value op, const Promotion &promotion);
+  void bindThreads(mlir::Value op, const ThreadBinding &binding);
+  void keepResident(mlir::Value op, int64_t workgroups);
+  void pipeline(mlir::Value loop, int64_t buffers);
+  void unroll(mlir::Value loop, int64_t factor);
+  mlir::Value mapToThreads(mlir::Value op, int64_t threads);
+
+private:
+  mlir::IntegerAttr getLiteral(std::optional<int64_t> value,
+                               std::optional<int64_t> byDefault = {});
+  mlir::DenseI64ArrayAttr getFactors(llvm::ArrayRef<int64_t> values);
+
+  mlir::ImplicitLocOpBuilder builder;
+  mlir::Value task;
+  mlir::Type handle;
+};
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_SPACE_SEQUENCEBUILDER_H

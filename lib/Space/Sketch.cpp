@@ -1,0 +1,84 @@
+//===- Sketch.cpp - The schedules to choose from --------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Space/Sketch.h"
+
+#include "SequenceBuilder.h"
+#include "Sketches.h"
+
+using namespace mlir;
+using namespace autosched;
+
+bool Sketch::contains(ArrayRef<int64_t> decisions) const {
+  if (decisions.size() != knobs.size())
+    return false;
+  for (auto [index, knob] : llvm::enumerate(knobs))
+    if (!llvm::is_contained(knob.values, decisions[index]) ||
+        !allows(decisions.take_front(index + 1)))
+      return false;
+  return true;
+}
+
+void Sketch::enumerate(function_ref<void(ArrayRef<int64_t>)> visit) const {
+  Decisions prefix;
+  auto extend = [&](auto &self) -> void {
+    if (prefix.size() == knobs.size())
+      return visit(prefix);
+    for (int64_t value : knobs[prefix.size()].values) {
+      prefix.push_back(value);
+      if (allows(prefix))
+        self(self);
+      prefix.pop_back();
+    }
+  };
+  extend(extend);
+}
+
+std::optional<Violation>
+autosched::findViolation(ArrayRef<KernelProfile> kernels,
+                         const Device &device) {
+  for (const KernelProfile &kernel : kernels) {
+    const Footprint &footprint = kernel.footprint;
+    std::array<int64_t, 3> grid = getLaunchGrid(kernel.grid, footprint.threads);
+    for (Violation need : std::initializer_list<Violation>{
+             {Limit::Threads, footprint.threads, device.maxThreads},
+             {Limit::ThreadsX, footprint.threads, device.maxThreadsPerAxis[0]},
+             {Limit::LdsBytes, footprint.ldsBytes, device.ldsBytes},
+             {Limit::VirtualThreads, kernel.virtualThreads,
+              device.maxVirtualThreads},
+             {Limit::GridX, grid[0], device.maxGrid[0]},
+             {Limit::GridY, grid[1], device.maxGrid[1]},
+             {Limit::GridZ, grid[2], device.maxGrid[2]}})
+      if (need.value > need.bound)
+        return need;
+  }
+  return std::nullopt;
+}
+
+transform::NamedSequenceOp Sketch::build(OpBuilder &builder, Location loc,
+                                         StringRef symbol,
+                                         ArrayRef<int64_t> decisions) const {
+  auto sequence = transform::NamedSequenceOp::create(
+      builder, loc, symbol, builder.getType<transform::AnyOpType>(),
+      TypeRange(), [&](OpBuilder &body, Location, BlockArgument task) {
+        SequenceBuilder steps(body, loc, task);
+        buildSteps(steps, decisions);
+        transform::YieldOp::create(body, loc);
+      });
+  sequence.setArgAttr(0, transform::TransformDialect::kArgReadOnlyAttrName,
+                      builder.getUnitAttr());
+  return sequence;
+}
+
+SmallVector<std::unique_ptr<Sketch>>
+autosched::deriveSketches(func::FuncOp task, const Device &device) {
+  SmallVector<std::unique_ptr<Sketch>> sketches;
+  for (auto derive :
+       {derivePlainSketch, deriveFlatSketch, deriveContractionSketch})
+    if (std::unique_ptr<Sketch> sketch = derive(task, device))
+      sketches.push_back(std::move(sketch));
+  return sketches;
+}

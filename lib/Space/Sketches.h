@@ -1,0 +1,33 @@
+//===- Sketches.h - The rules that give sketches ----------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Each returns null if its rule does not apply to the task.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_SPACE_SKETCHES_H
+#define AUTOSCHED_LIB_SPACE_SKETCHES_H
+
+#include "autosched/Space/Sketch.h"
+
+namespace autosched {
+
+/// For any task.
+std::unique_ptr<Sketch> derivePlainSketch(mlir::func::FuncOp task,
+                                          const Device &device);
+
+/// For a task that writes each result element once: vector accesses straight
+/// from memory, and any reduction shared by threads and workgroups.
+std::unique_ptr<Sketch> deriveFlatSketch(mlir::func::FuncOp task,
+                                         const Device &device);
+
+/// For a task that reduces over two inputs and reuses one: tiles through LDS.
+std::unique_ptr<Sketch> deriveContractionSketch(mlir::func::FuncOp task,
+                                                const Device &device);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_SPACE_SKETCHES_H

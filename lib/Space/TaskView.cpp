@@ -1,0 +1,114 @@
+//===- TaskView.cpp - What a sketch knows of its task ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "TaskView.h"
+
+#include "autosched/Graph/Task.h"
+#include "autosched/Transforms/Schedule.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+using namespace autosched;
+using linalg::GenericOp;
+
+static double countInstructions(Block &body) {
+  constexpr double mathFunction = 16, division = 8;
+  double count = 0;
+  body.walk([&](Operation *op) {
+    if (isa<math::MathDialect>(op->getDialect()))
+      count += mathFunction;
+    else if (isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
+                 arith::RemUIOp>(op))
+      count += division;
+    else if (isa<arith::MulFOp, arith::MulIOp>(op) && op->hasOneUse())
+      count += !isa<arith::AddFOp, arith::AddIOp>(*op->user_begin());
+    else
+      count += !op->hasTrait<OpTrait::IsTerminator>() &&
+               !op->hasTrait<OpTrait::ConstantLike>();
+  });
+  return count;
+}
+
+static InputView viewInput(GenericOp op, OpOperand &operand) {
+  AccessPattern pattern = analyzeAccess(operand.get());
+  Type type = getElementTypeOrSelf(operand.get());
+  InputView input{.storedBytes = pattern.elementBytes,
+                  .elementBytes = getElementBytes(type),
+                  .isIntOrFloat = type.isIntOrFloat()};
+  input.strides.resize(op.getNumLoops());
+  input.isIndexedBy.resize(op.getNumLoops());
+  AffineMap map = op.getMatchingIndexingMap(&operand);
+  for (auto [dim, stride] : llvm::enumerate(pattern.strides)) {
+    input.strides[map.getDimPosition(dim)] = stride;
+    input.isIndexedBy[map.getDimPosition(dim)] = true;
+  }
+  return input;
+}
+
+static int64_t countLoadedOperands(GenericOp op,
+                                   MutableArrayRef<OpOperand> operands) {
+  return llvm::count_if(operands, [&](OpOperand &operand) {
+    return op.payloadUsesValueFromOperand(&operand) &&
+           analyzeAccess(operand.get()).elementBytes > 0;
+  });
+}
+
+/// Describes the op's loops, inputs and body.
+static void describe(GenericOp op, TaskView &view) {
+  view.extents = op.getStaticLoopRanges();
+  for (auto [extent, iterator] :
+       llvm::zip(view.extents, op.getIteratorTypesArray()))
+    (linalg::isParallelIterator(iterator) ? view.outputs : view.reduction) *=
+        extent;
+  view.hasReduction = op.getNumReductionLoops() > 0;
+  for (OpOperand *operand : op.getDpsInputOperands())
+    view.inputs.push_back(viewInput(op, *operand));
+  view.arithmetic = countInstructions(*op.getBody());
+  for (Type type : op.getResultTypes()) {
+    view.accumulatorBytes += getElementBytes(type);
+    view.widestBytes = std::max(view.widestBytes, getElementBytes(type));
+  }
+  view.canRegroup =
+      view.hasReduction && !llvm::errorToBool(getCombiner(op).takeError());
+  view.isPure = isMemoryEffectFree(op);
+  view.epilogueInputs = countLoadedOperands(
+      op, op->getOpOperands().drop_front(op.getNumDpsInputs()));
+}
+
+std::optional<TaskView> autosched::viewTask(func::FuncOp task,
+                                            ViewRewrite rewrite) {
+  OwningOpRef<func::FuncOp> copy = task.clone();
+  (*copy)->setAttr(kNumericsAttrName, getNumerics(task));
+  TaskView view;
+  for (Type type : task.getArgumentTypes())
+    if (auto shaped = dyn_cast<ShapedType>(type))
+      view.inputBytes +=
+          double(shaped.getNumElements() * getElementBytes(type));
+  for (Type type : task.getResultTypes())
+    view.storedBytes += getElementBytes(type);
+  GenericOp epilogue = getEpilogue(*copy);
+  int64_t epilogueInputs = 0;
+  if (epilogue) {
+    view.epilogueArithmetic = countInstructions(*epilogue.getBody());
+    epilogueInputs =
+        countLoadedOperands(epilogue, epilogue->getOpOperands()) - 1;
+  }
+
+  IRRewriter rewriter(task.getContext());
+  linalg::LinalgOp root = getRoot(*copy);
+  std::optional<GenericOp> op;
+  if (!root || !(op = llvm::expectedToOptional(rewrite(rewriter, root))))
+    return std::nullopt;
+  describe(*op, view);
+  view.epilogueInputs += epilogueInputs;
+
+  if (epilogue && !(*op)->getParentOfType<KernelOp>())
+    op = llvm::cantFail(tileToWorkgroups(rewriter, *op, {}));
+  view.fusesEpilogue =
+      epilogue && !llvm::errorToBool(fuseEpilogue(rewriter, *op));
+  return view;
+}

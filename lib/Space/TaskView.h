@@ -1,0 +1,66 @@
+//===- TaskView.h - What a sketch knows of its task -------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_SPACE_TASKVIEW_H
+#define AUTOSCHED_LIB_SPACE_TASKVIEW_H
+
+#include "autosched/Transforms/Analysis.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace autosched {
+
+/// An input of the viewed op.
+struct InputView {
+  /// One for each loop of the op.
+  llvm::SmallVector<Stride, 4> strides;
+  llvm::SmallVector<bool, 4> isIndexedBy;
+  /// Of an element in memory; 0 if nothing is loaded.
+  int64_t storedBytes = 0;
+  /// Of an element that the op sees.
+  int64_t elementBytes = 0;
+  bool isIntOrFloat = false;
+};
+
+/// The numbers of a task's root op, after a rewrite that regroups its loops.
+struct TaskView {
+  /// Parallel loops come first.
+  llvm::SmallVector<int64_t, 4> extents;
+  int64_t outputs = 1;
+  /// The iterations that each output takes.
+  int64_t reduction = 1;
+  bool hasReduction = false;
+  llvm::SmallVector<InputView, 2> inputs;
+
+  /// Instructions of one iteration, a multiply-add being one.
+  double arithmetic = 0;
+  /// Of one element of each result, together.
+  int64_t accumulatorBytes = 0;
+  /// Of the widest result's element.
+  int64_t widestBytes = 0;
+  /// Whether the reduction may be cut into parts.
+  bool canRegroup = false;
+  /// Whether threads may compute elements that are then thrown away.
+  bool isPure = false;
+
+  bool fusesEpilogue = false;
+  /// For each output: the epilogue's instructions, and the bytes stored.
+  double epilogueArithmetic = 0;
+  int64_t storedBytes = 0;
+  /// The tensors read for each output: initial values, and the epilogue's.
+  int64_t epilogueInputs = 0;
+  double inputBytes = 0;
+};
+
+using ViewRewrite = llvm::function_ref<llvm::Expected<mlir::linalg::GenericOp>(
+    mlir::RewriterBase &, mlir::linalg::LinalgOp)>;
+
+/// Applies `rewrite` to the root of a copy of `task`. Returns nothing if it
+/// refuses.
+std::optional<TaskView> viewTask(mlir::func::FuncOp task, ViewRewrite rewrite);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_SPACE_TASKVIEW_H
