@@ -32,6 +32,7 @@ static constexpr const char *kSchema = R"sql(
     code_hash  TEXT NOT NULL,
     numerics   TEXT NOT NULL,
     runtime    TEXT NOT NULL,
+    limits     TEXT NOT NULL,
     source     TEXT NOT NULL,
     latency_us REAL,
     failure    TEXT,
@@ -166,6 +167,7 @@ static std::optional<TrialRecord> readRecord(Statement &row) {
     return std::nullopt;
   }
   record.isRetiming = row.getInteger(10) != 0;
+  record.limits = row.getText(11);
   return record;
 }
 
@@ -175,7 +177,8 @@ Expected<std::vector<TrialRecord>> Database::getTrials(const TrialKey &key) {
     return records;
   Statement rows(connection,
                  "SELECT sketch, decisions, sequence, code_hash, numerics, "
-                 "runtime, source, latency_us, failure, message, retiming "
+                 "runtime, source, latency_us, failure, message, retiming, "
+                 "limits "
                  "FROM trials WHERE task = ? AND device = ? ORDER BY id",
                  key.task, key.device);
   while (rows.step())
@@ -204,10 +207,12 @@ Error Database::addTrial(const TrialKey &key, StringRef taskName,
       connection,
       "INSERT INTO trials (task, device, task_name, sketch, decisions, "
       "sequence, code_hash, numerics, runtime, source, latency_us, failure, "
-      "message, retiming) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "message, retiming, limits) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       key.task, key.device, taskName, record.sketch, decisions, record.sequence,
       record.codeHash, record.numerics, record.runtime,
-      stringify(record.source), latencyUs, failure, message, record.isRetiming);
+      stringify(record.source), latencyUs, failure, message, record.isRetiming,
+      record.limits);
   insert.step();
   return insert.isDone() ? Error::success() : makeSqliteError();
 }

@@ -1,0 +1,13 @@
+autosched_library(AutoschedMeasure
+  Candidate.cpp
+  CompilerPool.cpp
+  IsolatedTask.cpp
+  Measurer.cpp
+
+  MLIR
+  LINK
+  AutoschedDatabase
+  AutoschedDialect
+  AutoschedRuntime
+  AutoschedVerify
+)

@@ -7,6 +7,7 @@
 #include "autosched/Pipeline/Registration.h"
 #include "autosched/Device/Passes.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Dialect/TransformOps/TransformOps.h"
 #include "autosched/Graph/Passes.h"
 #include "autosched/Pipeline/Passes.h"
 #include "autosched/Plan/Passes.h"
@@ -20,6 +21,7 @@
 
 void autosched::registerDialects(mlir::DialectRegistry &registry) {
   registry.insert<AutoschedDialect>();
+  registerTransformExtension(registry);
 }
 
 void autosched::registerAllDialects(mlir::DialectRegistry &registry) {

@@ -1,0 +1,26 @@
+autosched_library(AutoschedSearch
+  CorrectedModel.cpp
+  DeviceSearch.cpp
+  Files.cpp
+  History.cpp
+  LocalSearch.cpp
+  ModelSearch.cpp
+  Rejections.cpp
+  Report.cpp
+  SearchPass.cpp
+  SearchSpace.cpp
+  Sequences.cpp
+  Setup.cpp
+  TaskScheduler.cpp
+  TaskTuner.cpp
+  TuningTask.cpp
+
+  MLIR
+  LINK
+  AutoschedCost
+  AutoschedDatabase
+  AutoschedDevice
+  AutoschedGraph
+  AutoschedMeasure
+  AutoschedSpace
+)

@@ -19,7 +19,7 @@ namespace autosched {
 /// Where a time comes from, in rising order of trust.
 enum class TimeSource { Predicted, Emulated, Measured };
 
-/// Why a trial has no time.
+/// Why a trial has no time, in the order of a trial's steps.
 enum class FailureKind {
   /// The schedule did not apply, or the verifier refused its kernels.
   Rejected,
@@ -53,6 +53,8 @@ struct TrialRecord {
   std::string codeHash;
   std::string numerics;
   std::string runtime;
+  /// The overridden limits, under which alone a rejection holds.
+  std::string limits;
 
   TimeSource source = TimeSource::Predicted;
   /// Meaningless if the trial failed.

@@ -1,0 +1,38 @@
+//===- Options.td - The options of a search -------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_SEARCH_OPTIONS_TD
+#define AUTOSCHED_SEARCH_OPTIONS_TD
+
+include "autosched/Device/Options.td"
+
+// Read with `SearchOptions::of` (Options.h). The numbers are strings so that
+// "left out" needs no magic value, and bad ones get a helpful message.
+defvar Autosched_SearchOptions = !listconcat(Autosched_DeviceOptions, [
+  Option<"trials", "trials", "std::string", [{""}],
+         "Most candidates to try in this run, over all tasks; 0 for no search">,
+  Option<"seconds", "seconds", "std::string", [{""}],
+         "Most seconds to search for (default: 300, unless trials is given)">,
+  Option<"measure", "measure", "std::string", [{"auto"}],
+         "How to judge candidates: device, model, or auto for the GPU if a "
+         "matching one is attached">,
+  Option<"on", "on", "std::string", [{"auto"}],
+         "The driver to measure with: auto, hip, cuda or emulator">,
+  Option<"db", "db", "std::string", [{""}],
+         "The tuning database, which a later run continues">,
+  Option<"seed", "seed", "uint64_t", "0",
+         "Seeds the search and the inputs that candidates are checked on">,
+  Option<"jobs", "jobs", "unsigned", "0",
+         "Candidates to work on at once (default: one per core)">,
+  Option<"dump", "dump", "std::string", [{""}],
+         "A folder to write the schedules, and any kernels, to">,
+  Option<"schedules", "schedules", "std::string", [{""}],
+         "A folder of <task>.schedule.mlir files to use in place of a search">,
+  Option<"report", "report", "std::string", [{""}],
+         "A file to write the result table to, as JSON">,
+]);
+
+#endif // AUTOSCHED_SEARCH_OPTIONS_TD

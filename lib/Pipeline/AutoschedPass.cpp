@@ -1,0 +1,49 @@
+//===- AutoschedPass.cpp - All stages in one pass -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Pipeline/Passes.h"
+#include "autosched/Pipeline/Stages.h"
+#include "autosched/Search/Options.h"
+#include "autosched/Search/Passes.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace autosched {
+#define GEN_PASS_DEF_AUTOSCHEDPASS
+#include "autosched/Pipeline/Passes.h.inc"
+} // namespace autosched
+
+using namespace mlir;
+using namespace autosched;
+
+namespace {
+struct AutoschedPass : autosched::impl::AutoschedPassBase<AutoschedPass> {
+  using Base::Base;
+  friend DeviceOptions;
+  friend SearchOptions;
+
+  OpPassManager buildStages(std::unique_ptr<Pass> search) const {
+    OpPassManager stages(ModuleOp::getOperationName());
+    addFrontEndStages(stages, entry);
+    stages.addPass(std::move(search));
+    addBackEndStages(stages, dump);
+    return stages;
+  }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    buildStages(createSearchPass()).getDependentDialects(registry);
+  }
+
+  void runOnOperation() override {
+    std::unique_ptr<Pass> search =
+        setUpSearch(getOperation(), SearchOptions::of(*this));
+    if (!search)
+      return signalPassFailure();
+    OpPassManager stages = buildStages(std::move(search));
+    if (failed(runPipeline(stages, getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace

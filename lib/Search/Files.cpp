@@ -1,0 +1,58 @@
+//===- Files.cpp - The files that a search writes -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Search/Files.h"
+#include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+namespace fs = llvm::sys::fs;
+
+std::string autosched::makeFileName(StringRef symbol, StringRef suffix) {
+  std::string name;
+  for (char c : symbol)
+    name += isAlnum(c) || StringRef("_-.$").contains(c)
+                ? std::string(1, c)
+                : "%" + toHex(StringRef(&c, 1));
+  return name + suffix.str();
+}
+
+std::error_code autosched::probeFolder(StringRef folder) {
+  // The pattern is kept apart from the user's text, which may hold a '%'.
+  SmallString<32> name;
+  fs::createUniquePath(".autosched-%%%%%%%%", name, /*MakeAbsolute=*/false);
+  SmallString<128> path(folder);
+  sys::path::append(path, name);
+  std::error_code code;
+  raw_fd_ostream probe(path, code, fs::CD_CreateNew);
+  return code ? code : fs::remove(path);
+}
+
+std::error_code autosched::probeFile(StringRef path) {
+  if (fs::is_directory(path))
+    return std::make_error_code(std::errc::is_a_directory);
+  if (fs::exists(path))
+    return fs::access(path, fs::AccessMode::Write);
+  StringRef folder = sys::path::parent_path(path);
+  return probeFolder(folder.empty() ? "." : folder);
+}
+
+Error autosched::writeFile(StringRef path,
+                           function_ref<void(raw_ostream &)> print) {
+  std::error_code code;
+  raw_fd_ostream stream(path, code);
+  if (!code) {
+    print(stream);
+    stream.close();
+    code = stream.error();
+    stream.clear_error();
+  }
+  if (code)
+    return createStringError("cannot write '" + path + "': " + code.message());
+  return Error::success();
+}

@@ -1,0 +1,248 @@
+//===- ModelSearch.cpp - Chooses schedules without running anything -------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "ModelSearch.h"
+#include "llvm/ADT/DenseSet.h"
+
+#include <atomic>
+
+using namespace autosched;
+
+/// These bound the time that a task takes when nothing compiles.
+static constexpr int kMaxStoredAttempts = 6;
+static constexpr int kMaxFailures = 8;
+/// The model's ranking rarely changes beyond its first few places.
+static constexpr int64_t kMaxTrialsPerTask = 8;
+
+namespace {
+class Chooser {
+public:
+  Chooser(TuningTask &task, Setup &setup) : task(task), setup(setup) {}
+
+  /// Returns what ended the trials.
+  StopReason run(int64_t trials);
+
+private:
+  bool takeStored(TimeSource source);
+  void consider(TrialRecord record, std::optional<PointId> point,
+                const CompileResult &compiled, Origin origin);
+  void attempt(PointId point, bool isTrial);
+  std::optional<PointId> findNext() const;
+  int64_t estimateRegisters(PointId point) const;
+  bool isSatisfied() const { return task.choice && !choiceUsesScratch; }
+
+  TuningTask &task;
+  Setup &setup;
+  llvm::DenseSet<PointId> tried;
+  llvm::SmallVector<PointId> brokenPoints;
+  int failures = 0;
+  /// Candidates estimated to need more are expected to fail as others did.
+  int64_t registerBound = INT64_MAX;
+  bool choiceUsesScratch = false;
+};
+} // namespace
+
+/// Keeps a compiled schedule if its predicted time is the best so far. One
+/// without scratch beats any with it.
+void Chooser::consider(TrialRecord record, std::optional<PointId> point,
+                       const CompileResult &compiled, Origin origin) {
+  record.source = TimeSource::Predicted;
+  record.runtime.clear();
+  record.codeHash = compiled.codeHash;
+  record.latencyUs = task.predictUs(point, compiled, setup.device);
+  if (task.choice &&
+      std::pair(choiceUsesScratch, task.choice->record.latencyUs) <=
+          std::pair(compiled.usesScratch(), record.latencyUs))
+    return;
+  task.choice = {std::move(record), compiled.kernels, origin};
+  choiceUsesScratch = compiled.usesScratch();
+}
+
+/// Takes the best stored schedule that still verifies, with its time if that
+/// still holds.
+bool Chooser::takeStored(TimeSource source) {
+  int attempts = 0;
+  // Once an entry proves out of date, so are all those stored before it.
+  size_t firstCurrent = 0;
+  for (const History::Entry *entry : task.history.getRanking(source)) {
+    const TrialRecord &stored = entry->record;
+    bool hasSameNumerics = stored.numerics == setup.numerics;
+    // Only the space knows whether the numerics allow a schedule, but one whose
+    // knobs are gone can still be replayed.
+    bool isUsable =
+        entry->point || (source != TimeSource::Predicted && hasSameNumerics &&
+                         !task.space->breaksLimit(stored));
+    if (!isUsable || entry->position < firstCurrent ||
+        (entry->point && tried.contains(*entry->point)) ||
+        (task.choice && !hasSameNumerics))
+      continue;
+    if (++attempts > kMaxStoredAttempts)
+      break;
+    TrialRecord record = stored;
+    if (entry->point)
+      record.sequence = task.makeRecord(*entry->point).sequence;
+    CompileResult compiled = task.compile(setup, record.sequence);
+    if (compiled.failure)
+      continue;
+
+    if (source == TimeSource::Predicted) {
+      consider(std::move(record), entry->point, compiled, Origin::Database);
+      if (isSatisfied())
+        return true;
+      continue;
+    }
+    if (compiled.codeHash == stored.codeHash && hasSameNumerics &&
+        (source != setup.getSource() || stored.runtime == setup.getRuntime())) {
+      task.choice = {std::move(record), compiled.kernels, Origin::Database};
+      return true;
+    }
+    if (!task.choice)
+      consider(std::move(record), entry->point, compiled, Origin::Database);
+    if (hasSameNumerics)
+      firstCurrent = entry->position;
+  }
+  if (task.choice && source != TimeSource::Predicted)
+    task.warnings.push_back(
+        "the stored time of task @" + task.name +
+        " is for other code, numerics or runtime; its schedule is used with a "
+        "predicted time until it is tuned again");
+  return task.choice.has_value();
+}
+
+int64_t Chooser::estimateRegisters(PointId point) const {
+  int64_t registers = 0;
+  for (const KernelProfile &kernel : task.space->getProfile(point))
+    registers = std::max(registers, kernel.footprint.registers);
+  return registers;
+}
+
+/// The best-ranked point that is unlike those that failed.
+std::optional<PointId> Chooser::findNext() const {
+  for (PointId point = 0; point < task.space->size(); ++point) {
+    auto isNear = [&](PointId broken) {
+      return task.space->countDifferences(point, broken) < brokenPoints.size();
+    };
+    if (!tried.contains(point) && llvm::none_of(brokenPoints, isNear) &&
+        estimateRegisters(point) <= registerBound)
+      return point;
+  }
+  return std::nullopt;
+}
+
+void Chooser::attempt(PointId point, bool isTrial) {
+  tried.insert(point);
+  TrialRecord record = task.makeRecord(point);
+  CompileResult compiled = task.compile(setup, record.sequence);
+  if (compiled.failure) {
+    record.failure = compiled.failure;
+    task.rejections.add(*compiled.failure, compiled.violation);
+  } else {
+    record.codeHash = compiled.codeHash;
+    record.latencyUs = task.predictUs(point, compiled, setup.device);
+    consider(record, point, compiled, Origin::Model);
+  }
+
+  bool lacksRegisters =
+      compiled.usesScratch() ||
+      (compiled.violation &&
+       llvm::is_contained({Limit::Vgprs, Limit::Agprs, Limit::ScratchBytes,
+                           Limit::Spills, Limit::Occupancy},
+                          compiled.violation->limit));
+  if (lacksRegisters) {
+    // The steps grow, so that a few attempts span the whole range.
+    registerBound = estimateRegisters(point) * 15 / (16 + 2 * failures);
+  } else if (compiled.failure) {
+    brokenPoints.push_back(point);
+  }
+  failures += lacksRegisters || compiled.failure;
+
+  if (isTrial) {
+    ++task.newTrials;
+    setup.store(task.key, task.name, std::move(record));
+  }
+}
+
+StopReason Chooser::run(int64_t trials) {
+  // What has failed on a GPU is never chosen on trust.
+  tried.insert_range(task.failedOnDevice);
+  for (const History::Entry &entry : task.history.getEntries())
+    if (entry.point && entry.record.failure &&
+        entry.record.failure->kind >= FailureKind::DeviceFault)
+      tried.insert(*entry.point);
+
+  if (takeStored(TimeSource::Measured) || takeStored(TimeSource::Emulated))
+    return StopReason::Converged;
+  if (takeStored(TimeSource::Predicted))
+    for (const History::Entry &entry : task.history.getEntries())
+      if (entry.point && entry.record.numerics == setup.numerics &&
+          (!entry.record.failure || entry.record.limits == setup.limits))
+        tried.insert(*entry.point);
+
+  StopReason reason = StopReason::Converged;
+  for (int64_t made = 0; failures < kMaxFailures; ++made) {
+    std::optional<PointId> point = findNext();
+    if (!point)
+      break;
+    bool isPromising =
+        !isSatisfied() || made == 0 ||
+        (made < kMaxTrialsPerTask && task.space->getPredictedUs(*point) <
+                                         0.98 * task.choice->record.latencyUs);
+    if (!isPromising)
+      break;
+    if (made >= trials)
+      reason = StopReason::Trials;
+    else if (setup.maxSeconds && setup.getElapsedSeconds() > *setup.maxSeconds)
+      reason = StopReason::Seconds;
+    // A task needs a schedule even when the budget is spent.
+    bool isTrial = reason == StopReason::Converged;
+    if (!isTrial && isSatisfied())
+      break;
+    attempt(*point, isTrial);
+  }
+
+  // The last resorts: the plain schedule, and the leanest of all.
+  if (std::optional<PointId> plain = task.space->findPlain();
+      !isSatisfied() && plain && !tried.contains(*plain))
+    attempt(*plain, /*isTrial=*/false);
+  if (!task.choice && task.space->size() > 0) {
+    PointId leanest = 0;
+    for (PointId point = 1; point < task.space->size(); ++point)
+      if (estimateRegisters(point) < estimateRegisters(leanest))
+        leanest = point;
+    if (!tried.contains(leanest))
+      attempt(leanest, /*isTrial=*/false);
+  }
+  if (choiceUsesScratch)
+    task.warnings.push_back("every candidate tried for task @" + task.name +
+                            " uses scratch memory, which is slow");
+  return reason;
+}
+
+StopReason autosched::chooseByModel(llvm::MutableArrayRef<TuningTask> tasks,
+                                    Setup &setup, int64_t trials) {
+  llvm::SmallVector<TuningTask *> open;
+  for (TuningTask &task : tasks)
+    if (!task.choice)
+      open.push_back(&task);
+
+  // Equal shares, fixed beforehand so that no thread can take another's.
+  auto count = static_cast<int64_t>(open.size());
+  std::vector<StopReason> reasons(count, StopReason::Converged);
+  std::atomic<bool> hasFailed = false;
+  setup.forEach(count, [&](int64_t index) {
+    if (hasFailed)
+      return;
+    int64_t share = trials / count + (index < trials % count);
+    reasons[index] = Chooser(*open[index], setup).run(share);
+    if (!open[index]->choice)
+      hasFailed = true;
+  });
+
+  for (StopReason reason : {StopReason::Seconds, StopReason::Trials})
+    if (llvm::is_contained(reasons, reason))
+      return reason;
+  return StopReason::Converged;
+}

@@ -1,0 +1,252 @@
+//===- SearchPass.cpp - Finds a schedule for each task --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A reading guide to this folder:
+//
+//   Setup           checks the options, and finds the GPU and the database.
+//   SearchSpace     lists a task's legal schedules, ranked by the model.
+//   History         holds what the database knows of the task.
+//   DeviceSearch    tunes on a GPU. Each lane asks the TaskScheduler for a
+//   task,
+//                   whose TaskTuner asks its Strategy for a point, compiles,
+//                   checks and times it, and stores the trial.
+//   ModelSearch     serves the tasks that were not measured.
+//   Report          prints the table and the JSON.
+//   Sequences       moves schedules between IR, text and files.
+//
+//===----------------------------------------------------------------------===//
+
+#include "DeviceSearch.h"
+#include "ModelSearch.h"
+#include "Report.h"
+#include "Sequences.h"
+#include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Dialect/TransformOps/TransformOps.h"
+#include "autosched/Graph/Task.h"
+#include "autosched/Search/Passes.h"
+#include "mlir/Dialect/Transform/IR/TransformDialect.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace autosched {
+#define GEN_PASS_DEF_SEARCHPASS
+#include "autosched/Search/Passes.h.inc"
+} // namespace autosched
+
+using namespace mlir;
+using namespace autosched;
+
+static FailureOr<std::vector<TuningTask>> loadTasks(ModuleOp module,
+                                                    Setup &setup) {
+  std::vector<TuningTask> tasks;
+  std::vector<std::vector<TrialRecord>> records;
+  for (func::FuncOp function : getTasks(module)) {
+    if (failed(verifyTask(function)))
+      return failure();
+    TuningTask &task = tasks.emplace_back(function);
+    records.emplace_back();
+    if (!setup.database)
+      continue;
+    if (llvm::Error error =
+            setup.database->getTrials({task.key, setup.deviceKey})
+                .moveInto(records.back()))
+      return emitError(module.getLoc(), llvm::toString(std::move(error)));
+  }
+  setup.forEach(tasks.size(), [&](size_t index) {
+    tasks[index].buildSpace(setup.device, std::move(records[index]));
+  });
+  return tasks;
+}
+
+/// Makes the user's schedule the task's choice. It has a stored time if its
+/// code is that of an earlier trial, and else a predicted one.
+static void acceptGiven(TuningTask &task, const CompileResult &compiled,
+                        const Setup &setup) {
+  TrialRecord record;
+  record.codeHash = compiled.codeHash;
+  record.latencyUs = task.predictUs(std::nullopt, compiled, setup.device);
+  for (const History::Entry &entry : task.history.getEntries()) {
+    const TrialRecord &stored = entry.record;
+    if (stored.codeHash == compiled.codeHash && !stored.failure &&
+        stored.source >= record.source &&
+        (stored.source != setup.getSource() ||
+         stored.runtime == setup.getRuntime()))
+      record = stored;
+  }
+  task.choice = {std::move(record), compiled.kernels, Origin::User};
+}
+
+/// Compiles the user's schedules, so that a mistake shows before the search.
+static LogicalResult checkGiven(MutableArrayRef<TuningTask> tasks,
+                                Setup &setup) {
+  std::vector<CompileResult> results(tasks.size());
+  setup.forEach(tasks.size(), [&](size_t index) {
+    if (!tasks[index].givenSequence.empty())
+      results[index] = tasks[index].compile(setup, tasks[index].givenSequence);
+  });
+
+  LogicalResult status = success();
+  for (auto [task, compiled] : zip_equal(tasks, results)) {
+    if (task.givenSequence.empty())
+      continue;
+    if (!compiled.failure) {
+      acceptGiven(task, compiled, setup);
+      continue;
+    }
+    // Blame the step that failed if it is known, else the whole schedule.
+    Location loc = findSchedule(task.function).getLoc();
+    auto start = loc->findInstanceOf<FileLineColLoc>();
+    if (const std::optional<SourcePosition> &at = compiled.position;
+        at && start && start.getFilename() == at->file)
+      loc = FileLineColLoc::get(start.getFilename(), at->line, at->column);
+    status = emitError(loc) << "the schedule of task @" << task.name
+                            << " fails: " << compiled.failure->message;
+  }
+  return status;
+}
+
+static LogicalResult reportNoSchedule(const TuningTask &task,
+                                      const Device &device) {
+  InFlightDiagnostic error = emitError(task.function->getLoc());
+  error << "no schedule of task @" << task.name << " is accepted for "
+        << device.chip;
+  for (const std::string &line : task.rejections.describe(device))
+    error.attachNote() << line;
+  return error;
+}
+
+static void warnAboutUntuned(ModuleOp module, ArrayRef<TuningTask> tasks,
+                             const Setup &setup) {
+  SmallVector<std::string> names;
+  for (const TuningTask &task : tasks)
+    if (task.choice->origin == Origin::Model)
+      names.push_back("@" + task.name);
+  // A search by the model has said what it is.
+  if (names.empty() || (setup.searches() && !setup.measures()))
+    return;
+  InFlightDiagnostic warning = emitWarning(module.getLoc());
+  warning << names.size() << " of " << tasks.size()
+          << " task(s) are not tuned, and use the analytical model's choice: "
+          << llvm::join(names, ", ");
+  if (!setup.options.db.empty() && !setup.database)
+    warning.attachNote() << "db '" << setup.options.db << "' does not exist";
+}
+
+static void announce(size_t taskCount, const Setup &setup) {
+  std::string subject =
+      llvm::formatv("{0} task(s) for {1} ({2} CUs)", taskCount,
+                    setup.device.chip, setup.device.computeUnits);
+  if (!setup.searches())
+    printProgress(subject + ", with no search");
+  else if (!setup.measures())
+    printProgress(subject + ", ranked by the analytical model because " +
+                  setup.whyNoGpu + "; its times are predicted, not measured");
+  else
+    printProgress(subject + ", " + stringify(setup.getSource()) + " on " +
+                  setup.getRuntime());
+}
+
+/// Gives every task a choice.
+static FailureOr<StopReason> chooseSchedules(ModuleOp module,
+                                             MutableArrayRef<TuningTask> tasks,
+                                             Setup &setup) {
+  if (failed(checkGiven(tasks, setup)))
+    return failure();
+  for (TuningTask &task : tasks)
+    if (!task.choice && task.space->size() == 0)
+      return reportNoSchedule(task, setup.device);
+
+  StopReason reason = StopReason::NoSearch;
+  if (setup.measures())
+    reason = tuneOnDevice(tasks, setup);
+  if (setup.searches() && !setup.measures())
+    reason = chooseByModel(tasks, setup, setup.maxTrials.value_or(INT64_MAX));
+  else
+    chooseByModel(tasks, setup, /*trials=*/0);
+
+  for (TuningTask &task : tasks)
+    for (const std::string &warning : task.warnings)
+      emitWarning(task.function.getLoc(), warning);
+  if (std::string problem = setup.getStoreError(); !problem.empty())
+    return emitError(module.getLoc(), problem);
+  for (TuningTask &task : tasks) {
+    if (!task.choice)
+      return reportNoSchedule(task, setup.device);
+    if (const auto &failure = task.choice->record.failure)
+      return emitError(findSchedule(task.function).getLoc())
+             << "the schedule of task @" << task.name
+             << " fails on the device: " << failure->message;
+  }
+  if (reason == StopReason::Error)
+    return emitError(module.getLoc(), "no candidate could be measured");
+  return reason;
+}
+
+static LogicalResult search(ModuleOp module, Setup &setup) {
+  const SearchOptions &options = setup.options;
+  if (!options.schedules.empty() &&
+      failed(readScheduleFiles(module, options.schedules)))
+    return failure();
+  FailureOr<std::vector<TuningTask>> tasks = loadTasks(module, setup);
+  if (failed(tasks))
+    return failure();
+  announce(tasks->size(), setup);
+  FailureOr<StopReason> reason = chooseSchedules(module, *tasks, setup);
+  if (failed(reason))
+    return failure();
+  warnAboutUntuned(module, *tasks, setup);
+
+  SearchResult result{*tasks, setup, *reason};
+  printTable(result, llvm::errs());
+  for (TuningTask &task : *tasks) {
+    const TrialRecord &record = task.choice->record;
+    bool isGiven = !task.givenSequence.empty();
+    if (!isGiven && failed(addSchedule(task.function, record.sequence)))
+      return failure();
+    std::string description =
+        llvm::formatv("For {0}: {1}", setup.device.chip,
+                      isGiven ? "as given" : describeDecisions(record));
+    if (!options.dump.empty() &&
+        failed(writeScheduleFile(task.function, options.dump, description)))
+      return failure();
+  }
+  if (!options.report.empty())
+    if (llvm::Error error = writeReport(result, options.report))
+      return emitError(module.getLoc(), llvm::toString(std::move(error)));
+  return success();
+}
+
+namespace {
+struct SearchPass : autosched::impl::SearchPassBase<SearchPass> {
+  using Base::Base;
+  friend DeviceOptions;
+  friend SearchOptions;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registerTransformExtension(registry);
+  }
+
+  void runOnOperation() override {
+    // Taken, so that the children and the database close when the pass ends.
+    std::shared_ptr<Setup> setup = std::move(readySetup);
+    if (!setup)
+      setup = Setup::create(getOperation(), SearchOptions::of(*this));
+    if (!setup || failed(search(getOperation(), *setup)))
+      signalPassFailure();
+  }
+
+  /// From `setUpSearch`; it stands in for the options.
+  std::shared_ptr<Setup> readySetup;
+};
+} // namespace
+
+std::unique_ptr<Pass> autosched::setUpSearch(ModuleOp module,
+                                             const SearchOptions &options) {
+  auto pass = std::make_unique<SearchPass>();
+  pass->readySetup = Setup::create(module, options);
+  return pass->readySetup ? std::move(pass) : nullptr;
+}

@@ -1,0 +1,231 @@
+//===- Sequences.cpp - Schedules as IR, as text and as files --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Sequences.h"
+#include "autosched/Graph/Task.h"
+#include "autosched/Measure/Candidate.h"
+#include "autosched/Search/Files.h"
+#include "mlir/Dialect/Transform/IR/TransformDialect.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
+
+#include <set>
+
+using namespace mlir;
+using namespace autosched;
+using transform::NamedSequenceOp;
+
+static constexpr StringLiteral kFileSuffix = ".schedule.mlir";
+static constexpr StringLiteral kVersionAttrName = "autosched.schedule_version";
+static constexpr int64_t kFileVersion = 1;
+
+static void allowSequences(ModuleOp module) {
+  module->setAttr(transform::TransformDialect::kWithNamedSequenceAttrName,
+                  UnitAttr::get(module.getContext()));
+}
+
+OwningOpRef<ModuleOp> autosched::createSequenceModule(MLIRContext *context) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(context));
+  allowSequences(*module);
+  return module;
+}
+
+static OpPrintingFlags getPrintingFlags(bool withLocations) {
+  return OpPrintingFlags()
+      .useLocalScope()
+      .assumeVerified()
+      .printGenericOpForm(false)
+      .enableDebugInfo(withLocations);
+}
+
+std::string autosched::printSequence(NamedSequenceOp sequence,
+                                     bool withLocations) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  sequence->print(stream, getPrintingFlags(withLocations));
+  return text + "\n";
+}
+
+static std::string getScheduleName(func::FuncOp task) {
+  return (task.getSymName() + "_schedule").str();
+}
+
+NamedSequenceOp autosched::findSchedule(func::FuncOp task) {
+  return task->getParentOfType<ModuleOp>().lookupSymbol<NamedSequenceOp>(
+      getScheduleName(task));
+}
+
+/// Copies `schedule`, first, and the sequences that it uses to a new module.
+static OwningOpRef<ModuleOp> copyWithIncludes(NamedSequenceOp schedule) {
+  OwningOpRef<ModuleOp> copies = createSequenceModule(schedule.getContext());
+  auto module = schedule->getParentOfType<ModuleOp>();
+  SetVector<Operation *> sequences;
+  sequences.insert(schedule);
+  for (size_t index = 0; index < sequences.size(); ++index) {
+    copies->push_back(sequences[index]->clone());
+    if (auto uses = SymbolTable::getSymbolUses(sequences[index]))
+      for (const SymbolTable::SymbolUse &use : *uses)
+        if (auto used =
+                module.lookupSymbol<NamedSequenceOp>(use.getSymbolRef()))
+          sequences.insert(used);
+  }
+  return copies;
+}
+
+std::string autosched::printAsCandidate(NamedSequenceOp schedule) {
+  OwningOpRef<ModuleOp> copies = copyWithIncludes(schedule);
+  SymbolTable::setSymbolName(&copies->front(), kCandidateScheduleName);
+  std::string text;
+  for (auto sequence : copies->getOps<NamedSequenceOp>())
+    text += printSequence(sequence, /*withLocations=*/true);
+  return text;
+}
+
+/// Moves the sequences in `block` to the module of `task`. The one named for
+/// the task, or else the first, becomes its schedule.
+static LogicalResult adoptSequences(Block &block, func::FuncOp task,
+                                    Location origin) {
+  if (llvm::hasSingleElement(block))
+    if (auto wrapper = dyn_cast<ModuleOp>(block.front()))
+      return adoptSequences(*wrapper.getBody(), task, origin);
+  if (block.empty())
+    return emitError(origin, "expected a transform.named_sequence");
+
+  OwningOpRef<ModuleOp> holder = createSequenceModule(task.getContext());
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    if (!isa<NamedSequenceOp>(op))
+      return emitError(op.getLoc(), "expected a transform.named_sequence");
+    op.moveBefore(holder->getBody(), holder->getBody()->end());
+  }
+  if (failed(verify(*holder)))
+    return failure();
+
+  auto module = task->getParentOfType<ModuleOp>();
+  std::string name = getScheduleName(task);
+  if (Operation *other = module.lookupSymbol(name))
+    return emitError(other->getLoc())
+           << "@" << name << " is the name of the schedule of task @"
+           << task.getSymName() << "; rename this symbol";
+  SymbolTable ours(*holder), theirs(module);
+  Operation *schedule = ours.lookup(name);
+  if (!schedule && failed(ours.rename(schedule = &holder->front(), name)))
+    return failure();
+  for (Operation &helper : *holder)
+    if (theirs.lookup(SymbolTable::getSymbolName(&helper)) &&
+        failed(ours.renameToUnique(&helper, {&theirs})))
+      return failure();
+
+  allowSequences(module);
+  module.getBody()->getOperations().splice(module.getBody()->end(),
+                                           holder->getBody()->getOperations());
+  return success();
+}
+
+/// Without verifying, since a sequence is invalid outside a suitable module.
+static LogicalResult parseInto(Block &block, StringRef text, StringRef name,
+                               MLIRContext *context) {
+  return parseSourceString(
+      text, &block, ParserConfig(context, /*verifyAfterParse=*/false), name);
+}
+
+LogicalResult autosched::addSchedule(func::FuncOp task, StringRef sequence) {
+  Block block;
+  if (failed(parseInto(block, sequence, "schedule", task.getContext())))
+    return failure();
+  block.walk([&](Operation *op) {
+    op->setLoc(task.getLoc());
+    for (Region &region : op->getRegions())
+      for (BlockArgument argument : region.getArguments())
+        argument.setLoc(task.getLoc());
+  });
+  return adoptSequences(block, task, task.getLoc());
+}
+
+static std::string getFileName(func::FuncOp task) {
+  return makeFileName(task.getSymName(), kFileSuffix);
+}
+
+static LogicalResult readScheduleFile(func::FuncOp task, StringRef path) {
+  Location start = FileLineColLoc::get(task.getContext(), path, 1, 1);
+  auto file = llvm::MemoryBuffer::getFile(path);
+  if (!file)
+    return emitError(start)
+           << "cannot read the schedule: " << file.getError().message();
+  StringRef text = (*file)->getBuffer();
+
+  // Looked for in the text, because a newer file may not even parse.
+  SmallVector<StringRef, 2> groups;
+  if (llvm::Regex(llvm::Regex::escape(kVersionAttrName) + " *= *([0-9]+)")
+          .match(text, &groups)) {
+    int64_t version = 0;
+    if (groups[1].getAsInteger(10, version) || version > kFileVersion)
+      return emitError(start)
+             << "the schedule has format version " << groups[1]
+             << ", but this autosched reads only up to version "
+             << kFileVersion;
+  }
+  Block block;
+  if (failed(parseInto(block, text, path, task.getContext())))
+    return failure();
+  return adoptSequences(block, task, start);
+}
+
+LogicalResult autosched::readScheduleFiles(ModuleOp module, StringRef folder) {
+  std::set<std::string> paths;
+  std::error_code code;
+  for (llvm::sys::fs::directory_iterator entry(folder, code), end;
+       !code && entry != end; entry.increment(code))
+    if (StringRef(entry->path()).ends_with(kFileSuffix))
+      paths.insert(entry->path());
+  if (code)
+    return emitError(module.getLoc())
+           << "schedules '" << folder << "' cannot be read: " << code.message();
+  if (paths.empty())
+    emitWarning(module.getLoc())
+        << "schedules '" << folder << "' holds no <task>" << kFileSuffix;
+
+  llvm::StringMap<func::FuncOp> tasks;
+  for (func::FuncOp task : getTasks(module))
+    tasks[getFileName(task)] = task;
+  for (const std::string &path : paths) {
+    func::FuncOp task = tasks.lookup(llvm::sys::path::filename(path));
+    if (!task)
+      emitWarning(module.getLoc())
+          << "'" << path << "' matches no task, and is not used";
+    else if (NamedSequenceOp kept = findSchedule(task))
+      emitWarning(kept.getLoc())
+          << "this schedule is kept, and '" << path << "' is not used";
+    else if (failed(readScheduleFile(task, path)))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult autosched::writeScheduleFile(func::FuncOp task, StringRef folder,
+                                           StringRef description) {
+  OwningOpRef<ModuleOp> content = copyWithIncludes(findSchedule(task));
+  (*content)->setAttr(
+      kVersionAttrName,
+      Builder(task.getContext()).getI64IntegerAttr(kFileVersion));
+
+  SmallString<128> path(folder);
+  llvm::sys::path::append(path, getFileName(task));
+  llvm::Error error = writeFile(path, [&](raw_ostream &stream) {
+    stream << "// ";
+    llvm::printEscapedString(description, stream);
+    stream << "\n";
+    content->print(stream, getPrintingFlags(/*withLocations=*/false));
+    stream << "\n";
+  });
+  if (error)
+    return emitError(task.getLoc(), llvm::toString(std::move(error)));
+  return success();
+}

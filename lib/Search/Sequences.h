@@ -1,0 +1,47 @@
+//===- Sequences.h - Schedules as IR, as text and as files ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_SEARCH_SEQUENCES_H
+#define AUTOSCHED_LIB_SEARCH_SEQUENCES_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Transform/IR/TransformOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace autosched {
+
+/// Returns an empty module that may hold named sequences.
+mlir::OwningOpRef<mlir::ModuleOp>
+createSequenceModule(mlir::MLIRContext *context);
+
+std::string printSequence(mlir::transform::NamedSequenceOp sequence,
+                          bool withLocations = false);
+
+/// Returns the schedule that the module has for `task`, or null.
+mlir::transform::NamedSequenceOp findSchedule(mlir::func::FuncOp task);
+
+/// Prints a schedule of the module for a compiler child: under the candidates'
+/// name, with its locations, and with the sequences that it includes.
+std::string printAsCandidate(mlir::transform::NamedSequenceOp schedule);
+
+/// Adds the printed `sequence` to the module as the schedule of `task`.
+mlir::LogicalResult addSchedule(mlir::func::FuncOp task,
+                                llvm::StringRef sequence);
+
+/// Adds each `<task>.schedule.mlir` in `folder` to the module, unless that task
+/// has a schedule already. Warns about the files that it does not use.
+mlir::LogicalResult readScheduleFiles(mlir::ModuleOp module,
+                                      llvm::StringRef folder);
+
+/// Writes the schedule of `task` to its file in `folder`. `description` becomes
+/// a comment.
+mlir::LogicalResult writeScheduleFile(mlir::func::FuncOp task,
+                                      llvm::StringRef folder,
+                                      llvm::StringRef description);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_SEARCH_SEQUENCES_H

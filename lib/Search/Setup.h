@@ -1,0 +1,85 @@
+//===- Setup.h - What all tasks of a search share -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_SEARCH_SETUP_H
+#define AUTOSCHED_LIB_SEARCH_SETUP_H
+
+#include "autosched/Database/Database.h"
+#include "autosched/Device/Device.h"
+#include "autosched/Measure/CompilerPool.h"
+#include "autosched/Runtime/Driver.h"
+#include "autosched/Search/Options.h"
+#include "mlir/IR/BuiltinOps.h"
+
+#include <chrono>
+#include <mutex>
+
+namespace autosched {
+
+/// The options of a search, checked, and the things that they name.
+class Setup {
+public:
+  /// Also records the device on `module`. Returns null after an error.
+  static std::unique_ptr<Setup> create(mlir::ModuleOp module,
+                                       const SearchOptions &options);
+
+  /// Whether trials are made at all, and whether they run on `gpu`.
+  bool searches() const { return maxTrials != 0 && maxSeconds != 0; }
+  bool measures() const { return searches() && gpu; }
+  /// What kind of time this run's trials have.
+  TimeSource getSource() const;
+  /// Names the GPU and its runtime; empty without one.
+  std::string getRuntime() const;
+  double getElapsedSeconds() const;
+
+  /// Calls `work` for each index, in rising order, on up to `jobs` threads.
+  void forEach(size_t count, llvm::function_ref<void(size_t)> work) const;
+
+  /// Adds the conditions of this run to `record` and stores it, if there is a
+  /// database. Any thread may call these two.
+  void store(llvm::StringRef taskKey, llvm::StringRef taskName,
+             TrialRecord record);
+  /// The first error of `store`, or nothing.
+  std::string getStoreError();
+
+  SearchOptions options;
+  std::optional<int64_t> maxTrials;
+  std::optional<double> maxSeconds;
+  unsigned jobs = 1;
+
+  Device device;
+  /// These three are as the database holds them.
+  std::string deviceKey;
+  std::string numerics;
+  std::string limits;
+
+  runtime::DriverOptions driver;
+  /// The GPU that runs this device's code, if one is attached and wanted.
+  std::optional<runtime::DeviceProperties> gpu;
+  /// If there is none, why.
+  std::string whyNoGpu;
+
+  std::unique_ptr<CompilerPool> compilers;
+  std::unique_ptr<Database> database;
+
+private:
+  llvm::Error readOptions(mlir::MLIRContext *context);
+  llvm::Error checkPaths();
+  llvm::Error openDatabase();
+  mlir::LogicalResult findDevice(mlir::ModuleOp module);
+
+  std::chrono::steady_clock::time_point start =
+      std::chrono::steady_clock::now();
+  std::mutex databaseMutex;
+  std::string storeError;
+};
+
+/// Prints a line of progress to standard error. Any thread may call it.
+void printProgress(const llvm::Twine &line);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_SEARCH_SETUP_H

@@ -1,0 +1,71 @@
+//===- TaskScheduler.h - Shares the budget among the tasks ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_SEARCH_TASKSCHEDULER_H
+#define AUTOSCHED_LIB_SEARCH_TASKSCHEDULER_H
+
+#include "llvm/ADT/ArrayRef.h"
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace autosched {
+
+/// Where the tuning of one task stands.
+struct TaskProgress {
+  /// Weight times the best time so far, or the predicted time until there is
+  /// one.
+  double costUs = 0;
+  bool hasTime = false;
+  /// With those of earlier runs, on the same kind of device.
+  int64_t trials = 0;
+  /// Trials of this run since the best time last fell noticeably.
+  int64_t trialsSinceGain = 0;
+  /// Converged, exhausted or broken.
+  bool isFinished = false;
+};
+
+/// Gives lanes to the tasks where the program's total stands to gain most. A
+/// lane stays for a round of several trials, because moving to another task
+/// means running its reference. One thread at a time may use the scheduler.
+class TaskScheduler {
+public:
+  /// A lane's hold on a task.
+  struct Round {
+    std::optional<size_t> task;
+    int64_t trialsLeft = 0;
+    double endSeconds = 0;
+  };
+
+  /// Rounds last at most `roundTrials` and `roundSeconds`.
+  TaskScheduler(std::vector<TaskProgress> tasks, int64_t roundTrials,
+                double roundSeconds)
+      : tasks(std::move(tasks)), lanesOnTask(this->tasks.size()),
+        roundTrials(roundTrials), roundSeconds(roundSeconds) {}
+
+  /// Returns the task of a lane's next trial, continuing `round` or starting
+  /// another. Returns nothing once all tasks are finished.
+  std::optional<size_t> next(Round &round, double nowSeconds);
+
+  void update(size_t task, const TaskProgress &progress) {
+    tasks[task] = progress;
+  }
+  llvm::ArrayRef<TaskProgress> getTasks() const { return tasks; }
+
+private:
+  /// The expected gain of one more trial, up to a common factor.
+  double getPromise(size_t task) const;
+
+  std::vector<TaskProgress> tasks;
+  std::vector<int64_t> lanesOnTask;
+  int64_t roundTrials;
+  double roundSeconds;
+};
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_SEARCH_TASKSCHEDULER_H

@@ -1,0 +1,8 @@
+"""Runs one SQL statement on a database and prints its rows."""
+
+import sqlite3
+import sys
+
+with sqlite3.connect(sys.argv[1]) as connection:
+    for row in connection.execute(sys.argv[2]):
+        print(*row)

@@ -1,0 +1,142 @@
+//===- autosched-compiler.cpp - Compiles candidates for a search ----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// The other end of CompilerPool. It is a process of its own because LLVM can
+// abort or hang, and because lld links only one object at a time.
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Measure/Candidate.h"
+#include "autosched/Pipeline/Registration.h"
+#include "autosched/Pipeline/Stages.h"
+#include "autosched/Plan/Extraction.h"
+#include "autosched/Runtime/ChildProcess.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/BLAKE3.h"
+
+using namespace mlir;
+using namespace autosched;
+
+static OwningOpRef<ModuleOp> parse(const CompileRequest &request,
+                                   MLIRContext &context) {
+  // The parser needs a NUL at the end, and a sequence is valid only once it is
+  // in the module.
+  ParserConfig config(&context, /*verifyAfterParse=*/false);
+  auto module = parseSourceString<ModuleOp>(request.task.str(), config, "task");
+  if (!module ||
+      failed(parseSourceString(request.sequence.str(), module->getBody(),
+                               config, "schedule")) ||
+      failed(verify(*module)))
+    return nullptr;
+  return module;
+}
+
+static SmallVector<Violation> checkBinary(gpu::BinaryOp binary,
+                                          const Device &device) {
+  SmallVector<Violation> violations;
+  for (auto object : binary.getObjects().getAsRange<gpu::ObjectAttr>())
+    if (auto kernels =
+            llvm::expectedToOptional(readResources(object.getObject(), device)))
+      for (const auto &[name, resources] : *kernels)
+        violations.append(checkResources(resources, device));
+  return violations;
+}
+
+/// Finds the limit that `message` is about, if any, in what the stages left.
+static std::optional<Violation>
+findViolation(ModuleOp module, StringRef message, const Device &device) {
+  SmallVector<Violation> violations;
+  // A schedule that stopped half-way leaves kernels that cannot be checked.
+  if (!module.lookupSymbol(kCandidateTaskName))
+    module.walk([&](gpu::GPUFuncOp kernel) {
+      violations.append(
+          checkKernel(kernel, device).value_or(SmallVector<Violation>()));
+    });
+  module.walk([&](gpu::BinaryOp binary) {
+    violations.append(checkBinary(binary, device));
+  });
+  for (const Violation &violation : violations)
+    if (message.contains(violation.getMessage(device)))
+      return violation;
+  return std::nullopt;
+}
+
+static LogicalResult describeKernels(CompileResult &result,
+                                     const Device &device, Location loc) {
+  for (const runtime::Step &step : result.plan.callSteps) {
+    const auto *launch = std::get_if<runtime::LaunchStep>(&step);
+    if (!launch)
+      continue;
+    auto kernels =
+        readResources(result.plan.codeObjects[launch->codeObject], device);
+    if (!kernels)
+      return emitError(loc, llvm::toString(kernels.takeError()));
+    for (const auto &[name, resources] : *kernels)
+      if (name == launch->kernel)
+        result.kernels.push_back(resources);
+  }
+  return success();
+}
+
+static LogicalResult compile(const CompileRequest &request,
+                             MLIRContext &context, CompileResult &result) {
+  OwningOpRef<ModuleOp> module = parse(request, context);
+  if (!module)
+    return failure();
+  FailureOr<Device> device = getDevice(*module);
+  if (failed(device))
+    return failure();
+
+  auto stages = PassManager::on<ModuleOp>(&context);
+  addBackEndStages(stages);
+  if (failed(stages.run(*module))) {
+    if (result.failure)
+      result.violation =
+          findViolation(*module, result.failure->message, *device);
+    return failure();
+  }
+  FailureOr<runtime::LaunchPlan> plan =
+      extractLaunchPlan(*module, kCandidateEntryName);
+  if (failed(plan))
+    return failure();
+  result.plan = std::move(*plan);
+  std::string bytes = runtime::serializePlan(result.plan);
+  result.codeHash =
+      llvm::toHex(llvm::BLAKE3::hash<16>(llvm::arrayRefFromStringRef(bytes)),
+                  /*LowerCase=*/true);
+  return describeKernels(result, *device, module->getLoc());
+}
+
+static std::string answer(StringRef message, MLIRContext &context) {
+  CompileResult result;
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+    if (diagnostic.getSeverity() != DiagnosticSeverity::Error || result.failure)
+      return;
+    result.failure = {FailureKind::Rejected, diagnostic.str()};
+    if (auto at = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
+      result.position = {at.getFilename().str(), at.getLine(), at.getColumn()};
+  });
+  if (failed(compile(decodeRequest(message), context, result)) &&
+      !result.failure)
+    result.failure = {FailureKind::Rejected,
+                      "a stage failed without a message"};
+  return encode(result);
+}
+
+int main() {
+  DialectRegistry registry;
+  autosched::registerAllDialects(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  // A task may carry attributes of the user's own dialects.
+  context.allowUnregisteredDialects();
+  context.printOpOnDiagnostic(false);
+  return runtime::serveRequests(
+      [&](std::string_view message) { return answer(message, context); });
+}
