@@ -23,6 +23,7 @@ config.substitutions += [
     ("%{root}", config.source_dir),
     ("%{workloads}", os.path.join(config.source_dir, "tools", "workloads")),
     ("%{cases}", os.path.join(config.test_source_root, "Inputs", "cases")),
+    ("%{inputs}", os.path.join(config.test_source_root, "Inputs")),
 ]
 
 # Programs from other projects are not ours to ship: `--param corpus=DIR`.
