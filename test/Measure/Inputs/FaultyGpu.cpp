@@ -10,6 +10,7 @@
 //   FAULTY_VERSION   the patch level of HIP to report
 //   FAULTY_SKIP=n    launches of a process's n-th module do nothing
 //   FAULTY_ABORT=n   launches of a process's n-th module abort it
+//   FAULTY_ONCE      a file; only the process that creates it aborts
 //   FAULTY_BROKEN    every launch fails
 //   FAULTY_LOCK      a file; a launch fails if another process is in one
 //
@@ -28,6 +29,11 @@ static int modulesLoaded = 0;
 static int getSetting(const char *name) {
   const char *value = std::getenv(name);
   return value ? std::atoi(value) : 0;
+}
+
+static bool mayAbort() {
+  const char *path = std::getenv("FAULTY_ONCE");
+  return !path || open(path, O_CREAT | O_EXCL, 0600) >= 0;
 }
 
 template <typename... Arguments>
@@ -95,7 +101,7 @@ int hipModuleLaunchKernel(void *kernel, unsigned gridX, unsigned gridY,
                           void **arguments, void **extra) {
   if (modulesLoaded == getSetting("FAULTY_SKIP"))
     return 0;
-  if (modulesLoaded == getSetting("FAULTY_ABORT"))
+  if (modulesLoaded == getSetting("FAULTY_ABORT") && mayAbort())
     _exit(EXIT_FAILURE);
   if (getSetting("FAULTY_BROKEN"))
     return kLaunchFailure;
