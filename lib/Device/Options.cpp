@@ -97,7 +97,8 @@ LogicalResult DeviceOptions::applyTo(ModuleOp module,
   NumericsAttr before = getNumerics(module);
   auto numerics = NumericsAttr::get(
       context, fma && before.getFma(), reorder && before.getReorder(),
-      flushDenormals && before.getFlushDenormals());
+      flushDenormals && before.getFlushDenormals(),
+      winograd && before.getWinograd());
   if (numerics != before)
     module->setAttr(kNumericsAttrName, numerics);
   return success();

@@ -205,8 +205,14 @@ static std::string describeMap(linalg::LinalgOp op) {
 }
 
 static std::string describeRoot(linalg::LinalgOp op) {
-  if (op.getNumReductionLoops() == 0)
-    return describeMap(op);
+  if (op.getNumReductionLoops() == 0) {
+    // A softmax is `rows_max_sum_map_...`.
+    std::string rows;
+    for (auto other : op->getBlock()->getOps<linalg::LinalgOp>())
+      if (other.getNumReductionLoops() > 0)
+        rows += describeCombiner(other) + "_";
+    return (rows.empty() ? "" : "rows_" + rows) + describeMap(op);
+  }
   if (op.getNumDpsInputs() > 0) {
     SmallVector<Window> windows = findWindows(op, *op.getDpsInputOperand(0));
     if (!windows.empty())

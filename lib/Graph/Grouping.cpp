@@ -16,6 +16,7 @@
 #include "Shapes.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/IR/Iterators.h"
+#include <numeric>
 
 using namespace mlir;
 using namespace autosched;
@@ -29,6 +30,10 @@ static constexpr int64_t kMaxOpsUnderReuse = 4;
 static constexpr int64_t kMaxLazyDepth = 3;
 /// The most tensors that a tree of lazy generics may bring into a task.
 static constexpr int64_t kMaxTaskInputs = 64;
+
+/// The rows whose reductions join the map that reads them. One workgroup holds
+/// a row in registers, and very short ones are not worth its barriers.
+static constexpr int64_t kMinRowLength = 8, kMaxRowLength = 32768;
 
 namespace {
 /// How the tasks read a tensor.
@@ -45,7 +50,18 @@ struct Demand {
   /// Something needs it in memory.
   bool escapes = false;
 
+  /// The map that is the root of the only task that reads it, if there is one.
+  Operation *map = nullptr;
+  /// Cut into this many equal rows, or any divisor, each row of that map reads
+  /// only the same row of the tensor.
+  int64_t alignedRows = 0;
+  /// Whether a reduction inside that task reads it.
+  bool feedsRowReduction = false;
+
   void add(const Demand &other) {
+    map = readers == 0 || map == other.map ? other.map : nullptr;
+    alignedRows = std::gcd(alignedRows, other.alignedRows);
+    feedsRowReduction |= other.feedsRowReduction;
     readers += other.readers;
     reads += other.reads;
     depth = std::max(depth, other.depth);
@@ -86,9 +102,65 @@ static double countBytes(Value value) {
          double(llvm::divideCeil(bits, 8));
 }
 
+/// Returns the elements of the leading loops of `op` that also lead `operand`.
+static int64_t countAlignedRows(linalg::LinalgOp op, OpOperand &operand) {
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  int64_t rows = 1;
+  unsigned loop = 0;
+  for (auto [size, index] :
+       llvm::zip(op.getShape(&operand),
+                 op.getMatchingIndexingMap(&operand).getResults())) {
+    if (size == 1)
+      continue;
+    while (loop < extents.size() && extents[loop] == 1)
+      ++loop;
+    if (index != getAffineDimExpr(loop++, op.getContext()))
+      break;
+    rows *= size;
+  }
+  return rows;
+}
+
+/// Returns whether `op`, whose result is read as `demand` says, reduces each
+/// row of the map that reads it, as in softmax and layer norm.
+static bool reducesRowsOfMap(linalg::LinalgOp op, const Demand &demand,
+                             Invariance &invariance) {
+  if (!demand.map || demand.escapes || op->getNumResults() != 1 ||
+      op.getNumReductionLoops() == 0 || !isMemoryEffectFree(op) ||
+      op->getBlock() != demand.map->getBlock() ||
+      !invariance.runTogether(op, demand.map))
+    return false;
+  int64_t rows = countElements(getShape(op->getResult(0)));
+  int64_t elements = countElements(op.getStaticLoopRanges());
+  return elements == countElements(getShape(demand.map->getResult(0))) &&
+         demand.alignedRows % rows == 0 &&
+         countAlignedRows(op, *op.getDpsInitOperand(0)) == rows &&
+         elements / rows >= kMinRowLength && elements / rows <= kMaxRowLength;
+}
+
+/// Returns whether `value` is such a reduction's result, or is computed from
+/// one with an element for each row, as a standard deviation is.
+static bool isRowStatistic(Value value, const Demand &demand,
+                           Invariance &invariance, int64_t depth = 0) {
+  auto op = stripReshapes(value).getDefiningOp<linalg::LinalgOp>();
+  if (!op || !demand.map || depth > kMaxLazyDepth)
+    return false;
+  if (!asElementwise(op))
+    return reducesRowsOfMap(op, demand, invariance);
+  int64_t rows = countElements(getShape(value));
+  return llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+    return countElements(op.getShape(input)) == rows &&
+           countAlignedRows(op, *input) == rows &&
+           isRowStatistic(input->get(), demand, invariance, depth + 1);
+  });
+}
+
 static bool shouldBeLazy(linalg::GenericOp op, const Demand &demand,
                          Invariance &invariance) {
-  if (demand.escapes || demand.depth >= kMaxLazyDepth)
+  // The reductions of a row and its map read the same elements in one thread,
+  // so what they share is computed once.
+  bool isShared = demand.map && demand.feedsRowReduction;
+  if (demand.escapes || demand.depth >= (isShared ? 3 : 1) * kMaxLazyDepth)
     return false;
   if (isBroadcast(op))
     return true;
@@ -104,7 +176,7 @@ static bool shouldBeLazy(linalg::GenericOp op, const Demand &demand,
     return false;
   double repeats =
       demand.reads / double(countElements(getShape(op.getResult(0))));
-  if (repeats <= 1)
+  if (repeats <= (isShared ? double(demand.readers) : 1))
     return true;
   // Compare the traffic of repeating the op with that of storing its result.
   double in = 0, out = countBytes(op.getResult(0));
@@ -139,21 +211,31 @@ Grouping::Grouping(func::FuncOp function, Invariance &invariance) {
         if (op->getNumResults() == 1)
           demand = demands.lookup(op->getResult(0));
 
-        bool readsThrough = isView(op);
+        bool readsThrough = isView(op), isInMap = false;
         if (linalg::GenericOp generic = asElementwise(op)) {
-          linalg::LinalgOp root = findRoot(generic, invariance);
-          readsThrough = !root && shouldBeLazy(generic, demand, invariance);
+          bool isStatistic =
+              isRowStatistic(op->getResult(0), demand, invariance);
+          linalg::LinalgOp root =
+              isStatistic ? nullptr : findRoot(generic, invariance);
+          readsThrough = isStatistic ||
+                         (!root && shouldBeLazy(generic, demand, invariance));
           if (root) {
             claimed.insert(root);
             groups.push_back({root, generic});
           } else if (readsThrough) {
-            lazyGenerics.insert(op);
+            inlined.insert(op);
             ++demand.depth;
             demand.inputs *= generic.getNumDpsInputs();
             demand.ops += getBodySize(generic);
           } else {
             groups.push_back({structured, nullptr});
+            demand = {.map = op};
+            isInMap = true;
           }
+        } else if (structured && !claimed.contains(op) &&
+                   reducesRowsOfMap(structured, demand, invariance)) {
+          inlined.insert(op);
+          demand.feedsRowReduction = isInMap = true;
         } else if (structured && !claimed.contains(op) &&
                    (mustBeRoot(op) || demand.escapes)) {
           groups.push_back({structured, nullptr});
@@ -167,6 +249,16 @@ Grouping::Grouping(func::FuncOp function, Invariance &invariance) {
                        : structured
                            ? getOwnDemand(structured, operand, invariance)
                            : Demand{.escapes = true};
+          if (isInMap) {
+            use.map = demand.map;
+            use.alignedRows = demand.alignedRows;
+            use.feedsRowReduction = demand.feedsRowReduction;
+          }
+          if (structured)
+            use.alignedRows = std::gcd(use.alignedRows,
+                                       countAlignedRows(structured, operand));
+          else if (!isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
+            use.alignedRows = 1;
           // A reader in another block may run many times for one run of the
           // producer. Fills and views cost nothing to repeat.
           if (value.getParentBlock() != op->getBlock())
@@ -181,7 +273,6 @@ bool Grouping::isLazy(Value value) const {
   // A reshape of a tensor in memory is free on the host, and tasks are more
   // often equal without it.
   Operation *op = stripReshapes(value).getDefiningOp();
-  if (isa_and_present<linalg::GenericOp>(op))
-    return lazyGenerics.contains(op);
-  return op && isLazyProducer(op);
+  return inlined.contains(op) ||
+         (op && !isa<linalg::GenericOp>(op) && isLazyProducer(op));
 }

@@ -38,7 +38,8 @@ public:
 
 private:
   llvm::SmallVector<Group> groups;
-  llvm::DenseSet<mlir::Operation *> lazyGenerics;
+  /// Lazy generics, and the reductions of a map's rows.
+  llvm::DenseSet<mlir::Operation *> inlined;
 };
 
 } // namespace autosched

@@ -142,7 +142,9 @@ private:
     }
     for (func::FuncOp function : getHostFunctions(module))
       function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-        if (op->use_empty() && isLazyProducer(op))
+        if (op->use_empty() &&
+            (isLazyProducer(op) || isa<linalg::LinalgOp>(op)) &&
+            isMemoryEffectFree(op))
           op->erase();
       });
   }

@@ -115,6 +115,12 @@ static LogicalResult verifyEpilogue(linalg::GenericOp epilogue,
   return success();
 }
 
+static bool isRowReduction(Operation *op, linalg::LinalgOp root) {
+  auto reduction = dyn_cast<linalg::LinalgOp>(op);
+  return reduction && reduction.getNumReductionLoops() > 0 &&
+         root.getNumReductionLoops() == 0 && op->isBeforeInBlock(root);
+}
+
 LogicalResult autosched::verifyTask(func::FuncOp task) {
   if (!task->hasAttrOfType<TaskAttr>(kTaskAttrName))
     return emitError(task.getLoc())
@@ -136,7 +142,7 @@ LogicalResult autosched::verifyTask(func::FuncOp task) {
   for (Operation &op : task.front().without_terminator()) {
     if (&op != root && op.hasAttr(kRootAttrName))
       return emitError(op.getLoc(), "a task must have only one root");
-    if (&op != root && !isLazyProducer(&op))
+    if (&op != root && !isLazyProducer(&op) && !isRowReduction(&op, root))
       return emitError(op.getLoc()) << "'" << op.getName()
                                     << "' is neither the task's root, its "
                                        "epilogue nor a lazy producer";

@@ -145,6 +145,8 @@ LogicalResult Setup::findDevice(ModuleOp module) {
                            getNumerics(module).getFma(),
                            getNumerics(module).getReorder(),
                            getNumerics(module).getFlushDenormals());
+  if (!getNumerics(module).getWinograd())
+    numerics += " winograd=false";
   limits = printOrEmpty(
       module->getAttrOfType<DeviceAttr>(kDeviceAttrName).getOverrides());
   if (options.measure == "model") {

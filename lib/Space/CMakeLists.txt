@@ -4,9 +4,12 @@ autosched_library(AutoschedSpace
   FlatSketch.cpp
   PlainSketch.cpp
   Profiling.cpp
+  RowsSketch.cpp
   SequenceBuilder.cpp
   Sketch.cpp
   TaskView.cpp
+  TransposeSketch.cpp
+  WinogradSketch.cpp
 
   MLIR
   LINK

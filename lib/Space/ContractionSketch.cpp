@@ -198,8 +198,14 @@ ThreadBinding ContractionSketch::getFoldBinding(const Point &point) const {
 
 void ContractionSketch::buildSteps(SequenceBuilder &steps,
                                    ArrayRef<int64_t> decisions) const {
+  buildProduct(steps, steps.matchRoot(), decisions);
+}
+
+void ContractionSketch::buildProduct(SequenceBuilder &steps, Value op,
+                                     ArrayRef<int64_t> decisions) const {
   Point point(decisions);
-  Value op = steps.viewAsContraction(steps.matchRoot()), combine, loop;
+  Value combine, loop;
+  op = steps.viewAsContraction(op);
   if (point.ways > 1)
     std::tie(op, combine) =
         steps.splitReduction(op, point.ways, point.getStep());

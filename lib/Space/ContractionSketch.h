@@ -27,6 +27,18 @@ public:
   llvm::SmallVector<KernelProfile, 2>
   profile(llvm::ArrayRef<int64_t> decisions) const override;
 
+protected:
+  /// Schedules `op`, which is the root or stands in for it.
+  void buildProduct(SequenceBuilder &steps, mlir::Value op,
+                    llvm::ArrayRef<int64_t> decisions) const;
+
+  TaskView view;
+  Device device;
+  unsigned lhs, rhs;
+  /// Loops of the view.
+  unsigned m, n, k;
+  int64_t batches;
+
 private:
   struct Point {
     /// Knobs that `decisions` lacks keep their defaults.
@@ -76,13 +88,6 @@ private:
   int64_t getSqueezedRegisters(const Point &point) const;
   void addCopy(const Copy &copy, const Point &point, ThreadWork &work) const;
   void addReads(const Copy &copy, const Point &point, ThreadWork &work) const;
-
-  TaskView view;
-  Device device;
-  unsigned lhs, rhs;
-  /// Loops of the view.
-  unsigned m, n, k;
-  int64_t batches;
 };
 
 } // namespace autosched

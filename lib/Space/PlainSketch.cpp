@@ -34,9 +34,24 @@ private:
   int64_t owners = 1;
   int64_t iterations = 1;
   bool scatters = false;
+  /// What the schedule leaves to the default: reductions of the root's rows.
+  SmallVector<KernelProfile, 2> leftOver;
 };
 
 } // namespace
+
+static KernelProfile profileKernel(int64_t owners, int64_t iterations,
+                                   int64_t threads, double loads = 1) {
+  KernelProfile kernel;
+  kernel.grid = {llvm::divideCeilSigned(owners, threads)};
+  kernel.footprint = {.threads = threads, .registers = 16};
+  kernel.steps = iterations;
+  // Nothing is known of the strides, so half a sector is charged for each load.
+  kernel.perStep = {.addressing = 4 + 8 * loads,
+                    .globalLoads = loads,
+                    .globalBytes = 16 * loads};
+  return kernel;
+}
 
 PlainSketch::PlainSketch(func::FuncOp task, const Device &device)
     : Sketch(kPlainSketchName) {
@@ -46,6 +61,12 @@ PlainSketch::PlainSketch(func::FuncOp task, const Device &device)
     for (auto [loop, extent] : llvm::enumerate(root.getStaticLoopRanges()))
       (llvm::is_contained(roles.independent, loop) ? owners : iterations) *=
           extent;
+    if (auto rows = llvm::expectedToOptional(matchRows(root)))
+      for (linalg::LinalgOp op : rows->reductions)
+        leftOver.push_back(profileKernel(
+            rows->count,
+            llvm::product_of(op.getStaticLoopRanges()) / rows->count,
+            std::min({rows->count, kDefaultThreads, device.maxThreads})));
   }
   view = viewTask(task, [](RewriterBase &rewriter, linalg::LinalgOp root) {
            return mapToThreads(rewriter, root, 1);
@@ -60,22 +81,17 @@ PlainSketch::PlainSketch(func::FuncOp task, const Device &device)
 
 SmallVector<KernelProfile, 2>
 PlainSketch::profile(ArrayRef<int64_t> decisions) const {
-  KernelProfile kernel;
   int64_t threads = decisions.front();
   while (scatters && owners % threads != 0)
     --threads;
-  kernel.grid = {llvm::divideCeilSigned(owners, threads)};
-  kernel.footprint = {.threads = threads, .registers = 16};
-  kernel.steps = iterations;
-  // Nothing is known of the strides, so half a sector is charged for each load.
-  auto loads = double(view.inputs.size() + scatters);
-  kernel.perStep = {.arithmetic = view.arithmetic,
-                    .addressing = 4 + 8 * loads,
-                    .globalLoads = loads,
-                    .globalBytes = 16 * loads};
+  KernelProfile kernel = profileKernel(owners, iterations, threads,
+                                       double(view.inputs.size() + scatters));
+  kernel.perStep.arithmetic = view.arithmetic;
   addEpilogue(view, 1, 1, threads, kernel.once);
   kernel.distinctBytes = view.inputBytes + double(owners * view.storedBytes);
-  return {kernel};
+  SmallVector<KernelProfile, 2> kernels = leftOver;
+  kernels.push_back(kernel);
+  return kernels;
 }
 
 std::unique_ptr<Sketch> autosched::derivePlainSketch(func::FuncOp task,

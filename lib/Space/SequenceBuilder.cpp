@@ -44,6 +44,19 @@ Value SequenceBuilder::viewAsFlat(Value op) {
   return ViewAsFlatOp::create(builder, handle, op);
 }
 
+SmallVector<Value> SequenceBuilder::splitHandle(Value ops, size_t count) {
+  if (count == 1)
+    return {ops};
+  return transform::SplitHandleOp::create(builder, ops, int64_t(count))
+      .getResults();
+}
+
+SmallVector<Value> SequenceBuilder::winograd(Value op, int64_t tile) {
+  return WinogradOp::create(builder, handle, handle, handle, handle, op,
+                            kNoParam, getLiteral(tile))
+      ->getResults();
+}
+
 SequenceBuilder::Handles SequenceBuilder::splitReduction(Value op, int64_t ways,
                                                          int64_t granule) {
   auto split = SplitReductionOp::create(builder, handle, handle, op, kNoParam,
@@ -55,6 +68,14 @@ SequenceBuilder::Handles SequenceBuilder::splitReduction(Value op, int64_t ways,
 Value SequenceBuilder::tileToWorkgroups(Value op, ArrayRef<int64_t> tile) {
   return TileToWorkgroupsOp::create(builder, handle, op, ValueRange(),
                                     builder.getDenseI64ArrayAttr(tile));
+}
+
+SequenceBuilder::Handles
+SequenceBuilder::tileRowsToWorkgroups(Value op, ArrayRef<int64_t> tile) {
+  auto tiled =
+      TileRowsToWorkgroupsOp::create(builder, handle, handle, op, ValueRange(),
+                                     builder.getDenseI64ArrayAttr(tile));
+  return {tiled.getMap(), tiled.getReductions()};
 }
 
 void SequenceBuilder::fuseEpilogue(Value op) {

@@ -24,8 +24,11 @@ public:
   mlir::Value matchRoot();
   mlir::Value viewAsContraction(mlir::Value op);
   mlir::Value viewAsFlat(mlir::Value op);
+  llvm::SmallVector<mlir::Value> splitHandle(mlir::Value ops, size_t count);
+  llvm::SmallVector<mlir::Value> winograd(mlir::Value op, int64_t tile);
   Handles splitReduction(mlir::Value op, int64_t ways, int64_t granule);
   mlir::Value tileToWorkgroups(mlir::Value op, llvm::ArrayRef<int64_t> tile);
+  Handles tileRowsToWorkgroups(mlir::Value op, llvm::ArrayRef<int64_t> tile);
   void fuseEpilogue(mlir::Value op);
   Handles tileReduction(mlir::Value op, int64_t size);
   Handles sliceReduction(mlir::Value op, const Slicing &slicing);

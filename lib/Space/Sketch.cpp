@@ -76,9 +76,11 @@ transform::NamedSequenceOp Sketch::build(OpBuilder &builder, Location loc,
 SmallVector<std::unique_ptr<Sketch>>
 autosched::deriveSketches(func::FuncOp task, const Device &device) {
   SmallVector<std::unique_ptr<Sketch>> sketches;
-  for (auto derive :
-       {derivePlainSketch, deriveFlatSketch, deriveContractionSketch})
-    if (std::unique_ptr<Sketch> sketch = derive(task, device))
-      sketches.push_back(std::move(sketch));
+  for (auto derive : {derivePlainSketch, deriveFlatSketch, deriveRowsSketch,
+                      deriveTransposeSketch, deriveContractionSketch})
+    sketches.push_back(derive(task, device));
+  for (int64_t tile : {2, 4})
+    sketches.push_back(deriveWinogradSketch(task, device, tile));
+  llvm::erase(sketches, nullptr);
   return sketches;
 }

@@ -28,6 +28,20 @@ std::unique_ptr<Sketch> deriveFlatSketch(mlir::func::FuncOp task,
 std::unique_ptr<Sketch> deriveContractionSketch(mlir::func::FuncOp task,
                                                 const Device &device);
 
+/// For a 3x3 convolution: Winograd's F(`tile` x `tile`, 3 x 3).
+std::unique_ptr<Sketch> deriveWinogradSketch(mlir::func::FuncOp task,
+                                             const Device &device,
+                                             int64_t tile);
+
+/// For a map that reads reductions of its own rows: all in one kernel.
+std::unique_ptr<Sketch> deriveRowsSketch(mlir::func::FuncOp task,
+                                         const Device &device);
+
+/// For a map with an input that is contiguous along another loop than its
+/// result.
+std::unique_ptr<Sketch> deriveTransposeSketch(mlir::func::FuncOp task,
+                                              const Device &device);
+
 } // namespace autosched
 
 #endif // AUTOSCHED_LIB_SPACE_SKETCHES_H

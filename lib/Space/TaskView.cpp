@@ -73,7 +73,7 @@ static void describe(GenericOp op, TaskView &view) {
     view.widestBytes = std::max(view.widestBytes, getElementBytes(type));
   }
   view.canRegroup =
-      view.hasReduction && !llvm::errorToBool(getCombiner(op).takeError());
+      view.hasReduction && !llvm::errorToBool(checkRegroupable(op));
   view.isPure = isMemoryEffectFree(op);
   view.epilogueInputs = countLoadedOperands(
       op, op->getOpOperands().drop_front(op.getNumDpsInputs()));
@@ -100,6 +100,7 @@ std::optional<TaskView> autosched::viewTask(func::FuncOp task,
 
   IRRewriter rewriter(task.getContext());
   linalg::LinalgOp root = getRoot(*copy);
+  view.hasRowReductions = root && llvm::expectedToOptional(matchRows(root));
   std::optional<GenericOp> op;
   if (!root || !(op = llvm::expectedToOptional(rewrite(rewriter, root))))
     return std::nullopt;

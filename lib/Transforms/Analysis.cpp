@@ -112,30 +112,9 @@ llvm::Expected<Contraction> autosched::matchContraction(LinalgOp op) {
     std::swap(contraction.lhs, contraction.rhs);
   }
   contraction.k = roles.sequential;
-  if (llvm::expectedToOptional(getCombiner(op)))
+  if (!llvm::errorToBool(checkRegroupable(op)))
     orderLikeAnInput(op, {contraction.rhs, contraction.lhs}, contraction.k);
   return contraction;
-}
-
-llvm::Expected<Operation *> autosched::getCombiner(LinalgOp op) {
-  if (op.getNumDpsInits() != 1 ||
-      op.getBlock()->getNumArguments() != op->getNumOperands())
-    return refuse("the op must accumulate one result");
-  Value accumulator = op.getBlock()->getArguments().back();
-  Value yielded = op.getBlock()->getTerminator()->getOperand(0);
-  Operation *combiner = yielded.getDefiningOp();
-  if (!accumulator.hasOneUse() || *accumulator.user_begin() != combiner ||
-      !yielded.hasOneUse() ||
-      !isa<arith::AddFOp, arith::MulFOp, arith::MaximumFOp, arith::MinimumFOp,
-           arith::MaxNumFOp, arith::MinNumFOp, arith::AddIOp, arith::MulIOp,
-           arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::MaxSIOp,
-           arith::MinSIOp, arith::MaxUIOp, arith::MinUIOp>(combiner) ||
-      !yielded.getType().isIntOrFloat())
-    return refuse("the op must accumulate by one associative operation");
-  if (isa<arith::AddFOp, arith::MulFOp>(combiner) &&
-      !getNumerics(op).getReorder())
-    return refuse("the numerics forbid reordering a reduction");
-  return combiner;
 }
 
 LinalgOp autosched::getEpilogue(Value result) {

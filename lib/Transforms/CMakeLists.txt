@@ -2,15 +2,18 @@ autosched_library(AutoschedTransforms
   Analysis.cpp
   Apply.cpp
   BindThreads.cpp
+  Combiner.cpp
   FuseEpilogue.cpp
   Loops.cpp
   MapToThreads.cpp
   PromoteToLds.cpp
   Reduction.cpp
   Regroup.cpp
+  Rows.cpp
   SplitReduction.cpp
   Tiles.cpp
   TileToWorkgroups.cpp
+  Winograd.cpp
   Codegen/AccessPattern.cpp
   Codegen/CheckKernel.cpp
   Codegen/ElementReader.cpp

@@ -10,8 +10,8 @@ using namespace mlir;
 using namespace autosched;
 using linalg::GenericOp;
 
-/// If `view` only splits and permutes the dimensions of its source, returns the
-/// map from the source's indices to the view's.
+/// If `view` only splits, crops and permutes the dimensions of its source,
+/// returns the map from the source's indices to the view's.
 static AffineMap invertView(ReadOp view) {
   if (view.getFill() || !view.getSymbols().empty())
     return {};
@@ -38,6 +38,10 @@ static AffineMap invertView(ReadOp view) {
       sizes.push_back(shape[dim]);
       rowMajor = rowMajor * shape[dim] + getAffineDimExpr(dim, context);
     }
+    // What a crop leaves out maps beyond the view, and is not written.
+    bool isCrop = sizes.size() == 1 && sizes.front() < source.getDimSize(i);
+    if (isCrop)
+      sizes.front() = source.getDimSize(i);
     if (llvm::product_of(sizes) != source.getDimSize(i) ||
         simplifyAffineExpr(rowMajor - index.getResult(0), shape.size(), 0) != 0)
       return {};
@@ -48,8 +52,9 @@ static AffineMap invertView(ReadOp view) {
       inverse[stride.second] = coordinate;
     }
   }
-  if (view.getType().getNumElements() != source.getNumElements())
-    return {};
+  for (auto [size, index] : llvm::zip(shape, inverse))
+    if (size > 1 && index == zero)
+      return {};
   return AffineMap::get(source.getRank(), 0, inverse, context);
 }
 

@@ -6,6 +6,7 @@
 
 #include "Reduction.h"
 
+#include "Combiner.h"
 #include "Tiles.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -14,24 +15,6 @@ using namespace mlir;
 using namespace autosched;
 using linalg::GenericOp;
 using linalg::LinalgOp;
-
-TypedAttr autosched::getNeutralElement(Operation *combiner) {
-  // Upstream's answers are wrong for a zero's sign, and for types that have no
-  // infinity.
-  auto type = dyn_cast<FloatType>(combiner->getResult(0).getType());
-  if (!type || isa<arith::MulFOp>(combiner))
-    return *arith::getNeutralElement(combiner);
-  const llvm::fltSemantics &semantics = type.getFloatSemantics();
-  if (isa<arith::AddFOp>(combiner))
-    return FloatAttr::get(type, APFloat::getZero(semantics, /*Negative=*/true));
-  if (isa<arith::MaxNumFOp, arith::MinNumFOp>(combiner) &&
-      APFloat::semanticsHasNaN(semantics))
-    return FloatAttr::get(type, APFloat::getNaN(semantics));
-  bool isNegative = isa<arith::MaximumFOp, arith::MaxNumFOp>(combiner);
-  return FloatAttr::get(type, APFloat::semanticsHasInf(semantics)
-                                  ? APFloat::getInf(semantics, isNegative)
-                                  : APFloat::getLargest(semantics, isNegative));
-}
 
 /// Whether `value` is zero when the inputs that `loop` indexes are.
 static bool vanishes(GenericOp op, unsigned loop, Value value) {
@@ -93,15 +76,8 @@ GenericOp autosched::maskReduction(RewriterBase &rewriter, GenericOp op,
       arith::ConstantOp::create(rewriter, loc, rewriter.getBoolAttr(false)));
   GenericOp masked = signature.create(rewriter, op);
   Value mask = masked.getBody()->getArgument(maskInput);
-  if (auto combiner = llvm::expectedToOptional(getCombiner(masked))) {
-    // Masking the term keeps the op one that can be cut into parts.
-    rewriter.setInsertionPoint(*combiner);
-    Value accumulator = masked.getRegionOutputArgs().front();
-    OpOperand &term =
-        (*combiner)->getOpOperand((*combiner)->getOperand(0) == accumulator);
-    Value neutral =
-        arith::ConstantOp::create(rewriter, loc, getNeutralElement(*combiner));
-    term.set(arith::SelectOp::create(rewriter, loc, mask, term.get(), neutral));
+  if (!llvm::errorToBool(checkRegroupable(masked))) {
+    Combiner::mask(rewriter, masked, mask);
   } else {
     Operation *yield = masked.getBody()->getTerminator();
     rewriter.setInsertionPoint(yield);

@@ -15,9 +15,6 @@ namespace autosched {
 /// Returns the outermost reduction loop longer than 1, else the last one.
 llvm::Expected<unsigned> findReductionLoop(mlir::linalg::LinalgOp op);
 
-/// `combiner` must be one that `getCombiner` gives.
-mlir::TypedAttr getNeutralElement(mlir::Operation *combiner);
-
 /// Makes the reduction `loop` of `op` safe to run past its end. Returns the op,
 /// perhaps rebuilt, and sets `fills` to the value that each operand must hold
 /// out there, or null where any will do.

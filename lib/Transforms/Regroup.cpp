@@ -167,6 +167,17 @@ llvm::Expected<GenericOp> autosched::viewAsContraction(RewriterBase &rewriter,
   return regrouping.apply(inputGroups);
 }
 
+GenericOp autosched::regroup(RewriterBase &rewriter, LinalgOp op,
+                             ArrayRef<LoopList> groups, unsigned numParallel) {
+  auto all = llvm::to_vector_of<unsigned>(llvm::seq(groups.size()));
+  GenericOp generic = normalize(rewriter, op);
+  Regrouping regrouping(rewriter, generic, groups, numParallel);
+  SmallVector<LoopList> inputGroups;
+  for (unsigned input = 0; input < generic.getNumDpsInputs(); ++input)
+    inputGroups.push_back(regrouping.getGroupsOf(input, all));
+  return regrouping.apply(inputGroups);
+}
+
 llvm::Expected<GenericOp> autosched::viewAsFlat(RewriterBase &rewriter,
                                                 LinalgOp op) {
   if (llvm::Error error = checkOutsideKernel(op))
@@ -178,12 +189,5 @@ llvm::Expected<GenericOp> autosched::viewAsFlat(RewriterBase &rewriter,
   SmallVector<LoopList> groups = {roles.independent};
   if (!roles.sequential.empty())
     groups.push_back(roles.sequential);
-  auto all = llvm::to_vector_of<unsigned>(llvm::seq(groups.size()));
-
-  GenericOp generic = normalize(rewriter, op);
-  Regrouping regrouping(rewriter, generic, groups, /*numParallel=*/1);
-  SmallVector<LoopList> inputGroups;
-  for (unsigned input = 0; input < generic.getNumDpsInputs(); ++input)
-    inputGroups.push_back(regrouping.getGroupsOf(input, all));
-  return regrouping.apply(inputGroups);
+  return regroup(rewriter, op, groups, /*numParallel=*/1);
 }

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Combiner.h"
 #include "Reduction.h"
 #include "Tiles.h"
 #include "autosched/Transforms/Analysis.h"
@@ -29,51 +30,15 @@ struct Dealing {
   int64_t granule;
 };
 
-/// Creates ops that fold partial results as an op's body does.
-class Folder {
-public:
-  explicit Folder(GenericOp op);
-
-  TypedAttr getNeutral() const { return neutral; }
-
-  /// Folds `input` into `init`: its first dimension, if it has one more.
-  GenericOp create(OpBuilder &builder, Value input, Value init) const;
-
-private:
-  OwningOpRef<Operation *> combiner;
-  TypedAttr neutral;
-};
-
 } // namespace
 
-Folder::Folder(GenericOp op) {
-  Operation *original = llvm::cantFail(getCombiner(op));
-  // A promise that the whole sum does not overflow says nothing of its parts.
-  if (auto flagged = dyn_cast<arith::AddIOp>(original))
-    flagged.setOverflowFlags(arith::IntegerOverflowFlags::none);
-  if (auto flagged = dyn_cast<arith::MulIOp>(original))
-    flagged.setOverflowFlags(arith::IntegerOverflowFlags::none);
-  neutral = getNeutralElement(original);
-  combiner = original->clone();
-  (*combiner)->setOperands({});
-}
-
-GenericOp Folder::create(OpBuilder &builder, Value input, Value init) const {
-  unsigned rank = cast<ShapedType>(init.getType()).getRank();
-  unsigned loops = cast<ShapedType>(input.getType()).getRank();
-  SmallVector<AffineExpr> indices = getDims(builder.getContext(), loops);
-  std::rotate(indices.begin(), indices.begin() + rank, indices.end());
-  auto inputMap = AffineMap::get(loops, 0, indices, builder.getContext());
-  SmallVector<IteratorType> iterators(rank, IteratorType::parallel);
-  iterators.resize(loops, IteratorType::reduction);
-  return GenericOp::create(
-      builder, combiner.get()->getLoc(), init.getType(), input, init,
-      ArrayRef{inputMap, inputMap.getSliceMap(loops - rank, rank)}, iterators,
-      [&](OpBuilder &nested, Location loc, ValueRange arguments) {
-        Operation *fold = nested.clone(*combiner.get());
-        fold->setOperands({arguments[1], arguments[0]});
-        linalg::YieldOp::create(nested, loc, fold->getResults());
-      });
+/// A promise that the whole sum does not overflow says nothing of its parts.
+static void dropOverflowFlags(GenericOp op) {
+  for (Value result : op.getBody()->getTerminator()->getOperands())
+    llvm::TypeSwitch<Operation *>(result.getDefiningOp())
+        .Case<arith::AddIOp, arith::MulIOp>([](auto update) {
+          update.setOverflowFlags(arith::IntegerOverflowFlags::none);
+        });
 }
 
 static SmallVector<int64_t> prepend(int64_t size, Value tensor) {
@@ -86,7 +51,8 @@ static SmallVector<int64_t> prepend(int64_t size, Value tensor) {
 /// of what it indexes.
 static GenericOp createPartial(OpBuilder &builder, GenericOp op,
                                const Dealing &dealing, ArrayRef<Value> fills,
-                               Value init) {
+                               ValueRange inits) {
+  dropOverflowFlags(op);
   Signature signature(op);
   AffineExpr part = builder.getAffineDimExpr(0);
   for (auto [i, operand, map, fill] :
@@ -110,7 +76,7 @@ static GenericOp createPartial(OpBuilder &builder, GenericOp op,
     operand = createRead(builder, op.getLoc(), operand, shape,
                          ArrayRef(indices).drop_front(), {}, fill);
   }
-  signature.operands.back() = init;
+  llvm::copy(inits, signature.operands.begin() + signature.numInputs);
   signature.iterators.insert(signature.iterators.begin(),
                              IteratorType::parallel);
   return signature.create(builder, op);
@@ -122,7 +88,7 @@ static llvm::Expected<unsigned> findRegroupableLoop(LinalgOp op) {
     return std::move(error);
   llvm::Expected<unsigned> loop = findReductionLoop(op);
   if (loop)
-    if (llvm::Error error = getCombiner(op).takeError())
+    if (llvm::Error error = checkRegroupable(op))
       return std::move(error);
   return loop;
 }
@@ -142,7 +108,7 @@ llvm::Expected<SplitReduction> autosched::splitReduction(RewriterBase &rewriter,
     return loop.takeError();
 
   GenericOp op = normalize(rewriter, target);
-  Folder folder(op);
+  Combiner combiner = llvm::cantFail(Combiner::match(op));
   int64_t extent = op.getStaticLoopRanges()[*loop];
   int64_t length =
       llvm::divideCeilSigned(llvm::divideCeilSigned(extent, ways), granule) *
@@ -152,30 +118,34 @@ llvm::Expected<SplitReduction> autosched::splitReduction(RewriterBase &rewriter,
   if (parts * length != extent)
     op = maskReduction(rewriter, op, *loop, fills);
 
-  Value init = op.getOutputs().front();
-  Value neutral = createSplat(rewriter, op.getLoc(), prepend(parts, init),
-                              folder.getNeutral());
+  SmallVector<int64_t> shape = prepend(parts, op.getResult(0));
+  auto neutrals =
+      llvm::map_to_vector(combiner.getNeutrals(), [&](TypedAttr neutral) {
+        return createSplat(rewriter, op.getLoc(), shape, neutral);
+      });
   GenericOp partial = createPartial(
-      rewriter, op, {*loop, parts, length, length}, fills, neutral);
-  GenericOp combine = folder.create(rewriter, partial.getResult(0), init);
+      rewriter, op, {*loop, parts, length, length}, fills, neutrals);
+  GenericOp combine = combiner.createFold(
+      rewriter, op.getLoc(), partial.getResults(), op.getOutputs());
   replaceAndErase(rewriter, op, combine.getResults());
   return SplitReduction{partial, combine};
 }
 
 /// Returns the loops around `op`, innermost first, if all that they carry is
-/// its accumulator and nothing else touches that.
+/// its accumulators and nothing else touches those.
 static llvm::Expected<SmallVector<scf::ForOp>> getCarryingLoops(LinalgOp op) {
   SmallVector<scf::ForOp> loops;
-  Value init = op.getDpsInits().front(), result = op->getResult(0);
+  ValueRange inits = op.getDpsInits(), results = op->getResults();
+  auto hasOneUse = [](Value value) { return value.hasOneUse(); };
   for (auto loop = op->getParentOfType<scf::ForOp>(); loop;
        loop = loop->getParentOfType<scf::ForOp>()) {
-    if (loop.getNumResults() != 1 || loop.getRegionIterArg(0) != init ||
-        loop.getYieldedValues().front() != result || !init.hasOneUse() ||
-        !result.hasOneUse())
-      return refuse("the loops around the op must carry just its result");
+    if (!llvm::equal(loop.getRegionIterArgs(), inits) ||
+        !llvm::equal(loop.getYieldedValues(), results) ||
+        !llvm::all_of(inits, hasOneUse) || !llvm::all_of(results, hasOneUse))
+      return refuse("the loops around the op must carry just its results");
     loops.push_back(loop);
-    init = loop.getInitArgs().front();
-    result = loop.getResult(0);
+    inits = loop.getInitArgs();
+    results = loop.getResults();
   }
   return loops;
 }
@@ -202,6 +172,41 @@ static llvm::Expected<Dealing> getSlices(LinalgOp op, const Slicing &slicing) {
   return Dealing{*loop, slicing.ways, length, slicing.granule.value_or(length)};
 }
 
+/// Folds each `lanes` slices of `producer`'s results within the wave, and
+/// returns views of what remains, in LDS.
+static SmallVector<Value> gatherSlices(OpBuilder &builder,
+                                       const Combiner &combiner,
+                                       Operation *producer, int64_t lanes) {
+  Location loc = producer->getLoc();
+  SmallVector<Value> parts = producer->getResults();
+  for (int64_t mask = 1; mask < lanes; mask *= 2) {
+    auto others = llvm::map_to_vector(parts, [&](Value part) -> Value {
+      return ShuffleOp::create(builder, loc, part, mask);
+    });
+    parts = combiner.createFold(builder, loc, others, parts).getResults();
+  }
+
+  SmallVector<int64_t> shape(
+      cast<ShapedType>(parts.front().getType()).getShape());
+  shape.front() /= lanes;
+  SmallVector<AffineExpr> indices = getDims(builder.getContext(), shape.size());
+  SmallVector<AffineExpr> slots = indices;
+  slots.front() = slots.front().floorDiv(lanes);
+  for (Value &part : parts) {
+    Value buffer =
+        allocateLds(builder, producer, shape, getElementTypeOrSelf(part));
+    WriteOp::create(
+        builder, loc, part, buffer,
+        AffineMap::get(shape.size(), 0, slots, builder.getContext()),
+        ValueRange());
+    part = buffer;
+  }
+  gpu::BarrierOp::create(builder, loc);
+  for (Value &part : parts)
+    part = createRead(builder, loc, part, shape, indices);
+  return parts;
+}
+
 llvm::Expected<SplitReduction>
 autosched::sliceReduction(RewriterBase &rewriter, LinalgOp target,
                           const Slicing &slicing) {
@@ -218,57 +223,48 @@ autosched::sliceReduction(RewriterBase &rewriter, LinalgOp target,
 
   GenericOp op = normalize(rewriter, target);
   Location loc = op.getLoc();
-  Folder folder(op);
+  Combiner combiner = llvm::cantFail(Combiner::match(op));
   Operation *outermost = loops->empty() ? op.getOperation() : loops->back();
-  OpOperand &entry = outermost->getOpOperands().back();
-  Value init = entry.get(), result = outermost->getResult(0);
-  SmallVector<OpOperand *> resultUses(
-      llvm::make_pointer_range(result.getUses()));
+  MutableArrayRef<OpOperand> entries =
+      outermost->getOpOperands().take_back(op.getNumResults());
+  auto inits =
+      llvm::map_to_vector(entries, [](OpOperand &use) { return use.get(); });
+  SmallVector<std::pair<OpOperand *, unsigned>> resultUses;
+  for (OpResult result : outermost->getResults())
+    for (OpOperand &use : result.getUses())
+      resultUses.emplace_back(&use, result.getResultNumber());
 
   rewriter.setInsertionPoint(outermost);
-  SmallVector<int64_t> shape = prepend(slicing.ways, init);
-  SmallVector<AffineExpr> indices = getDims(op.getContext(), shape.size());
-  Value neutral = createRead(
-      rewriter, loc, createSplat(rewriter, loc, shape, folder.getNeutral()),
-      shape, indices);
-  entry.set(neutral);
-  for (scf::ForOp loop : *loops) {
-    loop.getRegionIterArg(0).setType(neutral.getType());
-    loop.getResult(0).setType(neutral.getType());
+  SmallVector<int64_t> shape = prepend(slicing.ways, inits.front());
+  for (auto [i, entry, neutral] :
+       llvm::enumerate(entries, combiner.getNeutrals())) {
+    entry.set(createRead(rewriter, loc,
+                         createSplat(rewriter, loc, shape, neutral), shape,
+                         getDims(op.getContext(), shape.size())));
+    for (scf::ForOp loop : *loops) {
+      loop.getRegionIterArg(i).setType(entry.get().getType());
+      loop.getResult(i).setType(entry.get().getType());
+    }
   }
   rewriter.setInsertionPoint(op);
-  GenericOp partial = createPartial(rewriter, op, *dealing,
-                                    SmallVector<Value>(op.getNumOperands()),
-                                    op.getOutputs()[0]);
-  Value parts = loops->empty() ? partial.getResult(0) : result;
+  GenericOp partial =
+      createPartial(rewriter, op, *dealing,
+                    SmallVector<Value>(op.getNumOperands()), op.getOutputs());
+  Operation *last = loops->empty() ? partial.getOperation() : outermost;
   replaceAndErase(rewriter, op, partial.getResults());
 
-  rewriter.setInsertionPointAfterValue(parts);
-  for (int64_t mask = 1; mask < slicing.lanes; mask *= 2)
-    parts = folder
-                .create(rewriter, ShuffleOp::create(rewriter, loc, parts, mask),
-                        parts)
-                .getResult(0);
-  shape.front() /= slicing.lanes;
-  Value buffer =
-      allocateLds(rewriter, partial, shape, folder.getNeutral().getType());
-  auto identity =
-      AffineMap::get(shape.size(), 0, indices, rewriter.getContext());
-  WriteOp::create(rewriter, loc, parts, buffer,
-                  identity.replace(indices[0],
-                                   indices[0].floorDiv(slicing.lanes),
-                                   shape.size(), 0),
-                  ValueRange());
-  gpu::BarrierOp::create(rewriter, loc);
-
+  rewriter.setInsertionPointAfter(last);
+  SmallVector<Value> parts =
+      gatherSlices(rewriter, combiner, last, slicing.lanes);
   // Initial values that are loaded this late take no registers in the loop.
-  if (auto read = init.getDefiningOp<ReadOp>();
-      read && read->use_empty() && !isa<MemRefType>(read.getSource().getType()))
-    rewriter.moveOpBefore(read, rewriter.getBlock(),
-                          rewriter.getInsertionPoint());
-  GenericOp combine = folder.create(
-      rewriter, createRead(rewriter, loc, buffer, shape, indices), init);
-  for (OpOperand *use : resultUses)
-    use->set(combine.getResult(0));
+  for (Value init : inits)
+    if (auto read = init.getDefiningOp<ReadOp>();
+        read && read->use_empty() &&
+        !isa<MemRefType>(read.getSource().getType()))
+      rewriter.moveOpBefore(read, rewriter.getBlock(),
+                            rewriter.getInsertionPoint());
+  GenericOp combine = combiner.createFold(rewriter, loc, parts, inits);
+  for (auto [use, number] : resultUses)
+    use->set(combine.getResult(number));
   return SplitReduction{partial, combine};
 }

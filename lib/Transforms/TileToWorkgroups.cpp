@@ -10,6 +10,33 @@ using namespace mlir;
 using namespace autosched;
 using linalg::GenericOp;
 
+GenericOp autosched::createTile(OpBuilder &builder, GenericOp op,
+                                ArrayRef<int64_t> tile, ValueRange position) {
+  Signature signature(op);
+  AffineMap resultMap = signature.maps.back();
+  for (auto [operand, map] : llvm::zip(signature.operands, signature.maps)) {
+    auto type = dyn_cast<RankedTensorType>(operand.getType());
+    if (!type)
+      continue;
+    SmallVector<int64_t> shape(type.getShape());
+    SmallVector<AffineExpr> indices = getDims(op.getContext(), type.getRank());
+    SmallVector<Value> symbols;
+    for (auto [dim, loop] : llvm::enumerate(map.getResults())) {
+      std::optional<unsigned> axis = resultMap.getResultPosition(loop);
+      if (!axis)
+        continue;
+      shape[dim] = tile[*axis];
+      indices[dim] = indices[dim] +
+                     builder.getAffineSymbolExpr(symbols.size()) * shape[dim];
+      symbols.push_back(position[*axis]);
+    }
+    // Threads beyond the edge repeat the work of others, and write nothing.
+    operand =
+        createRead(builder, op.getLoc(), operand, shape, indices, symbols);
+  }
+  return signature.create(builder, op);
+}
+
 llvm::Expected<GenericOp> autosched::tileToWorkgroups(RewriterBase &rewriter,
                                                       linalg::LinalgOp target,
                                                       ArrayRef<int64_t> sizes) {
@@ -34,33 +61,9 @@ llvm::Expected<GenericOp> autosched::tileToWorkgroups(RewriterBase &rewriter,
   rewriter.setInsertionPointToStart(kernel.getBody());
   ValueRange position = kernel.getPosition();
 
-  Signature signature(op);
-  AffineMap resultMap = signature.maps.back();
-  AffineMap writeMap;
-  for (auto [i, operand, map] :
-       llvm::enumerate(signature.operands, signature.maps)) {
-    auto type = dyn_cast<RankedTensorType>(operand.getType());
-    if (!type)
-      continue;
-    SmallVector<int64_t> tileShape(type.getShape());
-    SmallVector<AffineExpr> indices = getDims(op.getContext(), type.getRank());
-    SmallVector<Value> symbols;
-    for (auto [dim, loop] : llvm::enumerate(map.getResults())) {
-      std::optional<unsigned> axis = resultMap.getResultPosition(loop);
-      if (!axis)
-        continue;
-      tileShape[dim] = (*tile)[*axis];
-      indices[dim] =
-          indices[dim] +
-          rewriter.getAffineSymbolExpr(symbols.size()) * tileShape[dim];
-      symbols.push_back(position[*axis]);
-    }
-    // Threads beyond the edge repeat the work of others, and write nothing.
-    operand = createRead(rewriter, loc, operand, tileShape, indices, symbols);
-    if (i >= signature.numInputs)
-      writeMap = operand.getDefiningOp<ReadOp>().getMap();
-  }
-  GenericOp tiled = signature.create(rewriter, op);
+  GenericOp tiled = createTile(rewriter, op, *tile, position);
+  AffineMap writeMap =
+      tiled.getOutputs().front().getDefiningOp<ReadOp>().getMap();
   for (auto [result, buffer] :
        llvm::zip(tiled.getResults(), kernel.getBuffers()))
     WriteOp::create(rewriter, loc, result, buffer, writeMap, position);

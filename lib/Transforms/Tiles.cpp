@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Tiles.h"
+
+#include "Combiner.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -111,8 +113,7 @@ GenericOp Signature::create(OpBuilder &builder, LinalgOp body) const {
                            inits, maps, iterators, cloneBody);
 }
 
-/// Creates the tensor 0, 1, ... `size` - 1.
-static Value createIota(OpBuilder &builder, Location loc, int64_t size) {
+Value autosched::createIota(OpBuilder &builder, Location loc, int64_t size) {
   Value empty = tensor::EmptyOp::create(builder, loc, ArrayRef(size),
                                         builder.getIndexType());
   auto iota = GenericOp::create(
@@ -127,6 +128,7 @@ static Value createIota(OpBuilder &builder, Location loc, int64_t size) {
 
 GenericOp autosched::normalize(RewriterBase &rewriter, LinalgOp op) {
   rewriter.setInsertionPoint(op);
+  Combiner::markPosition(op);
   Signature signature(op);
   llvm::SmallDenseMap<uint64_t, unsigned> inputOfLoop;
   op.getBlock()->walk([&](linalg::IndexOp index) {

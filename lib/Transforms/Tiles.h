@@ -75,6 +75,10 @@ mlir::Value createRead(mlir::OpBuilder &builder, mlir::Location loc,
                        llvm::ArrayRef<mlir::AffineExpr> indices,
                        mlir::ValueRange symbols = {}, mlir::Value fill = {});
 
+/// Creates the tensor 0, 1, ... `size` - 1.
+mlir::Value createIota(mlir::OpBuilder &builder, mlir::Location loc,
+                       int64_t size);
+
 mlir::Value createSplat(mlir::OpBuilder &builder, mlir::Location loc,
                         llvm::ArrayRef<int64_t> shape, mlir::TypedAttr element);
 
@@ -90,6 +94,18 @@ llvm::SmallVector<mlir::AffineExpr> getDims(mlir::MLIRContext *context,
 /// so an index beyond the end gives a coordinate beyond the end.
 llvm::SmallVector<mlir::AffineExpr> splitIndex(mlir::AffineExpr index,
                                                llvm::ArrayRef<int64_t> sizes);
+
+/// Rewrites `op` with one loop for each of `groups`, the parallel ones first.
+mlir::linalg::GenericOp regroup(mlir::RewriterBase &rewriter,
+                                mlir::linalg::LinalgOp op,
+                                llvm::ArrayRef<LoopList> groups,
+                                unsigned numParallel);
+
+/// Creates a copy of `op` that computes the tile of its results at `position`.
+mlir::linalg::GenericOp createTile(mlir::OpBuilder &builder,
+                                   mlir::linalg::GenericOp op,
+                                   llvm::ArrayRef<int64_t> tile,
+                                   mlir::ValueRange position);
 
 /// If a result of `kernel` is used only by a view that rearranges it, makes the
 /// kernel write that arrangement instead.

@@ -41,6 +41,7 @@ struct DeviceOptions {
   bool fma = true;
   bool reorder = true;
   bool flushDenormals = true;
+  bool winograd = true;
 
   /// Reads a pass, or the struct of its options.
   template <typename Source>
@@ -65,7 +66,8 @@ struct DeviceOptions {
              {"min-occupancy", source.minOccupancy}},
             source.fma,
             source.reorder,
-            source.flushDenormals};
+            source.flushDenormals,
+            source.winograd};
   }
 
   /// Sets `autosched.device` and `autosched.numerics` on `module`, or reports

@@ -43,6 +43,8 @@ defvar Autosched_DeviceOptions = [
   Option<"fma", "fma", "bool", "true", "Allow fused multiply-adds">,
   Option<"reorder", "reorder", "bool", "true",
          "Allow a reduction to be summed in another fixed order">,
+  Option<"winograd", "winograd", "bool", "true",
+         "Allow Winograd's algorithm for 3x3 convolutions">,
   Option<"flushDenormals", "flush-denormals", "bool", "true",
          "Allow flushing f32 denormals where they halve the rate (gfx803)">,
 ];

@@ -40,10 +40,18 @@ struct Contraction {
 /// innermost loop goes to `n` if it can, so that stores are contiguous.
 llvm::Expected<Contraction> matchContraction(mlir::linalg::LinalgOp op);
 
-/// Returns the op that folds each iteration into the accumulator, if `op`'s
-/// iterations may be regrouped: it has a neutral element, and for floating
-/// point the numerics allow it.
-llvm::Expected<mlir::Operation *> getCombiner(mlir::linalg::LinalgOp op);
+/// Succeeds if `op`'s iterations may be cut into parts and folded in any order.
+llvm::Error checkRegroupable(mlir::linalg::LinalgOp op);
+
+/// A map whose rows each read reductions of that row, as softmax does.
+struct Rows {
+  /// In program order.
+  llvm::SmallVector<mlir::linalg::LinalgOp> reductions;
+  int64_t count = 1;
+  LoopList rowLoops, columnLoops;
+};
+
+llvm::Expected<Rows> matchRows(mlir::linalg::LinalgOp op);
 
 /// Returns the elementwise op that alone uses `result`, element for element.
 mlir::linalg::LinalgOp getEpilogue(mlir::Value result);

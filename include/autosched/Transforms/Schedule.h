@@ -28,6 +28,14 @@ viewAsContraction(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op);
 llvm::Expected<mlir::linalg::GenericOp> viewAsFlat(mlir::RewriterBase &rewriter,
                                                    mlir::linalg::LinalgOp op);
 
+struct Winograd {
+  mlir::linalg::GenericOp filter, input, product, output;
+};
+
+/// Rewrites a 3x3 convolution as F(`tile` x `tile`, 3 x 3).
+llvm::Expected<Winograd> winograd(mlir::RewriterBase &rewriter,
+                                  mlir::linalg::LinalgOp op, int64_t tile);
+
 struct SplitReduction {
   mlir::linalg::GenericOp partial;
   mlir::linalg::GenericOp combine;
@@ -44,6 +52,16 @@ llvm::Expected<SplitReduction> splitReduction(mlir::RewriterBase &rewriter,
 llvm::Expected<mlir::linalg::GenericOp>
 tileToWorkgroups(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
                  llvm::ArrayRef<int64_t> sizes);
+
+struct TiledRows {
+  mlir::linalg::GenericOp map;
+  llvm::SmallVector<mlir::linalg::GenericOp> reductions;
+};
+
+/// Moves the map `op` into a kernel, with the reductions of its rows.
+llvm::Expected<TiledRows> tileRowsToWorkgroups(mlir::RewriterBase &rewriter,
+                                               mlir::linalg::LinalgOp op,
+                                               llvm::ArrayRef<int64_t> sizes);
 
 struct TiledReduction {
   mlir::linalg::GenericOp step;
@@ -108,6 +126,9 @@ llvm::Error pipeline(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
 /// Unrolls completely if `factor` is at least the trip count.
 llvm::Error unroll(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
                    int64_t factor);
+
+/// Threads of a workgroup for what a schedule leaves alone.
+inline constexpr int64_t kDefaultThreads = 64;
 
 /// The plain schedule. Returns the op that one thread runs in each iteration.
 llvm::Expected<mlir::linalg::GenericOp>

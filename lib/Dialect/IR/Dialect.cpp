@@ -60,5 +60,5 @@ NumericsAttr autosched::getNumerics(Operation *op) {
     if (auto numerics = scope->getAttrOfType<NumericsAttr>(kNumericsAttrName))
       return numerics;
   return NumericsAttr::get(op->getContext(), /*fma=*/true, /*reorder=*/true,
-                           /*flush_denormals=*/true);
+                           /*flush_denormals=*/true, /*winograd=*/true);
 }

@@ -97,6 +97,18 @@ private:
 
   void set(linalg::GenericOp op) { results.set(step->getResult(0), {op}); }
 
+  void set(const Winograd &parts) {
+    for (auto [result, op] :
+         llvm::zip(step->getResults(), std::array{parts.filter, parts.input,
+                                                  parts.product, parts.output}))
+      results.set(result, {op});
+  }
+
+  void set(const TiledRows &rows) {
+    set(rows.map);
+    results.set(step->getResult(1), rows.reductions);
+  }
+
   template <typename Pair>
   void set(Pair pair) {
     auto [first, second] = pair;
@@ -137,6 +149,15 @@ DiagnosedSilenceableFailure ViewAsFlatOp::apply(TransformRewriter &rewriter,
   });
 }
 
+DiagnosedSilenceableFailure WinogradOp::apply(TransformRewriter &rewriter,
+                                              TransformResults &results,
+                                              TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t tile = call.get(getTile(), getStaticTileAttr());
+  return call.onLinalg(
+      [&](LinalgOp op) { return winograd(rewriter, op, tile); });
+}
+
 DiagnosedSilenceableFailure SplitReductionOp::apply(TransformRewriter &rewriter,
                                                     TransformResults &results,
                                                     TransformState &state) {
@@ -155,6 +176,16 @@ TileToWorkgroupsOp::apply(TransformRewriter &rewriter,
   SmallVector<int64_t> tile = call.get(getTile(), getStaticTileAttr());
   return call.onLinalg(
       [&](LinalgOp op) { return tileToWorkgroups(rewriter, op, tile); });
+}
+
+DiagnosedSilenceableFailure
+TileRowsToWorkgroupsOp::apply(TransformRewriter &rewriter,
+                              TransformResults &results,
+                              TransformState &state) {
+  Invocation call(*this, results, state);
+  SmallVector<int64_t> tile = call.get(getTile(), getStaticTileAttr());
+  return call.onLinalg(
+      [&](LinalgOp op) { return tileRowsToWorkgroups(rewriter, op, tile); });
 }
 
 DiagnosedSilenceableFailure FuseEpilogueOp::apply(TransformRewriter &rewriter,

@@ -8,6 +8,7 @@
 #include "ElementReader.h"
 #include "Kernel.h"
 #include "Lanes.h"
+#include "View.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -64,7 +65,17 @@ static LogicalResult checkShuffle(ShuffleOp shuffle, const Device &device) {
   return success();
 }
 
+/// Whether `op` only describes a tensor, for the reads that go through it.
+static bool isLazy(Operation *op) {
+  return op->getNumResults() == 1 && !isa<ReadOp>(op) &&
+         isa<TensorType>(op->getResult(0).getType()) &&
+         !hasLayout(op->getResult(0)) && getLazySources(op->getResult(0)) &&
+         llvm::none_of(op->getOperands(), hasLayout);
+}
+
 static LogicalResult checkOp(Operation *op, const Device &device) {
+  if (isLazy(op))
+    return success();
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
       .Case([](ReadOp read) -> LogicalResult {
         if (hasLayout(read.getSource()))
@@ -106,7 +117,7 @@ static double getUnrolledSize(Operation *op, double threads) {
   auto multiply = [](ArrayRef<int64_t> sizes) {
     return std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies());
   };
-  if (auto generic = dyn_cast<linalg::GenericOp>(op))
+  if (auto generic = dyn_cast<linalg::GenericOp>(op); generic && !isLazy(op))
     return multiply(generic.getStaticLoopRanges()) / threads;
   if (auto read = dyn_cast<ReadOp>(op); read && hasLayout(read))
     return multiply(read.getType().getShape()) / threads;

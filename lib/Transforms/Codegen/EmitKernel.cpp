@@ -208,6 +208,8 @@ static SmallVector<Value> emitVectorBody(OpBuilder &builder, Block &body,
 }
 
 void KernelEmitter::emit(linalg::GenericOp op) {
+  if (!getLaneLayout(op.getType(0)))
+    return;
   SmallVector<unsigned> reductions;
   op.getReductionDims(reductions);
   SmallVector<int64_t> ranges = op.getStaticLoopRanges();

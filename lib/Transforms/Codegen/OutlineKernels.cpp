@@ -17,9 +17,6 @@
 using namespace mlir;
 using namespace autosched;
 
-/// Threads of a workgroup for what a schedule leaves alone.
-static constexpr int64_t kDefaultThreads = 64;
-
 static void eraseDeadOps(RewriterBase &rewriter, Block &block) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
     if (isOpTriviallyDead(&op) || (isa<KernelOp>(op) && op.use_empty()))
@@ -33,7 +30,8 @@ static bool isInMemory(Value tensor) {
 }
 
 /// Makes a kernel write the tensor in `use`.
-static LogicalResult materialize(RewriterBase &rewriter, OpOperand &use) {
+static LogicalResult materialize(RewriterBase &rewriter, OpOperand &use,
+                                 int64_t threads) {
   Value tensor = use.get();
   if (!isa<TensorType>(tensor.getType()) || isInMemory(tensor))
     return success();
@@ -52,12 +50,12 @@ static LogicalResult materialize(RewriterBase &rewriter, OpOperand &use) {
   }
   Location loc = op.getLoc();
   llvm::Expected<linalg::GenericOp> mapped =
-      mapToThreads(rewriter, op, kDefaultThreads);
+      mapToThreads(rewriter, op, threads);
   if (!mapped)
     return emitError(loc, llvm::toString(mapped.takeError()));
   absorbViews(rewriter, (*mapped)->getParentOfType<KernelOp>());
   // A view that has other users is not absorbed, and needs a copy of its own.
-  return materialize(rewriter, use);
+  return materialize(rewriter, use, threads);
 }
 
 /// Returns a use of a tensor that has to be in memory and is not, if any.
@@ -109,17 +107,20 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
   IRRewriter rewriter(task.getContext());
   if (!task.getBody().hasOneBlock())
     return task.emitError("a task must have exactly one block");
+  FailureOr<Device> device = getDevice(task);
+  if (failed(device))
+    return failure();
   Block &body = task.front();
   eraseDeadOps(rewriter, body);
   for (KernelOp kernel : body.getOps<KernelOp>())
     absorbViews(rewriter, kernel);
   while (OpOperand *use = findPendingUse(task)) {
-    if (failed(materialize(rewriter, *use)))
+    if (failed(materialize(rewriter, *use,
+                           std::min(kDefaultThreads, device->maxThreads))))
       return failure();
     eraseDeadOps(rewriter, body);
   }
-  FailureOr<Device> device = getDevice(task);
-  if (failed(device) || failed(checkScalars(task)))
+  if (failed(checkScalars(task)))
     return failure();
 
   for (KernelOp kernel : llvm::to_vector(body.getOps<KernelOp>())) {

@@ -37,12 +37,15 @@ def Autosched_NumericsAttr : Autosched_Attr<"Numerics", "numerics"> {
     - `reorder`: sum a reduction in another, but fixed, order.
     - `flush_denormals`: flush f32 denormals on chips that otherwise lose half
       their rate (gfx803).
+    - `winograd`: compute 3x3 convolutions by Winograd's algorithm, if `reorder`
+      is allowed too.
 
-    A module without the attribute allows all three.
+    A module without the attribute allows them all.
   }];
   let parameters = (ins DefaultValuedParameter<"bool", "true">:$fma,
                         DefaultValuedParameter<"bool", "true">:$reorder,
-                        DefaultValuedParameter<"bool", "true">:$flush_denormals);
+                        DefaultValuedParameter<"bool", "true">:$flush_denormals,
+                        DefaultValuedParameter<"bool", "true">:$winograd);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

@@ -74,6 +74,38 @@ def ViewAsFlatOp : Step<"view_as_flat", true, ""> {
   let results = (outs Handle:$viewed);
 }
 
+def WinogradOp : Step<"winograd", true, [{
+    `tile` custom<Tunable>($tile, $static_tile)
+  }]> {
+  let summary = "Rewrites a 3x3 convolution by Winograd's algorithm";
+  let description = [{
+    F(2x2, 3x3) or F(4x4, 3x3), for any layout, size and padding. With `p` for
+    `tile` + 2, it leaves four ops, each of which needs a kernel:
+
+    | Result | Shape | Give each thread |
+    |---|---|---|
+    | `filter` | p x p x channels x features | p x p |
+    | `input` | p x p x patches x channels | p x p |
+    | `product` | p x p x patches x features | a tile, as a contraction |
+    | `output` | images x rows x columns x features | `tile` x `tile` |
+
+    The epilogue belongs to `output`'s kernel. `filter`'s runs only once if the
+    filter is a parameter.
+
+    ```mlir
+    %filter, %input, %product, %output = transform.autosched.winograd %conv tile 2
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op,
+                                  !transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails unless the op is in f32 or f64, has a stride and
+    a dilation of 1 and no groups, and the numerics allow it.
+  }];
+  let arguments = (ins Handle:$target, Param:$tile, Literal:$static_tile);
+  let results = (outs Handle:$filter, Handle:$input, Handle:$product,
+                      Handle:$output);
+}
+
 def SplitReductionOp : Step<"split_reduction", true, [{
     `ways` custom<Tunable>($ways, $static_ways)
     oilist(`granule` custom<Tunable>($granule, $static_granule))
@@ -91,8 +123,8 @@ def SplitReductionOp : Step<"split_reduction", true, [{
         : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
     ```
 
-    Consumes the handle. Fails unless the op accumulates one result by one
-    associative operation, or if the numerics forbid reordering.
+    Consumes the handle. Fails unless the op accumulates each result by one
+    associative operation or is an argmax, or if the numerics forbid reordering.
   }];
   let arguments = (ins Handle:$target, Param:$ways, Literal:$static_ways,
                        Param:$granule, Literal:$static_granule);
@@ -119,6 +151,29 @@ def TileToWorkgroupsOp : Step<"tile_to_workgroups", true, [{
   }];
   let arguments = (ins Handle:$target, Params:$tile, Literals:$static_tile);
   let results = (outs Handle:$tiled);
+}
+
+def TileRowsToWorkgroupsOp : Step<"tile_rows_to_workgroups", true, [{
+    `tile` custom<Tunables>($tile, $static_tile)
+  }]> {
+  let summary = "Gives each workgroup whole rows, with their reductions";
+  let description = [{
+    For a map whose rows read reductions of themselves, as in softmax and layer
+    norm. It is viewed as rows x columns and tiled like `tile_to_workgroups`.
+    The kernel first computes those reductions for its own rows, and passes
+    their results through LDS. `reductions` holds them in program order, each as
+    rows x iterations; `transform.split_handle` takes it apart.
+
+    ```mlir
+    %map, %reductions = transform.autosched.tile_rows_to_workgroups %softmax
+        tile [4, 1024]
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails if a row reads another row's reduction.
+  }];
+  let arguments = (ins Handle:$target, Params:$tile, Literals:$static_tile);
+  let results = (outs Handle:$map, Handle:$reductions);
 }
 
 def FuseEpilogueOp : Step<"fuse_epilogue", false, ""> {

@@ -1,0 +1,195 @@
+//===- WinogradSketch.cpp - 3x3 convolutions by minimal filtering ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// The product has the contraction's knobs. In the transforms around it, a
+// thread takes one patch and `vector` channels.
+//
+//===----------------------------------------------------------------------===//
+
+#include "ContractionSketch.h"
+#include "SequenceBuilder.h"
+#include "Sketches.h"
+
+using namespace mlir;
+using namespace autosched;
+using llvm::divideCeilSigned;
+
+namespace {
+
+/// The kernel of one transform. Its result has two dimensions for the patch,
+/// one that counts patches and one of channels.
+struct Transform {
+  int64_t patchSize;
+  /// Patches lie in `lines` rows of `patches`.
+  int64_t lines, patches, channels;
+  int64_t loadedSize;
+  int64_t vector, channelThreads, patchThreads;
+
+  KernelProfile profile(int64_t elementBytes) const;
+};
+
+class WinogradSketch : public ContractionSketch {
+public:
+  WinogradSketch(int64_t tile, TaskView product, TaskView output,
+                 bool hasConstantFilter, const Device &device);
+
+  SmallVector<KernelProfile, 2>
+  profile(ArrayRef<int64_t> decisions) const override;
+
+private:
+  void buildSteps(SequenceBuilder &steps,
+                  ArrayRef<int64_t> decisions) const override;
+
+  Transform describe(int64_t patchSize, int64_t loadedSize, int64_t lines,
+                     int64_t patches, int64_t channels, int64_t vector) const;
+  /// Of the filter, the input and the output.
+  std::array<Transform, 3> getTransforms(int64_t vector) const;
+
+  int64_t tile;
+  TaskView output;
+  bool hasConstantFilter;
+};
+
+} // namespace
+
+KernelProfile Transform::profile(int64_t elementBytes) const {
+  KernelProfile kernel;
+  kernel.grid = {lines, divideCeilSigned(patches, patchThreads),
+                 divideCeilSigned(channels, channelThreads * vector)};
+  int64_t loads = loadedSize * loadedSize, stores = patchSize * patchSize;
+  kernel.footprint = {.threads = patchThreads * channelThreads,
+                      .registers =
+                          24 + countRegisters(loads * vector * elementBytes)};
+  kernel.once = {
+      .arithmetic =
+          double(vector * patchSize * (patchSize + loadedSize) * loadedSize) /
+          2,
+      .addressing = double(4 * (loads + stores)),
+      .globalLoads = double(loads),
+      .globalStores = double(stores),
+      .globalBytes = double((loads + stores) * vector * elementBytes)};
+  kernel.distinctBytes =
+      double(lines * patches * channels * stores * elementBytes);
+  return kernel;
+}
+
+WinogradSketch::WinogradSketch(int64_t tile, TaskView product, TaskView output,
+                               bool hasConstantFilter, const Device &device)
+    : ContractionSketch(std::move(product), /*lhs=*/0, /*rhs=*/1, device),
+      tile(tile), output(std::move(output)),
+      hasConstantFilter(hasConstantFilter) {
+  name = "winograd" + std::to_string(tile);
+  // The patch's elements are already a batch that fills the device.
+  llvm::find_if(knobs, [](Knob &knob) {
+    return knob.name == "split";
+  })->values = {1};
+  knobs.push_back(
+      {"vector",
+       getPowersOfTwo(
+           1, std::min(8 / tile, getVectorLimit(device, view.widestBytes)))});
+}
+
+Transform WinogradSketch::describe(int64_t patchSize, int64_t loadedSize,
+                                   int64_t lines, int64_t patches,
+                                   int64_t channels, int64_t vector) const {
+  vector = std::gcd(vector, channels);
+  int64_t threads = llvm::bit_floor<uint64_t>(
+      std::min({int64_t(64), device.maxThreads, device.maxThreadsPerAxis[0]}));
+  int64_t channelThreads =
+      std::min<int64_t>(threads, llvm::PowerOf2Ceil(channels / vector));
+  return {patchSize,      lines,
+          patches,        channels,
+          loadedSize,     vector,
+          channelThreads, std::min(threads / channelThreads, patches)};
+}
+
+std::array<Transform, 3> WinogradSketch::getTransforms(int64_t vector) const {
+  int64_t patch = tile + 2;
+  ArrayRef<int64_t> shape = output.extents;
+  return {describe(patch, 3, 1, view.extents[k], view.extents[n], 1),
+          describe(patch, patch, 1, view.extents[m], view.extents[k], vector),
+          describe(tile, patch, shape[0] * shape[1] / tile, shape[2] / tile,
+                   shape[3], vector)};
+}
+
+SmallVector<KernelProfile, 2>
+WinogradSketch::profile(ArrayRef<int64_t> decisions) const {
+  auto [filter, input, result] = getTransforms(decisions.back());
+  SmallVector<KernelProfile, 2> kernels;
+  if (!hasConstantFilter)
+    kernels.push_back(filter.profile(view.widestBytes));
+  kernels.push_back(input.profile(view.widestBytes));
+  kernels.append(ContractionSketch::profile(decisions.drop_back()));
+  kernels.push_back(result.profile(view.widestBytes));
+  return kernels;
+}
+
+void WinogradSketch::buildSteps(SequenceBuilder &steps,
+                                ArrayRef<int64_t> decisions) const {
+  auto [filter, input, result] = getTransforms(decisions.back());
+  SmallVector<Value> ops = steps.winograd(steps.matchRoot(), tile);
+  for (auto [op, transform] : {std::pair(ops[0], filter), {ops[1], input}})
+    steps.bindThreads(steps.tileToWorkgroups(
+                          op, {transform.patchSize, transform.patchSize,
+                               transform.patchThreads,
+                               transform.channelThreads * transform.vector}),
+                      {{transform.patchThreads, transform.channelThreads}});
+  buildProduct(steps, ops[2], decisions.drop_back());
+  Value last =
+      steps.tileToWorkgroups(ops[3], {tile, tile * result.patchThreads,
+                                      result.channelThreads * result.vector});
+  if (output.fusesEpilogue)
+    steps.fuseEpilogue(last);
+  steps.bindThreads(last, {{result.patchThreads, result.channelThreads}});
+}
+
+static bool dependsOnlyOnParameters(Value tensor) {
+  auto task = tensor.getParentRegion()->getParentOfType<func::FuncOp>();
+  llvm::SetVector<Value> reached;
+  reached.insert(tensor);
+  for (unsigned next = 0; next < reached.size(); ++next) {
+    if (Operation *producer = reached[next].getDefiningOp())
+      reached.insert_range(producer->getOperands());
+    else if (!task.getArgAttr(cast<BlockArgument>(reached[next]).getArgNumber(),
+                              kParameterAttrName))
+      return false;
+  }
+  return true;
+}
+
+std::unique_ptr<Sketch> autosched::deriveWinogradSketch(func::FuncOp task,
+                                                        const Device &device,
+                                                        int64_t tile) {
+  bool hasConstantFilter = false, isProductPlain = false;
+  std::optional<TaskView> output = viewTask(
+      task,
+      [&](RewriterBase &rewriter,
+          linalg::LinalgOp root) -> llvm::Expected<linalg::GenericOp> {
+        llvm::Expected<Winograd> parts = winograd(rewriter, root, tile);
+        if (!parts)
+          return parts.takeError();
+        hasConstantFilter = dependsOnlyOnParameters(parts->filter.getResult(0));
+        // With one patch or one feature, the product is no matrix product.
+        Contraction loops = llvm::cantFail(matchContraction(parts->product));
+        isProductPlain = !loops.m.empty() && !loops.n.empty();
+        return parts->output;
+      });
+  if (!output || !isProductPlain)
+    return nullptr;
+  TaskView product =
+      *viewTask(task, [&](RewriterBase &rewriter, linalg::LinalgOp root) {
+        return viewAsContraction(
+            rewriter, llvm::cantFail(winograd(rewriter, root, tile)).product);
+      });
+  product.epilogueArithmetic = 0;
+  product.epilogueInputs = 0;
+  product.storedBytes = product.widestBytes;
+  // The product's input is still in the cache, but its filter is not.
+  product.inputBytes = double(product.outputs / product.extents[1] *
+                              product.reduction * product.widestBytes);
+  return std::make_unique<WinogradSketch>(
+      tile, std::move(product), std::move(*output), hasConstantFilter, device);
+}
