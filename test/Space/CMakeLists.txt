@@ -1,0 +1,1 @@
+autosched_tool(autosched-test-draw DrawSchedules.cpp MLIR LINK AutoschedPipeline)

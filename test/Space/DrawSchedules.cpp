@@ -1,0 +1,86 @@
+//===- DrawSchedules.cpp - Gives each task a random schedule --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+//   autosched-test-draw FILE SEED
+//
+// FILE has a device and tasks. Prints it with a schedule for each task: a
+// random point of a random sketch. Lists the draws on standard error.
+//
+//===----------------------------------------------------------------------===//
+
+#include "autosched/Graph/Task.h"
+#include "autosched/Pipeline/Registration.h"
+#include "autosched/Space/Sketch.h"
+#include "mlir/Parser/Parser.h"
+
+#include <random>
+
+using namespace mlir;
+using namespace autosched;
+
+static std::optional<Decisions> draw(const Sketch &sketch, const Device &device,
+                                     std::mt19937_64 &random) {
+  std::vector<Decisions> points;
+  sketch.enumerate(
+      [&](ArrayRef<int64_t> point) { points.emplace_back(point); });
+  for (size_t left = points.size(); left > 0; --left) {
+    std::swap(points[random() % left], points[left - 1]);
+    auto kernels = sketch.profile(points[left - 1]);
+    if (!findViolation(kernels, device) &&
+        llvm::all_of(kernels, [&](const KernelProfile &kernel) {
+          return kernel.footprint.registers <=
+                 device.getRegisterCap(kernel.footprint.threads);
+        }))
+      return points[left - 1];
+  }
+  return std::nullopt;
+}
+
+static void addSchedule(func::FuncOp task, const Device &device,
+                        std::mt19937_64 &random) {
+  auto sketches = deriveSketches(task, device);
+  // The plain sketch, which is the first, gets a small share.
+  llvm::shuffle(sketches.begin() + 1, sketches.end(), random);
+  if (random() % 8 != 0)
+    std::reverse(sketches.begin(), sketches.end());
+  for (const std::unique_ptr<Sketch> &sketch : sketches) {
+    std::optional<Decisions> decisions = draw(*sketch, device, random);
+    if (!decisions)
+      continue;
+    OpBuilder builder(task);
+    sketch->build(builder, task.getLoc(), (task.getName() + "_schedule").str(),
+                  *decisions);
+    llvm::errs() << task.getName() << ": " << sketch->getName();
+    for (auto [knob, value] : llvm::zip(sketch->getKnobs(), *decisions))
+      llvm::errs() << ' ' << knob.name << '=' << value;
+    llvm::errs() << '\n';
+    return;
+  }
+}
+
+int main(int argc, char **argv) {
+  uint64_t seed = 0;
+  if (argc != 3 || StringRef(argv[2]).getAsInteger(10, seed))
+    return 2;
+  DialectRegistry registry;
+  autosched::registerAllDialects(registry);
+  MLIRContext context(registry);
+  context.loadDialect<transform::TransformDialect>();
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(argv[1], &context);
+  if (!module)
+    return 1;
+  FailureOr<Device> device = getDevice(*module);
+  if (failed(device))
+    return 1;
+
+  std::mt19937_64 random(seed);
+  for (func::FuncOp task : getTasks(*module))
+    addSchedule(task, *device, random);
+  (*module)->setAttr(transform::TransformDialect::kWithNamedSequenceAttrName,
+                     UnitAttr::get(&context));
+  module->print(llvm::outs());
+  return 0;
+}
