@@ -1,4 +1,5 @@
 autosched_library(AutoschedGraph
+  BatchNorm.cpp
   Calls.cpp
   CanonicalText.cpp
   Classify.cpp
@@ -11,6 +12,7 @@ autosched_library(AutoschedGraph
   Grouping.cpp
   Invariance.cpp
   InvariantWork.cpp
+  Layout.cpp
   MapBuilder.cpp
   MaterializeViews.cpp
   Normalize.cpp
@@ -22,6 +24,8 @@ autosched_library(AutoschedGraph
   Shapes.cpp
   Supported.cpp
   Task.cpp
+  Transposer.cpp
+  Weights.cpp
 
   MLIR
   LINK

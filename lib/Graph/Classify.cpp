@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Classify.h"
+#include "Shapes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -80,4 +81,19 @@ bool autosched::isSumOfProducts(linalg::LinalgOp op) {
     int64_t rhs = traceInput(product->getOperand(1));
     return std::min(lhs, rhs) == 0 && std::max(lhs, rhs) == 1;
   });
+}
+
+std::optional<unsigned> autosched::findWeights(linalg::LinalgOp op,
+                                               Invariance &invariance) {
+  if (!isSumOfProducts(op))
+    return std::nullopt;
+  for (unsigned position : {0, 1}) {
+    OpOperand &weights = op->getOpOperand(position);
+    if (isa<TensorType>(weights.get().getType()) &&
+        selectsLoops(op.getMatchingIndexingMap(&weights)) &&
+        invariance.isInvariant(weights.get()) &&
+        !invariance.isInvariant(op->getOperand(1 - position)))
+      return position;
+  }
+  return std::nullopt;
 }

@@ -7,6 +7,7 @@
 #ifndef AUTOSCHED_LIB_GRAPH_CLASSIFY_H
 #define AUTOSCHED_LIB_GRAPH_CLASSIFY_H
 
+#include "Invariance.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace autosched {
@@ -28,6 +29,11 @@ mlir::Operation *getAccumulatingOp(mlir::linalg::LinalgOp op);
 /// Returns whether `op` sums the products of its first two inputs, perhaps
 /// after casts and zero points.
 bool isSumOfProducts(mlir::linalg::LinalgOp op);
+
+/// If `op` is a sum of products of data with weights, which are the same in
+/// every call, returns the position of the weights.
+std::optional<unsigned> findWeights(mlir::linalg::LinalgOp op,
+                                    Invariance &invariance);
 
 } // namespace autosched
 

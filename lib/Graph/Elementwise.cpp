@@ -13,6 +13,8 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 
+#include <cmath>
+
 using namespace mlir;
 using namespace autosched;
 
@@ -90,14 +92,17 @@ TypedAttr autosched::getSplatValue(Value tensor) {
              : nullptr;
 }
 
-TypedAttr autosched::foldNarrowing(Operation *op) {
+TypedAttr autosched::foldFloatOp(Operation *op) {
   auto narrowing = dyn_cast<arith::TruncFOp>(op);
   APFloat value(0.0);
-  if (!narrowing || narrowing.getRoundingmode() ||
-      !isa<Float32Type, Float16Type, BFloat16Type>(narrowing.getType()) ||
-      !matchPattern(narrowing.getIn(), m_ConstantFloat(&value)))
+  if ((narrowing ? narrowing.getRoundingmode().has_value()
+                 : !isa<math::RsqrtOp>(op)) ||
+      !isa<Float32Type, Float16Type, BFloat16Type>(op->getResultTypes()[0]) ||
+      !matchPattern(op->getOperand(0), m_ConstantFloat(&value)))
     return nullptr;
-  auto type = cast<FloatType>(narrowing.getType());
+  if (!narrowing)
+    value = APFloat(1 / std::sqrt(value.convertToDouble()));
+  auto type = cast<FloatType>(op->getResultTypes()[0]);
   bool isInexact = false;
   value.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven,
                 &isInexact);

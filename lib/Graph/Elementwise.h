@@ -51,9 +51,10 @@ bool hasCheapBody(mlir::linalg::LinalgOp op);
 /// Returns the element of `tensor` if all are one known constant, or null.
 mlir::TypedAttr getSplatValue(mlir::Value tensor);
 
-/// Returns the result of `op` if it narrows a float constant, or null. Upstream
-/// folds only exact ones, which leaves f64 in the bodies of f32 models.
-mlir::TypedAttr foldNarrowing(mlir::Operation *op);
+/// Returns the result of `op` if it narrows a float constant or takes its
+/// reciprocal square root, or null. Upstream folds only exact narrowings, which
+/// leaves f64 in the bodies of f32 models.
+mlir::TypedAttr foldFloatOp(mlir::Operation *op);
 
 /// Returns a tensor of `type` with undefined elements.
 mlir::Value createEmpty(mlir::OpBuilder &builder, mlir::Location loc,

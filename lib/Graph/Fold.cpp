@@ -32,7 +32,7 @@ static void addDialectCanonicalizations(RewritePatternSet &patterns) {
 
 static LogicalResult narrowConstant(arith::TruncFOp op,
                                     PatternRewriter &rewriter) {
-  TypedAttr value = foldNarrowing(op);
+  TypedAttr value = foldFloatOp(op);
   if (!value)
     return failure();
   rewriter.replaceOpWithNewOp<arith::ConstantOp>(op, value);

@@ -7,6 +7,7 @@
 #include "Invariance.h"
 #include "Elementwise.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -35,4 +36,32 @@ bool Invariance::isInvariant(Operation *op) {
   bool invariant = llvm::all_of(
       getUsedValues(op), [&](Value value) { return isInvariant(value); });
   return known[op] = invariant;
+}
+
+InvariantValues autosched::findInvariantValues(linalg::GenericOp op,
+                                               Invariance &invariance) {
+  InvariantValues values;
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (invariance.isInvariant(input->get()))
+      values[op.getMatchingBlockArgument(input)] =
+          getUnusedDimsBitVector(op.getMatchingIndexingMap(input)).flip();
+
+  for (Operation &nested : op.getBody()->without_terminator()) {
+    // Conditions and indices are cheaper to compute than to store.
+    if (nested.getNumResults() != 1 || nested.getNumOperands() == 0 ||
+        nested.getNumRegions() != 0 || nested.getResultTypes()[0].isIndex() ||
+        nested.getResultTypes()[0].isInteger(1))
+      continue;
+    llvm::SmallBitVector loops(op.getNumLoops());
+    bool readsTensor = false, isInvariant = true;
+    for (Value operand : nested.getOperands()) {
+      loops |= values.lookup(operand);
+      readsTensor |= values.contains(operand);
+      isInvariant &= values.contains(operand) ||
+                     operand.getDefiningOp<arith::ConstantOp>();
+    }
+    if (readsTensor && isInvariant)
+      values[nested.getResult(0)] = loops;
+  }
+  return values;
 }

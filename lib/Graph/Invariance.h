@@ -8,7 +8,9 @@
 #define AUTOSCHED_LIB_GRAPH_INVARIANCE_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/PatternMatch.h"
+#include "llvm/ADT/SmallBitVector.h"
 
 namespace autosched {
 
@@ -33,6 +35,13 @@ private:
   mlir::func::FuncOp function;
   llvm::DenseMap<mlir::Operation *, bool> known;
 };
+
+/// The values of a body that come from tensors and are the same in every call,
+/// each with the loops that it varies along.
+using InvariantValues = llvm::MapVector<mlir::Value, llvm::SmallBitVector>;
+
+InvariantValues findInvariantValues(mlir::linalg::GenericOp op,
+                                    Invariance &invariance);
 
 } // namespace autosched
 

@@ -8,43 +8,9 @@
 #include "Invariance.h"
 #include "MapBuilder.h"
 #include "Steps.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "llvm/ADT/SmallBitVector.h"
 
 using namespace mlir;
 using namespace autosched;
-
-/// The values of a body that are the same in every call, each with the loops
-/// that it varies along.
-using InvariantValues = llvm::MapVector<Value, llvm::SmallBitVector>;
-
-static InvariantValues findInvariantValues(linalg::GenericOp op,
-                                           Invariance &invariance) {
-  InvariantValues values;
-  for (OpOperand *input : op.getDpsInputOperands())
-    if (invariance.isInvariant(input->get()))
-      values[op.getMatchingBlockArgument(input)] =
-          getUnusedDimsBitVector(op.getMatchingIndexingMap(input)).flip();
-
-  for (Operation &nested : op.getBody()->without_terminator()) {
-    // Conditions and indices are cheaper to compute than to store.
-    if (nested.getNumResults() != 1 || nested.getNumOperands() == 0 ||
-        nested.getNumRegions() != 0 || nested.getResultTypes()[0].isIndex() ||
-        nested.getResultTypes()[0].isInteger(1))
-      continue;
-    llvm::SmallBitVector loops(op.getNumLoops());
-    bool readsTensor = false, isInvariant = true;
-    for (Value operand : nested.getOperands()) {
-      loops |= values.lookup(operand);
-      readsTensor |= values.contains(operand);
-      isInvariant &= values.contains(operand) ||
-                     operand.getDefiningOp<arith::ConstantOp>();
-    }
-    if (readsTensor && isInvariant)
-      values[nested.getResult(0)] = loops;
-  }
-  return values;
-}
 
 static bool isWorthStoring(Value value, const InvariantValues &values) {
   Operation *op = value.getDefiningOp();

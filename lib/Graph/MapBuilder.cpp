@@ -74,7 +74,7 @@ void MapBuilder::cloneAndFold(Operation &op, IRMapping &mapping) {
     if (matchPattern(mapping.lookupOrDefault(check.getArg()), m_One()))
       return;
   Operation *clone = body.clone(op, mapping);
-  if (TypedAttr value = foldNarrowing(clone))
+  if (TypedAttr value = foldFloatOp(clone))
     clone = arith::ConstantOp::create(body, op.getLoc(), value);
   mapping.map(op.getResults(), clone->getResults());
   SmallVector<Value> folded;

@@ -61,6 +61,8 @@ static void dropConstantDimensions(RewriterBase &rewriter,
                                    linalg::GenericOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   for (auto [operand, map] : llvm::zip_equal(op->getOpOperands(), maps)) {
+    if (!isa<TensorType>(operand.get().getType()))
+      continue;
     SmallVector<int64_t> original(getShape(operand.get())), shape, dropped;
     for (auto [dim, size] : llvm::enumerate(original)) {
       if (size == 1 && isa<AffineConstantExpr>(map.getResult(dim)))

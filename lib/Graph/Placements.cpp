@@ -41,10 +41,11 @@ static Piece makeDensePiece(Value tensor, SmallVector<OpFoldResult> offsets) {
   return {tensor, std::move(offsets), std::move(strides)};
 }
 
-/// Returns `piece` padded to `shape`, or null if no view can do that. A view is
-/// better than a gather: it fuses, and its loads can be vectors.
+/// Returns `piece` padded to `shape`, by default with zeros, or null if no view
+/// can do that. A view is better than a gather: it fuses, and its loads can be
+/// vectors.
 static Value padToShape(OpBuilder &builder, Location loc, const Piece &piece,
-                        Shape shape) {
+                        Shape shape, TypedAttr padding = {}) {
   Type element = getElementTypeOrSelf(piece.tensor);
   std::optional<SmallVector<int64_t>> low = getConstantIntValues(piece.offsets);
   if (!low || !areAllConstantIntValue(piece.strides, 1) ||
@@ -57,11 +58,11 @@ static Value padToShape(OpBuilder &builder, Location loc, const Piece &piece,
       return nullptr;
     high.push_back(builder.getIndexAttr(extent - offset - size));
   }
-  Value zero =
-      arith::ConstantOp::create(builder, loc, builder.getZeroAttr(element));
+  Value outside = arith::ConstantOp::create(
+      builder, loc, padding ? padding : builder.getZeroAttr(element));
   return builder.createOrFold<tensor::PadOp>(
       loc, RankedTensorType::get(shape, element), piece.tensor,
-      getAsIndexOpFoldResult(builder.getContext(), *low), high, zero);
+      getAsIndexOpFoldResult(builder.getContext(), *low), high, outside);
 }
 
 static Candidate locate(OpBuilder &builder, Location loc, MapBuilder &map,
@@ -104,6 +105,10 @@ static Candidate locate(OpBuilder &builder, Location loc, MapBuilder &map,
 /// Returns `base` with the pieces written over it in order.
 static Value overlay(OpBuilder &builder, Location loc, Value base,
                      ArrayRef<Piece> pieces) {
+  // This is how StableHLO and bufferized code spell a pad.
+  if (TypedAttr splat = getSplatValue(base); splat && pieces.size() == 1)
+    if (Value pad = padToShape(builder, loc, pieces[0], getShape(base), splat))
+      return pad;
   MapBuilder map(loc, getShape(base));
   Value element;
   if (!base.getDefiningOp<tensor::EmptyOp>())

@@ -5,11 +5,14 @@
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
+#include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Passes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Dominance.h"
@@ -38,13 +41,40 @@ static void mergeRepeatedOps(func::FuncOp function) {
   eliminateCommonSubExpressions(rewriter, dominance, function);
 }
 
+static void arrangeOperands(func::FuncOp function, Layout layout) {
+  foldBroadcastFactors(function);
+  eraseUnusedOps(function);
+  chooseLayout(function, layout);
+  repackWeights(function);
+  eraseUnusedOps(function);
+  normalizeOps(function);
+}
+
+static void fuse(func::FuncOp function) {
+  splitInvariantWork(function);
+  eraseUnusedOps(function);
+  fuseElementwise(function);
+}
+
+static FailureOr<Layout> parseLayout(StringRef name, Location loc) {
+  if (name == "auto")
+    return Layout::Auto;
+  if (name == "nchw")
+    return Layout::Nchw;
+  if (name == "nhwc")
+    return Layout::Nhwc;
+  return emitError(loc) << "layout must be auto, nchw or nhwc, not '" << name
+                        << "'";
+}
+
 namespace {
 struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
   using Base::Base;
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (!entry.empty() && failed(keepEntry(module, entry)))
+    FailureOr<Layout> chosen = parseLayout(layout, module.getLoc());
+    if (failed(chosen) || (!entry.empty() && failed(keepEntry(module, entry))))
       return signalPassFailure();
     inlineCalls(module);
     SmallVector<func::FuncOp> functions = getHostFunctions(module);
@@ -61,9 +91,10 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
       passScalarsAsTensors(function);
       eraseUnusedOps(function);
       normalizeOps(function);
-      splitInvariantWork(function);
-      eraseUnusedOps(function);
-      fuseElementwise(function);
+      arrangeOperands(function, *chosen);
+      fuse(function);
+      if (foldBatchNorms(function))
+        fuse(function);
       materializeViews(function);
       eraseUnusedOps(function);
     }

@@ -50,12 +50,31 @@ void passScalarsAsTensors(mlir::func::FuncOp function);
 /// Gives every elementwise op one form, and drops unused operands and results.
 void normalizeOps(mlir::func::FuncOp function);
 
+/// Makes contractions read the sources of their broadcast factors. A batch of
+/// products with one matrix then becomes one product with more rows.
+void foldBroadcastFactors(mlir::func::FuncOp function);
+
+/// Where the channels of images lie. `Auto` moves them last where that pays.
+enum class Layout : uint8_t { Auto, Nchw, Nhwc };
+
+/// Stores the images of convolutions, and the tensors between them, in
+/// `layout`. Leaves elementwise ops to be normalised again.
+void chooseLayout(mlir::func::FuncOp function, Layout layout);
+
+/// Transposes the weights of contractions, once, to the order that suits them.
+void repackWeights(mlir::func::FuncOp function);
+
 /// Moves the parts of elementwise bodies that read only parameters and
 /// constants, such as the scale of a batch norm, into ops of their own.
 void splitInvariantWork(mlir::func::FuncOp function);
 
 /// Fuses elementwise ops, and moves them next to the ops that they follow.
 void fuseElementwise(mlir::func::FuncOp function);
+
+/// Folds each batch norm that follows a contraction into its weights and a
+/// bias, if the numerics allow. Returns whether there was one, which leaves
+/// work to split off and fuse.
+bool foldBatchNorms(mlir::func::FuncOp function);
 
 /// Copies each pad or slice that something other than a linalg operand needs.
 void materializeViews(mlir::func::FuncOp function);

@@ -26,7 +26,7 @@ struct AutoschedPass : autosched::impl::AutoschedPassBase<AutoschedPass> {
 
   OpPassManager buildStages(std::unique_ptr<Pass> search) const {
     OpPassManager stages(ModuleOp::getOperationName());
-    addFrontEndStages(stages, entry);
+    addFrontEndStages(stages, entry, layout);
     stages.addPass(std::move(search));
     addBackEndStages(stages, dump);
     return stages;

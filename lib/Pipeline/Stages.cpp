@@ -15,8 +15,10 @@
 
 using namespace mlir;
 
-void autosched::addFrontEndStages(OpPassManager &passes, StringRef entry) {
-  passes.addPass(createPreparePass({.entry = entry.str()}));
+void autosched::addFrontEndStages(OpPassManager &passes, StringRef entry,
+                                  StringRef layout) {
+  passes.addPass(
+      createPreparePass({.entry = entry.str(), .layout = layout.str()}));
   passes.addPass(createPartitionPass());
 }
 

@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_GRAPH_PASSES_TD
 #define AUTOSCHED_GRAPH_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
+include "autosched/Graph/Options.td"
 
 def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
   let summary = "Turn linalg from any front end into plain, fused linalg";
@@ -21,11 +21,13 @@ def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
        ops.
     3. Folds constants, assertions that hold and ops on empty tensors, and
        drops unused operands and results.
-    4. Fuses elementwise ops, also through reshapes and transposes. Work on
-       parameters alone is kept apart from the work of each call.
+    4. Stores images in the chosen `layout`, and repacks weights.
+    5. Fuses elementwise ops, also through reshapes and transposes, and folds
+       batch norms into weights. Work on parameters alone is kept apart from
+       the work of each call.
 
-    Contractions, convolutions and reductions keep their op and its name. Ops
-    of other dialects pass through.
+    Contractions, convolutions and reductions keep their op and its name unless
+    an operand changes its layout. Ops of other dialects pass through.
 
     ```mlir
     %sum = arith.addf %x, %y : tensor<8xf32>
@@ -46,15 +48,15 @@ def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
     Fails if `entry` names no function, and at a linalg op on memrefs, on
     tensors of dynamic shape, or with a body that no kernel can run.
   }];
-  let options = [
-    Option<"entry", "entry", "std::string", /*default=*/"",
-           "Keep only this function and what it calls">,
-  ];
+  let options = Autosched_PrepareOptions;
   let dependentDialects = [
+    "::autosched::AutoschedDialect",
     "::mlir::affine::AffineDialect",
     "::mlir::arith::ArithDialect",
+    "::mlir::bufferization::BufferizationDialect",
     "::mlir::linalg::LinalgDialect",
     "::mlir::math::MathDialect",
+    "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect",
     "::mlir::tensor::TensorDialect",
   ];

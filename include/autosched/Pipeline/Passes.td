@@ -7,6 +7,7 @@
 #ifndef AUTOSCHED_PIPELINE_PASSES_TD
 #define AUTOSCHED_PIPELINE_PASSES_TD
 
+include "autosched/Graph/Options.td"
 include "autosched/Search/Options.td"
 
 def AutoschedPass : Pass<"autosched", "::mlir::ModuleOp"> {
@@ -23,10 +24,7 @@ def AutoschedPass : Pass<"autosched", "::mlir::ModuleOp"> {
     Fails at once if an option has a bad value, a path cannot be used, or a GPU
     is needed and none is attached; and otherwise where a stage fails.
   }];
-  let options = !listconcat(Autosched_SearchOptions, [
-    Option<"entry", "entry", "std::string", [{""}],
-           "Compile this function and what it calls, and drop the others">,
-  ]);
+  let options = !listconcat(Autosched_SearchOptions, Autosched_PrepareOptions);
 }
 
 def DumpKernelsPass : Pass<"autosched-dump-kernels", "::mlir::ModuleOp"> {

@@ -17,7 +17,8 @@ namespace autosched {
 
 /// Adds `prepare` and `partition`, which turn linalg into tasks. If `entry` is
 /// given, only that function and what it calls are kept.
-void addFrontEndStages(mlir::OpPassManager &passes, llvm::StringRef entry = "");
+void addFrontEndStages(mlir::OpPassManager &passes, llvm::StringRef entry = "",
+                       llvm::StringRef layout = "auto");
 
 /// Adds `apply`, `plan`, `verify` and `lower`, which turn tasks and their
 /// schedules into code objects. Those are also written to `dumpFolder`, if it

@@ -75,3 +75,11 @@ func.func @returned_slice(%x: tensor<4x8xf32>) -> tensor<4xf32> {
   %0 = tensor.extract_slice %x[0, 3] [4, 1] [1, 1] : tensor<4x8xf32> to tensor<4xf32>
   return %0 : tensor<4xf32>
 }
+
+// CHECK-LABEL: func @insertion_into_splat
+// CHECK:         tensor.pad %arg0 low[1] high[3]
+func.func @insertion_into_splat(%x: tensor<4xf32>) -> tensor<8xf32> {
+  %ones = arith.constant dense<1.0> : tensor<8xf32>
+  %0 = tensor.insert_slice %x into %ones[1] [4] [1] : tensor<4xf32> into tensor<8xf32>
+  return %0 : tensor<8xf32>
+}

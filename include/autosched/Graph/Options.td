@@ -1,0 +1,19 @@
+//===- Options.td - The options of the prepare stage ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_GRAPH_OPTIONS_TD
+#define AUTOSCHED_GRAPH_OPTIONS_TD
+
+include "mlir/Pass/PassBase.td"
+
+defvar Autosched_PrepareOptions = [
+  Option<"entry", "entry", "std::string", [{""}],
+         "Compile this function and what it calls, and drop the others">,
+  Option<"layout", "layout", "std::string", [{"auto"}],
+         "The layout of images: nchw, nhwc, or auto for NHWC where it pays">,
+];
+
+#endif // AUTOSCHED_GRAPH_OPTIONS_TD

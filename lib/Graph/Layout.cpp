@@ -1,0 +1,273 @@
+//===- Layout.cpp - Chooses where the channels of images lie --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+//
+// A convolution asks for an order of its image and its result, and every other
+// op stores its result as its largest input is stored. The ops that this links
+// form a region, which is converted whole or not at all, so transpositions
+// remain only at its edges. Any order is right: these rules decide only speed.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Classify.h"
+#include "Elementwise.h"
+#include "Invariance.h"
+#include "Steps.h"
+#include "Transposer.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+
+#include <limits>
+
+using namespace mlir;
+using namespace autosched;
+
+/// A transposition reads and writes each element.
+static constexpr double kAccessesPerTransposed = 2;
+
+namespace {
+/// An op that slides windows over one of its inputs.
+struct Stencil {
+  OpOperand *image;
+  /// Null for pooling.
+  OpOperand *filter;
+  SmallVector<Window> windows;
+};
+
+/// The orders in which an op will access its operands. An empty one is the
+/// order of the type.
+struct Change {
+  linalg::LinalgOp op;
+  SmallVector<Order> operands;
+  SmallVector<std::pair<tensor::ExtractOp, Order>> gathers;
+};
+} // namespace
+
+static std::optional<Stencil> matchStencil(linalg::LinalgOp op) {
+  if (op->getNumResults() != 1)
+    return std::nullopt;
+  bool hasFilter = isSumOfProducts(op);
+  for (OpOperand *image : op.getDpsInputOperands()) {
+    unsigned position = image->getOperandNumber();
+    SmallVector<Window> windows = findWindows(op, *image);
+    if (!windows.empty() && position < 2)
+      return Stencil{image,
+                     hasFilter ? op.getDpsInputOperand(1 - position) : nullptr,
+                     windows};
+  }
+  return std::nullopt;
+}
+
+/// Returns the order that `layout` gives the image or the result of `op`.
+static Order arrange(linalg::LinalgOp op, const Stencil &stencil,
+                     OpOperand &operand, Layout layout) {
+  enum Key : int64_t { Batch, ChannelFirst, Position, ChannelLast };
+  AffineMap map = op.getMatchingIndexingMap(&operand);
+  auto isChannel = [&](size_t dim) {
+    // Pooling treats images and channels alike; by custom images come first.
+    if (!stencil.filter)
+      return dim > 0 || map.getNumResults() == stencil.windows.size() + 1;
+    auto loop = dyn_cast<AffineDimExpr>(map.getResult(dim));
+    return loop && op.getMatchingIndexingMap(stencil.filter)
+                       .isFunctionOfDim(loop.getPosition());
+  };
+  SmallVector<std::optional<int64_t>> keys;
+  for (auto [dim, expr] : llvm::enumerate(map.getResults())) {
+    bool slides = llvm::any_of(stencil.windows, [&](const Window &window) {
+      return expr.isFunctionOfDim(window.positionLoop);
+    });
+    Key channel = layout == Layout::Nchw ? ChannelFirst : ChannelLast;
+    keys.push_back(slides ? Position : isChannel(dim) ? channel : Batch);
+  }
+  return sortDimensions(keys);
+}
+
+/// Returns the order in which `write` follows the order of `read`.
+static Order follow(AffineMap write, AffineMap read) {
+  return sortDimensions(llvm::map_to_vector(
+      write.getResults(), [&](AffineExpr expr) -> std::optional<int64_t> {
+        auto loop = dyn_cast<AffineDimExpr>(expr);
+        return loop ? findDimension(read, loop.getPosition()) : std::nullopt;
+      }));
+}
+
+static double getSize(Value value) {
+  return isa<TensorType>(value.getType())
+             ? double(countElements(getShape(value)))
+             : 0;
+}
+
+namespace {
+class LayoutAnalysis {
+public:
+  LayoutAnalysis(func::FuncOp function, Layout layout)
+      : layout(layout), invariance(function) {
+    function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
+        visitLinalg(structured);
+        return WalkResult::skip();
+      }
+      if (!isView(op) || !visitView(op))
+        llvm::for_each(op->getOperands(), [&](Value value) { leave(value); });
+      return WalkResult::advance();
+    });
+  }
+
+  /// Returns the changes to the regions that gain, in program order.
+  SmallVector<Change> getChanges() const {
+    DenseMap<Operation *, double> totals;
+    for (auto [op, gain] : gains)
+      totals[regions.getLeaderValue(op)] += gain;
+    return llvm::filter_to_vector(changes, [&](const Change &change) {
+      return totals.lookup(regions.getLeaderValue(change.op)) > 0;
+    });
+  }
+
+private:
+  /// Returns the order of `value`, and puts `reader` in its region.
+  Order read(Operation *reader, Value value) {
+    Order order = orders.lookup(value);
+    if (!order.empty())
+      regions.unionSets(reader, value.getDefiningOp());
+    return order;
+  }
+
+  void define(Value value, const Order &order) {
+    if (!isIdentityPermutation(order))
+      orders[value] = order;
+  }
+
+  /// Notes that `value` is needed in the order of its type.
+  void leave(Value value) {
+    Order order = orders.lookup(value);
+    if (!order.empty() &&
+        !carryThroughReshape(order, getShape(value),
+                             countElements(getShape(value))) &&
+        restored.insert(value).second)
+      gains.emplace_back(value.getDefiningOp(),
+                         -kAccessesPerTransposed * getSize(value));
+  }
+
+  bool visitView(Operation *view) {
+    Value source = view->getOperand(0), result = view->getResult(0);
+    std::optional<Order> order = read(view, source);
+    if (!order->empty() && isReshape(view))
+      order = carryThroughReshape(*order, getShape(source), getShape(result));
+    if (!order || order->size() != getShape(result).size())
+      return false;
+    define(result, *order);
+    return true;
+  }
+
+  /// With channels last, each tap of a window reads vectors. That needs an
+  /// image that is stored so, and a filter that can be repacked ahead.
+  double getGain(linalg::LinalgOp op, const Stencil &stencil) {
+    double reads = getSize(stencil.image->get());
+    SmallVector<int64_t> extents = op.getStaticLoopRanges();
+    for (const Window &window : stencil.windows)
+      reads *= double(extents[window.tapLoop]) / double(window.stride);
+    if (!invariance.isInvariant(stencil.filter->get()))
+      return -reads;
+    return orders.contains(stencil.image->get()) ? reads : 0;
+  }
+
+  void arrangeStencil(Change &change, const Stencil &stencil) {
+    Order &image = change.operands[stencil.image->getOperandNumber()];
+    image = arrange(change.op, stencil, *stencil.image, layout);
+    change.operands.back() =
+        arrange(change.op, stencil, *change.op.getDpsInitOperand(0), layout);
+    if (orders.lookup(stencil.image->get()) != image)
+      leave(stencil.image->get());
+    if (!isIdentityPermutation(image) ||
+        !isIdentityPermutation(change.operands.back()))
+      gains.emplace_back(change.op,
+                         layout == Layout::Auto
+                             ? getGain(change.op, stencil)
+                             : std::numeric_limits<double>::infinity());
+  }
+
+  void followInputs(Change &change) {
+    linalg::LinalgOp op = change.op;
+    OpOperand *largest = nullptr;
+    auto weigh = [&](OpOperand *input) {
+      return std::pair(getSize(input->get()), orders.contains(input->get()));
+    };
+    // A transposition that keeps its input's order moves nothing.
+    linalg::GenericOp map = asElementwise(op);
+    bool isTransposition = map && isForwarding(map) && !isBroadcast(map);
+    for (OpOperand *input : op.getDpsInputOperands())
+      if (!largest || weigh(input) > weigh(largest))
+        largest = input;
+
+    for (OpOperand &init : op.getDpsInitsMutable()) {
+      Order &order = change.operands[init.getOperandNumber()];
+      if (largest && (isTransposition || orders.contains(largest->get()))) {
+        AffineMap read = op.getMatchingIndexingMap(largest);
+        if (Order stored = orders.lookup(largest->get()); !stored.empty())
+          read = AffineMap::getPermutationMap(stored, op.getContext())
+                     .compose(read);
+        order = follow(op.getMatchingIndexingMap(&init), read);
+        continue;
+      }
+      // A gather of the result's rank is taken for a resize of an image.
+      for (const Order &table : llvm::make_second_range(change.gathers))
+        if (table.size() == getShape(init.get()).size())
+          order = table;
+    }
+  }
+
+  void visitLinalg(linalg::LinalgOp op) {
+    Change change{op};
+    for (Value operand : op->getOperands())
+      change.operands.push_back(read(op, operand));
+    op->walk([&](tensor::ExtractOp gather) {
+      if (Order order = read(op, gather.getTensor()); !order.empty())
+        change.gathers.emplace_back(gather, order);
+    });
+    std::optional<Stencil> stencil = matchStencil(op);
+    if (stencil && (stencil->filter || layout != Layout::Auto))
+      arrangeStencil(change, *stencil);
+    else
+      followInputs(change);
+
+    regions.insert(op);
+    for (OpOperand &init : op.getDpsInitsMutable())
+      define(op.getTiedOpResult(&init),
+             change.operands[init.getOperandNumber()]);
+    if (!change.gathers.empty() ||
+        !llvm::all_of(change.operands, isIdentityPermutation))
+      changes.push_back(std::move(change));
+  }
+
+  Layout layout;
+  Invariance invariance;
+  /// The tensors that would not be stored in the order of their types.
+  DenseMap<Value, Order> orders;
+  DenseSet<Value> restored;
+  llvm::EquivalenceClasses<Operation *> regions;
+  /// What converting an op's region gains or loses, in accesses to elements.
+  SmallVector<std::pair<Operation *, double>> gains;
+  SmallVector<Change> changes;
+};
+} // namespace
+
+void autosched::chooseLayout(func::FuncOp function, Layout layout) {
+  IRRewriter rewriter(function.getContext());
+  Transposer transposer(function.getContext());
+  for (Change &change : LayoutAnalysis(function, layout).getChanges()) {
+    linalg::GenericOp op = generalize(rewriter, change.op);
+    for (auto [operand, order] :
+         llvm::zip_equal(op->getOpOperands(), change.operands))
+      transposer.reorder(op, operand, order);
+    for (auto &[gather, order] : change.gathers) {
+      gather.getTensorMutable().set(
+          transposer.transpose(gather.getTensor(), order));
+      gather.getIndicesMutable().assign(
+          applyPermutation(SmallVector<Value>(gather.getIndices()), order));
+    }
+  }
+}

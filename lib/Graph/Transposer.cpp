@@ -1,0 +1,153 @@
+//===- Transposer.cpp - Stores operands in another order ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transposer.h"
+#include "Elementwise.h"
+#include "MapBuilder.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
+using namespace autosched;
+
+Order autosched::sortDimensions(ArrayRef<std::optional<int64_t>> keys) {
+  Order order(llvm::to_vector(llvm::seq<int64_t>(keys.size())));
+  auto slots = llvm::filter_to_vector(
+      order, [&](int64_t dim) { return keys[dim].has_value(); });
+  auto sorted = slots;
+  llvm::sort(sorted, [&](int64_t a, int64_t b) {
+    return std::pair(*keys[a], a) < std::pair(*keys[b], b);
+  });
+  for (auto [slot, dim] : llvm::zip_equal(slots, sorted))
+    order[slot] = dim;
+  return order;
+}
+
+std::optional<Order> autosched::carryThroughReshape(const Order &order,
+                                                    Shape from, Shape to) {
+  // A run of dimensions that stay together, as the strides that it spans.
+  struct Run {
+    int64_t inner, outer;
+  };
+  SmallVector<Run> runs;
+  SmallVector<int64_t> strides = computeStrides(from);
+  for (int64_t dim : order) {
+    if (from[dim] == 1)
+      continue;
+    int64_t outer = strides[dim] * from[dim];
+    if (runs.empty() || runs.back().inner != outer)
+      runs.push_back({outer, outer});
+    runs.back().inner = strides[dim];
+  }
+
+  SmallVector<std::optional<int64_t>> keys;
+  for (auto [extent, stride] : llvm::zip_equal(to, computeStrides(to))) {
+    keys.emplace_back();
+    if (extent == 1)
+      continue;
+    const Run *home = llvm::find_if(runs, [&](const Run &run) {
+      return run.inner <= stride && stride * extent <= run.outer;
+    });
+    if (home == runs.end())
+      return std::nullopt;
+    keys.back() = home - runs.begin();
+  }
+  return sortDimensions(keys);
+}
+
+std::optional<int64_t> autosched::findDimension(AffineMap map, unsigned loop) {
+  for (auto [dim, expr] : llvm::enumerate(map.getResults()))
+    if (expr.isFunctionOfDim(loop))
+      return dim;
+  return std::nullopt;
+}
+
+Value Transposer::transposeView(Operation *view, const Order &order) {
+  Location loc = view->getLoc();
+  Value source = view->getOperand(0);
+  auto type = cast<RankedTensorType>(view->getResultTypes()[0]);
+  SmallVector<int64_t> shape = applyPermutation(type.getShape(), order);
+  std::optional<Order> carried = order;
+  if (isReshape(view))
+    carried = carryThroughReshape(order, type.getShape(), getShape(source));
+  if (!carried || carried->size() != getShape(source).size())
+    return nullptr;
+
+  source = transpose(source, *carried);
+  builder.setInsertionPoint(view);
+  if (auto pad = dyn_cast<tensor::PadOp>(view)) {
+    // The constant may be defined in the old pad's own region.
+    Value padding =
+        builder.clone(*pad.getConstantPaddingValue().getDefiningOp())
+            ->getResult(0);
+    return tensor::PadOp::create(builder, loc, type.clone(shape), source,
+                                 applyPermutation(pad.getMixedLowPad(), order),
+                                 applyPermutation(pad.getMixedHighPad(), order),
+                                 padding);
+  }
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(view))
+    return tensor::ExtractSliceOp::create(
+        builder, loc, source, applyPermutation(slice.getMixedOffsets(), order),
+        applyPermutation(slice.getMixedSizes(), order),
+        applyPermutation(slice.getMixedStrides(), order));
+  return reshapeTo(builder, loc, source, shape);
+}
+
+Value Transposer::create(Value tensor, const Order &order) {
+  Operation *producer = tensor.getDefiningOp();
+  if (isView(producer))
+    if (Value view = transposeView(producer, order))
+      return view;
+
+  builder.setInsertionPointAfterValue(tensor);
+  SmallVector<int64_t> shape = applyPermutation(getShape(tensor), order);
+  if (isa_and_present<tensor::EmptyOp>(producer))
+    return tensor::EmptyOp::create(builder, tensor.getLoc(), shape,
+                                   getElementTypeOrSelf(tensor));
+  AffineMap read = AffineMap::getPermutationMap(invertPermutationVector(order),
+                                                builder.getContext());
+  MapBuilder map(tensor.getLoc(), shape);
+  linalg::GenericOp move = asElementwise(producer);
+  return map.finish(builder, move && isForwarding(move)
+                                 ? map.compute(move, read)
+                                 : map.read(tensor, read));
+}
+
+Value Transposer::transpose(Value tensor, const Order &order) {
+  if (isIdentityPermutation(order))
+    return tensor;
+  std::pair key(tensor,
+                AffineMap::getPermutationMap(order, builder.getContext()));
+  if (Value result = known.lookup(key))
+    return result;
+  Value result = create(tensor, order);
+  return known[key] = result;
+}
+
+void Transposer::reorder(linalg::GenericOp op, OpOperand &operand,
+                         const Order &order) {
+  if (isIdentityPermutation(order))
+    return;
+  operand.set(transpose(operand.get(), order));
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  AffineMap &map = maps[operand.getOperandNumber()];
+  map = AffineMap::getPermutationMap(order, op.getContext()).compose(map);
+  op.setIndexingMapsAttr(builder.getAffineMapArrayAttr(maps));
+  if (!op.isDpsInit(&operand))
+    return;
+
+  Value result = op.getTiedOpResult(&operand);
+  auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
+  SmallVector<int64_t> shape(getShape(result));
+  result.setType(operand.get().getType());
+  builder.setInsertionPointAfter(op);
+  MapBuilder back(op.getLoc(), shape);
+  Value restored = back.finish(
+      builder,
+      back.read(result, AffineMap::getPermutationMap(order, op.getContext())));
+  for (OpOperand *use : uses)
+    use->set(restored);
+}

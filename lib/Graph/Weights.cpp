@@ -1,0 +1,106 @@
+//===- Weights.cpp - Gives contractions their operands in the best form ---===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Classify.h"
+#include "Elementwise.h"
+#include "Invariance.h"
+#include "Steps.h"
+#include "Transposer.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
+using namespace autosched;
+
+/// Returns the map by which `op` could read the source of the broadcast behind
+/// `operand`, or null if that would hide a loop's extent or need a division.
+static AffineMap readThrough(linalg::LinalgOp op, OpOperand &operand,
+                             linalg::GenericOp broadcast) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  AffineMap &map = maps[operand.getOperandNumber()];
+  AffineMap reshape =
+      getReshapeMap(getShape(operand.get()), getShape(broadcast.getResult(0)),
+                    op.getContext());
+  map = simplifyMap(
+      broadcast.getIndexingMapsArray()[0].compose(reshape).compose(map),
+      extents);
+  for (auto [expr, size] :
+       llvm::zip_equal(map.getResults(), getShape(broadcast.getInputs()[0]))) {
+    auto loop = dyn_cast<AffineDimExpr>(expr);
+    if (size != (loop ? extents[loop.getPosition()] : 1))
+      return {};
+  }
+  return inversePermutation(concatAffineMaps(maps, op.getContext()))
+             ? map
+             : AffineMap();
+}
+
+void autosched::foldBroadcastFactors(func::FuncOp function) {
+  IRRewriter rewriter(function.getContext());
+  function.walk([&](linalg::LinalgOp op) {
+    if (!isSumOfProducts(op))
+      return;
+    for (unsigned position : {0, 1}) {
+      linalg::GenericOp broadcast = asElementwise(
+          stripReshapes(op->getOperand(position)).getDefiningOp());
+      if (!broadcast || !isBroadcast(broadcast))
+        continue;
+      AffineMap map = readThrough(op, op->getOpOperand(position), broadcast);
+      if (!map)
+        continue;
+      linalg::GenericOp generic = generalize(rewriter, op);
+      SmallVector<AffineMap> maps = generic.getIndexingMapsArray();
+      maps[position] = map;
+      generic.setIndexingMapsAttr(rewriter.getAffineMapArrayAttr(maps));
+      generic->setOperand(position, broadcast.getInputs()[0]);
+      op = generic;
+    }
+  });
+}
+
+/// The loops that `weights` share with `data` keep the order that they have
+/// there, so that one sweep reads both. The others, the columns, go innermost,
+/// where a tile's loads and its registers run. But a product with one row has
+/// no tiles: there the lanes share each sum, and run along it.
+static Order getWeightOrder(linalg::LinalgOp op, OpOperand &weights,
+                            OpOperand &data) {
+  AffineMap own = op.getMatchingIndexingMap(&weights);
+  AffineMap other = op.getMatchingIndexingMap(&data);
+  AffineMap result = op.getIndexingMapsArray().back();
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  bool hasRows = llvm::any_of(llvm::seq(op.getNumLoops()), [&](unsigned loop) {
+    return extents[loop] > 1 && !own.isFunctionOfDim(loop);
+  });
+  int64_t firstColumn =
+      hasRows ? other.getNumResults() : -int64_t(result.getNumResults());
+  return sortDimensions(llvm::map_to_vector(
+      own.getResults(), [&](AffineExpr expr) -> std::optional<int64_t> {
+        auto loop = dyn_cast<AffineDimExpr>(expr);
+        if (!loop)
+          return std::nullopt;
+        if (auto shared = findDimension(other, loop.getPosition()))
+          return shared;
+        return firstColumn +
+               findDimension(result, loop.getPosition()).value_or(0);
+      }));
+}
+
+void autosched::repackWeights(func::FuncOp function) {
+  Invariance invariance(function);
+  IRRewriter rewriter(function.getContext(), &invariance);
+  Transposer transposer(function.getContext());
+  function.walk([&](linalg::LinalgOp op) {
+    std::optional<unsigned> position = findWeights(op, invariance);
+    if (!position || getSplatValue(op->getOperand(*position)))
+      return;
+    Order order = getWeightOrder(op, op->getOpOperand(*position),
+                                 op->getOpOperand(1 - *position));
+    if (isIdentityPermutation(order))
+      return;
+    linalg::GenericOp generic = generalize(rewriter, op);
+    transposer.reorder(generic, generic->getOpOperand(*position), order);
+  });
+}
