@@ -63,9 +63,12 @@ int64_t VendorDriver::getAttribute(int attribute, int device) const {
 }
 
 Result<DevicePointer> VendorDriver::allocate(uint64_t sizeBytes) {
-  // CUDA refuses an empty allocation, and HIP returns null for it.
+  // CUDA refuses an empty allocation, and HIP returns null for it. LLVM widens
+  // a short load up to its alignment, which is at most 16 bytes.
+  constexpr uint64_t granule = 16;
+  uint64_t padding = sizeBytes == 0 ? granule : -sizeBytes % granule;
   Result<DevicePointer> pointer =
-      query(memAlloc, std::max<size_t>(sizeBytes, 1));
+      query(memAlloc, std::max(sizeBytes, sizeBytes + padding));
   if (!pointer)
     return fail("cannot allocate ", sizeBytes, " bytes: ", pointer.message());
   return pointer;

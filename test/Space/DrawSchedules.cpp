@@ -42,8 +42,10 @@ static std::optional<Decisions> draw(const Sketch &sketch, const Device &device,
 static void addSchedule(func::FuncOp task, const Device &device,
                         std::mt19937_64 &random) {
   auto sketches = deriveSketches(task, device);
-  // The plain sketch, which is the first, gets a small share.
-  llvm::shuffle(sketches.begin() + 1, sketches.end(), random);
+  // The most special sketch, the last, gets a large share, and the plain one a
+  // small share.
+  if (random() % 2 == 0)
+    llvm::shuffle(sketches.begin() + 1, sketches.end(), random);
   if (random() % 8 != 0)
     std::reverse(sketches.begin(), sketches.end());
   for (const std::unique_ptr<Sketch> &sketch : sketches) {

@@ -84,16 +84,20 @@ def pick_fields(kind: type[T], values: Json) -> T:
     return kind(**{f.name: values[f.name] for f in dataclasses.fields(kind)})
 
 
-def compare(
-    case: Case, programs: Programs, peer: Peer, *, seed: int, budget_ms: float
-) -> Comparison:
-    """Times ours, then PyTorch's by the method that autosched-run chose."""
-    inputs = case.make_inputs(seed)
-    bare = peer.compute_reference(case, inputs)
+@dataclass(frozen=True)
+class Run:
+    timing: Timing
+    method: Method
+    result: Array
+    device: Json
 
+
+def time_ours(
+    entry: str, inputs: list[Array], programs: Programs, peer: Peer, budget_ms: float
+) -> Run:
     output = programs.scratch / "result.npy"
     output.unlink(missing_ok=True)
-    arguments = [f"--entry={case.function.name}", f"--on={peer.driver}"]
+    arguments = [f"--entry={entry}", f"--on={peer.driver}"]
     for index, values in enumerate(inputs):
         path = programs.scratch / f"argument{index}.npy"
         np.save(path, values)
@@ -105,16 +109,28 @@ def compare(
         raise ToolError(f"our time is {run['source']}, not measured")
     if not run["used_graph"]:
         raise ToolError("the driver captured no graph, so the methods would differ")
-    method = pick_fields(Method, run)
+    return Run(
+        pick_fields(Timing, run), pick_fields(Method, run), np.load(output), device
+    )
+
+
+def compare(
+    case: Case, programs: Programs, peer: Peer, *, seed: int, budget_ms: float
+) -> Comparison:
+    """Times ours, then PyTorch's by the method that autosched-run chose."""
+    inputs = case.make_inputs(seed)
+    bare = peer.compute_reference(case, inputs)
+
+    run = time_ours(case.function.name, inputs, programs, peer, budget_ms)
     timed = {
-        layout: peer.time(case, inputs, layout, method)
+        layout: peer.time(case, inputs, layout, run.method)
         for layout in peer.list_layouts(case)
     }
 
     reference = case.apply_epilogue(bare, inputs)
-    ours = Side.of(pick_fields(Timing, run), np.load(output), reference)
+    ours = Side.of(run.timing, run.result, reference)
     peers = {layout: Side.of(*timed[layout], bare) for layout in timed}
-    return Comparison(case, method, ours, peers, device)
+    return Comparison(case, run.method, ours, peers, run.device)
 
 
 def sum_by_weight(comparisons: list[Comparison]) -> Json:

@@ -58,13 +58,24 @@ func.func @bias_as_accumulator(%x: tensor<8x8xf32>, %bias: tensor<8xf32> {autosc
 
 // -----
 
-// The exponentials are computed twice rather than stored.
+// A row's reductions join the map that reads them.
+// CHECK-LABEL: func @softmax_of_rows
+// CHECK-NEXT:    call @rows_max_sum_map_4x64_div(%arg0)
+// CHECK-NEXT:    return
+func.func @softmax_of_rows(%x: tensor<4x64xf32>) -> tensor<4x64xf32> {
+  %0 = linalg.softmax dimension(1) ins(%x : tensor<4x64xf32>) outs(%x : tensor<4x64xf32>) -> tensor<4x64xf32>
+  return %0 : tensor<4x64xf32>
+}
+
+// -----
+
+// Those of a column do not. The exponentials are computed twice, not stored.
 // CHECK-LABEL: func @softmax
-// CHECK-NEXT:    %[[MAX:.+]] = call @max_4_r64(%arg0)
-// CHECK-NEXT:    %[[SUM:.+]] = call @sum_4_r64(%arg0, %[[MAX]])
+// CHECK-NEXT:    %[[MAX:.+]] = call @max_64_r4(%arg0)
+// CHECK-NEXT:    %[[SUM:.+]] = call @sum_64_r4(%arg0, %[[MAX]])
 // CHECK-NEXT:    call @map_4x64_div(%arg0, %[[MAX]], %[[SUM]])
 func.func @softmax(%x: tensor<4x64xf32>) -> tensor<4x64xf32> {
-  %0 = linalg.softmax dimension(1) ins(%x : tensor<4x64xf32>) outs(%x : tensor<4x64xf32>) -> tensor<4x64xf32>
+  %0 = linalg.softmax dimension(0) ins(%x : tensor<4x64xf32>) outs(%x : tensor<4x64xf32>) -> tensor<4x64xf32>
   return %0 : tensor<4x64xf32>
 }
 

@@ -45,7 +45,7 @@ def Autosched_ReadOp : Autosched_Op<"read", [
                        Variadic<Index>:$symbols, Optional<AnyType>:$fill);
   let results = (outs AnyStaticShapeTensor:$result);
   let assemblyFormat = [{
-    $source `at` custom<InlineMap>($map) (`with` `[` $symbols^ `]`)?
+    $source `at` custom<InlineMap>($map) (`with` ` ` `[` $symbols^ `]`)?
     (`fill` $fill^)? attr-dict `:` type($source) `to` type($result)
   }];
   let hasVerifier = 1;
@@ -66,7 +66,7 @@ def Autosched_WriteOp : Autosched_Op<"write"> {
                        Arg<AnyStaticShapeMemRef, "", [MemWrite]>:$dest,
                        AffineMapAttr:$map, Variadic<Index>:$symbols);
   let assemblyFormat = [{
-    $tile `to` $dest `at` custom<InlineMap>($map) (`with` `[` $symbols^ `]`)?
+    $tile `to` $dest `at` custom<InlineMap>($map) (`with` ` ` `[` $symbols^ `]`)?
     attr-dict `:` type($tile) `to` type($dest)
   }];
   let hasVerifier = 1;

@@ -1,0 +1,134 @@
+#!/usr/bin/env python3
+"""Tunes whole models on the attached GPU, and times them beside PyTorch.
+
+PyTorch runs eagerly and through torch.compile, a network in both NCHW and NHWC,
+and all as graph replays by autosched-run's method. Every result is compared with
+PyTorch's on the CPU in float64. Needs numpy, PyTorch and torchvision.
+"""
+
+import argparse
+import shlex
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from autosched_tools import ROOT, ToolError, run_main
+from autosched_tools.comparison import Side, time_ours
+from autosched_tools.models import MODEL_NAMES, Model, make_model
+from autosched_tools.peer import Method, Peer
+from autosched_tools.programs import Function, Programs, format_table
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    side: Side
+    tuning: tuple[str, str, str] = ("", "", "")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("models", nargs="+", choices=MODEL_NAMES)
+    add(
+        "--tune",
+        action="append",
+        metavar="OPTIONS",
+        help="options of --autosched, such as 'seconds=120 db=tuning.db'; "
+        "each use gives one row, in order",
+    )
+    add("--batch", type=int, default=1, help="images for ResNet-50")
+    add("--no-compile", action="store_true", help="leave torch.compile out")
+    add("--budget-ms", type=float, default=300, help="time to fill with our samples")
+    add("--bin", type=Path, default=ROOT / "build/bin", metavar="DIR")
+    args = parser.parse_args()
+    if args.batch < 1:
+        parser.error("--batch must be positive")
+    return args
+
+
+def tune_and_time(
+    model: Model, options: str, programs: Programs, peer: Peer, budget_ms: float
+) -> tuple[Row, Method]:
+    source = programs.scratch / "model.mlir"
+    source.write_text(model.source)
+    settings = dict(word.partition("=")[::2] for word in shlex.split(options))
+    start = time.monotonic()
+    entry = Function(model.entry, [], "")
+    report = programs.compile(source, [entry], {"on": peer.driver} | settings)
+    seconds = time.monotonic() - start
+
+    inputs = [argument.numpy() for argument in model.arguments]
+    run = time_ours(model.entry, inputs, programs, peer, budget_ms)
+    estimate = f"{report['total_us']:.1f} ({report['source']})"
+    tuning = (estimate, str(report["new_trials"]), f"{seconds:.0f}")
+    side = Side.of(run.timing, run.result, model.reference.numpy())
+    return Row(f"autosched {options}", side, tuning), run.method
+
+
+def time_peers(
+    model: Model, peer: Peer, method: Method, compiles: bool
+) -> Iterator[Row]:
+    is_parameter = [index > 0 for index in range(len(model.arguments))]
+    for layout in ["NCHW", "NHWC"] if model.arguments[0].dim() == 4 else [""]:
+        calls = {"eager": model.call}
+        if compiles:
+            calls["torch.compile"] = peer.torch.compile(model.call, dynamic=False)
+        for name, call in calls.items():
+            timing, result = peer.time_call(
+                call, model.arguments, is_parameter, layout, method
+            )
+            side = Side.of(timing, result.cpu().numpy(), model.reference.numpy())
+            yield Row(f"{name} {layout}", side)
+
+
+def format_rows(ours: list[Row], peers: list[Row]) -> str:
+    fastest = min(row.side.timing.median_us for row in peers)
+    table = [
+        ["", "Time (us)", "Speedup", "Error", "Estimate (us)", "Trials", "Seconds"]
+    ]
+    for row in ours + peers:
+        timing = row.side.timing
+        speedup = f"{fastest / timing.median_us:.3f}"
+        table.append(
+            [
+                row.name,
+                f"{timing.median_us:.2f} ±{timing.stddev_us:.2f}",
+                speedup if row.side.is_accurate else "WRONG",
+                np.format_float_scientific(row.side.error, precision=0, trim="-"),
+                *row.tuning,
+            ]
+        )
+    return format_table(table, "<>>>>>>")
+
+
+def main() -> int:
+    args = parse_arguments()
+    peer = Peer()
+    print("{gpu}, PyTorch {pytorch}, {libraries}".format(**peer.describe()))
+    print("Speedup is the fastest PyTorch time over a row's.")
+    wrong = []
+    for name in args.models:
+        model = make_model(peer.torch, name, args.batch)
+        ours = []
+        with tempfile.TemporaryDirectory() as scratch:
+            programs = Programs(args.bin, Path(scratch))
+            for options in args.tune or [""]:
+                row, method = tune_and_time(
+                    model, options, programs, peer, args.budget_ms
+                )
+                ours.append(row)
+        peers = list(time_peers(model, peer, method, not args.no_compile))
+        shape = "x".join(map(str, model.arguments[0].shape))
+        print(f"\n{name} on {shape}\n\n{format_rows(ours, peers)}", flush=True)
+        wrong += [name for row in ours if not row.side.is_accurate]
+    if wrong:
+        raise ToolError(f"our result is wrong for {', '.join(wrong)}")
+    return 0
+
+
+if __name__ == "__main__":
+    run_main(main)
