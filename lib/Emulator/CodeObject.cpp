@@ -30,7 +30,7 @@ public:
   Status run() {
     for (auto step : {&Loader::readMetadata, &Loader::checkTarget,
                       &Loader::mapSegments, &Loader::readSymbols,
-                      &Loader::relocate, &Loader::decode, &Loader::findKernels})
+                      &Loader::relocate, &Loader::findKernels, &Loader::decode})
       if (!status.failed())
         (this->*step)();
     return status;
@@ -93,6 +93,7 @@ private:
                     size);
       return;
     }
+    object.memory.markWritten(object.segments->address, size);
     for (const auto &segment : llvm::make_filter_range(headers, isLoaded)) {
       llvm::ArrayRef<uint8_t> contents = take(file.getSegmentContents(segment));
       if (uint8_t *bytes = locate(segment.p_vaddr, segment.p_memsz)) {
@@ -151,13 +152,29 @@ private:
   }
 
   void decode() {
+    for (Kernel &kernel : object.metadata.kernels) {
+      unsigned waveSize = kernel.getWaveSize();
+      if (waveSize < chip.family.waveSize) {
+        status = fail(Code::InvalidImage,
+                      "kernel '{0}' has waves of {1} lanes, which {2} lacks",
+                      kernel.name, waveSize, chip.name);
+        return;
+      }
+      auto [entry, isNew] = object.programs.try_emplace(waveSize);
+      kernel.program = &entry->second;
+      if (isNew && !status.failed())
+        decodeText(entry->second, waveSize);
+    }
+  }
+
+  void decodeText(Program &program, unsigned waveSize) {
     for (const auto &segment : take(file.program_headers())) {
       if (segment.p_type != elf::PT_LOAD || !(segment.p_flags & elf::PF_X))
         continue;
       if (uint8_t *bytes = locate(segment.p_vaddr, segment.p_memsz))
         status =
-            object.program.decode(chip, {bytes, size_t(segment.p_memsz)},
-                                  object.segments->address + segment.p_vaddr);
+            program.decode(chip, waveSize, {bytes, size_t(segment.p_memsz)},
+                           object.segments->address + segment.p_vaddr);
       return;
     }
   }
@@ -174,7 +191,6 @@ private:
       if (!bytes)
         return;
       std::memcpy(&kernel.descriptor, bytes, sizeof(kernel.descriptor));
-      kernel.program = &object.program;
       kernel.entryAddress = object.segments->address + symbol->second +
                             kernel.descriptor.kernel_code_entry_byte_offset;
     }

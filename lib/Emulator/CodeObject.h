@@ -20,6 +20,14 @@ namespace autosched::emulator {
 
 using Extent = std::array<uint32_t, 3>;
 
+/// Returns the place in `extent` whose number, with x varying fastest, is
+/// given.
+inline Extent delinearize(uint64_t number, const Extent &extent) {
+  return {uint32_t(number % extent[0]),
+          uint32_t(number / extent[0] % extent[1]),
+          uint32_t(number / extent[0] / extent[1])};
+}
+
 struct Argument {
   /// The metadata's `.value_kind`.
   std::string kind;
@@ -42,6 +50,13 @@ struct Kernel {
   llvm::amdhsa::kernel_descriptor_t descriptor;
   const Program *program;
   uint64_t entryAddress;
+
+  unsigned getWaveSize() const {
+    return descriptor.kernel_code_properties &
+                   llvm::amdhsa::KERNEL_CODE_PROPERTY_ENABLE_WAVEFRONT_SIZE32
+               ? 32
+               : 64;
+  }
 };
 
 /// What a code object's metadata note says.
@@ -71,7 +86,8 @@ private:
   Memory &memory;
   const Allocation *segments = nullptr;
   Metadata metadata;
-  Program program;
+  /// The code as read for each wave size that a kernel has.
+  std::map<unsigned, Program> programs;
 };
 
 } // namespace autosched::emulator

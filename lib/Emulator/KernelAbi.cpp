@@ -95,7 +95,7 @@ struct DispatchPacket {
 };
 
 /// The start of `amd_queue_t`, where gfx8 code finds the apertures.
-struct Queue {
+struct HsaQueue {
   uint32_t unused[16];
   uint32_t ldsApertureHigh = ldsAperture >> 32;
   uint32_t scratchApertureHigh = scratchAperture >> 32;
@@ -120,7 +120,7 @@ Status mapLaunchConstants(const Launch &launch, Memory &memory) {
     packet.workgroupSize[axis] = launch.block[axis];
     packet.gridThreads[axis] = launch.block[axis] * launch.grid[axis];
   }
-  Queue queue = {};
+  HsaQueue queue = {};
 
   auto map = [&](uint64_t address, const void *data, size_t size) {
     const Allocation *allocation = memory.allocateAt(address, size);
@@ -137,7 +137,7 @@ Status mapLaunchConstants(const Launch &launch, Memory &memory) {
 }
 
 static void setScalarRegisters(Wave &wave, const Launch &launch,
-                               const Extent &workgroup) {
+                               const Extent &workgroup, unsigned waveIndex) {
   const kernel_descriptor_t &descriptor = launch.kernel->descriptor;
   wave.s.fill(poison);
   unsigned next = 0;
@@ -172,6 +172,13 @@ static void setScalarRegisters(Wave &wave, const Launch &launch,
 
   uint32_t enabled = descriptor.compute_pgm_rsrc2;
   next = getField(enabled, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT);
+  if (wave.chip->family.architectedWorkgroupIds) {
+    bool hasZ = enabled & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z;
+    wave.s[firstTrapIndex + 7] = workgroup[1] | (hasZ ? workgroup[2] << 16 : 0);
+    wave.s[firstTrapIndex + 8] = waveIndex << 25;
+    wave.s[firstTrapIndex + 9] = workgroup[0];
+    return;
+  }
   for (unsigned axis = 0; axis < 3; ++axis)
     if (enabled & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X << axis)
       wave.s[next++] = workgroup[axis];
@@ -185,18 +192,19 @@ static void poisonVectorRegisters(Wave &wave,
                                   const kernel_descriptor_t &descriptor) {
   const Family &family = wave.chip->family;
   unsigned total =
-      family.vgprGranule *
+      family.vgprGranule * (maxLanes / wave.size) *
       (1 + getField(descriptor.compute_pgm_rsrc1,
                     COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT));
   unsigned vgprs = total;
-  if (family.unifiedAgprs)
+  if (family.agprs == AgprFile::Unified)
     vgprs = std::min(total,
                      4 * (1 + getField(descriptor.compute_pgm_rsrc3,
                                        COMPUTE_PGM_RSRC3_GFX90A_ACCUM_OFFSET)));
   Lanes poisoned;
   poisoned.fill(poison);
   std::fill_n(wave.v.begin(), vgprs, poisoned);
-  std::fill_n(&wave.v[firstAgprIndex], std::min(total - vgprs, firstAgprIndex),
+  unsigned agprs = family.agprs == AgprFile::Separate ? total : total - vgprs;
+  std::fill_n(&wave.v[firstAgprIndex], std::min(agprs, firstAgprIndex),
               poisoned);
 }
 
@@ -205,15 +213,14 @@ static void setWorkItemIds(Wave &wave, const Launch &launch,
                            unsigned waveIndex) {
   const Family &family = wave.chip->family;
   const Extent &block = launch.block;
-  unsigned first = waveIndex * family.waveSize;
-  unsigned lanes = std::min<unsigned>(family.waveSize,
-                                      launch.getThreadsPerWorkgroup() - first);
+  unsigned first = waveIndex * wave.size;
+  unsigned lanes =
+      std::min<unsigned>(wave.size, launch.getThreadsPerWorkgroup() - first);
   wave.writePair(execIndex, llvm::maskTrailingOnes<uint64_t>(lanes));
 
   unsigned lastAxis = getField(launch.kernel->descriptor.compute_pgm_rsrc2,
                                COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID);
-  Extent id = {first % block[0], first / block[0] % block[1],
-               first / block[0] / block[1]};
+  Extent id = delinearize(first, block);
   for (unsigned lane = 0; lane < lanes; ++lane) {
     wave.v[0][lane] = id[0];
     for (unsigned axis = 1; axis < 3 && axis <= lastAxis; ++axis) {
@@ -230,10 +237,11 @@ static void setWorkItemIds(Wave &wave, const Launch &launch,
 void startWave(Wave &wave, const Launch &launch, const Extent &workgroup,
                unsigned waveIndex) {
   const Kernel &kernel = *launch.kernel;
-  setScalarRegisters(wave, launch, workgroup);
+  setScalarRegisters(wave, launch, workgroup, waveIndex);
   poisonVectorRegisters(wave, kernel.descriptor);
   setWorkItemIds(wave, launch, waveIndex);
   wave.scc = false;
+  wave.hasSignalled = false;
   wave.indexedOperands = 0;
   wave.mode = getFloatMode(kernel.descriptor);
   wave.next = kernel.program->find(getStartAddress(kernel));

@@ -7,6 +7,7 @@
 #include "Launch.h"
 
 #include "KernelAbi.h"
+#include "Monitor/Monitor.h"
 
 #include "llvm/Support/Threading.h"
 
@@ -21,40 +22,48 @@ namespace {
 class WorkgroupRunner {
 public:
   WorkgroupRunner(const Launch &launch, const Chip &chip, const Memory &memory,
-                  uint64_t instructionLimit);
+                  const RunOptions &options);
 
   /// Runs the workgroup whose number, with x varying fastest, is `number`.
   Status run(uint64_t number);
 
-  uint64_t getInstructionCount() const { return instructionCount; }
+  const Counters &getCounters() const { return counters; }
 
 private:
+  template <bool IsMonitored>
   void runToBarrier(Wave &wave) const;
   Status describeFault(const Wave &wave, const Extent &workgroup) const;
 
   const Launch &launch;
   uint64_t instructionLimit;
-  uint64_t instructionCount = 0;
+  Counters counters;
   std::unique_ptr<Wave[]> storage;
   llvm::MutableArrayRef<Wave> waves;
   std::vector<uint32_t> lds;
   std::vector<uint32_t> scratch;
+  std::optional<Monitor> monitor;
 };
 
 } // namespace
 
 WorkgroupRunner::WorkgroupRunner(const Launch &launch, const Chip &chip,
                                  const Memory &memory,
-                                 uint64_t instructionLimit)
-    : launch(launch), instructionLimit(instructionLimit),
+                                 const RunOptions &options)
+    : launch(launch), instructionLimit(options.instructionLimit),
       lds(llvm::divideCeil(launch.getLdsBytes(), 4)) {
-  size_t count =
-      llvm::divideCeil(launch.getThreadsPerWorkgroup(), chip.family.waveSize);
+  unsigned waveSize = launch.kernel->getWaveSize();
+  size_t count = llvm::divideCeil(launch.getThreadsPerWorkgroup(), waveSize);
   storage = std::make_unique_for_overwrite<Wave[]>(count);
   waves = {storage.get(), count};
-  size_t scratchWords = size_t(launch.getScratchBytesPerLane()) / 4 * maxLanes;
+  size_t scratchWords = size_t(launch.getScratchBytesPerLane()) / 4 * waveSize;
   scratch.resize(count * scratchWords);
+  if (options.checksHazards || options.countsEvents)
+    monitor.emplace(options, chip.family, waves, launch.getLdsBytes(),
+                    counters);
   for (auto [index, wave] : llvm::enumerate(waves)) {
+    wave.size = waveSize;
+    wave.laneMask = llvm::maskTrailingOnes<uint64_t>(waveSize);
+    wave.monitor = monitor ? &*monitor : nullptr;
     wave.chip = &chip;
     wave.program = launch.kernel->program;
     wave.memory = &memory;
@@ -65,6 +74,7 @@ WorkgroupRunner::WorkgroupRunner(const Launch &launch, const Chip &chip,
   }
 }
 
+template <bool IsMonitored>
 void WorkgroupRunner::runToBarrier(Wave &wave) const {
   uint64_t executed = wave.executedInstructions;
   const uint64_t limit = instructionLimit;
@@ -75,6 +85,8 @@ void WorkgroupRunner::runToBarrier(Wave &wave) const {
       wave.stop(fail(
           Code::LaunchTimeOut,
           "still running after {0} instructions, so it may never end", limit));
+    else if constexpr (IsMonitored)
+      wave.monitor->run(*action, wave);
     else
       action->run(action->closure, wave);
   } while (wave.state == Wave::State::Running);
@@ -84,21 +96,22 @@ void WorkgroupRunner::runToBarrier(Wave &wave) const {
 Status WorkgroupRunner::describeFault(const Wave &wave,
                                       const Extent &workgroup) const {
   const Action *action = wave.next - 1;
+  size_t index = &wave - waves.data();
+  Extent thread = delinearize(index * wave.size + wave.faultLane, launch.block);
   const Kernel &kernel = *launch.kernel;
   return fail(wave.fault.code,
               "kernel '{0}', instruction '{1}' at byte {2}, workgroup ({3}), "
-              "wave {4}: {5}",
+              "thread ({4}), wave {5}: {6}",
               kernel.name, kernel.program->getText(action),
               int64_t(kernel.program->getAddress(action) - kernel.entryAddress),
-              llvm::iterator_range(workgroup), &wave - waves.data(),
-              wave.fault.message);
+              llvm::iterator_range(workgroup), llvm::iterator_range(thread),
+              index, wave.fault.message);
 }
 
 Status WorkgroupRunner::run(uint64_t number) {
-  const Extent &grid = launch.grid;
-  Extent workgroup = {uint32_t(number % grid[0]),
-                      uint32_t(number / grid[0] % grid[1]),
-                      uint32_t(number / grid[0] / grid[1])};
+  Extent workgroup = delinearize(number, launch.grid);
+  if (monitor)
+    monitor->startWorkgroup();
   llvm::fill(lds, poison);
   llvm::fill(scratch, poison);
   for (auto [index, wave] : llvm::enumerate(waves))
@@ -113,7 +126,7 @@ Status WorkgroupRunner::run(uint64_t number) {
     // barrier shows whichever wave is the writer.
     for (size_t turn = 0; turn < waves.size(); ++turn) {
       Wave &wave = waves[number % 2 ? waves.size() - 1 - turn : turn];
-      runToBarrier(wave);
+      monitor ? runToBarrier<true>(wave) : runToBarrier<false>(wave);
       if (wave.state == Wave::State::Faulted)
         return describeFault(wave, workgroup);
     }
@@ -126,9 +139,12 @@ Status WorkgroupRunner::run(uint64_t number) {
                          ended - waves.data()));
       return describeFault(*waiting, workgroup);
     }
+    if (monitor)
+      monitor->passBarrier();
   }
+  counters[Counter::Waves] += waves.size();
   for (const Wave &wave : waves)
-    instructionCount += wave.executedInstructions;
+    counters[Counter::Instructions] += wave.executedInstructions;
   return {};
 }
 
@@ -153,6 +169,12 @@ Status Launch::verify(const Chip &chip) const {
           llvm::formatv("an axis has {0} threads, but must have 1 to {1}",
                         total, UINT32_MAX));
   }
+  if (chip.family.architectedWorkgroupIds &&
+      std::max(grid[1], grid[2]) > UINT16_MAX)
+    return refuse(
+        Code::InvalidConfiguration,
+        llvm::formatv("the grid is ({0}), but on {1} y and z end at {2}",
+                      llvm::iterator_range(grid), chip.name, UINT16_MAX));
   uint64_t threads = getThreadsPerWorkgroup();
   if (*llvm::max_element(block) > maxWorkgroupSize ||
       threads > maxWorkgroupSize)
@@ -173,27 +195,29 @@ Status Launch::verify(const Chip &chip) const {
             "the workgroup size is ({0}), but it was compiled for ({1})",
             llvm::iterator_range(block),
             llvm::iterator_range(*kernel->requiredBlock)));
-  if (getLdsBytes() > chip.ldsBytes)
+  if (getLdsBytes() > chip.family.ldsBytes)
     return refuse(Code::InvalidValue,
                   llvm::formatv("it needs {0} bytes of LDS, but {1} has {2}",
-                                getLdsBytes(), chip.name, chip.ldsBytes));
+                                getLdsBytes(), chip.name,
+                                chip.family.ldsBytes));
   if (Status status = verifyDescriptor(*kernel); status.failed())
     return refuse(status.code, status.message);
   return {};
 }
 
-Status Launch::run(const Chip &chip, Memory &memory, uint64_t instructionLimit,
-                   uint64_t &instructionCount) const {
+Status Launch::run(const Chip &chip, Memory &memory, const RunOptions &options,
+                   Counters &counters) const {
   if (Status status = mapLaunchConstants(*this, memory); status.failed())
     return status;
 
+  ++counters[Counter::Launches];
   uint64_t workgroups = uint64_t(grid[0]) * grid[1] * grid[2];
   std::atomic<uint64_t> nextWorkgroup = 0;
   std::mutex resultMutex;
   Status result;
   uint64_t firstFaulted = workgroups;
   auto work = [&] {
-    WorkgroupRunner runner(*this, chip, memory, instructionLimit);
+    WorkgroupRunner runner(*this, chip, memory, options);
     Status status;
     uint64_t number;
     while (!status.failed() && (number = nextWorkgroup++) < workgroups)
@@ -201,7 +225,7 @@ Status Launch::run(const Chip &chip, Memory &memory, uint64_t instructionLimit,
     nextWorkgroup = workgroups;
 
     std::lock_guard lock(resultMutex);
-    instructionCount += runner.getInstructionCount();
+    counters += runner.getCounters();
     if (status.failed() && number < firstFaulted) {
       firstFaulted = number;
       result = std::move(status);

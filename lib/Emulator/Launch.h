@@ -8,8 +8,17 @@
 #define AUTOSCHED_LIB_EMULATOR_LAUNCH_H
 
 #include "CodeObject.h"
+#include "autosched/Emulator/Counters.h"
 
 namespace autosched::emulator {
+
+struct RunOptions {
+  /// What one wave may execute before its kernel counts as endless.
+  uint64_t instructionLimit = 500'000'000;
+  bool checksHazards = false;
+  /// If not set, only launches, waves and all instructions are counted.
+  bool countsEvents = false;
+};
 
 struct Launch {
   const Kernel *kernel;
@@ -33,10 +42,10 @@ struct Launch {
   Status verify(const Chip &chip) const;
 
   /// Runs a verified launch on all the host's cores, and adds what it executed
-  /// to `instructionCount`. Of several faults, that of the first workgroup is
+  /// to `counters`. Of several faults, that of the first workgroup is
   /// returned.
-  Status run(const Chip &chip, Memory &memory, uint64_t instructionLimit,
-             uint64_t &instructionCount) const;
+  Status run(const Chip &chip, Memory &memory, const RunOptions &options,
+             Counters &counters) const;
 };
 
 } // namespace autosched::emulator

@@ -29,18 +29,25 @@ constexpr uint32_t poison = 0x7ffb7ffb;
 // the two apertures, of 4 GiB each.
 constexpr uint64_t ldsAperture = 0x1'0000'0000'0000;
 constexpr uint64_t scratchAperture = 0x2'0000'0000'0000;
-constexpr uint64_t kernargAddress = 0x8000'0000'0000;
-constexpr uint64_t packetAddress = 0x8001'0000'0000;
-constexpr uint64_t queueAddress = 0x8002'0000'0000;
-constexpr uint64_t scratchBufferAddress = 0x8003'0000'0000;
-constexpr uint64_t heapAddress = 0x8010'0000'0000;
-constexpr uint64_t heapEnd = ldsAperture;
+constexpr uint64_t kernargAddress = 0xffff'8000'0000'0000;
+constexpr uint64_t packetAddress = 0xffff'8001'0000'0000;
+constexpr uint64_t queueAddress = 0xffff'8002'0000'0000;
+constexpr uint64_t scratchBufferAddress = 0xffff'8003'0000'0000;
+constexpr uint64_t heapAddress = 0xffff'8010'0000'0000;
+constexpr uint64_t heapEnd = 0xffff'ff00'0000'0000;
+
+/// Hardware keeps these bits of an address; the others repeat the highest.
+constexpr uint64_t addressMask = 0xffff'ffff'ffff;
+
+using HostBytes = std::unique_ptr<uint8_t[], decltype(&std::free)>;
 
 struct Allocation {
   uint64_t address;
   uint64_t size;
   /// Padded with `padding` bytes of poison, which scalar loads may read.
-  std::unique_ptr<uint8_t[], decltype(&std::free)> bytes;
+  HostBytes bytes;
+  /// One for each byte that was written. If null, all count as written.
+  HostBytes written = {nullptr, std::free};
 
   static constexpr unsigned padding = 64;
 
@@ -48,6 +55,9 @@ struct Allocation {
     return count <= size && first - address <= size - count;
   }
   uint8_t *at(uint64_t first) const { return &bytes[first - address]; }
+  bool holds(const uint8_t *byte) const {
+    return uintptr_t(byte) - uintptr_t(bytes.get()) < size;
+  }
 };
 
 class Memory {
@@ -60,6 +70,16 @@ public:
   /// Returns false unless an allocation starts at `address`.
   bool release(uint64_t address);
 
+  /// Makes later calls of `allocate` keep track of what is written. Turning
+  /// this off forgets what is known.
+  void trackWrites(bool enable);
+  /// Records whether the bytes, if they are tracked, hold a value.
+  void markWritten(uint64_t address, uint64_t size, bool written = true) const;
+  /// Gives bytes the state of those that they were copied from.
+  void copyWritten(uint64_t to, uint64_t from, uint64_t size) const;
+
+  /// Returns the allocation whose storage holds a byte of the host, or null.
+  const Allocation *findByHost(const uint8_t *byte) const;
   /// Returns the allocation that holds all `size` bytes, or null.
   const Allocation *find(uint64_t address, uint64_t size) const;
   /// Says where a bad access lies in relation to the closest allocation.
@@ -69,6 +89,8 @@ public:
 
 private:
   std::map<uint64_t, Allocation> allocations;
+  std::map<const uint8_t *, const Allocation *> allocationsByHost;
+  bool tracksWrites = false;
   uint64_t nextAddress = heapAddress;
   uint64_t usedBytes = 0;
 };

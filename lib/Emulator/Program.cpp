@@ -18,21 +18,26 @@ namespace autosched::emulator {
 
 using Disassembler = std::unique_ptr<void, decltype(&LLVMDisasmDispose)>;
 
-static Disassembler createDisassembler(const Chip &chip) {
+static Disassembler createDisassembler(const Chip &chip, unsigned waveSize) {
   static std::once_flag initialized;
   std::call_once(initialized, [] {
     LLVMInitializeAMDGPUTargetInfo();
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUDisassembler();
   });
-  return {LLVMCreateDisasmCPU("amdgcn-amd-amdhsa", chip.name.data(), nullptr, 0,
-                              nullptr, nullptr),
+  std::string features = "+wavefrontsize" + std::to_string(waveSize);
+  // Without this, LLVM silently drops the choice of half from some operands.
+  if (chip.family.namesHalves)
+    features += ",+real-true16";
+  return {LLVMCreateDisasmCPUFeatures("amdgcn-amd-amdhsa", chip.name.data(),
+                                      features.c_str(), nullptr, 0, nullptr,
+                                      nullptr),
           LLVMDisasmDispose};
 }
 
-Status Program::decode(const Chip &chip, llvm::ArrayRef<uint8_t> code,
-                       uint64_t address) {
-  Disassembler disassembler = createDisassembler(chip);
+Status Program::decode(const Chip &chip, unsigned waveSize,
+                       llvm::ArrayRef<uint8_t> code, uint64_t address) {
+  Disassembler disassembler = createDisassembler(chip, waveSize);
   if (!disassembler)
     return fail(Code::NoBinaryForGpu, "LLVM cannot disassemble {0}", chip.name);
 
@@ -52,11 +57,13 @@ Status Program::decode(const Chip &chip, llvm::ArrayRef<uint8_t> code,
     actionAtWord[offset / 4] = actions.size();
     listing.push_back({address + offset, llvm::StringRef(text).copy(storage)});
     offset += size;
-    Decoder decoder(chip, text, word, address + offset, storage);
+    Decoder decoder(chip, waveSize, text, word, address + offset, storage);
     actions.push_back(decodeInstruction(decoder));
+    footprints.push_back(decoder.getFootprint());
   }
 
   listing.push_back({address + code.size(), "end of code"});
+  footprints.emplace_back();
   actions.push_back(
       {[](const void *, Wave &wave) {
          wave.stop(fail(Code::IllegalAddress, "ran past the last instruction"));

@@ -8,6 +8,7 @@
 #define AUTOSCHED_LIB_EMULATOR_PROGRAM_H
 
 #include "Chip.h"
+#include "Footprint.h"
 #include "Status.h"
 
 #include "llvm/Support/Allocator.h"
@@ -29,8 +30,8 @@ struct Action {
 class Program {
 public:
   /// Decodes `code`, which the device holds at `address`.
-  Status decode(const Chip &chip, llvm::ArrayRef<uint8_t> code,
-                uint64_t address);
+  Status decode(const Chip &chip, unsigned waveSize,
+                llvm::ArrayRef<uint8_t> code, uint64_t address);
 
   /// Returns the instruction that starts at `address`, or null.
   const Action *find(uint64_t address) const {
@@ -47,6 +48,9 @@ public:
   llvm::StringRef getText(const Action *action) const {
     return listing[action - actions.data()].text;
   }
+  const Footprint &getFootprint(const Action *action) const {
+    return footprints[action - actions.data()];
+  }
 
 private:
   struct Line {
@@ -58,6 +62,7 @@ private:
   uint64_t firstAddress = 0;
   std::vector<Action> actions;
   std::vector<Line> listing;
+  std::vector<Footprint> footprints;
   std::vector<uint32_t> actionAtWord;
   llvm::BumpPtrAllocator storage;
 };

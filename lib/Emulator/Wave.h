@@ -13,6 +13,7 @@
 #include "Status.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/bit.h"
 
 #include <array>
 
@@ -24,12 +25,26 @@ constexpr uint64_t allLanes = ~uint64_t(0);
 /// One vector register. A wider value takes consecutive registers, low first.
 struct alignas(64) Lanes : std::array<uint32_t, maxLanes> {};
 
+/// Where each active lane's bytes lie in the host.
+using LanePointers = std::array<uint8_t *, maxLanes>;
+
+enum class AccessKind : uint8_t { Read, Write, Update };
+
+inline const char *getVerb(AccessKind kind) {
+  return kind == AccessKind::Read    ? "reads"
+         : kind == AccessKind::Write ? "writes"
+                                     : "updates";
+}
+
 // Special scalar registers have the numbers that gfx8 and gfx9 encode.
 constexpr unsigned flatScratchIndex = 102;
 constexpr unsigned vccIndex = 106;
+constexpr unsigned firstTrapIndex = 108;
 constexpr unsigned m0Index = 124;
 constexpr unsigned execIndex = 126;
-constexpr unsigned scalarRegisterCount = 128;
+/// Takes what is written to `null`.
+constexpr unsigned nullIndex = 128;
+constexpr unsigned scalarRegisterCount = 130;
 
 // AGPRs are kept above the VGPRs.
 constexpr unsigned firstAgprIndex = 256;
@@ -66,12 +81,19 @@ struct FloatMode {
 
 constexpr FloatMode keepAllDenormals = {0xf0};
 
+class Monitor;
+
 struct Wave {
   enum class State : uint8_t { Running, AtBarrier, Ended, Faulted };
 
   std::array<Lanes, vectorRegisterCount> v;
   std::array<uint32_t, scalarRegisterCount> s;
+  /// The number of lanes, and a bit for each.
+  unsigned size;
+  uint64_t laneMask;
   bool scc;
+  /// Between the two halves of a split barrier.
+  bool hasSignalled;
   State state;
   /// Bits 0 to 2 add m0 to the number of a vector source, bit 3 to that of the
   /// destination.
@@ -88,7 +110,11 @@ struct Wave {
   uint8_t *scratch;
   uint32_t scratchBytesPerLane;
 
+  /// Null unless hazards are checked or events counted.
+  Monitor *monitor;
+
   Status fault;
+  unsigned faultLane;
 
   uint64_t readPair(unsigned index) const {
     return s[index] | uint64_t(s[index + 1]) << 32;
@@ -97,7 +123,13 @@ struct Wave {
     s[index] = value;
     s[index + 1] = value >> 32;
   }
-  uint64_t getExec() const { return readPair(execIndex); }
+  uint64_t getExec() const { return readPair(execIndex) & laneMask; }
+  uint64_t getVcc() const { return readPair(vccIndex) & laneMask; }
+  bool isFull() const { return getExec() == laneMask; }
+  /// The lowest active lane, or lane 0 if there is none.
+  unsigned getFirstLane() const {
+    return llvm::countr_zero(getExec()) % maxLanes;
+  }
 
   /// Reads a constant, or one or two scalar registers.
   uint64_t read(const Operand &operand) const {
@@ -113,11 +145,14 @@ struct Wave {
   }
 
   /// Ends the wave at the current instruction. The first fault is kept.
-  void stop(Status status) {
-    if (state != State::Faulted)
+  void stop(Status status, unsigned lane) {
+    if (state != State::Faulted) {
       fault = std::move(status);
+      faultLane = lane;
+    }
     state = State::Faulted;
   }
+  void stop(Status status) { stop(std::move(status), getFirstLane()); }
 
   void jump(uint64_t address) {
     if (const Action *target = program->find(address))

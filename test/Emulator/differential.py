@@ -1,4 +1,4 @@
-# RUN: %python %s %{emulator} %t
+# RUN: %python %s %{emulator} %t --targets gfx803 gfx900 gfx90a gfx942 gfx950 gfx1030 gfx1100/64 gfx1151 gfx1201
 """Random expressions give the same bits in the emulator as on the host.
 
 Every operation is drawn for every element type. For a longer hunt, pass other seeds.
@@ -12,7 +12,7 @@ from random import Random
 
 import numpy as np
 from expressions import ELEMENTS, LANES, SLOT, Builder, Type, draw_pool, get_operations
-from hip import CHIPS, INPUTS, Device, HipError, compile_for_host, compile_hsaco
+from hip import INPUTS, TARGETS, Device, HipError, Target, compile_for_host
 
 PARAMETERS = ", ".join(f"GLOBAL noalias %{name}" for name in ["out", *ELEMENTS])
 GPU_FUNCTION = """define amdgpu_kernel void @case{index}({parameters}) {{
@@ -73,7 +73,7 @@ def find_difference(type, found, expected):
     return None
 
 
-def check(emulator, folder, seed):
+def check(emulator, folder, seed, targets):
     """Prints each case that fails, and returns how many did."""
     random, rng = Random(seed), np.random.default_rng(seed)
     pools = [draw_pool(rng, element) for element in ELEMENTS]
@@ -88,9 +88,9 @@ def check(emulator, folder, seed):
     source = write_module(folder / "gpu.ll", GPU_FUNCTION, "ptr addrspace(1)", cases)
 
     failures = 0
-    for chip in CHIPS:
-        device = Device(emulator, chip)
-        module = device.load(compile_hsaco(source, chip))
+    for target in targets:
+        device = Device(emulator, target.chip)
+        module = device.load(target.compile(source))
         for index, (type, body) in enumerate(cases):
             slots = np.zeros((LANES, SLOT), np.uint8)
             try:
@@ -99,7 +99,7 @@ def check(emulator, folder, seed):
             except HipError as error:
                 problem = error
             if problem:
-                print(f"seed {seed}, {chip}, case{index}: {problem}\n{body}")
+                print(f"seed {seed}, {target}, case{index}: {problem}\n{body}")
                 failures += 1
         device.hipModuleUnload(module)
     return failures
@@ -109,7 +109,11 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("emulator")
 parser.add_argument("folder", type=Path, help="where the generated IR is left")
 parser.add_argument("seeds", type=int, nargs="*", default=[0])
+parser.add_argument("--targets", type=Target.parse, nargs="+", default=TARGETS)
 arguments = parser.parse_args()
 arguments.folder.mkdir(exist_ok=True)
-total = sum(check(arguments.emulator, arguments.folder, x) for x in arguments.seeds)
+total = sum(
+    check(arguments.emulator, arguments.folder, x, arguments.targets)
+    for x in arguments.seeds
+)
 sys.exit(f"{total} cases differ" if total else 0)

@@ -12,18 +12,18 @@ from hip import INPUTS, Device, compile_hsaco, report
 POISON = 0x7FFB7FFB
 
 emulator, chip = sys.argv[1:]
-device = Device(emulator, chip)
+device = Device(emulator, chip, hazards=False)
 module = device.load(compile_hsaco(INPUTS / "faults.cl", chip))
 run = partial(device.run, module)
 out = np.zeros(256, np.int32)
 
 # CHECK: 700 hipErrorIllegalAddress: kernel 'write_global', instruction '{{flat|global}}_store_dword {{.*}}' at byte {{[0-9]+}},
-# CHECK-SAME: workgroup (1, 0, 0), wave 1: lane 63 writes 4 bytes at global address 0x{{[0-9a-f]+}}, offset 1024 of an allocation of 1024 bytes
+# CHECK-SAME: workgroup (1, 0, 0), thread (127, 0, 0), wave 1: lane 63 writes 4 bytes at global address 0x{{[0-9a-f]+}}, offset 1024 of an allocation of 1024 bytes
 report(run, "write_global", [2], [128], out, 1)
-# CHECK: workgroup (0, 0, 0), wave 0: lane 0 writes {{.*}} offset -4 of an allocation of 1024 bytes
+# CHECK: workgroup (0, 0, 0), thread (0, 0, 0), wave 0: lane 0 writes {{.*}} offset -4 of an allocation of 1024 bytes
 report(run, "write_global", [2], [128], out, -1)
 # Of many faults, the first workgroup's is reported.
-# CHECK: workgroup (2, 0, 0), wave 0: lane 0 writes
+# CHECK: workgroup (2, 0, 0), thread (0, 0, 0), wave 0: lane 0 writes
 report(run, "write_global", [1000], [128], out, 0)
 assert run("write_global", [2], [128], out, 0).all()
 

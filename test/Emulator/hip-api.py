@@ -15,12 +15,12 @@ device = Device(sys.argv[1])
 
 # CHECK: 100 hipErrorNoDevice: no chip has been selected
 report(device.hipGetDeviceCount, byref(c_int()))
-# CHECK: 101 hipErrorInvalidDevice: the emulator does not support 'gfx600'; it supports gfx803, gfx942
+# CHECK: 101 hipErrorInvalidDevice: the emulator does not support 'gfx600'; it supports gfx803, gfx900, {{.*}}, gfx1201
 report(device.autoschedEmulatorSelectChip, b"gfx600")
 
 # Version 4 takes the sizes from the dispatch packet, version 5 from hidden arguments.
 z, y, x = np.indices((6, 10, 21), np.int32)
-for chip in CHIPS:
+for chip in [*CHIPS, "gfx942"]:
     device.autoschedEmulatorSelectChip(chip.encode())
     for version in 4, 5:
         image = compile_hsaco(SOURCE, chip, f"-mcode-object-version={version}")

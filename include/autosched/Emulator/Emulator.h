@@ -10,14 +10,14 @@
 // A launch runs to its end before it returns. A fault does not abort the
 // process: the launch returns 700 for a bad address, 702 for an endless loop
 // and 719 otherwise, and the device stays usable. Event times are derived from
-// instruction counts and are not measurements.
+// instruction counts and are not measurements. docs/emulator.md has the rest.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef AUTOSCHED_EMULATOR_EMULATOR_H
 #define AUTOSCHED_EMULATOR_EMULATOR_H
 
-#include <cstdint>
+#include "autosched/Emulator/Counters.h"
 
 extern "C" {
 
@@ -35,6 +35,23 @@ void autoschedEmulatorSetInstructionLimit(uint64_t instructions);
 
 /// Returns the instructions executed so far, counted once per wave.
 uint64_t autoschedEmulatorGetInstructionCount();
+
+/// Turns the checks for races, missing waits and unwritten memory on or off.
+/// Memory that was allocated while they were off counts as written.
+void autoschedEmulatorCheckHazards(bool enable);
+
+/// Makes device memory count as never written, whatever it holds.
+void autoschedEmulatorMarkUnwritten(uint64_t address, uint64_t sizeBytes);
+
+/// Turns the counters on or off.
+void autoschedEmulatorCountEvents(bool enable);
+
+/// Calls `receive` for each kernel that was counted since the last call, in the
+/// order of their first launches.
+void autoschedEmulatorTakeCounters(
+    void (*receive)(void *context, const char *kernel,
+                    const autosched::emulator::Counters *counters),
+    void *context);
 
 } // extern "C"
 

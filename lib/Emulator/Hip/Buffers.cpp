@@ -86,9 +86,11 @@ static Status copy(const Device &device, uintptr_t to, uintptr_t from,
   Status status = locate(device, to, size, toDevice, target);
   if (!status.failed())
     status = locate(device, from, size, fromDevice, source);
-  if (!status.failed())
-    std::memmove(target, source, size);
-  return status;
+  if (status.failed())
+    return status;
+  std::memmove(target, source, size);
+  device.memory.copyWritten(to, from, size);
+  return {};
 }
 
 AUTOSCHED_HIP_EXPORT int hipMemcpyAsync(uintptr_t to, uintptr_t from,
@@ -115,6 +117,7 @@ static int fill(uintptr_t pointer, T value, size_t count, void *stream) {
     Status status = locate(device, pointer, size, /*onDevice=*/true, bytes);
     for (size_t offset = 0; bytes && offset < size; offset += sizeof(T))
       std::memcpy(bytes + offset, &value, sizeof(T));
+    device.memory.markWritten(pointer, size);
     return status;
   };
   return withDevice(

@@ -6,29 +6,10 @@
 
 #include "Device.h"
 
-#pragma GCC visibility push(default)
-#include "autosched/Emulator/Emulator.h"
-#pragma GCC visibility pop
-
 #include <cstring>
-#include <mutex>
 #include <unistd.h>
 
 using namespace autosched::emulator;
-
-static thread_local std::string lastError;
-
-/// Like `withDevice`, but there need not be a chip.
-static int withState(llvm::function_ref<Status(Device &)> body) {
-  // Never destroyed: clients free their memory from their own destructors.
-  static Device &device = *new Device;
-  static std::mutex mutex;
-  std::lock_guard lock(mutex);
-  Status status = body(device);
-  if (status.failed())
-    lastError = std::move(status.message);
-  return int(status.code);
-}
 
 int autosched::emulator::withDevice(llvm::function_ref<Status(Device &)> body) {
   return withState([&](Device &device) {
@@ -42,40 +23,6 @@ uint64_t Device::getCapacityBytes() const {
   uint64_t hostBytes =
       uint64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   return std::min(uint64_t(chip->memoryGiB) << 30, hostBytes / 2);
-}
-
-int autoschedEmulatorSelectChip(const char *name) {
-  return withState([&](Device &device) -> Status {
-    for (const Chip &chip : getChips()) {
-      if (chip.name == llvm::StringRef(name)) {
-        device.chip = &chip;
-        return {};
-      }
-    }
-    auto names =
-        llvm::map_range(getChips(), [](const Chip &chip) -> llvm::StringRef {
-          return chip.name;
-        });
-    return fail(Code::InvalidDevice,
-                "the emulator does not support '{0}'; it supports {1}",
-                llvm::StringRef(name), names);
-  });
-}
-
-const char *autoschedEmulatorGetLastError() { return lastError.c_str(); }
-
-void autoschedEmulatorSetInstructionLimit(uint64_t instructions) {
-  withState([&](Device &device) {
-    return giveResult(&device.instructionLimit, instructions);
-  });
-}
-
-uint64_t autoschedEmulatorGetInstructionCount() {
-  uint64_t count = 0;
-  withState([&](Device &device) {
-    return giveResult(&count, device.instructionCount);
-  });
-  return count;
 }
 
 AUTOSCHED_HIP_EXPORT const char *hipGetErrorName(int code) {
@@ -127,15 +74,20 @@ static int withOrdinal(int ordinal, llvm::function_ref<Status(Device &)> body) {
   });
 }
 
-AUTOSCHED_HIP_EXPORT int hipInit(unsigned) {
+AUTOSCHED_HIP_EXPORT int hipDeviceSynchronize() {
   return withDevice([](Device &) { return Status(); });
 }
 
-AUTOSCHED_HIP_EXPORT int hipDeviceSynchronize() { return hipInit(0); }
+AUTOSCHED_HIP_EXPORT int hipInit(unsigned) {
+  int code = hipDeviceSynchronize();
+  return AUTOSCHED_HIP_MAJOR == 5 && code == int(Code::NoDevice)
+             ? int(Code::InvalidDevice)
+             : code;
+}
 
 AUTOSCHED_HIP_EXPORT int hipRuntimeGetVersion(int *version) {
-  constexpr int hip63 = 60'300'000;
-  return withState([&](Device &) { return giveResult(version, hip63); });
+  constexpr int number = AUTOSCHED_HIP_MAJOR == 5 ? 50'200'000 : 60'300'000;
+  return withState([&](Device &) { return giveResult(version, number); });
 }
 
 AUTOSCHED_HIP_EXPORT int hipGetDeviceCount(int *count) {
@@ -161,8 +113,13 @@ AUTOSCHED_HIP_EXPORT int hipDeviceGetName(char *name, int length, int ordinal) {
   });
 }
 
+static unsigned countMultiprocessors(const Chip &chip) {
+  return chip.computeUnits / chip.family.unitsPerMultiprocessor;
+}
+
 /// Looks up a value of `hipDeviceAttribute_t`.
-static std::optional<int> getAttribute(const Chip &chip, int attribute) {
+static std::optional<int> getAttribute(const Device &device, int attribute) {
+  const Chip &chip = *device.chip;
   switch (attribute) {
   case 5: // ClockRate
     return chip.clockMHz * 1000;
@@ -184,12 +141,12 @@ static std::optional<int> getAttribute(const Chip &chip, int attribute) {
   case 57: // MaxThreadsPerMultiProcessor
     return chip.family.wavesPerUnit * chip.family.waveSize;
   case 63: // MultiprocessorCount
-    return chip.computeUnits;
+    return countMultiprocessors(chip);
   case 71: // MaxRegistersPerBlock
-    return 65536;
+    return device.hidesRegisters ? 0 : 65536;
   case 74:    // MaxSharedMemoryPerBlock
   case 10002: // MaxSharedMemoryPerMultiprocessor
-    return chip.ldsBytes;
+    return chip.family.ldsBytes;
   case 87: // WarpSize
     return chip.family.waveSize;
   default:
@@ -200,8 +157,8 @@ static std::optional<int> getAttribute(const Chip &chip, int attribute) {
 AUTOSCHED_HIP_EXPORT int hipDeviceGetAttribute(int *value, int attribute,
                                                int ordinal) {
   return withOrdinal(ordinal, [&](Device &device) {
-    std::optional<int> found = getAttribute(*device.chip, attribute);
-    return found ? giveResult(value, *found)
+    std::optional<int> found = getAttribute(device, attribute);
+    return found ? giveResult(value, device.hidesLimits ? 0 : *found)
                  : fail(Code::InvalidValue, "unknown device attribute {0}",
                         attribute);
   });
@@ -229,7 +186,7 @@ static int getProperties(char *properties, int ordinal,
                properties + layout.gcnArchName);
     put(layout.totalGlobalMem, device.getCapacityBytes());
     put(layout.warpSize, chip.family.waveSize);
-    put(layout.multiProcessorCount, chip.computeUnits);
+    put(layout.multiProcessorCount, countMultiprocessors(chip));
     return {};
   });
 }
@@ -238,7 +195,9 @@ AUTOSCHED_HIP_EXPORT int hipGetDeviceProperties(char *properties, int ordinal) {
   return getProperties(properties, ordinal, {792, 396, 256, 276, 336});
 }
 
+#if AUTOSCHED_HIP_MAJOR >= 6
 AUTOSCHED_HIP_EXPORT int hipGetDevicePropertiesR0600(char *properties,
                                                      int ordinal) {
   return getProperties(properties, ordinal, {1472, 1160, 288, 308, 388});
 }
+#endif

@@ -12,7 +12,9 @@
 #ifndef AUTOSCHED_LIB_EMULATOR_HIP_DEVICE_H
 #define AUTOSCHED_LIB_EMULATOR_HIP_DEVICE_H
 
-#include "CodeObject.h"
+#include "Launch.h"
+
+#include "llvm/ADT/MapVector.h"
 
 #include <functional>
 #include <map>
@@ -73,8 +75,15 @@ struct Function {
 struct Device {
   const Chip *chip = nullptr;
   Memory memory;
-  uint64_t instructionLimit = 500'000'000;
+  RunOptions options;
+  /// Whether a kernel's fault ends the process, as it does in AMD's runtime.
+  bool abortsOnFault = false;
+  /// Whether the attributes that a runtime may fail to report are 0.
+  bool hidesRegisters = false;
+  bool hidesLimits = false;
+
   uint64_t instructionCount = 0;
+  llvm::MapVector<std::string, Counters, llvm::StringMap<unsigned>> counters;
   /// The emulated clock that events read.
   double nowUs = 0;
 
@@ -91,8 +100,10 @@ struct Device {
   Status submit(void *stream, Command command);
 };
 
-/// Runs the body of an entry point: one at a time, and only if a chip has been
-/// selected. Keeps the message of a failure and returns its code.
+/// Runs the body of an entry point, one at a time. Keeps the message of a
+/// failure and returns its code.
+int withState(llvm::function_ref<Status(Device &)> body);
+/// The same, but only if a chip has been selected.
 int withDevice(llvm::function_ref<Status(Device &)> body);
 
 inline Status badHandle(const char *kind) {

@@ -112,11 +112,22 @@ static Status packArguments(Launch &launch, void **pointers, void **extra) {
 /// instruction in each cycle.
 static Status run(Device &device, const Chip &chip, const Launch &launch) {
   constexpr double launchUs = 1;
-  uint64_t before = device.instructionCount;
-  Status status = launch.run(chip, device.memory, device.instructionLimit,
-                             device.instructionCount);
-  device.nowUs += launchUs + double(device.instructionCount - before) /
-                                 chip.computeUnits / chip.clockMHz;
+  Counters counters;
+  Status status = launch.run(chip, device.memory, device.options, counters);
+  if (status.failed() && device.abortsOnFault) {
+    std::fprintf(stderr, "%s: %s\n",
+                 status.code == Code::IllegalAddress
+                     ? "Memory access fault by GPU node-1"
+                     : "Queue error",
+                 status.message.c_str());
+    std::abort();
+  }
+  uint64_t instructions = counters[Counter::Instructions];
+  device.instructionCount += instructions;
+  device.nowUs +=
+      launchUs + double(instructions) / chip.computeUnits / chip.clockMHz;
+  if (device.options.countsEvents)
+    device.counters[launch.kernel->name] += counters;
   return status;
 }
 

@@ -12,8 +12,20 @@
 namespace autosched::emulator {
 
 void takeCachePolicy(Decoder &decoder) {
-  for (const char *flag : {"glc", "slc", "sc0", "sc1", "nt"})
+  for (const char *flag : {"glc", "slc", "sc0", "sc1", "nt", "dlc", "scc"})
     decoder.takeFlag(flag);
+  decoder.takeModifier("th");
+  decoder.takeModifier("scope");
+}
+
+void setQueue(Decoder &decoder, Space space, bool returnsData) {
+  bool countsAsLoad = returnsData || !decoder.chip.family.countsStoresApart;
+  if (space == Space::Lds)
+    decoder.setQueue(Queue::Lds);
+  else if (space == Space::Flat)
+    decoder.setQueue(countsAsLoad ? Queue::Flat : Queue::FlatStore);
+  else if (countsAsLoad)
+    decoder.setQueue(Queue::Vector);
 }
 
 Address takeAddress(Decoder &decoder, Space space,
@@ -62,13 +74,14 @@ namespace {
 struct LaneChecker {
   Wave &wave;
   unsigned bytes;
-  const char *verb;
+  AccessKind kind;
 
   uint8_t *refuse(unsigned lane, const char *space, U64 address,
                   const std::string &reason) const {
     wave.stop(fail(Code::IllegalAddress,
                    "lane {0} {1} {2} bytes at {3} address {4:x}, {5}", lane,
-                   verb, bytes, space, address, reason));
+                   getVerb(kind), bytes, space, address, reason),
+              lane);
     return nullptr;
   }
 
@@ -128,7 +141,7 @@ static U32 getLaneOffset(const Wave &wave, const Address &address,
 // if that fails. Inactive lanes get pointers that nobody follows.
 
 [[gnu::always_inline]] static inline bool
-resolveLds(Wave &wave, const Address &address, unsigned bytes, const char *verb,
+resolveLds(Wave &wave, const Address &address, unsigned bytes, AccessKind kind,
            uint8_t *, LanePointers &pointers) {
   unsigned alignment =
       wave.chip->family.unalignedLds ? 1 : llvm::bit_ceil(bytes);
@@ -146,7 +159,7 @@ resolveLds(Wave &wave, const Address &address, unsigned bytes, const char *verb,
   }
   if (U64(highest) + bytes <= wave.lds.size() && !(anyBits & (alignment - 1)))
     return true;
-  LaneChecker checker = {wave, bytes, verb};
+  LaneChecker checker = {wave, bytes, kind};
   return checker.findAll(pointers, [&](unsigned lane) {
     return checker.findLds(lane, base[lane] + offset, alignment);
   });
@@ -154,7 +167,7 @@ resolveLds(Wave &wave, const Address &address, unsigned bytes, const char *verb,
 
 [[gnu::always_inline]] static inline bool
 resolveGlobal(Wave &wave, const Address &address, unsigned bytes,
-              const char *verb, uint8_t *, LanePointers &pointers) {
+              AccessKind kind, uint8_t *, LanePointers &pointers) {
   U64 exec = wave.getExec();
   if (!exec)
     return true;
@@ -179,7 +192,7 @@ resolveGlobal(Wave &wave, const Address &address, unsigned bytes,
     if (highest <= allocation->size - bytes)
       return true;
   }
-  LaneChecker checker = {wave, bytes, verb};
+  LaneChecker checker = {wave, bytes, kind};
   return checker.findAll(pointers, [&](unsigned lane) {
     return address.space == Space::Flat
                ? checker.findFlat(lane, getAddress(lane))
@@ -188,9 +201,8 @@ resolveGlobal(Wave &wave, const Address &address, unsigned bytes,
 }
 
 static bool resolveScratch(Wave &wave, const Address &address, unsigned bytes,
-                           const char *verb, uint8_t *,
-                           LanePointers &pointers) {
-  LaneChecker checker = {wave, bytes, verb};
+                           AccessKind kind, uint8_t *, LanePointers &pointers) {
+  LaneChecker checker = {wave, bytes, kind};
   return checker.findAll(pointers, [&](unsigned lane) {
     return checker.findScratch(lane, wave.read(address.uniform) +
                                          getLaneOffset(wave, address, lane));
@@ -198,15 +210,15 @@ static bool resolveScratch(Wave &wave, const Address &address, unsigned bytes,
 }
 
 static bool resolveBuffer(Wave &wave, const Address &address, unsigned bytes,
-                          const char *verb, uint8_t *outOfRange,
+                          AccessKind kind, uint8_t *outOfRange,
                           LanePointers &pointers) {
   BufferResource resource = {wave.readPair(address.resource.index),
                              wave.readPair(address.resource.index + 2)};
   U64 base = resource.getBase() + wave.read(address.uniform);
-  LaneChecker checker = {wave, bytes, verb};
+  LaneChecker checker = {wave, bytes, kind};
   if (resource.isScratch()) {
     // The lanes' scratch is interleaved, so the base counts bytes of all lanes.
-    U32 start = (base - scratchBufferAddress) / wave.chip->family.waveSize;
+    U32 start = (base - scratchBufferAddress) / wave.size;
     return checker.findAll(pointers, [&](unsigned lane) {
       return checker.findScratch(lane,
                                  start + getLaneOffset(wave, address, lane));
@@ -215,6 +227,12 @@ static bool resolveBuffer(Wave &wave, const Address &address, unsigned bytes,
   if (!resource.isRaw()) {
     wave.stop(fail(Code::LaunchFailure,
                    "buffers with a stride or swizzle are not supported"));
+    return false;
+  }
+  if (wave.chip->family.selectsRangeCheck && !resource.checksOffsets()) {
+    wave.stop(fail(Code::LaunchFailure,
+                   "on {0}, a buffer without a stride needs OOB_SELECT 3",
+                   wave.chip->name));
     return false;
   }
   return checker.findAll(pointers, [&](unsigned lane) {

@@ -19,16 +19,18 @@ struct BufferResource {
   static constexpr uint64_t swizzleBit = uint64_t(1) << 63;
   static constexpr uint64_t addLaneBit = uint64_t(1) << 55;
 
-  uint64_t getBase() const { return low & 0xffff'ffff'ffff; }
+  uint64_t getBase() const { return llvm::SignExtend64<48>(low); }
   /// Has no stride and no swizzle, so that its size counts bytes.
-  bool isRaw() const { return low == getBase() && !(high & addLaneBit); }
+  bool isRaw() const { return low <= addressMask && !(high & addLaneBit); }
   bool isScratch() const { return low & swizzleBit && high & addLaneBit; }
+  /// Where there is a choice, whether offsets are checked against the size.
+  bool checksOffsets() const { return (high >> 60 & 3) == 3; }
   uint32_t getSize() const { return high; }
 };
 
 /// What a kernel is given to reach its scratch through buffer instructions.
 constexpr BufferResource scratchResource = {
-    scratchBufferAddress | BufferResource::swizzleBit,
+    (scratchBufferAddress & addressMask) | BufferResource::swizzleBit,
     UINT32_MAX | BufferResource::addLaneBit};
 
 /// The families of vector memory instructions.
@@ -51,21 +53,21 @@ struct Address {
   int32_t offset = 0;
 };
 
-/// Where each active lane's bytes lie in the host.
-using LanePointers = std::array<uint8_t *, maxLanes>;
-
 /// Takes the address operands and their modifiers. `takeData` is called where
 /// the data that the instruction writes to memory stand among them.
 Address takeAddress(Decoder &decoder, Space space,
                     llvm::function_ref<void()> takeData);
 
+/// Tells the decoder which counter an access to `space` is waited for with.
+void setQueue(Decoder &decoder, Space space, bool returnsData);
+
 /// Takes the modifiers that only steer caches.
 void takeCachePolicy(Decoder &decoder);
 
 /// Finds `bytes` bytes for each active lane, or stops the wave. A lane that is
-/// out of a buffer's range gets `outOfRange`. `verb` is for the message.
+/// out of a buffer's range gets `outOfRange`.
 using Resolver = bool (*)(Wave &wave, const Address &address, unsigned bytes,
-                          const char *verb, uint8_t *outOfRange,
+                          AccessKind kind, uint8_t *outOfRange,
                           LanePointers &pointers);
 
 Resolver getResolver(Space space);

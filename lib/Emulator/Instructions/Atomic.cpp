@@ -6,7 +6,9 @@
 
 #include "Addressing.h"
 #include "LaneFunction.h"
+#include "Monitor/Monitor.h"
 #include "Opcodes.h"
+#include "SmallFloats.h"
 
 #include <cmath>
 #include <cstring>
@@ -41,7 +43,7 @@ void AtomicAccess::operator()(Wave &wave) const {
   unsigned bytes = opcode.dwords * 4;
   LanePointers pointers;
   uint8_t outOfRange[8];
-  if (!resolve(wave, address, bytes, "updates", outOfRange, pointers))
+  if (!resolve(wave, address, bytes, AccessKind::Update, outOfRange, pointers))
     return;
 
   // Other threads run other workgroups, which share everything but LDS.
@@ -49,6 +51,9 @@ void AtomicAccess::operator()(Wave &wave) const {
   std::unique_lock lock(globalMutex, std::defer_lock);
   if (address.space != Space::Lds)
     lock.lock();
+  if (wave.monitor)
+    wave.monitor->observe(
+        wave, {AccessKind::Update, bytes, pointers, wave.getExec()});
   forActiveLanes(wave.getExec(), [&](unsigned lane) {
     auto read = [&](unsigned index) -> U64 {
       return bytes == 8 ? detail::loadLane<U64>(&wave.v[index], lane)
@@ -67,32 +72,54 @@ void AtomicAccess::operator()(Wave &wave) const {
 static Action decodeLdsAtomic(Decoder &decoder, const AtomicOpcode &opcode,
                               bool returns) {
   AtomicAccess access = {opcode, getResolver(Space::Lds)};
-  if (returns)
+  if (returns) {
     access.result = decoder.takeVector(opcode.dwords);
+    decoder.loadLastOperand();
+  }
   access.address = takeAddress(decoder, Space::Lds, [&] {
     if (opcode.compares)
       access.compareIndex = decoder.takeVector(opcode.dwords).index;
     access.valueIndex = decoder.takeVector(opcode.dwords).index;
   });
+  // The renamed swap also takes its operands in the other order.
+  if (decoder.getMnemonic().starts_with("ds_cmpstore"))
+    std::swap(access.compareIndex, access.valueIndex);
+  setQueue(decoder, Space::Lds, returns);
   return decoder.emit(access);
 }
 
 static Action decodeAtomic(Decoder &decoder, const AtomicOpcode &opcode,
                            Space space) {
   AtomicAccess access = {opcode, getResolver(space)};
-  bool returns = decoder.takeFlag("glc") || decoder.takeFlag("sc0");
-  if (returns && space != Space::Buffer)
+  bool returns = decoder.takeFlag("glc") || decoder.takeFlag("sc0") ||
+                 decoder.takeModifier("th").value_or("").ends_with("RETURN");
+  setQueue(decoder, space, returns);
+  if (returns && space != Space::Buffer) {
     access.result = decoder.takeVector(opcode.dwords);
+    decoder.loadLastOperand();
+  }
   access.address = takeAddress(decoder, space, [&] {
     Operand data =
         decoder.takeVector(opcode.dwords * (opcode.compares ? 2 : 1));
     access.valueIndex = data.index;
     access.compareIndex =
         opcode.compares ? data.index + opcode.dwords : data.index;
-    if (returns && space == Space::Buffer)
+    if (returns && space == Space::Buffer) {
       access.result = data;
+      decoder.loadLastOperand(opcode.dwords);
+    }
   });
   return decoder.emit(access);
+}
+
+/// Adds `<space>_atomic_<name>` for each space.
+static void addMemoryAtomic(OpcodeTable &table, const Twine &name,
+                            const AtomicOpcode &opcode) {
+  for (auto [prefix, space] : memorySpaces)
+    table.add(prefix + ("_atomic_" + name),
+              [opcode, space = space](Decoder &decoder) {
+                return decodeAtomic(decoder, opcode, space);
+              });
 }
 
 /// Adds `ds_<ldsName>_<ldsType>` and, for each space, `<space>_atomic_<name>`.
@@ -104,11 +131,7 @@ static void addAtomic(OpcodeTable &table, const Twine &ldsName,
               [=](Decoder &decoder) {
                 return decodeLdsAtomic(decoder, opcode, returns);
               });
-  for (auto [prefix, space] : memorySpaces)
-    table.add(prefix + ("_atomic_" + name),
-              [opcode, space = space](Decoder &decoder) {
-                return decodeAtomic(decoder, opcode, space);
-              });
+  addMemoryAtomic(table, name, opcode);
 }
 
 template <typename T, typename Function>
@@ -128,6 +151,10 @@ static void addIntegerAtomics(OpcodeTable &table) {
                  const AtomicOpcode &opcode) {
     addAtomic(table, ldsName, sign + Twine(bitWidth<T>),
               name + Twine(sizeof(T) == 8 ? "_x2" : ""), opcode);
+    // From gfx11 on, the type follows the name, in every space.
+    llvm::StringRef plain =
+        llvm::StringRef(name).ends_with("swap") ? name : ldsName;
+    addMemoryAtomic(table, plain + "_" + sign + Twine(bitWidth<T>), opcode);
   };
   auto minimum = [](auto old, auto x) { return std::min(old, x); };
   auto maximum = [](auto old, auto x) { return std::max(old, x); };
@@ -145,18 +172,21 @@ static void addIntegerAtomics(OpcodeTable &table) {
   add("dec", "u", "dec",
       combine<T>([](T old, T x) { return old == 0 || old > x ? x : old - 1; }));
   add("wrxchg", "b", "swap", combine<T>([](T, T x) { return x; }));
-  add("cmpst", "b", "cmpswap",
-      {[](U64 old, U64 x, U64 compare) { return old == compare ? x : old; },
-       sizeof(T) / 4, true});
+  for (const char *ldsName : {"cmpst", "cmpstore"})
+    add(ldsName, "b", "cmpswap",
+        {[](U64 old, U64 x, U64 compare) { return old == compare ? x : old; },
+         sizeof(T) / 4, true});
 }
 
 template <typename T>
 static void addFloatAtomics(OpcodeTable &table, const Twine &type) {
   addAtomic(table, "add", type, "add_" + type, combine<T>(std::plus()));
-  addAtomic(table, "min", type, "min_" + type,
-            combine<T>([](T old, T x) { return std::fmin(old, x); }));
-  addAtomic(table, "max", type, "max_" + type,
-            combine<T>([](T old, T x) { return std::fmax(old, x); }));
+  auto addExtremum = [&](const Twine &name, const AtomicOpcode &opcode) {
+    addAtomic(table, name, type, name + "_" + type, opcode);
+    addMemoryAtomic(table, "f" + name + (sizeof(T) == 8 ? "_x2" : ""), opcode);
+  };
+  addExtremum("min", combine<T>([](T old, T x) { return std::fmin(old, x); }));
+  addExtremum("max", combine<T>([](T old, T x) { return std::fmax(old, x); }));
 }
 
 static U16 addHalves(U16 a, U16 b) {
@@ -165,10 +195,7 @@ static U16 addHalves(U16 a, U16 b) {
 }
 
 static U16 addBrainFloats(U16 a, U16 b) {
-  float sum =
-      std::bit_cast<float>(U32(a) << 16) + std::bit_cast<float>(U32(b) << 16);
-  U32 bits = std::bit_cast<U32>(sum);
-  return (std::isnan(sum) ? bits : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  return toBrain(toFloat({a}) + toFloat({b})).bits;
 }
 
 template <U16 (*Add)(U16, U16)>

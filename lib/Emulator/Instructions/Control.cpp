@@ -26,18 +26,21 @@ static void addJumps(OpcodeTable &table) {
   addBranch(table, "s_cbranch_scc0", [](Wave &wave) { return !wave.scc; });
   addBranch(table, "s_cbranch_scc1", [](Wave &wave) { return wave.scc; });
   addBranch(table, "s_cbranch_vccz",
-            [](Wave &wave) { return wave.readPair(vccIndex) == 0; });
+            [](Wave &wave) { return wave.getVcc() == 0; });
   addBranch(table, "s_cbranch_vccnz",
-            [](Wave &wave) { return wave.readPair(vccIndex) != 0; });
+            [](Wave &wave) { return wave.getVcc() != 0; });
   addBranch(table, "s_cbranch_execz",
             [](Wave &wave) { return wave.getExec() == 0; });
   addBranch(table, "s_cbranch_execnz",
             [](Wave &wave) { return wave.getExec() != 0; });
 
   table.add("s_getpc_b64", [](Decoder &decoder) {
-    return decoder.emit(
-        [result = decoder.takeScalar(2),
-         next = decoder.nextAddress](Wave &wave) { wave.write(result, next); });
+    uint64_t next = decoder.nextAddress;
+    if (decoder.chip.family.zeroExtendsPc)
+      next &= addressMask;
+    return decoder.emit([result = decoder.takeScalar(2), next](Wave &wave) {
+      wave.write(result, next);
+    });
   });
   table.add("s_setpc_b64", [](Decoder &decoder) {
     return decoder.emit([target = decoder.takeScalar(2)](Wave &wave) {
@@ -72,19 +75,35 @@ static ModeField takeModeField(Decoder &decoder) {
   return {shift, llvm::maskTrailingOnes<uint32_t>(width) << shift};
 }
 
+static Action emitModeChange(Decoder &decoder, ModeField field) {
+  Operand value = decoder.takeUniform(typeOf<uint32_t>);
+  return decoder.emit([=](Wave &wave) {
+    wave.mode.bits &= ~field.mask;
+    wave.mode.bits |= wave.read(value) << field.shift & field.mask;
+    if (!wave.mode.isSupported())
+      wave.stop(fail(Code::LaunchFailure, "unsupported float mode {0:x}",
+                     wave.mode.bits));
+  });
+}
+
+static Action decodeSetRegister(Decoder &decoder) {
+  // gfx10 kernels say where their scratch lies, which the emulator knows.
+  for (const char *name :
+       {"hwreg(HW_REG_FLAT_SCR_LO)", "hwreg(HW_REG_FLAT_SCR_HI)"})
+    if (decoder.takeFlag(name))
+      return emitModeChange(decoder, {0, 0});
+  return emitModeChange(decoder, takeModeField(decoder));
+}
+
 static void addModes(OpcodeTable &table) {
-  for (const char *mnemonic : {"s_setreg_b32", "s_setreg_imm32_b32"})
-    table.add(mnemonic, [](Decoder &decoder) {
-      ModeField field = takeModeField(decoder);
-      Operand value = decoder.takeUniform(typeOf<uint32_t>);
-      return decoder.emit([=](Wave &wave) {
-        wave.mode.bits &= ~field.mask;
-        wave.mode.bits |= wave.read(value) << field.shift & field.mask;
-        if (!wave.mode.isSupported())
-          wave.stop(fail(Code::LaunchFailure, "unsupported float mode {0:x}",
-                         wave.mode.bits));
-      });
-    });
+  table.add("s_setreg_b32", decodeSetRegister);
+  table.add("s_setreg_imm32_b32", decodeSetRegister);
+  table.add("s_round_mode", [](Decoder &decoder) {
+    return emitModeChange(decoder, {0, 0x0f});
+  });
+  table.add("s_denorm_mode", [](Decoder &decoder) {
+    return emitModeChange(decoder, {4, 0xf0});
+  });
   table.add("s_getreg_b32", [](Decoder &decoder) {
     Operand result = decoder.takeScalar(1);
     ModeField field = takeModeField(decoder);
@@ -115,10 +134,6 @@ void addControlOpcodes(OpcodeTable &table) {
   table.add("s_endpgm", [](Decoder &decoder) {
     return decoder.emit([](Wave &wave) { wave.state = Wave::State::Ended; });
   });
-  table.add("s_barrier", [](Decoder &decoder) {
-    return decoder.emit(
-        [](Wave &wave) { wave.state = Wave::State::AtBarrier; });
-  });
   table.add("s_trap", [](Decoder &decoder) {
     decoder.takeToken();
     return decoder.emit([](Wave &wave) {
@@ -126,12 +141,33 @@ void addControlOpcodes(OpcodeTable &table) {
     });
   });
 
-  // Each instruction completes before the next, and there are no caches.
-  for (const char *mnemonic :
-       {"s_nop", "s_waitcnt", "s_sleep", "s_setprio", "s_icache_inv",
-        "s_dcache_inv", "s_dcache_inv_vol", "s_dcache_wb", "s_dcache_wb_vol",
-        "v_nop", "buffer_wbinvl1", "buffer_wbinvl1_vol", "buffer_wbl2",
-        "buffer_inv"})
+  table.add("s_sendmsg", [](Decoder &decoder) {
+    // Any other message is left over, and so refused.
+    decoder.takeFlag("sendmsg(MSG_DEALLOC_VGPRS)");
+    return decoder.emit([](Wave &) {});
+  });
+
+  // These only steer timing and caches.
+  for (const char *mnemonic : {"s_nop",
+                               "v_nop",
+                               "s_sleep",
+                               "s_setprio",
+                               "s_clause",
+                               "s_delay_alu",
+                               "s_inst_prefetch",
+                               "s_set_inst_prefetch_distance",
+                               "s_icache_inv",
+                               "s_dcache_inv",
+                               "s_dcache_inv_vol",
+                               "s_dcache_wb",
+                               "s_dcache_wb_vol",
+                               "s_gl1_inv",
+                               "buffer_wbinvl1",
+                               "buffer_wbinvl1_vol",
+                               "buffer_inv",
+                               "buffer_invl2",
+                               "buffer_gl0_inv",
+                               "buffer_gl1_inv"})
     table.add(mnemonic, [](Decoder &decoder) {
       decoder.takeAll();
       return decoder.emit([](Wave &) {});

@@ -72,6 +72,12 @@ void addConversionOpcodes(OpcodeTable &table) {
   table.add("v_cvt_pkrtz_f16_f32", serial([](float a, float b) {
               return toHalfTowardZero(a) | toHalfTowardZero(b) << 16;
             }));
+  table.add("v_cvt_pk_f16_f32", serial([](float a, float b) {
+              return std::bit_cast<U16>(Half(a)) |
+                     U32(std::bit_cast<U16>(Half(b))) << 16;
+            }));
+  table.add("v_cvt_u32_u16", serial([](U16 a) -> U32 { return a; }));
+  table.add("v_cvt_i32_i16", serial([](I16 a) -> I32 { return a; }));
   table.add("v_pack_b32_f16", lanewise([](Half a, Half b) {
                                 return std::bit_cast<U16>(a) |
                                        U32(std::bit_cast<U16>(b)) << 16;

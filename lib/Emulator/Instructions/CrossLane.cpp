@@ -24,6 +24,12 @@ static LaneMap takeLaneMap(Decoder &decoder) {
     return [=](int lane) { return (lane & ~15) | ((lane - *n) & 15); };
   if (auto n = decoder.takeNumber("row_newbcast"))
     return [=](int lane) { return (lane & ~15) | (*n & 15); };
+  if (auto n = decoder.takeNumber("row_share"))
+    return [=](int lane) { return (lane & ~15) | (*n & 15); };
+  if (auto n = decoder.takeNumber("row_xmask"))
+    return [=](int lane) { return lane ^ (*n & 15); };
+  if (auto eight = decoder.takeList("dpp8", 3))
+    return [=](int lane) { return (lane & ~7) | (*eight >> lane % 8 * 3 & 7); };
   if (decoder.takeFlag("row_mirror"))
     return [](int lane) { return lane ^ 15; };
   if (decoder.takeFlag("row_half_mirror"))
@@ -47,9 +53,13 @@ const LanePermutation *takePermutation(Decoder &decoder) {
   LaneMap map = takeLaneMap(decoder);
   if (!map)
     return nullptr;
-  I64 rows = decoder.takeNumber("row_mask").value_or(15);
+  std::optional<I64> rowMask = decoder.takeNumber("row_mask");
+  I64 rows = rowMask.value_or(15);
   I64 banks = decoder.takeNumber("bank_mask").value_or(15);
-  LanePermutation permutation = {.readsZero = decoder.takeFlag("bound_ctrl:1")};
+  LanePermutation permutation = {
+      // DPP8 has neither masks nor a choice here.
+      .readsZero = decoder.takeFlag("bound_ctrl:1") || !rowMask,
+      .readsInactive = decoder.takeFlag("fi:1")};
   for (unsigned lane = 0; lane < maxLanes; ++lane) {
     permutation.sourceLane[lane] = map(lane);
     permutation.writtenLanes |=
@@ -63,8 +73,7 @@ static void addLaneAccesses(OpcodeTable &table) {
     Operand result = decoder.takeScalar(1);
     Operand source = decoder.takeVector(1);
     return decoder.emit([=](Wave &wave) {
-      unsigned lane = llvm::countr_zero(wave.getExec()) % maxLanes;
-      wave.write(result, wave.v[source.index][lane]);
+      wave.write(result, wave.v[source.index][wave.getFirstLane()]);
     });
   });
   table.add("v_readlane_b32", [](Decoder &decoder) {
@@ -72,9 +81,7 @@ static void addLaneAccesses(OpcodeTable &table) {
     Operand source = decoder.takeVector(1);
     Operand lane = decoder.takeUniform(typeOf<U32>);
     return decoder.emit([=](Wave &wave) {
-      wave.write(
-          result,
-          wave.v[source.index][wave.read(lane) % wave.chip->family.waveSize]);
+      wave.write(result, wave.v[source.index][wave.read(lane) % wave.size]);
     });
   });
   table.add("v_writelane_b32", [](Decoder &decoder) {
@@ -82,8 +89,7 @@ static void addLaneAccesses(OpcodeTable &table) {
     Operand source = decoder.takeUniform(typeOf<U32>);
     Operand lane = decoder.takeUniform(typeOf<U32>);
     return decoder.emit([=](Wave &wave) {
-      wave.v[result.index][wave.read(lane) % wave.chip->family.waveSize] =
-          wave.read(source);
+      wave.v[result.index][wave.read(lane) % wave.size] = wave.read(source);
     });
   });
   table.add("v_swap_b32", [](Decoder &decoder) {
@@ -127,14 +133,24 @@ static void gather(Wave &wave, Operand result, Operand data,
   copyLanes(gathered, wave.v[result.index], exec);
 }
 
-static Action decodePermute(Decoder &decoder, bool isBackward) {
+/// These instructions touch no LDS, but answer in order with those that do.
+static Operand takeLdsResult(Decoder &decoder) {
   Operand result = decoder.takeVector(1);
+  decoder.loadLastOperand();
+  decoder.setQueue(Queue::Lds);
+  return result;
+}
+
+static Action decodePermute(Decoder &decoder, bool isBackward) {
+  Operand result = takeLdsResult(decoder);
   Operand address = decoder.takeVector(1);
   Operand data = decoder.takeVector(1);
   U32 offset = decoder.takeNumber("offset").value_or(0);
+  unsigned reach = decoder.chip.family.permutesWithin32 ? 32 : decoder.waveSize;
   return decoder.emit([=](Wave &wave) {
     auto getPartner = [&](unsigned lane) {
-      return (wave.v[address.index][lane] + offset) / 4 % maxLanes;
+      return (lane & -reach) |
+             ((wave.v[address.index][lane] + offset) / 4 & (reach - 1));
     };
     if (isBackward)
       return gather(wave, result, data, getPartner);
@@ -147,7 +163,7 @@ static Action decodePermute(Decoder &decoder, bool isBackward) {
 }
 
 static Action decodeSwizzle(Decoder &decoder) {
-  Operand result = decoder.takeVector(1);
+  Operand result = takeLdsResult(decoder);
   Operand data = decoder.takeVector(1);
   decoder.takeModifier("offset");
   unsigned pattern = decoder.firstWord & 0xffff;
@@ -164,7 +180,101 @@ static Action decodeSwizzle(Decoder &decoder) {
   });
 }
 
+/// Each lane reads the lane of its row, or of the neighbouring row, that four
+/// bits of two scalars, or a VGPR, name.
+static Action decodeRowPermute(Decoder &decoder, unsigned rowFlip,
+                               bool isVariable) {
+  Operand result = decoder.takeVector(1);
+  Operand data = decoder.takeVector(1);
+  Operand low =
+      isVariable ? decoder.takeVector(1) : decoder.takeUniform(typeOf<U32>);
+  Operand high = isVariable ? low : decoder.takeUniform(typeOf<U32>);
+  unsigned controls = decoder.takeList("op_sel").value_or(0);
+  bool readsInactive = controls & 1, readsZero = controls & 2;
+  return decoder.emit([=](Wave &wave) {
+    U64 exec = wave.getExec();
+    Lanes before = wave.v[data.index];
+    forActiveLanes(exec, [&](unsigned lane) {
+      U32 choice = isVariable
+                       ? wave.v[low.index][lane]
+                       : wave.read(lane & 8 ? high : low) >> lane % 8 * 4;
+      unsigned from = ((lane & ~15u) ^ rowFlip) | (choice & 15);
+      if (readsInactive || exec >> from & 1)
+        wave.v[result.index][lane] = before[from];
+      else if (readsZero)
+        wave.v[result.index][lane] = 0;
+    });
+  });
+}
+
+/// Swaps the odd groups of `width` lanes of one register with the even groups
+/// of another.
+static Action decodeGroupSwap(Decoder &decoder, unsigned width) {
+  Operand odd = decoder.takeVector(1);
+  Operand even = decoder.takeVector(1);
+  // These matter only to inactive lanes.
+  decoder.takeFlag("bound_ctrl:1");
+  decoder.takeFlag("fi:1");
+  return decoder.emit([=](Wave &wave) {
+    if (!wave.isFull())
+      return wave.stop(
+          fail(Code::LaunchFailure, "unsupported with inactive lanes"));
+    for (unsigned lane = 0; lane < maxLanes; ++lane)
+      if (lane & width)
+        std::swap(wave.v[odd.index][lane], wave.v[even.index][lane - width]);
+  });
+}
+
+static Action decodeHalfWavePermute(Decoder &decoder) {
+  Operand result = decoder.takeVector(1);
+  Operand data = decoder.takeVector(1);
+  return decoder.emit([=](Wave &wave) {
+    if (wave.size == 32)
+      return;
+    Lanes before = wave.v[data.index];
+    forActiveLanes(wave.getExec(), [&](unsigned lane) {
+      wave.v[result.index][lane] = before[lane ^ 32];
+    });
+  });
+}
+
+static Action decodeHalfSwap(Decoder &decoder) {
+  auto takeHalf = [&] {
+    llvm::StringRef token = decoder.takeToken();
+    bool high = Decoder::consumeHalf(token).value_or(false);
+    unsigned index = decoder.parseOperand(token, typeOf<U16>).index;
+    decoder.narrowLastOperand(high);
+    return std::array{index, high ? 16u : 0u};
+  };
+  std::array a = takeHalf(), b = takeHalf();
+  return decoder.emit([=](Wave &wave) {
+    forActiveLanes(wave.getExec(), [&](unsigned lane) {
+      U32 &x = wave.v[a[0]][lane], &y = wave.v[b[0]][lane];
+      U32 difference = U16(x >> a[1] ^ y >> b[1]);
+      x ^= difference << a[1];
+      y ^= difference << b[1];
+    });
+  });
+}
+
+static void addRowPermutes(OpcodeTable &table) {
+  for (unsigned rowFlip : {0, 16})
+    for (bool isVariable : {false, true})
+      table.add(llvm::Twine(rowFlip ? "v_permlanex16" : "v_permlane16") +
+                    (isVariable ? "_var_b32" : "_b32"),
+                [=](Decoder &decoder) {
+                  return decodeRowPermute(decoder, rowFlip, isVariable);
+                });
+  for (unsigned width : {16, 32})
+    table.add(
+        "v_permlane" + llvm::Twine(width) + "_swap_b32",
+        [=](Decoder &decoder) { return decodeGroupSwap(decoder, width); });
+  table.add("v_permlane64_b32", decodeHalfWavePermute);
+}
+
 void addCrossLaneOpcodes(OpcodeTable &table) {
+  addRowPermutes(table);
+  table.add("v_swap_b16", decodeHalfSwap);
   addLaneAccesses(table);
   table.add("v_mbcnt_lo_u32_b32", countLowerLanes<0>());
   table.add("v_mbcnt_hi_u32_b32", countLowerLanes<32>());

@@ -15,12 +15,13 @@ using llvm::StringRef;
 
 namespace autosched::emulator {
 
-Decoder::Decoder(const Chip &chip, StringRef text, uint32_t firstWord,
-                 uint64_t nextAddress, llvm::BumpPtrAllocator &storage)
-    : chip(chip), firstWord(firstWord), nextAddress(nextAddress),
-      storage(storage) {
+Decoder::Decoder(const Chip &chip, unsigned waveSize, StringRef text,
+                 uint32_t firstWord, uint64_t nextAddress,
+                 llvm::BumpPtrAllocator &storage)
+    : chip(chip), waveSize(waveSize), firstWord(firstWord),
+      nextAddress(nextAddress), storage(storage) {
   std::tie(mnemonic, text) = text.split(' ');
-  for (StringRef suffix : {"_e32", "_e64", "_sdwa", "_dpp"})
+  for (StringRef suffix : {"_dpp", "_sdwa", "_e32", "_e64"})
     mnemonic.consume_back(suffix);
 
   // Commas and spaces separate tokens, except inside brackets.
@@ -34,7 +35,15 @@ Decoder::Decoder(const Chip &chip, StringRef text, uint32_t firstWord,
   }
 }
 
-static std::optional<Operand> parseRegisters(StringRef token) {
+static std::optional<Operand> parseRegisters(StringRef token,
+                                             const Family &family) {
+  // Of the trap handler's registers, only those with the wave's ids are set.
+  if (unsigned number = 0; family.architectedWorkgroupIds &&
+                           token.starts_with("ttmp") &&
+                           !token.drop_front(4).getAsInteger(10, number) &&
+                           number >= 7 && number <= 9)
+    return Operand::getScalar(firstTrapIndex + number, 1);
+
   auto special =
       llvm::StringSwitch<std::optional<Operand>>(token)
           .Case("vcc", Operand::getScalar(vccIndex, 2))
@@ -68,6 +77,8 @@ static std::optional<Operand> parseRegisters(StringRef token) {
 
 /// Returns the bits that the hardware supplies for a constant read as `type`.
 static std::optional<uint64_t> parseConstant(StringRef token, ValueType type) {
+  if (token == "null")
+    return 0;
   if (token == "src_shared_base")
     return ldsAperture;
   if (token == "src_private_base")
@@ -97,15 +108,69 @@ static std::optional<uint64_t> parseConstant(StringRef token, ValueType type) {
     return std::bit_cast<uint64_t>(value);
   if (type.bits == 16 && isFloat)
     return std::bit_cast<uint16_t>(Half(value));
-  return std::bit_cast<uint32_t>(float(value));
+  return std::bit_cast<uint32_t>(float(value)) >>
+         (type.kind == ValueType::Kind::Brain ? 16 : 0);
 }
 
 unsigned Decoder::getDwords(ValueType type) const {
-  return type.isMask() ? chip.family.waveSize / 32 : type.getDwords();
+  return type.isMask() ? waveSize / 32 : type.getDwords();
+}
+
+std::optional<Operand> Decoder::useRegisters(StringRef token) {
+  std::optional<Operand> registers = parseRegisters(token, chip.family);
+  if (registers)
+    used.push_back(RegisterSpan::get(registers->isVector(), registers->index,
+                                     registers->dwords));
+  return registers;
+}
+
+std::optional<bool> Decoder::consumeHalf(StringRef &token) {
+  bool high = token.consume_back(".h");
+  if (high || token.consume_back(".l"))
+    return high;
+  return std::nullopt;
+}
+
+void Decoder::narrowLastOperand(bool high) {
+  if (!used.empty())
+    used.back() = {uint16_t(used.back().first + high), 1};
+}
+
+void Decoder::loadLastOperand(unsigned dwords) {
+  if (used.empty())
+    return;
+  footprint.loaded = dwords
+                         ? RegisterSpan{used.back().first, uint16_t(2 * dwords)}
+                         : used.pop_back_val();
+}
+
+static InstructionClass classify(StringRef mnemonic) {
+  return llvm::StringSwitch<InstructionClass>(mnemonic)
+      .StartsWith("v_mfma", InstructionClass::Matrix)
+      .StartsWith("v_wmma", InstructionClass::Matrix)
+      .StartsWith("v_", InstructionClass::Vector)
+      .StartsWith("ds_", InstructionClass::Lds)
+      .StartsWith("s_load", InstructionClass::ScalarMemory)
+      .StartsWith("s_branch", InstructionClass::Branch)
+      .StartsWith("s_cbranch", InstructionClass::Branch)
+      .Cases({"s_setpc_b64", "s_swappc_b64", "s_endpgm"},
+             InstructionClass::Branch)
+      .Cases({"s_barrier", "s_barrier_wait"}, InstructionClass::Barrier)
+      .Cases({"s_nop", "s_delay_alu", "s_clause", "s_barrier_signal"},
+             InstructionClass::Wait)
+      .StartsWith("s_wait", InstructionClass::Wait)
+      .StartsWith("s_", InstructionClass::Scalar)
+      .Default(InstructionClass::VectorMemory);
+}
+
+Footprint Decoder::getFootprint() {
+  footprint.kind = classify(mnemonic);
+  footprint.used = llvm::ArrayRef(used).copy(storage);
+  return footprint;
 }
 
 Operand Decoder::parseOperand(StringRef token, ValueType type) {
-  std::optional<Operand> registers = parseRegisters(token);
+  std::optional<Operand> registers = useRegisters(token);
   if (registers && registers->dwords == getDwords(type))
     return *registers;
   if (std::optional<uint64_t> bits = parseConstant(token, type))
@@ -133,7 +198,7 @@ bool Decoder::takeOff() {
 
 Operand Decoder::takeRegisters(Operand::Kind kind, unsigned dwords) {
   StringRef token = takeToken();
-  std::optional<Operand> registers = parseRegisters(token);
+  std::optional<Operand> registers = useRegisters(token);
   if (registers && registers->kind == kind && registers->dwords == dwords)
     return *registers;
   reject("unsupported operand '" + token + "'");
@@ -144,7 +209,20 @@ Operand Decoder::takeVector(unsigned dwords) {
   return takeRegisters(Operand::Kind::Vector, dwords);
 }
 
+Operand Decoder::takeVectorOrConstant(unsigned dwords, ValueType type) {
+  std::optional<uint64_t> bits =
+      tokens.empty() ? std::nullopt : parseConstant(tokens.front(), type);
+  if (!bits)
+    return takeVector(dwords);
+  takeToken();
+  return Operand::getConstant(*bits);
+}
+
 Operand Decoder::takeScalar(unsigned dwords) {
+  if (dwords <= 2 && hasTokens() && tokens.front() == "null") {
+    takeToken();
+    return Operand::getScalar(nullIndex, dwords);
+  }
   return takeRegisters(Operand::Kind::Scalar, dwords);
 }
 

@@ -23,7 +23,7 @@ namespace autosched::emulator {
 
 /// How an instruction reads or writes an operand.
 struct ValueType {
-  enum class Kind : uint8_t { Unsigned, Signed, Float };
+  enum class Kind : uint8_t { Unsigned, Signed, Float, Brain };
 
   Kind kind = Kind::Unsigned;
   /// 16, 32 or 64; 1 for a lane mask, which scalar registers hold.
@@ -35,6 +35,11 @@ struct ValueType {
 
 using Half = _Float16;
 
+/// A bf16.
+struct Brain {
+  uint16_t bits;
+};
+
 template <typename T>
 constexpr bool isFloat = std::is_floating_point_v<T> || std::is_same_v<T, Half>;
 
@@ -43,16 +48,20 @@ constexpr ValueType typeOf = {isFloat<T>            ? ValueType::Kind::Float
                               : std::is_signed_v<T> ? ValueType::Kind::Signed
                                                     : ValueType::Kind::Unsigned,
                               std::is_same_v<T, bool> ? 1 : sizeof(T) * 8};
+template <>
+inline constexpr ValueType typeOf<Brain> = {ValueType::Kind::Brain, 16};
 
 /// Hands out an instruction's operands in order and its modifiers by name. It
 /// remembers the first thing that it could not read and then returns harmless
 /// values, so callers need not check. What nobody took is an error too.
 class Decoder {
 public:
-  Decoder(const Chip &chip, llvm::StringRef text, uint32_t firstWord,
-          uint64_t nextAddress, llvm::BumpPtrAllocator &storage);
+  Decoder(const Chip &chip, unsigned waveSize, llvm::StringRef text,
+          uint32_t firstWord, uint64_t nextAddress,
+          llvm::BumpPtrAllocator &storage);
 
   const Chip &chip;
+  const unsigned waveSize;
   /// The first 32 bits of the encoding, for fields that print as symbols.
   const uint32_t firstWord;
   const uint64_t nextAddress;
@@ -60,15 +69,33 @@ public:
   /// Has no suffix for the encoding, such as `_e64`.
   llvm::StringRef getMnemonic() const { return mnemonic; }
 
+  bool hasTokens() const { return !tokens.empty(); }
   llvm::StringRef takeToken();
   /// Takes the next operand if it is `off`.
   bool takeOff();
   Operand takeVector(unsigned dwords);
   Operand takeScalar(unsigned dwords);
+  /// Takes the scalar registers of a lane mask.
+  Operand takeMask() { return takeScalar(waveSize / 32); }
+  /// Takes a run of vector registers, or a constant read as `type`.
+  Operand takeVectorOrConstant(unsigned dwords, ValueType type);
   /// Takes a constant or scalar registers.
   Operand takeUniform(ValueType type);
   /// Parses a constant or registers of any kind.
   Operand parseOperand(llvm::StringRef token, ValueType type);
+
+  /// Removes `.l` or `.h` from `token`, and tells whether it was `.h`.
+  static std::optional<bool> consumeHalf(llvm::StringRef &token);
+
+  /// Says that only one half of the register taken last is touched.
+  void narrowLastOperand(bool high);
+  /// Says that the registers taken last are written when the memory answers.
+  /// If `dwords` is given, only that many are, and all are read first.
+  void loadLastOperand(unsigned dwords = 0);
+  /// Says where the instruction waits for the memory.
+  void setQueue(Queue queue) { footprint.queue = queue; }
+  /// Valid once the instruction is decoded.
+  Footprint getFootprint();
 
   bool takeFlag(llvm::StringRef name);
   /// Takes `name:value`.
@@ -101,11 +128,15 @@ public:
 private:
   Operand takeRegisters(Operand::Kind kind, unsigned dwords);
   unsigned getDwords(ValueType type) const;
+  /// Parses registers, and notes that they are used.
+  std::optional<Operand> useRegisters(llvm::StringRef token);
 
   llvm::BumpPtrAllocator &storage;
   llvm::StringRef mnemonic;
   llvm::SmallVector<llvm::StringRef, 12> tokens;
   std::string error;
+  Footprint footprint;
+  llvm::SmallVector<RegisterSpan, 8> used;
 };
 
 } // namespace autosched::emulator

@@ -32,27 +32,6 @@ template <typename T>
   return {flush<T>(flush<T>(flush(a) * flush(b)) + flush(c))};
 }
 
-/// IEEE 754-2008 minNum or maxNum: a quiet NaN loses, a signalling one wins.
-template <bool IsMaximum, typename T>
-[[gnu::always_inline]] static inline T pick(T a, T b) {
-  using Bits = BitsOf<T>;
-  constexpr Bits quiet = FloatLayout<T>::quiet;
-  Bits x = std::bit_cast<Bits>(a), y = std::bit_cast<Bits>(b);
-  Bits result = (IsMaximum ? a > b : a < b) || b != b ? x : y;
-  // Orders the two zeros.
-  result = a == b ? (IsMaximum ? x & y : x | y) : result;
-  result = b != b && !(y & quiet) ? y | quiet : result;
-  result = a != a && !(x & quiet) ? x | quiet : result;
-  return std::bit_cast<T>(result);
-}
-
-template <typename T>
-static T median(T a, T b, T c) {
-  if (a != a || b != b || c != c)
-    return pick<false>(pick<false>(a, b), c);
-  return pick<true>(pick<false>(a, b), pick<false>(pick<true>(a, b), c));
-}
-
 template <typename T>
 static void addArithmetic(OpcodeTable &table, const Twine &type) {
   auto addWithPacked = [&](const Twine &name, const VectorOpcode &opcode,
@@ -63,8 +42,6 @@ static void addArithmetic(OpcodeTable &table, const Twine &type) {
   };
   addWithPacked("add", lanewise([](T a, T b) -> T { return a + b; }));
   addWithPacked("mul", lanewise([](T a, T b) -> T { return a * b; }));
-  addWithPacked("min", lanewise([](T a, T b) { return pick<false>(a, b); }));
-  addWithPacked("max", lanewise([](T a, T b) { return pick<true>(a, b); }));
 
   unsigned halves =
       sizeof(T) == 2 && table.family.keepsOtherHalf ? SelectsHalves : Plain;
@@ -86,15 +63,6 @@ static void addArithmetic(OpcodeTable &table, const Twine &type) {
     table.add("v_madmk" + type, unfused);
     if (sizeof(T) == 2)
       table.add("v_mad_legacy" + type, unfused);
-    table.add("v_min3" + type, lanewise([](T a, T b, T c) {
-                                 return pick<false>(pick<false>(a, b), c);
-                               }).with(halves));
-    table.add("v_max3" + type, lanewise([](T a, T b, T c) {
-                                 return pick<true>(pick<true>(a, b), c);
-                               }).with(halves));
-    table.add("v_med3" + type, serial([](T a, T b, T c) {
-                                 return median(a, b, c);
-                               }).with(halves));
   }
 }
 
@@ -182,6 +150,15 @@ static void addMixedPrecision(OpcodeTable &table) {
                         }).with(MixedPrecision);
   table.add("v_fma_mixlo_f16", toHalf);
   table.add("v_fma_mixhi_f16", toHalf.with(WritesHighHalf));
+
+  table.add("v_mad_mix_f32", lanewise([](float a, float b, float c) {
+                               return multiplyThenAdd(a, b, c);
+                             }).with(MixedPrecision));
+  toHalf = serial([](float a, float b, float c) -> Half {
+             return multiplyThenAdd(a, b, c).value;
+           }).with(MixedPrecision);
+  table.add("v_mad_mixlo_f16", toHalf);
+  table.add("v_mad_mixhi_f16", toHalf.with(WritesHighHalf));
 
   VectorOpcode dot = lanewise([](U32 a, U32 b, float c) {
                        auto element = [](U32 bits) -> float {

@@ -35,6 +35,9 @@ static void addMoves(OpcodeTable &table) {
   table.add("v_mov_b64", lanewise([](U64 a) { return a; }));
   table.add("v_cndmask_b32",
             lanewise([](U32 a, U32 b, bool c) { return c ? b : a; }));
+  table.add("v_mov_b16", lanewise([](U16 a) { return a; }));
+  table.add("v_cndmask_b16",
+            lanewise([](U16 a, U16 b, bool c) { return c ? b : a; }));
   table.add("v_pk_mov_b32", move.with(MovesPair));
 }
 
@@ -118,6 +121,14 @@ static void addExtrema(OpcodeTable &table, const Twine &type) {
   table.add("v_max3" + type, serial([](T a, T b, T c) {
                                return std::max({a, b, c});
                              }).with(form));
+  if constexpr (sizeof(T) == 4) {
+    table.add("v_minmax" + type, serial([](T a, T b, T c) {
+                return std::max(std::min(a, b), c);
+              }));
+    table.add("v_maxmin" + type, serial([](T a, T b, T c) {
+                return std::min(std::max(a, b), c);
+              }));
+  }
   table.add("v_med3" + type, serial([](T a, T b, T c) {
                                return std::max(std::min(a, b),
                                                std::min(std::max(a, b), c));
@@ -190,6 +201,31 @@ static void addDot(OpcodeTable &table) {
   table.add(name + "c" + types, opcode.with(Accumulates));
 }
 
+/// Bits 0 and 1 of `signs` tell whether the elements of `a` and `b` are signed.
+template <unsigned Bits>
+static I64 dotWithSigns(U32 a, U32 b, U32 signs) {
+  auto extract = [](U32 word, unsigned offset, bool isSigned) -> I64 {
+    return isSigned ? I64(extractBits<I32>(word, offset, Bits))
+                    : extractBits(word, offset, Bits);
+  };
+  I64 sum = 0;
+  for (unsigned offset = 0; offset < 32; offset += Bits)
+    sum += extract(a, offset, signs & 1) * extract(b, offset, signs & 2);
+  return sum;
+}
+
+template <unsigned Bits>
+static void addMixedSignDot(OpcodeTable &table) {
+  VectorOpcode wrapping = serial([](U32 a, U32 b, I32 c, U32 signs) -> U32 {
+    return dotWithSigns<Bits>(a, b, signs) + c;
+  });
+  VectorOpcode saturating = serial([](U32 a, U32 b, I32 c, U32 signs) {
+    return saturate<I32>(dotWithSigns<Bits>(a, b, signs) + c);
+  });
+  table.add("v_dot" + Twine(32 / Bits) + "_i32_iu" + Twine(Bits),
+            wrapping.saturatingAs(saturating).with(ReadsSigns));
+}
+
 /// Adds the three shifts of one width. The amount comes first.
 template <typename T>
 static void addShifts(OpcodeTable &table) {
@@ -231,11 +267,45 @@ static U32 sumOfDifferences(U32 a, U32 b, U32 sum) {
   return sum;
 }
 
+/// Bit 4a + 2b + c of `truths` is the result for the bits a, b and c.
+template <typename T>
+[[gnu::always_inline]] static inline T lookUpBits(T a, T b, T c, U32 truths) {
+  T result = 0;
+#pragma GCC unroll 8
+  for (unsigned row = 0; row < 8; ++row)
+    result |= -(truths >> row & 1) & (row & 4 ? a : ~a) & (row & 2 ? b : ~b) &
+              (row & 1 ? c : ~c);
+  return result;
+}
+
+template <typename T>
+static void addLogic(OpcodeTable &table, const Twine &type) {
+  table.add("v_not" + type, lanewise([](T a) -> T { return ~a; }));
+  table.add("v_and" + type, lanewise([](T a, T b) -> T { return a & b; }));
+  table.add("v_or" + type, lanewise([](T a, T b) -> T { return a | b; }));
+  table.add("v_xor" + type, lanewise([](T a, T b) -> T { return a ^ b; }));
+  table.add(
+      "v_bitop3" + type,
+      lanewise([](T a, T b, T c, U32 truths) {
+        return lookUpBits(a, b, c, truths);
+      }).with(ReadsTruthTable | (sizeof(T) == 2 ? SelectsHalves : Plain)));
+}
+
+/// Shifts two values, and packs them as saturated bytes.
+template <typename Byte>
+static VectorOpcode shiftAndPack() {
+  return serial([](I32 a, I32 b, U32 n) -> U16 {
+           return uint8_t(saturate<Byte>(shiftRight(a, n))) |
+                  uint8_t(saturate<Byte>(shiftRight(b, n))) << 8;
+         })
+      .with(SelectsHalves);
+}
+
 static void addBitwise(OpcodeTable &table) {
-  table.add("v_not_b32", lanewise([](U32 a) { return ~a; }));
-  table.add("v_and_b32", lanewise([](U32 a, U32 b) { return a & b; }));
-  table.add("v_or_b32", lanewise([](U32 a, U32 b) { return a | b; }));
-  table.add("v_xor_b32", lanewise([](U32 a, U32 b) { return a ^ b; }));
+  addLogic<U16>(table, "_b16");
+  addLogic<U32>(table, "_b32");
+  table.add("v_xor3_b32",
+            lanewise([](U32 a, U32 b, U32 c) { return a ^ b ^ c; }));
   table.add("v_xnor_b32", serial([](U32 a, U32 b) { return ~(a ^ b); }));
   table.add("v_or3_b32",
             lanewise([](U32 a, U32 b, U32 c) { return a | b | c; }));
@@ -300,6 +370,8 @@ static void addCompoundArithmetic(OpcodeTable &table) {
   table.add("v_cvt_pk_u16_u32", serial([](U32 a, U32 b) {
               return saturate<U16>(a) | U32(saturate<U16>(b)) << 16;
             }));
+  table.add("v_ashr_pk_i8_i32", shiftAndPack<int8_t>());
+  table.add("v_ashr_pk_u8_i32", shiftAndPack<uint8_t>());
   table.add("v_sat_pk_u8_i16", serial([](I32 a) -> U32 {
               return saturate<uint8_t>(I16(a)) | saturate<uint8_t>(a >> 16)
                                                      << 8;
@@ -337,6 +409,8 @@ void addIntegerOpcodes(OpcodeTable &table) {
   addDot<8, U32>(table);
   addDot<4, I32>(table);
   addDot<4, U32>(table);
+  addMixedSignDot<8>(table);
+  addMixedSignDot<4>(table);
 }
 
 } // namespace autosched::emulator

@@ -24,6 +24,7 @@ struct LaneArguments {
   Lanes *result;
   Lanes *flag;
   FloatMode mode;
+  unsigned waveSize;
 };
 
 /// Computes all lanes, whether they are active or not.
@@ -83,7 +84,7 @@ template <typename T>
 }
 
 template <typename T>
-[[gnu::always_inline]] inline T loadLane(const Lanes *lanes, unsigned lane) {
+[[gnu::always_inline]] inline T loadLane(const Lanes *lanes, size_t lane) {
   if constexpr (std::is_same_v<T, bool>)
     return lanes[0][lane] != 0;
   else if constexpr (sizeof(T) == 8)
@@ -93,7 +94,7 @@ template <typename T>
 }
 
 template <typename T>
-[[gnu::always_inline]] inline void storeLane(Lanes *lanes, unsigned lane,
+[[gnu::always_inline]] inline void storeLane(Lanes *lanes, size_t lane,
                                              T value) {
   auto bits = std::bit_cast<BitsOf<T>>(value);
   lanes[0][lane] = bits;
@@ -142,14 +143,18 @@ private:
                                               std::index_sequence<Index...>) {
     const Lanes *const in[] = {arguments.sources[Index]...};
     Lanes *result = arguments.result, *flag = arguments.flag;
-    AUTOSCHED_FOR_LANES (lane)
-      runLane(result, flag, mode, lane,
-              detail::applyMode(detail::loadLane<Sources>(in[Index], lane),
-                                mode)...);
+    for (size_t first = 0, end = arguments.waveSize; first < end; first += 32) {
+#pragma omp simd
+      for (size_t offset = 0; offset < 32; ++offset)
+        runLane(
+            result, flag, mode, first + offset,
+            detail::applyMode(
+                detail::loadLane<Sources>(in[Index], first + offset), mode)...);
+    }
   }
 
   [[gnu::always_inline]] static void runLane(Lanes *result, Lanes *flag,
-                                             FloatMode mode, unsigned lane,
+                                             FloatMode mode, size_t lane,
                                              Sources... values) {
     R computed = Function()(values...);
     if constexpr (std::is_same_v<R, bool>) {

@@ -6,6 +6,7 @@
 
 #include "Addressing.h"
 #include "Bits.h"
+#include "Monitor/Monitor.h"
 #include "Opcodes.h"
 #include "Vectorized.h"
 
@@ -19,12 +20,18 @@ namespace autosched::emulator {
 using Mover = void (*)(const LanePointers &pointers, Lanes *registers,
                        U64 exec);
 
+/// Returns 32 or 64 if just that many first lanes are active, and else 0.
+static unsigned countDenseLanes(U64 exec) {
+  return exec == allLanes ? 64 : exec == UINT32_MAX ? 32 : 0;
+}
+
 template <typename Body>
 [[gnu::always_inline]] static inline void forLanes(U64 exec, Body body) {
-  if (exec != allLanes)
+  unsigned count = countDenseLanes(exec);
+  if (!count)
     return forActiveLanes(exec, body);
 #pragma GCC unroll 4
-  for (unsigned lane = 0; lane < maxLanes; ++lane)
+  for (unsigned lane = 0; lane < count; ++lane)
     body(lane);
 }
 
@@ -44,9 +51,10 @@ using Quad = U32 __attribute__((vector_size(16)));
 /// loops spend more time on this than on anything but arithmetic.
 static void loadQuads(const LanePointers &pointers, Lanes *registers,
                       U64 exec) {
-  if (exec != allLanes)
+  unsigned count = countDenseLanes(exec);
+  if (!count)
     return loadDwords<4>(pointers, registers, exec);
-  for (unsigned lane = 0; lane < maxLanes; lane += 4) {
+  for (unsigned lane = 0; lane < count; lane += 4) {
     Quad rows[4];
     for (unsigned row = 0; row < 4; ++row)
       std::memcpy(&rows[row], pointers[lane + row], sizeof(Quad));
@@ -73,15 +81,36 @@ static void storeDwords(const LanePointers &pointers, Lanes *registers,
   });
 }
 
-/// Extends a `T` to a `Part` of the register, `Shift` bits up. With ECC on, as
-/// on every emulated chip that has `d16` loads, the other half becomes zero.
-template <typename T, typename Part = U32, unsigned Shift = 0>
+/// Extends a `T` to a `Part` of the register, `Shift` bits up. The `Kept` bits
+/// of the register stay.
+template <typename T, typename Part = U32, unsigned Shift = 0, U32 Kept = 0>
 static void loadNarrow(const LanePointers &pointers, Lanes *registers,
                        U64 exec) {
   forLanes(exec, [&](unsigned lane) {
     T value;
     std::memcpy(&value, pointers[lane], sizeof(T));
-    registers[0][lane] = U32(Part(value)) << Shift;
+    registers[0][lane] =
+        U32(Part(value)) << Shift | (registers[0][lane] & Kept);
+  });
+}
+
+/// Each 16 lanes load a matrix of `T`, 8 bytes each, and get its transpose.
+template <typename T>
+static void loadTransposed(const LanePointers &pointers, Lanes *registers,
+                           U64 exec) {
+  constexpr unsigned count = 8 / sizeof(T), lanesPerRow = 16 / count;
+  forLanes(exec, [&](unsigned lane) {
+    U64 column = 0;
+    for (unsigned row = 0; row < count; ++row) {
+      unsigned from = (lane & ~15u) + row * lanesPerRow + lane % 16 / count;
+      T element = T(poison);
+      if (exec >> from & 1)
+        std::memcpy(&element, pointers[from] + lane % count * sizeof(T),
+                    sizeof(T));
+      column |= U64(element) << row * bitWidth<T>;
+    }
+    registers[0][lane] = column;
+    registers[1][lane] = column >> 32;
   });
 }
 
@@ -97,11 +126,17 @@ static void storeNarrow(const LanePointers &pointers, Lanes *registers,
 namespace {
 
 struct Format {
-  /// How the mnemonic ends for LDS, and for the other spaces.
+  /// How the mnemonic ends for LDS, and for the other spaces before and since
+  /// gfx11.
   const char *ldsName;
   const char *name;
+  const char *newerName;
   unsigned bytes;
   Mover move;
+  /// Set if only one half of the register is touched: whether the high one.
+  std::optional<bool> half;
+  /// With ECC on, a load into one half makes the other zero.
+  Mover moveWithEcc = nullptr;
 
   unsigned getDwords() const { return llvm::divideCeil(bytes, 4); }
 };
@@ -113,7 +148,7 @@ struct Transfer {
   Resolver resolve;
   Mover move;
   unsigned bytes;
-  bool isStore;
+  AccessKind kind;
   unsigned pieces = Count;
   std::array<U16, Count> registers;
   std::array<Address, Count> addresses;
@@ -122,9 +157,12 @@ struct Transfer {
     std::array<LanePointers, Count> pointers;
     uint8_t outOfRange[4] = {};
     for (unsigned piece = 0; piece < pieces; ++piece)
-      if (!resolve(wave, addresses[piece], bytes, isStore ? "writes" : "reads",
-                   outOfRange, pointers[piece]))
+      if (!resolve(wave, addresses[piece], bytes, kind, outOfRange,
+                   pointers[piece]))
         return;
+    for (unsigned piece = 0; wave.monitor && piece < pieces; ++piece)
+      wave.monitor->observe(wave,
+                            {kind, bytes, pointers[piece], wave.getExec()});
     for (unsigned piece = 0; piece < pieces; ++piece)
       move(pointers[piece], &wave.v[registers[piece]], wave.getExec());
   }
@@ -132,57 +170,89 @@ struct Transfer {
 
 } // namespace
 
+template <typename T, bool High>
+static constexpr Format loadHalf(const char *ldsName, const char *name,
+                                 const char *newerName) {
+  constexpr unsigned shift = High ? 16 : 0;
+  return {ldsName,
+          name,
+          newerName,
+          sizeof(T),
+          loadNarrow<T, U16, shift, ~(0xffffu << shift)>,
+          High,
+          loadNarrow<T, U16, shift>};
+}
+
 constexpr Format loads[] = {
-    {"b32", "dword", 4, loadDwords<1>},
-    {"b64", "dwordx2", 8, loadDwords<2>},
-    {"b96", "dwordx3", 12, loadDwords<3>},
-    {"b128", "dwordx4", 16, loadQuads},
-    {"u8", "ubyte", 1, loadNarrow<uint8_t>},
-    {"i8", "sbyte", 1, loadNarrow<int8_t>},
-    {"u16", "ushort", 2, loadNarrow<U16>},
-    {"i16", "sshort", 2, loadNarrow<I16>},
-    {"u8_d16", "ubyte_d16", 1, loadNarrow<uint8_t, U16>},
-    {"i8_d16", "sbyte_d16", 1, loadNarrow<int8_t, U16>},
-    {"u16_d16", "short_d16", 2, loadNarrow<U16, U16>},
-    {"u8_d16_hi", "ubyte_d16_hi", 1, loadNarrow<uint8_t, U16, 16>},
-    {"i8_d16_hi", "sbyte_d16_hi", 1, loadNarrow<int8_t, U16, 16>},
-    {"u16_d16_hi", "short_d16_hi", 2, loadNarrow<U16, U16, 16>},
+    {"b32", "dword", "b32", 4, loadDwords<1>},
+    {"b64", "dwordx2", "b64", 8, loadDwords<2>},
+    {"b96", "dwordx3", "b96", 12, loadDwords<3>},
+    {"b128", "dwordx4", "b128", 16, loadQuads},
+    {"u8", "ubyte", "u8", 1, loadNarrow<uint8_t>},
+    {"i8", "sbyte", "i8", 1, loadNarrow<int8_t>},
+    {"u16", "ushort", "u16", 2, loadNarrow<U16>},
+    {"i16", "sshort", "i16", 2, loadNarrow<I16>},
+    loadHalf<uint8_t, false>("u8_d16", "ubyte_d16", "d16_u8"),
+    loadHalf<int8_t, false>("i8_d16", "sbyte_d16", "d16_i8"),
+    loadHalf<U16, false>("u16_d16", "short_d16", "d16_b16"),
+    loadHalf<uint8_t, true>("u8_d16_hi", "ubyte_d16_hi", "d16_hi_u8"),
+    loadHalf<int8_t, true>("i8_d16_hi", "sbyte_d16_hi", "d16_hi_i8"),
+    loadHalf<U16, true>("u16_d16_hi", "short_d16_hi", "d16_hi_b16"),
+};
+
+constexpr Format transposingLoads[] = {
+    {"b64_tr_b8", "", "", 8, loadTransposed<uint8_t>},
+    {"b64_tr_b16", "", "", 8, loadTransposed<U16>},
 };
 
 constexpr Format stores[] = {
-    {"b32", "dword", 4, storeDwords<1>},
-    {"b64", "dwordx2", 8, storeDwords<2>},
-    {"b96", "dwordx3", 12, storeDwords<3>},
-    {"b128", "dwordx4", 16, storeDwords<4>},
-    {"b8", "byte", 1, storeNarrow<uint8_t>},
-    {"b16", "short", 2, storeNarrow<U16>},
-    {"b8_d16_hi", "byte_d16_hi", 1, storeNarrow<uint8_t, 16>},
-    {"b16_d16_hi", "short_d16_hi", 2, storeNarrow<U16, 16>},
+    {"b32", "dword", "b32", 4, storeDwords<1>},
+    {"b64", "dwordx2", "b64", 8, storeDwords<2>},
+    {"b96", "dwordx3", "b96", 12, storeDwords<3>},
+    {"b128", "dwordx4", "b128", 16, storeDwords<4>},
+    {"b8", "byte", "b8", 1, storeNarrow<uint8_t>, false},
+    {"b16", "short", "b16", 2, storeNarrow<U16>, false},
+    {"b8_d16_hi", "byte_d16_hi", "d16_hi_b8", 1, storeNarrow<uint8_t, 16>,
+     true},
+    {"b16_d16_hi", "short_d16_hi", "d16_hi_b16", 2, storeNarrow<U16, 16>, true},
 };
+
+static AccessKind getKind(bool isStore) {
+  return isStore ? AccessKind::Write : AccessKind::Read;
+}
 
 static Action decodeTransfer(Decoder &decoder, Space space,
                              const Format &format, bool isStore) {
+  bool zeroesHalf = format.moveWithEcc && decoder.chip.hasEcc();
   Operand data;
-  auto takeData = [&] { data = decoder.takeVector(format.getDwords()); };
-  if (!isStore)
+  auto takeData = [&] {
+    data = decoder.takeVector(format.getDwords());
+    if (format.half && !zeroesHalf)
+      decoder.narrowLastOperand(*format.half);
+  };
+  if (!isStore) {
     takeData();
+    decoder.loadLastOperand();
+  }
   Address address = takeAddress(decoder, space, [&] {
     if (isStore)
       takeData();
   });
+  setQueue(decoder, space, /*returnsData=*/!isStore);
   if (space != Space::Buffer || format.bytes <= 4)
-    return decoder.emit(Transfer<1>{getResolver(space),
-                                    format.move,
-                                    format.bytes,
-                                    isStore,
-                                    1,
-                                    {data.index},
-                                    {address}});
+    return decoder.emit(
+        Transfer<1>{getResolver(space),
+                    zeroesHalf ? format.moveWithEcc : format.move,
+                    format.bytes,
+                    getKind(isStore),
+                    1,
+                    {data.index},
+                    {address}});
 
   // A buffer checks the range of each dword on its own.
   Transfer<4> transfer = {getResolver(space),
-                          isStore ? storeDwords<1> : loadDwords<1>, 4, isStore,
-                          format.getDwords()};
+                          isStore ? storeDwords<1> : loadDwords<1>, 4,
+                          getKind(isStore), format.getDwords()};
   for (unsigned piece = 0; piece < transfer.pieces;
        ++piece, address.offset += 4) {
     transfer.registers[piece] = data.index + piece;
@@ -195,10 +265,12 @@ static Action decodeTransfer(Decoder &decoder, Space space,
 static Action decodeLdsPair(Decoder &decoder, const Format &format,
                             unsigned stride, bool isStore) {
   Transfer<2> transfer = {getResolver(Space::Lds), format.move, format.bytes,
-                          isStore};
+                          getKind(isStore)};
+  setQueue(decoder, Space::Lds, /*returnsData=*/!isStore);
   unsigned dwords = format.getDwords();
   if (!isStore) {
     U16 first = decoder.takeVector(2 * dwords).index;
+    decoder.loadLastOperand();
     transfer.registers = {first, U16(first + dwords)};
   }
   transfer.addresses.fill(takeAddress(decoder, Space::Lds, [&] {
@@ -213,8 +285,11 @@ static Action decodeLdsPair(Decoder &decoder, const Format &format,
   return decoder.emit(transfer);
 }
 
-static Action decodeScalarLoad(Decoder &decoder, unsigned dwords) {
-  Operand result = decoder.takeScalar(dwords);
+static Action decodeScalarLoad(Decoder &decoder, unsigned bytes,
+                               bool isSigned) {
+  Operand result = decoder.takeScalar(llvm::divideCeil(bytes, 4));
+  decoder.loadLastOperand();
+  decoder.setQueue(Queue::Scalar);
   Operand base = decoder.takeScalar(2);
   // A register, a constant, or a register and then `offset:`.
   llvm::StringRef token = decoder.takeToken();
@@ -229,15 +304,20 @@ static Action decodeScalarLoad(Decoder &decoder, unsigned dwords) {
     // LLVM widens scalar loads past the end of the data, where that cannot
     // fault, so only the first byte has to exist.
     const Allocation *allocation = wave.memory->find(address, 1);
-    if (allocation && address % 4 == 0)
-      std::memcpy(&wave.s[result.index], allocation->at(address),
-                  size_t(dwords) * 4);
-    else
-      wave.stop(fail(Code::IllegalAddress,
-                     "the wave reads {0} bytes at global address {1:x}, {2}",
-                     dwords * 4, address,
-                     allocation ? "but needs a multiple of 4"
-                                : wave.memory->describe(address)));
+    unsigned alignment = std::min(bytes, 4u);
+    if (!allocation || address % alignment)
+      return wave.stop(fail(
+          Code::IllegalAddress,
+          "the wave reads {0} bytes at global address {1:x}, {2}", bytes,
+          address,
+          allocation ? "but needs a multiple of " + std::to_string(alignment)
+                     : wave.memory->describe(address)));
+    if (wave.monitor)
+      wave.monitor->observeScalarLoad(wave, *allocation, address, alignment);
+    U32 &first = wave.s[result.index];
+    std::memcpy(&first, allocation->at(address), bytes);
+    first = isSigned ? extractBits<I32>(first, 0, 8 * bytes)
+                     : extractBits(first, 0, 8 * bytes);
   });
 }
 
@@ -252,7 +332,8 @@ static void addTransfers(OpcodeTable &table, llvm::ArrayRef<Format> formats,
     };
     add(ldsPrefix + "_" + format.ldsName, Space::Lds);
     for (auto [prefix, space] : memorySpaces)
-      add(prefix + Twine(isStore ? "_store_" : "_load_") + format.name, space);
+      for (const char *name : {format.name, format.newerName})
+        add(prefix + Twine(isStore ? "_store_" : "_load_") + name, space);
   }
   for (const Format &format : formats.take_front(2))
     for (unsigned stride : {1, 64})
@@ -265,10 +346,24 @@ static void addTransfers(OpcodeTable &table, llvm::ArrayRef<Format> formats,
 void addLoadStoreOpcodes(OpcodeTable &table) {
   addTransfers(table, loads, /*isStore=*/false);
   addTransfers(table, stores, /*isStore=*/true);
-  for (unsigned dwords : {1, 2, 4, 8, 16})
-    table.add(
-        "s_load_dword" + (dwords == 1 ? "" : "x" + std::to_string(dwords)),
-        [=](Decoder &decoder) { return decodeScalarLoad(decoder, dwords); });
+  for (const Format &format : transposingLoads)
+    table.add(Twine("ds_read_") + format.ldsName, [&format](Decoder &decoder) {
+      return decodeTransfer(decoder, Space::Lds, format, /*isStore=*/false);
+    });
+
+  auto addScalarLoad = [&](const Twine &name, unsigned bytes, bool isSigned) {
+    table.add("s_load_" + name, [=](Decoder &decoder) {
+      return decodeScalarLoad(decoder, bytes, isSigned);
+    });
+  };
+  for (unsigned dwords : {1, 2, 3, 4, 8, 16}) {
+    addScalarLoad(dwords == 1 ? "dword" : "dwordx" + std::to_string(dwords),
+                  4 * dwords, /*isSigned=*/false);
+    addScalarLoad("b" + Twine(32 * dwords), 4 * dwords, /*isSigned=*/false);
+  }
+  for (unsigned bytes : {1, 2})
+    for (bool isSigned : {false, true})
+      addScalarLoad((isSigned ? "i" : "u") + Twine(8 * bytes), bytes, isSigned);
 }
 
 } // namespace autosched::emulator

@@ -12,8 +12,11 @@
 #include "llvm/ADT/StringMap.h"
 
 #include <functional>
+#include <memory>
 
 namespace autosched::emulator {
+
+struct VectorOpcode;
 
 /// Maps each mnemonic of a family to the function that decodes it. The table
 /// may hold more than a chip has: the disassembler prints only what exists.
@@ -22,7 +25,10 @@ struct OpcodeTable {
 
   const Family &family;
   llvm::StringMap<Decode> decoders;
+  /// Scalar float and dual-issue instructions are made of these.
+  llvm::StringMap<std::shared_ptr<const VectorOpcode>> vectorOpcodes;
 
+  void add(const llvm::Twine &mnemonic, const VectorOpcode &opcode);
   void add(const llvm::Twine &mnemonic, Decode decode) {
     decoders[mnemonic.str()] = std::move(decode);
   }
@@ -39,6 +45,16 @@ void addComparisonOpcodes(OpcodeTable &table);
 void addCrossLaneOpcodes(OpcodeTable &table);
 void addLoadStoreOpcodes(OpcodeTable &table);
 void addAtomicOpcodes(OpcodeTable &table);
+void addExtremumOpcodes(OpcodeTable &table);
+void addSmallFloatOpcodes(OpcodeTable &table);
+void addMatrixOpcodes(OpcodeTable &table);
+void addSynchronizationOpcodes(OpcodeTable &table);
+// These two build on the vector opcodes, so they come last.
+void addScalarFloatOpcodes(OpcodeTable &table);
+void addDualIssueOpcodes(OpcodeTable &table);
+
+/// Returns the name that gfx9 has, or would have, for a later chip's opcode.
+std::string getOlderName(llvm::StringRef mnemonic);
 
 Action decodeInstruction(Decoder &decoder);
 

@@ -165,6 +165,10 @@ static void addArithmetic(ScalarOpcodes ops) {
           [](U32 a, U32 b) { return (a & 0xffff) | (b & 0xffff0000); });
   ops.add("s_pack_hh_b32_b16",
           [](U32 a, U32 b) { return a >> 16 | (b & 0xffff0000); });
+  ops.add("s_pack_hl_b32_b16", [](U32 a, U32 b) { return a >> 16 | b << 16; });
+  ops.add("s_add_u64", [](U64 a, U64 b) { return a + b; });
+  ops.add("s_sub_u64", [](U64 a, U64 b) { return a - b; });
+  ops.add("s_mul_u64", [](U64 a, U64 b) { return a * b; });
   ops.add("s_flbit_i32", [](I32 a) { return countLeadingSignBits(a); });
   ops.add("s_flbit_i32_i64", [](I64 a) { return countLeadingSignBits(a); });
   ops.add("s_cmp_eq_u64", [](U64 a, U64 b) { return a == b; });

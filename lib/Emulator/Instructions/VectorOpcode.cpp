@@ -26,13 +26,21 @@ static Source takeSource(Decoder &decoder, ValueType type) {
       unwrap(token, "neg(", ")") || (!isNumber && token.consume_front("-"));
   source.absolute = unwrap(token, "|", "|");
   source.signExtend = unwrap(token, "sext(", ")");
+  std::optional<bool> high = Decoder::consumeHalf(token);
   source.operand = decoder.parseOperand(token, type);
+  if (high) {
+    decoder.narrowLastOperand(*high);
+    source.field = Field::getHalf(*high);
+  }
   return source;
 }
 
 static void takeField(Decoder &decoder, StringRef modifier, Field &field) {
   std::optional<StringRef> name = decoder.takeModifier(modifier);
-  if (!name || *name == "DWORD")
+  if (!name)
+    return;
+  field = {};
+  if (*name == "DWORD")
     return;
   unsigned bits = name->consume_front("BYTE_")   ? 8
                   : name->consume_front("WORD_") ? 16
@@ -61,16 +69,43 @@ static void writeHalf(VectorOperation &operation, bool high) {
   operation.rest = Rest::Keep;
 }
 
-/// `op_sel` has a bit for each source, and then one for the destination.
+/// `op_sel` has a bit for each written source, and then one for the
+/// destination. It repeats what the operands say where they name halves.
 static void takeHalves(Decoder &decoder, VectorOperation &operation,
-                       unsigned form) {
+                       unsigned writtenSources, unsigned form) {
   unsigned high = decoder.takeList("op_sel").value_or(0);
-  for (unsigned index = 0; index < operation.sourceCount; ++index)
+  for (unsigned index = 0; index < writtenSources; ++index)
     if (high >> index & 1)
       operation.sources[index].field = Field::getHalf(true);
-  if (operation.type.bits == 16)
-    writeHalf(operation,
-              form & WritesHighHalf || high >> operation.sourceCount & 1);
+  if (operation.type.bits == 16 && operation.field.isWhole())
+    writeHalf(operation, form & WritesHighHalf || high >> writtenSources);
+}
+
+static void takeDestination(Decoder &decoder, const VectorOpcode &opcode,
+                            VectorOperation &operation) {
+  if (opcode.form & WritesScalar) {
+    if (!opcode.result.isMask())
+      operation.destination = decoder.takeScalar(1);
+    return;
+  }
+  if (!opcode.result.isMask()) {
+    StringRef token = decoder.takeToken();
+    std::optional<bool> high = Decoder::consumeHalf(token);
+    operation.destination = decoder.parseOperand(token, opcode.result);
+    if (!operation.destination->isVector())
+      decoder.reject("unsupported operand '" + token + "'");
+    if (opcode.form & MixedPrecision && opcode.result.bits == 16)
+      high = opcode.form & WritesHighHalf;
+    if (high) {
+      decoder.narrowLastOperand(*high);
+      writeHalf(operation, *high);
+    }
+  }
+  operation.flagSetsExec = opcode.form & SetsExec;
+  if (operation.flagSetsExec && decoder.chip.family.comparesToExecAlone)
+    operation.flagDestination = Operand::getScalar(nullIndex, 2);
+  else if (opcode.hasFlag)
+    operation.flagDestination = decoder.takeMask();
 }
 
 /// Takes `neg_lo` and `neg_hi` of two pairs of f16 and an f32.
@@ -171,57 +206,82 @@ static Action decodePairMove(Decoder &decoder, VectorOperation whole) {
 
 /// Returns the last source if the opcode implies it.
 static std::optional<Operand>
-getImpliedSource(const Decoder &decoder, const VectorOpcode &opcode,
-                 const VectorOperation &operation) {
+takeImpliedSource(Decoder &decoder, const VectorOpcode &opcode,
+                  const VectorOperation &operation) {
   if (opcode.form & Accumulates)
     return operation.destination;
   if (opcode.form & ReadsVcc)
-    return Operand::getScalar(vccIndex, decoder.chip.family.waveSize / 32);
+    return Operand::getScalar(vccIndex, decoder.waveSize / 32);
   if (opcode.form & ReadsParameter)
     return Operand::getConstant(opcode.parameter);
+  if (opcode.form & ReadsSigns)
+    return Operand::getConstant(decoder.takeList("neg_lo").value_or(0));
+  if (opcode.form & ReadsTruthTable)
+    return Operand::getConstant(decoder.takeNumber("bitop3").value_or(0));
   return std::nullopt;
 }
 
-Action VectorOpcode::operator()(Decoder &decoder) const {
-  VectorOperation operation = {.function = function,
-                               .sourceCount = uint8_t(sources.size()),
-                               .type = result};
-  takeClamp(decoder, *this, operation);
-  if (form & Packed)
-    return decodePacked(decoder, *this, operation);
-  if (form & MovesPair)
-    return decodePairMove(decoder, operation);
+static VectorOperation startOperation(Decoder &decoder,
+                                      const VectorOpcode &opcode) {
+  VectorOperation operation = {.function = opcode.function,
+                               .sourceCount = uint8_t(opcode.sources.size()),
+                               .type = opcode.result};
+  takeClamp(decoder, opcode, operation);
+  return operation;
+}
 
-  if (!result.isMask())
-    operation.destination = decoder.takeVector(result.getDwords());
-  if (hasFlag)
-    operation.flagDestination =
-        decoder.takeScalar(decoder.chip.family.waveSize / 32);
-  operation.flagSetsExec = form & SetsExec;
+VectorOperation VectorOpcode::takeOperation(Decoder &decoder) const {
+  VectorOperation operation = startOperation(decoder, *this);
+  takeDestination(decoder, *this, operation);
   operation.indexedOperands =
       (form & IndexesSource ? 1 : 0) | (form & IndexesDestination ? 8 : 0);
 
   unsigned halfSources =
       form & MixedPrecision ? decoder.takeList("op_sel_hi").value_or(0) : 0;
-  std::optional<Operand> implied = getImpliedSource(decoder, *this, operation);
+  std::optional<Operand> implied = takeImpliedSource(decoder, *this, operation);
+  unsigned writtenSources = sources.size() - implied.has_value();
   for (auto [index, type] : llvm::enumerate(sources)) {
     Source &source = operation.sources[index];
     bool widens = halfSources >> index & 1;
     bool isHalf = widens || (form & ReadsHalfPairs && index < 2);
-    if (implied && index + 1 == sources.size())
+    if (index == writtenSources)
       source = {*implied, type};
     else
       source = takeSource(decoder, isHalf ? typeOf<Half> : type);
     source.halfToFloat = widens;
   }
 
-  if (form & (SelectsHalves | MixedPrecision))
-    takeHalves(decoder, operation, form);
+  if (form & (SelectsHalves | MixedPrecision) ||
+      (decoder.chip.family.alwaysKeepsOtherHalf &&
+       !(form & (WritesScalar | ReadsHalfPairs))))
+    takeHalves(decoder, operation, writtenSources, form);
+  if (form & Accumulates)
+    operation.sources[writtenSources].field = operation.field;
   if (form & ReadsHalfPairs)
     takeNegations(decoder, operation);
+  if (form & ReadsHighHalf)
+    operation.sources[0].field = Field::getHalf(true);
+  if (form & SelectsByte)
+    operation.sources[0].field = {
+        uint8_t(8 * decoder.takeNumber("byte_sel").value_or(0)), 8};
   takeSdwa(decoder, operation);
   operation.permutation = takePermutation(decoder);
-  return emitOperation(decoder, operation);
+  return operation;
+}
+
+Action VectorOpcode::decode(Decoder &decoder) const {
+  if (form & Packed)
+    return decodePacked(decoder, *this, startOperation(decoder, *this));
+  if (form & MovesPair)
+    return decodePairMove(decoder, startOperation(decoder, *this));
+  return (form & WritesScalar ? emitScalarOperation
+                              : emitOperation)(decoder, takeOperation(decoder));
+}
+
+void OpcodeTable::add(const llvm::Twine &mnemonic, const VectorOpcode &opcode) {
+  auto stored = std::make_shared<const VectorOpcode>(opcode);
+  vectorOpcodes[mnemonic.str()] = stored;
+  add(mnemonic, [stored](Decoder &decoder) { return stored->decode(decoder); });
 }
 
 } // namespace autosched::emulator

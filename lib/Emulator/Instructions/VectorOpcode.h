@@ -38,6 +38,16 @@ enum VectorForm : unsigned {
   MovesPair = 1 << 10,
   /// The first two sources are pairs of f16.
   ReadsHalfPairs = 1 << 11,
+  /// The last source is the bits of `neg_lo`, which tell what is signed.
+  ReadsSigns = 1 << 12,
+  /// The last source is the truth table in `bitop3`.
+  ReadsTruthTable = 1 << 13,
+  /// `byte_sel` picks a byte of the source.
+  SelectsByte = 1 << 14,
+  /// The source is the high half of its register.
+  ReadsHighHalf = 1 << 15,
+  /// The result goes to an SGPR, or the flag to SCC.
+  WritesScalar = 1 << 16,
 };
 
 struct VectorOpcode {
@@ -51,7 +61,9 @@ struct VectorOpcode {
   unsigned form = Plain;
   uint32_t parameter = 0;
 
-  Action operator()(Decoder &decoder) const;
+  Action decode(Decoder &decoder) const;
+  /// Takes the operands and modifiers of an opcode that is one operation.
+  VectorOperation takeOperation(Decoder &decoder) const;
 
   VectorOpcode with(unsigned moreForms) const {
     VectorOpcode opcode = *this;

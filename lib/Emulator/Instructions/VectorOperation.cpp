@@ -64,9 +64,10 @@ static U64 permute(const Wave &wave, const VectorOperation &operation,
   const LanePermutation &permutation = *operation.permutation;
   const Operand &source = operation.sources[0].operand;
   U64 exec = wave.getExec(), written = exec & permutation.writtenLanes;
-  for (unsigned lane = 0; lane < maxLanes; ++lane) {
+  for (unsigned lane = 0; lane < wave.size; ++lane) {
     int8_t from = permutation.sourceLane[lane];
-    bool isValid = from != LanePermutation::none && exec >> from & 1;
+    bool isValid = from != LanePermutation::none &&
+                   (permutation.readsInactive || exec >> from & 1);
     for (unsigned dword = 0; dword < source.dwords; ++dword)
       permuted[dword][lane] = isValid ? wave.v[source.index + dword][from] : 0;
     if (!isValid && !permutation.readsZero)
@@ -98,7 +99,7 @@ struct Outcome {
 evaluate(const Wave &wave, const VectorOperation &operation, Lanes *result,
          Outcome &outcome) {
   Lanes buffers[maxSources][2], permuted[2];
-  LaneArguments arguments = {{}, result, &outcome.flag, wave.mode};
+  LaneArguments arguments = {{}, result, &outcome.flag, wave.mode, wave.size};
   outcome.writtenLanes = operation.permutation
                              ? permute(wave, operation, permuted)
                              : wave.getExec();
@@ -186,7 +187,7 @@ static VectorOperation applyIndexing(const Wave &wave,
     operation = &indexed.emplace(applyIndexing(wave, *operation));
 
   Outcome outcome;
-  bool inPlace = wave.getExec() == allLanes && hasPlainResult(*operation);
+  bool inPlace = wave.isFull() && hasPlainResult(*operation);
   evaluate(wave, *operation,
            inPlace ? &wave.v[operation->destination->index] : outcome.value,
            outcome);
@@ -239,7 +240,8 @@ struct PlainOperation {
     function({{v + sources[0], v + sources[1], v + sources[2], v + sources[3]},
               v + destination,
               nullptr,
-              wave.mode});
+              wave.mode,
+              wave.size});
   }
 };
 } // namespace
@@ -250,7 +252,7 @@ static Action emitPlain(Decoder &decoder,
                         std::array<PlainOperation, Count> parts,
                         Action general) {
   return decoder.emit([=](Wave &wave) {
-    if (wave.getExec() != allLanes || wave.indexedOperands)
+    if (!wave.isFull() || wave.indexedOperands)
       return general.run(general.closure, wave);
     for (const PlainOperation &part : parts)
       part.run(wave);
@@ -262,6 +264,17 @@ Action emitOperation(Decoder &decoder, const VectorOperation &operation) {
   if (std::optional<PlainOperation> plain = PlainOperation::get(operation))
     return emitPlain<1>(decoder, {*plain}, general);
   return general;
+}
+
+Action emitScalarOperation(Decoder &decoder, const VectorOperation &operation) {
+  return decoder.emit([=](Wave &wave) {
+    Outcome outcome;
+    evaluate(wave, operation, outcome.value, outcome);
+    if (operation.destination)
+      wave.write(*operation.destination, outcome.value[0][0]);
+    else
+      wave.scc = outcome.flag[0];
+  });
 }
 
 Action emitOperationPair(Decoder &decoder, const VectorOperation &first,

@@ -51,6 +51,8 @@ struct LanePermutation {
   uint64_t writtenLanes;
   /// A lane whose source is missing or inactive reads zero; else it is skipped.
   bool readsZero;
+  /// An inactive lane is a valid source.
+  bool readsInactive;
 };
 
 struct VectorOperation {
@@ -77,6 +79,9 @@ struct VectorOperation {
 };
 
 Action emitOperation(Decoder &decoder, const VectorOperation &operation);
+
+/// Runs an operation on scalar registers, whatever EXEC is. A flag goes to SCC.
+Action emitScalarOperation(Decoder &decoder, const VectorOperation &operation);
 
 /// Both operations read their sources before either writes.
 Action emitOperationPair(Decoder &decoder, const VectorOperation &first,

@@ -5,12 +5,40 @@ import subprocess
 import tempfile
 from ctypes import byref, c_size_t, c_void_p
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-CHIPS = ["gfx803", "gfx942"]
+CHIPS = [
+    *("gfx803", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950"),
+    *("gfx1030", "gfx1032", "gfx1100", "gfx1151", "gfx1201"),
+]
 INPUTS = Path(__file__).parent
 OPENCL = ["-cl-std=CL2.0", "-cl-fp32-correctly-rounded-divide-sqrt"]
+
+
+def is_rdna(chip):
+    return chip.startswith("gfx1")
+
+
+class Target(NamedTuple):
+    """A chip and a wave size."""
+
+    chip: str
+    lanes: int
+
+    @staticmethod
+    def parse(text):
+        """Reads `gfx1100`, or `gfx1100/64` for the wave size that is not the default."""
+        chip, _, lanes = text.partition("/")
+        return Target(chip, int(lanes or (32 if is_rdna(chip) else 64)))
+
+    def compile(self, source, *flags):
+        wave = "-mwavefrontsize64" if self.lanes == 64 else "-mno-wavefrontsize64"
+        return compile_hsaco(source, self.chip, wave, f"-DWAVE={self.lanes}", *flags)
+
+
+TARGETS = [Target.parse(x) for x in (*CHIPS, "gfx1030/64", "gfx1100/64", "gfx1201/64")]
 
 
 def compile_hsaco(source, chip, *flags):
@@ -46,14 +74,18 @@ class HipError(Exception):
 
 
 class Device:
-    """The emulator as one chip. `device.hipName(...)` raises if the call fails."""
+    """The emulator as one chip, by default with the hazard checks on.
 
-    def __init__(self, path, chip=None):
+    `device.hipName(...)` raises if the call fails.
+    """
+
+    def __init__(self, path, chip=None, hazards=True):
         self.library = ctypes.CDLL(path)
         self.library.autoschedEmulatorGetLastError.restype = ctypes.c_char_p
         self.library.hipGetErrorName.restype = ctypes.c_char_p
         if chip:
             self.autoschedEmulatorSelectChip(chip.encode())
+        self.library.autoschedEmulatorCheckHazards(hazards)
 
     def __getattr__(self, name):
         def call(*arguments):

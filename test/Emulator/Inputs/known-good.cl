@@ -83,18 +83,22 @@ convolve(global float *out, global const float *in, global const float *weights,
 
 static inline float shuffleXor(float value, int mask) {
   return as_float(
-      __builtin_amdgcn_ds_bpermute((THREAD_X ^ mask) << 2, as_int(value)));
+      __builtin_amdgcn_ds_bpermute((THREAD_X % WAVE ^ mask) << 2, as_int(value)));
 }
 
 KERNEL(64, 1) softmax(global float *out, global const float *in, int n) {
-  local float halves[2];
+  local float maxima[2], halves[2];
   int thread = THREAD_X;
   global const float *row = in + GROUP_X * n;
   float largest = -1e30f, sum = 0;
   for (int i = thread; i < n; i += 64)
     largest = __builtin_fmaxf(largest, row[i]);
-  for (int distance = 32; distance; distance >>= 1)
+  for (int distance = 16; distance; distance >>= 1)
     largest = __builtin_fmaxf(largest, shuffleXor(largest, distance));
+  if (thread % 32 == 0)
+    maxima[thread / 32] = largest;
+  synchronize();
+  largest = __builtin_fmaxf(maxima[0], maxima[1]);
   for (int i = thread; i < n; i += 64)
     sum += __builtin_expf(row[i] - largest);
   for (int distance = 16; distance; distance >>= 1)

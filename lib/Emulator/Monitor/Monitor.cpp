@@ -1,0 +1,143 @@
+//===- Monitor.cpp - Watches a workgroup run ------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Monitor.h"
+#include "Instructions/Vectorized.h"
+
+#include <cstring>
+
+namespace autosched::emulator {
+
+Monitor::Monitor(const RunOptions &options, const Family &family,
+                 llvm::ArrayRef<Wave> waves, size_t ldsBytes,
+                 Counters &counters)
+    : waves(waves), counters(counters) {
+  if (options.checksHazards) {
+    lds.emplace(ldsBytes);
+    waits.resize(waves.size());
+  }
+  if (options.countsEvents)
+    traffic.emplace(family, counters);
+}
+
+void Monitor::startWorkgroup() {
+  if (lds)
+    lds->startWorkgroup();
+  for (WaitChecker &checker : waits)
+    checker.reset();
+}
+
+void Monitor::passBarrier() {
+  if (lds)
+    lds->passBarrier();
+}
+
+void Monitor::run(const Action &action, Wave &wave) {
+  const Footprint &footprint = wave.program->getFootprint(&action);
+  if (lds) {
+    const WaitChecker &checker = waits[getIndex(wave)];
+    if (!checker.isIdle())
+      for (RegisterSpan registers : footprint.used)
+        checker.checkUse(wave, registers);
+    if (wave.state == Wave::State::Faulted)
+      return;
+  }
+  reachedLds = false;
+  action.run(action.closure, wave);
+  if (lds && footprint.queue != Queue::None) {
+    lds->finishInstruction(wave);
+    issue(wave, action, footprint);
+  }
+  if (traffic) {
+    ++counters
+          .values[size_t(Counter::VectorInstructions) + size_t(footprint.kind)];
+    traffic->finishInstruction();
+  }
+}
+
+void Monitor::issue(Wave &wave, const Action &action,
+                    const Footprint &footprint) {
+  WaitChecker &checker = waits[getIndex(wave)];
+  Queue queue = footprint.queue;
+  if (queue != Queue::Flat && queue != Queue::FlatStore)
+    return checker.issue(wave, action, queue, footprint.loaded);
+  RegisterSpan none;
+  if (reachedLds || wave.chip->family.ordersFlatWithLds)
+    checker.issue(wave, action, Queue::Lds,
+                  reachedLds ? footprint.loaded : none);
+  if (queue == Queue::Flat)
+    checker.issue(wave, action, Queue::Vector,
+                  reachedLds ? none : footprint.loaded);
+}
+
+void Monitor::observeWait(const Wave &wave, Queue queue, unsigned count) {
+  if (lds)
+    waits[getIndex(wave)].wait(queue, count);
+}
+
+void Monitor::observe(Wave &wave, const Access &access) {
+  uint64_t inLds = 0;
+  for (unsigned lane = 0; lane < wave.size; ++lane)
+    inLds |=
+        uint64_t(uintptr_t(access.pointers[lane]) - uintptr_t(wave.lds.data()) <
+                 wave.lds.size())
+        << lane;
+  if (Access part = access.restrictTo(inLds); part.lanes) {
+    reachedLds = true;
+    if (lds)
+      lds->check(wave, getIndex(wave), part);
+    if (traffic)
+      traffic->countLds(wave, part);
+  }
+  observeGlobal(wave, access.restrictTo(~inLds));
+}
+
+static void checkWritten(Wave &wave, unsigned lane, AccessKind kind,
+                         const Allocation &allocation, uint64_t offset,
+                         unsigned bytes) {
+  std::optional<unsigned> first =
+      findUnwritten(&allocation.written[offset], bytes);
+  if (!first)
+    return;
+  uint64_t address = allocation.address + offset + *first;
+  wave.stop(fail(Code::LaunchFailure,
+                 "unwritten memory: lane {0} {1} global address {2:x}, {3}, "
+                 "which nothing has written",
+                 lane, getVerb(kind), address, wave.memory->describe(address)),
+            lane);
+}
+
+void Monitor::observeGlobal(Wave &wave, const Access &access) {
+  const Allocation *allocation = nullptr;
+  forActiveLanes(access.lanes, [&](unsigned lane) {
+    const uint8_t *pointer = access.pointers[lane];
+    if (!allocation || !allocation->holds(pointer))
+      allocation = wave.memory->findByHost(pointer);
+    // Scratch has no allocation, nor has a lane out of a buffer's range.
+    if (!allocation)
+      return;
+    uint64_t offset = pointer - allocation->bytes.get();
+    if (traffic)
+      traffic->addGlobal(access.kind, allocation->address + offset,
+                         access.bytes);
+    if (!allocation->written || wave.state == Wave::State::Faulted)
+      return;
+    if (access.kind == AccessKind::Write)
+      std::memset(&allocation->written[offset], 1, access.bytes);
+    else
+      checkWritten(wave, lane, access.kind, *allocation, offset, access.bytes);
+  });
+}
+
+void Monitor::observeScalarLoad(Wave &wave, const Allocation &allocation,
+                                uint64_t address, unsigned bytes) const {
+  uint64_t offset = address - allocation.address;
+  if (lds && allocation.written)
+    checkWritten(wave, wave.getFirstLane(), AccessKind::Read, allocation,
+                 offset, std::min<uint64_t>(bytes, allocation.size - offset));
+}
+
+} // namespace autosched::emulator

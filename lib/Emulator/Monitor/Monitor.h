@@ -1,0 +1,52 @@
+//===- Monitor.h - Watches a workgroup run ----------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_EMULATOR_MONITOR_MONITOR_H
+#define AUTOSCHED_LIB_EMULATOR_MONITOR_MONITOR_H
+
+#include "Launch.h"
+#include "LdsChecker.h"
+#include "Traffic.h"
+#include "WaitChecker.h"
+
+namespace autosched::emulator {
+
+/// Shows each instruction and access to the hazard checks and the counters,
+/// whichever are on. A hazard stops the wave like any other fault.
+class Monitor {
+public:
+  Monitor(const RunOptions &options, const Family &family,
+          llvm::ArrayRef<Wave> waves, size_t ldsBytes, Counters &counters);
+
+  void startWorkgroup();
+  void passBarrier();
+  void run(const Action &action, Wave &wave);
+
+  // Instructions call these while they run.
+  void observe(Wave &wave, const Access &access);
+  void observeScalarLoad(Wave &wave, const Allocation &allocation,
+                         uint64_t address, unsigned bytes) const;
+  void observeWait(const Wave &wave, Queue queue, unsigned count);
+
+private:
+  unsigned getIndex(const Wave &wave) const { return &wave - waves.data(); }
+  void observeGlobal(Wave &wave, const Access &access);
+  void issue(Wave &wave, const Action &action, const Footprint &footprint);
+
+  llvm::ArrayRef<Wave> waves;
+  Counters &counters;
+  /// Set if hazards are checked.
+  std::optional<LdsChecker> lds;
+  std::vector<WaitChecker> waits;
+  /// Set if events are counted.
+  std::optional<TrafficCounter> traffic;
+  /// Whether the running instruction has reached LDS.
+  bool reachedLds = false;
+};
+
+} // namespace autosched::emulator
+
+#endif // AUTOSCHED_LIB_EMULATOR_MONITOR_MONITOR_H
