@@ -23,6 +23,7 @@ autosched_library(AutoschedTransforms
   Codegen/Lanes.cpp
   Codegen/Memory.cpp
   Codegen/OutlineKernels.cpp
+  Codegen/Simplify.cpp
   Codegen/View.cpp
 
   MLIR

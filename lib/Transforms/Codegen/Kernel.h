@@ -36,6 +36,9 @@ struct EmittedKernel {
 EmittedKernel emitKernel(mlir::OpBuilder &builder, KernelOp kernel,
                          llvm::StringRef name, const Device &device);
 
+void simplifyKernel(mlir::RewriterBase &rewriter,
+                    mlir::gpu::GPUFuncOp function);
+
 /// Gives the plain schedule to all that `task` must still compute, and then
 /// replaces each kernel by a launch. `symbols` is of the module around `task`.
 mlir::LogicalResult outlineKernels(mlir::func::FuncOp task,

@@ -8,10 +8,7 @@
 #include "Kernel.h"
 #include "View.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Dominance.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/CSE.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -96,12 +93,6 @@ static std::string getKernelName(func::FuncOp task, SymbolTable &symbols) {
   return name;
 }
 
-static void simplify(RewriterBase &rewriter, gpu::GPUFuncOp function) {
-  DominanceInfo dominance(function);
-  eliminateCommonSubExpressions(rewriter, dominance, function);
-  (void)applyPatternsGreedily(function, FrozenRewritePatternSet());
-}
-
 LogicalResult autosched::outlineKernels(func::FuncOp task,
                                         SymbolTable &symbols) {
   IRRewriter rewriter(task.getContext());
@@ -133,7 +124,7 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
     symbols.insert(module);
     rewriter.setInsertionPointToStart(module.getBody());
     EmittedKernel emitted = emitKernel(rewriter, kernel, name, *device);
-    simplify(rewriter, emitted.function);
+    simplifyKernel(rewriter, emitted.function);
 
     rewriter.setInsertionPoint(kernel);
     rewriter.replaceOpWithNewOp<LaunchOp>(
