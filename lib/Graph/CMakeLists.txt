@@ -1,4 +1,5 @@
 autosched_library(AutoschedGraph
+  Aliases.cpp
   BatchNorm.cpp
   Calls.cpp
   CanonicalText.cpp
@@ -15,11 +16,14 @@ autosched_library(AutoschedGraph
   Layout.cpp
   MapBuilder.cpp
   MaterializeViews.cpp
+  MemRefSignature.cpp
+  MemRefViews.cpp
   Normalize.cpp
   Outline.cpp
   Partition.cpp
   Placements.cpp
   Prepare.cpp
+  RaiseMemRefs.cpp
   Scalars.cpp
   Shapes.cpp
   Supported.cpp

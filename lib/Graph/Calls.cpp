@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Aliases.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -21,6 +22,21 @@ SmallVector<func::FuncOp> autosched::getHostFunctions(ModuleOp module) {
   return llvm::filter_to_vector(module.getOps<func::FuncOp>(), isHostFunction);
 }
 
+template <typename Callback>
+static void forEachReference(Operation *root, Callback callback) {
+  root->walk([&](Operation *op) {
+    op->getAttrDictionary().walk([&](SymbolRefAttr reference) {
+      callback(reference.getRootReference());
+    });
+  });
+}
+
+DenseSet<StringAttr> autosched::getReferencedSymbols(ModuleOp module) {
+  DenseSet<StringAttr> names;
+  forEachReference(module, [&](StringAttr name) { names.insert(name); });
+  return names;
+}
+
 /// Erases the functions for which `mayErase` holds, unless one of the module's
 /// other ops reaches them.
 static void eraseUnreachable(ModuleOp module,
@@ -32,11 +48,9 @@ static void eraseUnreachable(ModuleOp module,
         !function || !mayErase(function))
       reached.insert(&op);
   for (size_t next = 0; next < reached.size(); ++next) {
-    reached[next]->walk([&](Operation *op) {
-      op->getAttrDictionary().walk([&](SymbolRefAttr reference) {
-        if (Operation *symbol = symbols.lookup(reference.getRootReference()))
-          reached.insert(symbol);
-      });
+    forEachReference(reached[next], [&](StringAttr name) {
+      if (Operation *symbol = symbols.lookup(name))
+        reached.insert(symbol);
     });
   }
   for (Operation &op : llvm::make_early_inc_range(module.getOps()))
@@ -59,12 +73,14 @@ LogicalResult autosched::keepEntry(ModuleOp module, StringRef entry) {
   return success();
 }
 
-static bool shouldInline(func::CallOp call, func::FuncOp callee) {
+static bool shouldInline(func::CallOp call, func::FuncOp callee,
+                         bool leadsToMemRefLinalg) {
   if (!isHostFunction(callee) || !callee.getBody().hasOneBlock() ||
       !isa<func::ReturnOp>(callee.front().back()) || call.getNoInline() ||
       callee.getNoInline())
     return false;
-  return llvm::any_of(call.getOperandTypes(), llvm::IsaPred<TensorType>) ||
+  return leadsToMemRefLinalg ||
+         llvm::any_of(call.getOperandTypes(), llvm::IsaPred<TensorType>) ||
          llvm::any_of(call.getResultTypes(), llvm::IsaPred<TensorType>) ||
          call->getParentOfType<linalg::LinalgOp>();
 }
@@ -115,6 +131,21 @@ static SetVector<Operation *> sortByCalls(ModuleOp module,
   return sorted;
 }
 
+/// Returns those of `functions`, callees first, that reach linalg on memrefs.
+/// Only inlining shows which of their arguments alias.
+static DenseSet<Operation *> findMemRefLinalg(ArrayRef<Operation *> functions,
+                                              SymbolTable &symbols) {
+  DenseSet<Operation *> found;
+  for (Operation *function : functions)
+    function->walk([&](Operation *op) {
+      auto call = dyn_cast<func::CallOp>(op);
+      if (call ? found.contains(symbols.lookup(call.getCallee()))
+               : isLinalgOnMemRefs(op))
+        found.insert(function);
+    });
+  return found;
+}
+
 void autosched::inlineCalls(ModuleOp module) {
   SymbolTable symbols(module);
   SetVector<Operation *> finite = sortByCalls(module, symbols);
@@ -126,6 +157,8 @@ void autosched::inlineCalls(ModuleOp module) {
   for (Operation *function : llvm::reverse(finite))
     order.push_back(cast<func::FuncOp>(function));
 
+  DenseSet<Operation *> onMemRefs =
+      findMemRefLinalg(finite.getArrayRef(), symbols);
   DenseSet<Operation *> inlined, called;
   module.walk([&](func::ConstantOp address) {
     called.insert(symbols.lookup(address.getValue()));
@@ -141,7 +174,8 @@ void autosched::inlineCalls(ModuleOp module) {
     while (!worklist.empty()) {
       func::CallOp call = worklist.pop_back_val();
       auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
-      if (finite.contains(callee) && shouldInline(call, callee)) {
+      if (finite.contains(callee) &&
+          shouldInline(call, callee, onMemRefs.contains(callee))) {
         inlined.insert(callee);
         worklist.append(inlineCall(call, callee));
       } else {

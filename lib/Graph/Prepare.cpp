@@ -77,6 +77,8 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
     if (failed(chosen) || (!entry.empty() && failed(keepEntry(module, entry))))
       return signalPassFailure();
     inlineCalls(module);
+    if (failed(raiseMemRefs(module)))
+      return signalPassFailure();
     SmallVector<func::FuncOp> functions = getHostFunctions(module);
     for (func::FuncOp function : functions)
       foldConstants(function);

@@ -19,9 +19,17 @@ llvm::SmallVector<mlir::func::FuncOp> getHostFunctions(mlir::ModuleOp module);
 /// Erases the functions that `entry` does not reach.
 mlir::LogicalResult keepEntry(mlir::ModuleOp module, llvm::StringRef entry);
 
-/// Inlines the calls that pass tensors or stand in the body of a linalg op, and
-/// erases the private functions that this leaves unused.
+/// Returns the names that the ops of `module` refer to.
+llvm::DenseSet<mlir::StringAttr> getReferencedSymbols(mlir::ModuleOp module);
+
+/// Inlines the calls that pass tensors, lead to linalg on memrefs or stand in
+/// the body of a linalg op, and erases the private functions that this leaves
+/// unused.
 void inlineCalls(mlir::ModuleOp module);
+
+/// Rewrites linalg on memrefs as linalg on tensors. Emits an error at an op
+/// that reads what it writes itself.
+mlir::LogicalResult raiseMemRefs(mlir::ModuleOp module);
 
 /// Folds constants, assertions that hold, and sizes that are static in fact.
 void foldConstants(mlir::func::FuncOp function);

@@ -25,8 +25,9 @@ static InFlightDiagnostic refuse(Operation *op) {
 
 static LogicalResult checkType(Operation *op, Type type) {
   if (isa<BaseMemRefType>(type))
-    return refuse(op) << "works on " << type
-                      << ", but only tensors are supported";
+    return refuse(op)
+           << "works on " << type
+           << ", but a task needs tensors; run --autosched-prepare first";
   auto tensor = dyn_cast<TensorType>(type);
   if (tensor && !tensor.hasStaticShape())
     return refuse(op) << "works on " << type

@@ -9,9 +9,11 @@ autosched_library(AutoschedPlan
   HostLowering.cpp
   HostWrapper.cpp
   IndexArguments.cpp
+  MemRefWrapper.cpp
   Outlining.cpp
   Placement.cpp
   PlanPass.cpp
+  Temporaries.cpp
   Tracing.cpp
 
   MLIR

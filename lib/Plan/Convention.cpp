@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Plan/Convention.h"
+#include "autosched/Graph/MemRefs.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -103,4 +104,29 @@ FailureOr<func::FuncOp> autosched::findEntryFunction(ModuleOp module,
 FunctionType autosched::getOriginalSignature(func::FuncOp entry) {
   auto signature = entry->getAttrOfType<TypeAttr>(kSignatureAttrName);
   return signature ? dyn_cast<FunctionType>(signature.getValue()) : nullptr;
+}
+
+SmallVector<unsigned> autosched::getWrittenArguments(func::FuncOp function) {
+  return llvm::filter_to_vector(
+      llvm::seq(function.getNumArguments()), [&](unsigned index) {
+        return function.getArgAttr(index, kWrittenAttrName);
+      });
+}
+
+FunctionType autosched::getValueSignature(func::FuncOp function) {
+  FunctionType type = getOriginalSignature(function);
+  if (!type)
+    type = function.getFunctionType();
+  auto getValueType = [](Type type) -> Type {
+    auto memref = dyn_cast<MemRefType>(type);
+    if (!memref || !memref.isStrided() || memref.getMemorySpace())
+      return type;
+    return RankedTensorType::get(memref.getShape(), memref.getElementType());
+  };
+  auto inputs = llvm::map_to_vector(type.getInputs(), getValueType);
+  auto results = llvm::map_to_vector(type.getResults(), getValueType);
+  for (unsigned index : getWrittenArguments(function))
+    if (isa<MemRefType>(type.getInput(index)))
+      results.push_back(inputs[index]);
+  return type.clone(inputs, results);
 }

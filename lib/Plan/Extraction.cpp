@@ -236,6 +236,10 @@ LogicalResult Extractor::read(func::FuncOp entry, StringRef role,
 /// Reads the message of each code from the checks of the status word.
 static LogicalResult readAssertions(func::FuncOp entry,
                                     std::vector<std::string> &messages) {
+  if (auto name = entry->getAttrOfType<FlatSymbolRefAttr>(kBodyAttrName))
+    if (auto body =
+            SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(entry, name))
+      entry = body;
   for (auto assertion : entry.getOps<cf::AssertOp>()) {
     auto test = assertion.getArg().getDefiningOp<arith::CmpIOp>();
     int64_t code = test ? getConstantIntValue(test.getRhs()).value_or(0) : 0;
@@ -257,6 +261,7 @@ FailureOr<runtime::LaunchPlan> autosched::extractSignature(func::FuncOp entry) {
     return emitError(entry.getLoc())
            << kSignatureAttrName << " must have one type for each argument";
 
+  signature = getValueSignature(entry);
   runtime::LaunchPlan plan{.name = entry.getName().str(), .chip = chip->str()};
   for (auto [index, type] : llvm::enumerate(signature.getInputs())) {
     FailureOr<runtime::TensorSpec> spec = getTensorSpec(type, entry.getLoc());

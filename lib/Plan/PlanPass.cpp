@@ -13,8 +13,11 @@
 
 #include "Emission.h"
 #include "IndexArguments.h"
+#include "MemRefWrapper.h"
 #include "Outlining.h"
+#include "Temporaries.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Graph/MemRefs.h"
 #include "autosched/Plan/Convention.h"
 #include "autosched/Plan/HostCode.h"
 #include "autosched/Plan/Passes.h"
@@ -100,6 +103,9 @@ static FailureOr<SmallVector<Entry, 0>> takeDeviceFunctions(ModuleOp module) {
     function->setAttr(
         kHostOpAttrName,
         analysis.getFirstHostOp(function)->getName().getIdentifier());
+    markWrittenArguments(function);
+    if (function->hasAttr(kMemRefsAttrName))
+      returnFreshBuffers(function);
   }
   for (func::FuncOp function : hostFunctions)
     llvm::append_range(kept, outlineDeviceCode(function, analysis, symbols));
@@ -156,6 +162,9 @@ void PlanPass::runOnOperation() {
       });
   if (hasHostCode && failed(bufferizeHostCode(module)))
     return signalPassFailure();
+  SymbolTableCollection symbols;
+  for (auto function : module.getOps<func::FuncOp>())
+    freeTemporaries(function, symbols);
 
   module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
                   UnitAttr::get(&getContext()));
@@ -167,4 +176,7 @@ void PlanPass::runOnOperation() {
     emitHostWrapper(function, emitDeviceFunctions(function, program, state));
   }
   lowerUnusedKernels(module, state.assertions);
+  for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
+    if (function->hasAttr(kMemRefsAttrName))
+      emitMemRefWrapper(function, state.symbols);
 }

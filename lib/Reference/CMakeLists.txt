@@ -1,5 +1,6 @@
 autosched_library(AutoschedReference
   CpuFunction.cpp
+  Entry.cpp
   InputHints.cpp
   Interchange.cpp
   LibraryCalls.cpp

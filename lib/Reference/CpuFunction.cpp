@@ -95,9 +95,7 @@ FailureOr<CpuFunction> CpuFunction::compile(func::FuncOp function,
   StringRef name = function.getName();
   if (function.isExternal())
     return emitError(loc) << "@" << name << " has no body";
-  FunctionType signature = getOriginalSignature(function);
-  if (!signature)
-    signature = function.getFunctionType();
+  FunctionType signature = getValueSignature(function);
   CpuFunction compiled;
   if (failed(getSpecs(signature.getInputs(), loc, compiled.inputSpecs)) ||
       failed(getSpecs(signature.getResults(), loc, compiled.resultSpecs)))
@@ -106,7 +104,8 @@ FailureOr<CpuFunction> CpuFunction::compile(func::FuncOp function,
   OwningOpRef<ModuleOp> module = reference::cloneWithCallees(function);
   auto copy = module->lookupSymbol<func::FuncOp>(name);
   copy.setPublic();
-  if (failed(reference::lowerToLLVM(*module, copy, compiled.assertions)))
+  if (failed(reference::lowerToLLVM(
+          *module, copy, getWrittenArguments(function), compiled.assertions)))
     return failure();
 
   auto report = [&](llvm::Error error) {

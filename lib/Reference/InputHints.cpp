@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/SetVector.h"
@@ -57,9 +58,9 @@ static void followUses(Value source, SymbolTableCollection &symbols,
 /// If `use` is an index into a tensor, returns the largest valid one.
 static std::optional<int64_t> getLastIndex(OpOperand &use) {
   unsigned index = use.getOperandNumber();
-  if (auto extract = dyn_cast<tensor::ExtractOp>(use.getOwner());
-      extract && index > 0) {
-    int64_t extent = extract.getTensor().getType().getDimSize(index - 1);
+  if (isa<tensor::ExtractOp, memref::LoadOp>(use.getOwner()) && index > 0) {
+    int64_t extent = cast<ShapedType>(use.getOwner()->getOperand(0).getType())
+                         .getDimSize(index - 1);
     return ShapedType::isDynamic(extent) ? 0 : extent - 1;
   }
   if (isa<OffsetSizeAndStrideOpInterface>(use.getOwner()) &&

@@ -6,8 +6,8 @@
 
 #include "Lowering.h"
 #include "autosched/Plan/Constants.h"
-#include "autosched/Plan/Convention.h"
 #include "autosched/Plan/HostCode.h"
+#include "autosched/Runtime/Result.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/GPUCommon/GPUCommonPass.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
@@ -119,43 +119,8 @@ static void callAssertHook(ModuleOp module,
   });
 }
 
-/// `function` is already bufferized.
-static void addEntry(ModuleOp module, func::FuncOp function) {
-  auto builder =
-      ImplicitLocOpBuilder::atBlockEnd(function.getLoc(), module.getBody());
-  SmallVector<Type> types(function.getArgumentTypes());
-  llvm::append_range(types, function.getResultTypes());
-  for (Type &type : types)
-    if (!isa<MemRefType>(type))
-      type = getBufferType(type);
-  auto entry = func::FuncOp::create(builder, kEntryName,
-                                    builder.getFunctionType(types, {}));
-  builder.setInsertionPointToStart(entry.addEntryBlock());
-
-  SmallVector<Value> operands;
-  for (auto [type, buffer] :
-       llvm::zip(function.getArgumentTypes(), entry.getArguments()))
-    operands.push_back(
-        isa<MemRefType>(type)
-            ? Value(buffer)
-            : memref::LoadOp::create(builder, buffer, ValueRange()));
-  auto call = func::CallOp::create(builder, function, operands);
-  for (auto [result, buffer] : llvm::zip_equal(
-           call.getResults(), entry.getArguments().drop_front(operands.size())))
-    if (isa<MemRefType>(result.getType()))
-      memref::CopyOp::create(builder, result, buffer);
-    else
-      memref::StoreOp::create(builder, result, buffer);
-  func::ReturnOp::create(builder);
-
-  // The function's own name, such as `exp`, may be one that libm defines.
-  std::string name = (kEntryName + "_body").str();
-  (void)SymbolTable::replaceAllSymbolUses(function, builder.getStringAttr(name),
-                                          module);
-  function.setName(name);
-}
-
 LogicalResult reference::lowerToLLVM(ModuleOp module, func::FuncOp function,
+                                     ArrayRef<unsigned> written,
                                      std::vector<std::string> &assertions) {
   MLIRContext *context = module.getContext();
   context->loadDialect<arith::ArithDialect, cf::ControlFlowDialect,
@@ -172,7 +137,7 @@ LogicalResult reference::lowerToLLVM(ModuleOp module, func::FuncOp function,
     return failure();
   callAssertHook(module, assertions);
   outlineLoops(module);
-  addEntry(module, function);
+  addEntry(module, function, written);
   llvm::for_each(module.getOps<func::FuncOp>(), dropAnnotations);
   if (failed(lowerToLibraryCalls(module)))
     return failure();

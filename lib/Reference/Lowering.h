@@ -28,10 +28,16 @@ inline constexpr llvm::StringLiteral kLoopNamePrefix = "autosched_cpu_loop";
 mlir::OwningOpRef<mlir::ModuleOp> cloneWithCallees(mlir::func::FuncOp function);
 
 /// Lowers `module` to the LLVM dialect, with `kEntryName` calling `function`.
+/// The final contents of the memref arguments `written` follow its results.
 /// Adds a message for each assertion to `assertions`.
 mlir::LogicalResult lowerToLLVM(mlir::ModuleOp module,
                                 mlir::func::FuncOp function,
+                                llvm::ArrayRef<unsigned> written,
                                 std::vector<std::string> &assertions);
+
+/// Adds `kEntryName`, which calls the bufferized `function`.
+void addEntry(mlir::ModuleOp module, mlir::func::FuncOp function,
+              llvm::ArrayRef<unsigned> written);
 
 /// Where it makes memory accesses contiguous, moves a parallel loop of each
 /// linalg op inside its reductions. Every element is still summed in order.

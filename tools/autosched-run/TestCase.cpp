@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "TestCase.h"
+#include "autosched/Graph/MemRefs.h"
 #include "autosched/Plan/Convention.h"
 #include "autosched/Reference/CpuFunction.h"
 #include "autosched/Reference/InputHints.h"
@@ -44,6 +45,10 @@ static FailureOr<func::FuncOp> findOriginal(func::FuncOp entry,
            << "the original has type " << original.getFunctionType()
            << ", but @" << entry.getName() << " was compiled from "
            << getOriginalSignature(entry);
+  // The reference reports the same arguments as results.
+  for (unsigned index : getWrittenArguments(entry))
+    original.setArgAttr(index, kWrittenAttrName,
+                        UnitAttr::get(entry.getContext()));
   return original;
 }
 

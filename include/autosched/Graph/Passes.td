@@ -15,7 +15,9 @@ def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
     Leaves all the work on tensors in structured linalg ops, with each chain of
     elementwise ops as one `linalg.generic`:
 
-    1. Inlines calls that pass or return tensors.
+    1. Inlines calls that pass or return tensors, and rewrites linalg on memrefs
+       as linalg on tensors. A public function that does nothing else with its
+       memrefs takes tensors from here on, until `--autosched-plan`.
     2. Rewrites `arith` and `math` on tensors, `linalg.softmax`, `pack`,
        `unpack`, `tensor.concat`, `generate` and `insert_slice` as structured
        ops.
@@ -45,8 +47,8 @@ def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
     } -> tensor<8xf32>
     ```
 
-    Fails if `entry` names no function, and at a linalg op on memrefs, on
-    tensors of dynamic shape, or with a body that no kernel can run.
+    Fails if `entry` names no function, and at a linalg op on tensors of dynamic
+    shape, with a body that no kernel can run, or that reads what it writes.
   }];
   let options = Autosched_PrepareOptions;
   let dependentDialects = [

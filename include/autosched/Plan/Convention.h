@@ -37,6 +37,8 @@ inline constexpr llvm::StringLiteral kSignatureAttrName = "autosched.signature";
 inline constexpr llvm::StringLiteral kOnceAttrName = "autosched.once";
 inline constexpr llvm::StringLiteral kRunAttrName = "autosched.run";
 inline constexpr llvm::StringLiteral kHostOpAttrName = "autosched.host_op";
+/// On `@f` if it has memrefs: the function that does its work on dense copies.
+inline constexpr llvm::StringLiteral kBodyAttrName = "autosched.body";
 /// On an argument of `@f` whose values decide which elements a kernel reads.
 inline constexpr llvm::StringLiteral kIndicesAttrName = "autosched.indices";
 
@@ -70,6 +72,13 @@ mlir::FailureOr<mlir::func::FuncOp> findEntryFunction(mlir::ModuleOp module,
 
 /// The type that `entry` had before planning; null if it is not an entry.
 mlir::FunctionType getOriginalSignature(mlir::func::FuncOp entry);
+
+/// The positions of the memref arguments that `function` is marked to write.
+llvm::SmallVector<unsigned> getWrittenArguments(mlir::func::FuncOp function);
+
+/// The values that a call of `function` takes and gives. A memref counts as a
+/// tensor, and each written argument as one more result.
+mlir::FunctionType getValueSignature(mlir::func::FuncOp function);
 
 } // namespace autosched
 

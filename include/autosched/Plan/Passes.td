@@ -46,6 +46,9 @@ def PlanPass : Pass<"autosched-plan", "::mlir::ModuleOp"> {
     In a function with other host code, each run of launches is outlined and
     planned in the same way, and the rest is bufferized to run on the CPU.
 
+    A function that took memrefs before `--autosched-prepare` takes them again,
+    and copies its results into those that it writes.
+
     Fails if a task has no kernels yet, if the module is already planned, if a
     buffer's size overflows, or if host code cannot be bufferized.
   }];

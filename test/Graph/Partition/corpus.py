@@ -17,8 +17,8 @@ for path in paths:
         capture_output=True,
         text=True,
     )
-    if re.search("dynamic|memref", path.name):
-        refusal = r":\d+:\d+: error: .* but only (static shapes|tensors) are supported"
+    if re.search("dynamic|memref_batch", path.name):
+        refusal = r":\d+:\d+: error: .* but only static shapes are supported"
         assert process.returncode == 1, path.name
         assert re.search(refusal, process.stderr), process.stderr
         continue

@@ -12,12 +12,6 @@ func.func @unranked(%x: tensor<*xf32>) -> tensor<*xf32> {
   return %0 : tensor<*xf32>
 }
 
-func.func @buffers(%a: memref<4xf32>, %b: memref<4xf32>) {
-  // expected-error @below {{'linalg.copy' works on 'memref<4xf32>', but only tensors are supported}}
-  linalg.copy ins(%a : memref<4xf32>) outs(%b : memref<4xf32>)
-  return
-}
-
 func.func @encoded(%x: tensor<4xf32, "tiled">) -> tensor<4xf32, "tiled"> {
   // expected-error @below {{but tensor encodings are not supported}}
   %0 = math.exp %x : tensor<4xf32, "tiled">

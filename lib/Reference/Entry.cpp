@@ -1,0 +1,94 @@
+//===- Entry.cpp - Calls a function with dense buffers --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Lowering.h"
+#include "autosched/Plan/Convention.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace autosched;
+
+static MemRefType getDenseType(Type type) {
+  auto memref = dyn_cast<MemRefType>(type);
+  return memref ? MemRefType::get(memref.getShape(), memref.getElementType())
+                : getBufferType(type);
+}
+
+/// Returns a copy of `dense` in the layout of `type`, and adds its allocation
+/// to `temporaries`. Dynamic strides step over all the others.
+static Value copyToLayout(ImplicitLocOpBuilder &builder, Value dense,
+                          MemRefType type, SmallVector<Value> &temporaries) {
+  auto [strides, offset] = type.getStridesAndOffset();
+  ArrayRef<int64_t> shape = cast<MemRefType>(dense.getType()).getShape();
+  int64_t length = 1;
+  for (auto [size, stride] : llvm::zip_equal(shape, strides))
+    if (ShapedType::isStatic(stride))
+      length += (size - 1) * stride;
+  for (auto [size, stride] : llvm::reverse(llvm::zip_equal(shape, strides))) {
+    if (ShapedType::isStatic(stride))
+      continue;
+    stride = length;
+    length *= size;
+  }
+  offset = ShapedType::isStatic(offset) ? offset : 0;
+
+  Type element = type.getElementType();
+  temporaries.push_back(memref::AllocOp::create(
+      builder,
+      MemRefType::get({std::max<int64_t>(offset + length, 0)}, element)));
+  Value copy = memref::ReinterpretCastOp::create(
+      builder,
+      MemRefType::get(shape, element,
+                      builder.getAttr<StridedLayoutAttr>(offset, strides)),
+      temporaries.back(), offset, shape, strides);
+  memref::CopyOp::create(builder, dense, copy);
+  return builder.createOrFold<memref::CastOp>(type, copy);
+}
+
+void reference::addEntry(ModuleOp module, func::FuncOp function,
+                         ArrayRef<unsigned> written) {
+  auto builder =
+      ImplicitLocOpBuilder::atBlockEnd(function.getLoc(), module.getBody());
+  auto types =
+      llvm::map_to_vector(llvm::concat<const Type>(function.getArgumentTypes(),
+                                                   function.getResultTypes()),
+                          [](Type type) -> Type { return getDenseType(type); });
+  for (unsigned index : written)
+    types.push_back(Type(types[index]));
+  auto entry = func::FuncOp::create(builder, kEntryName,
+                                    builder.getFunctionType(types, {}));
+  builder.setInsertionPointToStart(entry.addEntryBlock());
+
+  SmallVector<Value> operands, temporaries;
+  for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
+    Value operand = entry.getArgument(index);
+    auto memref = dyn_cast<MemRefType>(type);
+    if (!memref)
+      operand = memref::LoadOp::create(builder, operand, ValueRange());
+    else if (memref != operand.getType() || llvm::is_contained(written, index))
+      operand = copyToLayout(builder, operand, memref, temporaries);
+    operands.push_back(operand);
+  }
+  SmallVector<Value> results(
+      func::CallOp::create(builder, function, operands).getResults());
+  for (unsigned index : written)
+    results.push_back(operands[index]);
+  for (auto [result, buffer] : llvm::zip_equal(
+           results, entry.getArguments().drop_front(operands.size())))
+    if (isa<MemRefType>(result.getType()))
+      memref::CopyOp::create(builder, result, buffer);
+    else
+      memref::StoreOp::create(builder, result, buffer);
+  for (Value temporary : temporaries)
+    memref::DeallocOp::create(builder, temporary);
+  func::ReturnOp::create(builder);
+
+  // The function's own name, such as `exp`, may be one that libm defines.
+  std::string name = (kEntryName + "_body").str();
+  (void)SymbolTable::replaceAllSymbolUses(function, builder.getStringAttr(name),
+                                          module);
+  function.setName(name);
+}
