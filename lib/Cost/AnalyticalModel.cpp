@@ -10,9 +10,6 @@
 // meet at barriers, so these mostly add up; other workgroups on the unit
 // overlap them a little. LDS, cache and memory each also set a roofline.
 //
-// The shares and NVIDIA's clocks are fitted to 5000 times taken on a Hopper
-// GPU. AMD's clocks follow its ISA manuals and are not fitted.
-//
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Cost/AnalyticalModel.h"
@@ -24,30 +21,53 @@
 using namespace autosched;
 using llvm::divideCeilSigned;
 
+static constexpr double kAttainableBandwidth = 0.9;
+
+/// Fitted to 5000 times taken on a Hopper GPU.
+static constexpr ModelConstants kNvidia = {.launchUs = 0.6,
+                                           .barrierClocks = 290,
+                                           .memoryLatencyClocks = 600,
+                                           .dispatchClocks = 20,
+                                           .cacheBytes = 48,
+                                           .memoryIssue = 1.3,
+                                           .addressingIssue = 0.4,
+                                           .matrixIssue = 1,
+                                           .arithmeticWait = 0.25,
+                                           .accessWait = 4.0 / 3,
+                                           .exposedLds = 0.3,
+                                           .exposedCache = 0.63,
+                                           .exposedMemory = 0.75,
+                                           .overlap = 1.34,
+                                           .overlapLostAlone = 0.26};
+
+/// There are no recorded sweeps of products on RDNA. Its SIMDs take an
+/// instruction every clock, as NVIDIA's do, but only one.
+static constexpr ModelConstants kRdna = [] {
+  ModelConstants constants = kNvidia;
+  constants.launchUs = 2.5;
+  constants.memoryIssue = constants.addressingIssue = 1;
+  return constants;
+}();
+
+static constexpr ModelConstants kGcn = [] {
+  ModelConstants constants = kRdna;
+  constants.barrierClocks = 580;
+  constants.memoryIssue = 0.5;
+  return constants;
+}();
+
+const ModelConstants &autosched::getModelConstants(const Device &device) {
+  if (!device.isAmd())
+    return kNvidia;
+  return device.family == Family::RDNA ? kRdna : kGcn;
+}
+
 namespace {
-
-/// What the device table does not say about speed.
-struct Timing {
-  double launchUs;
-  /// From a barrier until the reads of LDS after it have arrived.
-  double barrierClocks;
-  /// The share of an arithmetic slot that other kinds of instruction take.
-  double memoryIssue;
-  double addressingIssue;
-};
-
-constexpr double kMemoryLatencyClocks = 600;
-constexpr double kDispatchClocks = 20;
-/// Per clock and compute unit.
-constexpr double kCacheBytes = 48;
-constexpr double kAttainableBandwidth = 0.9;
-
-/// The share of each kind of traffic that arithmetic does not hide.
-constexpr double kExposedLds = 0.3, kExposedCache = 0.63, kExposedMemory = 0.75;
 
 class KernelModel {
 public:
-  KernelModel(const KernelProfile &kernel, const Device &device);
+  KernelModel(const KernelProfile &kernel, const Device &device,
+              const ModelConstants &constants);
 
   double getMicroseconds() const;
 
@@ -58,7 +78,7 @@ private:
 
   const KernelProfile &kernel;
   const Device &device;
-  Timing timing;
+  const ModelConstants &constants;
   int64_t waves;
   /// For which one instruction of a wave occupies its SIMD.
   double integerClocks;
@@ -66,14 +86,6 @@ private:
 };
 
 } // namespace
-
-static Timing getTiming(const Device &device) {
-  if (!device.isAmd())
-    return {0.6, 290, 1.3, 0.4};
-  if (device.family == Family::RDNA)
-    return {2.5, 290, 1, 1};
-  return {2.5, 580, 0.5, 1};
-}
 
 static int64_t getFlopsPerClock(const KernelProfile &kernel,
                                 const Device &device) {
@@ -85,8 +97,9 @@ static int64_t getFlopsPerClock(const KernelProfile &kernel,
                                      : device.packedF32FlopsPerClock;
 }
 
-KernelModel::KernelModel(const KernelProfile &kernel, const Device &device)
-    : kernel(kernel), device(device), timing(getTiming(device)),
+KernelModel::KernelModel(const KernelProfile &kernel, const Device &device,
+                         const ModelConstants &constants)
+    : kernel(kernel), device(device), constants(constants),
       waves(divideCeilSigned(kernel.footprint.threads, device.waveSize)) {
   double flopsOfAllSimds = double(2 * device.waveSize * device.simdsPerUnit) /
                            double(device.computeUnitsPerUnit);
@@ -101,8 +114,8 @@ double KernelModel::getClocks(const ThreadWork &work, int64_t resident,
   double issue =
       double(divideCeilSigned(resident * waves, device.simdsPerUnit)) *
       (work.arithmetic * arithmeticClocks +
-       (work.addressing * timing.addressingIssue +
-        accesses * timing.memoryIssue) *
+       (work.addressing * constants.addressingIssue +
+        accesses * constants.memoryIssue) *
            integerClocks);
 
   double threadsPerComputeUnit = double(resident * kernel.footprint.threads) /
@@ -110,19 +123,31 @@ double KernelModel::getClocks(const ThreadWork &work, int64_t resident,
   double lds = threadsPerComputeUnit *
                (work.ldsReadBytes + work.ldsWriteBytes) /
                double(4 * device.ldsBanks);
-  double cache = threadsPerComputeUnit * work.globalBytes / kCacheBytes;
+  double cache =
+      threadsPerComputeUnit * work.globalBytes / constants.cacheBytes;
 
-  double waits = ((work.arithmetic + work.addressing) / 4 + accesses * 4 / 3) *
-                     integerClocks +
-                 work.barriers * timing.barrierClocks;
+  double waits =
+      ((work.arithmetic + work.addressing) * constants.arithmeticWait +
+       accesses * constants.accessWait) *
+          integerClocks +
+      work.barriers * constants.barrierClocks;
   if (work.globalLoads > 0)
-    waits = hidesLoads ? std::max(waits, kMemoryLatencyClocks)
-                       : waits + kMemoryLatencyClocks;
+    waits = hidesLoads ? std::max(waits, constants.memoryLatencyClocks)
+                       : waits + constants.memoryLatencyClocks;
 
-  // A norm of 1 is the sum, and a higher one is nearer to the maximum.
-  double norm = 1.34 - 0.26 / double(resident), sum = 0;
-  for (double clocks : {issue, lds * kExposedLds, cache * kExposedCache, waits})
+  double norm =
+             constants.overlap - constants.overlapLostAlone / double(resident),
+         sum = 0;
+  for (double clocks : {issue, lds * constants.exposedLds,
+                        cache * constants.exposedCache, waits})
     sum += std::pow(clocks, norm);
+  // Matrix instructions have a pipeline of their own.
+  double matrix = kernel.matrixFlopsPerClock == 0
+                      ? 0
+                      : 2 * constants.matrixIssue * threadsPerComputeUnit *
+                            work.matrixMultiplyAdds /
+                            double(kernel.matrixFlopsPerClock);
+  sum += std::pow(matrix, norm);
   return std::max({std::pow(sum, 1 / norm), lds, cache});
 }
 
@@ -132,7 +157,7 @@ double KernelModel::getRoundClocks(int64_t resident) const {
   return double(kernel.steps) *
              getClocks(kernel.perStep, resident, kernel.prefetches) +
          getClocks(kernel.once, resident, /*hidesLoads=*/false) +
-         double(resident) * kDispatchClocks;
+         double(resident) * constants.dispatchClocks;
 }
 
 double KernelModel::getMicroseconds() const {
@@ -153,15 +178,36 @@ double KernelModel::getMicroseconds() const {
       kernel.distinctBytes / (1e3 * double(device.bandwidthGBPerSecond));
   double computeUs = clocks * std::pow(spilling, 4) / double(device.clockMhz);
   // Among kernels on the roofline, the lightest is still the best.
-  return timing.launchUs +
-         std::max(computeUs + kExposedMemory * memoryUs,
+  return constants.launchUs +
+         std::max(computeUs + constants.exposedMemory * memoryUs,
                   memoryUs / kAttainableBandwidth + computeUs / 16);
 }
 
 double autosched::estimateLatencyUs(llvm::ArrayRef<KernelProfile> kernels,
-                                    const Device &device) {
+                                    const Device &device,
+                                    const ModelConstants &constants) {
   double microseconds = 0;
   for (const KernelProfile &kernel : kernels)
-    microseconds += KernelModel(kernel, device).getMicroseconds();
+    microseconds += KernelModel(kernel, device, constants).getMicroseconds();
   return microseconds;
+}
+
+double autosched::getRooflineUs(llvm::ArrayRef<KernelProfile> kernels,
+                                const Device &device) {
+  double arithmeticSeconds = 0, bytes = 0;
+  for (const KernelProfile &kernel : kernels) {
+    double usefulSteps = double(kernel.getWorkgroups()) *
+                         double(kernel.footprint.threads) *
+                         double(kernel.steps) * (1 - kernel.edgeWaste);
+    arithmeticSeconds +=
+        2 * usefulSteps *
+        (kernel.matrixFlopsPerClock
+             ? kernel.perStep.matrixMultiplyAdds /
+                   device.getPeakFlops(kernel.matrixFlopsPerClock)
+             : kernel.perStep.arithmetic /
+                   device.getPeakFlops(getFlopsPerClock(kernel, device)));
+    bytes += kernel.distinctBytes;
+  }
+  return std::max(1e6 * arithmeticSeconds,
+                  bytes / (1e3 * double(device.bandwidthGBPerSecond)));
 }

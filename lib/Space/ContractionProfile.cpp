@@ -86,6 +86,8 @@ void ContractionSketch::addCopy(const Copy &copy, const Point &point,
   work.ldsWrites += loads * double(scatters ? vector : 1);
   work.ldsWriteBytes +=
       loads * double(vector * copy.input.elementBytes * conflicts);
+  work.ldsConflictBytes +=
+      loads * double(vector * copy.input.elementBytes * (conflicts - 1));
 }
 
 /// Adds one step's reads from LDS.
@@ -120,6 +122,9 @@ ContractionSketch::profile(ArrayRef<int64_t> decisions) const {
   kernel.arithmeticBits = 8 * view.widestBytes;
   kernel.distinctBytes =
       view.inputBytes + double(view.outputs * view.storedBytes);
+
+  kernel.edgeWaste = getEdgeWaste(
+      view, kernel, point.getTileM() * point.getTileN() * point.getStep());
 
   auto owned = double(point.rows * point.columns);
   ThreadWork &step = kernel.perStep, &once = kernel.once;

@@ -191,6 +191,8 @@ FlatSketch::profile(ArrayRef<int64_t> decisions) const {
       view.inputBytes + double(view.outputs * view.storedBytes);
 
   kernel.steps = split.length / point.getStep();
+  kernel.edgeWaste =
+      getEdgeWaste(view, kernel, point.getTile() * point.getStep());
   kernel.perStep.arithmetic = owned * double(point.depth) * view.arithmetic;
   kernel.perStep.addressing = 3;
   kernel.once.addressing = 10;

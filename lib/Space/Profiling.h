@@ -31,6 +31,16 @@ double getSectorWaste(int64_t runBytes);
 /// it would not do.
 inline bool isNeeded(int64_t size, int64_t extent) { return size / 2 < extent; }
 
+/// The `edgeWaste` of a kernel whose grid and steps are known, if a workgroup
+/// makes `iterations` of the view in each step.
+inline double getEdgeWaste(const TaskView &view, const KernelProfile &kernel,
+                           int64_t iterations) {
+  double made = double(kernel.getWorkgroups()) * double(kernel.steps) *
+                double(iterations);
+  return made > 0 ? 1 - double(view.outputs) * double(view.reduction) / made
+                  : 0;
+}
+
 /// Adds the epilogue and the stores of a thread's `elements` results, which go
 /// `vector` at a time and lie in runs of `run` across threads.
 void addEpilogue(const TaskView &view, double elements, int64_t vector,

@@ -11,10 +11,51 @@
 
 namespace autosched {
 
+/// What the device table does not say about speed.
+struct ModelConstants {
+  double launchUs;
+  /// From a barrier until the reads of LDS after it have arrived.
+  double barrierClocks;
+  double memoryLatencyClocks;
+  /// To start a workgroup.
+  double dispatchClocks;
+  /// Per clock and compute unit.
+  double cacheBytes;
+  /// The share of an arithmetic slot that other kinds of instruction take.
+  double memoryIssue;
+  double addressingIssue;
+  /// The time of matrix instructions, over what their peak rate allows.
+  double matrixIssue;
+  /// The slots for which a wave waits on each of its own instructions.
+  double arithmeticWait;
+  double accessWait;
+  /// The share of each kind of traffic that arithmetic does not hide.
+  double exposedLds;
+  double exposedCache;
+  double exposedMemory;
+  /// The norm by which costs combine: 1 is their sum, and a higher one is
+  /// nearer to their maximum. It falls by the second, over the resident
+  /// workgroups.
+  double overlap;
+  double overlapLostAlone;
+};
+
+const ModelConstants &getModelConstants(const Device &device);
+
 /// Predicts the time that `kernels` take when launched one after another. The
 /// result is positive and finite. It ranks schedules, and is no measurement.
 double estimateLatencyUs(llvm::ArrayRef<KernelProfile> kernels,
-                         const Device &device);
+                         const Device &device, const ModelConstants &constants);
+inline double estimateLatencyUs(llvm::ArrayRef<KernelProfile> kernels,
+                                const Device &device) {
+  return estimateLatencyUs(kernels, device, getModelConstants(device));
+}
+
+/// The least time that `kernels` could take: their useful arithmetic at the
+/// peak rate or their distinct bytes at the full bandwidth, whichever is
+/// longer.
+double getRooflineUs(llvm::ArrayRef<KernelProfile> kernels,
+                     const Device &device);
 
 } // namespace autosched
 

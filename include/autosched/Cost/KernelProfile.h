@@ -29,6 +29,11 @@ struct ThreadWork {
   double ldsReadBytes = 0;
   double ldsWriteBytes = 0;
   double barriers = 0;
+  /// The part of the LDS bytes that is due to bank conflicts.
+  double ldsConflictBytes = 0;
+  /// The thread's share of the multiply-adds of matrix instructions, which
+  /// `arithmetic` leaves out.
+  double matrixMultiplyAdds = 0;
 };
 
 /// A kernel as a main loop and the code around it.
@@ -50,6 +55,10 @@ struct KernelProfile {
   int64_t arithmeticBits = 32;
   /// Each input and output counted once.
   double distinctBytes = 0;
+  /// The share of the tiles' work that lies beyond the edges of the problem.
+  double edgeWaste = 0;
+  /// Of the matrix instruction used, per compute unit; 0 without one.
+  int64_t matrixFlopsPerClock = 0;
 };
 
 } // namespace autosched
