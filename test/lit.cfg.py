@@ -26,7 +26,8 @@ config.substitutions += [
     ("%{inputs}", os.path.join(config.test_source_root, "Inputs")),
 ]
 
-# Programs from other projects are not ours to ship: `--param corpus=DIR`.
-if corpus := lit_config.params.get("corpus"):
-    config.available_features.add("corpus")
-    config.substitutions.append(("%{corpus}", os.path.abspath(corpus)))
+# Other projects' programs and timings are not ours to ship: `--param corpus=DIR`.
+for name in ("corpus", "amd-measurements"):
+    if folder := lit_config.params.get(name):
+        config.available_features.add(name)
+        config.substitutions.append((f"%{{{name}}}", os.path.abspath(folder)))

@@ -3,6 +3,8 @@ find_package(SQLite3 REQUIRED)
 autosched_library(AutoschedDatabase
   Database.cpp
   Record.cpp
+  Rows.cpp
+  Standings.cpp
 
   LINK
   AutoschedLLVM

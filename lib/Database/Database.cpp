@@ -9,9 +9,6 @@
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
-
-#include <cmath>
 
 using namespace autosched;
 using namespace llvm;
@@ -20,8 +17,8 @@ using namespace llvm;
 static constexpr int kApplicationId = 0x41536368;
 static constexpr int kBusyTimeoutMs = 30'000;
 
-static constexpr const char *kSchema = R"sql(
-  CREATE TABLE trials (
+static constexpr const char *kTrials = R"sql(
+  CREATE {0} TABLE trials (
     id         INTEGER PRIMARY KEY,
     task       TEXT NOT NULL,
     device     TEXT NOT NULL,
@@ -38,9 +35,34 @@ static constexpr const char *kSchema = R"sql(
     failure    TEXT,
     message    TEXT,
     retiming   INTEGER NOT NULL,
-    ended_at   TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ', 'now'))
+    ended_at   TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ', 'now')),
+    winner     INTEGER NOT NULL DEFAULT 0
   );
-  CREATE INDEX trials_by_key ON trials (task, device);
+)sql";
+
+/// Version 1 chose the fastest of the schedules that it had timed again.
+static constexpr const char *kTrialsFromVersion1 = R"sql(
+  ALTER TABLE trials ADD COLUMN winner INTEGER NOT NULL DEFAULT 0;
+  UPDATE trials SET winner = 1 WHERE retiming;
+  DROP INDEX IF EXISTS trials_by_key;
+)sql";
+
+static constexpr const char *kIndex =
+    "CREATE INDEX trials_by_key ON trials (task, device, ended_at);";
+
+static constexpr const char *kTasksAndRuns = R"sql(
+  CREATE {0} TABLE tasks (
+    task    TEXT PRIMARY KEY,
+    name    TEXT NOT NULL,
+    kind    TEXT NOT NULL,
+    extents TEXT NOT NULL
+  );
+  CREATE {0} TABLE runs (
+    device     TEXT NOT NULL,
+    weights    TEXT NOT NULL,
+    started_at TEXT NOT NULL,
+    UNIQUE (started_at, device, weights)
+  );
 )sql";
 
 Expected<std::unique_ptr<Database>> Database::open(StringRef path,
@@ -50,9 +72,9 @@ Expected<std::unique_ptr<Database>> Database::open(StringRef path,
     return error;
   if (Error error = database->checkFormat())
     return error;
-  if (access == Access::ReadWrite)
-    if (Error error = database->prepareForWriting())
-      return error;
+  if (Error error = access == Access::ReadWrite ? database->prepareForWriting()
+                                                : database->prepareForReading())
+    return error;
   return database;
 }
 
@@ -106,9 +128,10 @@ Error Database::checkFormat() {
   if (!header.step())
     return makeSqliteError();
   int64_t applicationId = header.getInteger(0);
-  int64_t version = header.getInteger(1);
-  hasSchema = applicationId != 0 || version != 0 || header.getInteger(2) != 0;
-  if (hasSchema && applicationId != kApplicationId)
+  version = header.getInteger(1);
+  bool isEmpty =
+      applicationId == 0 && version == 0 && header.getInteger(2) == 0;
+  if (!isEmpty && (applicationId != kApplicationId || version < 1))
     return makeError("is not a tuning database");
   if (version > kVersion)
     return makeError(
@@ -119,19 +142,23 @@ Error Database::checkFormat() {
 }
 
 Error Database::prepareForWriting() {
-  if (Error error = execute("BEGIN IMMEDIATE"))
+  Error error = inTransaction([&]() -> Error {
+    // Another process may have made the tables in the meantime.
+    if (Error error = checkFormat())
+      return error;
+    std::string setup;
+    if (version < kVersion)
+      setup =
+          (version == 0 ? formatv(kTrials, "").str() : kTrialsFromVersion1) +
+          formatv(kTasksAndRuns, "").str() + kIndex;
+    // Writing the header also proves that the folder can take a journal.
+    setup += formatv("PRAGMA application_id = {0}; PRAGMA user_version = {1}",
+                     kApplicationId, kVersion);
+    return execute(setup.c_str());
+  });
+  if (error)
     return error;
-  // Another process may have made the tables in the meantime.
-  if (Error error = checkFormat())
-    return error;
-  // Writing the header also proves that the folder can take a journal.
-  std::string setup =
-      formatv("{0} PRAGMA application_id = {1}; PRAGMA user_version = {2}; "
-              "COMMIT",
-              hasSchema ? "" : kSchema, kApplicationId, kVersion);
-  if (Error error = execute(setup.c_str()))
-    return error;
-  hasSchema = isWriting = true;
+  isWriting = true;
 
   // With a write-ahead log, storing a trial does not wait for the disk. Where
   // there can be none, it is only slower.
@@ -140,81 +167,27 @@ Error Database::prepareForWriting() {
   return Error::success();
 }
 
-static std::optional<TrialRecord> readRecord(Statement &row) {
-  TrialRecord record;
-  record.sketch = row.getText(0);
-  auto decisions = json::parse<std::map<std::string, int64_t>>(row.getText(1));
-  if (!decisions) {
-    consumeError(decisions.takeError());
-    return std::nullopt;
-  }
-  record.decisions = std::move(*decisions);
-  record.sequence = row.getText(2);
-  record.codeHash = row.getText(3);
-  record.numerics = row.getText(4);
-  record.runtime = row.getText(5);
-  std::optional<TimeSource> source = parseTimeSource(row.getText(6));
-  if (!source)
-    return std::nullopt;
-  record.source = *source;
-  record.latencyUs = row.getReal(7);
-  if (!row.isNull(8)) {
-    std::optional<FailureKind> kind = parseFailureKind(row.getText(8));
-    if (!kind)
-      return std::nullopt;
-    record.failure = TrialFailure{*kind, row.getText(9).str()};
-  } else if (!std::isfinite(record.latencyUs) || record.latencyUs <= 0) {
-    return std::nullopt;
-  }
-  record.isRetiming = row.getInteger(10) != 0;
-  record.limits = row.getText(11);
-  return record;
+Error Database::prepareForReading() {
+  if (version == kVersion)
+    return Error::success();
+  // Temporary tables hide the file's own, and need no permission to write.
+  std::string setup = "PRAGMA temp_store = MEMORY;";
+  setup += formatv(kTasksAndRuns, "TEMP");
+  setup += version == 0 ? formatv(kTrials, "TEMP").str()
+                        : "CREATE TEMP VIEW trials AS "
+                          "SELECT *, retiming AS winner FROM main.trials";
+  return execute(setup.c_str());
 }
 
-Expected<std::vector<TrialRecord>> Database::getTrials(const TrialKey &key) {
-  std::vector<TrialRecord> records;
-  if (!hasSchema)
-    return records;
-  Statement rows(connection,
-                 "SELECT sketch, decisions, sequence, code_hash, numerics, "
-                 "runtime, source, latency_us, failure, message, retiming, "
-                 "limits "
-                 "FROM trials WHERE task = ? AND device = ? ORDER BY id",
-                 key.task, key.device);
-  while (rows.step())
-    if (std::optional<TrialRecord> record = readRecord(rows))
-      records.push_back(std::move(*record));
-  if (!rows.isDone())
-    return makeSqliteError();
-  return records;
-}
-
-Error Database::addTrial(const TrialKey &key, StringRef taskName,
-                         const TrialRecord &record) {
-  json::Object knobs;
-  for (const auto &[name, value] : record.decisions)
-    knobs[name] = value;
-  std::string decisions = formatv("{0}", json::Value(std::move(knobs)));
-  std::optional<double> latencyUs;
-  std::optional<StringRef> failure, message;
-  if (record.failure) {
-    failure = stringify(record.failure->kind);
-    message = record.failure->message;
-  } else {
-    latencyUs = record.latencyUs;
-  }
-  Statement insert(
-      connection,
-      "INSERT INTO trials (task, device, task_name, sketch, decisions, "
-      "sequence, code_hash, numerics, runtime, source, latency_us, failure, "
-      "message, retiming, limits) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      key.task, key.device, taskName, record.sketch, decisions, record.sequence,
-      record.codeHash, record.numerics, record.runtime,
-      stringify(record.source), latencyUs, failure, message, record.isRetiming,
-      record.limits);
-  insert.step();
-  return insert.isDone() ? Error::success() : makeSqliteError();
+Error Database::inTransaction(function_ref<Error()> write) {
+  if (Error error = execute("BEGIN IMMEDIATE"))
+    return error;
+  Error error = write();
+  if (!error)
+    error = execute("COMMIT");
+  if (error)
+    consumeError(execute("ROLLBACK"));
+  return error;
 }
 
 Error Database::execute(const char *sql) {

@@ -41,3 +41,10 @@ std::optional<TimeSource> autosched::parseTimeSource(StringRef text) {
 std::optional<FailureKind> autosched::parseFailureKind(StringRef text) {
   return parse<FailureKind>(kFailureKinds, text);
 }
+
+std::string autosched::describeDecisions(const TrialRecord &record) {
+  std::string text = record.sketch;
+  for (const auto &[knob, value] : record.decisions)
+    text += " " + knob + "=" + std::to_string(value);
+  return text;
+}

@@ -1,5 +1,6 @@
 autosched_library(AutoschedMeasure
   Candidate.cpp
+  Chain.cpp
   CompilerPool.cpp
   IsolatedTask.cpp
   Measurer.cpp

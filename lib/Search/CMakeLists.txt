@@ -1,18 +1,30 @@
 autosched_library(AutoschedSearch
-  CorrectedModel.cpp
+  Breeding.cpp
+  Console.cpp
   DeviceSearch.cpp
+  Evolution.cpp
+  Excerpt.cpp
   Files.cpp
-  History.cpp
-  LocalSearch.cpp
+  Finals.cpp
+  GaussianProcess.cpp
+  Interruption.cpp
+  KnobFamily.cpp
+  Lanes.cpp
+  LearnedModel.cpp
   ModelSearch.cpp
+  Neighbours.cpp
   Rejections.cpp
   Report.cpp
   SearchPass.cpp
   SearchSpace.cpp
   Sequences.cpp
   Setup.cpp
+  Strategy.cpp
+  Table.cpp
+  TaskBench.cpp
   TaskScheduler.cpp
   TaskTuner.cpp
+  Template.cpp
   TuningTask.cpp
 
   MLIR

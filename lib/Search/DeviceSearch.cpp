@@ -3,23 +3,18 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
-//
-// A lane is a thread that makes one trial after another: it has a child compile
-// the candidate, has its own worker load it, and waits for its turn on the GPU.
-// Lanes never wait for each other otherwise, so every core stays busy.
-//
-//===----------------------------------------------------------------------===//
 
 #include "DeviceSearch.h"
+#include "Interruption.h"
+#include "Lanes.h"
+#include "Table.h"
 #include "TaskTuner.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/thread.h"
-
-#include <deque>
 
 using namespace autosched;
 
-static constexpr double kProgressIntervalSeconds = 5;
+static constexpr double kLiveIntervalSeconds = 0.25;
+static constexpr double kPlainIntervalSeconds = 5;
 static constexpr int64_t kMaxRoundTrials = 16;
 /// The least number of rounds that a budget should give the average task.
 static constexpr int64_t kMinRoundsPerTask = 3;
@@ -31,17 +26,22 @@ public:
   StopReason run();
 
 private:
-  void onEveryLane(llvm::function_ref<void(Measurer &)> work);
-  std::optional<size_t> beginTrial(TaskScheduler::Round &round);
+  struct Assignment {
+    size_t task;
+    bool isEnding;
+  };
+
+  std::optional<Assignment> beginTrial(TaskScheduler::Round &round);
   void makeTrials(Measurer &measurer);
-  void printStatus();
-  void printTimes() const;
+  void holdFinals();
+  void showStatus();
+  void printTimes();
 
   llvm::MutableArrayRef<TuningTask> tasks;
   Setup &setup;
+  LearnedModel model;
   std::deque<TaskTuner> tuners;
-  std::mutex gpuTurn;
-  std::deque<Measurer> measurers;
+  Lanes lanes;
   /// When the finals must begin.
   double endSeconds = INFINITY;
 
@@ -50,59 +50,20 @@ private:
   std::optional<TaskScheduler> scheduler;
   int64_t trialsBegun = 0;
   int64_t trialsEnded = 0;
-  double lastStatusSeconds = 0;
+  std::vector<int64_t> trialsEndedOfTask;
+  double nextStatusSeconds = getTerminalSize() ? 0 : kPlainIntervalSeconds;
   StopReason reason = StopReason::Converged;
 };
 } // namespace
 
-static int64_t getFootprintBytes(const TuningTask &task) {
-  double bytes = 0;
-  if (task.space->size() > 0)
-    for (const KernelProfile &kernel : task.space->getProfile(0))
-      bytes += kernel.distinctBytes;
-  return int64_t(bytes);
-}
-
-static int64_t countLanes(llvm::ArrayRef<TuningTask> tasks,
-                          const Setup &setup) {
-  // A few more than there are cores, since some wait for the GPU. But AMD's
-  // hardware scheduler holds eight processes, and time-slices any more; and the
-  // GPU's turns, not the cores, bound the rate beyond about 24.
-  int64_t lanes = setup.options.jobs ? setup.jobs : setup.jobs * 5 / 4;
-  lanes = std::min<int64_t>(lanes, setup.device.isAmd() ? 8 : 24);
-
-  // Each worker holds a driver's context, a buffer to flush the caches with,
-  // and a task with its temporaries and copies of its parameters.
-  constexpr int64_t workerBytes = 768 << 20;
-  int64_t taskBytes = 0;
-  for (const TuningTask &task : tasks)
-    taskBytes = std::max(taskBytes, getFootprintBytes(task));
-  if (int64_t memoryBytes = setup.gpu->memoryBytes)
-    lanes =
-        std::min(lanes, memoryBytes * 3 / 4 / (workerBytes + 4 * taskBytes));
-  return std::clamp<int64_t>(lanes, 1, setup.maxTrials.value_or(INT64_MAX));
-}
-
 DeviceSearch::DeviceSearch(llvm::MutableArrayRef<TuningTask> tasks,
                            Setup &setup)
-    : tasks(tasks), setup(setup) {
+    : tasks(tasks), setup(setup), model(getSpaces(tasks), setup.options.seed),
+      lanes(tasks, setup), trialsEndedOfTask(tasks.size()) {
   std::vector<TaskProgress> progress;
-  double slowestUs = 0;
-  for (TuningTask &task : tasks) {
-    progress.push_back(tuners.emplace_back(task, setup).getProgress());
-    if (task.space->size() > 0)
-      slowestUs = std::max(slowestUs, task.space->getPredictedUs(0));
-  }
-
-  // A hang holds up every lane, so the deadline is no longer than it must be.
-  runtime::WorkerOptions worker{setup.driver};
-  worker.driver.kind = setup.gpu->driver;
-  worker.measureTimeout += std::chrono::milliseconds(int64_t(slowestUs / 10));
-  if (setup.getSource() == TimeSource::Emulated)
-    worker.measureTimeout = worker.setupTimeout = std::chrono::minutes(10);
-  int64_t lanes = countLanes(tasks, setup);
-  for (int64_t lane = 0; lane < lanes; ++lane)
-    measurers.emplace_back(worker, gpuTurn);
+  for (TuningTask &task : tasks)
+    progress.push_back(tuners.emplace_back(task, setup, model).getProgress());
+  model.trainIfDue();
 
   int64_t rounds = kMinRoundsPerTask * std::max<int64_t>(tasks.size(), 1);
   int64_t roundTrials = std::clamp<int64_t>(
@@ -114,107 +75,140 @@ DeviceSearch::DeviceSearch(llvm::MutableArrayRef<TuningTask> tasks,
                           1 + finalSecondsPerTask * double(tasks.size()));
   }
   scheduler.emplace(std::move(progress), roundTrials,
-                    endSeconds * double(lanes) / double(rounds));
+                    endSeconds * double(lanes.size()) / double(rounds));
 }
 
-void DeviceSearch::onEveryLane(llvm::function_ref<void(Measurer &)> work) {
-  std::vector<llvm::thread> lanes;
-  for (Measurer &measurer : measurers)
-    lanes.emplace_back([&] { work(measurer); });
-  for (llvm::thread &lane : lanes)
-    lane.join();
-}
-
-/// Takes one trial from the budget, and returns its task.
-std::optional<size_t> DeviceSearch::beginTrial(TaskScheduler::Round &round) {
+/// Takes one trial from the budget.
+std::optional<DeviceSearch::Assignment>
+DeviceSearch::beginTrial(TaskScheduler::Round &round) {
   std::lock_guard lock(mutex);
   double now = setup.getElapsedSeconds();
   std::optional<size_t> task = scheduler->next(round, now);
   if (!task)
     return std::nullopt;
   reason = !setup.getStoreError().empty()   ? StopReason::Error
+           : Interruption::isRequested()    ? StopReason::Interrupted
            : now >= endSeconds              ? StopReason::Seconds
            : trialsBegun == setup.maxTrials ? StopReason::Trials
                                             : StopReason::Converged;
   if (reason != StopReason::Converged)
     return std::nullopt;
-  ++trialsBegun;
-  return task;
+  double spentShare = std::max(now / endSeconds,
+                               double(trialsBegun++) /
+                                   double(setup.maxTrials.value_or(INT64_MAX)));
+  return Assignment{*task, spentShare >= kEndingShare};
 }
 
 void DeviceSearch::makeTrials(Measurer &measurer) {
   TaskScheduler::Round round;
-  while (std::optional<size_t> task = beginTrial(round)) {
-    bool wasTrial = tuners[*task].step(measurer);
+  while (std::optional<Assignment> assignment = beginTrial(round)) {
+    auto [task, isEnding] = *assignment;
+    bool wasTrial = tuners[task].step(measurer, isEnding);
+    model.trainIfDue();
+    // This may wait for another lane's proposal, so it comes before the lock.
+    TaskProgress progress = tuners[task].getProgress();
+
     std::lock_guard lock(mutex);
     if (wasTrial) {
       ++trialsEnded;
+      ++trialsEndedOfTask[task];
     } else {
       --trialsBegun;
       ++round.trialsLeft;
     }
-    scheduler->update(*task, tuners[*task].getProgress());
-    if (setup.getElapsedSeconds() - lastStatusSeconds >=
-        kProgressIntervalSeconds)
-      printStatus();
+    if (progress.trials >= scheduler->getTasks()[task].trials)
+      scheduler->update(task, progress);
+    showStatus();
   }
 }
 
-void DeviceSearch::printStatus() {
-  lastStatusSeconds = setup.getElapsedSeconds();
-  double totalUs = 0;
-  size_t timed = 0, finished = 0;
-  for (const TaskProgress &task : scheduler->getTasks()) {
-    totalUs += task.hasTime ? task.costUs : 0;
-    timed += task.hasTime;
-    finished += task.isFinished;
-  }
-  printProgress(llvm::formatv(
-      "{0,4:f0} s, {1,5} trials ({2:f1}/s): {3:f2} us {4} for {5} of {6} "
-      "task(s), {7} finished",
-      lastStatusSeconds, trialsEnded, double(trialsEnded) / lastStatusSeconds,
-      totalUs, stringify(setup.getSource()), timed, tasks.size(), finished));
+void DeviceSearch::showStatus() {
+  double now = setup.getElapsedSeconds();
+  if (now < nextStatusSeconds)
+    return;
+  std::optional<TerminalSize> room = getTerminalSize();
+  nextStatusSeconds =
+      now + (room ? kLiveIntervalSeconds : kPlainIntervalSeconds);
+
+  std::vector<TableRow> rows;
+  for (auto [task, progress, trials] :
+       llvm::zip_equal(tasks, scheduler->getTasks(), trialsEndedOfTask))
+    rows.push_back(
+        {task.name, task.weight, double(task.flops), progress.latencyUs,
+         task.rooflineUs,
+         progress.hasTime ? setup.getSource() : TimeSource::Predicted,
+         task.history.getTrialCount() + trials});
+  TableRow total = getTotal(rows);
+  std::optional<size_t> next = scheduler->getMostPromising();
+  std::string status = llvm::formatv(
+      "total {0:f2} us ({1}), {2} trials in {3:f0} s ({4:f1}/s), next task {5}",
+      total.latencyUs, stringify(total.source), trialsEnded, now,
+      double(trialsEnded) / now, next ? std::to_string(*next) : "none");
+  if (!room)
+    return printProgress("estimated " + status);
+
+  // The status and the cursor take a line each, and no line may wrap.
+  std::vector<std::string> lines = formatTable(
+      rows, TerminalSize{std::max<size_t>(room->rows, 2) - 2, room->columns});
+  lines.push_back("estimated " + status);
+  for (std::string &line : lines)
+    line.resize(std::min(line.size(), room->columns - 1));
+  showLive(llvm::ArrayRef(lines).take_back(room->rows - 1));
+}
+
+void DeviceSearch::holdFinals() {
+  llvm::StringMap<runtime::LaunchPlan> leaders;
+  for (auto [task, tuner] : llvm::zip_equal(tasks, tuners))
+    if (std::optional<runtime::LaunchPlan> plan = tuner.getLeadingPlan())
+      leaders[task.name] = std::move(*plan);
+  auto getLeader = [&](llvm::StringRef name) {
+    auto found = leaders.find(name);
+    return found == leaders.end() ? nullptr : &found->second;
+  };
+  lanes.forEach(tasks.size(), [&](size_t index, Measurer &measurer) {
+    bool isLate =
+        setup.maxSeconds && setup.getElapsedSeconds() > *setup.maxSeconds;
+    int passes = Interruption::isRequested() ? 0 : isLate ? 1 : 2;
+    tuners[index].chooseWinner(measurer, passes,
+                               Excerpt::find(tasks[index], getLeader));
+  });
 }
 
 /// Shows what limits the rate of trials.
-void DeviceSearch::printTimes() const {
-  double compiling = 0;
-  for (const TaskTuner &tuner : tuners)
-    compiling += tuner.getCompilingSeconds();
-  MeasuringTimes sum;
-  for (const Measurer &measurer : measurers) {
-    sum.loading += measurer.getTimes().loading;
-    sum.waiting += measurer.getTimes().waiting;
-    sum.references += measurer.getTimes().references;
-    sum.timing += measurer.getTimes().timing;
+void DeviceSearch::printTimes() {
+  double compiling = 0, proposing = 0;
+  for (const TaskTuner &tuner : tuners) {
+    compiling += tuner.getBench().getCompilingSeconds();
+    proposing += tuner.getProposingSeconds();
   }
+  MeasuringTimes times = lanes.getTimes();
   printProgress(llvm::formatv(
-      "{0} lane(s) spent {1:f1} s compiling, {2:f1} s loading and {3:f1} s "
-      "waiting for the GPU, which spent {4:f1} s on references and {5:f1} s on "
-      "candidates",
-      measurers.size(), compiling, sum.loading, sum.waiting, sum.references,
-      sum.timing));
+      "{0} lane(s) spent {1:f1} s proposing, {2:f1} s training, {3:f1} s "
+      "compiling, {4:f1} s loading and {5:f1} s waiting for the GPU, which "
+      "spent {6:f1} s on references and {7:f1} s on candidates",
+      lanes.size(), proposing, model.getTrainingSeconds(), compiling,
+      times.loading, times.waiting, times.references, times.timing));
 }
 
 StopReason DeviceSearch::run() {
-  onEveryLane([&](Measurer &measurer) { makeTrials(measurer); });
-
-  std::atomic<size_t> nextTask = 0;
-  onEveryLane([&](Measurer &measurer) {
-    for (size_t task; (task = nextTask++) < tuners.size();) {
-      bool isLate =
-          setup.maxSeconds && setup.getElapsedSeconds() > *setup.maxSeconds;
-      tuners[task].chooseWinner(measurer, /*passes=*/isLate ? 1 : 2);
-    }
-  });
+  lanes.onEach([&](Measurer &measurer) { makeTrials(measurer); });
+  holdFinals();
+  showLive({});
   printTimes();
+  if (std::string problem = model.getProblem(); !problem.empty())
+    printProgress("the search went on without its learned model: " + problem);
 
   bool hasTried = false, hasTime = false;
   for (auto [task, tuner] : llvm::zip_equal(tasks, tuners)) {
-    if (!tuner.getProblem().empty())
+    const TaskBench &bench = tuner.getBench();
+    if (!bench.getDoubt().empty())
+      task.warnings.push_back("checking the candidates of task @" + task.name +
+                              " proves little: " + bench.getDoubt());
+    if (!bench.getProblem().empty())
       task.warnings.push_back("task @" + task.name +
-                              " cannot be measured: " + tuner.getProblem());
-    hasTried |= !task.failedOnDevice.empty() || !tuner.getProblem().empty();
+                              " cannot be measured: " + bench.getProblem());
+    task.finish = tuner.getProgress().finish;
+    hasTried |= !task.failedOnDevice.empty() || !bench.getProblem().empty();
     hasTime |= task.choice && task.choice->record.source == setup.getSource();
   }
   // Falling back to the model is for the odd task, not for a broken GPU.

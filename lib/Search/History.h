@@ -1,4 +1,4 @@
-//===- History.h - A task's trials from earlier runs ----------------------===//
+//===- History.h - A task's trials from earlier runs ------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -8,37 +8,43 @@
 #define AUTOSCHED_LIB_SEARCH_HISTORY_H
 
 #include "SearchSpace.h"
+#include "autosched/Database/Standings.h"
 
 namespace autosched {
 
+/// The database's standings of a task, found in its search space.
 class History {
 public:
   /// The last word on one schedule, from one source and under one numerics.
   struct Entry {
-    TrialRecord record;
-    /// Unset if the knobs have changed, or today's limits exclude the point.
-    std::optional<PointId> point;
+    const TrialRecord &record;
     /// Entries with larger values were stored later.
-    size_t position = 0;
-    /// Whether it was timed again at the end of the last run, which makes its
-    /// time more trustworthy than a lower one from the search itself.
-    bool isFinalist = false;
+    size_t position;
+    /// Unset if the knobs have changed, or the space leaves the point out.
+    std::optional<PointId> point;
   };
 
   History() = default;
-  /// `records` are the database's, oldest first.
-  History(std::vector<TrialRecord> records, const SearchSpace &space);
+  History(Standings stored, const SearchSpace &space)
+      : standings(std::make_unique<Standings>(std::move(stored))) {
+    for (const auto &[record, position] : standings->getEntries())
+      entries.push_back({record, position, space.locate(record)});
+  }
 
-  int64_t getTrialCount() const { return trialCount; }
+  int64_t getTrialCount() const { return standings->getTrialCount(); }
   llvm::ArrayRef<Entry> getEntries() const { return entries; }
 
-  /// The entries that have a time from `source`: the finalists, then the
-  /// others, each by time.
-  std::vector<const Entry *> getRanking(TimeSource source) const;
+  /// The entries that have a time from `source`, best first.
+  std::vector<const Entry *> getRanking(TimeSource source) const {
+    std::vector<const Entry *> ranking;
+    for (size_t index : standings->getRanking(source))
+      ranking.push_back(&entries[index]);
+    return ranking;
+  }
 
 private:
+  std::unique_ptr<Standings> standings = std::make_unique<Standings>();
   std::vector<Entry> entries;
-  int64_t trialCount = 0;
 };
 
 } // namespace autosched

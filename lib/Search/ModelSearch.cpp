@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ModelSearch.h"
+#include "Interruption.h"
 #include "llvm/ADT/DenseSet.h"
 
 #include <atomic>
@@ -16,6 +17,11 @@ static constexpr int kMaxStoredAttempts = 6;
 static constexpr int kMaxFailures = 8;
 /// The model's ranking rarely changes beyond its first few places.
 static constexpr int64_t kMaxTrialsPerTask = 8;
+/// Most combinations of a template's options may well be illegal.
+static constexpr int kMaxTemplateFailures = 64;
+/// A neighbour's schedule is trusted unless the model expects it to be this
+/// much slower than its own choice, which is beyond its usual error.
+static constexpr double kNeighbourMargin = 1.15;
 
 namespace {
 class Chooser {
@@ -27,6 +33,7 @@ public:
 
 private:
   bool takeStored(TimeSource source);
+  bool takeFromNeighbours();
   void consider(TrialRecord record, std::optional<PointId> point,
                 const CompileResult &compiled, Origin origin);
   void attempt(PointId point, bool isTrial);
@@ -74,7 +81,7 @@ bool Chooser::takeStored(TimeSource source) {
     // knobs are gone can still be replayed.
     bool isUsable =
         entry->point || (source != TimeSource::Predicted && hasSameNumerics &&
-                         !task.space->breaksLimit(stored));
+                         !task.isConfined && !task.space->excludes(stored));
     if (!isUsable || entry->position < firstCurrent ||
         (entry->point && tried.contains(*entry->point)) ||
         (task.choice && !hasSameNumerics))
@@ -112,6 +119,26 @@ bool Chooser::takeStored(TimeSource source) {
   return task.choice.has_value();
 }
 
+/// Takes the nearest tuned task's schedule, as far as it suits this one.
+bool Chooser::takeFromNeighbours() {
+  for (const auto &[other, winner] : setup.neighbours.find(task.description)) {
+    std::optional<PointId> point = task.space->findNearest(winner);
+    if (!point || tried.contains(*point) ||
+        task.space->getPredictedUs(*point) >
+            kNeighbourMargin * task.space->getPredictedUs(0))
+      continue;
+    TrialRecord record = task.makeRecord(*point);
+    CompileResult compiled = task.compile(setup, record.sequence);
+    if (compiled.failure || compiled.usesScratch())
+      continue;
+    consider(std::move(record), point, compiled, Origin::Neighbour);
+    task.warnings.push_back("task @" + task.name +
+                            " is not tuned, and takes after @" + other.name);
+    return true;
+  }
+  return false;
+}
+
 int64_t Chooser::estimateRegisters(PointId point) const {
   int64_t registers = 0;
   for (const KernelProfile &kernel : task.space->getProfile(point))
@@ -119,17 +146,25 @@ int64_t Chooser::estimateRegisters(PointId point) const {
   return registers;
 }
 
-/// The best-ranked point that is unlike those that failed.
+/// The best-ranked point that is unlike those that failed, or else the one that
+/// is least like them.
 std::optional<PointId> Chooser::findNext() const {
+  std::optional<PointId> farthest;
+  size_t farthestDistance = 0;
   for (PointId point = 0; point < task.space->size(); ++point) {
-    auto isNear = [&](PointId broken) {
-      return task.space->countDifferences(point, broken) < brokenPoints.size();
-    };
-    if (!tried.contains(point) && llvm::none_of(brokenPoints, isNear) &&
-        estimateRegisters(point) <= registerBound)
+    size_t distance = SearchSpace::kUnrelated;
+    for (PointId broken : brokenPoints)
+      distance = std::min<size_t>(distance,
+                                  task.space->countDifferences(point, broken));
+    if (distance <= farthestDistance || tried.contains(point) ||
+        estimateRegisters(point) > registerBound)
+      continue;
+    if (distance >= brokenPoints.size())
       return point;
+    farthest = point;
+    farthestDistance = distance;
   }
-  return std::nullopt;
+  return farthest;
 }
 
 void Chooser::attempt(PointId point, bool isTrial) {
@@ -161,7 +196,7 @@ void Chooser::attempt(PointId point, bool isTrial) {
 
   if (isTrial) {
     ++task.newTrials;
-    setup.store(task.key, task.name, std::move(record));
+    setup.store(task.description, std::move(record));
   }
 }
 
@@ -173,7 +208,8 @@ StopReason Chooser::run(int64_t trials) {
         entry.record.failure->kind >= FailureKind::DeviceFault)
       tried.insert(*entry.point);
 
-  if (takeStored(TimeSource::Measured) || takeStored(TimeSource::Emulated))
+  if (takeStored(TimeSource::Measured) || takeStored(TimeSource::Emulated) ||
+      takeFromNeighbours())
     return StopReason::Converged;
   if (takeStored(TimeSource::Predicted))
     for (const History::Entry &entry : task.history.getEntries())
@@ -182,7 +218,8 @@ StopReason Chooser::run(int64_t trials) {
         tried.insert(*entry.point);
 
   StopReason reason = StopReason::Converged;
-  for (int64_t made = 0; failures < kMaxFailures; ++made) {
+  int maxFailures = task.hasTemplate() ? kMaxTemplateFailures : kMaxFailures;
+  for (int64_t made = 0; failures < maxFailures; ++made) {
     std::optional<PointId> point = findNext();
     if (!point)
       break;
@@ -194,6 +231,8 @@ StopReason Chooser::run(int64_t trials) {
       break;
     if (made >= trials)
       reason = StopReason::Trials;
+    else if (Interruption::isRequested())
+      reason = StopReason::Interrupted;
     else if (setup.maxSeconds && setup.getElapsedSeconds() > *setup.maxSeconds)
       reason = StopReason::Seconds;
     // A task needs a schedule even when the budget is spent.
@@ -241,7 +280,8 @@ StopReason autosched::chooseByModel(llvm::MutableArrayRef<TuningTask> tasks,
       hasFailed = true;
   });
 
-  for (StopReason reason : {StopReason::Seconds, StopReason::Trials})
+  for (StopReason reason :
+       {StopReason::Interrupted, StopReason::Seconds, StopReason::Trials})
     if (llvm::is_contained(reasons, reason))
       return reason;
   return StopReason::Converged;

@@ -12,11 +12,19 @@
 namespace autosched {
 
 /// What ended a search.
-enum class StopReason { NoSearch, Trials, Seconds, Converged, Error };
+enum class StopReason {
+  NoSearch,
+  Trials,
+  Seconds,
+  Converged,
+  Interrupted,
+  Error
+};
 
 /// Gives each task that has no choice the database's best schedule that still
-/// verifies, else the analytical model's. Up to `trials` further candidates are
-/// compiled, to rank them by the registers that they really use.
+/// verifies, else a neighbour's or the analytical model's. Up to `trials`
+/// further candidates are compiled, to rank them by the registers that they
+/// really use.
 ///
 /// Unless time runs out, the result does not depend on the number of threads.
 /// After a task that no candidate suits, the rest may be left without a choice.

@@ -5,8 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Report.h"
+#include "Table.h"
 #include "autosched/Search/Files.h"
-#include "llvm/Support/FormatAdapters.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
@@ -17,39 +18,22 @@ namespace json = llvm::json;
 
 static constexpr int kReportVersion = 1;
 
-namespace {
-struct Totals {
-  explicit Totals(llvm::ArrayRef<TuningTask> tasks);
-
-  double latencyUs = 0;
-  double flops = 0;
-  int64_t weight = 0;
-  int64_t trials = 0;
-  int64_t newTrials = 0;
-  /// A sum deserves no more trust than its weakest part.
-  TimeSource source = TimeSource::Predicted;
-};
-} // namespace
-
-static int64_t countTrials(const TuningTask &task) {
-  return task.history.getTrialCount() + task.newTrials;
+static TableRow getRow(const TuningTask &task) {
+  const TrialRecord &record = task.choice->record;
+  return {task.name,
+          task.weight,
+          double(task.flops),
+          record.latencyUs,
+          task.rooflineUs,
+          record.source,
+          task.history.getTrialCount() + task.newTrials};
 }
 
-Totals::Totals(llvm::ArrayRef<TuningTask> tasks) {
-  if (!tasks.empty())
-    source = TimeSource::Measured;
-  for (const TuningTask &task : tasks) {
-    latencyUs += double(task.weight) * task.choice->record.latencyUs;
-    flops += double(task.weight) * double(task.flops);
-    weight += task.weight;
-    trials += countTrials(task);
-    newTrials += task.newTrials;
-    source = std::min(source, task.choice->record.source);
-  }
-}
-
-static double getGflops(double flops, double latencyUs) {
-  return latencyUs > 0 ? flops / latencyUs / 1e3 : 0;
+static int64_t countNewTrials(llvm::ArrayRef<TuningTask> tasks) {
+  int64_t count = 0;
+  for (const TuningTask &task : tasks)
+    count += task.newTrials;
+  return count;
 }
 
 /// The report's word for `reason`, and the table's sentence.
@@ -63,10 +47,28 @@ static std::pair<StringRef, StringRef> getWording(StopReason reason) {
     return {"seconds", "the budget of seconds is spent"};
   case StopReason::Converged:
     return {"converged", "the search has converged"};
+  case StopReason::Interrupted:
+    return {"interrupted", "it was interrupted"};
   case StopReason::Error:
     return {"error", "of an error"};
   }
   llvm_unreachable("unknown reason");
+}
+
+static std::pair<StringRef, StringRef> getWording(Finish finish) {
+  switch (finish) {
+  case Finish::NoGain:
+    return {"no-gain", "stopped gaining"};
+  case Finish::NearRoofline:
+    return {"near-roofline", "came near the roofline"};
+  case Finish::Exhausted:
+    return {"exhausted", "had no candidate left"};
+  case Finish::Given:
+    return {"given", "had a given schedule"};
+  case Finish::Unmeasurable:
+    return {"unmeasurable", "could not be measured"};
+  }
+  llvm_unreachable("unknown finish");
 }
 
 static StringRef stringify(Origin origin) {
@@ -75,6 +77,8 @@ static StringRef stringify(Origin origin) {
     return "search";
   case Origin::Database:
     return "database";
+  case Origin::Neighbour:
+    return "neighbour";
   case Origin::Model:
     return "model";
   case Origin::User:
@@ -83,38 +87,36 @@ static StringRef stringify(Origin origin) {
   llvm_unreachable("unknown origin");
 }
 
+static void printEnding(const SearchResult &result, llvm::raw_ostream &stream) {
+  stream << formatv("autosched: stopped after {0} trials in {1:f1} s because "
+                    "{2}",
+                    countNewTrials(result.tasks),
+                    result.setup.getElapsedSeconds(),
+                    getWording(result.stopReason).second);
+  std::map<Finish, int64_t> counts;
+  for (const TuningTask &task : result.tasks)
+    if (task.finish)
+      ++counts[*task.finish];
+  for (auto [finish, count] : counts)
+    stream << formatv("; {0} task(s) {1}", count, getWording(finish).second);
+  stream << "\n";
+
+  if (result.stopReason != StopReason::Interrupted)
+    return;
+  stream << "autosched: the output has the best schedules so far; ";
+  if (const std::string &path = result.setup.options.db; !path.empty())
+    stream << "to continue, run again with db=" << path << "\n";
+  else
+    stream << "with db=FILE, the next run can be continued\n";
+}
+
 void autosched::printTable(const SearchResult &result,
                            llvm::raw_ostream &stream) {
-  Totals totals(result.tasks);
   if (result.stopReason != StopReason::NoSearch)
-    stream << formatv("autosched: stopped after {0} trials in {1:f1} s "
-                      "because {2}\n",
-                      totals.newTrials, result.setup.getElapsedSeconds(),
-                      getWording(result.stopReason).second);
-
-  size_t nameWidth = StringRef("total").size();
-  for (const TuningTask &task : result.tasks)
-    nameWidth = std::max(nameWidth, task.name.size());
-  auto printRow = [&](auto id, StringRef name, auto weight, auto latency,
-                      auto gflops, StringRef source, auto trials) {
-    stream << formatv("{0,3}  {1}  {2,6}  {3,12}  {4,9}  {5,-9}  {6,6}\n", id,
-                      llvm::fmt_align(name, llvm::AlignStyle::Left, nameWidth),
-                      weight, latency, gflops, source, trials);
-  };
-  auto printFigures = [&](auto id, StringRef name, int64_t weight, double flops,
-                          double latencyUs, TimeSource source, int64_t trials) {
-    printRow(id, name, weight, formatv("{0:f2}", latencyUs).str(),
-             formatv("{0:f1}", getGflops(flops, latencyUs)).str(),
-             stringify(source), trials);
-  };
-  printRow("id", "name", "weight", "latency (us)", "GFLOPS", "source",
-           "trials");
-  for (auto [id, task] : llvm::enumerate(result.tasks))
-    printFigures(id, task.name, task.weight, double(task.flops),
-                 task.choice->record.latencyUs, task.choice->record.source,
-                 countTrials(task));
-  printFigures("", "total", totals.weight, totals.flops, totals.latencyUs,
-               totals.source, totals.trials);
+    printEnding(result, stream);
+  for (const std::string &line :
+       formatTable(llvm::map_to_vector(result.tasks, getRow)))
+    stream << line << "\n";
 }
 
 static std::string makeUtf8(StringRef text) {
@@ -144,15 +146,20 @@ static void writeKernel(json::OStream &out, const KernelResources &kernel,
 static void writeTask(json::OStream &out, const TuningTask &task,
                       const Device &device) {
   const TrialRecord &record = task.choice->record;
+  TableRow row = getRow(task);
   out.attribute("name", makeUtf8(task.name));
   out.attribute("weight", task.weight);
   out.attribute("flops", task.flops);
   out.attribute("latency_us", record.latencyUs);
   out.attribute("source", stringify(record.source));
-  out.attribute("trials", countTrials(task));
-  out.attribute("gflops", getGflops(double(task.flops), record.latencyUs));
-  out.attribute("key", task.key);
+  out.attribute("trials", row.trials);
+  out.attribute("gflops", row.getGflops());
+  out.attribute("roofline_share", row.getRooflineShare());
+  out.attribute("key", task.description.key);
   out.attribute("origin", stringify(task.choice->origin));
+  out.attribute("won_in_program", task.choice->wonInProgram);
+  if (task.finish)
+    out.attribute("finished", getWording(*task.finish).first);
   out.attribute("runtime", makeUtf8(record.runtime));
   out.attribute("sketch", makeUtf8(record.sketch));
   writeCounts(out, "decisions", record.decisions);
@@ -167,7 +174,7 @@ static void writeTask(json::OStream &out, const TuningTask &task,
 
 static void writeJson(json::OStream &out, const SearchResult &result) {
   const Setup &setup = result.setup;
-  Totals totals(result.tasks);
+  TableRow totals = getTotal(llvm::map_to_vector(result.tasks, getRow));
   // The device is named as the user named it.
   StringRef typed = setup.options.device.device;
   out.attribute("version", kReportVersion);
@@ -176,7 +183,7 @@ static void writeJson(json::OStream &out, const SearchResult &result) {
   out.attribute("compute_units", setup.device.computeUnits);
   out.attribute("total_us", totals.latencyUs);
   out.attribute("source", stringify(totals.source));
-  out.attribute("new_trials", totals.newTrials);
+  out.attribute("new_trials", countNewTrials(result.tasks));
   out.attribute("stopped", getWording(result.stopReason).first);
   out.attributeArray("tasks", [&] {
     for (const TuningTask &task : result.tasks)

@@ -7,12 +7,13 @@
 // A reading guide to this folder:
 //
 //   Setup           checks the options, and finds the GPU and the database.
-//   SearchSpace     lists a task's legal schedules, ranked by the model.
-//   History         holds what the database knows of the task.
-//   DeviceSearch    tunes on a GPU. Each lane asks the TaskScheduler for a
-//   task,
-//                   whose TaskTuner asks its Strategy for a point, compiles,
-//                   checks and times it, and stores the trial.
+//   TuningTask      holds a task's families (its sketches and any Template),
+//                   its SearchSpace of legal schedules, and its History.
+//   DeviceSearch    tunes on a GPU. Each of its Lanes asks the TaskScheduler
+//                   for a task, whose TaskTuner asks its Strategy for a point,
+//                   tries that on its TaskBench, and stores the trial.
+//   Evolution       is the default strategy, led by the LearnedModel.
+//   Finals          time a task's best again, alone and in an Excerpt.
 //   ModelSearch     serves the tasks that were not measured.
 //   Report          prints the table and the JSON.
 //   Sequences       moves schedules between IR, text and files.
@@ -20,12 +21,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "DeviceSearch.h"
+#include "Interruption.h"
 #include "ModelSearch.h"
 #include "Report.h"
 #include "Sequences.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/TransformOps/TransformOps.h"
-#include "autosched/Graph/Task.h"
 #include "autosched/Search/Passes.h"
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "llvm/ADT/StringExtras.h"
@@ -39,26 +40,18 @@ namespace autosched {
 using namespace mlir;
 using namespace autosched;
 
-static FailureOr<std::vector<TuningTask>> loadTasks(ModuleOp module,
-                                                    Setup &setup) {
-  std::vector<TuningTask> tasks;
-  std::vector<std::vector<TrialRecord>> records;
-  for (func::FuncOp function : getTasks(module)) {
-    if (failed(verifyTask(function)))
-      return failure();
-    TuningTask &task = tasks.emplace_back(function);
-    records.emplace_back();
-    if (!setup.database)
-      continue;
-    if (llvm::Error error =
-            setup.database->getTrials({task.key, setup.deviceKey})
-                .moveInto(records.back()))
-      return emitError(module.getLoc(), llvm::toString(std::move(error)));
-  }
-  setup.forEach(tasks.size(), [&](size_t index) {
-    tasks[index].buildSpace(setup.device, std::move(records[index]));
+/// Tells the database of the program, for its tuning curve and for the tasks
+/// that will look for neighbours.
+static llvm::Error storeRun(ArrayRef<TuningTask> tasks, Setup &setup) {
+  return setup.database->inTransaction([&]() -> llvm::Error {
+    StoredRun run{setup.deviceKey};
+    for (const TuningTask &task : tasks) {
+      run.weights[task.description.key] += task.weight;
+      if (llvm::Error error = setup.database->addTask(task.description))
+        return error;
+    }
+    return setup.database->addRun(run);
   });
-  return tasks;
 }
 
 /// Makes the user's schedule the task's choice. It has a stored time if its
@@ -110,7 +103,9 @@ static LogicalResult checkGiven(MutableArrayRef<TuningTask> tasks,
 
 static LogicalResult reportNoSchedule(const TuningTask &task,
                                       const Device &device) {
-  InFlightDiagnostic error = emitError(task.function->getLoc());
+  InFlightDiagnostic error =
+      emitError(task.hasTemplate() ? findSchedule(task.function).getLoc()
+                                   : task.function->getLoc());
   error << "no schedule of task @" << task.name << " is accepted for "
         << device.chip;
   for (const std::string &line : task.rejections.describe(device))
@@ -159,6 +154,13 @@ static FailureOr<StopReason> chooseSchedules(ModuleOp module,
     if (!task.choice && task.space->size() == 0)
       return reportNoSchedule(task, setup.device);
 
+  std::optional<Interruption> interruption;
+  if (setup.searches())
+    interruption.emplace();
+  if (setup.searches() && setup.database)
+    if (llvm::Error error = storeRun(tasks, setup))
+      return emitError(module.getLoc(), llvm::toString(std::move(error)));
+
   StopReason reason = StopReason::NoSearch;
   if (setup.measures())
     reason = tuneOnDevice(tasks, setup);
@@ -204,6 +206,8 @@ static LogicalResult search(ModuleOp module, Setup &setup) {
   for (TuningTask &task : *tasks) {
     const TrialRecord &record = task.choice->record;
     bool isGiven = !task.givenSequence.empty();
+    if (task.hasTemplate())
+      eraseSchedule(findSchedule(task.function));
     if (!isGiven && failed(addSchedule(task.function, record.sequence)))
       return failure();
     std::string description =

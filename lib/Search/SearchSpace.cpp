@@ -5,36 +5,63 @@
 //===----------------------------------------------------------------------===//
 
 #include "SearchSpace.h"
-#include "Sequences.h"
 #include "autosched/Cost/AnalyticalModel.h"
-#include "autosched/Measure/Candidate.h"
+
+#include <cmath>
 
 using namespace mlir;
 using namespace autosched;
 
-SearchSpace::SearchSpace(SmallVector<std::unique_ptr<Sketch>> allSketches,
-                         const Device &device, Rejections &rejections)
-    : sketches(std::move(allSketches)), device(device) {
-  for (unsigned index = 0; index < sketches.size(); ++index) {
-    const Sketch &sketch = *sketches[index];
-    sketch.enumerate([&](ArrayRef<int64_t> decisions) {
-      SmallVector<KernelProfile, 2> kernels = sketch.profile(decisions);
+static bool obeysAnsor(const KnobFamily &family, ArrayRef<int64_t> decisions,
+                       ArrayRef<KernelProfile> kernels) {
+  for (auto [knob, value] : zip_equal(family.getKnobs(), decisions))
+    if ((knob.name == "split" || knob.name == "buffers") && value > 1)
+      return false;
+  return llvm::all_of(kernels, [](const KernelProfile &kernel) {
+    return kernel.edgeWaste == 0;
+  });
+}
+
+SearchSpace::SearchSpace(ArrayRef<const KnobFamily *> families,
+                         const Device &device, Rejections &rejections,
+                         Rules rules, double unknownUs)
+    : families(families), device(device), pointsOfFamily(families.size()) {
+  double bestUs = INFINITY, leastRooflineUs = INFINITY;
+  for (unsigned index = 0; index < families.size(); ++index) {
+    const KnobFamily &family = *families[index];
+    family.enumerate([&](ArrayRef<int64_t> decisions) {
+      SmallVector<KernelProfile, 2> kernels = family.profile(decisions);
       if (std::optional<Violation> violation = findViolation(kernels, device))
         return rejections.add(*violation);
+      if (kernels.empty())
+        return points.push_back({toCoordinates(index, decisions), NAN});
+      leastRooflineUs =
+          std::min(leastRooflineUs, autosched::getRooflineUs(kernels, device));
+      if (rules == Rules::Ansor && !obeysAnsor(family, decisions, kernels))
+        return;
       points.push_back({toCoordinates(index, decisions),
                         estimateLatencyUs(kernels, device)});
+      bestUs = std::min(bestUs, points.back().predictedUs);
     });
   }
+  if (std::isfinite(leastRooflineUs))
+    rooflineUs = leastRooflineUs;
+  for (Point &point : points)
+    if (std::isnan(point.predictedUs))
+      point.predictedUs = std::isfinite(bestUs) ? bestUs : unknownUs;
+
   llvm::sort(points, [](const Point &first, const Point &second) {
     return std::tie(first.predictedUs, first.coordinates) <
            std::tie(second.predictedUs, second.coordinates);
   });
+  for (auto [id, point] : llvm::enumerate(points))
+    pointsOfFamily[point.coordinates.front()].push_back(id);
 }
 
 SmallVector<uint16_t, 16>
-SearchSpace::toCoordinates(unsigned sketch, ArrayRef<int64_t> decisions) const {
-  SmallVector<uint16_t, 16> coordinates(1, sketch);
-  for (auto [knob, value] : zip_equal(sketches[sketch]->getKnobs(), decisions))
+SearchSpace::toCoordinates(unsigned family, ArrayRef<int64_t> decisions) const {
+  SmallVector<uint16_t, 16> coordinates(1, family);
+  for (auto [knob, value] : zip_equal(families[family]->getKnobs(), decisions))
     coordinates.push_back(llvm::find(knob.values, value) - knob.values.begin());
   return coordinates;
 }
@@ -42,9 +69,17 @@ SearchSpace::toCoordinates(unsigned sketch, ArrayRef<int64_t> decisions) const {
 Decisions SearchSpace::getDecisions(PointId id) const {
   Decisions decisions;
   for (auto [knob, index] :
-       zip_equal(getSketch(id).getKnobs(), getCoordinates(id).drop_front()))
+       zip_equal(getFamily(id).getKnobs(), getCoordinates(id).drop_front()))
     decisions.push_back(knob.values[index]);
   return decisions;
+}
+
+TrialRecord SearchSpace::describe(PointId id) const {
+  TrialRecord record{getFamily(id).getName().str()};
+  for (auto [knob, value] :
+       zip_equal(getFamily(id).getKnobs(), getDecisions(id)))
+    record.decisions[knob.name] = value;
+  return record;
 }
 
 unsigned SearchSpace::countDifferences(PointId first, PointId second) const {
@@ -57,65 +92,83 @@ unsigned SearchSpace::countDifferences(PointId first, PointId second) const {
   return count;
 }
 
-std::optional<PointId> SearchSpace::findPlain() const {
-  for (PointId id = 0; id < size(); ++id)
-    if (getSketch(id).getName() == kPlainSketchName)
-      return id;
+std::optional<PointId> SearchSpace::find(Coordinates coordinates) const {
+  std::call_once(isIndexed, [&] {
+    pointOfCoordinates.reserve(size());
+    for (PointId id = 0; id < size(); ++id)
+      pointOfCoordinates[getCoordinates(id)] = id;
+  });
+  auto found = pointOfCoordinates.find(coordinates);
+  if (found == pointOfCoordinates.end())
+    return std::nullopt;
+  return found->second;
+}
+
+std::optional<unsigned> SearchSpace::findFamily(StringRef name) const {
+  for (auto [index, family] : llvm::enumerate(families))
+    if (family->getName() == name && !pointsOfFamily[index].empty())
+      return index;
   return std::nullopt;
 }
 
-std::optional<std::pair<unsigned, Decisions>>
+std::optional<PointId> SearchSpace::findPlain() const {
+  if (std::optional<unsigned> plain = findFamily(kPlainSketchName))
+    return pointsOfFamily[*plain].front();
+  return std::nullopt;
+}
+
+std::optional<SmallVector<uint16_t, 16>>
 SearchSpace::interpret(const TrialRecord &record) const {
-  for (auto [index, sketch] : llvm::enumerate(sketches)) {
-    if (sketch->getName() != record.sketch ||
-        sketch->getKnobs().size() != record.decisions.size())
+  for (auto [index, family] : llvm::enumerate(families)) {
+    if (family->getName() != record.sketch ||
+        family->getKnobs().size() != record.decisions.size())
       continue;
     Decisions decisions;
-    for (const Knob &knob : sketch->getKnobs())
+    for (const Knob &knob : family->getKnobs())
       if (auto found = record.decisions.find(knob.name);
           found != record.decisions.end())
         decisions.push_back(found->second);
     if (decisions.size() == record.decisions.size() &&
-        sketch->contains(decisions))
-      return std::pair(unsigned(index), decisions);
+        family->contains(decisions))
+      return toCoordinates(index, decisions);
   }
   return std::nullopt;
 }
 
-std::vector<std::optional<PointId>>
-SearchSpace::locate(ArrayRef<TrialRecord> records) const {
-  std::vector<std::optional<PointId>> located(records.size());
-  if (records.empty())
-    return located;
-  DenseMap<Coordinates, PointId> ids(size());
-  for (PointId id = 0; id < size(); ++id)
-    ids[getCoordinates(id)] = id;
-  for (auto [record, point] : zip_equal(records, located))
-    if (auto meaning = interpret(record))
-      if (auto found = ids.find(toCoordinates(meaning->first, meaning->second));
-          found != ids.end())
-        point = found->second;
-  return located;
+std::optional<PointId> SearchSpace::locate(const TrialRecord &record) const {
+  auto coordinates = interpret(record);
+  return coordinates ? find(*coordinates) : std::nullopt;
 }
 
-bool SearchSpace::breaksLimit(const TrialRecord &record) const {
-  auto meaning = interpret(record);
-  return meaning &&
-         findViolation(sketches[meaning->first]->profile(meaning->second),
-                       device);
+bool SearchSpace::excludes(const TrialRecord &record) const {
+  auto coordinates = interpret(record);
+  return coordinates && !find(*coordinates);
 }
 
-TrialRecord SearchSpace::makeRecord(PointId id, MLIRContext *context) const {
-  const Sketch &sketch = getSketch(id);
-  Decisions decisions = getDecisions(id);
-  TrialRecord record;
-  record.sketch = sketch.getName();
-  for (auto [knob, value] : zip_equal(sketch.getKnobs(), decisions))
-    record.decisions[knob.name] = value;
-
-  OwningOpRef<ModuleOp> holder = createSequenceModule(context);
-  auto builder = OpBuilder::atBlockEnd(holder->getBody());
-  record.sequence = printSequence(sketch.build(
-      builder, holder->getLoc(), kCandidateScheduleName, decisions));
-  return record;
+std::optional<PointId>
+SearchSpace::findNearest(const TrialRecord &record) const {
+  if (std::optional<PointId> same = locate(record))
+    return same;
+  std::optional<unsigned> family = findFamily(record.sketch);
+  if (!family)
+    return std::nullopt;
+  // Knobs are sizes or switches, so it is ratios that count.
+  auto getScale = [](int64_t value) { return std::asinh(double(value)); };
+  SmallVector<SmallVector<double>> distances;
+  for (const Knob &knob : families[*family]->getKnobs()) {
+    auto wanted = record.decisions.find(knob.name);
+    distances.push_back(llvm::map_to_vector(knob.values, [&](int64_t value) {
+      return wanted == record.decisions.end()
+                 ? 0
+                 : std::abs(getScale(value) - getScale(wanted->second));
+    }));
+  }
+  std::pair<double, PointId> nearest(INFINITY, 0);
+  for (PointId id : pointsOfFamily[*family]) {
+    double distance = 0;
+    for (size_t knob = 0; knob < distances.size(); ++knob)
+      distance += distances[knob][getCoordinates(id)[knob + 1]];
+    nearest = std::min(nearest, {distance, id});
+  }
+  return nearest.second;
 }

@@ -80,13 +80,31 @@ static OwningOpRef<ModuleOp> copyWithIncludes(NamedSequenceOp schedule) {
   return copies;
 }
 
-std::string autosched::printAsCandidate(NamedSequenceOp schedule) {
+OwningOpRef<ModuleOp> autosched::copyAsCandidate(NamedSequenceOp schedule) {
   OwningOpRef<ModuleOp> copies = copyWithIncludes(schedule);
   SymbolTable::setSymbolName(&copies->front(), kCandidateScheduleName);
+  return copies;
+}
+
+std::string autosched::printSequences(ModuleOp sequences, bool withLocations) {
   std::string text;
-  for (auto sequence : copies->getOps<NamedSequenceOp>())
-    text += printSequence(sequence, /*withLocations=*/true);
+  for (auto sequence : sequences.getOps<NamedSequenceOp>())
+    text += printSequence(sequence, withLocations);
   return text;
+}
+
+void autosched::eraseSchedule(NamedSequenceOp schedule) {
+  auto module = schedule->getParentOfType<ModuleOp>();
+  SmallVector<SymbolRefAttr> included;
+  if (auto uses = SymbolTable::getSymbolUses(schedule))
+    for (const SymbolTable::SymbolUse &use : *uses)
+      included.push_back(use.getSymbolRef());
+  schedule.erase();
+  for (SymbolRefAttr name : included)
+    if (auto helper = module.lookupSymbol<NamedSequenceOp>(name);
+        helper && !helper.getSymName().ends_with("_schedule") &&
+        SymbolTable::symbolKnownUseEmpty(helper, module))
+      eraseSchedule(helper);
 }
 
 /// Moves the sequences in `block` to the module of `task`. The one named for

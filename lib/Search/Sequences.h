@@ -23,9 +23,16 @@ std::string printSequence(mlir::transform::NamedSequenceOp sequence,
 /// Returns the schedule that the module has for `task`, or null.
 mlir::transform::NamedSequenceOp findSchedule(mlir::func::FuncOp task);
 
-/// Prints a schedule of the module for a compiler child: under the candidates'
-/// name, with its locations, and with the sequences that it includes.
-std::string printAsCandidate(mlir::transform::NamedSequenceOp schedule);
+/// Copies a schedule of the module for a compiler child: under the candidates'
+/// name, and with the sequences that it includes.
+mlir::OwningOpRef<mlir::ModuleOp>
+copyAsCandidate(mlir::transform::NamedSequenceOp schedule);
+
+std::string printSequences(mlir::ModuleOp sequences,
+                           bool withLocations = false);
+
+/// Erases `schedule`, and the sequences that only it includes.
+void eraseSchedule(mlir::transform::NamedSequenceOp schedule);
 
 /// Adds the printed `sequence` to the module as the schedule of `task`.
 mlir::LogicalResult addSchedule(mlir::func::FuncOp task,

@@ -47,6 +47,21 @@ Error Setup::readOptions(MLIRContext *context) {
     return refuse("on", options.on, "is not auto, hip, cuda or emulator");
   driver.kind = *kind;
 
+  if (options.strategy == "random")
+    strategy = StrategyKind::Random;
+  else if (options.strategy == "exhaustive")
+    strategy = StrategyKind::Exhaustive;
+  else if (options.strategy != "evolution")
+    return refuse("strategy", options.strategy,
+                  "is not evolution, random or exhaustive");
+  if (options.rules == "ansor")
+    rules = Rules::Ansor;
+  else if (options.rules != "all")
+    return refuse("rules", options.rules, "is not all or ansor");
+  searchesBesideTemplates = options.templates == "beside";
+  if (!searchesBesideTemplates && options.templates != "alone")
+    return refuse("templates", options.templates, "is not alone or beside");
+
   if (options.jobs > kMaxJobs)
     return refuse("jobs", std::to_string(options.jobs),
                   "is more than " + Twine(kMaxJobs));
@@ -203,7 +218,7 @@ void Setup::forEach(size_t count, function_ref<void(size_t)> work) const {
   threads.wait();
 }
 
-void Setup::store(StringRef taskKey, StringRef taskName, TrialRecord record) {
+void Setup::store(const StoredTask &task, TrialRecord record) {
   if (!database)
     return;
   record.numerics = numerics;
@@ -211,7 +226,8 @@ void Setup::store(StringRef taskKey, StringRef taskName, TrialRecord record) {
   record.runtime = getRuntime();
   std::lock_guard lock(databaseMutex);
   std::string problem = llvm::toString(
-      database->addTrial({taskKey.str(), deviceKey}, taskName, record));
+      database->addTrial({{task.key, deviceKey}, task.name, std::move(record)})
+          .takeError());
   if (storeError.empty())
     storeError = problem;
 }
@@ -219,10 +235,4 @@ void Setup::store(StringRef taskKey, StringRef taskName, TrialRecord record) {
 std::string Setup::getStoreError() {
   std::lock_guard lock(databaseMutex);
   return storeError;
-}
-
-void autosched::printProgress(const Twine &line) {
-  static std::mutex mutex;
-  std::lock_guard lock(mutex);
-  llvm::errs() << ("autosched: " + line + "\n").str();
 }

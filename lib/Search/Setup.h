@@ -7,7 +7,9 @@
 #ifndef AUTOSCHED_LIB_SEARCH_SETUP_H
 #define AUTOSCHED_LIB_SEARCH_SETUP_H
 
-#include "autosched/Database/Database.h"
+#include "Console.h"
+#include "Neighbours.h"
+#include "Strategy.h"
 #include "autosched/Device/Device.h"
 #include "autosched/Measure/CompilerPool.h"
 #include "autosched/Runtime/Driver.h"
@@ -40,8 +42,7 @@ public:
 
   /// Adds the conditions of this run to `record` and stores it, if there is a
   /// database. Any thread may call these two.
-  void store(llvm::StringRef taskKey, llvm::StringRef taskName,
-             TrialRecord record);
+  void store(const StoredTask &task, TrialRecord record);
   /// The first error of `store`, or nothing.
   std::string getStoreError();
 
@@ -49,6 +50,9 @@ public:
   std::optional<int64_t> maxTrials;
   std::optional<double> maxSeconds;
   unsigned jobs = 1;
+  StrategyKind strategy = StrategyKind::Evolution;
+  Rules rules = Rules::All;
+  bool searchesBesideTemplates = false;
 
   Device device;
   /// These three are as the database holds them.
@@ -64,6 +68,7 @@ public:
 
   std::unique_ptr<CompilerPool> compilers;
   std::unique_ptr<Database> database;
+  Neighbours neighbours;
 
 private:
   llvm::Error readOptions(mlir::MLIRContext *context);
@@ -76,9 +81,6 @@ private:
   std::mutex databaseMutex;
   std::string storeError;
 };
-
-/// Prints a line of progress to standard error. Any thread may call it.
-void printProgress(const llvm::Twine &line);
 
 } // namespace autosched
 

@@ -1,4 +1,4 @@
-//===- Strategy.h - Decides which schedule of a task to try next ----------===//
+//===- Strategy.h - Decides which schedule to try next ----------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_LIB_SEARCH_STRATEGY_H
 #define AUTOSCHED_LIB_SEARCH_STRATEGY_H
 
-#include "SearchSpace.h"
+#include "LearnedModel.h"
 
 #include <memory>
 
@@ -20,18 +20,37 @@ public:
   virtual ~Strategy() = default;
 
   /// Returns a point that has been neither proposed nor observed, if any is
-  /// left.
-  virtual std::optional<PointId> propose() = 0;
+  /// left. `isEnding` says that the budget is nearly spent.
+  virtual std::optional<PointId> propose(bool isEnding) = 0;
 
   /// Tells of a point's time, or that it failed, in this run or an earlier one.
   /// A later observation of the same point replaces it.
   virtual void observe(PointId point, std::optional<double> latencyUs) = 0;
+
+  /// Tells of a point that is good for a similar task.
+  virtual void suggest(PointId point) {}
+
+  /// Whether a long run of trials without a gain is a reason to stop.
+  virtual bool converges() const { return false; }
 };
 
-/// Starts with the analytical model's best points, spread over different knob
-/// values, then searches around the fastest ones. `space` must outlive it.
-std::unique_ptr<Strategy> createLocalSearch(const SearchSpace &space,
-                                            uint64_t seed);
+enum class StrategyKind {
+  /// Evolves schedules under the learned model, and ends by coordinate descent.
+  Evolution,
+  /// Every legal point is as likely as any other.
+  Random,
+  /// All points, in the analytical model's order.
+  Exhaustive,
+};
+
+/// The share of a budget after which `isEnding` holds.
+inline constexpr double kEndingShare = 0.88;
+
+/// `space` and `model` must outlive the strategy. It tells the model what it
+/// observes, but leaves it to the caller to have it trained.
+std::unique_ptr<Strategy> createStrategy(StrategyKind kind,
+                                         const SearchSpace &space,
+                                         LearnedModel &model, uint64_t seed);
 
 } // namespace autosched
 

@@ -15,18 +15,21 @@
 
 namespace autosched {
 
+/// Why a task gets no more trials.
+enum class Finish { NoGain, NearRoofline, Exhausted, Given, Unmeasurable };
+
 /// Where the tuning of one task stands.
 struct TaskProgress {
-  /// Weight times the best time so far, or the predicted time until there is
-  /// one.
-  double costUs = 0;
+  int64_t weight = 1;
+  /// The best time so far, or the predicted time until there is one.
+  double latencyUs = 0;
   bool hasTime = false;
+  double rooflineUs = 0;
   /// With those of earlier runs, on the same kind of device.
   int64_t trials = 0;
   /// Trials of this run since the best time last fell noticeably.
   int64_t trialsSinceGain = 0;
-  /// Converged, exhausted or broken.
-  bool isFinished = false;
+  std::optional<Finish> finish;
 };
 
 /// Gives lanes to the tasks where the program's total stands to gain most. A
@@ -51,6 +54,9 @@ public:
   /// another. Returns nothing once all tasks are finished.
   std::optional<size_t> next(Round &round, double nowSeconds);
 
+  /// The task that a lane which is new to all of them would get.
+  std::optional<size_t> getMostPromising() const { return choose({}); }
+
   void update(size_t task, const TaskProgress &progress) {
     tasks[task] = progress;
   }
@@ -59,6 +65,7 @@ public:
 private:
   /// The expected gain of one more trial, up to a common factor.
   double getPromise(size_t task) const;
+  std::optional<size_t> choose(std::optional<size_t> previous) const;
 
   std::vector<TaskProgress> tasks;
   std::vector<int64_t> lanesOnTask;

@@ -12,30 +12,35 @@ using namespace autosched;
 /// A task has converged after this many trials without a gain of 1%.
 static constexpr int64_t kPatience = 128;
 static constexpr double kNoticeableGain = 0.99;
-/// A task that has no time after this many trials will get none.
+/// Fewer do for a task that has reached this share of its roofline.
+static constexpr int64_t kPatienceNearRoofline = 16;
+static constexpr double kNearRoofline = 0.9;
+/// A task whose sketches have no time after this many trials will get none.
 static constexpr int64_t kMaxTrialsWithoutTime = 24;
+/// How often a task looks at what is best for its neighbours.
+static constexpr int64_t kProposalsPerLook = 24;
 
 static constexpr size_t kMaxFinalists = 4;
-/// Noise does not explain a time further than this from the best.
-static constexpr double kFinalistMargin = 1.08;
 static constexpr size_t kMaxOldWinners = 12;
-
-static constexpr double kTrialBudgetMs = 2.5;
-static constexpr double kFinalBudgetMs = 12;
 
 bool TaskTuner::isCurrent(const TrialRecord &record) const {
   return record.numerics == setup.numerics &&
          record.runtime == setup.getRuntime();
 }
 
-TaskTuner::TaskTuner(TuningTask &task, Setup &setup)
-    : task(task), setup(setup),
-      strategy(createLocalSearch(
-          *task.space, setup.options.seed ^ llvm::xxh3_64bits(task.key))) {
-  // The user's schedule is only timed.
-  progress.isFinished = !task.givenSequence.empty();
-  if (progress.isFinished)
+TaskTuner::TaskTuner(TuningTask &task, Setup &setup, LearnedModel &model)
+    : task(task), setup(setup), bench(task, setup),
+      strategy(createStrategy(setup.strategy, *task.space, model,
+                              setup.options.seed ^
+                                  llvm::xxh3_64bits(task.description.key))) {
+  progress.weight = task.weight;
+  progress.rooflineUs = task.rooflineUs;
+  if (!task.givenSequence.empty()) {
+    progress.finish = Finish::Given;
+    progress.latencyUs = task.choice->record.latencyUs;
     return;
+  }
+  progress.latencyUs = task.space->getPredictedUs(0);
 
   for (const History::Entry &entry : task.history.getEntries()) {
     const TrialRecord &record = entry.record;
@@ -49,16 +54,17 @@ TaskTuner::TaskTuner(TuningTask &task, Setup &setup)
     }
     if (entry.point)
       strategy->observe(*entry.point, record.latencyUs);
-    if (isCurrent(record)) {
-      std::promise<Outcome> known;
-      known.set_value({record.latencyUs});
-      outcomeOfCode[record.codeHash] = known.get_future();
-    }
+    if (isCurrent(record))
+      bench.addKnownTime(record.codeHash, record.latencyUs);
   }
   auto ranking = task.history.getRanking(setup.getSource());
   for (const History::Entry *entry : llvm::reverse(ranking))
     if (entry->point)
       oldWinners.push_back(entry);
+  if (!oldWinners.empty()) {
+    progress.latencyUs = oldWinners.back()->record.latencyUs;
+    progress.hasTime = true;
+  }
 }
 
 std::optional<double> TaskTuner::getBestUs() const {
@@ -69,12 +75,6 @@ std::optional<double> TaskTuner::getBestUs() const {
 
 TaskProgress TaskTuner::getProgress() {
   std::lock_guard lock(mutex);
-  progress.hasTime = !finalists.empty();
-  if (!progress.hasTime && progress.isFinished)
-    return progress;
-  double expectedUs = oldWinners.empty() ? task.space->getPredictedUs(0)
-                                         : oldWinners.back()->record.latencyUs;
-  progress.costUs = double(task.weight) * getBestUs().value_or(expectedUs);
   return progress;
 }
 
@@ -92,75 +92,15 @@ std::optional<PointId> TaskTuner::takeOldWinner() {
   return entry->point;
 }
 
-void TaskTuner::giveUp(const llvm::Twine &reason) {
-  std::lock_guard lock(mutex);
-  progress.isFinished = true;
-  if (problem.empty())
-    problem = reason.str();
-}
-
-/// Makes the plain schedule the measurer's reference.
-bool TaskTuner::prepare(Measurer &measurer) {
-  std::call_once(referenceIsCompiled, [&] {
-    std::optional<PointId> plain = task.space->findPlain();
-    if (!plain)
-      return giveUp("its plain schedule, which the others are checked against, "
-                    "breaks a limit");
-    CompileResult compiled =
-        task.compile(setup, task.makeRecord(*plain).sequence);
-    if (compiled.failure)
-      return giveUp("its plain schedule, which the others are checked against, "
-                    "does not compile: " +
-                    compiled.failure->message);
-    reference = {std::move(compiled.plan), setup.options.seed};
-  });
-  if (!reference)
-    return false;
-
-  runtime::Result<runtime::ReferenceSummary> summary = measurer.use(*reference);
-  if (!summary) {
-    giveUp("its plain schedule does not run: " + summary.message());
-    return false;
+std::optional<PointId> TaskTuner::propose(bool isEnding) {
+  Stopwatch stopwatch(proposingSeconds);
+  if (proposals++ % kProposalsPerLook == 0) {
+    auto winners = setup.neighbours.find(task.description);
+    for (const Neighbours::Winner &winner : llvm::reverse(winners))
+      if (std::optional<PointId> point = task.space->findNearest(winner.record))
+        strategy->suggest(*point);
   }
-  std::lock_guard lock(mutex);
-  if (!summary->isConclusive && !std::exchange(hasWarnedOfReference, true))
-    task.warnings.push_back("checking the candidates of task @" + task.name +
-                            " proves little: " + summary->message);
-  return true;
-}
-
-TaskTuner::Outcome TaskTuner::measure(Measurer &measurer,
-                                      const CompileResult &compiled,
-                                      double budgetMs,
-                                      std::optional<double> bestUs) {
-  runtime::Result<runtime::Timing> timing = measurer.measure(
-      compiled.plan,
-      {.budgetMs = budgetMs, .rotateParameters = true, .bestUs = bestUs});
-  if (!timing) {
-    bool isWrong = timing.failure().kind == runtime::FailureKind::WrongResult;
-    return {0, TrialFailure{isWrong ? FailureKind::WrongResult
-                                    : FailureKind::DeviceFault,
-                            timing.message()}};
-  }
-  if (!std::isfinite(timing->medianUs) || timing->medianUs <= 0)
-    return {0, TrialFailure{FailureKind::DeviceFault,
-                            "the driver reports no elapsed time"}};
-  return {timing->medianUs};
-}
-
-std::pair<TaskTuner::Outcome, bool>
-TaskTuner::measureOnce(Measurer &measurer, const CompileResult &compiled) {
-  std::promise<Outcome> promise;
-  std::unique_lock lock(mutex);
-  auto [entry, isNew] =
-      outcomeOfCode.try_emplace(compiled.codeHash, promise.get_future());
-  std::shared_future<Outcome> outcome = entry->second;
-  std::optional<double> bestUs = getBestUs();
-  hasNewTimes |= isNew;
-  lock.unlock();
-  if (isNew)
-    promise.set_value(measure(measurer, compiled, kTrialBudgetMs, bestUs));
-  return {outcome.get(), !isNew};
+  return strategy->propose(isEnding);
 }
 
 void TaskTuner::addContender(Contender contender) {
@@ -176,6 +116,11 @@ void TaskTuner::addContender(Contender contender) {
   auto place = llvm::find_if(finalists, [&](const Contender &finalist) {
     return finalist.record.latencyUs > latencyUs;
   });
+  if (place == finalists.begin()) {
+    setup.neighbours.setWinner(task.description, contender.record);
+    progress.latencyUs = latencyUs;
+    progress.hasTime = true;
+  }
   finalists.insert(place, std::move(contender));
   if (finalists.size() > kMaxFinalists)
     finalists.pop_back();
@@ -201,39 +146,48 @@ void TaskTuner::noteFailure(PointId point, const TrialRecord &record,
                   describeDecisions(record) + "): " + record.failure->message);
 }
 
-bool TaskTuner::step(Measurer &measurer) {
-  if (!prepare(measurer))
-    return false;
+void TaskTuner::checkConvergence() {
+  int64_t stale = progress.trialsSinceGain;
+  if (progress.finish)
+    return;
+  if (finalists.empty()) {
+    // Most combinations of a template's options may well be illegal.
+    if (stale >= kMaxTrialsWithoutTime && !task.hasTemplate())
+      progress.finish = Finish::Unmeasurable;
+  } else if (strategy->converges() && stale >= kPatienceNearRoofline &&
+             task.rooflineUs >= kNearRoofline * *getBestUs()) {
+    progress.finish = Finish::NearRoofline;
+  } else if (strategy->converges() && stale >= kPatience) {
+    progress.finish = Finish::NoGain;
+  }
+}
+
+bool TaskTuner::step(Measurer &measurer, bool isEnding) {
+  bool isPrepared = bench.prepare(measurer);
   std::unique_lock lock(mutex);
-  std::optional<PointId> point = takeOldWinner();
-  bool isTrial = !point;
-  if (isTrial && !(point = strategy->propose())) {
-    progress.isFinished = true;
+  if (!isPrepared) {
+    progress.finish = Finish::Unmeasurable;
     return false;
   }
+  std::optional<PointId> point = takeOldWinner();
+  bool isTrial = !point;
+  if (isTrial && !(point = propose(isEnding))) {
+    progress.finish = Finish::Exhausted;
+    return false;
+  }
+  std::optional<double> bestUs = getBestUs();
   lock.unlock();
 
-  TrialRecord record = task.makeRecord(*point);
-  double seconds = 0;
-  CompileResult compiled = [&] {
-    Stopwatch stopwatch(seconds);
-    return task.compile(setup, record.sequence);
-  }();
-  auto [outcome, wasKnown] =
-      compiled.failure ? std::pair(Outcome{0, compiled.failure}, false)
-                       : measureOnce(measurer, compiled);
-  record.codeHash = compiled.codeHash;
-  record.runtime = setup.getRuntime();
-  record.source = setup.getSource();
-  record.latencyUs = outcome.latencyUs;
-  record.failure = outcome.failure;
+  auto [record, compiled, wasKnown] =
+      bench.run(measurer, task.makeRecord(*point), bestUs);
+  bool wasTimed = !wasKnown && !compiled.failure;
   record.isRetiming = !isTrial;
   // An old winner that only today's limits reject keeps its stored time.
-  if (isTrial || (!wasKnown && !compiled.failure))
-    setup.store(task.key, task.name, record);
+  if (isTrial || wasTimed)
+    setup.store(task.description, record);
 
   lock.lock();
-  compilingSeconds += seconds;
+  hasNewTimes |= wasTimed;
   task.newTrials += isTrial;
   progress.trials += isTrial;
   progress.trialsSinceGain += isTrial;
@@ -245,56 +199,6 @@ bool TaskTuner::step(Measurer &measurer) {
     addContender({std::move(record), std::move(compiled),
                   isTrial ? Origin::Search : Origin::Database, *point});
   }
-  progress.isFinished |=
-      progress.trialsSinceGain >=
-      (finalists.empty() ? kMaxTrialsWithoutTime : kPatience);
+  checkConvergence();
   return isTrial;
-}
-
-void TaskTuner::measureGiven(Measurer &measurer) {
-  if (!prepare(measurer))
-    return;
-  Outcome outcome = measure(measurer, task.compile(setup, task.givenSequence),
-                            kFinalBudgetMs, std::nullopt);
-  TrialRecord &record = task.choice->record;
-  record.failure = outcome.failure;
-  record.latencyUs = outcome.latencyUs;
-  record.source = setup.getSource();
-  record.runtime = setup.getRuntime();
-}
-
-void TaskTuner::chooseWinner(Measurer &measurer, int passes) {
-  if (!task.givenSequence.empty())
-    return measureGiven(measurer);
-  if (finalists.empty())
-    return;
-  double thresholdUs = kFinalistMargin * *getBestUs();
-  llvm::erase_if(finalists, [&](const Contender &finalist) {
-    return finalist.record.latencyUs > thresholdUs;
-  });
-
-  // The best of many noisy times is too low, so the search's are forgotten.
-  if (hasNewTimes && prepare(measurer)) {
-    for (Contender &finalist : finalists)
-      finalist.record.latencyUs = 0;
-    for (int pass = 0; pass < passes; ++pass) {
-      for (auto &[record, compiled, origin, point] : finalists) {
-        if (record.failure)
-          continue;
-        Outcome outcome =
-            measure(measurer, compiled, kFinalBudgetMs, std::nullopt);
-        record.latencyUs += outcome.latencyUs / passes;
-        if ((record.failure = outcome.failure))
-          noteFailure(point, record);
-      }
-    }
-  }
-
-  for (auto &[record, compiled, origin, point] : finalists) {
-    record.isRetiming = true;
-    setup.store(task.key, task.name, record);
-    if (!record.failure &&
-        (!task.choice || record.latencyUs < task.choice->record.latencyUs))
-      task.choice = {record, compiled.kernels, origin};
-  }
 }

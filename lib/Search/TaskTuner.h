@@ -1,4 +1,4 @@
-//===- TaskTuner.h - Tunes one task on a GPU ------------------------------===//
+//===- TaskTuner.h - Tunes one task on a GPU --------------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,13 +7,12 @@
 #ifndef AUTOSCHED_LIB_SEARCH_TASKTUNER_H
 #define AUTOSCHED_LIB_SEARCH_TASKTUNER_H
 
+#include "Excerpt.h"
 #include "Strategy.h"
+#include "TaskBench.h"
 #include "TaskScheduler.h"
-#include "TuningTask.h"
-#include "autosched/Measure/Measurer.h"
 
 #include <cmath>
-#include <future>
 
 namespace autosched {
 
@@ -21,27 +20,29 @@ namespace autosched {
 class TaskTuner {
 public:
   /// Lets the task's history guide the search.
-  TaskTuner(TuningTask &task, Setup &setup);
+  TaskTuner(TuningTask &task, Setup &setup, LearnedModel &model);
 
   /// Tries one candidate, or times an earlier run's winner again. Returns
-  /// whether that was a new trial.
-  bool step(Measurer &measurer);
-
-  /// Once all steps are over: times the finalists again, in turn, `passes`
-  /// times, and makes the fastest the task's choice.
-  void chooseWinner(Measurer &measurer, int passes);
+  /// whether that was a new trial. `isEnding` is for the strategy.
+  bool step(Measurer &measurer, bool isEnding);
 
   TaskProgress getProgress();
-  double getCompilingSeconds() const { return compilingSeconds; }
-  /// Why the task could not be measured, if that is so.
-  const std::string &getProblem() const { return problem; }
+
+  // The rest is for when all steps are over.
+
+  /// The plan of the fastest schedule, if any has a time.
+  std::optional<runtime::LaunchPlan> getLeadingPlan() const;
+
+  /// Times the finalists again, in turn, `passes` times: alone, which gives
+  /// their times, and within `excerpt`, if there is one, which picks the task's
+  /// choice among them.
+  void chooseWinner(Measurer &measurer, int passes,
+                    const std::optional<Excerpt> &excerpt);
+
+  const TaskBench &getBench() const { return bench; }
+  double getProposingSeconds() const { return proposingSeconds; }
 
 private:
-  /// A time, or the reason for having none.
-  struct Outcome {
-    double latencyUs = 0;
-    std::optional<TrialFailure> failure;
-  };
   /// A schedule whose time holds for today's code and runtime.
   struct Contender {
     TrialRecord record;
@@ -53,38 +54,36 @@ private:
   bool isCurrent(const TrialRecord &record) const;
   std::optional<double> getBestUs() const;
   std::optional<PointId> takeOldWinner();
-  bool prepare(Measurer &measurer);
-  void giveUp(const llvm::Twine &reason);
-  Outcome measure(Measurer &measurer, const CompileResult &compiled,
-                  double budgetMs, std::optional<double> bestUs);
-  /// Also tells whether the outcome was known already.
-  std::pair<Outcome, bool> measureOnce(Measurer &measurer,
-                                       const CompileResult &compiled);
+  std::optional<PointId> propose(bool isEnding);
   void addContender(Contender contender);
+  void checkConvergence();
   void noteFailure(PointId point, const TrialRecord &record,
                    const std::optional<Violation> &violation = std::nullopt);
+
   void measureGiven(Measurer &measurer);
+  void retime(Measurer &measurer, std::vector<Contender> &group, int passes);
+  std::optional<size_t> raceWithin(const Excerpt &excerpt, Measurer &measurer,
+                                   llvm::ArrayRef<Contender> group, int passes);
 
   TuningTask &task;
   Setup &setup;
-  std::once_flag referenceIsCompiled;
-  std::optional<Reference> reference;
+  TaskBench bench;
+  /// A measurer knows a reference by its address, so this outlives the race.
+  std::optional<Reference> excerptReference;
 
   /// Guards the task and all below.
   std::mutex mutex;
   std::unique_ptr<Strategy> strategy;
-  /// Fastest last.
+  int64_t proposals = 0;
+  /// Best last.
   std::vector<const History::Entry *> oldWinners;
   size_t oldWinnersTaken = 0;
-  std::map<std::string, std::shared_future<Outcome>> outcomeOfCode;
   /// Fastest first, each with different code.
   std::vector<Contender> finalists;
   TaskProgress progress;
   double lastGainUs = INFINITY;
-  double compilingSeconds = 0;
+  double proposingSeconds = 0;
   bool hasNewTimes = false;
-  bool hasWarnedOfReference = false;
-  std::string problem;
 };
 
 } // namespace autosched

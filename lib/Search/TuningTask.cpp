@@ -6,6 +6,7 @@
 
 #include "TuningTask.h"
 #include "Sequences.h"
+#include "Template.h"
 #include "autosched/Cost/AnalyticalModel.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Task.h"
@@ -15,20 +16,64 @@ using namespace autosched;
 
 TuningTask::TuningTask(func::FuncOp function)
     : function(function), name(function.getSymName()),
-      key(getStructuralHash(function)),
+      description(describeTask(function)),
       isolatedText(printIsolatedTask(function)) {
   auto attr = function->getAttrOfType<TaskAttr>(kTaskAttrName);
   weight = attr.getWeight();
   flops = attr.getFlops();
-  if (transform::NamedSequenceOp schedule = findSchedule(function))
-    givenSequence = printAsCandidate(schedule);
 }
 
-void TuningTask::buildSpace(const Device &device,
-                            std::vector<TrialRecord> earlierTrials) {
-  space = std::make_unique<SearchSpace>(deriveSketches(function, device),
-                                        device, rejections);
-  history = History(std::move(earlierTrials), *space);
+LogicalResult TuningTask::readSchedule() {
+  transform::NamedSequenceOp schedule = findSchedule(function);
+  if (!schedule)
+    return success();
+  FailureOr<std::unique_ptr<ScheduleFamily>> family = readTemplate(schedule);
+  if (failed(family))
+    return failure();
+  if (*family)
+    templateFamily = families.emplace_back(std::move(*family)).get();
+  else
+    givenSequence =
+        printSequences(*copyAsCandidate(schedule), /*withLocations=*/true);
+  return success();
+}
+
+void TuningTask::buildSpace(const Setup &setup, Standings stored) {
+  SmallVector<const KnobFamily *> searched;
+  for (std::unique_ptr<Sketch> &sketch : deriveSketches(function, setup.device))
+    families.push_back(wrapSketch(std::move(sketch), function.getContext()));
+  for (const std::unique_ptr<ScheduleFamily> &family : families)
+    if (family.get() != templateFamily || setup.searchesBesideTemplates)
+      searched.push_back(family.get());
+  space = std::make_unique<SearchSpace>(searched, setup.device, rejections,
+                                        setup.rules);
+  if (std::optional<PointId> plain = space->findPlain())
+    plainSequence = makeRecord(*plain).sequence;
+  rooflineUs = space->getRooflineUs();
+  for (unsigned family = 0; family < searched.size(); ++family)
+    for (PointId first : space->getPoints(family).take_front())
+      for (const KernelProfile &kernel : space->getProfile(first))
+        footprintBytes =
+            std::max(footprintBytes, int64_t(kernel.distinctBytes));
+
+  isConfined = setup.rules != Rules::All;
+  if (templateFamily && !setup.searchesBesideTemplates) {
+    isConfined = true;
+    rejections = {};
+    space = std::make_unique<SearchSpace>(
+        templateFamily, setup.device, rejections, setup.rules,
+        space->size() > 0 ? space->getPredictedUs(0) : 1);
+  }
+  history = History(std::move(stored), *space);
+}
+
+TrialRecord TuningTask::makeRecord(const SearchSpace &from,
+                                   PointId point) const {
+  TrialRecord record = from.describe(point);
+  for (const std::unique_ptr<ScheduleFamily> &family : families)
+    if (family.get() == &from.getFamily(point))
+      record.sequence = family->print(from.getDecisions(point));
+  return record;
 }
 
 /// Charges all the arithmetic and memory traffic to the largest launch.
@@ -66,8 +111,11 @@ profileLaunches(const CompileResult &compiled, int64_t flops) {
 double TuningTask::predictUs(std::optional<PointId> point,
                              const CompileResult &compiled,
                              const Device &device) const {
-  SmallVector<KernelProfile, 2> kernels =
-      point ? space->getProfile(*point) : profileLaunches(compiled, flops);
+  SmallVector<KernelProfile, 2> kernels;
+  if (point)
+    kernels = space->getProfile(*point);
+  if (kernels.empty())
+    kernels = profileLaunches(compiled, flops);
   // PTX does not tell its registers, so the estimate stays there.
   if (device.isAmd() && kernels.size() == compiled.kernels.size())
     for (auto [kernel, resources] : zip_equal(kernels, compiled.kernels))
@@ -75,9 +123,42 @@ double TuningTask::predictUs(std::optional<PointId> point,
   return estimateLatencyUs(kernels, device);
 }
 
-std::string autosched::describeDecisions(const TrialRecord &record) {
-  std::string text = record.sketch;
-  for (const auto &[knob, value] : record.decisions)
-    text += " " + knob + "=" + std::to_string(value);
-  return text;
+/// Adds what the database knows of `tasks` to `standings` and the neighbours.
+static llvm::Error readDatabase(ArrayRef<TuningTask> tasks, Setup &setup,
+                                MutableArrayRef<Standings> standings) {
+  std::vector<StoredTask> descriptions;
+  for (auto [task, stored] : zip_equal(tasks, standings)) {
+    descriptions.push_back(task.description);
+    if (llvm::Error error =
+            setup.database
+                ->getStandings({task.description.key, setup.deviceKey})
+                .moveInto(stored))
+      return error;
+  }
+  return setup.neighbours.load(*setup.database, setup.deviceKey, descriptions);
+}
+
+FailureOr<std::vector<TuningTask>> autosched::loadTasks(ModuleOp module,
+                                                        Setup &setup) {
+  std::vector<TuningTask> tasks;
+  for (func::FuncOp function : getTasks(module))
+    if (failed(verifyTask(function)) ||
+        failed(tasks.emplace_back(function).readSchedule()))
+      return failure();
+  std::vector<Standings> standings(tasks.size());
+  if (setup.database)
+    if (llvm::Error error = readDatabase(tasks, setup, standings))
+      return emitError(module.getLoc(), llvm::toString(std::move(error)));
+  setup.forEach(tasks.size(), [&](size_t index) {
+    tasks[index].buildSpace(setup, std::move(standings[index]));
+  });
+  return tasks;
+}
+
+std::vector<const SearchSpace *>
+autosched::getSpaces(ArrayRef<TuningTask> tasks) {
+  std::vector<const SearchSpace *> spaces;
+  for (const TuningTask &task : tasks)
+    spaces.push_back(task.space.get());
+  return spaces;
 }

@@ -10,29 +10,37 @@
 #include "History.h"
 #include "SearchSpace.h"
 #include "Setup.h"
+#include "TaskScheduler.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace autosched {
 
 /// Who picked a schedule.
-enum class Origin { Search, Database, Model, User };
+enum class Origin { Search, Database, Neighbour, Model, User };
 
 /// A schedule that has been compiled and verified.
 struct Choice {
   TrialRecord record;
   std::vector<KernelResources> kernels;
   Origin origin;
+  /// Whether it won the finals between its neighbours in the program.
+  bool wonInProgram = false;
 };
 
 struct TuningTask {
-  /// Reads `function`, and the schedule that the module may have for it.
   explicit TuningTask(mlir::func::FuncOp function);
 
-  /// Ranks the task's schedules, and finds `earlierTrials` among them.
-  void buildSpace(const Device &device, std::vector<TrialRecord> earlierTrials);
+  /// Reads the schedule or template that the module may have for the task.
+  mlir::LogicalResult readSchedule();
+  bool hasTemplate() const { return templateFamily; }
 
+  /// Ranks the task's schedules, and finds the `stored` ones among them.
+  void buildSpace(const Setup &setup, Standings stored);
+
+  /// A record with the family, decisions and sequence of a point.
+  TrialRecord makeRecord(const SearchSpace &from, PointId point) const;
   TrialRecord makeRecord(PointId point) const {
-    return space->makeRecord(point, function->getContext());
+    return makeRecord(*space, point);
   }
   CompileResult compile(Setup &setup, llvm::StringRef sequence) const {
     return setup.compilers->compile({isolatedText, sequence});
@@ -46,27 +54,43 @@ struct TuningTask {
 
   mlir::func::FuncOp function;
   std::string name;
-  /// The structural hash, under which the database knows the task.
-  std::string key;
+  /// Its key is the structural hash, under which the database knows the task.
+  StoredTask description;
   int64_t weight = 1;
   int64_t flops = 0;
   std::string isolatedText;
   /// The user's schedule, if there is one, which is then the only candidate.
   std::string givenSequence;
 
+  /// The user's template, if there is one, then the sketches.
+  std::vector<std::unique_ptr<ScheduleFamily>> families;
+  const ScheduleFamily *templateFamily = nullptr;
   std::unique_ptr<SearchSpace> space;
+  /// Whether the user has narrowed the space, so that nothing else will do.
+  bool isConfined = false;
+  /// These three come from the sketches, whether or not they are searched. The
+  /// sequence is empty if no plain schedule fits the device.
+  std::string plainSequence;
+  double rooflineUs = 0;
+  int64_t footprintBytes = 0;
+
   History history;
   Rejections rejections;
   int64_t newTrials = 0;
   /// The points that faulted or gave a wrong result in this run.
   std::vector<PointId> failedOnDevice;
   std::optional<Choice> choice;
+  std::optional<Finish> finish;
   /// Emitted at the task once the search is over, so that their order is fixed.
   std::vector<std::string> warnings;
 };
 
-/// For example "gemm tile_m=64 tile_n=32".
-std::string describeDecisions(const TrialRecord &record);
+/// Reads the tasks of `module`, and what the database knows of them and of
+/// their neighbours.
+mlir::FailureOr<std::vector<TuningTask>> loadTasks(mlir::ModuleOp module,
+                                                   Setup &setup);
+
+std::vector<const SearchSpace *> getSpaces(llvm::ArrayRef<TuningTask> tasks);
 
 } // namespace autosched
 

@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_DATABASE_DATABASE_H
 #define AUTOSCHED_DATABASE_DATABASE_H
 
-#include "autosched/Database/Record.h"
+#include "autosched/Database/Standings.h"
 #include "llvm/Support/Error.h"
 
 #include <memory>
@@ -17,6 +17,8 @@ struct sqlite3;
 
 namespace autosched {
 
+class Statement;
+
 /// Says whose trials are meant.
 struct TrialKey {
   /// The task's structural key, which ignores its name.
@@ -25,29 +27,77 @@ struct TrialKey {
   std::string device;
 };
 
+/// Moments are UTC, as in 2026-01-31T23:59:59.999Z. To a writer, an empty one
+/// means now.
+using Moment = std::string;
+
+struct StoredTrial {
+  TrialKey key;
+  /// Only for those who read the file.
+  std::string taskName;
+  TrialRecord record;
+  Moment endedAt;
+};
+
+/// What tells whether one task's schedules may suit another.
+struct StoredTask {
+  std::string key;
+  std::string name;
+  /// The iterator types and element types of its root op.
+  std::string kind;
+  /// Of that op's loops.
+  std::vector<int64_t> extents;
+};
+
+/// The start of a search.
+struct StoredRun {
+  std::string device;
+  /// How often the program calls each task, by key.
+  std::map<std::string, int64_t> weights;
+  Moment startedAt;
+};
+
 /// An SQLite file of trials. Processes may share one; threads may not.
 class Database {
 public:
-  static constexpr int kVersion = 1;
+  static constexpr int kVersion = 2;
 
   enum class Access { Read, ReadWrite };
 
   /// Opens `path`, which `ReadWrite` creates if need be. A file that is not a
   /// tuning database, is newer than this program or lacks the access asked for
-  /// is refused and left as it is.
+  /// is refused and left as it is. `ReadWrite` upgrades an older format.
   static llvm::Expected<std::unique_ptr<Database>> open(llvm::StringRef path,
                                                         Access access);
   Database(const Database &) = delete;
   Database &operator=(const Database &) = delete;
   ~Database();
 
-  /// Returns the trials of `key`, oldest first, less any that are malformed.
-  llvm::Expected<std::vector<TrialRecord>> getTrials(const TrialKey &key);
+  // Readers leave out the rows that are malformed.
 
-  /// Stores a trial, so that it outlives the process. `taskName` is only for
-  /// those who read the file.
-  llvm::Error addTrial(const TrialKey &key, llvm::StringRef taskName,
-                       const TrialRecord &record);
+  /// Every key that has a trial.
+  llvm::Expected<std::vector<TrialKey>> getKeys();
+  /// Oldest first.
+  llvm::Expected<std::vector<StoredTrial>> getTrials(const TrialKey &key);
+  llvm::Expected<Standings> getStandings(const TrialKey &key);
+  /// What the task was called at its newest trial.
+  llvm::Expected<std::string> getTaskName(const TrialKey &key);
+  /// All tasks, or those that have a trial on `device`.
+  llvm::Expected<std::vector<StoredTask>>
+  getTasks(std::optional<llvm::StringRef> device = std::nullopt);
+  /// Oldest first.
+  llvm::Expected<std::vector<StoredRun>> getRuns();
+
+  // What writers store outlives the process. They skip what is there already.
+
+  /// Returns whether the trial was new.
+  llvm::Expected<bool> addTrial(const StoredTrial &trial);
+  llvm::Error addTask(const StoredTask &task);
+  llvm::Error addRun(const StoredRun &run);
+
+  /// Keeps all that `write` stores or, if it fails, nothing. Other writers wait
+  /// meanwhile.
+  llvm::Error inTransaction(llvm::function_ref<llvm::Error()> write);
 
 private:
   explicit Database(llvm::StringRef path) : path(path) {}
@@ -55,13 +105,16 @@ private:
   llvm::Error connect(Access access);
   llvm::Error checkFormat();
   llvm::Error prepareForWriting();
+  llvm::Error prepareForReading();
+  llvm::Error finish(Statement &statement) const;
   llvm::Error execute(const char *sql);
   llvm::Error makeError(const llvm::Twine &problem) const;
   llvm::Error makeSqliteError() const;
 
   std::string path;
   sqlite3 *connection = nullptr;
-  bool hasSchema = false;
+  /// 0 for an empty file.
+  int64_t version = 0;
   bool isWriting = false;
 };
 

@@ -63,7 +63,12 @@ struct TrialRecord {
   /// Set when a schedule that was tried before is timed again. Such a record
   /// is no new trial, and its time replaces the earlier ones.
   bool isRetiming = false;
+  /// Set on the retiming of the schedule that a run chose in the end.
+  bool isWinner = false;
 };
+
+/// For example "gemm tile_m=64 tile_n=32".
+std::string describeDecisions(const TrialRecord &record);
 
 } // namespace autosched
 

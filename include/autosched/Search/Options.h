@@ -27,6 +27,9 @@ struct SearchOptions {
   std::string dump;
   std::string schedules;
   std::string report;
+  std::string strategy = "evolution";
+  std::string rules = "all";
+  std::string templates = "alone";
 
   template <typename Pass>
   static SearchOptions of(const Pass &pass) {
@@ -40,7 +43,10 @@ struct SearchOptions {
             pass.jobs,
             pass.dump,
             pass.schedules,
-            pass.report};
+            pass.report,
+            pass.strategy,
+            pass.rules,
+            pass.templates};
   }
 };
 

@@ -33,6 +33,14 @@ defvar Autosched_SearchOptions = !listconcat(Autosched_DeviceOptions, [
          "A folder of <task>.schedule.mlir files to use in place of a search">,
   Option<"report", "report", "std::string", [{""}],
          "A file to write the result table to, as JSON">,
+  Option<"strategy", "strategy", "std::string", [{"evolution"}],
+         "How to search on a GPU: evolution, random or exhaustive">,
+  Option<"rules", "rules", "std::string", [{"all"}],
+         "Which points of the sketches to search: all, or ansor for exact "
+         "divisors, no split across workgroups and no double buffering">,
+  Option<"templates", "templates", "std::string", [{"alone"}],
+         "Whether a schedule with open choices is searched alone, or beside "
+         "the sketches">,
 ]);
 
 #endif // AUTOSCHED_SEARCH_OPTIONS_TD

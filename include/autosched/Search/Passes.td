@@ -22,10 +22,11 @@ def SearchPass : Pass<"autosched-search", "::mlir::ModuleOp"> {
     ```
 
     A sequence that the module already has is kept, and after that come the
-    files in `schedules`. The other tasks are tuned on the GPU, or take the
-    database's best schedule or the analytical model's choice. Every schedule
-    has been compiled and verified by the time it is added. Progress and a table
-    of results go to standard error.
+    files in `schedules`. One with an open `transform.tune` choice is a
+    template, and is replaced by its best instance. The other tasks are tuned on
+    the GPU, or take the database's best schedule or the analytical model's
+    choice. Every schedule has been compiled and verified by the time it is
+    added. Progress and a table of results go to standard error.
 
     Fails, before any search, if an option has a bad value, a path cannot be
     used, or a GPU is needed and none is attached. Fails if a given schedule

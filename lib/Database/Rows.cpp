@@ -1,0 +1,194 @@
+//===- Rows.cpp - Reads and writes the rows of a database -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Statement.h"
+#include "autosched/Database/Database.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+#include <cmath>
+
+using namespace autosched;
+using namespace llvm;
+
+using Counts = std::map<std::string, int64_t>;
+
+static std::string printCounts(const Counts &counts) {
+  json::Object object;
+  for (const auto &[name, value] : counts)
+    object[name] = value;
+  return formatv("{0}", json::Value(std::move(object)));
+}
+
+template <typename T>
+static bool parseJson(StringRef text, T &value) {
+  return !errorToBool(json::parse<T>(text).moveInto(value));
+}
+
+static std::optional<StringRef> nullIfEmpty(StringRef text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
+#define NOW "strftime('%Y-%m-%dT%H:%M:%fZ', 'now')"
+#define TRIAL_COLUMNS                                                          \
+  "task, device, task_name, sketch, decisions, sequence, code_hash, "          \
+  "numerics, runtime, limits, source, latency_us, failure, message, "          \
+  "retiming, winner, ended_at"
+
+static std::optional<StoredTrial> readTrial(Statement &row) {
+  StoredTrial trial{{row.getText(0).str(), row.getText(1).str()},
+                    row.getText(2).str()};
+  TrialRecord &record = trial.record;
+  record.sketch = row.getText(3);
+  std::optional<TimeSource> source = parseTimeSource(row.getText(10));
+  if (!source || !parseJson(row.getText(4), record.decisions))
+    return std::nullopt;
+  record.sequence = row.getText(5);
+  record.codeHash = row.getText(6);
+  record.numerics = row.getText(7);
+  record.runtime = row.getText(8);
+  record.limits = row.getText(9);
+  record.source = *source;
+  record.latencyUs = row.getReal(11);
+  if (!row.isNull(12)) {
+    std::optional<FailureKind> kind = parseFailureKind(row.getText(12));
+    if (!kind)
+      return std::nullopt;
+    record.failure = TrialFailure{*kind, row.getText(13).str()};
+  } else if (!std::isfinite(record.latencyUs) || record.latencyUs <= 0) {
+    return std::nullopt;
+  }
+  record.isRetiming = row.getInteger(14) != 0;
+  record.isWinner = row.getInteger(15) != 0;
+  trial.endedAt = row.getText(16);
+  return trial;
+}
+
+Error Database::finish(Statement &statement) const {
+  statement.step();
+  return statement.isDone() ? Error::success() : makeSqliteError();
+}
+
+Expected<std::vector<TrialKey>> Database::getKeys() {
+  std::vector<TrialKey> keys;
+  Statement rows(connection, "SELECT DISTINCT task, device FROM trials "
+                             "ORDER BY task, device");
+  while (rows.step())
+    keys.push_back({rows.getText(0).str(), rows.getText(1).str()});
+  if (Error error = finish(rows))
+    return error;
+  return keys;
+}
+
+Expected<std::vector<StoredTrial>> Database::getTrials(const TrialKey &key) {
+  std::vector<StoredTrial> trials;
+  Statement rows(connection,
+                 "SELECT " TRIAL_COLUMNS " FROM trials "
+                 "WHERE task = ? AND device = ? ORDER BY ended_at, id",
+                 key.task, key.device);
+  while (rows.step())
+    if (std::optional<StoredTrial> trial = readTrial(rows))
+      trials.push_back(std::move(*trial));
+  if (Error error = finish(rows))
+    return error;
+  return trials;
+}
+
+Expected<Standings> Database::getStandings(const TrialKey &key) {
+  Expected<std::vector<StoredTrial>> trials = getTrials(key);
+  if (!trials)
+    return trials.takeError();
+  Standings standings;
+  for (StoredTrial &trial : *trials)
+    standings.add(std::move(trial.record));
+  return standings;
+}
+
+Expected<std::string> Database::getTaskName(const TrialKey &key) {
+  Statement row(connection,
+                "SELECT task_name FROM trials WHERE task = ? AND device = ? "
+                "ORDER BY ended_at DESC LIMIT 1",
+                key.task, key.device);
+  std::string name = row.step() ? row.getText(0).str() : "";
+  if (Error error = finish(row))
+    return error;
+  return name;
+}
+
+Expected<bool> Database::addTrial(const StoredTrial &trial) {
+  const TrialRecord &record = trial.record;
+  std::optional<double> latencyUs;
+  std::optional<StringRef> failure, message;
+  if (record.failure) {
+    failure = stringify(record.failure->kind);
+    message = record.failure->message;
+  } else {
+    latencyUs = record.latencyUs;
+  }
+  Statement insert(
+      connection,
+      "INSERT INTO trials (" TRIAL_COLUMNS ") "
+      "SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, "
+      "?15, ?16, coalesce(?17, " NOW ") "
+      "WHERE NOT EXISTS (SELECT 1 FROM trials WHERE task = ?1 AND device = ?2 "
+      "AND ended_at = ?17 AND sketch = ?4 AND decisions = ?5 "
+      "AND numerics = ?8 AND source = ?11 AND retiming = ?15 AND winner = ?16)",
+      trial.key.task, trial.key.device, trial.taskName, record.sketch,
+      printCounts(record.decisions), record.sequence, record.codeHash,
+      record.numerics, record.runtime, record.limits, stringify(record.source),
+      latencyUs, failure, message, record.isRetiming, record.isWinner,
+      nullIfEmpty(trial.endedAt));
+  if (Error error = finish(insert))
+    return error;
+  return sqlite3_changes(connection) > 0;
+}
+
+Expected<std::vector<StoredTask>>
+Database::getTasks(std::optional<StringRef> device) {
+  std::vector<StoredTask> tasks;
+  Statement rows(connection,
+                 "SELECT task, name, kind, extents FROM tasks "
+                 "WHERE ?1 IS NULL OR EXISTS (SELECT 1 FROM trials "
+                 "WHERE trials.task = tasks.task AND device = ?1) "
+                 "ORDER BY task",
+                 device);
+  while (rows.step())
+    if (StoredTask task{rows.getText(0).str(), rows.getText(1).str(),
+                        rows.getText(2).str()};
+        parseJson(rows.getText(3), task.extents))
+      tasks.push_back(std::move(task));
+  if (Error error = finish(rows))
+    return error;
+  return tasks;
+}
+
+Error Database::addTask(const StoredTask &task) {
+  Statement insert(
+      connection, "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?)", task.key,
+      task.name, task.kind, formatv("{0}", json::Value(task.extents)).str());
+  return finish(insert);
+}
+
+Expected<std::vector<StoredRun>> Database::getRuns() {
+  std::vector<StoredRun> runs;
+  Statement rows(connection, "SELECT device, weights, started_at FROM runs "
+                             "ORDER BY started_at");
+  while (rows.step())
+    if (StoredRun run{rows.getText(0).str(), {}, rows.getText(2).str()};
+        parseJson(rows.getText(1), run.weights))
+      runs.push_back(std::move(run));
+  if (Error error = finish(rows))
+    return error;
+  return runs;
+}
+
+Error Database::addRun(const StoredRun &run) {
+  Statement insert(
+      connection,
+      "INSERT OR IGNORE INTO runs VALUES (?, ?, coalesce(?, " NOW "))",
+      run.device, printCounts(run.weights), nullIfEmpty(run.startedAt));
+  return finish(insert);
+}

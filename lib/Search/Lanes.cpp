@@ -1,0 +1,74 @@
+//===- Lanes.cpp - The threads that make trials on a GPU ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Lanes.h"
+#include "llvm/Support/thread.h"
+
+using namespace autosched;
+
+static int64_t countLanes(llvm::ArrayRef<TuningTask> tasks,
+                          const Setup &setup) {
+  // A few more than there are cores, since some wait for the GPU. But AMD's
+  // hardware scheduler holds eight processes, and time-slices any more; and the
+  // GPU's turns, not the cores, bound the rate beyond about 24.
+  int64_t lanes = setup.options.jobs ? setup.jobs : setup.jobs * 5 / 4;
+  lanes = std::min<int64_t>(lanes, setup.device.isAmd() ? 8 : 24);
+
+  // Each worker holds a driver's context, a buffer to flush the caches with,
+  // and a task with its temporaries and copies of its parameters.
+  constexpr int64_t workerBytes = 768 << 20;
+  int64_t taskBytes = 0;
+  for (const TuningTask &task : tasks)
+    taskBytes = std::max(taskBytes, task.footprintBytes);
+  if (int64_t memoryBytes = setup.gpu->memoryBytes)
+    lanes =
+        std::min(lanes, memoryBytes * 3 / 4 / (workerBytes + 4 * taskBytes));
+  return std::clamp<int64_t>(lanes, 1, setup.maxTrials.value_or(INT64_MAX));
+}
+
+Lanes::Lanes(llvm::ArrayRef<TuningTask> tasks, const Setup &setup) {
+  double slowestUs = 0;
+  for (const TuningTask &task : tasks)
+    if (task.space->size() > 0)
+      slowestUs = std::max(slowestUs, task.space->getPredictedUs(0));
+
+  // A hang holds up every lane, so the deadline is no longer than it must be.
+  runtime::WorkerOptions worker{setup.driver};
+  worker.driver.kind = setup.gpu->driver;
+  worker.measureTimeout += std::chrono::milliseconds(int64_t(slowestUs / 10));
+  if (setup.getSource() == TimeSource::Emulated)
+    worker.measureTimeout = worker.setupTimeout = std::chrono::minutes(10);
+  for (int64_t lane = countLanes(tasks, setup); lane > 0; --lane)
+    measurers.emplace_back(worker, gpuTurn);
+}
+
+void Lanes::onEach(llvm::function_ref<void(Measurer &)> work) {
+  std::vector<llvm::thread> threads;
+  for (Measurer &measurer : measurers)
+    threads.emplace_back([&] { work(measurer); });
+  for (llvm::thread &thread : threads)
+    thread.join();
+}
+
+void Lanes::forEach(size_t count,
+                    llvm::function_ref<void(size_t, Measurer &)> work) {
+  std::atomic<size_t> next = 0;
+  onEach([&](Measurer &measurer) {
+    for (size_t index; (index = next++) < count;)
+      work(index, measurer);
+  });
+}
+
+MeasuringTimes Lanes::getTimes() const {
+  MeasuringTimes sum;
+  for (const Measurer &measurer : measurers) {
+    sum.loading += measurer.getTimes().loading;
+    sum.waiting += measurer.getTimes().waiting;
+    sum.references += measurer.getTimes().references;
+    sum.timing += measurer.getTimes().timing;
+  }
+  return sum;
+}

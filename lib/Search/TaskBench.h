@@ -1,0 +1,79 @@
+//===- TaskBench.h - Tries one task's schedules -----------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_SEARCH_TASKBENCH_H
+#define AUTOSCHED_LIB_SEARCH_TASKBENCH_H
+
+#include "TuningTask.h"
+#include "autosched/Measure/Measurer.h"
+
+#include <future>
+
+namespace autosched {
+
+/// A time, or the reason for having none.
+struct Outcome {
+  double latencyUs = 0;
+  std::optional<TrialFailure> failure;
+};
+
+/// How long the GPU may spend on timing a candidate, and a finalist.
+inline constexpr double kTrialBudgetMs = 2.5;
+inline constexpr double kFinalBudgetMs = 12;
+
+/// Checks `plan` against the measurer's reference and times it with cold
+/// parameters; only roughly, if it is far slower than `bestUs`.
+Outcome measure(Measurer &measurer, const runtime::LaunchPlan &plan,
+                double budgetMs, std::optional<double> bestUs = std::nullopt);
+
+struct Trial {
+  TrialRecord record;
+  CompileResult compiled;
+  /// Whether the same code had been timed before, and so was not now.
+  bool wasKnown = false;
+};
+
+/// Several lanes, each with its own measurer, may use a bench at once.
+class TaskBench {
+public:
+  TaskBench(const TuningTask &task, Setup &setup) : task(task), setup(setup) {}
+
+  /// Makes the plain schedule the measurer's reference. If that fails,
+  /// `getProblem` says why.
+  bool prepare(Measurer &measurer);
+
+  /// Tries the sequence in `record` on a prepared measurer.
+  Trial run(Measurer &measurer, TrialRecord record,
+            std::optional<double> bestUs);
+
+  /// Spares timing the code with this hash.
+  void addKnownTime(const std::string &codeHash, double latencyUs);
+
+  // These are for when the lanes have stopped.
+  const std::string &getProblem() const { return problem; }
+  /// Why agreeing with the reference proves little, if that is so.
+  const std::string &getDoubt() const { return doubt; }
+  double getCompilingSeconds() const { return compilingSeconds; }
+
+private:
+  void noteProblem(const llvm::Twine &reason);
+
+  const TuningTask &task;
+  Setup &setup;
+  std::once_flag referenceIsCompiled;
+  std::optional<Reference> reference;
+
+  /// Guards all below.
+  std::mutex mutex;
+  std::map<std::string, std::shared_future<Outcome>> outcomeOfCode;
+  double compilingSeconds = 0;
+  std::string problem;
+  std::string doubt;
+};
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_SEARCH_TASKBENCH_H

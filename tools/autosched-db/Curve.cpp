@@ -1,0 +1,148 @@
+//===- Curve.cpp - How a program's total fell while it was tuned ----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Curve.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/Regex.h"
+
+#include <cstdio>
+#include <ctime>
+#include <set>
+
+using namespace autosched;
+using namespace llvm;
+
+/// Version 1 did not store when a run began, so a gap this long is a pause.
+static constexpr double kPauseSeconds = 60;
+
+std::optional<double> autosched::parseMoment(StringRef moment) {
+  static const Regex form(
+      "^[0-9]{4}-[01][0-9]-[0-3][0-9]T[0-2][0-9]:[0-5][0-9]:"
+      "[0-6][0-9]\\.[0-9]{3}Z$");
+  std::tm time = {};
+  int milliseconds = 0;
+  if (!form.match(moment))
+    return std::nullopt;
+  std::sscanf(moment.str().c_str(), "%d-%d-%dT%d:%d:%d.%d", &time.tm_year,
+              &time.tm_mon, &time.tm_mday, &time.tm_hour, &time.tm_min,
+              &time.tm_sec, &milliseconds);
+  time.tm_year -= 1900;
+  time.tm_mon -= 1;
+  return double(timegm(&time)) + milliseconds / 1e3;
+}
+
+bool autosched::matchesDevice(StringRef key, StringRef wanted) {
+  return wanted.empty() || key == wanted || key.split('/').first == wanted;
+}
+
+/// With no run on record, the program calls each task of the device once.
+static Expected<StoredRun>
+findProgram(Database &database, ArrayRef<StoredRun> runs, StringRef device) {
+  for (const StoredRun &run : reverse(runs))
+    if (matchesDevice(run.device, device))
+      return run;
+  Expected<std::vector<TrialKey>> keys = database.getKeys();
+  if (!keys)
+    return keys.takeError();
+  StoredRun run;
+  for (const TrialKey &key : *keys) {
+    if (!matchesDevice(key.device, device))
+      continue;
+    if (!run.weights.empty() && run.device != key.device)
+      return createStringError("there are trials for " + run.device + " and " +
+                               key.device + "; choose with --device");
+    run.device = key.device;
+    run.weights[key.task] = 1;
+  }
+  return run;
+}
+
+static Error readRecords(Database &database, const StoredRun &program,
+                         Curve &curve) {
+  // Records of the same moment keep their order.
+  std::multimap<Moment, StoredTrial> records;
+  for (const auto &[task, weight] : program.weights) {
+    auto trials = database.getTrials({task, program.device});
+    if (!trials)
+      return trials.takeError();
+    for (const StoredTrial &trial : *trials) {
+      curve.source = std::max(curve.source, trial.record.source);
+      records.emplace(trial.endedAt, trial);
+    }
+  }
+  for (auto &[moment, trial] : records)
+    if (trial.record.source == curve.source && parseMoment(moment))
+      curve.records.push_back(std::move(trial));
+  if (curve.records.empty())
+    return createStringError("there are no trials to draw a curve from");
+  return Error::success();
+}
+
+/// The time of searching that had passed at each record.
+static std::vector<double> clockRecords(const Curve &curve,
+                                        ArrayRef<StoredRun> runs) {
+  std::set<double> starts;
+  for (const StoredRun &run : runs)
+    if (std::optional<double> start = parseMoment(run.startedAt);
+        start && run.device == curve.device)
+      starts.insert(*start);
+  std::vector<double> times;
+  double previous = 0, seconds = 0;
+  for (const StoredTrial &trial : curve.records) {
+    double now = *parseMoment(trial.endedAt);
+    if (auto next = starts.upper_bound(now); next != starts.begin())
+      seconds += now - std::max(previous, *std::prev(next));
+    else if (now - previous < kPauseSeconds)
+      seconds += now - previous;
+    times.push_back(seconds);
+    previous = now;
+  }
+  return times;
+}
+
+Expected<Curve> autosched::traceCurve(Database &database, StringRef device,
+                                      size_t maxPoints) {
+  std::vector<StoredRun> runs;
+  StoredRun program;
+  if (Error error = database.getRuns().moveInto(runs))
+    return error;
+  if (Error error = findProgram(database, runs, device).moveInto(program))
+    return error;
+  Curve curve{program.device};
+  if (Error error = readRecords(database, program, curve))
+    return error;
+
+  std::map<std::string, Standings> standingsOfTask;
+  for (const StoredTrial &trial : curve.records)
+    if (!trial.record.failure)
+      standingsOfTask.try_emplace(trial.key.task);
+  curve.untimedTasks = program.weights.size() - standingsOfTask.size();
+  auto getTotalUs = [&]() -> std::optional<double> {
+    std::optional<double> totalUs;
+    for (const auto &[task, standings] : standingsOfTask) {
+      const TrialRecord *best = standings.findBest();
+      if (!best)
+        return std::nullopt;
+      totalUs =
+          totalUs.value_or(0) + double(program.weights[task]) * best->latencyUs;
+    }
+    return totalUs;
+  };
+
+  std::vector<double> times = clockRecords(curve, runs);
+  size_t count = curve.records.size();
+  maxPoints = std::min(maxPoints, count);
+  int64_t trials = 0;
+  for (auto [index, trial] : enumerate(curve.records)) {
+    trials += !trial.record.isRetiming;
+    if (auto found = standingsOfTask.find(trial.key.task);
+        found != standingsOfTask.end())
+      found->second.add(trial.record);
+    if ((index + 1) * maxPoints / count > curve.points.size())
+      curve.points.push_back({times[index], trials, getTotalUs(), index + 1});
+  }
+  return curve;
+}
