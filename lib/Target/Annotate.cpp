@@ -9,6 +9,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -83,18 +84,36 @@ static void moveAllocasToStack(llvm::Function &function) {
   }
 }
 
+/// Gives an LDS buffer the size that the verifier counted. The optimiser would
+/// split and trim a small one, and the backends order buffers as they like,
+/// which changes nothing only if sizes are multiples of the alignment.
+static void fixLdsSize(llvm::GlobalVariable &global) {
+  llvm::appendToUsed(*global.getParent(), &global);
+  uint64_t bytes =
+      global.getDataLayout().getTypeAllocSize(global.getValueType());
+  if (bytes % kBufferAlignment != 0)
+    global.replaceInitializer(llvm::PoisonValue::get(
+        llvm::ArrayType::get(llvm::Type::getInt8Ty(global.getContext()),
+                             llvm::alignTo(bytes, kBufferAlignment))));
+}
+
 void autosched::annotate(llvm::Module &module, gpu::GPUModuleOp source,
                          const Device &device, NumericsAttr numerics) {
   if (device.isAmd())
     module.addModuleFlag(llvm::Module::Error, "amdhsa_code_object_version",
                          kCodeObjectVersion);
 
+  SmallVector<llvm::GlobalVariable *> ldsBuffers;
   for (llvm::GlobalVariable &global : module.globals()) {
     if (global.isDeclaration() && global.getAddressSpace() != kLdsAddressSpace)
       continue;
     global.setAlignment(std::max(global.getAlign().valueOrOne(),
                                  llvm::Align(kBufferAlignment)));
+    if (global.getAddressSpace() == kLdsAddressSpace && global.isConstantUsed())
+      ldsBuffers.push_back(&global);
   }
+  for (llvm::GlobalVariable *buffer : ldsBuffers)
+    fixLdsSize(*buffer);
 
   for (llvm::Function &function : module) {
     if (function.isDeclaration())

@@ -132,6 +132,9 @@ static void optimize(Module &module, TargetMachine &machine) {
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
   builder.buildPerModuleDefaultPipeline(OptimizationLevel::O3)
       .run(module, modules);
+  // It only kept the optimiser off the LDS buffers.
+  if (GlobalVariable *used = module.getNamedGlobal("llvm.used"))
+    used->eraseFromParent();
 }
 
 static std::string emit(Module &module, TargetMachine &machine,

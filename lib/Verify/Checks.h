@@ -36,7 +36,7 @@ mlir::FunctionOpInterface getCallee(mlir::Operation *op);
 /// The bytes that one element of a buffer takes.
 int64_t getElementBytes(mlir::Type element, mlir::Operation *scope);
 
-/// The bytes of all LDS buffers, with the padding between them. Fails with an
+/// The bytes of all LDS buffers, each padded to its alignment. Fails with an
 /// error if one has no constant size.
 mlir::FailureOr<int64_t> measureLds(const KernelCode &code);
 

@@ -98,5 +98,5 @@ FailureOr<int64_t> autosched::measureLds(const KernelCode &code) {
   });
   if (!isConstant)
     return failure();
-  return total;
+  return llvm::alignTo(total, kBufferAlignment);
 }

@@ -12,12 +12,12 @@ gpu.module @kernels {
   }
 
   // The sizes alone add up to 65536.
-  // expected-error @below {{kernel needs 65551 bytes of LDS, but gfx942 allows 65536}}
+  // expected-error @below {{kernel needs 65552 bytes of LDS, but gfx942 allows 65536}}
   gpu.func @padding() workgroup(%a: memref<1xi8, #lds>, %b: memref<65535xi8, #lds>) kernel {
     gpu.return
   }
 
-  // expected-error @below {{kernel needs 66556 bytes of LDS, but gfx942 allows 65536}}
+  // expected-error @below {{kernel needs 66560 bytes of LDS, but gfx942 allows 65536}}
   gpu.func @strides() workgroup(%a: memref<128x129xf32, strided<[130, 1]>, #lds>) kernel {
     gpu.return
   }
