@@ -106,7 +106,8 @@ struct ErrorCollector : DiagnosticHandler {
       DiagnosticPrinterRawOStream printer(stream);
       info.print(printer);
     }
-    return true;
+    // LLVM prints the remarks that its `-pass-remarks` options ask for.
+    return info.getSeverity() != DS_Remark;
   }
 
   std::string &message;

@@ -1,0 +1,1 @@
+autosched_tool(autosched-test-audit Audit.cpp MLIR LINK AutoschedPipeline)
