@@ -120,8 +120,8 @@ Status Executor::Impl::enqueue(const std::vector<Step> &steps, uint32_t copy) {
 
 Result<double> Executor::Impl::runPoisoned(const std::vector<Step> &steps,
                                            Storage written) {
-  AUTOSCHED_TRY(memory.fill(written, poisonByte, stream.get()));
-  AUTOSCHED_TRY(memory.fill(Storage::Workspace, poisonByte, stream.get()));
+  AUTOSCHED_TRY(memory.poison(written, poisonByte, stream.get()));
+  AUTOSCHED_TRY(memory.poison(Storage::Workspace, poisonByte, stream.get()));
   AUTOSCHED_TRY(memory.fill(Storage::StatusWord, 0, stream.get()));
   Result<double> elapsedUs = timer->timeOnce([&] { return enqueue(steps, 0); });
   AUTOSCHED_TRY(elapsedUs);

@@ -14,6 +14,9 @@
 #include <map>
 #include <mutex>
 
+/// Finds a function of Emulator.h, or null if the library is a real HIP.
+#define AUTOSCHED_FIND(library, name) (library).find<decltype(name)>(#name)
+
 namespace autosched::runtime {
 
 namespace {
@@ -23,6 +26,7 @@ enum DeviceAttribute {
   L2CacheSize = 19,
   MaxThreadsPerBlock = 56,
   MultiprocessorCount = 63,
+  MaxRegistersPerBlock = 71,
   MaxSharedMemoryPerBlock = 74,
   WarpSize = 87,
 };
@@ -72,6 +76,12 @@ public:
   Result<StreamHandle> createStream() override { return query(streamCreate); }
   Result<EventHandle> createEvent() override { return query(eventCreate); }
 
+  void markUnwritten(DevicePointer pointer, uint64_t sizeBytes) override {
+    if (auto *mark = AUTOSCHED_FIND(loaded, autoschedEmulatorMarkUnwritten))
+      mark(pointer, sizeBytes);
+  }
+  std::vector<KernelCounters> takeCounters() override;
+
 private:
   static void *toAddress(DevicePointer pointer) {
     return reinterpret_cast<void *>(pointer);
@@ -91,6 +101,7 @@ private:
     return query(graphInstantiate, graph, nullptr, nullptr, 0);
   }
 
+  VendorLibrary loaded;
   int device = 0;
   std::string runtimeVersion;
   PropertiesLayout layout = hip6Layout;
@@ -183,11 +194,17 @@ Status HipDriver::open(const DriverOptions &options) {
   Result<VendorLibrary> library = openLibrary(options);
   AUTOSCHED_TRY(library);
   AUTOSCHED_TRY(bindEntries(*library));
+  loaded = *library;
   // Known by its symbols, so that under no name does it pass for a real GPU.
-  getEmulatorError = library->find<decltype(autoschedEmulatorGetLastError)>(
-      "autoschedEmulatorGetLastError");
+  getEmulatorError = AUTOSCHED_FIND(loaded, autoschedEmulatorGetLastError);
   if (options.kind == DriverKind::Emulator)
     AUTOSCHED_TRY(startEmulator(*library, options.chip));
+  if (auto *enable = AUTOSCHED_FIND(loaded, autoschedEmulatorCheckHazards);
+      enable && options.checksHazards)
+    enable(true);
+  if (auto *enable = AUTOSCHED_FIND(loaded, autoschedEmulatorCountEvents);
+      enable && options.countsEvents)
+    enable(true);
 
   Result<int> version = query(runtimeGetVersion);
   AUTOSCHED_TRY(version);
@@ -198,6 +215,9 @@ Status HipDriver::open(const DriverOptions &options) {
     return fail(runtimeVersion, " is too old: version 5 or later is needed");
 
   // Counting comes first, since without a GPU hipInit gives a misleading error.
+  constexpr int noDevice = 100;
+  if (int count = 0; deviceGetCount.function(&count) == noDevice)
+    return fail("no AMD GPU found by ", runtimeVersion);
   Result<int> ordinal = chooseDevice(options.chip);
   AUTOSCHED_TRY(ordinal);
   device = *ordinal;
@@ -231,6 +251,7 @@ Status HipDriver::queryDevice(int ordinal) {
       .maxThreadsPerWorkgroup = get(MaxThreadsPerBlock),
       .ldsBytesPerWorkgroup = get(MaxSharedMemoryPerBlock),
       .clockKHz = get(ClockRate),
+      .registersPerWorkgroup = get(MaxRegistersPerBlock),
       .l2CacheBytes = get(L2CacheSize),
   };
   std::memcpy(&properties.memoryBytes, raw + layout.totalGlobalMem,
@@ -254,6 +275,17 @@ Result<ModuleHandle> HipDriver::loadModule(std::string_view codeObject) {
   std::lock_guard lock(imagesMutex);
   images[*module] = std::move(image);
   return module;
+}
+
+std::vector<KernelCounters> HipDriver::takeCounters() {
+  std::vector<KernelCounters> kernels;
+  auto receive = [](void *list, const char *kernel,
+                    const emulator::Counters *counters) {
+    static_cast<decltype(kernels) *>(list)->push_back({kernel, *counters});
+  };
+  if (auto *take = AUTOSCHED_FIND(loaded, autoschedEmulatorTakeCounters))
+    take(receive, &kernels);
+  return kernels;
 }
 
 void HipDriver::release(ModuleHandle module) {

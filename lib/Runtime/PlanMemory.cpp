@@ -61,6 +61,14 @@ Status PlanMemory::fill(Storage storage, uint8_t byte, StreamHandle stream) {
   return {};
 }
 
+Status PlanMemory::poison(Storage storage, uint8_t byte, StreamHandle stream) {
+  AUTOSCHED_TRY(fill(storage, byte, stream));
+  for (const auto &[key, memory] : allocations)
+    if (key.first == storage)
+      driver.markUnwritten(memory.get(), memory.getSizeBytes());
+  return {};
+}
+
 Status PlanMemory::replicateParameters(uint32_t count, StreamHandle stream) {
   uint64_t totalBytes = 0;
   if (__builtin_mul_overflow(count - 1, parameterBytes, &totalBytes))

@@ -27,6 +27,8 @@ public:
 
   /// Overwrites all memory of one kind.
   Status fill(Storage storage, uint8_t byte, StreamHandle stream);
+  /// Like `fill`, but the emulator takes the memory for unwritten.
+  Status poison(Storage storage, uint8_t byte, StreamHandle stream);
 
   /// The size of the parameters, constants and persistent arena that a call
   /// reads.

@@ -1,5 +1,6 @@
 # RUN: %python %s %{emulator} gfx803 | FileCheck %s --check-prefixes=CHECK,GFX803
 # RUN: %python %s %{emulator} gfx942 | FileCheck %s
+# RUN: %python %s %{emulator} gfx1030 | FileCheck %s
 """Each fault is an error that says where it happened, and spoils nothing after it."""
 
 import ctypes
@@ -18,7 +19,7 @@ run = partial(device.run, module)
 out = np.zeros(256, np.int32)
 
 # CHECK: 700 hipErrorIllegalAddress: kernel 'write_global', instruction '{{flat|global}}_store_dword {{.*}}' at byte {{[0-9]+}},
-# CHECK-SAME: workgroup (1, 0, 0), thread (127, 0, 0), wave 1: lane 63 writes 4 bytes at global address 0x{{[0-9a-f]+}}, offset 1024 of an allocation of 1024 bytes
+# CHECK-SAME: workgroup (1, 0, 0), thread (127, 0, 0), wave {{1: lane 63|3: lane 31}} writes 4 bytes at global address 0x{{[0-9a-f]+}}, offset 1024 of an allocation of 1024 bytes
 report(run, "write_global", [2], [128], out, 1)
 # CHECK: workgroup (0, 0, 0), thread (0, 0, 0), wave 0: lane 0 writes {{.*}} offset -4 of an allocation of 1024 bytes
 report(run, "write_global", [2], [128], out, -1)
@@ -35,7 +36,7 @@ for pointer in freed, ctypes.c_void_p(out.ctypes.data), ctypes.c_void_p():
 
 # CHECK: 700 {{.*}} 's_load_dword {{.*}} the wave reads 4 bytes {{.*}} offset 1024 of an allocation of 1024 bytes
 report(run, "read_scalar", [1], [64], out, out, 256)
-# CHECK: 700 {{.*}} 'ds_read_b32 {{.*}} lane 62 reads 4 bytes at LDS address 0x100, but the workgroup has 256 bytes
+# CHECK: 700 {{.*}} 'ds_read_b32 {{.*}} lane {{62|30}} reads 4 bytes at LDS address 0x100, but the workgroup has 256 bytes
 report(run, "read_lds", [1], [64], out, 2)
 # CHECK: 700 {{.*}} lane 0 reads 4 bytes at scratch address 0x{{[0-9a-f]+}}, but a lane has {{[0-9]+}} bytes
 report(run, "read_scratch", [1], [64], out, 100)
@@ -52,7 +53,7 @@ assert (run("read_scratch", [1], [64], out, 0)[:64] == POISON).all()
 assert (run("read_register", [1], [64], out)[:64] == POISON).all()
 assert (device.download(device.allocate(1024), out.copy()) == POISON).all()
 
-# CHECK: 719 hipErrorLaunchFailure: {{.*}} 's_barrier' {{.*}} wave 1: wave 0 ended without reaching this barrier
+# CHECK: 719 hipErrorLaunchFailure: {{.*}} 's_barrier' {{.*}} wave {{1|2}}: wave 0 ended without reaching this barrier
 report(run, "skip_barrier", [1], [128], out, 64)
 run("skip_barrier", [1], [128], out, 0)
 
@@ -67,7 +68,7 @@ run("spin", [1], [64], out, 0)
 # CHECK: 719 {{.*}} unsupported operand 'ttmp0'
 # CHECK: 719 {{.*}} '.long 0xffffffff' {{.*}} unsupported opcode
 # CHECK: 719 {{.*}} unsupported float mode 0x{{.}}1
-# CHECK: 700 {{.*}} no instruction starts at 0xffffffffffffffff
+# CHECK: 700 {{.*}} no instruction starts at 0xffffffff{{(ffffffff)?$}}
 unknown = [f"unknown_{part}" for part in ("opcode", "modifier", "operand", "encoding")]
 for name in "trap", *unknown, "round_upwards", "jump_away":
     report(run, name, [1], [64], out)

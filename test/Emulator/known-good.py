@@ -46,6 +46,12 @@ def check_products(run):
     assert_array_equal(found, expected)
 
 
+def check_matrix_cores(run, lanes):
+    a, b = draw(32, 64, dtype=np.float16), draw(64, 48, dtype=np.float16)
+    product = run("matmul_on_cores", [3, 2], [lanes], zeros(32, 48), a, b, 48, 64)
+    assert_allclose(product, a.astype(float) @ b, atol=1e-5)
+
+
 def check_maps_and_reductions(run):
     a, b = draw(100), draw(100)
     assert_array_equal(run("add", [2], [64], zeros(100), a, b, 100), a + b)
@@ -76,6 +82,10 @@ BUILDS = [
     ["-O0", "-mcode-object-version=4"],
     ["-O1", "-mllvm", "-amdgpu-kernarg-preload-count=8"],
 ]
+WITH_MATRIX_CORES = [
+    *((chip, 64) for chip in ("gfx908", "gfx90a", "gfx942", "gfx950")),
+    *((chip, 32) for chip in ("gfx1100", "gfx1151", "gfx1201")),
+]
 for target in TARGETS:
     device = Device(sys.argv[1], target.chip)
     for flags in BUILDS:
@@ -83,3 +93,5 @@ for target in TARGETS:
         module = device.load(target.compile(INPUTS / "known-good.cl", *flags))
         for check in check_products, check_maps_and_reductions:
             check(partial(device.run, module))
+        if target in WITH_MATRIX_CORES:
+            check_matrix_cores(partial(device.run, module), target.lanes)

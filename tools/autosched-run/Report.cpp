@@ -5,9 +5,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Report.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
 using namespace autosched;
+using emulator::Counter;
 using runtime::Verdict;
 
 static constexpr int kJsonVersion = 1;
@@ -22,6 +24,40 @@ static llvm::StringRef getName(Verdict verdict) {
     return "inconclusive";
   }
   llvm_unreachable("unknown verdict");
+}
+
+/// Prints nothing if the kernel has no such access.
+static void printTraffic(llvm::StringRef kind, uint64_t bytes,
+                         uint64_t transactions, uint64_t transactionBytes,
+                         llvm::raw_ostream &os) {
+  if (transactions)
+    os << llvm::formatv(
+        "    global {0}: {1} bytes in {2} transactions, {3:P0} coalesced\n",
+        kind, bytes, transactions, double(bytes) / transactionBytes);
+}
+
+static void printCounters(const runtime::KernelCounters &kernel,
+                          llvm::raw_ostream &os) {
+  const emulator::Counters &counts = kernel.counters;
+  os << llvm::formatv("  {0}: launches {1}, waves {2}\n    instructions: {3}",
+                      kernel.kernel, counts[Counter::Launches],
+                      counts[Counter::Waves], counts[Counter::Instructions]);
+  for (auto index = size_t(Counter::VectorInstructions);
+       index <= size_t(Counter::WaitInstructions); ++index)
+    if (counts.values[index])
+      os << ", " << emulator::counterNames[index] << " "
+         << counts.values[index];
+  os << "\n";
+  printTraffic("loads", counts[Counter::LoadBytes],
+               counts[Counter::LoadTransactions],
+               counts[Counter::LoadTransactionBytes], os);
+  printTraffic("stores", counts[Counter::StoreBytes],
+               counts[Counter::StoreTransactions],
+               counts[Counter::StoreTransactionBytes], os);
+  if (counts[Counter::LdsCycles])
+    os << llvm::formatv("    LDS: {0} cycles, {1} of them bank conflicts\n",
+                        counts[Counter::LdsCycles],
+                        counts[Counter::LdsConflictCycles]);
 }
 
 void autosched::printReport(const RunReport &report, llvm::raw_ostream &os) {
@@ -40,6 +76,8 @@ void autosched::printReport(const RunReport &report, llvm::raw_ostream &os) {
   if (report.timing)
     os << "; " << report.timing->str();
   os << "\n";
+  for (const runtime::KernelCounters &kernel : report.kernels)
+    printCounters(kernel, os);
 }
 
 static void writeTiming(const runtime::Timing &timing,
@@ -57,15 +95,30 @@ static void writeTiming(const runtime::Timing &timing,
   json.attribute("used_graph", timing.usedGraph);
 }
 
+static std::string toUtf8(const std::string &name) {
+  return llvm::json::isUTF8(name) ? name : llvm::json::fixUTF8(name);
+}
+
+static void writeCounters(const runtime::KernelCounters &kernel,
+                          llvm::json::OStream &json) {
+  json.attribute("name", toUtf8(kernel.kernel));
+  for (auto [name, value] :
+       llvm::zip_equal(emulator::counterNames, kernel.counters.values))
+    json.attribute(name, value);
+}
+
 static void writeFunction(const RunReport &report, llvm::json::OStream &json) {
-  json.attribute("name", llvm::json::isUTF8(report.function)
-                             ? report.function
-                             : llvm::json::fixUTF8(report.function));
+  json.attribute("name", toUtf8(report.function));
   json.attribute("error", report.hasError);
   if (std::optional<Verdict> verdict = report.getVerdict())
     json.attribute("check", getName(*verdict));
   if (report.timing)
     writeTiming(*report.timing, json);
+  if (!report.kernels.empty())
+    json.attributeArray("kernels", [&] {
+      for (const runtime::KernelCounters &kernel : report.kernels)
+        json.object([&] { writeCounters(kernel, json); });
+    });
 }
 
 void autosched::writeJson(llvm::ArrayRef<RunReport> reports,

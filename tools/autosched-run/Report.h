@@ -11,7 +11,7 @@
 
 namespace autosched {
 
-/// Prints one line.
+/// Prints one line, and then the counters of each kernel, if any.
 void printReport(const RunReport &report, llvm::raw_ostream &os);
 
 /// Writes the format that docs/running.md describes. `device` may be null.

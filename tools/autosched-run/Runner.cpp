@@ -31,14 +31,20 @@ std::optional<Verdict> RunReport::getVerdict() const {
 runtime::Status Runner::openDevice(const std::string &chip) {
   if (driver)
     return {};
-  auto opened = runtime::openDriver({options.driver, chip});
+  auto open = [&](DriverKind kind) {
+    return runtime::openDriver({.kind = kind,
+                                .chip = chip,
+                                .checksHazards = options.checksHazards,
+                                .countsEvents = options.countsEvents});
+  };
+  auto opened = open(options.driver);
   if (opened) {
     driver = std::move(*opened);
     llvm::WithColor::note()
         << "running " << chip << " code on " << getDevice()->name << " ("
         << runtime::getName(getDevice()->driver) << ")\n";
   } else if (options.driver == DriverKind::Auto) {
-    auto emulator = runtime::openDriver({DriverKind::Emulator, chip});
+    auto emulator = open(DriverKind::Emulator);
     if (!emulator)
       return runtime::fail(opened.message(), "; and ", emulator.message());
     driver = std::move(*emulator);
@@ -116,11 +122,14 @@ LogicalResult Runner::run(func::FuncOp entry, RunReport &report) {
   if (failed(test))
     return failure();
 
+  // Drops what timing the last function has added.
+  driver->takeCounters();
   FailureOr<Tensors> results =
       isHostCode ? runHostCode(entry, test->inputs)
                  : check(runPlan(std::move(*plan), test->inputs), entry);
   if (failed(results))
     return failure();
+  report.kernels = driver->takeCounters();
   for (auto [path, result] : llvm::zip(options.outputs, *results))
     if (failed(check(runtime::writeNpy(path, result), entry)))
       return failure();

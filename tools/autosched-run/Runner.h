@@ -26,6 +26,9 @@ struct RunOptions {
   std::optional<double> tolerance;
   /// If set, the function is timed.
   std::optional<runtime::TimingOptions> timing;
+  /// These two are the emulator's.
+  bool checksHazards = false;
+  bool countsEvents = false;
 };
 
 struct RunReport {
@@ -33,6 +36,7 @@ struct RunReport {
   /// One for each result, if the function was checked.
   std::optional<std::vector<runtime::Comparison>> comparisons;
   std::optional<runtime::Timing> timing;
+  std::vector<runtime::KernelCounters> kernels;
   /// Set if the function could not be run; the reason is already printed.
   bool hasError = false;
 

@@ -62,12 +62,21 @@ struct Flags {
   cl::opt<bool> benchmark{
       "benchmark", cl::cat(running),
       cl::desc("Print the mean, standard deviation and median time of a call")};
+  cl::opt<bool> hazards{
+      "hazards", cl::cat(running),
+      cl::desc(
+          "Run in the emulator, and fail on races, missing waits and reads of "
+          "unwritten memory (with --check, the emulator does so unless this is "
+          "false)")};
+  cl::opt<bool> counters{
+      "counters", cl::cat(running),
+      cl::desc("Run in the emulator, and print each kernel's counters")};
   cl::opt<std::string> json{
       "json", cl::value_desc("file"), cl::cat(running),
       cl::desc("Also write {version, device, chip, on, runtime, functions: "
                "[{name, error, check, source, mean_us, stddev_us, median_us, "
                "min_us, calls_per_graph, samples, warmup_samples, "
-               "parameter_copies, flush_bytes, used_graph}]}")};
+               "parameter_copies, flush_bytes, used_graph, kernels}]}")};
 
   cl::opt<uint32_t> callsPerGraph{
       "calls-per-graph", cl::cat(timing),
@@ -104,6 +113,11 @@ static RunOptions getRunOptions(const Flags &flags) {
                      .outputs = {flags.outputs.begin(), flags.outputs.end()},
                      .seed = flags.seed,
                      .tolerance = ifGiven(flags.tolerance)};
+  options.checksHazards =
+      ifGiven(flags.hazards).value_or(flags.check.getNumOccurrences() != 0);
+  options.countsEvents = flags.counters;
+  if (flags.counters || flags.hazards)
+    options.driver = DriverKind::Emulator;
   if (flags.benchmark)
     options.timing = {.callsPerGraph = ifGiven(flags.callsPerGraph),
                       .samples = ifGiven(flags.samples),
@@ -189,6 +203,9 @@ int main(int argc, char **argv) {
       argc, argv, "Runs, checks and times a module that autosched lowered\n");
   if (!(flags.tolerance >= 0 && std::isfinite(flags.tolerance.getValue())))
     return fail("--tolerance must be finite and not negative");
+  if ((flags.counters || flags.hazards) &&
+      (flags.on == DriverKind::Hip || flags.on == DriverKind::Cuda))
+    return fail("--counters and --hazards need the emulator, not a GPU");
 
   DialectRegistry registry;
   registerAllDialects(registry);

@@ -7,10 +7,12 @@
 #ifndef AUTOSCHED_RUNTIME_DRIVER_H
 #define AUTOSCHED_RUNTIME_DRIVER_H
 
+#include "autosched/Emulator/Counters.h"
 #include "autosched/Runtime/Result.h"
 
 #include <array>
 #include <memory>
+#include <vector>
 
 namespace autosched::runtime {
 
@@ -33,6 +35,10 @@ struct DriverOptions {
   std::string chip;
   /// The HIP or CUDA library to load in place of the usual one.
   std::string library;
+  /// The emulator fails on races, missing waits and reads of unwritten memory.
+  bool checksHazards = false;
+  /// The emulator counts events, for `Driver::takeCounters`.
+  bool countsEvents = false;
 };
 
 /// What the driver says about a device. A limit that it does not report is 0.
@@ -51,6 +57,7 @@ struct DeviceProperties {
   int64_t ldsBytesPerWorkgroup = 0;
   int64_t clockKHz = 0;
   int64_t memoryBytes = 0;
+  int64_t registersPerWorkgroup = 0;
   int64_t l2CacheBytes = 0;
 
   /// Whether this device runs code compiled for `targetChip`: the same AMD
@@ -66,6 +73,11 @@ using KernelHandle = struct OpaqueKernel *;
 using StreamHandle = struct OpaqueStream *;
 using EventHandle = struct OpaqueEvent *;
 using GraphHandle = struct OpaqueGraph *;
+
+struct KernelCounters {
+  std::string kernel;
+  emulator::Counters counters;
+};
 
 /// One GPU. Operations that take a stream are queued on it and return at once.
 class Driver {
@@ -120,6 +132,12 @@ public:
   virtual Result<GraphHandle> endCapture(StreamHandle stream) = 0;
   virtual void release(GraphHandle graph) = 0;
   virtual Status replay(GraphHandle graph, StreamHandle stream) = 0;
+
+  /// Tells the emulator that no kernel may read these bytes before it writes
+  /// them. A GPU ignores it.
+  virtual void markUnwritten(DevicePointer, uint64_t /*sizeBytes*/) {}
+  /// What the emulator has counted since the last call; nothing on a GPU.
+  virtual std::vector<KernelCounters> takeCounters() { return {}; }
 };
 
 /// Loads a driver into this process. The failure says what was tried; with the

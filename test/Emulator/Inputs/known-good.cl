@@ -10,7 +10,7 @@ add(global float *c, global const float *a, global const float *b, int n) {
     c[i] = a[i] + b[i];
 }
 
-#define MATMUL(name, Element, afterCopy)                                       \
+#define MATMUL(name, Element)                                       \
   KERNEL(16, 16)                                                               \
   name(global float *c, global const Element *a, global const Element *b,      \
        int m, int n, int k) {                                                  \
@@ -22,7 +22,7 @@ add(global float *c, global const float *a, global const float *b, int n) {
       aTile[y][x] = row < m && slab + x < k ? a[row * k + slab + x] : 0;       \
       bTile[y][x] =                                                            \
           column < n && slab + y < k ? b[(slab + y) * n + column] : 0;         \
-      afterCopy;                                                               \
+      synchronize();                                                               \
       for (int j = 0; j < 16; j++)                                             \
         sum += (float)aTile[y][j] * (float)bTile[j][x];                        \
       synchronize();                                                           \
@@ -31,9 +31,8 @@ add(global float *c, global const float *a, global const float *b, int n) {
       c[row * n + column] = sum;                                               \
   }
 
-MATMUL(matmul_f32, float, synchronize())
-MATMUL(matmul_f16, half, synchronize())
-MATMUL(matmul_without_barrier, float, )
+MATMUL(matmul_f32, float)
+MATMUL(matmul_f16, half)
 
 // Each thread keeps a 4x4 tile of the result in registers.
 KERNEL(64, 1)
@@ -159,3 +158,37 @@ packed_half(global half2 *out, global const half2 *a, global const half2 *b) {
   int i = GROUP_X * 64 + THREAD_X;
   out[i] = __builtin_elementwise_max(a[i] * b[i] + a[i], (half2)0);
 }
+
+// One wave multiplies a 16x16 tile. A lane holds `DEPTH` consecutive elements of
+// a row of A and of a column of B, and `ROWS` elements of a column of C.
+#if defined(__GFX12__) && WAVE == 32
+#define MULTIPLY __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12
+enum { DEPTH = 8, ROWS = 8, ROW_STEP = 1, GROUP_STEP = 8 };
+#elif defined(__GFX11__) && WAVE == 32
+#define MULTIPLY __builtin_amdgcn_wmma_f32_16x16x16_f16_w32
+enum { DEPTH = 16, ROWS = 8, ROW_STEP = 2, GROUP_STEP = 1 };
+#elif __has_builtin(__builtin_amdgcn_mfma_f32_16x16x16f16)
+#define MULTIPLY(...) __builtin_amdgcn_mfma_f32_16x16x16f16(__VA_ARGS__, 0, 0, 0)
+enum { DEPTH = 4, ROWS = 4, ROW_STEP = 1, GROUP_STEP = 4 };
+#endif
+
+#ifdef MULTIPLY
+KERNEL(WAVE, 1)
+matmul_on_cores(global float *c, global const half *a, global const half *b,
+                int n, int k) {
+  int group = THREAD_X / 16, row = GROUP_Y * 16, line = THREAD_X % 16;
+  int column = GROUP_X * 16 + line;
+  float __attribute__((ext_vector_type(ROWS))) sum = 0;
+  for (int slab = 0; slab < k; slab += 16) {
+    int first = slab + group * DEPTH % 16;
+    half __attribute__((ext_vector_type(DEPTH))) left, right;
+    for (int j = 0; j < DEPTH; j++) {
+      left[j] = a[(row + line) * k + first + j];
+      right[j] = b[(first + j) * n + column];
+    }
+    sum = MULTIPLY(left, right, sum);
+  }
+  for (int i = 0; i < ROWS; i++)
+    c[(row + group * GROUP_STEP + i * ROW_STEP) * n + column] = sum[i];
+}
+#endif

@@ -1,0 +1,125 @@
+// Kernels that are right if `wrong` is 0, and otherwise have one hazard.
+
+#include "opencl.h"
+
+#define LDS(name) volatile local int name[128]
+#define BARRIER_IF(condition)                                                  \
+  if (condition)                                                               \
+  synchronize()
+
+KERNEL(128, 1) read_after_write(global int *out, int wrong) {
+  LDS(shared);
+  shared[THREAD_X] = 0;
+  synchronize();
+  shared[THREAD_X] = THREAD_X + 1;
+  BARRIER_IF(!wrong);
+  if (THREAD_X == 70)
+    out[0] = shared[5];
+}
+
+KERNEL(128, 1) write_after_read(global int *out, int wrong) {
+  LDS(shared);
+  shared[THREAD_X] = 1;
+  synchronize();
+  if (THREAD_X == 5)
+    out[0] = shared[70];
+  BARRIER_IF(!wrong);
+  shared[THREAD_X] = 2;
+}
+
+// Waves may write the same value, and neighbouring bytes.
+KERNEL(128, 1) write_after_write(global int *out, int wrong) {
+  volatile local char shared[4];
+  shared[THREAD_X / 64] = THREAD_X / 64;
+  shared[2] = wrong ? THREAD_X / 64 : 7;
+}
+
+KERNEL(128, 1) atomic_after_write(global int *out, int wrong) {
+  local int sum;
+  if (THREAD_X == 0)
+    sum = wrong;
+  BARRIER_IF(!wrong);
+  __scoped_atomic_fetch_add(&sum, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP);
+  synchronize();
+  out[THREAD_X] = sum;
+}
+
+KERNEL(128, 1) unwritten_lds(global int *out, int wrong) {
+  LDS(shared);
+  if (THREAD_X < 128 - wrong)
+    shared[THREAD_X] = 1;
+  synchronize();
+  out[THREAD_X] = shared[127 - THREAD_X];
+}
+
+KERNEL(128, 1) copy(global int *restrict out, global const int *restrict in) {
+  out[THREAD_X] = in[THREAD_X];
+}
+
+KERNEL(128, 1) spread(global int *restrict out, global const int *restrict in) {
+  out[THREAD_X] = in[127];
+}
+
+#ifdef __GFX12__
+#define WAIT_GLOBAL(count) "s_wait_loadcnt " #count "\n"
+#define WAIT_LDS(count) "s_wait_dscnt " #count "\n"
+#define WAIT_SCALAR(count) "s_wait_kmcnt " #count "\n"
+#else
+#define WAIT_GLOBAL(count) "s_waitcnt vmcnt(" #count ")\n"
+#define WAIT_LDS(count) "s_waitcnt lgkmcnt(" #count ")\n"
+#define WAIT_SCALAR WAIT_LDS
+#endif
+
+// Issues two loads, waits, and uses the first.
+#define USE_FIRST(load, tail, wait, count, kind, address)                      \
+  __asm__ volatile(load " %1, %3" tail "\n" load " %2, %3" tail "\n"           \
+                   wait(count) "v_mov_b32 %0, %1\n" wait(0)                    \
+                   : "=&v"(value), "=&" kind(first), "=&" kind(second)         \
+                   : kind(address)                                             \
+                   : "memory")
+
+#define WAITS(name, load, tail, wait, enough, tooFew, kind, address)           \
+  KERNEL(128, 1) name(global int *out, int wrong) {                            \
+    LDS(shared);                                                               \
+    shared[THREAD_X] = 1;                                                      \
+    synchronize();                                                             \
+    int value, first, second;                                                  \
+    if (wrong)                                                                 \
+      USE_FIRST(load, tail, wait, tooFew, kind, address);                      \
+    else                                                                       \
+      USE_FIRST(load, tail, wait, enough, kind, address);                      \
+    out[THREAD_X] = value;                                                     \
+  }
+
+WAITS(wait_global, "flat_load_dword", "", WAIT_GLOBAL, 1, 2, "v", out)
+WAITS(wait_lds, "ds_read_b32", "", WAIT_LDS, 1, 2, "v", shared)
+// Scalar loads return in any order.
+WAITS(wait_scalar, "s_load_dword", ", 0", WAIT_SCALAR, 0, 1, "s",
+      __builtin_amdgcn_kernarg_segment_ptr())
+
+#ifdef __GFX12__
+// A barrier does not order what follows its signal.
+KERNEL(128, 1) write_after_signal(global int *out, int wrong) {
+  LDS(shared);
+  shared[THREAD_X] = 1;
+  __builtin_amdgcn_s_barrier_signal(-1);
+  if (wrong)
+    shared[THREAD_X] = 2;
+  __builtin_amdgcn_s_barrier_wait(-1);
+  out[THREAD_X] = shared[127 - THREAD_X];
+}
+
+KERNEL(128, 1) wait_without_signal(global int *out, int wrong) {
+  if (!wrong)
+    __builtin_amdgcn_s_barrier_signal(-1);
+  __builtin_amdgcn_s_barrier_wait(-1);
+}
+#endif
+
+#ifdef __GFX11__
+KERNEL(128, 1) wmma_halves_differ(global float8 *out, int wrong) {
+  half16 a = THREAD_X % (wrong ? 32 : 16);
+  float8 d = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, a, (float8)0);
+  out[THREAD_X % 16] = d;
+}
+#endif
