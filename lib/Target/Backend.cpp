@@ -23,6 +23,10 @@
 using namespace llvm;
 using namespace autosched;
 
+/// With this feature, LLVM 22 turns sums of byte products into `v_dot4`, and on
+/// the way takes any op with a product as its operand for an addition.
+static constexpr StringLiteral kAmdFeatures = "-dot7-insts";
+
 Expected<std::unique_ptr<TargetMachine>>
 autosched::createTargetMachine(const Device &device, NumericsAttr numerics) {
   // All of them, or lld would add the rest while other threads read the list.
@@ -45,8 +49,8 @@ autosched::createTargetMachine(const Device &device, NumericsAttr numerics) {
       numerics.getFma() ? FPOpFusion::Standard : FPOpFusion::Strict;
   options.MCOptions.AsmVerbose = device.isAmd();
   return std::unique_ptr<TargetMachine>(target->createTargetMachine(
-      triple, device.chip, device.isAmd() ? "" : kPtxFeatures, options,
-      Reloc::PIC_, /*CM=*/std::nullopt, CodeGenOptLevel::Aggressive));
+      triple, device.chip, device.isAmd() ? kAmdFeatures : kPtxFeatures,
+      options, Reloc::PIC_, /*CM=*/std::nullopt, CodeGenOptLevel::Aggressive));
 }
 
 namespace {
