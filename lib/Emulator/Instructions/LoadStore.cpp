@@ -153,7 +153,9 @@ struct Transfer {
   std::array<U16, Count> registers;
   std::array<Address, Count> addresses;
 
-  void operator()(Wave &wave) const {
+  void operator()(Wave &wave) const { run(wave, wave.v.data()); }
+  /// `registers` count from `file`.
+  void run(Wave &wave, Lanes *file) const {
     std::array<LanePointers, Count> pointers;
     uint8_t outOfRange[4] = {};
     for (unsigned piece = 0; piece < pieces; ++piece)
@@ -164,7 +166,7 @@ struct Transfer {
       wave.monitor->observe(wave,
                             {kind, bytes, pointers[piece], wave.getExec()});
     for (unsigned piece = 0; piece < pieces; ++piece)
-      move(pointers[piece], &wave.v[registers[piece]], wave.getExec());
+      move(pointers[piece], file + registers[piece], wave.getExec());
   }
 };
 
@@ -221,8 +223,59 @@ static AccessKind getKind(bool isStore) {
   return isStore ? AccessKind::Write : AccessKind::Read;
 }
 
+/// Makes a piece of each dword, since a buffer checks their ranges one by one.
+static Transfer<4> splitIntoDwords(Address address, unsigned firstRegister,
+                                   unsigned dwords, bool isStore) {
+  Transfer<4> transfer = {getResolver(address.space),
+                          isStore ? storeDwords<1> : loadDwords<1>, 4,
+                          getKind(isStore), dwords};
+  for (unsigned piece = 0; piece < dwords; ++piece, address.offset += 4) {
+    transfer.registers[piece] = firstRegister + piece;
+    transfer.addresses[piece] = address;
+  }
+  return transfer;
+}
+
+/// Decodes a load whose lanes' data go side by side into LDS, from m0 on.
+static Action decodeLoadToLds(Decoder &decoder, Space space,
+                              const Format &format) {
+  if (format.bytes != 4 && format.bytes != 16)
+    decoder.reject("only 4 and 16 bytes can be loaded into LDS");
+  Address address = takeAddress(decoder, space, [] {});
+  setQueue(decoder, space, /*returnsData=*/true);
+  Transfer<4> load =
+      splitIntoDwords(address, 0, format.getDwords(), /*isStore=*/false);
+  return decoder.emit([=, bytes = format.bytes](Wave &wave) {
+    Lanes data[4];
+    load.run(wave, data);
+    LanePointers pointers = {};
+    forActiveLanes(wave.getExec(), [&](unsigned lane) {
+      U64 at = U64(wave.s[m0Index] + address.offset) + U64(lane) * bytes;
+      if (at + bytes <= wave.lds.size())
+        pointers[lane] = &wave.lds[at];
+      else
+        wave.stop(
+            fail(Code::IllegalAddress,
+                 "lane {0} writes {1} bytes at LDS address {2:x}, but the "
+                 "workgroup has {3} bytes",
+                 lane, bytes, at, wave.lds.size()),
+            lane);
+    });
+    if (wave.state == Wave::State::Faulted)
+      return;
+    if (wave.monitor)
+      wave.monitor->observe(
+          wave, {AccessKind::Write, bytes, pointers, wave.getExec()});
+    (bytes == 4 ? storeDwords<1> : storeDwords<4>)(pointers, data,
+                                                   wave.getExec());
+  });
+}
+
 static Action decodeTransfer(Decoder &decoder, Space space,
                              const Format &format, bool isStore) {
+  if (!isStore && (decoder.takeFlag("lds") ||
+                   decoder.getMnemonic().starts_with("global_load_lds")))
+    return decodeLoadToLds(decoder, space, format);
   bool zeroesHalf = format.moveWithEcc && decoder.chip.hasEcc();
   Operand data;
   auto takeData = [&] {
@@ -248,17 +301,8 @@ static Action decodeTransfer(Decoder &decoder, Space space,
                     1,
                     {data.index},
                     {address}});
-
-  // A buffer checks the range of each dword on its own.
-  Transfer<4> transfer = {getResolver(space),
-                          isStore ? storeDwords<1> : loadDwords<1>, 4,
-                          getKind(isStore), format.getDwords()};
-  for (unsigned piece = 0; piece < transfer.pieces;
-       ++piece, address.offset += 4) {
-    transfer.registers[piece] = data.index + piece;
-    transfer.addresses[piece] = address;
-  }
-  return decoder.emit(transfer);
+  return decoder.emit(
+      splitIntoDwords(address, data.index, format.getDwords(), isStore));
 }
 
 /// Decodes `ds_read2` or `ds_write2`, whose offsets count `stride` elements.
@@ -346,6 +390,9 @@ static void addTransfers(OpcodeTable &table, llvm::ArrayRef<Format> formats,
 void addLoadStoreOpcodes(OpcodeTable &table) {
   addTransfers(table, loads, /*isStore=*/false);
   addTransfers(table, stores, /*isStore=*/true);
+  for (const char *name : {"dword", "dwordx4"})
+    table.add(Twine("global_load_lds_") + name,
+              table.decoders.at(std::string("global_load_") + name));
   for (const Format &format : transposingLoads)
     table.add(Twine("ds_read_") + format.ldsName, [&format](Decoder &decoder) {
       return decodeTransfer(decoder, Space::Lds, format, /*isStore=*/false);

@@ -67,7 +67,9 @@ KERNEL(64, 1) transpose(global int2 *out, global const int2 *in) {
   typedef __attribute__((vector_size(8))) short Shorts;
   typedef __attribute__((vector_size(8))) int Words;
   local int2 shared[64];
-  shared[THREAD_X] = in[THREAD_X];
+  for (int part = 0; part < 2; ++part)
+    __builtin_amdgcn_global_load_lds((global int *)in + part * 64 + THREAD_X,
+                                     &shared[part * 32], 4, 0, 0);
   synchronize();
   out[THREAD_X] = as_int2(
       __builtin_amdgcn_ds_read_tr16_b64_v4i16((local Shorts *)&shared[THREAD_X]));
