@@ -14,6 +14,11 @@
 #include <map>
 #include <mutex>
 
+// A test defines this to check each entry against HIP's own header.
+#ifndef AUTOSCHED_HIP_ENTRY
+#define AUTOSCHED_HIP_ENTRY(entry, name) entry, #name
+#endif
+
 /// Finds a function of Emulator.h, or null if the library is a real HIP.
 #define AUTOSCHED_FIND(library, name) (library).find<decltype(name)>(#name)
 
@@ -31,6 +36,7 @@ enum DeviceAttribute {
   WarpSize = 87,
 };
 enum CopyKind { HostToDevice = 1, DeviceToHost, DeviceToDevice, Inferred };
+constexpr int noDeviceError = 100;
 
 /// Offsets into hipDeviceProp_t, the only source of the chip's name. The
 /// device's name is at 0.
@@ -40,6 +46,7 @@ struct PropertiesLayout {
 };
 constexpr PropertiesLayout hip5Layout = {396, 256};
 constexpr PropertiesLayout hip6Layout = {1160, 288};
+constexpr size_t maxPropertiesBytes = 4096;
 
 class HipDriver final : public VendorDriver {
 public:
@@ -144,42 +151,47 @@ static Result<VendorLibrary> openLibrary(const DriverOptions &options) {
 
 Status HipDriver::bindEntries(VendorLibrary &library) {
   getErrorName = library.find<const char *(int)>("hipGetErrorName");
-  library.bind(init, "hipInit");
-  library.bind(runtimeGetVersion, "hipRuntimeGetVersion");
-  library.bind(deviceGetCount, "hipGetDeviceCount");
-  library.bind(setDevice, "hipSetDevice");
-  library.bind(deviceGetAttribute, "hipDeviceGetAttribute");
+  library.bind(AUTOSCHED_HIP_ENTRY(init, hipInit));
+  library.bind(AUTOSCHED_HIP_ENTRY(runtimeGetVersion, hipRuntimeGetVersion));
+  library.bind(AUTOSCHED_HIP_ENTRY(deviceGetCount, hipGetDeviceCount));
+  library.bind(AUTOSCHED_HIP_ENTRY(setDevice, hipSetDevice));
+  library.bind(AUTOSCHED_HIP_ENTRY(deviceGetAttribute, hipDeviceGetAttribute));
   // The plain symbol fills the old layout in every version.
-  if (!library.bindIfPresent(getDeviceProperties,
-                             "hipGetDevicePropertiesR0600")) {
-    library.bind(getDeviceProperties, "hipGetDeviceProperties");
+  if (!library.bindIfPresent(AUTOSCHED_HIP_ENTRY(
+          getDeviceProperties, hipGetDevicePropertiesR0600))) {
+    library.bind(
+        AUTOSCHED_HIP_ENTRY(getDeviceProperties, hipGetDeviceProperties));
     layout = hip5Layout;
   }
-  library.bind(memAlloc, "hipMalloc");
-  library.bind(memFree, "hipFree");
-  library.bind(memcpyAsync, "hipMemcpyAsync");
-  library.bind(memsetD8, "hipMemsetD8Async");
-  library.bind(memsetD16, "hipMemsetD16Async");
-  library.bind(memsetD32, "hipMemsetD32Async");
-  library.bind(moduleLoadData, "hipModuleLoadData");
-  library.bind(moduleUnload, "hipModuleUnload");
-  library.bind(moduleGetFunction, "hipModuleGetFunction");
-  library.bind(launchKernel, "hipModuleLaunchKernel");
-  library.bind(streamCreate, "hipStreamCreate");
-  library.bind(streamDestroy, "hipStreamDestroy");
-  library.bind(streamSynchronize, "hipStreamSynchronize");
-  library.bind(streamWaitEvent, "hipStreamWaitEvent");
-  library.bind(eventCreate, "hipEventCreate");
-  library.bind(eventDestroy, "hipEventDestroy");
-  library.bind(eventRecord, "hipEventRecord");
-  library.bind(eventSynchronize, "hipEventSynchronize");
-  library.bind(eventElapsedTime, "hipEventElapsedTime");
-  library.bindIfPresent(streamBeginCapture, "hipStreamBeginCapture");
-  library.bindIfPresent(streamEndCapture, "hipStreamEndCapture");
-  library.bindIfPresent(graphInstantiate, "hipGraphInstantiate");
-  library.bindIfPresent(graphDestroy, "hipGraphDestroy");
-  library.bindIfPresent(graphExecDestroy, "hipGraphExecDestroy");
-  library.bindIfPresent(graphLaunch, "hipGraphLaunch");
+  library.bind(AUTOSCHED_HIP_ENTRY(memAlloc, hipMalloc));
+  library.bind(AUTOSCHED_HIP_ENTRY(memFree, hipFree));
+  library.bind(AUTOSCHED_HIP_ENTRY(memcpyAsync, hipMemcpyAsync));
+  library.bind(AUTOSCHED_HIP_ENTRY(memsetD8, hipMemsetD8Async));
+  library.bind(AUTOSCHED_HIP_ENTRY(memsetD16, hipMemsetD16Async));
+  library.bind(AUTOSCHED_HIP_ENTRY(memsetD32, hipMemsetD32Async));
+  library.bind(AUTOSCHED_HIP_ENTRY(moduleLoadData, hipModuleLoadData));
+  library.bind(AUTOSCHED_HIP_ENTRY(moduleUnload, hipModuleUnload));
+  library.bind(AUTOSCHED_HIP_ENTRY(moduleGetFunction, hipModuleGetFunction));
+  library.bind(AUTOSCHED_HIP_ENTRY(launchKernel, hipModuleLaunchKernel));
+  library.bind(AUTOSCHED_HIP_ENTRY(streamCreate, hipStreamCreate));
+  library.bind(AUTOSCHED_HIP_ENTRY(streamDestroy, hipStreamDestroy));
+  library.bind(AUTOSCHED_HIP_ENTRY(streamSynchronize, hipStreamSynchronize));
+  library.bind(AUTOSCHED_HIP_ENTRY(streamWaitEvent, hipStreamWaitEvent));
+  library.bind(AUTOSCHED_HIP_ENTRY(eventCreate, hipEventCreate));
+  library.bind(AUTOSCHED_HIP_ENTRY(eventDestroy, hipEventDestroy));
+  library.bind(AUTOSCHED_HIP_ENTRY(eventRecord, hipEventRecord));
+  library.bind(AUTOSCHED_HIP_ENTRY(eventSynchronize, hipEventSynchronize));
+  library.bind(AUTOSCHED_HIP_ENTRY(eventElapsedTime, hipEventElapsedTime));
+  library.bindIfPresent(
+      AUTOSCHED_HIP_ENTRY(streamBeginCapture, hipStreamBeginCapture));
+  library.bindIfPresent(
+      AUTOSCHED_HIP_ENTRY(streamEndCapture, hipStreamEndCapture));
+  library.bindIfPresent(
+      AUTOSCHED_HIP_ENTRY(graphInstantiate, hipGraphInstantiate));
+  library.bindIfPresent(AUTOSCHED_HIP_ENTRY(graphDestroy, hipGraphDestroy));
+  library.bindIfPresent(
+      AUTOSCHED_HIP_ENTRY(graphExecDestroy, hipGraphExecDestroy));
+  library.bindIfPresent(AUTOSCHED_HIP_ENTRY(graphLaunch, hipGraphLaunch));
   return library.checkComplete();
 }
 
@@ -215,8 +227,7 @@ Status HipDriver::open(const DriverOptions &options) {
     return fail(runtimeVersion, " is too old: version 5 or later is needed");
 
   // Counting comes first, since without a GPU hipInit gives a misleading error.
-  constexpr int noDevice = 100;
-  if (int count = 0; deviceGetCount.function(&count) == noDevice)
+  if (int count = 0; deviceGetCount.function(&count) == noDeviceError)
     return fail("no AMD GPU found by ", runtimeVersion);
   Result<int> ordinal = chooseDevice(options.chip);
   AUTOSCHED_TRY(ordinal);
@@ -231,7 +242,7 @@ static bool isRdna(std::string_view chip) {
 }
 
 Status HipDriver::queryDevice(int ordinal) {
-  alignas(8) char raw[4096] = {};
+  alignas(8) char raw[maxPropertiesBytes] = {};
   AUTOSCHED_TRY(call(getDeviceProperties, raw, ordinal));
   auto getString = [&](size_t offset) {
     return std::string(raw + offset, strnlen(raw + offset, 256));

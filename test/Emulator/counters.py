@@ -7,10 +7,28 @@ import sys
 import numpy as np
 from hip import INPUTS, Device, Target
 
-NAMES = """launches waves instructions vector matrix scalar vector_memory scalar_memory
-    lds branch barrier wait load_bytes load_transactions load_transaction_bytes
-    store_bytes store_transactions store_transaction_bytes lds_cycles
-    lds_conflict_cycles""".split()
+NAMES = [
+    "launches",
+    "waves",
+    "instructions",
+    "vector",
+    "matrix",
+    "scalar",
+    "vector_memory",
+    "scalar_memory",
+    "lds",
+    "branch",
+    "barrier",
+    "wait",
+    "load_bytes",
+    "load_transactions",
+    "load_transaction_bytes",
+    "store_bytes",
+    "store_transactions",
+    "store_transaction_bytes",
+    "lds_cycles",
+    "lds_conflict_cycles",
+]
 Values = ctypes.POINTER(ctypes.c_uint64 * len(NAMES))
 Receiver = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p, Values)
 data = np.zeros(16384, np.int32)

@@ -19,6 +19,7 @@ SETUP_PROGRAMS = {
     "tools/demo.sh",
     "tools/lint.sh",
     "tools/setup.sh",
+    "tools/test-external.sh",
     "tools/test.sh",
 }
 

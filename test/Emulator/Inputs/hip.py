@@ -124,11 +124,9 @@ class Device:
         self.hipModuleLaunchKernel(function, *sizes, lds, stream, pointers, None)
 
     def run(self, module, name, grid, block, *arguments, lds=0):
-        """Runs a kernel on arrays and ints, and returns the first array afterwards."""
-        values = [
-            self.upload(x) if isinstance(x, np.ndarray) else ctypes.c_int(x)
-            for x in arguments
-        ]
+        """Runs a kernel on arrays, ints and C values, and returns the first array."""
+        converters = {np.ndarray: self.upload, int: ctypes.c_int}
+        values = [converters.get(type(x), lambda x: x)(x) for x in arguments]
         try:
             self.launch(module, name, grid, block, values, lds)
             return self.download(values[0], np.empty_like(arguments[0]))

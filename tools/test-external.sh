@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Usage: tools/test-external.sh
+#
+# Runs the tests that set autosched against other people's software: Triton's
+# kernels in the emulator, and the HIP binding against HIP's own headers and
+# libraries. The first run downloads 2 GB into .cache/external. It needs Debian
+# 12's apt, and micromamba for conda-forge's HIP; nothing is installed system-wide.
+
+# shellcheck source=tools/common.sh
+source "$(dirname "$0")/common.sh"
+take_no_arguments "$@"
+
+external=$root/.cache/external
+
+fetch_triton() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check triton==3.9.0 numpy==2.4.6
+}
+
+# The packages that HIP 5.2 needs beyond a base system.
+fetch_hip5() {
+  local package
+  mkdir "$1"
+  (cd "$1" && apt-get download -qq libamdhip64-dev libamdhip64-5 libamd-comgr2 \
+    libhsa-runtime64-1 libhsakmt1 libllvm15 libdrm2 libdrm-amdgpu1 libelf1 libnuma1)
+  for package in "$1"/*.deb; do
+    dpkg-deb --extract "$package" "$1" && rm "$package"
+  done
+}
+
+fetch_hip6() {
+  have micromamba || die "micromamba is needed to fetch HIP 6.3 from conda-forge"
+  micromamba create --yes --quiet --prefix "$1" --channel conda-forge \
+    hip-runtime-amd=6.3.3
+}
+
+mkdir -p "$external"
+for name in triton hip5 hip6; do
+  [[ -f $external/$name/fetched ]] && continue
+  say "Fetching $name into $external"
+  rm -rf "${external:?}/$name"
+  "fetch_$name" "$external/$name"
+  touch "$external/$name/fetched"
+done
+exec "$root/tools/test.sh" test/External --param "external=$external"
