@@ -121,6 +121,18 @@ static void writeFunction(const RunReport &report, llvm::json::OStream &json) {
     });
 }
 
+static void writeLimits(const runtime::DeviceProperties &device,
+                        llvm::json::OStream &json) {
+  json.attribute("compute_units", device.computeUnits);
+  json.attribute("wave_size", device.waveSize);
+  json.attribute("threads", device.maxThreadsPerWorkgroup);
+  json.attribute("lds_bytes", device.ldsBytesPerWorkgroup);
+  json.attribute("registers", device.registersPerWorkgroup);
+  json.attribute("clock_khz", device.clockKHz);
+  json.attribute("memory_bytes", device.memoryBytes);
+  json.attribute("l2_bytes", device.l2CacheBytes);
+}
+
 void autosched::writeJson(llvm::ArrayRef<RunReport> reports,
                           const runtime::DeviceProperties *device,
                           llvm::raw_ostream &os) {
@@ -132,6 +144,7 @@ void autosched::writeJson(llvm::ArrayRef<RunReport> reports,
       json.attribute("chip", device->chip);
       json.attribute("on", llvm::StringRef(runtime::getName(device->driver)));
       json.attribute("runtime", device->runtimeVersion);
+      json.attributeObject("limits", [&] { writeLimits(*device, json); });
     }
     json.attributeArray("functions", [&] {
       for (const RunReport &report : reports)

@@ -81,6 +81,7 @@ class Programs:
 
     bin_dir: Path
     scratch: Path
+    timeout_seconds: float | None = None
 
     @property
     def module(self) -> Path:
@@ -122,13 +123,17 @@ class Programs:
         program = self.bin_dir.absolute() / name
         if not program.exists():
             raise ToolError(f"there is no {program}; run tools/setup.sh, or pass --bin")
-        result = subprocess.run(
-            [program, *arguments],
-            stdout=subprocess.PIPE if quiet else sys.stderr,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
+        try:
+            result = subprocess.run(
+                [program, *arguments],
+                stdout=subprocess.PIPE if quiet else sys.stderr,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+                timeout=self.timeout_seconds,
+            )
+        except subprocess.TimeoutExpired as error:
+            raise ToolError(f"{name} did not end within {error.timeout:g} s") from None
         if result.returncode != 0:
             said = f":\n{result.stdout.strip()}" if quiet else ""
             raise ToolError(f"{name} exited with {result.returncode}{said}")
