@@ -17,7 +17,8 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
 
@@ -39,7 +40,7 @@ class Batch:
     device: str
     seed: int
     size: int
-    totals: Counter[str]
+    totals: Counter[str] = field(default_factory=Counter)
 
     def call(
         self, *command: str, check: bool = True
@@ -151,29 +152,31 @@ def main() -> int:
         default=[],
         help="a command to run autosched-run under",
     )
+    parser.add_argument("--jobs", type=int, default=1, help="batches to run at once")
     options = parser.parse_args()
-    if options.draws < 1 or options.batch < 1 or options.seed < 0:
-        parser.error("--draws and --batch must be positive, and --seed not negative")
+    if min(options.draws, options.batch, options.jobs) < 1 or options.seed < 0:
+        parser.error(
+            "--draws, --batch and --jobs must be positive, and --seed not negative"
+        )
     if not shutil.which("autosched-test-audit"):
         parser.error("put build/bin on PATH")
 
-    totals: Counter[str] = Counter()
-    devices = set()
+    batches = []
     firsts = range(0, options.draws, options.batch)
     for index, (first, device) in enumerate(zip(firsts, cycle(options.devices))):
         seed, size = options.seed + index, min(options.batch, options.draws - first)
-        batch = Batch(options.folder / f"{device}-{seed}", device, seed, size, totals)
-        failures = batch.run(options.wrap)
-        for failure in failures:
-            print(f"FAILED in {batch.folder}: {failure}", flush=True)
-        totals["failures"] += len(failures)
-        devices.add(device)
-        print(
-            f"{device}, seed {seed}: {first + size} draws, {dict(totals)}",
-            file=sys.stderr,
-        )
+        batches.append(Batch(options.folder / f"{device}-{seed}", device, seed, size))
+
+    totals: Counter[str] = Counter()
+    with ThreadPoolExecutor(options.jobs) as pool:
+        outcomes = pool.map(lambda batch: batch.run(options.wrap), batches)
+        for batch, failures in zip(batches, outcomes, strict=True):
+            for failure in failures:
+                print(f"FAILED in {batch.folder}: {failure}", flush=True)
+            totals.update(batch.totals, draws=batch.size, failures=len(failures))
+            print(f"{batch.device}, seed {batch.seed}: {dict(totals)}", file=sys.stderr)
     print(
-        f"{options.draws} draws on {len(devices)} devices: {totals['right']} right, "
+        f"{options.draws} draws on {len({x.device for x in batches})} devices: {totals['right']} right, "
         f"{totals['inconclusive']} inconclusive, {totals['failures']} failures\n"
         f"{totals['kernels']} kernels, {totals['with LDS']} with LDS; "
         f"rounding lowers the occupancy of {totals['rounded']}"

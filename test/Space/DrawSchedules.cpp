@@ -7,7 +7,8 @@
 //   autosched-test-draw FILE SEED
 //
 // FILE has a device and tasks. Prints it with a schedule for each task: a
-// random point of a random sketch. Lists the draws on standard error.
+// random point of a random sketch. Lists the draws on standard error,
+// each with what the cost model expects of its kernels.
 //
 //===----------------------------------------------------------------------===//
 
@@ -39,6 +40,24 @@ static std::optional<Decisions> draw(const Sketch &sketch, const Device &device,
   return std::nullopt;
 }
 
+/// Prints what the cost model expects of a kernel, summed over its waves.
+static void printProfile(const KernelProfile &kernel, const Device &device) {
+  int64_t waves =
+      kernel.getWorkgroups() *
+      llvm::divideCeilSigned(kernel.footprint.threads, device.waveSize);
+  auto sum = [&](double ThreadWork::*field) {
+    return std::llround(
+        waves * (kernel.steps * kernel.perStep.*field + kernel.once.*field));
+  };
+  llvm::errs() << " | waves=" << waves
+               << " barrier=" << sum(&ThreadWork::barriers) << " lds="
+               << sum(&ThreadWork::ldsReads) + sum(&ThreadWork::ldsWrites)
+               << " vector_memory="
+               << sum(&ThreadWork::globalLoads) + sum(&ThreadWork::globalStores)
+               << " vector="
+               << sum(&ThreadWork::arithmetic) + sum(&ThreadWork::addressing);
+}
+
 static void addSchedule(func::FuncOp task, const Device &device,
                         std::mt19937_64 &random) {
   auto sketches = deriveSketches(task, device);
@@ -58,6 +77,8 @@ static void addSchedule(func::FuncOp task, const Device &device,
     llvm::errs() << task.getName() << ": " << sketch->getName();
     for (auto [knob, value] : llvm::zip(sketch->getKnobs(), *decisions))
       llvm::errs() << ' ' << knob.name << '=' << value;
+    for (const KernelProfile &kernel : sketch->profile(*decisions))
+      printProfile(kernel, device);
     llvm::errs() << '\n';
     return;
   }
