@@ -16,6 +16,7 @@
 #include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -77,6 +78,18 @@ static LogicalResult checkConstantsHaveData(ModuleOp module) {
   return failure(result.wasInterrupted());
 }
 
+/// Canonicalization turns a load from the buffer of a tensor into a read of the
+/// tensor, which misses the stores in between. CSE still drops unused ops.
+static LogicalResult cleanUp(ModuleOp module) {
+  WalkResult search = module.walk([](bufferization::ToBufferOp op) {
+    return op.getReadOnly() ? WalkResult::advance() : WalkResult::interrupt();
+  });
+  PassManager passes(module.getContext());
+  passes.addPass(search.wasInterrupted() ? createCSEPass()
+                                         : createCanonicalizerPass());
+  return passes.run(module);
+}
+
 /// A gather that leaves its table would give a reference of garbage.
 static void checkGatherBounds(ModuleOp module) {
   module.walk([](tensor::ExtractOp op) {
@@ -126,9 +139,7 @@ LogicalResult reference::lowerToLLVM(ModuleOp module, func::FuncOp function,
   context->loadDialect<arith::ArithDialect, cf::ControlFlowDialect,
                        LLVM::LLVMDialect, memref::MemRefDialect,
                        scf::SCFDialect>();
-  PassManager cleanUp(context);
-  cleanUp.addPass(createCanonicalizerPass());
-  if (failed(cleanUp.run(module)) || failed(checkConstantsHaveData(module)))
+  if (failed(cleanUp(module)) || failed(checkConstantsHaveData(module)))
     return failure();
 
   checkGatherBounds(module);
