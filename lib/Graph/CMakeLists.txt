@@ -30,6 +30,7 @@ autosched_library(AutoschedGraph
   Task.cpp
   Transposer.cpp
   Weights.cpp
+  WidenSums.cpp
 
   MLIR
   LINK

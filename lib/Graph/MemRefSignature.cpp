@@ -6,7 +6,7 @@
 
 #include "MemRefSignature.h"
 #include "MemRefViews.h"
-#include "autosched/Graph/MemRefs.h"
+#include "autosched/Graph/Marks.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

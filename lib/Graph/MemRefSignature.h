@@ -20,7 +20,7 @@ bool needsNoMemory(mlir::func::FuncOp function,
 void markExclusiveArguments(mlir::func::FuncOp function);
 
 /// Once its ops are on tensors, replaces the loads and stores that remain with
-/// arguments and results, as MemRefs.h describes.
+/// arguments and results, as Marks.h describes.
 void convertSignature(mlir::func::FuncOp function);
 
 } // namespace autosched

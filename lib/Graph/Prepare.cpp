@@ -6,6 +6,7 @@
 
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Graph/Marks.h"
 #include "autosched/Graph/Passes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -93,6 +94,8 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
       passScalarsAsTensors(function);
       eraseUnusedOps(function);
       normalizeOps(function);
+      if (widenSums(function))
+        module->setAttr(kWideSumsAttrName, UnitAttr::get(&getContext()));
       arrangeOperands(function, *chosen);
       fuse(function);
       if (foldBatchNorms(function))

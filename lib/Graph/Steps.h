@@ -58,6 +58,10 @@ void passScalarsAsTensors(mlir::func::FuncOp function);
 /// Gives every elementwise op one form, and drops unused operands and results.
 void normalizeOps(mlir::func::FuncOp function);
 
+/// Accumulates sums of floats narrower than f32 in f32, if the numerics allow.
+/// Returns whether there was one.
+bool widenSums(mlir::func::FuncOp function);
+
 /// Makes contractions read the sources of their broadcast factors. A batch of
 /// products with one matrix then becomes one product with more rows.
 void foldBroadcastFactors(mlir::func::FuncOp function);

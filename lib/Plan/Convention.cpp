@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Plan/Convention.h"
-#include "autosched/Graph/MemRefs.h"
+#include "autosched/Graph/Marks.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/CheckedArithmetic.h"
 

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "MemRefWrapper.h"
-#include "autosched/Graph/MemRefs.h"
+#include "autosched/Graph/Marks.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

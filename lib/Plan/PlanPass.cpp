@@ -17,7 +17,7 @@
 #include "Outlining.h"
 #include "Temporaries.h"
 #include "autosched/Dialect/IR/Dialect.h"
-#include "autosched/Graph/MemRefs.h"
+#include "autosched/Graph/Marks.h"
 #include "autosched/Plan/Convention.h"
 #include "autosched/Plan/HostCode.h"
 #include "autosched/Plan/Passes.h"

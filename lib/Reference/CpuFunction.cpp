@@ -6,6 +6,7 @@
 
 #include "autosched/Reference/CpuFunction.h"
 #include "Lowering.h"
+#include "autosched/Graph/Marks.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
@@ -104,6 +105,8 @@ FailureOr<CpuFunction> CpuFunction::compile(func::FuncOp function,
   OwningOpRef<ModuleOp> module = reference::cloneWithCallees(function);
   auto copy = module->lookupSymbol<func::FuncOp>(name);
   copy.setPublic();
+  if (function->getParentOp()->hasAttr(kWideSumsAttrName))
+    reference::widenAccumulators(*module);
   if (failed(reference::lowerToLLVM(
           *module, copy, getWrittenArguments(function), compiled.assertions)))
     return failure();

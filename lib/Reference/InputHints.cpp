@@ -55,15 +55,18 @@ static void followUses(Value source, SymbolTableCollection &symbols,
         values.insert_range(getSuccessors(use, symbols));
 }
 
-/// If `use` is an index into a tensor, returns the largest valid one.
+/// If `use` is an index into a tensor or memref, returns the largest valid one.
 static std::optional<int64_t> getLastIndex(OpOperand &use) {
   unsigned index = use.getOperandNumber();
-  if (isa<tensor::ExtractOp, memref::LoadOp>(use.getOwner()) && index > 0) {
-    int64_t extent = cast<ShapedType>(use.getOwner()->getOperand(0).getType())
-                         .getDimSize(index - 1);
+  Operation *user = use.getOwner();
+  unsigned table = isa<memref::StoreOp>(user) ? 1 : 0;
+  if (isa<tensor::ExtractOp, memref::LoadOp, memref::StoreOp>(user) &&
+      index > table) {
+    int64_t extent = cast<ShapedType>(user->getOperand(table).getType())
+                         .getDimSize(index - table - 1);
     return ShapedType::isDynamic(extent) ? 0 : extent - 1;
   }
-  if (isa<OffsetSizeAndStrideOpInterface>(use.getOwner()) &&
+  if (isa<OffsetSizeAndStrideOpInterface>(user) &&
       use.get().getType().isIndex())
     return 0;
   return std::nullopt;
@@ -115,6 +118,9 @@ static std::optional<uint64_t> getFanIn(OpOperand &use) {
 
 static void hintFloat(Value value, runtime::PlanArgument &argument,
                       SymbolTableCollection &symbols) {
+  // One number is mostly a scale or an epsilon, and so is drawn positive.
+  argument.isParameter |= argument.spec.shape.size() <= 1 &&
+                          llvm::product_of(argument.spec.shape) == 1;
   followUses(value, symbols, [&](OpOperand &use) {
     Operation *user = use.getOwner();
     if (std::optional<uint64_t> fanIn = getFanIn(use)) {

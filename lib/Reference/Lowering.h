@@ -39,6 +39,9 @@ mlir::LogicalResult lowerToLLVM(mlir::ModuleOp module,
 void addEntry(mlir::ModuleOp module, mlir::func::FuncOp function,
               llvm::ArrayRef<unsigned> written);
 
+/// Makes the sums of floats narrower than f32 accumulate in f32.
+void widenAccumulators(mlir::ModuleOp module);
+
 /// Where it makes memory accesses contiguous, moves a parallel loop of each
 /// linalg op inside its reductions. Every element is still summed in order.
 void interchangeLoops(mlir::ModuleOp module);

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "TestCase.h"
-#include "autosched/Graph/MemRefs.h"
+#include "autosched/Graph/Marks.h"
 #include "autosched/Plan/Convention.h"
 #include "autosched/Reference/CpuFunction.h"
 #include "autosched/Reference/InputHints.h"
@@ -45,7 +45,9 @@ static FailureOr<func::FuncOp> findOriginal(func::FuncOp entry,
            << "the original has type " << original.getFunctionType()
            << ", but @" << entry.getName() << " was compiled from "
            << getOriginalSignature(entry);
-  // The reference reports the same arguments as results.
+  // The reference sums in the same types, and reports the same arguments.
+  if (Attribute mark = entry->getParentOp()->getAttr(kWideSumsAttrName))
+    module->setAttr(kWideSumsAttrName, mark);
   for (unsigned index : getWrittenArguments(entry))
     original.setArgAttr(index, kWrittenAttrName,
                         UnitAttr::get(entry.getContext()));

@@ -23,7 +23,8 @@ def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
        ops.
     3. Folds constants, assertions that hold and ops on empty tensors, and
        drops unused operands and results.
-    4. Stores images in the chosen `layout`, and repacks weights.
+    4. Accumulates sums of narrow floats in f32, stores images in the chosen
+       `layout`, and repacks weights.
     5. Fuses elementwise ops, also through reshapes and transposes, and folds
        batch norms into weights. Work on parameters alone is kept apart from
        the work of each call.

@@ -1,24 +1,23 @@
-//===- MemRefs.h - Attributes of functions that had memrefs -----*- C++ -*-===//
+//===- Marks.h - What the prepare stage tells later ones --------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
-//
-//
-// A public function that uses its memrefs only through linalg is prepared as a
-// function on tensors, which returns the final contents of the arguments that
-// it writes after its own results. Planning restores the signature.
-//
-//===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_GRAPH_MEMREFS_H
-#define AUTOSCHED_GRAPH_MEMREFS_H
+#ifndef AUTOSCHED_GRAPH_MARKS_H
+#define AUTOSCHED_GRAPH_MARKS_H
 
 #include "llvm/ADT/StringRef.h"
 
 namespace autosched {
 
-/// On such a function: its original type.
+/// On the module: its sums of narrow floats accumulate in f32, as must those of
+/// the reference that it is checked against.
+inline constexpr llvm::StringLiteral kWideSumsAttrName = "autosched.wide_sums";
+
+/// On a function that had memrefs: its original type. It now takes tensors, and
+/// returns the final contents of the arguments that it writes after its own
+/// results. Planning restores the signature.
 inline constexpr llvm::StringLiteral kMemRefsAttrName = "autosched.memrefs";
 /// On a memref argument that the function may write to.
 inline constexpr llvm::StringLiteral kWrittenAttrName = "autosched.written";
@@ -30,4 +29,4 @@ inline constexpr llvm::StringLiteral kArgumentAttrName = "autosched.argument";
 
 } // namespace autosched
 
-#endif // AUTOSCHED_GRAPH_MEMREFS_H
+#endif // AUTOSCHED_GRAPH_MARKS_H
