@@ -237,6 +237,8 @@ std::string autosched::describeTask(func::FuncOp task) {
   }
   if (linalg::GenericOp epilogue = getEpilogue(task))
     for (const std::string &word : describeBody(epilogue, /*isEpilogue=*/true))
-      name += "_" + word;
+      if (word != "cast" ||
+          getElementTypeOrSelf(epilogue.getResult(0)) != element)
+        name += "_" + word;
   return StringRef(name).take_front(kMaxNameLength).rtrim('_').str();
 }

@@ -35,11 +35,18 @@ static void widenAccumulator(RewriterBase &rewriter, linalg::GenericOp op) {
   Type wide = rewriter.getF32Type();
   arith::AddFOp sum = findNarrowSum(op);
   op.getRegionOutputArgs().front().setType(wide);
-  sum.getResult().setType(wide);
-  rewriter.setInsertionPoint(sum);
-  for (OpOperand &term : sum->getOpOperands())
-    if (term.get().getType() != wide)
-      term.set(arith::ExtFOp::create(rewriter, loc, wide, term.get()));
+  SmallVector<Operation *> widened;
+  for (Value term : sum->getOperands())
+    if (term.getDefiningOp<arith::MulFOp>() && term.hasOneUse())
+      widened.push_back(term.getDefiningOp());
+  widened.push_back(sum);
+  for (Operation *step : widened) {
+    step->getResult(0).setType(wide);
+    rewriter.setInsertionPoint(step);
+    for (OpOperand &operand : step->getOpOperands())
+      if (operand.get().getType() != wide)
+        operand.set(arith::ExtFOp::create(rewriter, loc, wide, operand.get()));
+  }
 
   rewriter.setInsertionPoint(op);
   OpOperand &output = *op.getDpsInitOperand(0);
