@@ -10,6 +10,7 @@ autosched_library(AutoschedGraph
   Elementwise.cpp
   Fold.cpp
   Fuse.cpp
+  Gathers.cpp
   Grouping.cpp
   Invariance.cpp
   InvariantWork.cpp

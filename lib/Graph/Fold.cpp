@@ -9,6 +9,7 @@
 #include "Steps.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -39,8 +40,56 @@ static LogicalResult narrowConstant(arith::TruncFOp op,
   return success();
 }
 
+/// Upstream folds the amounts only if that makes the result's type more static.
+static LogicalResult foldPadAmounts(tensor::PadOp op,
+                                    PatternRewriter &rewriter) {
+  auto lows = getConstantIntValues(op.getMixedLowPad());
+  auto highs = getConstantIntValues(op.getMixedHighPad());
+  if (op->getNumOperands() == 1 || !lows || !highs ||
+      tensor::PadOp::inferResultType(op.getSourceType(), *lows, *highs) !=
+          op.getType())
+    return failure();
+  rewriter.modifyOpInPlace(op, [&] {
+    op.getLowMutable().clear();
+    op.getHighMutable().clear();
+    op.setStaticLow(*lows);
+    op.setStaticHigh(*highs);
+  });
+  return success();
+}
+
+/// ONNX passes a new shape as a tensor, and leaves the type dynamic.
+static LogicalResult foldReshapeType(tensor::ReshapeOp op,
+                                     PatternRewriter &rewriter) {
+  DenseIntElementsAttr extents;
+  if (op.getResultType().hasStaticShape() ||
+      !isPlainTensor(op.getSource().getType()) ||
+      !matchPattern(op.getShape(), m_Constant(&extents)))
+    return failure();
+  auto shape = llvm::map_to_vector(extents, std::mem_fn(&APInt::getSExtValue));
+  if (llvm::any_of(shape, [](int64_t extent) { return extent < 0; }) ||
+      countElements(shape) != countElements(getShape(op.getSource())))
+    return failure();
+  Type type = RankedTensorType::get(shape, getElementTypeOrSelf(op.getType()));
+  if (!tensor::CastOp::areCastCompatible(type, op.getType()))
+    return failure();
+  rewriter.replaceOpWithNewOp<tensor::CastOp>(
+      op, op.getType(),
+      tensor::ReshapeOp::create(rewriter, op.getLoc(), type, op.getOperands()));
+  return success();
+}
+
+static LogicalResult foldAllocation(bufferization::AllocTensorOp op,
+                                    PatternRewriter &rewriter) {
+  if (op.getCopy() || op.getMemorySpace() || !isPlainTensor(op.getType()))
+    return failure();
+  rewriter.replaceOp(op, createEmpty(rewriter, op.getLoc(), op.getType()));
+  return success();
+}
+
 static bool isOurs(Operation *op) {
-  return isa<cf::AssertOp, affine::AffineApplyOp>(op) ||
+  return isa<affine::AffineApplyOp, bufferization::AllocTensorOp, cf::AssertOp>(
+             op) ||
          isa_and_present<arith::ArithDialect, linalg::LinalgDialect,
                          math::MathDialect, tensor::TensorDialect>(
              op->getDialect());
@@ -57,7 +106,10 @@ void autosched::foldConstants(func::FuncOp function) {
       tensor::CollapseShapeOp, tensor::ConcatOp, tensor::DimOp, tensor::EmptyOp,
       tensor::ExpandShapeOp, tensor::ExtractOp, tensor::ExtractSliceOp,
       tensor::GenerateOp, tensor::InsertSliceOp, tensor::PadOp>(patterns);
-  patterns.add(narrowConstant);
+  patterns.add(narrowConstant)
+      .add(foldPadAmounts)
+      .add(foldReshapeType)
+      .add(foldAllocation);
 
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {

@@ -90,8 +90,10 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
       foldEmptyOps(function);
       decomposeOps(function);
       decomposePlacements(function);
+      decomposeElementOps(function);
       mergeRepeatedOps(function);
       passScalarsAsTensors(function);
+      simplifyGathers(function);
       eraseUnusedOps(function);
       normalizeOps(function);
       if (widenSums(function))

@@ -52,8 +52,16 @@ void decomposeOps(mlir::func::FuncOp function);
 /// views as structured ops.
 void decomposePlacements(mlir::func::FuncOp function);
 
+/// Rewrites the ops that build a tensor from scalars as structured ops, so that
+/// no element crosses to the host between two kernels.
+void decomposeElementOps(mlir::func::FuncOp function);
+
 /// Turns the scalars that linalg ops take from the host into rank-0 tensors.
 void passScalarsAsTensors(mlir::func::FuncOp function);
+
+/// Makes an operand of each tensor that a body reads at an affine function of
+/// its indices, as front ends do to flip, repeat or resize. Such ops then fuse.
+void simplifyGathers(mlir::func::FuncOp function);
 
 /// Gives every elementwise op one form, and drops unused operands and results.
 void normalizeOps(mlir::func::FuncOp function);
