@@ -29,6 +29,7 @@ static constexpr ModelConstants kNvidia = {.launchUs = 0.6,
                                            .memoryLatencyClocks = 600,
                                            .dispatchClocks = 20,
                                            .cacheBytes = 48,
+                                           .addressClocks = 0,
                                            .memoryIssue = 1.3,
                                            .addressingIssue = 0.4,
                                            .matrixIssue = 1,
@@ -37,6 +38,7 @@ static constexpr ModelConstants kNvidia = {.launchUs = 0.6,
                                            .exposedLds = 0.3,
                                            .exposedCache = 0.63,
                                            .exposedMemory = 0.75,
+                                           .exposedMemoryAlone = 0.75,
                                            .overlap = 1.34,
                                            .overlapLostAlone = 0.26};
 
@@ -49,17 +51,39 @@ static constexpr ModelConstants kRdna = [] {
   return constants;
 }();
 
-static constexpr ModelConstants kGcn = [] {
-  ModelConstants constants = kRdna;
-  constants.barrierClocks = 580;
-  constants.memoryIssue = 0.5;
+/// From `autosched-study calibrate`, on times that Advanced Micro Devices, Inc.
+/// recorded on gfx906 and gfx908 for Tensile (MIT licence, commit a164ed70).
+static constexpr ModelConstants kGcn = {.launchUs = 2.5,
+                                        .barrierClocks = 165,
+                                        .memoryLatencyClocks = 538,
+                                        .dispatchClocks = 22.4,
+                                        .cacheBytes = 13.6,
+                                        .addressClocks = 41.2,
+                                        .memoryIssue = 0.927,
+                                        .addressingIssue = 1,
+                                        .matrixIssue = 1.07,
+                                        .arithmeticWait = 0.429,
+                                        .accessWait = 1.4,
+                                        .exposedLds = 0.24,
+                                        .exposedCache = 0.63,
+                                        .exposedMemory = 0.535,
+                                        .exposedMemoryAlone = 1.93,
+                                        .overlap = 1.34,
+                                        .overlapLostAlone = 0.189};
+
+/// From gfx90a on, each channel of L2 is twice as wide. This is not fitted.
+static constexpr ModelConstants kCdna2 = [] {
+  ModelConstants constants = kGcn;
+  constants.cacheBytes *= 2;
   return constants;
 }();
 
 const ModelConstants &autosched::getModelConstants(const Device &device) {
   if (!device.isAmd())
     return kNvidia;
-  return device.family == Family::RDNA ? kRdna : kGcn;
+  if (device.family == Family::RDNA)
+    return kRdna;
+  return device.hasUnifiedRegisterFile ? kCdna2 : kGcn;
 }
 
 namespace {
@@ -123,8 +147,10 @@ double KernelModel::getClocks(const ThreadWork &work, int64_t resident,
   double lds = threadsPerComputeUnit *
                (work.ldsReadBytes + work.ldsWriteBytes) /
                double(4 * device.ldsBanks);
-  double cache =
-      threadsPerComputeUnit * work.globalBytes / constants.cacheBytes;
+  double cache = threadsPerComputeUnit *
+                 (work.globalBytes / constants.cacheBytes +
+                  (work.globalLoads + work.globalStores) *
+                      constants.addressClocks / double(device.waveSize));
 
   double waits =
       ((work.arithmetic + work.addressing) * constants.arithmeticWait +
@@ -132,7 +158,8 @@ double KernelModel::getClocks(const ThreadWork &work, int64_t resident,
           integerClocks +
       work.barriers * constants.barrierClocks;
   if (work.globalLoads > 0)
-    waits = hidesLoads ? std::max(waits, constants.memoryLatencyClocks)
+    waits = hidesLoads ? std::max(waits, constants.memoryLatencyClocks /
+                                             double(kernel.prefetchSteps))
                        : waits + constants.memoryLatencyClocks;
 
   double norm =
@@ -177,9 +204,11 @@ double KernelModel::getMicroseconds() const {
   double memoryUs =
       kernel.distinctBytes / (1e3 * double(device.bandwidthGBPerSecond));
   double computeUs = clocks * std::pow(spilling, 4) / double(device.clockMhz);
+  double exposed =
+      resident > 1 ? constants.exposedMemory : constants.exposedMemoryAlone;
   // Among kernels on the roofline, the lightest is still the best.
   return constants.launchUs +
-         std::max(computeUs + constants.exposedMemory * memoryUs,
+         std::max(computeUs + exposed * memoryUs,
                   memoryUs / kAttainableBandwidth + computeUs / 16);
 }
 

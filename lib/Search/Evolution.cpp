@@ -19,11 +19,11 @@ static constexpr size_t kGenerations = 3;
 static constexpr size_t kObservedParents = 12;
 static constexpr double kCrossoverShare = 0.3;
 /// How many deviations below its mean a point is hoped to be.
-static constexpr double kOptimism = 1.5;
+static constexpr double kOptimism = 2;
 
 /// These three keep the cost of a proposal far below that of a trial.
 static constexpr size_t kProposalsPerEvolution = 4;
-static constexpr size_t kOffspring = 128;
+static constexpr size_t kOffspring = 256;
 static constexpr size_t kMaxFitted = 128;
 
 Evolution::Evolution(const SearchSpace &space, LearnedModel &model,

@@ -6,7 +6,6 @@
 
 #include "GaussianProcess.h"
 
-#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -19,45 +18,71 @@ static constexpr double kNoise = 0.03;
 static constexpr double kUsualDeviation = 0.15;
 static constexpr double kUsualDeviationWeight = 8;
 
-/// How alike the errors of two points are, by the steps between their knobs.
-static constexpr auto kCovarianceByDistance = [] {
-  constexpr double perStep = 0.85;
-  std::array<double, 64> table{1};
-  for (size_t distance = 1; distance < table.size(); ++distance)
-    table[distance] = table[distance - 1] * perStep;
-  return table;
-}();
+/// How much less alike two points are for each step between their knobs, and
+/// for each factor of e between their sizes. Many knobs barely change a kernel.
+static constexpr double kDistancePerStep = 0.03;
+static constexpr double kDistancePerSize = 0.3;
+/// Where there are no sizes to go by, a step stands for them too.
+static constexpr double kDistancePerBlindStep = 0.2;
 
 static double dot(llvm::ArrayRef<double> first, const double *second) {
   return std::inner_product(first.begin(), first.end(), second, 0.0);
 }
 
-double GaussianProcess::getCovariance(PointId first, PointId second) const {
-  SearchSpace::Coordinates left = space.getCoordinates(first);
-  SearchSpace::Coordinates right = space.getCoordinates(second);
-  if (left.front() != right.front())
-    return 0;
-  size_t distance = 0;
-  for (size_t axis = 1; axis < left.size(); ++axis)
-    distance += std::abs(left[axis] - right[axis]);
-  return kCovarianceByDistance[std::min(distance,
-                                        kCovarianceByDistance.size() - 1)];
+GaussianProcess::Place GaussianProcess::getPlace(PointId point) const {
+  Place place{space.getCoordinates(point), {}};
+  auto &[workgroups, threads, steps, arithmetic, loads, ldsBytes] = place.sizes;
+  double mostWork = -1;
+  for (const KernelProfile &kernel : space.getProfile(point)) {
+    double perStep =
+        kernel.perStep.arithmetic + kernel.perStep.matrixMultiplyAdds;
+    double work = double(kernel.getWorkgroups()) *
+                  double(kernel.footprint.threads * kernel.steps) * perStep;
+    if (work <= mostWork)
+      continue;
+    mostWork = work;
+    place.hasSizes = true;
+    workgroups = double(kernel.getWorkgroups());
+    threads = double(kernel.footprint.threads);
+    steps = double(kernel.steps);
+    arithmetic = perStep;
+    loads = kernel.perStep.globalLoads;
+    ldsBytes = double(kernel.footprint.ldsBytes);
+  }
+  for (double &size : place.sizes)
+    size = std::log(std::max(size, 1.0));
+  return place;
 }
 
-std::vector<double> GaussianProcess::project(PointId point) const {
+double GaussianProcess::getCovariance(const Place &first, const Place &second) {
+  if (first.coordinates.front() != second.coordinates.front())
+    return 0;
+  int steps = 0;
+  for (size_t axis = 1; axis < first.coordinates.size(); ++axis)
+    steps += std::abs(first.coordinates[axis] - second.coordinates[axis]);
+  if (!first.hasSizes)
+    return std::exp(-kDistancePerBlindStep * steps);
+  double sizes = 0;
+  for (size_t axis = 0; axis < first.sizes.size(); ++axis)
+    sizes += std::abs(first.sizes[axis] - second.sizes[axis]);
+  return std::exp(-kDistancePerStep * steps - kDistancePerSize * sizes);
+}
+
+std::vector<double> GaussianProcess::project(const Place &place) const {
   std::vector<double> result;
-  result.reserve(points.size() + 1);
-  for (auto [other, row] : llvm::zip_equal(points, factor))
-    result.push_back((getCovariance(point, other) - dot(result, row.data())) /
+  result.reserve(places.size() + 1);
+  for (auto [other, row] : llvm::zip_equal(places, factor))
+    result.push_back((getCovariance(place, other) - dot(result, row.data())) /
                      row.back());
   return result;
 }
 
 void GaussianProcess::expect(PointId point) {
-  std::vector<double> row = project(point);
+  Place place = getPlace(point);
+  std::vector<double> row = project(place);
   row.push_back(std::sqrt(std::max(kNoise, 1 + kNoise - dot(row, row.data()))));
   factor.push_back(std::move(row));
-  points.push_back(point);
+  places.push_back(place);
 }
 
 GaussianProcess::GaussianProcess(const SearchSpace &space,
@@ -83,13 +108,14 @@ GaussianProcess::GaussianProcess(const SearchSpace &space,
 }
 
 double GaussianProcess::getMean(PointId point) const {
+  Place place = getPlace(point);
   double mean = meanError;
   for (size_t index = 0; index < weights.size(); ++index)
-    mean += weights[index] * getCovariance(point, points[index]);
+    mean += weights[index] * getCovariance(place, places[index]);
   return mean;
 }
 
 double GaussianProcess::getDeviation(PointId point) const {
-  std::vector<double> known = project(point);
+  std::vector<double> known = project(getPlace(point));
   return scale * std::sqrt(std::max(0.0, 1 - dot(known, known.data())));
 }

@@ -9,11 +9,13 @@
 
 #include "SearchSpace.h"
 
+#include <array>
+
 namespace autosched {
 
-/// Takes points with similar knobs to err alike. Unlike trees, it learns from a
-/// single trial, and knows where it is unsure. Far from any observation it
-/// predicts their mean.
+/// Takes points with similar knobs and kernels to err alike. Unlike trees, it
+/// learns from a single trial, and knows where it is unsure. Far from any
+/// observation it predicts their mean.
 class GaussianProcess {
 public:
   /// Takes time cubic in the number of points.
@@ -28,13 +30,21 @@ public:
   double getDeviation(PointId point) const;
 
 private:
-  double getCovariance(PointId first, PointId second) const;
-  /// The covariances of `point` with `points`, divided by `factor`.
-  std::vector<double> project(PointId point) const;
+  /// Where a point lies: its knobs, and the logarithms of its kernels' sizes.
+  struct Place {
+    SearchSpace::Coordinates coordinates;
+    std::array<double, 6> sizes;
+    bool hasSizes = false;
+  };
+
+  Place getPlace(PointId point) const;
+  static double getCovariance(const Place &first, const Place &second);
+  /// The covariances of `place` with `places`, divided by `factor`.
+  std::vector<double> project(const Place &place) const;
 
   const SearchSpace &space;
   /// Those with an error come first, and have a weight.
-  std::vector<PointId> points;
+  std::vector<Place> places;
   std::vector<double> weights;
   /// The rows of the Cholesky factor of the points' covariances.
   std::vector<std::vector<double>> factor;

@@ -22,17 +22,18 @@ static constexpr double kChoiceSpread = 0.04;
 /// These are against the lost share of the best speed.
 static constexpr double kWeightOfErrors = 1;
 static constexpr double kWeightOfMeanError = 0.1;
-static constexpr double kWeightOfChanges = 0.002;
+static constexpr double kWeightOfChanges = 0.004;
 
 #define CONSTANT(name) std::pair(#name, &ModelConstants::name)
 static constexpr std::array kFitted = {
-    CONSTANT(barrierClocks),  CONSTANT(memoryLatencyClocks),
-    CONSTANT(dispatchClocks), CONSTANT(cacheBytes),
-    CONSTANT(memoryIssue),    CONSTANT(addressingIssue),
-    CONSTANT(matrixIssue),    CONSTANT(arithmeticWait),
-    CONSTANT(accessWait),     CONSTANT(exposedLds),
-    CONSTANT(exposedCache),   CONSTANT(exposedMemory),
-    CONSTANT(overlap),        CONSTANT(overlapLostAlone)};
+    CONSTANT(barrierClocks),      CONSTANT(memoryLatencyClocks),
+    CONSTANT(dispatchClocks),     CONSTANT(cacheBytes),
+    CONSTANT(addressClocks),      CONSTANT(memoryIssue),
+    CONSTANT(matrixIssue),        CONSTANT(arithmeticWait),
+    CONSTANT(accessWait),         CONSTANT(exposedLds),
+    CONSTANT(exposedCache),       CONSTANT(exposedMemory),
+    CONSTANT(exposedMemoryAlone), CONSTANT(overlap),
+    CONSTANT(overlapLostAlone)};
 
 namespace {
 /// Points that the model cannot tell apart are one, with their mean time.
@@ -51,18 +52,21 @@ struct SampledSweep {
 };
 } // namespace
 
-static std::vector<Sample> getSamples(const Sweep &sweep) {
+static std::vector<Sample> getSamples(const Sweep &sweep,
+                                      const ModelConstants &constants) {
   const SearchSpace &space = sweep.getSpace();
+  std::map<double, std::vector<PointId>> pointsOfEstimate;
+  for (PointId point = 0; point < space.size(); ++point)
+    pointsOfEstimate[estimateLatencyUs(space.getProfile(point),
+                                       space.getDevice(), constants)]
+        .push_back(point);
   std::vector<Sample> samples;
-  for (PointId first = 0, end = 0; first < space.size(); first = end) {
-    double sum = 0;
-    for (; end < space.size() &&
-           space.getPredictedUs(end) == space.getPredictedUs(first);
-         ++end)
-      sum += std::log(sweep.getRecordedUs(end));
-    double logUs = sum / (end - first);
-    samples.push_back(
-        {space.getProfile(first), logUs, sweep.getBestUs() / std::exp(logUs)});
+  for (const auto &[estimate, points] : pointsOfEstimate) {
+    double logUs = 0;
+    for (PointId point : points)
+      logUs += std::log(sweep.getRecordedUs(point)) / double(points.size());
+    samples.push_back({space.getProfile(points.front()), logUs,
+                       sweep.getBestUs() / std::exp(logUs)});
   }
   return samples;
 }
@@ -94,6 +98,14 @@ static double getLoss(const SampledSweep &sweep,
 }
 
 void autosched::calibrate(llvm::ArrayRef<SweepSet> sets) {
+  ModelConstants start = getModelConstants(*lookupDevice("sm_90"));
+  start.launchUs = getModelConstants(*lookupDevice("gfx906")).launchUs;
+  // On GCN, computing an address takes a whole slot, and the cache takes four
+  // addresses in a clock.
+  start.addressingIssue = 1;
+  start.addressClocks = 16;
+  start.exposedMemoryAlone = 1;
+
   std::vector<SampledSweep> sweeps;
   for (const SweepSet &set : sets) {
     auto isFitted = [](const auto &sweep) { return !sweep->isHeldOut; };
@@ -101,11 +113,9 @@ void autosched::calibrate(llvm::ArrayRef<SweepSet> sets) {
         1 / double(llvm::count_if(set.sweeps, isFitted) * sets.size());
     for (const auto &sweep : llvm::make_filter_range(set.sweeps, isFitted))
       sweeps.push_back(
-          {sweep->getSpace().getDevice(), getSamples(*sweep), weight});
+          {sweep->getSpace().getDevice(), getSamples(*sweep, start), weight});
   }
 
-  ModelConstants start = getModelConstants(*lookupDevice("sm_90"));
-  start.launchUs = getModelConstants(sweeps.front().device).launchUs;
   auto getTotalLoss = [&](const ModelConstants &constants) {
     double loss = 0;
     for (const SampledSweep &sweep : sweeps)

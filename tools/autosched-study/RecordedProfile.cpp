@@ -67,7 +67,6 @@ double RecordedKernel::addCopy(int64_t size, bool isAlongK,
   work.globalBytes += double(elements) *
                       double(llvm::alignTo(run * bytes, sectorBytes)) /
                       double(run);
-  work.addressing += loads;
 
   // LDS is k-major, so what was loaded along k is scattered.
   double writes =
@@ -118,6 +117,7 @@ KernelProfile RecordedKernel::profileProduct() const {
                  divideCeilSigned(problem.n, tileN)};
   kernel.steps = divideCeilSigned(problem.k, depth * ways);
   kernel.prefetches = prefetchDepth > 0;
+  kernel.prefetchSteps = get("prefetch_global");
   kernel.arithmeticBits = 8 * bytes;
   kernel.distinctBytes =
       double(problem.batch * bytes) *
@@ -136,7 +136,9 @@ KernelProfile RecordedKernel::profileProduct() const {
       fixedRegisters + addCopies(step) + addReadsAndArithmetic(kernel);
   if (kernel.prefetches)
     addCopies(once);
-  step.addressing += 4;
+  // Addresses advance on the scalar unit; only those of LDS need the vector
+  // one.
+  step.addressing = 4;
   step.barriers = threads <= device.waveSize ? 0.5 : kernel.prefetches ? 1 : 2;
 
   // A second buffer starts at a power of two.

@@ -21,6 +21,8 @@ struct ModelConstants {
   double dispatchClocks;
   /// Per clock and compute unit.
   double cacheBytes;
+  /// For the cache to take the addresses of one load or store of a wave.
+  double addressClocks;
   /// The share of an arithmetic slot that other kinds of instruction take.
   double memoryIssue;
   double addressingIssue;
@@ -33,6 +35,9 @@ struct ModelConstants {
   double exposedLds;
   double exposedCache;
   double exposedMemory;
+  /// The same, if no unit has a second workgroup to turn to. It may exceed 1,
+  /// since so few waves do not keep the memory busy either.
+  double exposedMemoryAlone;
   /// The norm by which costs combine: 1 is their sum, and a higher one is
   /// nearer to their maximum. It falls by the second, over the resident
   /// workgroups.

@@ -48,8 +48,10 @@ struct KernelProfile {
   int64_t steps = 1;
   ThreadWork perStep;
   ThreadWork once;
-  /// Whether a step's global loads are issued one step ahead of their use.
+  /// Whether a step's global loads are issued ahead of their use, and by how
+  /// many steps.
   bool prefetches = false;
+  int64_t prefetchSteps = 1;
   /// Whether the arithmetic is on vectors, which packed instructions need.
   bool isVectorized = false;
   int64_t arithmeticBits = 32;
