@@ -151,7 +151,23 @@ private:
 
   void updateWeights() {
     llvm::StringMap<int64_t> weights;
-    module.walk([&](func::CallOp call) { ++weights[call.getCallee()]; });
+    llvm::StringMap<bool> runsOnce;
+    for (func::FuncOp task : getTasks(module))
+      runsOnce[task.getName()] =
+          llvm::all_of(llvm::seq(task.getNumArguments()), [&](unsigned index) {
+            return task.getArgAttr(index, kParameterAttrName);
+          });
+    // Work on parameters takes none of a call's time. A function that has no
+    // other work is taken for a benchmark of it.
+    for (Operation &function : module.getOps()) {
+      SmallVector<StringRef> once, each;
+      function.walk([&](func::CallOp call) {
+        if (auto task = runsOnce.find(call.getCallee()); task != runsOnce.end())
+          (task->second ? once : each).push_back(call.getCallee());
+      });
+      for (StringRef name : each.empty() ? once : each)
+        ++weights[name];
+    }
     for (func::FuncOp task : getTasks(module)) {
       int64_t flops = task->getAttrOfType<TaskAttr>(kTaskAttrName).getFlops();
       task->setAttr(

@@ -71,7 +71,8 @@ def PartitionPass : Pass<"autosched-partition", "::mlir::ModuleOp"> {
     Expects the result of `--autosched-prepare`. Each task is one root op, the
     pads, views and cheap elementwise ops that it reads through, and at most
     one elementwise epilogue. Tasks of equal structure share a function, whose
-    `weight` counts its calls. The functions of the input keep their
+    `weight` counts its calls; one that only prepares parameters has weight 0.
+    The functions of the input keep their
     signatures.
 
     ```mlir
