@@ -359,7 +359,7 @@ class Graph:
         amounts = [(0, -n % tile * (i == dim)) for i, n in enumerate(source.shape)]
         name, number = self.scalar()
         data = np.pad(source.data, amounts, constant_values=number)
-        data = data.reshape(data.shape[:dim] + (-1, tile) + data.shape[dim + 1 :])
+        data = data.reshape((*data.shape[:dim], -1, tile, *data.shape[dim + 1 :]))
         data = np.moveaxis(data, dim + 1, -1).transpose([*order, rank])
         layout = (
             f"outer_dims_perm = {order} inner_dims_pos = [{dim}] inner_tiles = [{tile}]"

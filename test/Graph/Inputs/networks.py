@@ -1,12 +1,15 @@
 """Draws small convolutional networks as front ends write them, in either layout."""
 
 import random
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 Shape = tuple[int, ...]
+T = TypeVar("T")
 
 
-def join(items) -> str:
+def join(items: Iterable[object]) -> str:
     return ", ".join(str(item) for item in items)
 
 
@@ -47,7 +50,7 @@ class Network:
         self.arguments.append(f"{name}: {tensor_type(shape)}{mark}")
         return Tensor(name, shape)
 
-    def arrange(self, **values):
+    def arrange(self, **values: T) -> tuple[T, ...]:
         return tuple(values[axis] for axis in self.axes)
 
     def sizes(self, x: Tensor) -> Shape:
@@ -61,7 +64,9 @@ class Network:
         outs = f"{init.name} : {init.type}"
         return self.emit(f"linalg.{op} ins({ins}) outs({outs}) {tail}", init.shape)
 
-    def windowed(self, op: str, inputs: list[Tensor], init: Tensor, stride: int):
+    def windowed(
+        self, op: str, inputs: list[Tensor], init: Tensor, stride: int
+    ) -> Tensor:
         op += f" {{strides = dense<{stride}> : tensor<2xi64>}}"
         return self.named(op, inputs, init, f"-> {init.type}")
 
@@ -98,7 +103,9 @@ class Network:
         text = f"tensor.pad {x.name} low{lows} high{highs} {body} : {x.type} to"
         return self.define(text, shape)
 
-    def slide(self, x: Tensor, channels: int, number: float):
+    def slide(
+        self, x: Tensor, channels: int, number: float
+    ) -> tuple[Tensor, int, int, Shape]:
         """Returns `x` padded, the size and stride of a window, and a result shape."""
         size, stride = self.random.choice([(1, 1), (3, 1), (3, 1), (3, 2), (2, 1)])
         n, _, h, w = self.sizes(x)
