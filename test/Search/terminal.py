@@ -41,7 +41,8 @@ assert " ".join(heading.split()) == (
     "id name weight latency (us) GFLOPS roofline source trials"
 ), heading
 assert re.fullmatch(r" +0  matmul_24x32x32 +2 .*% +emulated +1", product), product
-assert addition.split()[-2:] == total.split()[-2:-1] + ["0"] == ["predicted", "0"]
+assert addition.split()[-2:] == ["predicted", "0"], addition
+assert total.split()[-2:] == ["predicted", "1"], total
 assert re.fullmatch(
     rf"estimated total {total.split()[2]} us \(predicted\), 1 trials in .*, next task 1",
     status,
