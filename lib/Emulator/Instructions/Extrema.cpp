@@ -21,18 +21,24 @@ enum class NaN : uint8_t {
 };
 } // namespace
 
+/// `std::isnan` takes no `Half`.
+template <typename T>
+[[gnu::always_inline]] static inline bool isNaN(T value) {
+  return __builtin_isnan(value);
+}
+
 template <bool IsMaximum, NaN Rule, typename T>
 [[gnu::always_inline]] static inline T pick(T a, T b) {
   using Bits = BitsOf<T>;
   constexpr Bits quiet = FloatLayout<T>::quiet;
   Bits x = std::bit_cast<Bits>(a), y = std::bit_cast<Bits>(b);
-  Bits result = (IsMaximum ? a > b : a < b) || b != b ? x : y;
+  Bits result = (IsMaximum ? a > b : a < b) || isNaN(b) ? x : y;
   // Orders the two zeros.
   result = a == b ? (IsMaximum ? x & y : x | y) : result;
   auto wins = [](T value, Bits bits, T other) {
-    return value != value &&
+    return isNaN(value) &&
            (Rule == NaN::Wins ||
-            (Rule == NaN::Loses ? other != other : !(bits & quiet)));
+            (Rule == NaN::Loses ? isNaN(other) : !(bits & quiet)));
   };
   result = wins(b, y, a) ? y | quiet : result;
   result = wins(a, x, b) ? x | quiet : result;
@@ -42,7 +48,7 @@ template <bool IsMaximum, NaN Rule, typename T>
 template <NaN Rule, typename T>
 static T median(T a, T b, T c) {
   T low = pick<false, Rule>(a, b);
-  if (a != a || b != b || c != c)
+  if (isNaN(a) || isNaN(b) || isNaN(c))
     return pick<false, Rule>(low, c);
   return pick<true, Rule>(low, pick<false, Rule>(pick<true, Rule>(a, b), c));
 }

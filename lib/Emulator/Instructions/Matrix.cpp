@@ -8,7 +8,6 @@
 #include "Opcodes.h"
 
 using llvm::StringRef;
-using llvm::Twine;
 
 namespace autosched::emulator {
 
