@@ -7,6 +7,8 @@ autosched_library(AutoschedGraph
   Decompose.cpp
   DescribeBody.cpp
   DescribeTask.cpp
+  DynamicOps.cpp
+  DynamicTasks.cpp
   Elementwise.cpp
   Fold.cpp
   Fuse.cpp

@@ -6,6 +6,7 @@
 
 #include "Elementwise.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/StringExtras.h"
@@ -28,7 +29,13 @@ public:
       define(argument);
       if (task.getArgAttr(argument.getArgNumber(), kParameterAttrName))
         os << " parameter";
+      if (Attribute shape =
+              task.getArgAttr(argument.getArgNumber(), kShapeAttrName))
+        os << " " << shape;
     }
+    for (StringRef name : {kSizesAttrName, kRequiresAttrName})
+      if (Attribute value = task->getAttr(name))
+        os << " " << value;
     os << "\n";
     for (Block &block : task.getBody())
       printBlock(block);

@@ -28,7 +28,7 @@ using namespace autosched;
 static LogicalResult checkPrepared(func::FuncOp function) {
   auto isUnprepared = [](Value value) {
     auto tensor = dyn_cast<TensorType>(value.getType());
-    return tensor ? llvm::is_contained(tensor.getShape(), 0)
+    return tensor ? !tensor.hasStaticShape() || tensor.getNumElements() == 0
                   : !value.getDefiningOp<arith::ConstantOp>();
   };
   WalkResult result = function.walk([&](Operation *op) -> WalkResult {

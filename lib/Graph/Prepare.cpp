@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Dynamic.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Marks.h"
@@ -28,7 +29,7 @@ namespace autosched {
 using namespace mlir;
 using namespace autosched;
 
-static void eraseUnusedOps(func::FuncOp function) {
+void autosched::eraseUnusedOps(func::FuncOp function) {
   function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
       [](Operation *op) {
         if (isOpTriviallyDead(op))
@@ -84,6 +85,15 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
     for (func::FuncOp function : functions)
       foldConstants(function);
     if (failed(checkSupported(module)))
+      return signalPassFailure();
+    if (llvm::any_of(sizes, [](int64_t size) {
+          return size < 1 || size > kMaxDynamicElements;
+        })) {
+      emitError(module.getLoc(), "sizes must be from 1 to 2^30");
+      return signalPassFailure();
+    }
+    llvm::for_each(functions, prepareDynamicOps);
+    if (failed(outlineDynamicTasks(functions, sizes)))
       return signalPassFailure();
 
     for (func::FuncOp function : functions) {

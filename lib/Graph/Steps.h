@@ -16,6 +16,8 @@ namespace autosched {
 /// Returns the functions of `module` that have a body and are not tasks.
 llvm::SmallVector<mlir::func::FuncOp> getHostFunctions(mlir::ModuleOp module);
 
+void eraseUnusedOps(mlir::func::FuncOp function);
+
 /// Erases the functions that `entry` does not reach.
 mlir::LogicalResult keepEntry(mlir::ModuleOp module, llvm::StringRef entry);
 

@@ -29,9 +29,12 @@ static LogicalResult checkType(Operation *op, Type type) {
            << "works on " << type
            << ", but a task needs tensors; run --autosched-prepare first";
   auto tensor = dyn_cast<TensorType>(type);
-  if (tensor && !tensor.hasStaticShape())
+  if (tensor &&
+      (isa<linalg::PackOp, linalg::UnPackOp>(op) ? !tensor.hasStaticShape()
+                                                 : !tensor.hasRank()))
     return refuse(op) << "works on " << type
-                      << ", but only static shapes are supported";
+                      << (tensor.hasRank() ? ", but packing needs static shapes"
+                                           : ", but tensors must have a rank");
   if (tensor && cast<RankedTensorType>(type).getEncoding())
     return refuse(op) << "works on " << type
                       << ", but tensor encodings are not supported";

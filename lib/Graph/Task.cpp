@@ -7,6 +7,7 @@
 #include "autosched/Graph/Task.h"
 #include "Elementwise.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -121,12 +122,46 @@ static bool isRowReduction(Operation *op, linalg::LinalgOp root) {
          root.getNumReductionLoops() == 0 && op->isBeforeInBlock(root);
 }
 
+/// Checks that every extent in `task` is known in terms of its sizes.
+static LogicalResult verifyDynamicTask(func::FuncOp task) {
+  auto sizes = task->getAttrOfType<DenseI64ArrayAttr>(kSizesAttrName);
+  size_t count = getSizeArguments(task).size();
+  if (!sizes || size_t(sizes.size()) != count || !getRoot(task))
+    return emitError(task.getLoc())
+           << "a dynamic task needs a root, and in " << kSizesAttrName
+           << " a number for each index argument";
+  for (BlockArgument argument : task.getArguments()) {
+    auto shape = task.getArgAttrOfType<AffineMapAttr>(argument.getArgNumber(),
+                                                      kShapeAttrName);
+    if (isDynamic(argument.getType()) &&
+        (!shape || shape.getValue().getNumDims() != 0 ||
+         shape.getValue().getNumSymbols() != count ||
+         shape.getValue().getNumResults() !=
+             cast<ShapedType>(argument.getType()).getRank()))
+      return emitError(argument.getLoc())
+             << "a dynamic argument of a task needs " << kShapeAttrName
+             << ", a map from its sizes to its extents";
+  }
+  SizeAnalysis analysis(task);
+  for (Operation &op : task.front()) {
+    for (Value result : op.getResults())
+      if (isDynamic(result.getType()))
+        analysis.getExtents(result);
+    if (!analysis.getSymbols().empty())
+      return emitError(op.getLoc(),
+                       "the shape does not follow from the task's sizes");
+  }
+  return success();
+}
+
 LogicalResult autosched::verifyTask(func::FuncOp task) {
   if (!task->hasAttrOfType<TaskAttr>(kTaskAttrName))
     return emitError(task.getLoc())
            << "a task needs the attribute " << kTaskAttrName;
   if (!task.isPrivate() || !task.getBody().hasOneBlock())
     return emitError(task.getLoc(), "a task must be private, with one block");
+  if (task->hasAttr(kSizesAttrName))
+    return verifyDynamicTask(task);
   if (failed(verifyTypes(task, task.getArgumentTypes())) ||
       failed(verifyTypes(task, task.getResultTypes())))
     return failure();

@@ -5,8 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Measure/Candidate.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 
@@ -26,12 +28,36 @@ std::string autosched::printIsolatedTask(func::FuncOp task) {
   copy.setSymName(kCandidateTaskName);
   copy.setPrivate();
 
-  auto entry = func::FuncOp::create(builder, loc, kCandidateEntryName,
-                                    task.getFunctionType());
-  if (ArrayAttr argumentAttrs = task.getAllArgAttrs())
-    entry.setAllArgAttrs(argumentAttrs);
+  // An entry's sizes come from shapes, so each gets a tensor without elements.
+  SmallVector<Type> inputs(task.getArgumentTypes());
+  SmallVector<int64_t> extents;
+  for (auto [type, argument] : llvm::zip(inputs, task.getArguments())) {
+    if (type.isIndex()) {
+      type =
+          RankedTensorType::get({ShapedType::kDynamic, 0}, builder.getI8Type());
+      extents.append(getTunedShape(task, getSize(argument, task)));
+    } else if (isDynamic(type)) {
+      for (auto [dim, extent] :
+           llvm::enumerate(getTunedShape(task, getExtents(argument))))
+        if (cast<ShapedType>(type).isDynamicDim(dim))
+          extents.push_back(extent);
+    }
+  }
+  auto entry = func::FuncOp::create(
+      builder, loc, kCandidateEntryName,
+      builder.getFunctionType(inputs, task.getResultTypes()));
+  if (!extents.empty())
+    entry->setAttr(kSizesAttrName, builder.getDenseI64ArrayAttr(extents));
   builder.setInsertionPointToEnd(entry.addEntryBlock());
-  auto call = func::CallOp::create(builder, loc, copy, entry.getArguments());
+  SmallVector<Value> operands(entry.getArguments());
+  for (auto [index, operand, type] :
+       llvm::enumerate(operands, task.getArgumentTypes())) {
+    if (Attribute mark = task.getArgAttr(index, kParameterAttrName))
+      entry.setArgAttr(index, kParameterAttrName, mark);
+    if (type.isIndex())
+      operand = tensor::DimOp::create(builder, loc, operand, 0);
+  }
+  auto call = func::CallOp::create(builder, loc, copy, operands);
   func::ReturnOp::create(builder, loc, call.getResults());
 
   // The user's --mlir-print-* and --mlir-elide-* flags must not apply.

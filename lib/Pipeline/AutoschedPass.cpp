@@ -26,7 +26,7 @@ struct AutoschedPass : autosched::impl::AutoschedPassBase<AutoschedPass> {
 
   OpPassManager buildStages(std::unique_ptr<Pass> search) const {
     OpPassManager stages(ModuleOp::getOperationName());
-    addFrontEndStages(stages, entry, layout);
+    addFrontEndStages(stages, entry, layout, sizes);
     stages.addPass(std::move(search));
     addBackEndStages(stages, dump);
     return stages;

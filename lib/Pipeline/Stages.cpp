@@ -16,9 +16,10 @@
 using namespace mlir;
 
 void autosched::addFrontEndStages(OpPassManager &passes, StringRef entry,
-                                  StringRef layout) {
-  passes.addPass(
-      createPreparePass({.entry = entry.str(), .layout = layout.str()}));
+                                  StringRef layout, ArrayRef<int64_t> sizes) {
+  passes.addPass(createPreparePass({.entry = entry.str(),
+                                    .layout = layout.str(),
+                                    .sizes = llvm::to_vector(sizes)}));
   passes.addPass(createPartitionPass());
 }
 

@@ -4,6 +4,7 @@ autosched_library(AutoschedPlan
   Convention.cpp
   DeviceCode.cpp
   DeviceFunctions.cpp
+  Evaluator.cpp
   Extraction.cpp
   HostCode.cpp
   HostLowering.cpp
@@ -14,6 +15,7 @@ autosched_library(AutoschedPlan
   Placement.cpp
   PlanPass.cpp
   Temporaries.cpp
+  SizeFunction.cpp
   Tracing.cpp
 
   MLIR

@@ -14,7 +14,7 @@ using namespace autosched;
 
 bool autosched::isBufferType(Type type) {
   if (auto tensor = dyn_cast<RankedTensorType>(type)) {
-    if (!tensor.hasStaticShape() || tensor.getEncoding())
+    if (tensor.getEncoding())
       return false;
     type = tensor.getElementType();
   }
@@ -45,7 +45,7 @@ std::optional<int64_t> autosched::getSizeBytes(MemRefType type) {
 
 FailureOr<runtime::TensorSpec> autosched::getTensorSpec(Type type,
                                                         Location loc) {
-  if (!isBufferType(type))
+  if (!isBufferType(type) || !getBufferType(type).hasStaticShape())
     return emitError(loc) << "only scalars and statically shaped tensors can "
                              "be passed to a function or returned, not "
                           << type;
@@ -129,4 +129,18 @@ FunctionType autosched::getValueSignature(func::FuncOp function) {
     if (isa<MemRefType>(type.getInput(index)))
       results.push_back(inputs[index]);
   return type.clone(inputs, results);
+}
+
+SmallVector<Type> autosched::fillExtents(TypeRange types,
+                                         ArrayRef<int64_t> &extents) {
+  return llvm::map_to_vector(types, [&](Type type) -> Type {
+    auto shaped = dyn_cast<ShapedType>(type);
+    if (!shaped || !shaped.hasRank())
+      return type;
+    SmallVector<int64_t> shape(shaped.getShape());
+    for (int64_t &extent : shape)
+      if (ShapedType::isDynamic(extent) && !extents.empty())
+        extent = extents.consume_front();
+    return shaped.clone(shape);
+  });
 }

@@ -6,7 +6,9 @@
 
 #include "DeviceCode.h"
 #include "autosched/Dialect/IR/Ops.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Plan/Convention.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 
@@ -27,11 +29,49 @@ Value plan::getAliasedOperand(Operation *op) {
 
   Value source = op->getOperand(0);
   Type from = source.getType(), to = op->getResult(0).getType();
-  if (!isBufferType(from) || !isBufferType(to) ||
-      getBufferType(from).getNumElements() !=
-          getBufferType(to).getNumElements())
+  if (!isBufferType(from) || !isBufferType(to))
     return nullptr;
-  return source;
+  bool isWhole =
+      isDynamic(op)
+          ? isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp, tensor::CastOp>(
+                op)
+          : getBufferType(from).getNumElements() ==
+                getBufferType(to).getNumElements();
+  return isWhole ? source : nullptr;
+}
+
+static bool isSize(Value value) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  if (argument)
+    return llvm::is_contained(
+        getSizeArguments(argument.getOwner()->getParentOp()), value);
+  return getConstantIntValue(value) || isSizeOp(value.getDefiningOp());
+}
+
+bool plan::isSizeOp(Operation *op) {
+  if (auto dim = dyn_cast_if_present<tensor::DimOp>(op))
+    return dim.getConstantIndex() && isBufferType(dim.getSource().getType());
+  return isa_and_present<affine::AffineApplyOp>(op) &&
+         llvm::all_of(op->getOperands(), isSize);
+}
+
+bool plan::isSizeUse(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (!use.get().getType().isIndex())
+    return false;
+  if (auto call = dyn_cast<func::CallOp>(user))
+    return SymbolTable::lookupNearestSymbolFrom(call, call.getCalleeAttr())
+        ->hasAttr(kTaskAttrName);
+  return isa<LaunchOp, tensor::EmptyOp, tensor::ExpandShapeOp>(user) ||
+         isSizeOp(user);
+}
+
+/// Whether `op` has sizes where it takes sizes, and only there.
+static bool keepsSizesApart(Operation *op) {
+  return llvm::all_of(op->getOpOperands(), [](OpOperand &use) {
+    return isSizeUse(use) ? isSize(use.get())
+                          : !isSizeOp(use.get().getDefiningOp());
+  });
 }
 
 static bool hasOnlyBuffers(TypeRange inputs, TypeRange results) {
@@ -52,12 +92,13 @@ func::FuncOp DeviceCodeAnalysis::getCallee(func::CallOp call) {
 }
 
 bool DeviceCodeAnalysis::isDeviceCode(Operation *op) {
-  if (!hasOnlyBuffers(op->getOperandTypes(), op->getResultTypes()))
+  if (!hasOnlyBuffers(op->getOperandTypes(), op->getResultTypes()) ||
+      !keepsSizesApart(op))
     return false;
   if (auto call = dyn_cast<func::CallOp>(op))
     return isDeviceFunction(getCallee(call));
   return isa<LaunchOp, tensor::EmptyOp>(op) || isNumericConstant(op) ||
-         getAliasedOperand(op);
+         isSizeOp(op) || getAliasedOperand(op);
 }
 
 Operation *DeviceCodeAnalysis::getFirstHostOp(func::FuncOp function) {
@@ -69,7 +110,7 @@ Operation *DeviceCodeAnalysis::getFirstHostOp(func::FuncOp function) {
     return function;
 
   for (Operation &op : function.front())
-    if (!isa<func::ReturnOp>(op) && !isDeviceCode(&op))
+    if (isa<func::ReturnOp>(op) ? !keepsSizesApart(&op) : !isDeviceCode(&op))
       return firstHostOps[function] = &op;
   if (!hasOnlyBuffers(function.getArgumentTypes(), function.getResultTypes()))
     return function;

@@ -15,6 +15,12 @@ namespace autosched::plan {
 /// If the result of `op` has the very bytes of an operand, returns the operand.
 mlir::Value getAliasedOperand(mlir::Operation *op);
 
+/// Whether `op` computes a size from the extents of tensors.
+bool isSizeOp(mlir::Operation *op);
+
+/// Whether `use` takes a size, and not a number that must be in memory.
+bool isSizeUse(mlir::OpOperand &use);
+
 /// Device code is what a launch plan can express: launches, constants, empty
 /// tensors, ops that move no data, and calls to functions of nothing else.
 class DeviceCodeAnalysis {

@@ -21,6 +21,8 @@ public:
   BodyWriter(func::FuncOp function, ArrayRef<unsigned> arguments,
              const Program &program, ModuleState &state);
 
+  /// Reads the dynamic extents from the first `numArguments` arguments.
+  void computeSizes(unsigned numArguments);
   void uploadConstants();
   void launch(const Launch &launch, Assertions::Messages &messages);
   void copyResults();
@@ -46,6 +48,7 @@ private:
   ValueRange results, stateBuffers;
   DenseMap<int64_t, Value> indices;
   DenseMap<BufferId, Value> memrefs;
+  SmallVector<Value> extents, slotOffsets;
 };
 } // namespace
 
@@ -60,6 +63,12 @@ BodyWriter::BodyWriter(func::FuncOp function, ArrayRef<unsigned> positions,
     arguments[position] = argument;
   results = all.drop_front(positions.size()).drop_back(kNumStateBuffers);
   stateBuffers = all.take_back(kNumStateBuffers);
+}
+
+void BodyWriter::computeSizes(unsigned numArguments) {
+  extents = getDynamicExtents(builder,
+                              function.getArguments().take_front(numArguments));
+  slotOffsets = emitSlotOffsets(builder, program, extents);
 }
 
 Value BodyWriter::getIndex(int64_t value) {
@@ -102,6 +111,10 @@ Value BodyWriter::getMemRef(BufferId id) {
     return memref = view(StateBuffer::Persistent);
   case Home::Workspace:
   case Home::Undefined:
+    if (buffer.elements)
+      return memref = memref::ViewOp::create(
+                 builder, buffer.type, getState(StateBuffer::Workspace),
+                 slotOffsets[buffer.position], ValueRange());
     return memref = view(StateBuffer::Workspace);
   }
   llvm_unreachable("unknown home");
@@ -135,19 +148,28 @@ void BodyWriter::uploadConstants() {
 void BodyWriter::launch(const Launch &launch, Assertions::Messages &messages) {
   gpu::GPUFuncOp kernel = launch.kernel;
   SmallVector<Value> operands;
-  for (BufferId id : launch.getOperands())
-    operands.push_back(getMemRef(id));
+  for (auto [id, type] :
+       llvm::zip(launch.getOperands(), kernel.getArgumentTypes()))
+    operands.push_back(flatten(getMemRef(id), cast<MemRefType>(type)));
+  for (AffineExpr size : launch.sizes)
+    operands.push_back(arith::IndexCastOp::create(
+        builder, builder.getI32Type(), emitSize(builder, size, extents)));
   const Assertions::Messages &checked = state.assertions.lower(kernel);
   if (!checked.empty())
     operands.push_back(getState(StateBuffer::Status));
   for (const auto &message : checked)
     messages.insert(message);
 
+  static constexpr std::array<int32_t, 3> kOneWorkgroup = {1, 1, 1};
   auto getSize = [&](ArrayRef<int32_t> size) {
     return gpu::KernelDim3{getIndex(size[0]), getIndex(size[1]),
                            getIndex(size[2])};
   };
-  gpu::KernelDim3 grid = getSize(*kernel.getKnownGridSize());
+  gpu::KernelDim3 grid =
+      getSize(kernel.getKnownGridSize().value_or(kOneWorkgroup));
+  if (launch.workgroups)
+    grid.x = arith::MaxSIOp::create(
+        builder, emitSize(builder, launch.workgroups, extents), grid.x);
   gpu::KernelDim3 block = getSize(*kernel.getKnownBlockSize());
   gpu::LaunchFuncOp::create(builder, launch.loc, kernel, grid, block,
                             /*dynamicSharedMemorySize=*/nullptr, operands);
@@ -158,10 +180,20 @@ void BodyWriter::copyResults() {
     const Buffer &buffer = program.buffers[id];
     bool isInPlace = buffer.home == Home::Result &&
                      buffer.position == static_cast<int64_t>(index);
-    if (isInPlace || buffer.sizeBytes == 0)
+    if (isInPlace || (buffer.sizeBytes == 0 && !buffer.elements))
       continue;
-    Value source = getMemRef(id);
-    copy(flatten(results[index], buffer.type), source);
+    auto getWhole = [&](Value memref) -> Value {
+      if (!buffer.elements)
+        return flatten(memref, buffer.type);
+      OpFoldResult count = emitSize(builder, buffer.elements, extents);
+      return memref::ReinterpretCastOp::create(
+          builder,
+          MemRefType::get({ShapedType::kDynamic}, buffer.type.getElementType()),
+          memref, builder.getIndexAttr(0), count,
+          OpFoldResult(builder.getIndexAttr(1)));
+    };
+    Value source = getWhole(getMemRef(id));
+    copy(getWhole(results[index]), source);
   }
 }
 
@@ -172,8 +204,9 @@ static func::FuncOp declare(func::FuncOp entry, StringRef suffix,
   Builder builder(entry.getContext());
   SmallVector<Type> inputs = llvm::map_to_vector(
       types, [](Type type) -> Type { return getBufferType(type); });
-  for (int64_t bytes :
-       {program.constantBytes, program.persistentBytes, program.workspaceBytes})
+  for (int64_t bytes : {program.constantBytes, program.persistentBytes,
+                        program.slotBytes.empty() ? program.workspaceBytes
+                                                  : ShapedType::kDynamic})
     inputs.push_back(MemRefType::get({bytes}, builder.getI8Type()));
   inputs.push_back(Assertions::getStatusType(builder.getContext()));
 
@@ -211,6 +244,11 @@ DeviceFunctions plan::emitDeviceFunctions(func::FuncOp entry,
   llvm::append_range(types, signature.getResults());
   functions.run = declare(entry, "_run", types, program, state.symbols);
   BodyWriter run(functions.run, arguments, program, state);
+  if (program.numSymbols > 0 || !program.slotBytes.empty() ||
+      !program.resultExtents.empty()) {
+    functions.sizes = emitSizeFunction(entry, program, state.symbols);
+    run.computeSizes(arguments.size());
+  }
   for (const Launch &launch : program.callLaunches)
     run.launch(launch, functions.messages);
   run.copyResults();

@@ -24,9 +24,29 @@ struct ModuleState {
 
 struct DeviceFunctions {
   mlir::func::FuncOp once, run;
+  /// Null if all shapes are static.
+  mlir::func::FuncOp sizes;
   /// The assertions that may set the status word.
   Assertions::Messages messages;
 };
+
+/// The values of the program's symbols, given its arguments.
+llvm::SmallVector<mlir::Value>
+getDynamicExtents(mlir::ImplicitLocOpBuilder &builder,
+                  mlir::ValueRange memrefs);
+
+mlir::Value emitSize(mlir::ImplicitLocOpBuilder &builder, mlir::AffineExpr size,
+                     mlir::ValueRange extents);
+
+/// The offset of each slot in the workspace, and then the workspace's size.
+llvm::SmallVector<mlir::Value>
+emitSlotOffsets(mlir::ImplicitLocOpBuilder &builder, const Program &program,
+                mlir::ValueRange extents);
+
+/// Adds `@f_sizes` before `entry`, which is `@f`.
+mlir::func::FuncOp emitSizeFunction(mlir::func::FuncOp entry,
+                                    const Program &program,
+                                    mlir::SymbolTable &symbols);
 
 /// Adds `@f_once` and `@f_run` before `entry`, which is `@f`.
 DeviceFunctions emitDeviceFunctions(mlir::func::FuncOp entry,

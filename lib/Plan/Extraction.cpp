@@ -10,7 +10,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Plan/Extraction.h"
+#include "Evaluator.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Plan/Constants.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -45,8 +47,8 @@ static std::optional<int64_t> getSizeBytes(Value value) {
 namespace {
 class Extractor {
 public:
-  Extractor(ModuleOp module, runtime::LaunchPlan &plan)
-      : symbols(module), plan(plan) {}
+  Extractor(ModuleOp module, runtime::LaunchPlan &plan, int64_t workspaceBytes)
+      : symbols(module), plan(plan), dynamicWorkspaceBytes(workspaceBytes) {}
 
   /// Steps through the function that `entry` names in its attribute `role`,
   /// whose arguments are `buffers` and then the state.
@@ -58,6 +60,7 @@ private:
   LogicalResult readOp(Operation *op);
   LogicalResult readLaunch(gpu::LaunchFuncOp op);
   LogicalResult readCopy(gpu::MemcpyOp op);
+  LogicalResult readCast(memref::ReinterpretCastOp op);
   /// Notes that the result of `op` lies `shift` bytes into its first operand.
   LogicalResult readAddress(Operation *op, std::optional<int64_t> shift);
   /// Returns the bytes at the memref or pointer `value`.
@@ -65,6 +68,8 @@ private:
 
   SymbolTable symbols;
   runtime::LaunchPlan &plan;
+  int64_t dynamicWorkspaceBytes;
+  plan::Evaluator integers;
   std::vector<runtime::Step> *steps = nullptr;
   /// Where memrefs and pointers lead. A pointer's range ends with its storage.
   /// Constants are, as in the IR, offsets into one buffer.
@@ -85,9 +90,29 @@ LogicalResult Extractor::readAddress(Operation *op,
     return refuse(op) << "its offset is not a constant inside the buffer";
   buffer.offsetBytes += *shift;
   buffer.sizeBytes -= *shift;
-  if (std::optional<int64_t> bytes = getSizeBytes(op->getResult(0)))
+  // A dynamic buffer's type has its capacity, not its size.
+  if (std::optional<int64_t> bytes = getSizeBytes(op->getResult(0));
+      bytes && cast<MemRefType>(op->getResultTypes()[0]).getNumElements() !=
+                   kMaxDynamicElements)
     buffer.sizeBytes = *bytes;
   addresses[op->getResult(0)] = buffer;
+  return success();
+}
+
+LogicalResult Extractor::readCast(memref::ReinterpretCastOp op) {
+  if (getSizeBytes(op))
+    return readAddress(op, 0);
+  MemRefType type = op.getType();
+  std::optional<int64_t> count = type.getRank() == 1 &&
+                                         type.getLayout().isIdentity() &&
+                                         op.getSizes().size() == 1
+                                     ? integers.get(op.getSizes().front())
+                                     : std::nullopt;
+  if (failed(readAddress(op, count ? std::optional<int64_t>(0) : std::nullopt)))
+    return failure();
+  addresses[op].sizeBytes =
+      autosched::getSizeBytes(MemRefType::get({*count}, type.getElementType()))
+          .value_or(0);
   return success();
 }
 
@@ -125,7 +150,8 @@ LogicalResult Extractor::readCopy(gpu::MemcpyOp op) {
   FailureOr<Buffer> target = getBuffer(op.getDst(), op);
   if (failed(target))
     return failure();
-  steps->push_back(runtime::CopyStep{*source, *target});
+  if (source->sizeBytes > 0)
+    steps->push_back(runtime::CopyStep{*source, *target});
   return success();
 }
 
@@ -143,10 +169,10 @@ LogicalResult Extractor::readLaunch(gpu::LaunchFuncOp op) {
 
   runtime::LaunchStep step{.codeObject = known->second,
                            .kernel = op.getKernelName().str()};
-  auto readSize = [](gpu::KernelDim3 size, std::array<uint32_t, 3> &extents) {
+  auto readSize = [&](gpu::KernelDim3 size, std::array<uint32_t, 3> &extents) {
     std::array<Value, 3> values = {size.x, size.y, size.z};
     for (auto [value, extent] : llvm::zip_equal(values, extents)) {
-      std::optional<int64_t> constant = getConstantIntValue(value);
+      std::optional<int64_t> constant = integers.get(value);
       if (!constant || !llvm::isUInt<32>(*constant))
         return false;
       extent = *constant;
@@ -158,6 +184,12 @@ LogicalResult Extractor::readLaunch(gpu::LaunchFuncOp op) {
     return refuse(op) << "its sizes are not 32-bit constants";
 
   for (Value operand : op.getKernelOperands()) {
+    if (std::optional<int64_t> size = integers.get(operand);
+        size && operand.getType().isInteger(32)) {
+      step.arguments.push_back(
+          runtime::Scalar{uint32_t(*size), sizeof(uint32_t)});
+      continue;
+    }
     if (!isa<LLVM::LLVMPointerType>(operand.getType()))
       return refuse(op) << "it passes " << operand.getType()
                         << ", not a pointer";
@@ -170,31 +202,33 @@ LogicalResult Extractor::readLaunch(gpu::LaunchFuncOp op) {
   return success();
 }
 
-static std::optional<int64_t> getByteShift(LLVM::GEPOp op) {
+static std::optional<int64_t> getByteShift(LLVM::GEPOp op,
+                                           const plan::Evaluator &integers) {
   if (!op.getElemType().isInteger(8) || op.getIndices().size() != 1)
     return std::nullopt;
   if (op.getDynamicIndices().empty())
     return op.getRawConstantIndices().front();
-  return getConstantIntValue(op.getDynamicIndices().front());
+  return integers.get(op.getDynamicIndices().front());
 }
 
 LogicalResult Extractor::readOp(Operation *op) {
+  if (integers.step(op))
+    return success();
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
       .Case([&](gpu::LaunchFuncOp launch) { return readLaunch(launch); })
       .Case([&](gpu::MemcpyOp copy) { return readCopy(copy); })
       .Case([&](memref::ViewOp view) {
-        return readAddress(op, getConstantIntValue(view.getByteShift()));
+        return readAddress(op, integers.get(view.getByteShift()));
       })
-      .Case([&](LLVM::GEPOp gep) { return readAddress(op, getByteShift(gep)); })
-      .Case([&](memref::ReinterpretCastOp cast) {
-        return readAddress(op, getSizeBytes(cast) ? std::optional<int64_t>(0)
-                                                  : std::nullopt);
+      .Case([&](LLVM::GEPOp gep) {
+        return readAddress(op, getByteShift(gep, integers));
       })
+      .Case([&](memref::ReinterpretCastOp cast) { return readCast(cast); })
       .Case<memref::ExtractAlignedPointerAsIndexOp, arith::IndexCastOp,
             LLVM::IntToPtrOp>([&](auto) { return readAddress(op, 0); })
       // Steps run in order, which is all that tokens ask.
-      .Case<arith::ConstantOp, memref::GetGlobalOp, gpu::WaitOp,
-            func::ReturnOp>([](auto) { return success(); })
+      .Case<memref::GetGlobalOp, gpu::WaitOp, func::ReturnOp>(
+          [](auto) { return success(); })
       .Default([&](auto) -> LogicalResult {
         return refuse(op) << "it is neither a launch, a copy nor an address";
       });
@@ -216,6 +250,16 @@ LogicalResult Extractor::read(func::FuncOp entry, StringRef role,
   for (auto [argument, buffer] :
        llvm::zip_equal(function.getArguments(), buffers)) {
     std::optional<int64_t> bytes = getSizeBytes(argument);
+    if (isDynamic(argument.getType()) && buffer.storage == Storage::Workspace) {
+      bytes = dynamicWorkspaceBytes;
+    } else if (isDynamic(argument.getType()) &&
+               buffer.storage <= Storage::Result) {
+      const runtime::TensorSpec &spec = buffer.storage == Storage::Argument
+                                            ? plan.arguments[buffer.index].spec
+                                            : plan.results[buffer.index];
+      integers.setShape(argument, spec.shape);
+      bytes = spec.getSizeBytes();
+    }
     if (!bytes)
       return emitError(argument.getLoc())
              << argument.getType() << " is not a buffer of a fixed size";
@@ -251,7 +295,48 @@ static LogicalResult readAssertions(func::FuncOp entry,
   return success();
 }
 
-FailureOr<runtime::LaunchPlan> autosched::extractSignature(func::FuncOp entry) {
+/// Returns what `@f_sizes` does: the bytes of the workspace, then the dynamic
+/// extents of the results. Replaces missing `extents` by the tuned ones.
+static FailureOr<SmallVector<int64_t>>
+computeSizes(func::FuncOp entry, ArrayRef<int64_t> &extents) {
+  auto tuned = entry->getAttrOfType<DenseI64ArrayAttr>(kSizesAttrName);
+  if (tuned && extents.empty())
+    extents = tuned.asArrayRef();
+  size_t count = 0;
+  for (Type type : entry.getArgumentTypes())
+    count += isDynamic(type) ? cast<ShapedType>(type).getNumDynamicDims() : 0;
+  if (count != extents.size())
+    return emitError(entry.getLoc())
+           << "the arguments of @" << entry.getName() << " have " << count
+           << " dynamic extents, but " << extents.size() << " are given";
+  auto name = entry->getAttrOfType<FlatSymbolRefAttr>(kSizeFunctionAttrName);
+  if (!name)
+    return SmallVector<int64_t>{0};
+  auto function =
+      SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(entry, name);
+  if (!function || function.isExternal() ||
+      function.getNumArguments() != count || function.getNumResults() == 0)
+    return emitError(entry.getLoc())
+           << kSizeFunctionAttrName << " must name a function of " << count
+           << " extents";
+
+  plan::Evaluator integers;
+  for (auto [argument, extent] : llvm::zip(function.getArguments(), extents))
+    integers.set(argument, extent);
+  for (Operation &op : function.front().without_terminator()) {
+    auto assertion = dyn_cast<cf::AssertOp>(op);
+    if (assertion && integers.get(assertion.getArg()).value_or(0) == 0)
+      return emitError(entry.getLoc()) << assertion.getMsg();
+    if (!assertion && !integers.step(&op))
+      return refuse(&op) << "it is no arithmetic on sizes";
+  }
+  return llvm::map_to_vector(
+      function.front().getTerminator()->getOperands(),
+      [&](Value size) { return integers.get(size).value_or(-1); });
+}
+
+FailureOr<runtime::LaunchPlan>
+autosched::extractSignature(func::FuncOp entry, ArrayRef<int64_t> extents) {
   FailureOr<StringRef> chip =
       getLoweredChip(entry->getParentOfType<ModuleOp>());
   if (failed(chip))
@@ -262,6 +347,14 @@ FailureOr<runtime::LaunchPlan> autosched::extractSignature(func::FuncOp entry) {
            << kSignatureAttrName << " must have one type for each argument";
 
   signature = getValueSignature(entry);
+  FailureOr<SmallVector<int64_t>> sizes = computeSizes(entry, extents);
+  if (failed(sizes))
+    return failure();
+  ArrayRef<int64_t> resultExtents = ArrayRef(*sizes).drop_front();
+  signature =
+      signature.clone(fillExtents(signature.getInputs(), extents),
+                      fillExtents(signature.getResults(), resultExtents));
+
   runtime::LaunchPlan plan{.name = entry.getName().str(), .chip = chip->str()};
   for (auto [index, type] : llvm::enumerate(signature.getInputs())) {
     FailureOr<runtime::TensorSpec> spec = getTensorSpec(type, entry.getLoc());
@@ -284,8 +377,9 @@ FailureOr<runtime::LaunchPlan> autosched::extractSignature(func::FuncOp entry) {
   return plan;
 }
 
-FailureOr<runtime::LaunchPlan> autosched::extractLaunchPlan(ModuleOp module,
-                                                            StringRef name) {
+FailureOr<runtime::LaunchPlan>
+autosched::extractLaunchPlan(ModuleOp module, StringRef name,
+                             ArrayRef<int64_t> extents) {
   if (failed(getLoweredChip(module)))
     return failure();
   FailureOr<func::FuncOp> found = findEntryFunction(module, name);
@@ -296,7 +390,7 @@ FailureOr<runtime::LaunchPlan> autosched::extractLaunchPlan(ModuleOp module,
     return emitError(entry.getLoc())
            << "@" << name << " has no launch plan: its '" << op.getValue()
            << "' runs on the host, and a plan holds only launches and copies";
-  FailureOr<runtime::LaunchPlan> plan = extractSignature(entry);
+  FailureOr<runtime::LaunchPlan> plan = extractSignature(entry, extents);
   if (failed(plan))
     return failure();
 
@@ -309,7 +403,7 @@ FailureOr<runtime::LaunchPlan> autosched::extractLaunchPlan(ModuleOp module,
   for (uint32_t index = 0; index < plan->results.size(); ++index)
     all.push_back({Storage::Result, index});
 
-  Extractor extractor(module, *plan);
+  Extractor extractor(module, *plan, computeSizes(entry, extents)->front());
   if (failed(
           extractor.read(entry, kOnceAttrName, parameters, plan->onceSteps)) ||
       failed(extractor.read(entry, kRunAttrName, all, plan->callSteps)) ||

@@ -8,6 +8,7 @@
 #include "autosched/Plan/Convention.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -104,7 +105,22 @@ static void buildPipeline(OpPassManager &passes, bool freeBuffers) {
   functions.addPass(createCanonicalizerPass());
 }
 
+/// Upstream's expansion of strides crashes on a dimension that splits into two
+/// dynamic ones.
+static void replaceByReshape(tensor::ExpandShapeOp op) {
+  if (op.getOutputShape().size() < 2)
+    return;
+  IRRewriter rewriter(op);
+  Value shape = tensor::FromElementsOp::create(
+      rewriter, op.getLoc(),
+      getValueOrCreateConstantIndexOp(rewriter, op.getLoc(),
+                                      op.getMixedOutputShape()));
+  rewriter.replaceOpWithNewOp<tensor::ReshapeOp>(op, op.getType(), op.getSrc(),
+                                                 shape);
+}
+
 LogicalResult autosched::bufferizeHostCode(ModuleOp module) {
+  module.walk(replaceByReshape);
   MLIRContext *context = module.getContext();
   auto writable = StringAttr::get(
       context, bufferization::BufferizationDialect::kWritableAttrName);

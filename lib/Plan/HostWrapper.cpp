@@ -19,7 +19,7 @@ static MemRefType getType(Value memref) {
 }
 
 static void copy(ImplicitLocOpBuilder &builder, Value target, Value source) {
-  if (getType(source).getNumElements() != 0)
+  if (getCapacity(getType(source)) != 0)
     gpu::MemcpyOp::create(builder, Type(), ValueRange(), target, source);
 }
 
@@ -34,7 +34,8 @@ static Value putOnStack(ImplicitLocOpBuilder &builder, Value scalar) {
 static Value download(ImplicitLocOpBuilder &builder, Value buffer, bool keep) {
   Value host;
   if (keep)
-    host = memref::AllocOp::create(builder, getType(buffer));
+    host = memref::AllocOp::create(builder, getType(buffer),
+                                   getDynamicExtents(builder, buffer));
   else
     host = memref::AllocaOp::create(builder, getType(buffer));
   copy(builder, host, buffer);
@@ -64,11 +65,24 @@ void plan::emitHostWrapper(func::FuncOp entry, DeviceFunctions functions) {
     if (!isa<MemRefType>(source.getType()))
       source = putOnStack(builder, source);
 
+  // The dynamic extents of the arguments, the results and the workspace.
+  SmallVector<Value> extents = getDynamicExtents(builder, sources);
+  if (functions.sizes) {
+    entry->setAttr(kSizeFunctionAttrName, SymbolRefAttr::get(functions.sizes));
+    ValueRange sizes =
+        func::CallOp::create(builder, functions.sizes, extents).getResults();
+    llvm::append_range(extents, sizes.drop_front());
+    extents.push_back(sizes.front());
+  }
   SmallVector<Value> buffers;
-  for (Type type : functions.run.getArgumentTypes())
+  ArrayRef<Value> rest = extents;
+  for (Type type : functions.run.getArgumentTypes()) {
+    size_t count = cast<MemRefType>(type).getNumDynamicDims();
     buffers.push_back(gpu::AllocOp::create(builder, type, Type(), ValueRange(),
-                                           ValueRange(), ValueRange())
+                                           rest.take_front(count), ValueRange())
                           .getMemref());
+    rest = rest.drop_front(count);
+  }
   SmallVector<Value> onceOperands;
   for (auto [index, source] : llvm::enumerate(sources)) {
     copy(builder, buffers[index], source);

@@ -28,7 +28,8 @@ FunctionType plan::getHostMemoryType(FunctionType type) {
 /// Such an op is copied to each side that uses it, so its value never travels.
 static bool isCopied(Operation *op, DeviceCodeAnalysis &analysis) {
   return op &&
-         (op->hasTrait<OpTrait::ConstantLike>() || isa<tensor::EmptyOp>(op)) &&
+         (op->hasTrait<OpTrait::ConstantLike>() || isa<tensor::EmptyOp>(op) ||
+          isSizeOp(op)) &&
          analysis.isDeviceCode(op);
 }
 
@@ -80,14 +81,19 @@ static func::FuncOp outline(const Stretch &stretch, const Twine &name,
   llvm::SetVector<Value> inputs;
   llvm::SetVector<Operation *> copied;
   SmallVector<Value> outputs;
-  for (Operation *op : stretch) {
+  auto addOperands = [&](auto &self, Operation *op) -> void {
     for (Value operand : op->getOperands()) {
       Operation *producer = operand.getDefiningOp();
-      if (isCopied(producer, analysis))
+      if (isCopied(producer, analysis)) {
+        self(self, producer);
         copied.insert(producer);
-      else if (!stretch.contains(producer))
+      } else if (!stretch.contains(producer)) {
         inputs.insert(operand);
+      }
     }
+  };
+  for (Operation *op : stretch) {
+    addOperands(addOperands, op);
     for (Value result : op->getResults())
       if (!llvm::all_of(result.getUsers(), [&](Operation *user) {
             return stretch.contains(user);
@@ -120,7 +126,7 @@ static func::FuncOp outline(const Stretch &stretch, const Twine &name,
     output.replaceAllUsesWith(result);
   for (Operation *op : llvm::reverse(stretch))
     op->erase();
-  for (Operation *op : copied)
+  for (Operation *op : llvm::reverse(copied))
     if (op->use_empty())
       op->erase();
   return part;

@@ -78,9 +78,21 @@ void Arena::release(int64_t offset, int64_t bytes) {
   addGap(offset, limit - offset);
 }
 
+static AffineExpr getSlotBytes(const Buffer &buffer) {
+  int64_t bytes = *getSizeBytes(getBufferType(buffer.type.getElementType()));
+  // One more granule keeps the first element of an empty buffer readable.
+  return ((buffer.elements * bytes).floorDiv(kBufferAlignmentBytes) + 1) *
+         kBufferAlignmentBytes;
+}
+
+static int64_t addSlot(Program &program, const Buffer &buffer) {
+  program.slotBytes.push_back(getSlotBytes(buffer));
+  return std::ssize(program.slotBytes) - 1;
+}
+
 /// Places the workspace buffers of `launches`, and returns the space they take.
-static int64_t placeTemporaries(ArrayRef<Launch> launches,
-                                std::vector<Buffer> &buffers) {
+static int64_t placeTemporaries(ArrayRef<Launch> launches, Program &program) {
+  std::vector<Buffer> &buffers = program.buffers;
   auto getTemporaries = [&](const Launch &launch) {
     return llvm::filter_to_vector(launch.getOperands(), [&](BufferId id) {
       return buffers[id].home == Home::Workspace;
@@ -92,14 +104,27 @@ static int64_t placeTemporaries(ArrayRef<Launch> launches,
       ++usesLeft[id];
 
   Arena arena;
+  // Dynamic sizes cannot be ordered, so a slot is reused only for an equal one.
+  DenseMap<AffineExpr, SmallVector<int64_t>> freeSlots;
+  auto place = [&](Buffer &buffer) {
+    if (!buffer.elements)
+      return arena.allocate(buffer.sizeBytes);
+    SmallVector<int64_t> &free = freeSlots[getSlotBytes(buffer)];
+    return free.empty() ? addSlot(program, buffer) : free.pop_back_val();
+  };
   for (const Launch &launch : launches) {
     // Outputs are placed before inputs are released: they may not overlap.
     for (BufferId id : launch.outputs)
       if (buffers[id].home == Home::Workspace)
-        buffers[id].position = arena.allocate(buffers[id].sizeBytes);
-    for (BufferId id : getTemporaries(launch))
-      if (--usesLeft[id] == 0)
+        buffers[id].position = place(buffers[id]);
+    for (BufferId id : getTemporaries(launch)) {
+      if (--usesLeft[id] != 0)
+        continue;
+      if (buffers[id].elements)
+        freeSlots[getSlotBytes(buffers[id])].push_back(buffers[id].position);
+      else
         arena.release(buffers[id].position, buffers[id].sizeBytes);
+    }
   }
   return arena.getSizeBytes();
 }
@@ -128,15 +153,17 @@ void plan::placeBuffers(Program &program) {
   program.persistentBytes = persistent.getSizeBytes();
 
   program.workspaceBytes =
-      std::max(placeTemporaries(program.onceLaunches, program.buffers),
-               placeTemporaries(program.callLaunches, program.buffers));
+      std::max(placeTemporaries(program.onceLaunches, program),
+               placeTemporaries(program.callLaunches, program));
 
   for (const Launch &launch : program.onceLaunches)
     read.insert_range(launch.inputs);
   Arena constants;
   for (BufferId id : read) {
     Buffer &buffer = program.buffers[id];
-    if (buffer.home == Home::Undefined)
+    if (buffer.home == Home::Undefined && buffer.elements)
+      buffer.position = addSlot(program, buffer);
+    else if (buffer.home == Home::Undefined)
       program.workspaceBytes =
           std::max(program.workspaceBytes, buffer.sizeBytes);
     if (buffer.home == Home::Constant && buffer.sizeBytes != 0) {
@@ -144,5 +171,8 @@ void plan::placeBuffers(Program &program) {
       program.usedConstants.push_back(id);
     }
   }
+  if (!program.slotBytes.empty())
+    program.workspaceBytes =
+        llvm::alignTo(program.workspaceBytes, kBufferAlignmentBytes);
   program.constantBytes = constants.getSizeBytes();
 }

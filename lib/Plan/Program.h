@@ -8,6 +8,7 @@
 #define AUTOSCHED_LIB_PLAN_PROGRAM_H
 
 #include "DeviceCode.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 namespace autosched::plan {
@@ -37,12 +38,18 @@ struct Buffer {
   bool isInvariant = false;
   /// The value of a constant.
   mlir::ElementsAttr value;
+  /// If it is dynamic, its number of elements. In the workspace, `position` is
+  /// then the number of a slot.
+  mlir::AffineExpr elements;
 };
 
 struct Launch {
   mlir::Location loc;
   mlir::gpu::GPUFuncOp kernel;
   llvm::SmallVector<BufferId> inputs, outputs;
+  /// If the kernel has dynamic extents.
+  Extents sizes;
+  mlir::AffineExpr workgroups;
 
   /// In the order that the kernel takes them.
   llvm::SmallVector<BufferId> getOperands() const {
@@ -59,7 +66,14 @@ struct Program {
   std::vector<Launch> onceLaunches, callLaunches;
   llvm::SmallVector<BufferId> results;
 
-  /// Set by `placeBuffers`.
+  /// Sizes are in terms of the dynamic extents of the arguments.
+  unsigned numSymbols = 0;
+  llvm::SetVector<mlir::AffineExpr> nonNegatives;
+  /// The dynamic extents of the results.
+  Extents resultExtents;
+
+  /// Set by `placeBuffers`. Slots for dynamic buffers follow `workspaceBytes`.
+  Extents slotBytes;
   llvm::SmallVector<BufferId> usedConstants;
   int64_t constantBytes = 0, persistentBytes = 0, workspaceBytes = 0;
 };

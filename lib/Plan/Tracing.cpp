@@ -10,6 +10,7 @@
 #include "autosched/Plan/Convention.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/BitVector.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -27,14 +28,34 @@ public:
 private:
   using Buffers = SmallVector<BufferId>;
 
+  /// One call of a function.
+  struct Frame {
+    SizeAnalysis analysis;
+    /// Its symbols, in terms of the outermost function's.
+    Extents symbols;
+
+    Extents resolve(ArrayRef<AffineExpr> sizes) const {
+      return llvm::map_to_vector<4>(
+          sizes, [&](AffineExpr size) { return size.replaceSymbols(symbols); });
+    }
+    Extents getExtents(Value tensor) {
+      return resolve(analysis.getExtents(tensor));
+    }
+    Extents getSizeOperands(Operation *op);
+  };
+
   Buffers traceBody(func::FuncOp function, const Buffers &arguments);
+  Buffers traceCall(func::CallOp call, const Buffers &operands);
   Buffers traceOp(Operation *op, const Buffers &operands);
+  void require(AffineExpr margin);
+  void requireEqual(AffineExpr first, AffineExpr second);
   BufferId addBuffer(Value value, Home home, bool isInvariant);
   BufferId addConstant(Value value, Attribute contents);
   void sortLiveLaunches();
 
   SymbolTableCollection &symbols;
   Program program;
+  Frame *frame = nullptr;
   std::vector<Launch> launches;
   DenseMap<Attribute, BufferId> constants;
   int64_t totalBytes = 0;
@@ -43,8 +64,41 @@ private:
 };
 } // namespace
 
+Extents Tracer::Frame::getSizeOperands(Operation *op) {
+  Extents sizes;
+  for (OpOperand &operand : op->getOpOperands())
+    if (isSizeUse(operand))
+      sizes.push_back(analysis.getSize(operand.get()));
+  return resolve(sizes);
+}
+
+void Tracer::require(AffineExpr margin) {
+  margin = simplifyAffineExpr(margin, 0, program.numSymbols);
+  if (toShape(margin).front() < 0 && !isa<AffineSymbolExpr>(margin))
+    program.nonNegatives.insert(margin);
+}
+
+void Tracer::requireEqual(AffineExpr first, AffineExpr second) {
+  if (first == second)
+    return;
+  require(first - second);
+  require(second - first);
+}
+
 BufferId Tracer::addBuffer(Value value, Home home, bool isInvariant) {
   MemRefType type = getBufferType(value.getType());
+  if (isDynamic(type)) {
+    Extents shape = frame->getExtents(value);
+    AffineExpr elements = multiply(shape, type.getContext());
+    for (AffineExpr extent : shape)
+      require(extent);
+    require(kMaxDynamicElements - elements);
+    program.buffers.push_back(
+        {.home = home,
+         .type = MemRefType::get({getCapacity(type)}, type.getElementType()),
+         .elements = elements});
+    return program.buffers.size() - 1;
+  }
   std::optional<int64_t> bytes = getSizeBytes(type);
   if (!bytes || *bytes > kMaxTotalBytes - totalBytes) {
     oversized = oversized ? oversized : value;
@@ -72,25 +126,54 @@ BufferId Tracer::addConstant(Value value, Attribute contents) {
   return known->second;
 }
 
+Tracer::Buffers Tracer::traceCall(func::CallOp call, const Buffers &operands) {
+  auto callee =
+      symbols.lookupNearestSymbolFrom<func::FuncOp>(call, call.getCalleeAttr());
+  Frame inner{SizeAnalysis(callee), frame->getSizeOperands(call)};
+  for (auto [tensor, dim] : inner.analysis.getSymbols())
+    inner.symbols.push_back(frame->getExtents(
+        call.getOperand(cast<BlockArgument>(tensor).getArgNumber()))[dim]);
+  for (auto [operand, argument] :
+       llvm::zip(call.getOperands(), callee.getArguments()))
+    if (isDynamic(operand.getType()))
+      for (auto [given, taken] :
+           llvm::zip(frame->getExtents(operand), inner.getExtents(argument)))
+        requireEqual(given, taken);
+  if (auto margins = callee->getAttrOfType<AffineMapAttr>(kRequiresAttrName))
+    for (AffineExpr margin : inner.resolve(margins.getValue().getResults()))
+      require(margin);
+  llvm::SaveAndRestore enter(frame, &inner);
+  return traceBody(callee, operands);
+}
+
 Tracer::Buffers Tracer::traceOp(Operation *op, const Buffers &operands) {
   if (auto call = dyn_cast<func::CallOp>(op))
-    return traceBody(symbols.lookupNearestSymbolFrom<func::FuncOp>(
-                         call, call.getCalleeAttr()),
-                     operands);
+    return traceCall(call, operands);
   if (auto launch = dyn_cast<LaunchOp>(op)) {
-    bool isInvariant = llvm::all_of(
-        operands, [&](BufferId id) { return program.buffers[id].isInvariant; });
+    Extents sizes = frame->getSizeOperands(op);
+    bool isInvariant =
+        sizes.empty() && llvm::all_of(operands, [&](BufferId id) {
+          return program.buffers[id].isInvariant;
+        });
     Buffers outputs;
     for (Value result : launch.getResults())
       outputs.push_back(addBuffer(result, Home::Workspace, isInvariant));
     launches.push_back({op->getLoc(),
                         symbols.lookupNearestSymbolFrom<gpu::GPUFuncOp>(
                             launch, launch.getKernel()),
-                        operands, outputs});
+                        operands, outputs, sizes});
+    if (std::optional<AffineMap> workgroups = launch.getWorkgroups())
+      launches.back().workgroups =
+          frame->resolve(workgroups->getResults()).front();
     return outputs;
   }
-  if (getAliasedOperand(op))
+  if (Value source = getAliasedOperand(op)) {
+    if (isDynamic(op))
+      requireEqual(
+          multiply(frame->getExtents(source), op->getContext()),
+          multiply(frame->getExtents(op->getResult(0)), op->getContext()));
     return {operands.front()};
+  }
   if (Attribute contents; matchPattern(op, m_Constant(&contents)))
     return {addConstant(op->getResult(0), contents)};
   return {addBuffer(op->getResult(0), Home::Undefined, /*isInvariant=*/true)};
@@ -104,12 +187,21 @@ Tracer::Buffers Tracer::traceBody(func::FuncOp function,
       buffers[value] = id;
   };
   auto getOperands = [&](Operation *op) {
-    return llvm::map_to_vector(op->getOperands(),
-                               [&](Value value) { return buffers.at(value); });
+    Buffers operands;
+    for (OpOperand &operand : op->getOpOperands())
+      if (!isSizeUse(operand))
+        operands.push_back(buffers.at(operand.get()));
+    return operands;
   };
-  bind(function.getArguments(), arguments);
+  SmallVector<Value> sizes = getSizeArguments(function);
+  bind(llvm::filter_to_vector(ValueRange(function.getArguments()),
+                              [&](Value argument) {
+                                return !llvm::is_contained(sizes, argument);
+                              }),
+       arguments);
   for (Operation &op : function.front().without_terminator())
-    bind(op.getResults(), traceOp(&op, getOperands(&op)));
+    if (!isSizeOp(&op))
+      bind(op.getResults(), traceOp(&op, getOperands(&op)));
   return getOperands(function.front().getTerminator());
 }
 
@@ -136,6 +228,9 @@ void Tracer::sortLiveLaunches() {
 }
 
 FailureOr<Program> Tracer::trace(func::FuncOp function) {
+  Frame outermost{SizeAnalysis(function)};
+  frame = &outermost;
+  program.numSymbols = outermost.analysis.getSymbols().size();
   Buffers arguments;
   for (BlockArgument argument : function.getArguments()) {
     unsigned index = argument.getArgNumber();
@@ -145,6 +240,11 @@ FailureOr<Program> Tracer::trace(func::FuncOp function) {
     program.buffers.back().position = index;
   }
   program.results = traceBody(function, arguments);
+  for (Value result : function.front().getTerminator()->getOperands())
+    if (isDynamic(result.getType()))
+      for (auto [dim, extent] : llvm::enumerate(frame->getExtents(result)))
+        if (cast<ShapedType>(result.getType()).isDynamicDim(dim))
+          program.resultExtents.push_back(extent);
   if (oversized)
     return emitError(oversized.getLoc())
            << oversized.getType() << " takes the buffers of @"

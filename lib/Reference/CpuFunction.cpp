@@ -91,12 +91,17 @@ CpuFunction::CpuFunction(CpuFunction &&) = default;
 CpuFunction::~CpuFunction() = default;
 
 FailureOr<CpuFunction> CpuFunction::compile(func::FuncOp function,
-                                            ArrayRef<std::string> libraries) {
+                                            ArrayRef<std::string> libraries,
+                                            ArrayRef<int64_t> extents) {
   Location loc = function.getLoc();
   StringRef name = function.getName();
   if (function.isExternal())
     return emitError(loc) << "@" << name << " has no body";
   FunctionType signature = getValueSignature(function);
+  ArrayRef<int64_t> rest = extents;
+  SmallVector<Type> inputs = fillExtents(signature.getInputs(), rest);
+  signature =
+      signature.clone(inputs, fillExtents(signature.getResults(), rest));
   CpuFunction compiled;
   if (failed(getSpecs(signature.getInputs(), loc, compiled.inputSpecs)) ||
       failed(getSpecs(signature.getResults(), loc, compiled.resultSpecs)))
@@ -107,8 +112,9 @@ FailureOr<CpuFunction> CpuFunction::compile(func::FuncOp function,
   copy.setPublic();
   if (function->getParentOp()->hasAttr(kWideSumsAttrName))
     reference::widenAccumulators(*module);
-  if (failed(reference::lowerToLLVM(
-          *module, copy, getWrittenArguments(function), compiled.assertions)))
+  if (failed(reference::lowerToLLVM(*module, copy,
+                                    getWrittenArguments(function), extents,
+                                    compiled.assertions)))
     return failure();
 
   auto report = [&](llvm::Error error) {

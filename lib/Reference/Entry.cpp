@@ -6,6 +6,8 @@
 
 #include "Lowering.h"
 #include "autosched/Plan/Convention.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -48,8 +50,25 @@ static Value copyToLayout(ImplicitLocOpBuilder &builder, Value dense,
   return builder.createOrFold<memref::CastOp>(type, copy);
 }
 
+static void copyResult(ImplicitLocOpBuilder &builder, Value result,
+                       Value buffer) {
+  for (auto [dim, extent] :
+       llvm::enumerate(cast<MemRefType>(buffer.getType()).getShape())) {
+    if (!cast<MemRefType>(result.getType()).isDynamicDim(dim))
+      continue;
+    Value agrees =
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
+                              memref::DimOp::create(builder, result, dim),
+                              arith::ConstantIndexOp::create(builder, extent));
+    cf::AssertOp::create(builder, agrees,
+                         "a result has another shape than the kernels give it");
+  }
+  memref::CopyOp::create(builder, result, buffer);
+}
+
 void reference::addEntry(ModuleOp module, func::FuncOp function,
-                         ArrayRef<unsigned> written) {
+                         ArrayRef<unsigned> written,
+                         ArrayRef<int64_t> extents) {
   auto builder =
       ImplicitLocOpBuilder::atBlockEnd(function.getLoc(), module.getBody());
   auto types =
@@ -58,6 +77,7 @@ void reference::addEntry(ModuleOp module, func::FuncOp function,
                           [](Type type) -> Type { return getDenseType(type); });
   for (unsigned index : written)
     types.push_back(Type(types[index]));
+  types = fillExtents(types, extents);
   auto entry = func::FuncOp::create(builder, kEntryName,
                                     builder.getFunctionType(types, {}));
   builder.setInsertionPointToStart(entry.addEntryBlock());
@@ -79,7 +99,7 @@ void reference::addEntry(ModuleOp module, func::FuncOp function,
   for (auto [result, buffer] : llvm::zip_equal(
            results, entry.getArguments().drop_front(operands.size())))
     if (isa<MemRefType>(result.getType()))
-      memref::CopyOp::create(builder, result, buffer);
+      copyResult(builder, result, buffer);
     else
       memref::StoreOp::create(builder, result, buffer);
   for (Value temporary : temporaries)

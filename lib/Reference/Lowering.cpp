@@ -134,6 +134,7 @@ static void callAssertHook(ModuleOp module,
 
 LogicalResult reference::lowerToLLVM(ModuleOp module, func::FuncOp function,
                                      ArrayRef<unsigned> written,
+                                     ArrayRef<int64_t> extents,
                                      std::vector<std::string> &assertions) {
   MLIRContext *context = module.getContext();
   context->loadDialect<arith::ArithDialect, cf::ControlFlowDialect,
@@ -146,9 +147,9 @@ LogicalResult reference::lowerToLLVM(ModuleOp module, func::FuncOp function,
   interchangeLoops(module);
   if (failed(bufferizeHostCode(module)))
     return failure();
+  addEntry(module, function, written, extents);
   callAssertHook(module, assertions);
   outlineLoops(module);
-  addEntry(module, function, written);
   llvm::for_each(module.getOps<func::FuncOp>(), dropAnnotations);
   if (failed(lowerToLibraryCalls(module)))
     return failure();

@@ -33,11 +33,13 @@ mlir::OwningOpRef<mlir::ModuleOp> cloneWithCallees(mlir::func::FuncOp function);
 mlir::LogicalResult lowerToLLVM(mlir::ModuleOp module,
                                 mlir::func::FuncOp function,
                                 llvm::ArrayRef<unsigned> written,
+                                llvm::ArrayRef<int64_t> extents,
                                 std::vector<std::string> &assertions);
 
 /// Adds `kEntryName`, which calls the bufferized `function`.
 void addEntry(mlir::ModuleOp module, mlir::func::FuncOp function,
-              llvm::ArrayRef<unsigned> written);
+              llvm::ArrayRef<unsigned> written,
+              llvm::ArrayRef<int64_t> extents);
 
 /// Makes the sums of floats narrower than f32 accumulate in f32.
 void widenAccumulators(mlir::ModuleOp module);

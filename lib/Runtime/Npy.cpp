@@ -218,6 +218,15 @@ Result<HostTensor> readNpy(const std::string &path, const TensorSpec &spec) {
   return tensor;
 }
 
+Result<std::vector<int64_t>> readNpyShape(const std::string &path) {
+  File file(std::fopen(path.c_str(), "rb"));
+  Result<Header> header =
+      file ? readHeader(file.get()) : fail(std::strerror(errno));
+  if (!header)
+    return fail("cannot read '", path, "': ", header.message());
+  return header->shape;
+}
+
 static std::string makeHeader(const TensorSpec &spec) {
   std::string text = concat(
       "{'descr': '", getDescr(getInfo(spec.elementType)),

@@ -127,8 +127,9 @@ bool ContractionSketch::allows(ArrayRef<int64_t> prefix) const {
     return !point.squeeze || getSqueezedRegisters(point) > 0;
   case Unroll:
     return point.unroll == 1 ||
-           (point.buffers == 2 && point.rows * point.columns >= 32 &&
-            countSteps(point) >= 16 && countSteps(point) % point.unroll == 0);
+           (point.buffers == 2 && !view.hasDynamicReduction &&
+            point.rows * point.columns >= 32 && countSteps(point) >= 16 &&
+            countSteps(point) % point.unroll == 0);
   default:
     return true;
   }

@@ -13,6 +13,7 @@
 #include "Profiling.h"
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Task.h"
 
 #include <numeric>
@@ -231,7 +232,7 @@ void FlatSketch::buildSteps(SequenceBuilder &steps,
   op = steps.tileToWorkgroups(op, point.getTile());
   if (view.fusesEpilogue && !combine)
     steps.fuseEpilogue(op);
-  if (length != point.getStep())
+  if (length != point.getStep() || view.hasDynamicReduction)
     op = steps.tileReduction(op, point.getStep()).first;
 
   ThreadBinding binding{{point.threads}, {point.repeat}};
@@ -257,7 +258,7 @@ void FlatSketch::buildSteps(SequenceBuilder &steps,
 static bool hasMuchReuse(linalg::LinalgOp op) {
   constexpr int64_t leastReuse = 16;
   auto contraction = llvm::expectedToOptional(matchContraction(op));
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  SmallVector<int64_t> extents = getTunedShape(op, getLoopExtents(op));
   auto isLong = [&](const LoopList &loops) {
     return llvm::product_of(llvm::map_range(loops, [&](unsigned loop) {
              return extents[loop];

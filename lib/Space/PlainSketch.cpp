@@ -7,6 +7,7 @@
 #include "Profiling.h"
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Task.h"
 
 using namespace mlir;
@@ -58,7 +59,8 @@ PlainSketch::PlainSketch(func::FuncOp task, const Device &device)
   if (linalg::LinalgOp root = getRoot(task)) {
     LoopRoles roles = getLoopRoles(root);
     scatters = !roles.coversResults;
-    for (auto [loop, extent] : llvm::enumerate(root.getStaticLoopRanges()))
+    for (auto [loop, extent] :
+         llvm::enumerate(getTunedShape(root, getLoopExtents(root))))
       (llvm::is_contained(roles.independent, loop) ? owners : iterations) *=
           extent;
     if (auto rows = llvm::expectedToOptional(matchRows(root)))

@@ -6,6 +6,7 @@
 
 #include "TaskView.h"
 
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Task.h"
 #include "autosched/Transforms/Schedule.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -59,7 +60,10 @@ static int64_t countLoadedOperands(GenericOp op,
 
 /// Describes the op's loops, inputs and body.
 static void describe(GenericOp op, TaskView &view) {
-  view.extents = op.getStaticLoopRanges();
+  Extents extents = getLoopExtents(op);
+  view.extents = getTunedShape(op, extents);
+  view.hasDynamicReduction =
+      op.getNumReductionLoops() > 0 && !isa<AffineConstantExpr>(extents.back());
   for (auto [extent, iterator] :
        llvm::zip(view.extents, op.getIteratorTypesArray()))
     (linalg::isParallelIterator(iterator) ? view.outputs : view.reduction) *=
@@ -84,10 +88,11 @@ std::optional<TaskView> autosched::viewTask(func::FuncOp task,
   OwningOpRef<func::FuncOp> copy = task.clone();
   (*copy)->setAttr(kNumericsAttrName, getNumerics(task));
   TaskView view;
-  for (Type type : task.getArgumentTypes())
-    if (auto shaped = dyn_cast<ShapedType>(type))
+  for (Value argument : task.getArguments())
+    if (isa<ShapedType>(argument.getType()))
       view.inputBytes +=
-          double(shaped.getNumElements() * getElementBytes(type));
+          double(llvm::product_of(getTunedShape(task, getExtents(argument))) *
+                 getElementBytes(argument.getType()));
   for (Type type : task.getResultTypes())
     view.storedBytes += getElementBytes(type);
   GenericOp epilogue = getEpilogue(*copy);

@@ -32,6 +32,8 @@ struct TaskView {
   /// The iterations that each output takes.
   int64_t reduction = 1;
   bool hasReduction = false;
+  /// If so, `reduction` is only the length that the task is tuned for.
+  bool hasDynamicReduction = false;
   llvm::SmallVector<InputView, 2> inputs;
 
   /// Instructions of one iteration, a multiply-add being one.

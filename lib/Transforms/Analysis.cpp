@@ -22,7 +22,7 @@ int64_t autosched::getElementBytes(Type type) {
 }
 
 LoopRoles autosched::getLoopRoles(LinalgOp op) {
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  SmallVector<int64_t> extents = toShape(getLoopExtents(op));
   auto indexesAllResults = [&](AffineExpr loop) {
     return llvm::all_of(op.getDpsInitsMutable(), [&](OpOperand &init) {
       return op.getMatchingIndexingMap(&init).getResultPosition(loop);
@@ -32,19 +32,17 @@ LoopRoles autosched::getLoopRoles(LinalgOp op) {
   for (AffineExpr index :
        op.getMatchingIndexingMap(op.getDpsInitOperand(0)).getResults()) {
     auto loop = dyn_cast<AffineDimExpr>(index);
-    if (loop && extents[loop.getPosition()] > 1 && indexesAllResults(loop) &&
+    if (loop && extents[loop.getPosition()] != 1 && indexesAllResults(loop) &&
         !llvm::is_contained(roles.independent, loop.getPosition()))
       roles.independent.push_back(loop.getPosition());
   }
-  int64_t points = 1;
-  for (auto [loop, extent] : llvm::enumerate(extents)) {
-    if (llvm::is_contained(roles.independent, loop))
-      points *= extent;
-    else if (extent > 1)
+  for (auto [loop, extent] : llvm::enumerate(extents))
+    if (extent != 1 && !llvm::is_contained(roles.independent, loop))
       roles.sequential.push_back(loop);
-  }
-  for (Type type : op->getResultTypes())
-    roles.coversResults &= cast<ShapedType>(type).getNumElements() == points;
+  for (OpOperand &init : op.getDpsInitsMutable())
+    roles.coversResults &=
+        op.getRank(&init) - llvm::count(op.getShape(&init), 1) ==
+        std::ssize(roles.independent);
   return roles;
 }
 
@@ -88,7 +86,8 @@ llvm::Expected<Contraction> autosched::matchContraction(LinalgOp op) {
                   factors.size());
   // Of more than two, such as a scale beside the matrices, the largest count.
   auto getSize = [&](unsigned input) {
-    return llvm::product_of(op.getShape(op.getDpsInputOperand(input)));
+    return llvm::product_of(
+        getTunedShape(op, getExtents(op->getOperand(input))));
   };
   if (factors.size() > 2)
     llvm::sort(factors, [&](unsigned a, unsigned b) {

@@ -114,8 +114,11 @@ static bool hasAscendingPosition(LinalgOp op, ArgExtreme found) {
   auto index = cast->getOperand(0).getDefiningOp<linalg::IndexOp>();
   LoopList loops = getLoopRoles(op).sequential;
   if (!index || loops.size() != 1 || loops.front() != index.getDim() ||
-      !llvm::isIntN(cast->getResult(0).getType().getIntOrFloatBitWidth(),
-                    op.getStaticLoopRanges()[loops.front()]))
+      !llvm::isIntN(
+          cast->getResult(0).getType().getIntOrFloatBitWidth(),
+          ShapedType::isDynamic(op.getStaticLoopRanges()[loops.front()])
+              ? kMaxDynamicElements
+              : op.getStaticLoopRanges()[loops.front()]))
     return false;
   Value init = op.getDpsInits()[found.position];
   if (auto fill = init.getDefiningOp<linalg::FillOp>())

@@ -13,7 +13,9 @@ using linalg::GenericOp;
 /// If `view` only splits, crops and permutes the dimensions of its source,
 /// returns the map from the source's indices to the view's.
 static AffineMap invertView(ReadOp view) {
-  if (view.getFill() || !view.getSymbols().empty())
+  if (view.getInverse())
+    return *view.getInverse();
+  if (view.getFill() || !view.getSymbols().empty() || isDynamic(view))
     return {};
   MLIRContext *context = view.getContext();
   ArrayRef<int64_t> shape = view.getType().getShape();
@@ -46,7 +48,8 @@ static AffineMap invertView(ReadOp view) {
         simplifyAffineExpr(rowMajor - index.getResult(0), shape.size(), 0) != 0)
       return {};
     for (auto [stride, coordinate] :
-         llvm::zip(strides, splitIndex(getAffineDimExpr(i, context), sizes))) {
+         llvm::zip(strides, splitIndex(getAffineDimExpr(i, context),
+                                       toExtents(sizes, context)))) {
       if (inverse[stride.second] != zero)
         return {};
       inverse[stride.second] = coordinate;
@@ -77,12 +80,13 @@ struct Output {
     if (AffineMap inverse = invertView(view)) {
       visible = view;
       toVisible = inverse;
+      symbols = view.getSymbols();
     }
   }
 
-  void setType(ShapedType type) {
-    result.setType(type);
-    buffer.setType(MemRefType::get(type.getShape(), type.getElementType()));
+  void setTypeLike(Value model) {
+    setResultLike(cast<KernelOp>(result.getDefiningOp()),
+                  cast<OpResult>(result).getResultNumber(), model);
   }
 
   Value result;
@@ -92,6 +96,7 @@ struct Output {
   /// The result, or the view that rearranges it.
   Value visible;
   AffineMap toVisible;
+  SmallVector<Value> symbols;
 };
 
 } // namespace
@@ -101,8 +106,11 @@ static void absorbView(RewriterBase &rewriter, Output &output) {
     return;
   rewriter.modifyOpInPlace(output.write, [&] {
     output.write.setMap(output.toVisible.compose(output.write.getMap()));
+    SmallVector<Value> symbols = output.symbols;
+    llvm::append_range(symbols, output.write.getSymbols());
+    output.write.getSymbolsMutable().assign(symbols);
   });
-  output.setType(cast<ShapedType>(output.visible.getType()));
+  output.setTypeLike(output.visible);
   replaceAndErase(rewriter, output.visible.getDefiningOp(), output.result);
 }
 
@@ -128,7 +136,7 @@ llvm::Error autosched::fuseEpilogue(RewriterBase &rewriter, Operation *op) {
   Location loc = epilogue.getLoc();
   WriteOp write = output.write;
   RankedTensorType tileType = write.getTile().getType();
-  ArrayRef<int64_t> shape = write.getDest().getType().getShape();
+  Extents shape = getExtents(write.getDest());
   rewriter.setInsertionPoint(write);
 
   Signature signature(epilogue);
@@ -142,9 +150,11 @@ llvm::Error autosched::fuseEpilogue(RewriterBase &rewriter, Operation *op) {
       operand = write.getTile();
     } else {
       AffineMap view = map.compose(output.toVisible);
-      if (!view.isIdentity() ||
-          cast<ShapedType>(operand.getType()).getShape() != shape)
-        operand = createRead(rewriter, loc, operand, shape, view.getResults());
+      if (!view.isIdentity() || getExtents(operand) != shape) {
+        operand = createRead(rewriter, loc, operand, shape, view.getResults(),
+                             output.symbols);
+        operand.getDefiningOp<ReadOp>().setInBounds(!output.symbols.empty());
+      }
       operand = createRead(rewriter, loc, operand, tileType.getShape(),
                            write.getMap().getResults(), write.getSymbols());
     }
@@ -160,7 +170,7 @@ llvm::Error autosched::fuseEpilogue(RewriterBase &rewriter, Operation *op) {
   // The epilogue's other operands may be defined after the kernel.
   rewriter.moveOpBefore(kernel, epilogue);
   absorbView(rewriter, output);
-  output.setType(cast<ShapedType>(epilogue.getType(0)));
+  output.setTypeLike(epilogue.getResult(0));
   replaceAndErase(rewriter, epilogue, output.result);
   return llvm::Error::success();
 }

@@ -93,9 +93,9 @@ static bool isPrefetchable(scf::ForOp loop, WriteOp write) {
 
 llvm::Error autosched::pipeline(RewriterBase &rewriter, scf::ForOp loop,
                                 int64_t stages, int64_t buffers) {
-  llvm::Expected<int64_t> steps = getTripCount(loop);
-  if (!steps)
-    return steps.takeError();
+  AffineExpr steps = getSize(loop.getUpperBound(), loop);
+  if (!steps || !loop->getParentOfType<KernelOp>())
+    return refuse("the loop must be in a kernel, and count up to a size");
   if (stages < 1 || stages > 2)
     return refuse("a pipeline has 1 or 2 stages, not {0}", stages);
   if (buffers < 1 || buffers > stages)
@@ -135,11 +135,13 @@ llvm::Error autosched::pipeline(RewriterBase &rewriter, scf::ForOp loop,
   // the loop one basic block without a second copy of it.
   rewriter.setInsertionPoint(barriers[0]);
   AffineExpr iteration = rewriter.getAffineDimExpr(0);
-  auto nextMap = AffineMap::get(
-      1, 0, {iteration + 1, rewriter.getAffineConstantExpr(*steps - 1)},
-      loop.getContext());
-  SmallVector<Value> next = load(affine::AffineMinOp::create(
-      rewriter, loc, nextMap, loop.getInductionVar()));
+  SmallVector<Value> operands = {loop.getInductionVar()};
+  if (!isa<AffineConstantExpr>(steps))
+    operands.append(getSizeArguments(loop));
+  auto nextMap = AffineMap::get(1, operands.size() - 1,
+                                {iteration + 1, steps - 1}, loop.getContext());
+  SmallVector<Value> next =
+      load(affine::AffineMinOp::create(rewriter, loc, nextMap, operands));
   rewriter.setInsertionPoint(loop.getBody()->getTerminator());
   if (buffers == 1)
     gpu::BarrierOp::create(rewriter, loc);

@@ -17,7 +17,8 @@ using llvm::cantFail;
 static GenericOp mapElements(RewriterBase &rewriter, LinalgOp target,
                              int64_t threads) {
   GenericOp op = cantFail(viewAsFlat(rewriter, target));
-  threads = std::min(threads, op.getStaticLoopRanges().front());
+  if (auto count = dyn_cast<AffineConstantExpr>(getLoopExtents(op).front()))
+    threads = std::min(threads, count.getValue());
   op = cantFail(tileToWorkgroups(rewriter, op, threads));
   if (op.getNumReductionLoops() > 0)
     op = cantFail(tileReduction(rewriter, op, 1)).step;
@@ -77,7 +78,8 @@ SlabKernel::SlabKernel(RewriterBase &rewriter, GenericOp op,
   AffineExpr slab =
       rewriter.getAffineSymbolExpr(0) * threads + rewriter.getAffineDimExpr(0);
   for (auto [loop, index] :
-       llvm::zip(roles.independent, splitIndex(slab, sizes)))
+       llvm::zip(roles.independent,
+                 splitIndex(slab, toExtents(sizes, op.getContext()))))
     loops[loop] = index;
 }
 
@@ -166,5 +168,7 @@ autosched::mapToThreads(RewriterBase &rewriter, LinalgOp op, int64_t threads) {
   LoopRoles roles = getLoopRoles(op);
   if (roles.coversResults)
     return mapElements(rewriter, op, threads);
+  if (isDynamic(op))
+    return refuse("an op that scatters its results must have static shapes");
   return SlabKernel(rewriter, normalize(rewriter, op), roles, threads).build();
 }

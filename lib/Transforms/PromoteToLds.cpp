@@ -69,7 +69,7 @@ llvm::Error autosched::promoteToLds(RewriterBase &rewriter, linalg::LinalgOp op,
                   op.getNumDpsInputs(), promotion.operand);
   OpOperand *operand = op.getDpsInputOperand(promotion.operand);
   auto view = operand->get().getDefiningOp<ReadOp>();
-  if (!view || getLaneLayout(view.getType()))
+  if (!view || getLaneLayout(view.getType()) || isDynamic(view.getType()))
     return refuse("operand {0} is not a tile", promotion.operand);
   if (isa<MemRefType>(view.getSource().getType()))
     return refuse("operand {0} is already promoted", promotion.operand);

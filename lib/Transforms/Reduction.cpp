@@ -56,20 +56,22 @@ GenericOp autosched::maskReduction(RewriterBase &rewriter, GenericOp op,
   Location loc = op.getLoc();
   Signature signature(op);
   fills.assign(op.getNumOperands(), Value());
-  if (ignoresZeros(op, loop)) {
+  bool needsNoMask = ignoresZeros(op, loop);
+  AffineExpr extent = getLoopExtents(op)[loop];
+  // A dynamic reduction may have no element to read in place of a missing one.
+  if (needsNoMask || !isa<AffineConstantExpr>(extent))
     for (auto [operand, map, fill] :
          llvm::zip(signature.operands, signature.maps, fills))
-      if (map.isFunctionOfDim(loop))
-        fill = arith::ConstantOp::create(
-            rewriter, loc, rewriter.getZeroAttr(getElementTypeOrSelf(operand)));
+      if (TypedAttr zero = rewriter.getZeroAttr(getElementTypeOrSelf(operand));
+          zero && map.isFunctionOfDim(loop))
+        fill = arith::ConstantOp::create(rewriter, loc, zero);
+  if (needsNoMask)
     return op;
-  }
 
   // One more input tells the body whether to keep what it computes.
   unsigned maskInput = signature.numInputs;
   signature.addInput(
-      createSplat(rewriter, loc, op.getStaticLoopRanges()[loop],
-                  rewriter.getBoolAttr(true)),
+      createSplat(rewriter, loc, {extent}, rewriter.getBoolAttr(true)),
       AffineMap::get(op.getNumLoops(), 0, rewriter.getAffineDimExpr(loop)));
   fills.insert(
       fills.begin() + maskInput,
@@ -96,9 +98,9 @@ llvm::Expected<unsigned> autosched::findReductionLoop(LinalgOp op) {
   op.getReductionDims(loops);
   if (loops.empty())
     return refuse("the op has no reduction");
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  Extents extents = getLoopExtents(op);
   for (unsigned loop : loops)
-    if (extents[loop] > 1)
+    if (extents[loop] != 1)
       return loop;
   return loops.back();
 }
@@ -113,19 +115,19 @@ llvm::Expected<TiledReduction> autosched::tileReduction(RewriterBase &rewriter,
   llvm::Expected<unsigned> loop = findReductionLoop(target);
   if (!loop)
     return loop.takeError();
-  SmallVector<int64_t> extents = target.getStaticLoopRanges();
+  AffineExpr extent = getLoopExtents(target)[*loop];
 
   GenericOp op = normalize(rewriter, target);
   Location loc = op.getLoc();
   SmallVector<Value> fills(op.getNumOperands());
-  if (extents[*loop] % size != 0)
+  if (!extent.isMultipleOf(size))
     op = maskReduction(rewriter, op, *loop, fills);
 
   auto createIndex = [&](int64_t value) -> Value {
     return arith::ConstantIndexOp::create(rewriter, loc, value);
   };
   Value zero = createIndex(0);
-  Value steps = createIndex(llvm::divideCeilSigned(extents[*loop], size));
+  Value steps = createSize(rewriter, loc, extent.ceilDiv(size));
   auto forOp = scf::ForOp::create(rewriter, loc, zero, steps, createIndex(1),
                                   op.getOutputs());
   rewriter.setInsertionPointToStart(forOp.getBody());
@@ -137,9 +139,9 @@ llvm::Expected<TiledReduction> autosched::tileReduction(RewriterBase &rewriter,
         map.getResultPosition(rewriter.getAffineDimExpr(*loop));
     if (!dim)
       continue;
-    SmallVector<int64_t> shape(cast<ShapedType>(operand.getType()).getShape());
+    Extents shape = getExtents(operand);
     SmallVector<AffineExpr> indices = getDims(op.getContext(), shape.size());
-    shape[*dim] = size;
+    shape[*dim] = rewriter.getAffineConstantExpr(size);
     indices[*dim] = indices[*dim] + rewriter.getAffineSymbolExpr(0) * size;
     operand = createRead(rewriter, loc, operand, shape, indices,
                          forOp.getInductionVar(), fill);

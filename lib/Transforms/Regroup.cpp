@@ -22,7 +22,7 @@ public:
   Regrouping(RewriterBase &rewriter, GenericOp op, ArrayRef<LoopList> groups,
              unsigned numParallel)
       : rewriter(rewriter), op(op), groups(groups), numParallel(numParallel),
-        extents(op.getStaticLoopRanges()) {}
+        extents(getLoopExtents(op)), sizes(getSizeArguments(op)) {}
 
   /// Returns the groups, of those in `order`, that index `operand`.
   LoopList getGroupsOf(unsigned operand, ArrayRef<unsigned> order) {
@@ -38,11 +38,13 @@ public:
   GenericOp apply(ArrayRef<LoopList> inputGroups);
 
 private:
-  SmallVector<int64_t> getExtents(unsigned group) const {
-    return llvm::map_to_vector(groups[group],
-                               [&](unsigned loop) { return extents[loop]; });
+  Extents getGroupExtents(unsigned group) const {
+    return llvm::map_to_vector<4>(groups[group],
+                                  [&](unsigned loop) { return extents[loop]; });
   }
 
+  /// Returns the old loops in terms of the groups `dims`.
+  SmallVector<AffineExpr> splitGroups(ArrayRef<unsigned> dims);
   Value viewOperand(Value operand, AffineMap map, ArrayRef<unsigned> dims);
   Value viewResult(Value result, OpOperand &oldInit);
 
@@ -50,41 +52,49 @@ private:
   GenericOp op;
   ArrayRef<LoopList> groups;
   unsigned numParallel;
-  SmallVector<int64_t> extents;
+  Extents extents;
+  SmallVector<Value> sizes;
 };
 
 } // namespace
+
+SmallVector<AffineExpr> Regrouping::splitGroups(ArrayRef<unsigned> dims) {
+  SmallVector<AffineExpr> loops(extents.size(),
+                                rewriter.getAffineConstantExpr(0));
+  for (auto [dim, group] : llvm::enumerate(dims))
+    for (auto [loop, index] :
+         llvm::zip(groups[group], splitIndex(rewriter.getAffineDimExpr(dim),
+                                             getGroupExtents(group))))
+      loops[loop] = index;
+  return loops;
+}
 
 Value Regrouping::viewOperand(Value operand, AffineMap map,
                               ArrayRef<unsigned> dims) {
   if (!isa<RankedTensorType>(operand.getType()))
     return operand;
-  SmallVector<AffineExpr> loops(extents.size(),
-                                rewriter.getAffineConstantExpr(0));
-  SmallVector<int64_t> shape;
-  for (auto [dim, group] : llvm::enumerate(dims)) {
-    SmallVector<int64_t> sizes = getExtents(group);
-    shape.push_back(llvm::product_of(sizes));
-    for (auto [loop, index] : llvm::zip(
-             groups[group], splitIndex(rewriter.getAffineDimExpr(dim), sizes)))
-      loops[loop] = index;
-  }
-  map = map.replaceDimsAndSymbols(loops, {}, shape.size(), 0);
+  auto shape = llvm::map_to_vector<4>(dims, [&](unsigned group) {
+    return multiply(getGroupExtents(group), op.getContext());
+  });
+  map = map.replaceDimsAndSymbols(splitGroups(dims), {}, shape.size(),
+                                  sizes.size());
 
   Value fill;
   if (auto pad = operand.getDefiningOp<tensor::PadOp>()) {
     std::optional<View> view = getView(operand);
     if (view && !pad.getRegion().isAncestor(view->fill.getParentRegion())) {
       operand = view->source;
-      map = view->map.compose(map);
+      map = view->map.replaceDimsAndSymbols(map.getResults(), {}, shape.size(),
+                                            sizes.size());
       fill = view->fill;
     }
   }
-  if (map.isIdentity() &&
-      cast<ShapedType>(operand.getType()).getShape() == ArrayRef(shape))
+  if (map.isIdentity() && getExtents(operand) == shape)
     return operand;
-  return createRead(rewriter, op.getLoc(), operand, shape, map.getResults(), {},
-                    fill);
+  Value view = createRead(rewriter, op.getLoc(), operand, shape,
+                          map.getResults(), sizes, fill);
+  view.getDefiningOp<ReadOp>().setInBounds(!sizes.empty() && !fill);
+  return view;
 }
 
 Value Regrouping::viewResult(Value result, OpOperand &oldInit) {
@@ -92,19 +102,31 @@ Value Regrouping::viewResult(Value result, OpOperand &oldInit) {
   SmallVector<AffineExpr> indices;
   for (const LoopList &group : groups.take_front(numParallel)) {
     AffineExpr index = rewriter.getAffineConstantExpr(0);
-    int64_t stride = 1;
+    AffineExpr stride = rewriter.getAffineConstantExpr(1);
     for (unsigned loop : llvm::reverse(group)) {
       unsigned dim = *oldMap.getResultPosition(rewriter.getAffineDimExpr(loop));
       index = rewriter.getAffineDimExpr(dim) * stride + index;
-      stride *= extents[loop];
+      stride = stride * extents[loop];
     }
     indices.push_back(index);
   }
-  if (result.getType() == oldInit.get().getType() &&
+  Type type = oldInit.get().getType();
+  if (result.getType() == type &&
       indices == getDims(op.getContext(), indices.size()))
     return result;
-  return createRead(rewriter, op.getLoc(), result, op.getShape(&oldInit),
-                    indices);
+  Extents shape = getExtents(oldInit.get());
+  auto view = createRead(rewriter, op.getLoc(), result, shape, indices, sizes)
+                  .getDefiningOp<ReadOp>();
+  if (!sizes.empty()) {
+    // A dynamic extent may have turned out to be a constant.
+    view.getResult().setType(cast<RankedTensorType>(type));
+    view.setShape(getSizeMap(op, shape));
+    view.setInBounds(true);
+    view.setInverse(oldMap.replaceDimsAndSymbols(
+        splitGroups(llvm::to_vector_of<unsigned>(llvm::seq(numParallel))), {},
+        numParallel, sizes.size()));
+  }
+  return view;
 }
 
 GenericOp Regrouping::apply(ArrayRef<LoopList> inputGroups) {

@@ -39,7 +39,7 @@ static SmallVector<LinalgOp> findReductions(LinalgOp op) {
   return sorted;
 }
 
-static SmallVector<int64_t> getExtents(LinalgOp op, ArrayRef<unsigned> loops) {
+static SmallVector<int64_t> getRanges(LinalgOp op, ArrayRef<unsigned> loops) {
   SmallVector<int64_t> extents = op.getStaticLoopRanges();
   return llvm::map_to_vector(loops,
                              [&](unsigned loop) { return extents[loop]; });
@@ -59,7 +59,8 @@ public:
           return algebra.createVariable(extent);
         });
     for (auto [loop, index] : llvm::zip(
-             rowLoops, algebra.delinearize(row, getExtents(op, rowLoops))))
+             rowLoops,
+             algebra.delinearize(row, toIndices(getRanges(op, rowLoops)))))
       loops[loop] = index;
     return traceOperands(op, loops);
   }
@@ -83,7 +84,7 @@ private:
     if (LinalgOp producer = getElementwiseProducer(tensor))
       return traceOperands(producer, getLoopIndices(producer, indices));
     return !tensor.getDefiningOp<LinalgOp>() ||
-           algebra.linearize(indices, getShape(tensor)) == row;
+           algebra.linearize(indices, toIndices(getShape(tensor))) == row;
   }
 
   IndexAlgebra algebra;
@@ -96,6 +97,8 @@ private:
 llvm::Expected<Rows> autosched::matchRows(LinalgOp op) {
   if (llvm::Error error = checkOutsideKernel(op))
     return std::move(error);
+  if (!getSizeArguments(op).empty())
+    return refuse("the op must have static shapes");
   Rows rows{.reductions = findReductions(op)};
   LoopRoles roles = getLoopRoles(op);
   if (rows.reductions.empty() || !roles.sequential.empty() ||
@@ -106,13 +109,13 @@ llvm::Expected<Rows> autosched::matchRows(LinalgOp op) {
       llvm::product_of(getShape(rows.reductions.front()->getResult(0)));
   rows.columnLoops = roles.independent;
   while (!rows.columnLoops.empty() &&
-         llvm::product_of(getExtents(op, rows.rowLoops)) < rows.count) {
+         llvm::product_of(getRanges(op, rows.rowLoops)) < rows.count) {
     rows.rowLoops.push_back(rows.columnLoops.front());
     rows.columnLoops.erase(rows.columnLoops.begin());
   }
   RowTracer tracer(rows.count);
   auto isByRow = [&](LinalgOp user, ArrayRef<unsigned> loops) {
-    return llvm::product_of(getExtents(user, loops)) == rows.count &&
+    return llvm::product_of(getRanges(user, loops)) == rows.count &&
            tracer.staysInRow(user, loops);
   };
   if (!isByRow(op, rows.rowLoops) ||

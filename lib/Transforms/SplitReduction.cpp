@@ -41,9 +41,9 @@ static void dropOverflowFlags(GenericOp op) {
         });
 }
 
-static SmallVector<int64_t> prepend(int64_t size, Value tensor) {
-  SmallVector<int64_t> shape = {size};
-  llvm::append_range(shape, cast<ShapedType>(tensor.getType()).getShape());
+static Extents prepend(int64_t size, Value tensor) {
+  Extents shape = {getAffineConstantExpr(size, tensor.getContext())};
+  shape.append(getExtents(tensor));
   return shape;
 }
 
@@ -64,9 +64,9 @@ static GenericOp createPartial(OpBuilder &builder, GenericOp op,
       map = map.insertResult(part, 0);
     if (!dim)
       continue;
-    SmallVector<int64_t> shape = prepend(dealing.parts, operand);
+    Extents shape = prepend(dealing.parts, operand);
     SmallVector<AffineExpr> indices = getDims(op.getContext(), shape.size());
-    shape[*dim + 1] = dealing.length;
+    shape[*dim + 1] = builder.getAffineConstantExpr(dealing.length);
     AffineExpr &index = indices[*dim + 1];
     int64_t granule = dealing.granule;
     if (granule < dealing.length)
@@ -87,9 +87,12 @@ static llvm::Expected<unsigned> findRegroupableLoop(LinalgOp op) {
   if (llvm::Error error = checkTileable(op))
     return std::move(error);
   llvm::Expected<unsigned> loop = findReductionLoop(op);
-  if (loop)
-    if (llvm::Error error = checkRegroupable(op))
-      return std::move(error);
+  if (!loop)
+    return loop;
+  if (!isa<AffineConstantExpr>(getLoopExtents(op)[*loop]))
+    return refuse("a dynamic reduction can be cut only after tile_reduction");
+  if (llvm::Error error = checkRegroupable(op))
+    return std::move(error);
   return loop;
 }
 
@@ -109,7 +112,7 @@ llvm::Expected<SplitReduction> autosched::splitReduction(RewriterBase &rewriter,
 
   GenericOp op = normalize(rewriter, target);
   Combiner combiner = llvm::cantFail(Combiner::match(op));
-  int64_t extent = op.getStaticLoopRanges()[*loop];
+  int64_t extent = toShape(getLoopExtents(op))[*loop];
   int64_t length =
       llvm::divideCeilSigned(llvm::divideCeilSigned(extent, ways), granule) *
       granule;
@@ -118,7 +121,7 @@ llvm::Expected<SplitReduction> autosched::splitReduction(RewriterBase &rewriter,
   if (parts * length != extent)
     op = maskReduction(rewriter, op, *loop, fills);
 
-  SmallVector<int64_t> shape = prepend(parts, op.getResult(0));
+  Extents shape = prepend(parts, op.getResult(0));
   auto neutrals =
       llvm::map_to_vector(combiner.getNeutrals(), [&](TypedAttr neutral) {
         return createSplat(rewriter, op.getLoc(), shape, neutral);
@@ -158,7 +161,7 @@ static llvm::Expected<Dealing> getSlices(LinalgOp op, const Slicing &slicing) {
   if (llvm::Error error =
           checkSizes("the ways and the granule", {slicing.ways, granule}))
     return std::move(error);
-  int64_t extent = op.getStaticLoopRanges()[*loop];
+  int64_t extent = toShape(getLoopExtents(op))[*loop];
   if (extent % (slicing.ways * granule) != 0)
     return refuse("{0} slices with a granule of {1} do not divide a reduction "
                   "of {2}",
@@ -235,7 +238,7 @@ autosched::sliceReduction(RewriterBase &rewriter, LinalgOp target,
       resultUses.emplace_back(&use, result.getResultNumber());
 
   rewriter.setInsertionPoint(outermost);
-  SmallVector<int64_t> shape = prepend(slicing.ways, inits.front());
+  Extents shape = prepend(slicing.ways, inits.front());
   for (auto [i, entry, neutral] :
        llvm::enumerate(entries, combiner.getNeutrals())) {
     entry.set(createRead(rewriter, loc,

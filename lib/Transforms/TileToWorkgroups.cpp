@@ -18,14 +18,14 @@ GenericOp autosched::createTile(OpBuilder &builder, GenericOp op,
     auto type = dyn_cast<RankedTensorType>(operand.getType());
     if (!type)
       continue;
-    SmallVector<int64_t> shape(type.getShape());
+    Extents shape = getExtents(operand);
     SmallVector<AffineExpr> indices = getDims(op.getContext(), type.getRank());
     SmallVector<Value> symbols;
     for (auto [dim, loop] : llvm::enumerate(map.getResults())) {
       std::optional<unsigned> axis = resultMap.getResultPosition(loop);
       if (!axis)
         continue;
-      shape[dim] = tile[*axis];
+      shape[dim] = builder.getAffineConstantExpr(tile[*axis]);
       indices[dim] = indices[dim] +
                      builder.getAffineSymbolExpr(symbols.size()) * shape[dim];
       symbols.push_back(position[*axis]);
@@ -54,10 +54,15 @@ llvm::Expected<GenericOp> autosched::tileToWorkgroups(RewriterBase &rewriter,
 
   GenericOp op = normalize(rewriter, target);
   Location loc = op.getLoc();
-  SmallVector<int64_t> grid;
-  for (auto [size, tileSize] : llvm::zip(shape, *tile))
-    grid.push_back(llvm::divideCeilSigned(size, tileSize));
-  auto kernel = KernelOp::create(rewriter, loc, op.getResultTypes(), grid);
+  Extents grid = getExtents(op.getResult(0));
+  for (auto [size, tileSize] : llvm::zip(grid, *tile))
+    size = size.ceilDiv(tileSize);
+  auto kernel =
+      KernelOp::create(rewriter, loc, op.getResultTypes(), toShape(grid));
+  if (ShapedType::isDynamicShape(kernel.getGrid()))
+    kernel.setDynamicGrid(getSizeMap(op, grid));
+  for (OpResult result : op.getResults())
+    setResultLike(kernel, result.getResultNumber(), result);
   rewriter.setInsertionPointToStart(kernel.getBody());
   ValueRange position = kernel.getPosition();
 

@@ -46,9 +46,11 @@ Error autosched::checkSchedulable(LinalgOp op) {
     return refuse("the op must take and give tensors");
   for (Type type : op->getOperandTypes())
     if (auto shaped = dyn_cast<ShapedType>(type))
-      if (!isa<RankedTensorType>(type) || !shaped.hasStaticShape() ||
-          shaped.getNumElements() == 0)
-        return refuse("the op's tensors must have static, non-empty shapes");
+      if (!isa<RankedTensorType>(type) || getCapacity(shaped) == 0 ||
+          (isDynamic(type) &&
+           !op->getParentOfType<func::FuncOp>()->hasAttr(kTaskAttrName)))
+        return refuse(
+            "the op's tensors must not be empty, nor dynamic outside a task");
   if (!llvm::all_of(op.getIndexingMapsArray(), isComputable))
     return refuse("the op's maps must divide by positive constants only");
   return Error::success();
@@ -113,9 +115,10 @@ GenericOp Signature::create(OpBuilder &builder, LinalgOp body) const {
                            inits, maps, iterators, cloneBody);
 }
 
-Value autosched::createIota(OpBuilder &builder, Location loc, int64_t size) {
-  Value empty = tensor::EmptyOp::create(builder, loc, ArrayRef(size),
-                                        builder.getIndexType());
+Value autosched::createIota(OpBuilder &builder, Location loc, AffineExpr size) {
+  Value empty = createEmpty(
+      builder, loc,
+      RankedTensorType::get(toShape(size), builder.getIndexType()), {size});
   auto iota = GenericOp::create(
       builder, loc, empty.getType(), ValueRange(), empty,
       builder.getDimIdentityMap(), utils::IteratorType::parallel,
@@ -136,7 +139,7 @@ GenericOp autosched::normalize(RewriterBase &rewriter, LinalgOp op) {
       return;
     signature.addInput(
         createIota(rewriter, index.getLoc(),
-                   op.getStaticLoopRanges()[index.getDim()]),
+                   getLoopExtents(op)[index.getDim()]),
         AffineMap::get(op.getNumLoops(), 0,
                        rewriter.getAffineDimExpr(index.getDim())));
   });
@@ -164,10 +167,48 @@ Value autosched::createRead(OpBuilder &builder, Location loc, Value source,
                             ArrayRef<int64_t> shape,
                             ArrayRef<AffineExpr> indices, ValueRange symbols,
                             Value fill) {
-  auto type = RankedTensorType::get(shape, getElementTypeOrSelf(source));
+  return createRead(builder, loc, source,
+                    toExtents(shape, builder.getContext()), indices, symbols,
+                    fill);
+}
+
+Value autosched::createRead(OpBuilder &builder, Location loc, Value source,
+                            const Extents &shape, ArrayRef<AffineExpr> indices,
+                            ValueRange symbols, Value fill) {
+  auto type =
+      RankedTensorType::get(toShape(shape), getElementTypeOrSelf(source));
   auto map = AffineMap::get(shape.size(), symbols.size(), indices,
                             builder.getContext());
-  return ReadOp::create(builder, loc, type, source, map, symbols, fill);
+  auto read = ReadOp::create(builder, loc, type, source, map, symbols, fill,
+                             /*shape=*/nullptr, /*in_bounds=*/false,
+                             /*inverse=*/nullptr);
+  if (isDynamic(type))
+    read.setShape(getSizeMap(read, shape));
+  return read;
+}
+
+Value autosched::createEmpty(OpBuilder &builder, Location loc,
+                             RankedTensorType type, const Extents &shape) {
+  SmallVector<Value> sizes;
+  for (auto [dim, extent] : llvm::enumerate(shape))
+    if (type.isDynamicDim(dim))
+      sizes.push_back(createSize(builder, loc, extent));
+  return tensor::EmptyOp::create(builder, loc, type, sizes);
+}
+
+void autosched::setResultLike(KernelOp kernel, unsigned number, Value model) {
+  auto type = cast<ShapedType>(model.getType());
+  if (isDynamic(type)) {
+    Attribute shape = AffineMapAttr::get(getSizeMap(kernel, getExtents(model)));
+    SmallVector<Attribute> shapes(kernel.getNumResults(), shape);
+    if (kernel.getShapes())
+      shapes.assign(kernel.getShapes()->getValue());
+    shapes[number] = shape;
+    kernel.setShapesAttr(ArrayAttr::get(kernel.getContext(), shapes));
+  }
+  kernel.getResult(number).setType(type);
+  Value(kernel.getBuffers()[number])
+      .setType(MemRefType::get(type.getShape(), type.getElementType()));
 }
 
 SmallVector<AffineExpr> autosched::getDims(MLIRContext *context,
@@ -178,26 +219,40 @@ SmallVector<AffineExpr> autosched::getDims(MLIRContext *context,
 }
 
 SmallVector<AffineExpr> autosched::splitIndex(AffineExpr index,
-                                              ArrayRef<int64_t> sizes) {
-  SmallVector<AffineExpr> coordinates;
-  int64_t stride = llvm::product_of(sizes);
-  bool isOutermost = true;
-  for (int64_t size : sizes) {
-    stride /= size;
-    if (size == 1) {
-      coordinates.push_back(getAffineConstantExpr(0, index.getContext()));
+                                              ArrayRef<AffineExpr> sizes) {
+  MLIRContext *context = index.getContext();
+  SmallVector<AffineExpr> coordinates(sizes.size(),
+                                      getAffineConstantExpr(0, context));
+  const AffineExpr *outermost =
+      llvm::find_if(sizes, [](AffineExpr size) { return size != 1; });
+  // Constant strides are divided by at once.
+  int64_t stride = 1;
+  for (auto [coordinate, size] :
+       llvm::reverse(llvm::zip_equal(coordinates, sizes))) {
+    if (size == 1)
       continue;
+    coordinate = index.floorDiv(stride);
+    if (auto constant = dyn_cast<AffineConstantExpr>(size)) {
+      stride *= constant.getValue();
+    } else {
+      index = coordinate.floorDiv(size);
+      stride = 1;
     }
-    AffineExpr quotient = index.floorDiv(stride);
-    coordinates.push_back(isOutermost ? quotient : quotient % size);
-    isOutermost = false;
+    if (&size != outermost)
+      coordinate = coordinate % size;
   }
   return coordinates;
 }
 
 Value autosched::createSplat(OpBuilder &builder, Location loc,
-                             ArrayRef<int64_t> shape, TypedAttr element) {
-  auto type = RankedTensorType::get(shape, element.getType());
+                             const Extents &shape, TypedAttr element) {
+  auto type = RankedTensorType::get(toShape(shape), element.getType());
+  if (isDynamic(type))
+    return linalg::FillOp::create(
+               builder, loc,
+               arith::ConstantOp::create(builder, loc, element).getResult(),
+               createEmpty(builder, loc, type, shape))
+        .getResult(0);
   return arith::ConstantOp::create(builder, loc,
                                    DenseElementsAttr::get(type, element));
 }

@@ -7,6 +7,7 @@
 #ifndef AUTOSCHED_LIB_TRANSFORMS_TILES_H
 #define AUTOSCHED_LIB_TRANSFORMS_TILES_H
 
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Transforms/Analysis.h"
 #include "autosched/Transforms/Schedule.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -29,7 +30,8 @@ llvm::Error checkSizes(llvm::StringRef what, llvm::ArrayRef<int64_t> sizes);
 llvm::Expected<llvm::SmallVector<int64_t>>
 alignRight(llvm::StringRef what, llvm::ArrayRef<int64_t> values, int64_t rank);
 
-/// Refuses what no step handles: buffers, dynamic or empty shapes.
+/// Refuses what no step handles: buffers, empty shapes, or dynamic ones outside
+/// a task.
 llvm::Error checkSchedulable(mlir::linalg::LinalgOp op);
 
 /// Also refuses an op that is already in a kernel.
@@ -75,12 +77,24 @@ mlir::Value createRead(mlir::OpBuilder &builder, mlir::Location loc,
                        llvm::ArrayRef<mlir::AffineExpr> indices,
                        mlir::ValueRange symbols = {}, mlir::Value fill = {});
 
+/// The same, for extents that may be dynamic.
+mlir::Value createRead(mlir::OpBuilder &builder, mlir::Location loc,
+                       mlir::Value source, const Extents &shape,
+                       llvm::ArrayRef<mlir::AffineExpr> indices,
+                       mlir::ValueRange symbols = {}, mlir::Value fill = {});
+
+mlir::Value createEmpty(mlir::OpBuilder &builder, mlir::Location loc,
+                        mlir::RankedTensorType type, const Extents &shape);
+
+/// Gives result `number` of `kernel` the type and the extents of `model`.
+void setResultLike(KernelOp kernel, unsigned number, mlir::Value model);
+
 /// Creates the tensor 0, 1, ... `size` - 1.
 mlir::Value createIota(mlir::OpBuilder &builder, mlir::Location loc,
-                       int64_t size);
+                       mlir::AffineExpr size);
 
 mlir::Value createSplat(mlir::OpBuilder &builder, mlir::Location loc,
-                        llvm::ArrayRef<int64_t> shape, mlir::TypedAttr element);
+                        const Extents &shape, mlir::TypedAttr element);
 
 /// Creates a buffer in the LDS of the kernel around `user`.
 mlir::Value allocateLds(mlir::OpBuilder &builder, mlir::Operation *user,
@@ -92,8 +106,8 @@ llvm::SmallVector<mlir::AffineExpr> getDims(mlir::MLIRContext *context,
 
 /// Splits `index` into row-major coordinates. The outermost one does not wrap,
 /// so an index beyond the end gives a coordinate beyond the end.
-llvm::SmallVector<mlir::AffineExpr> splitIndex(mlir::AffineExpr index,
-                                               llvm::ArrayRef<int64_t> sizes);
+llvm::SmallVector<mlir::AffineExpr>
+splitIndex(mlir::AffineExpr index, llvm::ArrayRef<mlir::AffineExpr> sizes);
 
 /// Rewrites `op` with one loop for each of `groups`, the parallel ones first.
 mlir::linalg::GenericOp regroup(mlir::RewriterBase &rewriter,

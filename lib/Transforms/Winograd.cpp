@@ -107,8 +107,9 @@ static bool isPlainMultiplyAdd(LinalgOp op) {
 }
 
 static llvm::Expected<Convolution> matchConvolution(LinalgOp op) {
-  if (!isPlainMultiplyAdd(op))
-    return refuse("the op must be a sum of products in f32 or f64");
+  if (!isPlainMultiplyAdd(op) || isDynamic(op))
+    return refuse(
+        "the op must be a sum of products in f32 or f64, of static shape");
   FailureOr<linalg::ConvolutionDimensions> dims =
       linalg::inferConvolutionDims(op);
   SmallVector<int64_t> extents = op.getStaticLoopRanges();
@@ -203,8 +204,10 @@ GenericOp WinogradBuilder::multiply(const Matrix &matrix, Value source,
   }
   // The row is an input, so that it is a constant wherever the index algebra
   // can tell.
-  Value row = createRead(rewriter, loc, createIota(rewriter, loc, rows), shape,
-                         d[dim] % rows);
+  Value row = createRead(
+      rewriter, loc,
+      createIota(rewriter, loc, rewriter.getAffineConstantExpr(rows)), shape,
+      d[dim] % rows);
   inputs.push_back(row);
 
   Value empty = tensor::EmptyOp::create(rewriter, loc, shape, element);
@@ -240,8 +243,8 @@ GenericOp WinogradBuilder::transformFilter() {
 }
 
 GenericOp WinogradBuilder::transformInput() {
-  SmallVector<AffineExpr> place =
-      splitIndex(d[2], {images, tileRows, tileColumns});
+  SmallVector<AffineExpr> place = splitIndex(
+      d[2], toExtents({images, tileRows, tileColumns}, op.getContext()));
   Value zero =
       arith::ConstantOp::create(rewriter, loc, rewriter.getZeroAttr(element));
   Value patches =
@@ -259,9 +262,10 @@ GenericOp WinogradBuilder::createProduct(Value input, Value filter) {
   SmallVector<int64_t> shape(getShape(input));
   shape.back() = features;
   Signature signature(op);
-  signature.operands = {
-      input, filter,
-      createSplat(rewriter, loc, shape, rewriter.getZeroAttr(element))};
+  signature.operands = {input, filter,
+                        createSplat(rewriter, loc,
+                                    toExtents(shape, op.getContext()),
+                                    rewriter.getZeroAttr(element))};
   signature.maps = AffineMap::inferFromExprList(
       ArrayRef<SmallVector<AffineExpr, 4>>{{d[0], d[1], d[2], d[4]},
                                            {d[0], d[1], d[4], d[3]},

@@ -79,13 +79,15 @@ static LogicalResult check(const runtime::Status &status, Operation *op) {
   return success();
 }
 
-FailureOr<Runner::Tensors> Runner::runHostCode(func::FuncOp entry,
-                                               const Tensors &inputs) {
+FailureOr<Runner::Tensors>
+Runner::runHostCode(func::FuncOp entry, const runtime::LaunchPlan &signature,
+                    const Tensors &inputs) {
   FailureOr<std::string> library =
       check(runtime::findInstalledFile("lib/libAutoschedRuntime.so"), entry);
   if (failed(library))
     return failure();
-  FailureOr<CpuFunction> function = CpuFunction::compile(entry, *library);
+  FailureOr<CpuFunction> function =
+      CpuFunction::compile(entry, *library, getExtents(entry, signature));
   if (failed(function))
     return failure();
   llvm::outs().flush();
@@ -109,12 +111,15 @@ static LogicalResult checkFileCounts(func::FuncOp entry,
 }
 
 LogicalResult Runner::run(func::FuncOp entry, RunReport &report) {
+  FailureOr<SmallVector<int64_t>> extents = chooseExtents(entry, options);
+  if (failed(extents))
+    return failure();
   // Only a launch plan can be timed, and extraction says why there is none.
   bool isHostCode = entry->hasAttr(kHostOpAttrName) && !options.timing;
   FailureOr<runtime::LaunchPlan> plan =
-      isHostCode ? extractSignature(entry)
+      isHostCode ? extractSignature(entry, *extents)
                  : extractLaunchPlan(entry->getParentOfType<ModuleOp>(),
-                                     entry.getName());
+                                     entry.getName(), *extents);
   if (failed(plan) || failed(checkFileCounts(entry, *plan, options)) ||
       failed(check(openDevice(plan->chip), entry)))
     return failure();
@@ -125,7 +130,7 @@ LogicalResult Runner::run(func::FuncOp entry, RunReport &report) {
   // Drops what timing the last function has added.
   driver->takeCounters();
   FailureOr<Tensors> results =
-      isHostCode ? runHostCode(entry, test->inputs)
+      isHostCode ? runHostCode(entry, *plan, test->inputs)
                  : check(runPlan(std::move(*plan), test->inputs), entry);
   if (failed(results))
     return failure();

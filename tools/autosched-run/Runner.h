@@ -21,6 +21,8 @@ struct RunOptions {
   /// None, or a file for each result.
   std::vector<std::string> outputs;
   uint64_t seed = 0;
+  /// The dynamic extents of the arguments: one for each, one for all, or none.
+  std::vector<int64_t> sizes;
   /// If set, the module to check against.
   mlir::ModuleOp original;
   std::optional<double> tolerance;
@@ -63,6 +65,7 @@ private:
   runtime::Result<Tensors> runPlan(runtime::LaunchPlan plan,
                                    const Tensors &inputs);
   mlir::FailureOr<Tensors> runHostCode(mlir::func::FuncOp entry,
+                                       const runtime::LaunchPlan &signature,
                                        const Tensors &inputs);
 
   RunOptions options;

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "TestCase.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Marks.h"
 #include "autosched/Plan/Convention.h"
 #include "autosched/Reference/CpuFunction.h"
@@ -28,6 +29,56 @@ readInputs(ArrayRef<std::string> paths, ArrayRef<PlanArgument> arguments,
     tensors.push_back(std::move(*tensor));
   }
   return tensors;
+}
+
+FailureOr<SmallVector<int64_t>>
+autosched::chooseExtents(func::FuncOp entry, const RunOptions &options) {
+  auto tuned = entry->getAttrOfType<DenseI64ArrayAttr>(kSizesAttrName);
+  ArrayRef<int64_t> named = options.sizes;
+  if (named.empty() && tuned)
+    named = tuned.asArrayRef();
+  SmallVector<int64_t> extents;
+  for (auto [index, type] : llvm::enumerate(entry.getArgumentTypes())) {
+    if (!isDynamic(type))
+      continue;
+    runtime::Result<std::vector<int64_t>> given = std::vector<int64_t>();
+    if (index < options.inputs.size() &&
+        !(given = runtime::readNpyShape(options.inputs[index])))
+      return emitError(entry.getLoc())
+             << "argument " << index << ": " << given.message();
+    for (auto [dim, size] :
+         llvm::enumerate(cast<ShapedType>(type).getShape())) {
+      if (ShapedType::isStatic(size))
+        continue;
+      size_t position = named.size() == 1 ? 0 : extents.size();
+      if (dim >= given->size() && position >= named.size())
+        return emitError(entry.getLoc())
+               << "dimension " << dim << " of argument " << index
+               << " is dynamic; give its extent with --sizes or --input";
+      extents.push_back(dim < given->size() ? (*given)[dim] : named[position]);
+    }
+  }
+  if (!extents.empty() && options.sizes.size() > extents.size())
+    return emitError(entry.getLoc()) << "got " << options.sizes.size()
+                                     << " --sizes, but the arguments have "
+                                     << extents.size() << " dynamic extents";
+  return extents;
+}
+
+SmallVector<int64_t> autosched::getExtents(func::FuncOp entry,
+                                           const runtime::LaunchPlan &plan) {
+  SmallVector<int64_t> extents;
+  auto add = [&](Type type, const runtime::TensorSpec &spec) {
+    for (auto [dim, extent] : llvm::enumerate(spec.shape))
+      if (cast<ShapedType>(type).isDynamicDim(dim))
+        extents.push_back(extent);
+  };
+  FunctionType signature = getValueSignature(entry);
+  for (auto [type, argument] : llvm::zip(signature.getInputs(), plan.arguments))
+    add(type, argument.spec);
+  for (auto [type, spec] : llvm::zip(signature.getResults(), plan.results))
+    add(type, spec);
+  return extents;
 }
 
 static FailureOr<func::FuncOp> findOriginal(func::FuncOp entry,
@@ -90,7 +141,8 @@ FailureOr<TestCase> autosched::makeTestCase(func::FuncOp entry,
   FailureOr<func::FuncOp> original = findOriginal(entry, options.original);
   if (failed(original))
     return failure();
-  FailureOr<CpuFunction> reference = CpuFunction::compile(*original);
+  FailureOr<CpuFunction> reference =
+      CpuFunction::compile(*original, {}, getExtents(entry, plan));
   if (failed(reference))
     return failure();
   inferInputHints(*original, arguments);

@@ -17,6 +17,16 @@ struct TestCase {
   std::vector<runtime::HostTensor> expected;
 };
 
+/// Returns the dynamic extents of the arguments of `entry`: those of the input
+/// files, then those of the options, else those that it was tuned for.
+mlir::FailureOr<llvm::SmallVector<int64_t>>
+chooseExtents(mlir::func::FuncOp entry, const RunOptions &options);
+
+/// Returns the extents that `plan` gives the dynamic dimensions of `entry`: of
+/// its arguments, and then of its results.
+llvm::SmallVector<int64_t> getExtents(mlir::func::FuncOp entry,
+                                      const runtime::LaunchPlan &plan);
+
 /// Reads or draws the inputs of `entry`, whose signature `plan` holds, and runs
 /// the original on them.
 mlir::FailureOr<TestCase> makeTestCase(mlir::func::FuncOp entry,

@@ -51,6 +51,11 @@ struct Flags {
   cl::list<std::string> outputs{"output", cl::value_desc("y.npy"),
                                 cl::cat(running),
                                 cl::desc("Once per result, in order")};
+  cl::list<int64_t> sizes{
+      "sizes", cl::CommaSeparated, cl::value_desc("n,..."), cl::cat(running),
+      cl::desc(
+          "The dynamic extents of random inputs: one for each, or one for all "
+          "(default: those that were tuned for)")};
   cl::opt<uint64_t> seed{"seed", cl::cat(running),
                          cl::desc("Seed of the random inputs (default: 0)")};
   cl::opt<std::string> check{
@@ -112,6 +117,7 @@ static RunOptions getRunOptions(const Flags &flags) {
                      .inputs = {flags.inputs.begin(), flags.inputs.end()},
                      .outputs = {flags.outputs.begin(), flags.outputs.end()},
                      .seed = flags.seed,
+                     .sizes = {flags.sizes.begin(), flags.sizes.end()},
                      .tolerance = ifGiven(flags.tolerance)};
   options.checksHazards =
       ifGiven(flags.hazards).value_or(flags.check.getNumOccurrences() != 0);
@@ -206,6 +212,9 @@ int main(int argc, char **argv) {
   if ((flags.counters || flags.hazards) &&
       (flags.on == DriverKind::Hip || flags.on == DriverKind::Cuda))
     return fail("--counters and --hazards need the emulator, not a GPU");
+
+  if (llvm::any_of(flags.sizes, [](int64_t size) { return size < 0; }))
+    return fail("--sizes must not be negative");
 
   DialectRegistry registry;
   registerAllDialects(registry);

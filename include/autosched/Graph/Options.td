@@ -14,6 +14,9 @@ defvar Autosched_PrepareOptions = [
          "Compile this function and what it calls, and drop the others">,
   Option<"layout", "layout", "std::string", [{"auto"}],
          "The layout of images: nchw, nhwc, or auto for NHWC where it pays">,
+  ListOption<"sizes", "sizes", "int64_t",
+             "The sizes to tune dynamic extents for: one for each in a "
+             "function's arguments, or one for all">,
 ];
 
 #endif // AUTOSCHED_GRAPH_OPTIONS_TD

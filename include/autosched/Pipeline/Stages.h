@@ -18,7 +18,8 @@ namespace autosched {
 /// Adds `prepare` and `partition`, which turn linalg into tasks. If `entry` is
 /// given, only that function and what it calls are kept.
 void addFrontEndStages(mlir::OpPassManager &passes, llvm::StringRef entry = "",
-                       llvm::StringRef layout = "auto");
+                       llvm::StringRef layout = "auto",
+                       llvm::ArrayRef<int64_t> sizes = {});
 
 /// Adds `apply`, `plan`, `verify` and `lower`, which turn tasks and their
 /// schedules into code objects. Those are also written to `dumpFolder`, if it

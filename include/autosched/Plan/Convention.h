@@ -10,7 +10,8 @@
 //   @f_once(parameters..., <state>)                          device memory
 //   @f_run(arguments..., results..., <state>)                device memory
 //
-// where <state> is one buffer for each `StateBuffer`. docs/running.md has the
+// where <state> is one buffer for each `StateBuffer`. With dynamic shapes there
+// is a fourth, `@f_sizes`. docs/running.md has the
 // rest. A lowered module is a stored format, so a change here needs a new
 // `kFormatVersion`.
 //
@@ -36,6 +37,8 @@ inline constexpr llvm::StringLiteral kChipAttrName = "autosched.chip";
 inline constexpr llvm::StringLiteral kSignatureAttrName = "autosched.signature";
 inline constexpr llvm::StringLiteral kOnceAttrName = "autosched.once";
 inline constexpr llvm::StringLiteral kRunAttrName = "autosched.run";
+inline constexpr llvm::StringLiteral kSizeFunctionAttrName =
+    "autosched.size_function";
 inline constexpr llvm::StringLiteral kHostOpAttrName = "autosched.host_op";
 /// On `@f` if it has memrefs: the function that does its work on dense copies.
 inline constexpr llvm::StringLiteral kBodyAttrName = "autosched.body";
@@ -46,7 +49,7 @@ inline constexpr llvm::StringLiteral kIndicesAttrName = "autosched.indices";
 enum class StateBuffer : uint8_t { Constants, Persistent, Workspace, Status };
 inline constexpr unsigned kNumStateBuffers = 4;
 
-/// Whether `type` is a number, or a statically shaped, dense tensor of numbers.
+/// Whether `type` is a number, or a ranked, dense tensor of numbers.
 bool isBufferType(mlir::Type type);
 
 /// The type that holds `type` in memory. A scalar gets rank 0.
@@ -69,6 +72,11 @@ llvm::SmallVector<mlir::func::FuncOp> getEntryFunctions(mlir::ModuleOp module);
 /// Emits an error, which lists the choices, if there is no such function.
 mlir::FailureOr<mlir::func::FuncOp> findEntryFunction(mlir::ModuleOp module,
                                                       llvm::StringRef name);
+
+/// Gives the dynamic extents of `types` the first of `extents`, and drops
+/// those.
+llvm::SmallVector<mlir::Type> fillExtents(mlir::TypeRange types,
+                                          llvm::ArrayRef<int64_t> &extents);
 
 /// The type that `entry` had before planning; null if it is not an entry.
 mlir::FunctionType getOriginalSignature(mlir::func::FuncOp entry);

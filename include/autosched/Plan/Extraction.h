@@ -17,12 +17,18 @@ namespace autosched {
 /// `lowerHost` has finished. Emits an error if there is no such function, if a
 /// constant's data was elided, or if its host code is more than a plan can
 /// express.
-mlir::FailureOr<runtime::LaunchPlan> extractLaunchPlan(mlir::ModuleOp module,
-                                                       llvm::StringRef entry);
+///
+/// A plan is for fixed shapes. `extents` are the dynamic ones of the arguments,
+/// in order; left out, those that the function was tuned for.
+mlir::FailureOr<runtime::LaunchPlan>
+extractLaunchPlan(mlir::ModuleOp module, llvm::StringRef entry,
+                  llvm::ArrayRef<int64_t> extents = {});
 
 /// Returns the name, chip, arguments and results of the plan of `entry`, with
 /// no steps. Unlike the rest, these exist for host code too.
-mlir::FailureOr<runtime::LaunchPlan> extractSignature(mlir::func::FuncOp entry);
+mlir::FailureOr<runtime::LaunchPlan>
+extractSignature(mlir::func::FuncOp entry,
+                 llvm::ArrayRef<int64_t> extents = {});
 
 } // namespace autosched
 

@@ -24,10 +24,12 @@ class CpuFunction {
 public:
   /// Compiles a copy of `function` and of what it calls. Declarations are
   /// looked up in MLIR's runner utilities and in `libraries`. The context needs
-  /// every upstream dialect, extension and translation to LLVM IR.
+  /// every upstream dialect, extension and translation to LLVM IR. `extents`
+  /// are the dynamic ones of the arguments, and then of the results.
   static mlir::FailureOr<CpuFunction>
   compile(mlir::func::FuncOp function,
-          llvm::ArrayRef<std::string> libraries = {});
+          llvm::ArrayRef<std::string> libraries = {},
+          llvm::ArrayRef<int64_t> extents = {});
 
   CpuFunction(CpuFunction &&);
   ~CpuFunction();

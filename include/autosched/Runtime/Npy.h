@@ -17,6 +17,9 @@ namespace autosched::runtime {
 /// unsigned elements of the same width.
 Result<HostTensor> readNpy(const std::string &path, const TensorSpec &spec);
 
+/// Reads only the header of a file.
+Result<std::vector<int64_t>> readNpyShape(const std::string &path);
+
 Status writeNpy(const std::string &path, const HostTensor &tensor);
 
 } // namespace autosched::runtime

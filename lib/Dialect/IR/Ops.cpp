@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Dialect/IR/Ops.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Builders.h"
 
@@ -39,13 +40,17 @@ bool autosched::isComputable(AffineMap map) {
   return llvm::all_of(map.getResults(), [](AffineExpr result) {
     auto checkDivisor = [](AffineExpr expr) {
       auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-      if (!binary || expr.getKind() == AffineExprKind::Add ||
-          expr.getKind() == AffineExprKind::Mul ||
-          cast<AffineConstantExpr>(binary.getRHS()).getValue() > 0)
+      if (!binary || expr.getKind() == AffineExprKind::Add)
         return WalkResult::advance();
-      return WalkResult::interrupt();
+      auto constant = dyn_cast<AffineConstantExpr>(binary.getRHS());
+      bool isValid = expr.getKind() == AffineExprKind::Mul
+                         ? binary.getLHS().isSymbolicOrConstant() ||
+                               binary.getRHS().isSymbolicOrConstant()
+                     : constant ? constant.getValue() > 0
+                                : binary.getRHS().isSymbolicOrConstant();
+      return isValid ? WalkResult::advance() : WalkResult::interrupt();
     };
-    return result.isPureAffine() && !result.walk(checkDivisor).wasInterrupted();
+    return !result.walk(checkDivisor).wasInterrupted();
   });
 }
 
@@ -89,7 +94,7 @@ static LogicalResult verifyAccess(Operation *op, RankedTensorType tile,
                                   ValueRange symbols) {
   if (tile.getElementType() != whole.getElementType())
     return op->emitOpError() << "cannot change the element type";
-  if (tile.getNumElements() == 0 || whole.getNumElements() == 0)
+  if (getCapacity(tile) == 0 || getCapacity(whole) == 0)
     return op->emitOpError() << "needs types that have elements";
   if (map.getNumDims() != tile.getRank() ||
       map.getNumSymbols() != symbols.size() ||
@@ -99,13 +104,37 @@ static LogicalResult verifyAccess(Operation *op, RankedTensorType tile,
            << symbols.size() << " symbols to " << whole.getRank() << " indices";
   if (!isComputable(map))
     return op->emitOpError() << "needs an affine map with positive divisors";
+  if (getLaneLayout(tile) && isDynamic(tile))
+    return op->emitOpError() << "needs a static shape for a tile in registers";
   if (!fitsLayout(tile))
     return op->emitOpError()
            << "has a lane layout that does not divide " << tile;
   return success();
 }
 
+/// Checks that `map` gives the extents of `type`, if those are dynamic.
+static LogicalResult verifyShape(Operation *op, Type type, Attribute map) {
+  auto shape = dyn_cast_if_present<AffineMapAttr>(map);
+  if (isDynamic(type) &&
+      (!shape || shape.getValue().getNumDims() != 0 ||
+       shape.getValue().getNumSymbols() != getSizeArguments(op).size() ||
+       shape.getValue().getNumResults() != cast<ShapedType>(type).getRank()))
+    return op->emitOpError()
+           << "needs the shape of " << type << " in terms of its task's sizes";
+  return success();
+}
+
+static LogicalResult verifyShapes(Operation *op, ArrayAttr maps) {
+  for (auto [number, type] : llvm::enumerate(op->getResultTypes()))
+    if (failed(verifyShape(
+            op, type, maps && number < maps.size() ? maps[number] : nullptr)))
+      return failure();
+  return success();
+}
+
 LogicalResult ReadOp::verify() {
+  if (failed(verifyShape(*this, getType(), getShapeAttr())))
+    return failure();
   return verifyAccess(*this, getType(), getSource().getType(), getMap(),
                       getSymbols());
 }
@@ -152,13 +181,15 @@ void KernelOp::build(OpBuilder &builder, OperationState &state,
 }
 
 LogicalResult KernelOp::verify() {
-  if (llvm::any_of(getGrid(), [](int64_t size) { return size < 1; }))
+  if (llvm::any_of(getGrid(), [&](int64_t size) {
+        return size < 1 && !(ShapedType::isDynamic(size) && getDynamicGrid());
+      }))
     return emitOpError() << "needs a grid of positive sizes";
   SmallVector<Type> expected =
       getBodyArgumentTypes(getContext(), getGrid().size(), getResultTypes());
   if (!llvm::equal(getBody()->getArgumentTypes(), expected))
     return emitOpError() << "needs a body that takes (" << expected << ")";
-  return success();
+  return verifyShapes(*this, getShapesAttr());
 }
 
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
@@ -166,17 +197,21 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
       symbols.lookupNearestSymbolFrom<gpu::GPUFuncOp>(*this, getKernel());
   if (!kernel || !kernel.isKernel())
     return emitOpError() << getKernel() << " is not a gpu.func kernel";
-  if (!kernel.getKnownGridSize() || !kernel.getKnownBlockSize())
+  if ((!kernel.getKnownGridSize() && !getWorkgroups()) ||
+      !kernel.getKnownBlockSize())
     return emitOpError() << getKernel()
                          << " needs known_grid_size and known_block_size";
 
   SmallVector<Type> expected(getOperandTypes());
   llvm::append_range(expected, getResultTypes());
+  size_t sizes = llvm::count_if(expected, llvm::IsaPred<IndexType>);
+  llvm::erase_if(expected, llvm::IsaPred<IndexType>);
   for (Type &type : expected) {
     auto tensor = cast<ShapedType>(type);
-    type = MemRefType::get({tensor.getNumElements()}, tensor.getElementType());
+    type = MemRefType::get({getCapacity(tensor)}, tensor.getElementType());
   }
+  expected.append(sizes, IntegerType::get(getContext(), 32));
   if (kernel.getArgumentTypes() != ArrayRef<Type>(expected))
     return emitOpError() << "needs a kernel that takes (" << expected << ")";
-  return success();
+  return verifyShapes(*this, getShapesAttr());
 }

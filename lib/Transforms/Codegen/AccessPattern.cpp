@@ -21,7 +21,8 @@ struct Address {
 /// The chain of lazy tensors from a view to the largest tensor behind it.
 class Route {
 public:
-  explicit Route(Value view) { find(view); }
+  /// If `isTuned`, dynamic extents have the sizes that the task is tuned for.
+  Route(Value view, bool isTuned);
 
   Address trace(Indices indices);
   Stride getStride(unsigned dim);
@@ -33,6 +34,7 @@ private:
   void find(Value tensor);
 
   IndexAlgebra algebra;
+  Sizes sizes{algebra};
   SmallVector<Value> path;
   DenseSet<Value> visited;
 };
@@ -40,7 +42,19 @@ private:
 } // namespace
 
 static int64_t getBytes(Value tensor) {
-  return llvm::product_of(getShape(tensor)) * getElementBytes(tensor.getType());
+  Operation *parent = tensor.getParentBlock()->getParentOp();
+  return llvm::product_of(getTunedShape(parent, getExtents(tensor))) *
+         getElementBytes(tensor.getType());
+}
+
+Route::Route(Value view, bool isTuned) {
+  Operation *parent = view.getParentBlock()->getParentOp();
+  if (isTuned)
+    for (Value size : getSizeArguments(parent))
+      sizes.add(size, getTunedShape(parent, getSize(size, parent)).front());
+  else
+    sizes.addVariables(parent);
+  find(view);
 }
 
 void Route::find(Value tensor) {
@@ -62,8 +76,10 @@ Address Route::trace(Indices indices) {
   Element element{std::move(indices), {}};
   for (auto [tensor, source] : llvm::zip(chain, llvm::drop_begin(chain))) {
     if (std::optional<View> view = getView(tensor)) {
-      Mapping mapping(algebra, view->map, Indices(view->symbols.size()),
-                      getShape(tensor), getShape(source));
+      auto symbols = llvm::map_to_vector<4>(
+          view->symbols, [&](Value symbol) { return sizes.lookup(symbol); });
+      Mapping mapping(algebra, view->map, symbols, sizes.getShape(tensor),
+                      sizes.getShape(source), view->isInBounds);
       element = mapping.follow(*view, element);
       continue;
     }
@@ -74,12 +90,12 @@ Address Route::trace(Indices indices) {
     element.indices =
         algebra.apply(map, getLoopIndices(op, element.indices), {});
   }
-  return {algebra.linearize(element.indices, getShape(chain.back())),
+  return {algebra.linearize(element.indices, sizes.getShape(chain.back())),
           element.guard};
 }
 
 Stride Route::getStride(unsigned dim) {
-  ArrayRef<int64_t> shape = getShape(chain.front());
+  Indices shape = sizes.getShape(chain.front());
   Stride stride;
   if (shape[dim] == 1)
     return stride;
@@ -89,7 +105,7 @@ Stride Route::getStride(unsigned dim) {
   stride.elements = std::abs(trace(corner).offset.constant - origin);
 
   Indices anywhere = llvm::map_to_vector<4>(
-      shape, [&](int64_t size) { return algebra.createVariable(size); });
+      shape, [&](const Index &size) { return algebra.createVariable(size); });
   AtomId variable = anywhere[dim].terms.front().atom;
   auto varies = [&](const Index &index) {
     bool found = false;
@@ -103,10 +119,12 @@ Stride Route::getStride(unsigned dim) {
   });
 
   constexpr int64_t kLongestVector = 16;
-  for (int64_t width = 2; width <= kLongestVector && shape[dim] % width == 0;
+  for (int64_t width = 2;
+       width <= kLongestVector && shape[dim].getDivisor() % width == 0;
        width *= 2) {
     Indices lane = anywhere;
-    lane[dim] = algebra.createVariable(shape[dim] / width) * width;
+    lane[dim] =
+        algebra.createVariable(algebra.floorDiv(shape[dim], width)) * width;
     Address first = trace(lane);
     if (first.offset.getDivisor() % width != 0)
       break;
@@ -127,7 +145,7 @@ AccessPattern autosched::analyzeAccess(Value view) {
   AccessPattern pattern;
   if (!isa<ShapedType>(view.getType()))
     return pattern;
-  Route route(view);
+  Route route(view, /*isTuned=*/false);
   pattern.strides.resize(getShape(view).size());
   if (route.chain.empty())
     return pattern;
@@ -136,5 +154,10 @@ AccessPattern autosched::analyzeAccess(Value view) {
     pattern.sourceBytes += getBytes(tensor);
   for (auto [dim, stride] : llvm::enumerate(pattern.strides))
     stride = route.getStride(dim);
+  if (!getSizeArguments(view.getParentBlock()->getParentOp()).empty()) {
+    Route tuned(view, /*isTuned=*/true);
+    for (auto [dim, stride] : llvm::enumerate(pattern.strides))
+      stride.elements = tuned.getStride(dim).elements;
+  }
   return pattern;
 }

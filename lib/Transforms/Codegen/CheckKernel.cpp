@@ -30,6 +30,8 @@ static LogicalResult checkCompute(linalg::GenericOp op) {
   auto tile = cast<RankedTensorType>(op.getType(0));
   if (!isa_and_present<BlockedAttr>(tile.getEncoding()))
     return op.emitError("the op is in a kernel, but not bound to threads");
+  if (isDynamic(op))
+    return op.emitError("a dynamic reduction needs tile_reduction");
   if (op.hasIndexSemantics())
     return op.emitError("linalg.index cannot be used on a tile");
   AffineMap resultMap = op.getIndexingMapsArray().back();
@@ -46,9 +48,13 @@ static LogicalResult checkCompute(linalg::GenericOp op) {
 
 static LogicalResult checkLoop(scf::ForOp loop) {
   std::optional<APInt> count = loop.getStaticTripCount();
-  if (!count || count->isZero() || !getConstantIntValue(loop.getLowerBound()) ||
-      !getConstantIntValue(loop.getStep()))
-    return loop.emitError("a loop in a kernel needs constant bounds");
+  if (count ? count->isZero() || !getConstantIntValue(loop.getLowerBound()) ||
+                  !getConstantIntValue(loop.getStep())
+            : !isZeroInteger(loop.getLowerBound()) ||
+                  !isOneInteger(loop.getStep()) ||
+                  !getSize(loop.getUpperBound(), loop))
+    return loop.emitError("a loop in a kernel needs constant bounds, or to "
+                          "count up to a size");
   if (!llvm::all_of(loop.getResults(), hasLayout))
     return loop.emitError("a loop in a kernel may carry only tiles that are "
                           "bound to threads");

@@ -21,7 +21,7 @@ using namespace autosched;
 MemRefType autosched::getFlatType(Type type) {
   auto shaped = cast<ShapedType>(type);
   auto buffer = dyn_cast<MemRefType>(type);
-  return MemRefType::get({shaped.getNumElements()}, shaped.getElementType(),
+  return MemRefType::get({getCapacity(shaped)}, shaped.getElementType(),
                          MemRefLayoutAttrInterface(),
                          buffer ? buffer.getMemorySpace() : Attribute());
 }
@@ -30,6 +30,7 @@ bool autosched::isAnalyzableIndex(Value value) {
   if (auto argument = dyn_cast<BlockArgument>(value)) {
     Operation *owner = argument.getOwner()->getParentOp();
     return isa<KernelOp>(owner) ||
+           llvm::is_contained(getSizeArguments(owner), value) ||
            (isa<scf::ForOp>(owner) && argument.getArgNumber() == 0 &&
             owner->getParentOfType<KernelOp>());
   }
@@ -44,11 +45,7 @@ bool autosched::isAnalyzableIndex(Value value) {
   else if (auto apply = dyn_cast<affine::AffineApplyOp>(op))
     isSupported = isComputable(apply.getMap());
   else if (auto min = dyn_cast<affine::AffineMinOp>(op))
-    isSupported =
-        isComputable(min.getMap()) &&
-        llvm::count_if(min.getMap().getResults(), [](AffineExpr expr) {
-          return !isa<AffineConstantExpr>(expr);
-        }) <= 1;
+    isSupported = isComputable(min.getMap());
   return isSupported && llvm::all_of(op->getOperands(), isAnalyzableIndex);
 }
 
@@ -73,7 +70,7 @@ Index KernelValues::getIndex(Value value) {
   llvm::partition(results, [](Index &index) { return !index.isConstant(); });
   Index least = results.front();
   for (const Index &bound : llvm::drop_begin(results))
-    least = algebra.min(least, bound.constant);
+    least = algebra.min(least, bound);
   return least;
 }
 
@@ -104,8 +101,8 @@ Value ElementReader::read(Value tensor, const Element &element) {
     return result = readUniform(tensor);
   if (linalg::LinalgOp producer = getElementwiseProducer(tensor))
     return result = readProducer(producer, element);
-  Index offset =
-      indices.getAlgebra().linearize(element.indices, getShape(tensor));
+  Index offset = indices.getAlgebra().linearize(
+      element.indices, values.getSizes().getShape(tensor));
   return result = memory.load(values.getBuffer(tensor), offset, element.guard);
 }
 
@@ -115,7 +112,8 @@ Value ElementReader::readView(Value tensor, const View &view,
   if (!mapping)
     mapping = std::make_unique<Mapping>(
         indices.getAlgebra(), view.map, values.getIndices(view.symbols),
-        getShape(tensor), getShape(view.source));
+        values.getSizes().getShape(tensor),
+        values.getSizes().getShape(view.source), view.isInBounds);
   Element next = mapping->follow(view, element);
   ArrayRef<Index> added = ArrayRef(next.guard).drop_front(element.guard.size());
   if (llvm::is_contained(added, Index(-1)))
@@ -157,6 +155,9 @@ Value ElementReader::readUniform(Value tensor) {
 }
 
 Value ElementReader::getScalar(Value scalar) {
+  if (isa<BlockArgument>(scalar) ||
+      scalar.getDefiningOp<affine::AffineApplyOp>())
+    return indices.emit(values.getIndex(scalar));
   if (!scalars.contains(scalar))
     emitCopy(*scalar.getDefiningOp(), scalars, {});
   return scalars.lookup(scalar);
@@ -168,10 +169,11 @@ Value ElementReader::emitExtract(tensor::ExtractOp extract) {
   ImplicitLocOpBuilder b(extract.getLoc(), extract);
   Value offset = arith::ConstantIndexOp::create(b, 0);
   for (auto [index, size] :
-       llvm::zip(extract.getIndices(), getShape(extract.getTensor()))) {
-    Value last = arith::ConstantIndexOp::create(b, size - 1);
+       llvm::zip(extract.getIndices(),
+                 values.getSizes().getShape(extract.getTensor()))) {
+    Value last = indices.emit(indices.getAlgebra().max(size - 1, 0));
     Value inside = arith::MinUIOp::create(b, index, last);
-    Value stride = arith::ConstantIndexOp::create(b, size);
+    Value stride = indices.emit(size);
     offset = arith::AddIOp::create(b, arith::MulIOp::create(b, offset, stride),
                                    inside);
   }

@@ -18,7 +18,9 @@ namespace autosched {
 class KernelValues {
 public:
   KernelValues(mlir::gpu::GPUFuncOp function, IndexAlgebra &algebra)
-      : function(function), algebra(algebra) {}
+      : function(function), algebra(algebra), sizes(algebra) {}
+
+  Sizes &getSizes() { return sizes; }
 
   void setIndex(mlir::Value value, Index index) { indices[value] = index; }
   void setBuffer(mlir::Value value, mlir::Value flat) { buffers[value] = flat; }
@@ -37,13 +39,14 @@ public:
 private:
   mlir::gpu::GPUFuncOp function;
   IndexAlgebra &algebra;
+  Sizes sizes;
   llvm::DenseMap<mlir::Value, Index> indices;
   llvm::DenseMap<mlir::Value, mlir::Value> buffers;
   llvm::SmallVector<mlir::Value> inputs;
 };
 
 /// Whether `value` is computed from constants, loops and the workgroup's
-/// position in ways that `IndexAlgebra` can follow.
+/// position, and from the task's sizes, in ways that `IndexAlgebra` can follow.
 bool isAnalyzableIndex(mlir::Value value);
 
 mlir::MemRefType getFlatType(mlir::Type type);

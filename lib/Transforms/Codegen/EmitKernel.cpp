@@ -74,32 +74,43 @@ static int64_t getPackWidth(Value tile) {
 }
 
 void KernelEmitter::emitPosition() {
-  std::array<int64_t, 3> sizes = getLaunchGrid(kernel.getGrid(), threads);
-  int64_t total = llvm::product_of(kernel.getGrid());
   auto narrow = [](int64_t size) {
     return static_cast<int32_t>(std::min<int64_t>(size, INT32_MAX));
   };
-  function.setKnownGridSize(llvm::map_to_vector(sizes, narrow));
   function.setKnownBlockSize(ArrayRef<int32_t>{narrow(threads), 1, 1});
+  Indices grid =
+      kernel.getDynamicGrid()
+          ? values.getSizes().get(kernel.getDynamicGrid()->getResults())
+          : toIndices(kernel.getGrid());
+  Index total = 1;
+  for (const Index &size : grid)
+    total = algebra.multiply(total, size);
 
+  // A launch has at least one workgroup, so a dynamic one may have too many.
+  Indices launched = {total + 1, 1, 1};
+  if (!kernel.getDynamicGrid()) {
+    std::array<int64_t, 3> sizes = getLaunchGrid(kernel.getGrid(), threads);
+    function.setKnownGridSize(llvm::map_to_vector(sizes, narrow));
+    launched = toIndices(sizes);
+  }
   Index workgroup;
   for (auto axis : {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x}) {
-    int64_t size = sizes[static_cast<unsigned>(axis)];
+    const Index &size = launched[static_cast<unsigned>(axis)];
     workgroup =
-        workgroup * size +
+        algebra.multiply(workgroup, size) +
         indices.addVariable(gpu::BlockIdOp::create(builder, axis), size);
   }
   thread =
       indices.addVariable(gpu::ThreadIdOp::create(builder, gpu::Dimension::x),
                           threads, /*isPerThread=*/true);
   for (auto [argument, index] :
-       llvm::zip(kernel.getPosition(),
-                 algebra.delinearize(workgroup, kernel.getGrid())))
+       llvm::zip(kernel.getPosition(), algebra.delinearize(workgroup, grid)))
     values.setIndex(argument, index);
 
-  if (llvm::product_of(sizes) > total) {
+  if (!total.isConstant() ||
+      algebra.getRange(workgroup).high >= total.constant) {
     indices.advance();
-    Value isNeeded = indices.emitGuard(Index(total - 1) - workgroup);
+    Value isNeeded = indices.emitGuard(total - 1 - workgroup);
     builder.setInsertionPointToStart(
         scf::IfOp::create(builder, isNeeded, /*withElseRegion=*/false)
             .thenBlock());
@@ -125,10 +136,10 @@ void KernelEmitter::emit(ReadOp read) {
 }
 
 void KernelEmitter::emit(WriteOp write) {
-  ArrayRef<int64_t> shape = getShape(write.getDest());
+  Indices shape = values.getSizes().getShape(write.getDest());
   Mapping mapping(algebra, write.getMap(),
                   values.getIndices(write.getSymbols()),
-                  getShape(write.getTile()), shape);
+                  toIndices(getShape(write.getTile())), shape);
   auto blocked = dyn_cast<BlockedAttr>(write.getTile().getType().getEncoding());
   int64_t holders = blocked ? llvm::product_of(blocked.getThreads()) : threads;
   for (auto [position, value] :
@@ -293,13 +304,12 @@ void KernelEmitter::unpackCarried(ValueRange tiles, ValueRange packed) {
 }
 
 void KernelEmitter::emit(scf::ForOp loop) {
-  int64_t count = loop.getStaticTripCount()->getSExtValue();
-  Type type = builder.getIntegerType(llvm::isInt<32>(count) ? 32 : 64);
-  auto createBound = [&](int64_t value) -> Value {
-    return arith::ConstantOp::create(builder,
-                                     builder.getIntegerAttr(type, value));
-  };
-  Value zero = createBound(0), end = createBound(count), one = createBound(1);
+  std::optional<APInt> known = loop.getStaticTripCount();
+  Index count =
+      known ? known->getSExtValue() : values.getIndex(loop.getUpperBound());
+  Value end = indices.emitInteger(count);
+  Value zero = arith::ConstantIntOp::create(builder, end.getType(), 0);
+  Value one = arith::ConstantIntOp::create(builder, end.getType(), 1);
   auto emitted = scf::ForOp::create(
       builder, zero, end, one, packCarried(loop.getInitArgs()),
       [&](OpBuilder &, Location, Value iteration, ValueRange carried) {
@@ -352,6 +362,12 @@ SmallVector<Value> KernelEmitter::run() {
                                                buffer.getLoc()));
   builder.setInsertionPoint(gpu::ReturnOp::create(builder));
   indices.openScope();
+  for (Value size : getSizeArguments(kernel)) {
+    Index index = indices.addSize(
+        function.getBody().addArgument(builder.getI32Type(), size.getLoc()));
+    values.setIndex(size, index);
+    values.getSizes().add(size, index);
+  }
   emitPosition();
   emitBlock(*kernel.getBody());
   indices.closeScope();

@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Index.h"
+
+#include "autosched/Dialect/IR/Sizes.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <numeric>
@@ -65,18 +67,60 @@ static std::pair<Index, Index> takeMultiples(const Index &index,
 }
 
 Index IndexAlgebra::intern(Atom atom) {
-  auto [entry, isNew] = atomIds.try_emplace(
-      {atom.kind, atom.constant, atom.operand}, atoms.size());
-  if (isNew)
+  auto [entry, isNew] =
+      atomIds.try_emplace({atom.kind, atom.other, atom.operand}, atoms.size());
+  if (isNew) {
+    for (const Index *operand : {&atom.operand, &atom.other})
+      for (Index::Term term : operand->terms)
+        atom.isDynamic |= atoms[term.atom].isDynamic;
     atoms.push_back(std::move(atom));
+  }
   return fromAtom(entry->second);
 }
 
-Index IndexAlgebra::createVariable(int64_t size) {
+Index IndexAlgebra::createVariable(const Index &size) {
   if (size == 1)
     return 0;
-  atoms.push_back({Atom::Kind::Variable, {}, 0, {0, size - 1}});
+  atoms.push_back({Atom::Kind::Variable,
+                   {},
+                   {},
+                   {0, getRange(size).high - 1},
+                   /*isDynamic=*/!size.isConstant()});
   return fromAtom(atoms.size() - 1);
+}
+
+Index IndexAlgebra::createSize() {
+  atoms.push_back({Atom::Kind::Variable,
+                   {},
+                   {},
+                   {0, kMaxDynamicElements},
+                   /*isDynamic=*/true});
+  return fromAtom(atoms.size() - 1);
+}
+
+Index IndexAlgebra::multiply(const Index &index, const Index &factor) {
+  // Multiplying out keeps the terms that a loop changes apart from the others.
+  Index product =
+      index * factor.constant + factor.withoutConstant() * index.constant;
+  for (Index::Term left : index.terms) {
+    for (Index::Term right : factor.terms) {
+      auto [first, second] = std::minmax(left.atom, right.atom);
+      bool isSigned = atoms[first].range.low < 0 || atoms[second].range.low < 0;
+      Interval range{isSigned ? -kMaxDynamicElements : 0, kMaxDynamicElements};
+      product = product + intern({Atom::Kind::Product, fromAtom(first),
+                                  fromAtom(second), range}) *
+                              (left.factor * right.factor);
+    }
+  }
+  return product;
+}
+
+Index IndexAlgebra::divideBySize(Atom::Kind kind, const Index &index,
+                                 const Index &size) {
+  if (index == 0)
+    return 0;
+  return intern(
+      {kind, index, size, {0, std::max<int64_t>(getRange(index).high, 0)}});
 }
 
 Interval IndexAlgebra::getRange(const Index &index) const {
@@ -94,6 +138,7 @@ void IndexAlgebra::walk(const Index &index,
   for (Index::Term term : index.terms) {
     visit(term.atom);
     walk(atoms[term.atom].operand, visit);
+    walk(atoms[term.atom].other, visit);
   }
 }
 
@@ -117,7 +162,10 @@ IndexAlgebra::splitDigits(const Index &index, int64_t multiple) const {
   return std::nullopt;
 }
 
-Index IndexAlgebra::floorDiv(const Index &index, int64_t divisor) {
+Index IndexAlgebra::floorDiv(const Index &index, const Index &by) {
+  if (!by.isConstant())
+    return divideBySize(Atom::Kind::FloorDiv, index, by);
+  int64_t divisor = by.constant;
   auto [quotient, rest] = takeMultiples(index, divisor);
   Interval range = getRange(rest);
   int64_t low = divideFloorSigned(range.low, divisor);
@@ -130,10 +178,10 @@ Index IndexAlgebra::floorDiv(const Index &index, int64_t divisor) {
   // Dividing twice is dividing once, by the product.
   for (auto [id, factor] : rest.terms) {
     Atom inner = atoms[id];
-    if (factor == 1 && inner.kind == Atom::Kind::FloorDiv)
-      return quotient +
-             floorDiv((rest - fromAtom(id)) * inner.constant + inner.operand,
-                      inner.constant * divisor);
+    if (factor == 1 && inner.kind == Atom::Kind::FloorDiv && !inner.isDynamic)
+      return quotient + floorDiv((rest - fromAtom(id)) * inner.other.constant +
+                                     inner.operand,
+                                 inner.other.constant * divisor);
   }
   int64_t shift = std::min<int64_t>(low, 0);
   return quotient + shift +
@@ -143,7 +191,10 @@ Index IndexAlgebra::floorDiv(const Index &index, int64_t divisor) {
                  {low - shift, high - shift}});
 }
 
-Index IndexAlgebra::mod(const Index &index, int64_t divisor) {
+Index IndexAlgebra::mod(const Index &index, const Index &by) {
+  if (!by.isConstant())
+    return divideBySize(Atom::Kind::Mod, index, by);
+  int64_t divisor = by.constant;
   Index rest = takeMultiples(index, divisor).second;
   Interval range = getRange(rest);
   int64_t period = divideFloorSigned(range.low, divisor);
@@ -157,26 +208,30 @@ Index IndexAlgebra::mod(const Index &index, int64_t divisor) {
       {Atom::Kind::Mod, rest - shift * divisor, divisor, {0, divisor - 1}});
 }
 
-Index IndexAlgebra::min(const Index &index, int64_t bound) {
-  Interval range = getRange(index);
-  if (range.high <= bound)
+Index IndexAlgebra::min(const Index &index, const Index &bound) {
+  Interval range = getRange(index), limit = getRange(bound);
+  if (range.high <= limit.low)
     return index;
-  if (range.low >= bound)
+  if (range.low >= limit.high)
     return bound;
-  return intern({Atom::Kind::Min, index, bound, {range.low, bound}});
+  return intern(
+      {Atom::Kind::Min,
+       index,
+       bound,
+       {std::min(range.low, limit.low), std::min(range.high, limit.high)}});
 }
 
-Index IndexAlgebra::wrapInto(const Index &index, int64_t size) {
-  Index positive = min(index * -1, 0) * -1;
-  if (getRange(positive).high < size)
+Index IndexAlgebra::wrapInto(const Index &index, const Index &size) {
+  Index positive = max(index, 0);
+  if (getRange(positive).high < getRange(size).low)
     return positive;
   // Only the constant may stay outside: the result for an element must not
   // depend on which thread asks.
   constexpr int64_t kLongestVector = 16;
-  int64_t scale = std::gcd(std::gcd(size, kLongestVector),
+  int64_t scale = std::gcd(std::gcd(size.getDivisor(), kLongestVector),
                            positive.withoutConstant().getDivisor());
   auto [high, low] = takeMultiples(positive, scale);
-  return min(high, size / scale - 1) * scale + low;
+  return min(high, max(floorDiv(size, scale) - 1, 0)) * scale + low;
 }
 
 Index IndexAlgebra::simplifySign(const Index &index) {
@@ -187,12 +242,13 @@ Index IndexAlgebra::simplifySign(const Index &index) {
     return simplifySign(digits->high);
   auto [id, factor] = index.terms.front();
   Atom atom = atoms[id];
-  if (index.terms.size() > 1 || atom.kind != Atom::Kind::FloorDiv)
+  if (index.terms.size() > 1 || atom.kind != Atom::Kind::FloorDiv ||
+      !atom.other.isConstant())
     return index;
-  int64_t bound = index.constant * atom.constant;
-  return simplifySign(factor > 0
-                          ? atom.operand + bound
-                          : Index(bound + atom.constant - 1) - atom.operand);
+  int64_t bound = index.constant * atom.other.constant;
+  return simplifySign(factor > 0 ? atom.operand + bound
+                                 : Index(bound + atom.other.constant - 1) -
+                                       atom.operand);
 }
 
 Index IndexAlgebra::recombine(Index index) {
@@ -207,7 +263,7 @@ Index IndexAlgebra::recombine(Index index) {
       continue;
     Atom atom = atoms[id];
     Index remainder =
-        atom.operand - floorDiv(atom.operand, atom.constant) * atom.constant;
+        atom.operand - multiply(floorDiv(atom.operand, atom.other), atom.other);
     Index candidate = index + (remainder - fromAtom(id)) * factor;
     if (countOperations(candidate) < countOperations(index))
       return recombine(candidate);
@@ -230,13 +286,13 @@ Index IndexAlgebra::apply(AffineExpr expr, ArrayRef<Index> dims,
   case AffineExprKind::Add:
     return lhs + rhs;
   case AffineExprKind::Mul:
-    return rhs.isConstant() ? lhs * rhs.constant : rhs * lhs.constant;
+    return multiply(lhs, rhs);
   case AffineExprKind::Mod:
-    return mod(lhs, rhs.constant);
+    return mod(lhs, rhs);
   case AffineExprKind::FloorDiv:
-    return floorDiv(lhs, rhs.constant);
+    return floorDiv(lhs, rhs);
   case AffineExprKind::CeilDiv:
-    return floorDiv(lhs + (rhs.constant - 1), rhs.constant);
+    return floorDiv(lhs + rhs - 1, rhs);
   default:
     llvm_unreachable("not a binary expression");
   }
@@ -249,21 +305,23 @@ Indices IndexAlgebra::apply(AffineMap map, ArrayRef<Index> dims,
   });
 }
 
-Index IndexAlgebra::linearize(ArrayRef<Index> indices,
-                              ArrayRef<int64_t> shape) {
+Index IndexAlgebra::linearize(ArrayRef<Index> indices, ArrayRef<Index> shape) {
   Index offset;
-  for (auto [index, size] : llvm::zip_equal(indices, shape))
-    offset = offset * size + index;
+  for (auto [index, size] : llvm::zip_equal(indices, shape)) {
+    // A product with a size would hide the divisions that cancel.
+    if (!size.isConstant())
+      offset = recombine(offset);
+    offset = multiply(offset, size) + index;
+  }
   return recombine(offset);
 }
 
-Indices IndexAlgebra::delinearize(const Index &offset,
-                                  ArrayRef<int64_t> shape) {
-  Indices indices;
-  int64_t stride = llvm::product_of(shape);
-  for (int64_t size : shape) {
-    stride /= size;
-    indices.push_back(mod(floorDiv(offset, stride), size));
+Indices IndexAlgebra::delinearize(const Index &offset, ArrayRef<Index> shape) {
+  Indices indices(shape.size());
+  Index rest = offset;
+  for (auto [index, size] : llvm::reverse(llvm::zip_equal(indices, shape))) {
+    index = mod(rest, size);
+    rest = floorDiv(rest, size);
   }
   return indices;
 }

@@ -55,6 +55,10 @@ struct Index {
 
 using Indices = llvm::SmallVector<Index, 4>;
 
+inline Indices toIndices(llvm::ArrayRef<int64_t> constants) {
+  return {constants.begin(), constants.end()};
+}
+
 /// Both ends are included.
 struct Interval {
   int64_t low, high;
@@ -62,28 +66,37 @@ struct Interval {
 
 /// What cannot be written as a sum.
 struct Atom {
-  enum class Kind { Variable, FloorDiv, Mod, Min };
+  enum class Kind { Variable, FloorDiv, Mod, Min, Product };
 
   Kind kind;
   /// The operands, unless it is a variable. A dividend is never negative.
   Index operand;
-  int64_t constant = 0;
+  Index other;
   Interval range;
+  /// Whether it depends on a size, so that its range is only a bound.
+  bool isDynamic = false;
 };
 
 /// Creates and simplifies indices. Equal atoms are one atom.
 class IndexAlgebra {
 public:
   /// Returns a new variable that is in 0..`size` - 1.
-  Index createVariable(int64_t size);
+  Index createVariable(const Index &size);
+  /// Returns a new variable for an extent that is known only at run time.
+  Index createSize();
 
-  Index floorDiv(const Index &index, int64_t divisor);
-  Index mod(const Index &index, int64_t divisor);
-  Index min(const Index &index, int64_t bound);
+  /// Where the second operand is not constant, it is a size.
+  Index multiply(const Index &index, const Index &factor);
+  Index floorDiv(const Index &index, const Index &divisor);
+  Index mod(const Index &index, const Index &divisor);
+  Index min(const Index &index, const Index &bound);
+  Index max(const Index &index, const Index &bound) {
+    return min(index * -1, bound * -1) * -1;
+  }
 
   /// Returns `index` if it is in 0..`size` - 1, else another value in that
   /// range. Aligned neighbours stay neighbours where `size` allows.
-  Index wrapInto(const Index &index, int64_t size);
+  Index wrapInto(const Index &index, const Index &size);
 
   /// Returns an index, as plain as possible, that is negative exactly when
   /// `index` is.
@@ -93,10 +106,10 @@ public:
                 llvm::ArrayRef<Index> symbols);
 
   /// Returns the row-major offset of `indices` in `shape`.
-  Index linearize(llvm::ArrayRef<Index> indices, llvm::ArrayRef<int64_t> shape);
+  Index linearize(llvm::ArrayRef<Index> indices, llvm::ArrayRef<Index> shape);
 
   /// The inverse of `linearize`.
-  Indices delinearize(const Index &offset, llvm::ArrayRef<int64_t> shape);
+  Indices delinearize(const Index &offset, llvm::ArrayRef<Index> shape);
 
   Interval getRange(const Index &index) const;
   const Atom &getAtom(AtomId id) const { return atoms[id]; }
@@ -121,9 +134,10 @@ private:
   Index apply(mlir::AffineExpr expr, llvm::ArrayRef<Index> dims,
               llvm::ArrayRef<Index> symbols);
   Index intern(Atom atom);
+  Index divideBySize(Atom::Kind kind, const Index &index, const Index &size);
 
   std::vector<Atom> atoms;
-  std::map<std::tuple<Atom::Kind, int64_t, Index>, AtomId> atomIds;
+  std::map<std::tuple<Atom::Kind, Index, Index>, AtomId> atomIds;
 };
 
 } // namespace autosched

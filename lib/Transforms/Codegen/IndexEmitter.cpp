@@ -18,12 +18,20 @@ static Value createSum(ImplicitLocOpBuilder &b, Value lhs, Value rhs) {
   return arith::AddIOp::create(b, lhs, rhs, arith::IntegerOverflowFlags::nsw);
 }
 
-Index IndexEmitter::addVariable(Value value, int64_t size, bool isPerThread) {
+Index IndexEmitter::addVariable(Value value, const Index &size,
+                                bool isPerThread) {
   Index index = algebra.createVariable(size);
   if (!index.isConstant())
     variables[index.terms.front().atom] = {
         value, static_cast<unsigned>(scopes.size() - 1), isPerThread};
   return index;
+}
+
+Index IndexEmitter::addSize(Value value) {
+  Index size = algebra.createSize();
+  variables[size.terms.front().atom] = {value, /*depth=*/0,
+                                        /*isPerThread=*/false};
+  return size;
 }
 
 void IndexEmitter::openScope() {
@@ -66,12 +74,14 @@ IntegerType IndexEmitter::getType(const Index &index) const {
     }
     return llvm::isInt<32>(bound);
   };
-  bool allFit = fits(index);
+  bool allFit = fits(index), isDynamic = false;
   algebra.walk(index, [&](AtomId id) {
     const Atom &atom = algebra.getAtom(id);
-    allFit &= fits(atom.operand) && llvm::isInt<32>(atom.constant);
+    allFit &= fits(atom.operand) && fits(atom.other);
+    isDynamic |= atom.isDynamic;
   });
-  return builder.getIntegerType(allFit ? 32 : 64);
+  // The host refuses dynamic tensors that would need more.
+  return builder.getIntegerType(allFit || isDynamic ? 32 : 64);
 }
 
 Value IndexEmitter::emitAtom(AtomId id, IntegerType type) {
@@ -87,14 +97,20 @@ Value IndexEmitter::emitAtom(AtomId id, IntegerType type) {
       return arith::ExtUIOp::create(b, type, variable.value);
     return arith::TruncIOp::create(b, type, variable.value);
   }
-  Value operand = emitSum(atom.operand, type);
-  ImplicitLocOpBuilder b = at(getRank(atom.operand).first);
-  Value constant = createConstant(b, type, atom.constant);
+  Value operand = emitSum(atom.operand, type),
+        other = emitSum(atom.other, type);
+  ImplicitLocOpBuilder b =
+      at(std::max(getRank(atom.operand).first, getRank(atom.other).first));
+  if (atom.kind == Atom::Kind::Product)
+    return arith::MulIOp::create(b, operand, other);
+  if (atom.kind == Atom::Kind::Min)
+    return arith::MinSIOp::create(b, operand, other);
+  // Lanes that are masked off divide too, even by an extent of zero.
+  if (!atom.other.isConstant())
+    other = arith::MaxSIOp::create(b, other, createConstant(b, type, 1));
   if (atom.kind == Atom::Kind::FloorDiv)
-    return arith::DivUIOp::create(b, operand, constant);
-  if (atom.kind == Atom::Kind::Mod)
-    return arith::RemUIOp::create(b, operand, constant);
-  return arith::MinSIOp::create(b, operand, constant);
+    return arith::DivUIOp::create(b, operand, other);
+  return arith::RemUIOp::create(b, operand, other);
 }
 
 Value IndexEmitter::emitSum(const Index &index, IntegerType type) {
@@ -187,7 +203,8 @@ Value IndexEmitter::emitCondition(const Index &margin) {
 Value IndexEmitter::emitGuard(ArrayRef<Index> guard) {
   Guard sorted(guard);
   llvm::sort(sorted, [&](const Index &lhs, const Index &rhs) {
-    return getRank(lhs) != getRank(rhs) ? getRank(lhs) < getRank(rhs) : lhs < rhs;
+    return getRank(lhs) != getRank(rhs) ? getRank(lhs) < getRank(rhs)
+                                        : lhs < rhs;
   });
   Value all;
   for (const Index &margin : sorted) {

@@ -23,7 +23,10 @@ public:
 
   /// Returns the index that stands for `value`, which is in 0..`size` - 1 and
   /// is defined in the innermost open scope.
-  Index addVariable(mlir::Value value, int64_t size, bool isPerThread = false);
+  Index addVariable(mlir::Value value, const Index &size,
+                    bool isPerThread = false);
+  /// Returns the index that stands for a dynamic extent, in the same way.
+  Index addSize(mlir::Value value);
 
   /// Opens the function's body or a loop's at the insertion point.
   void openScope();
@@ -35,6 +38,11 @@ public:
 
   /// Returns a value of type `index`.
   mlir::Value emit(const Index &index);
+
+  /// Returns a value of 32 bits, or of 64 if it needs them.
+  mlir::Value emitInteger(const Index &index) {
+    return emitSum(index, getType(index));
+  }
 
   /// Returns `offset`, for an access to a buffer of `size` elements, or 0 where
   /// `guard` fails.

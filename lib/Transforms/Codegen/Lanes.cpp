@@ -28,7 +28,7 @@ static std::vector<Indices> getOwned(IndexAlgebra &algebra,
        llvm::zip(layout.getThreads(), layout.getCluster()))
     digits.push_back(threads / cluster);
   llvm::append_range(digits, layout.getCluster());
-  Indices position = algebra.delinearize(thread, digits);
+  Indices position = algebra.delinearize(thread, toIndices(digits));
 
   size_t rank = tile.size();
   SmallVector<int64_t> share;
@@ -62,8 +62,8 @@ static std::vector<Indices> getOwned(IndexAlgebra &algebra,
 
   std::vector<Indices> elements;
   for (int64_t first = 0; first < chunks; first += threads) {
-    Indices position =
-        algebra.delinearize(algebra.mod(thread + first, chunks), digits);
+    Indices position = algebra.delinearize(algebra.mod(thread + first, chunks),
+                                           toIndices(digits));
     Indices element(position.begin() + 1, position.end() - 1);
     element[along] = (position.front() * layout.getRun() + position.back()) *
                      layout.getVector();

@@ -39,9 +39,9 @@ static LogicalResult materialize(RewriterBase &rewriter, OpOperand &use,
            << " cannot be part of a kernel; run --autosched-prepare first";
   if (!op) {
     rewriter.setInsertionPointAfterValue(tensor);
-    Value empty =
-        tensor::EmptyOp::create(rewriter, tensor.getLoc(), getShape(tensor),
-                                getElementTypeOrSelf(tensor));
+    Value empty = createEmpty(rewriter, tensor.getLoc(),
+                              cast<RankedTensorType>(tensor.getType()),
+                              getExtents(tensor));
     op = linalg::CopyOp::create(rewriter, tensor.getLoc(), tensor, empty);
     use.set(op->getResult(0));
   }
@@ -75,7 +75,8 @@ static OpOperand *findPendingUse(func::FuncOp task) {
 /// Scalars are computed again in each kernel that uses them.
 static LogicalResult checkScalars(func::FuncOp task) {
   for (BlockArgument argument : task.getArguments())
-    if (!isa<RankedTensorType>(argument.getType()) && !argument.use_empty())
+    if (!isa<RankedTensorType, IndexType>(argument.getType()) &&
+        !argument.use_empty())
       return task.emitError() << "argument " << argument.getArgNumber()
                               << " of the task is not a tensor";
   for (Operation &op : task.front())
@@ -127,11 +128,16 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
     simplifyKernel(rewriter, emitted.function);
 
     rewriter.setInsertionPoint(kernel);
+    llvm::append_range(emitted.inputs, getSizeArguments(task));
+    AffineMapAttr workgroups;
+    if (std::optional<AffineMap> grid = kernel.getDynamicGrid())
+      workgroups = AffineMapAttr::get(
+          getSizeMap(task, multiply(grid->getResults(), task.getContext())));
     rewriter.replaceOpWithNewOp<LaunchOp>(
         kernel, kernel.getResultTypes(),
         SymbolRefAttr::get(module.getSymNameAttr(),
                            SymbolRefAttr::get(emitted.function.getNameAttr())),
-        emitted.inputs);
+        emitted.inputs, workgroups, kernel.getShapesAttr());
   }
   eraseDeadOps(rewriter, body);
   return success();

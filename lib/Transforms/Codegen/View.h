@@ -8,6 +8,7 @@
 #define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_VIEW_H
 
 #include "Index.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace autosched {
@@ -19,6 +20,8 @@ struct View {
   llvm::SmallVector<mlir::Value> symbols;
   /// What stands in for elements outside the source; null if anything may.
   mlir::Value fill;
+  /// Whether `map` is known to stay inside, where ranges could not show it.
+  bool isInBounds = false;
 };
 
 std::optional<View> getView(mlir::Value tensor);
@@ -48,12 +51,33 @@ struct Element {
   }
 };
 
+/// The sizes of a task, as indices.
+class Sizes {
+public:
+  explicit Sizes(IndexAlgebra &algebra) : algebra(algebra) {}
+
+  void add(mlir::Value argument, Index size);
+  /// Adds a new variable for each size of the task around `op`.
+  void addVariables(mlir::Operation *op);
+
+  Index get(mlir::AffineExpr size) const;
+  Indices get(llvm::ArrayRef<mlir::AffineExpr> extents) const;
+  Indices getShape(mlir::Value shaped) const;
+  /// Returns 0 for a value that is none of the sizes.
+  Index lookup(mlir::Value value) const;
+
+private:
+  IndexAlgebra &algebra;
+  llvm::SmallVector<mlir::Value> arguments;
+  Indices indices;
+};
+
 /// Takes elements through a map into another shape. It checks only the bounds
 /// that some element of `from` really crosses.
 class Mapping {
 public:
   Mapping(IndexAlgebra &algebra, mlir::AffineMap map, Indices symbols,
-          llvm::ArrayRef<int64_t> from, llvm::ArrayRef<int64_t> to);
+          llvm::ArrayRef<Index> from, Indices to, bool isInBounds = false);
 
   /// The result's guard holds the new conditions alone.
   Element applyGuarded(llvm::ArrayRef<Index> indices) const;
@@ -68,8 +92,9 @@ private:
   IndexAlgebra &algebra;
   mlir::AffineMap map;
   Indices symbols;
-  llvm::ArrayRef<int64_t> to;
-  llvm::SmallVector<Interval> reach;
+  Indices to;
+  /// For each dimension, whether an index may be below it, and beyond it.
+  llvm::SmallVector<std::pair<bool, bool>> crossings;
 };
 
 llvm::ArrayRef<int64_t> getShape(mlir::Value value);

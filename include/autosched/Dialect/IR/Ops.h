@@ -25,7 +25,8 @@ namespace autosched {
 /// Returns the lane layout of `type`, or null if it has none.
 mlir::Attribute getLaneLayout(mlir::Type type);
 
-/// Whether `map` is affine, and divides by positive constants only.
+/// Whether `map` multiplies and divides by symbols and constants only, and no
+/// constant divisor is zero or negative.
 bool isComputable(mlir::AffineMap map);
 
 /// Returns the workgroups along x, y and z with which a kernel's `grid` is

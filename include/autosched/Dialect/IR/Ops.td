@@ -17,7 +17,7 @@ class Autosched_Op<string mnemonic, list<Trait> traits = []>
     : Op<Autosched_Dialect, mnemonic, traits>;
 
 def Autosched_Indexable
-    : AnyTypeOf<[AnyStaticShapeTensor, AnyStaticShapeMemRef], "",
+    : AnyTypeOf<[AnyRankedTensor, AnyMemRef], "",
                 "::mlir::ShapedType">;
 
 def Autosched_ReadOp : Autosched_Op<"read", [
@@ -36,14 +36,20 @@ def Autosched_ReadOp : Autosched_Op<"read", [
     uses it reads through it. A result with a lane layout is loaded into
     registers here.
 
+    A view may have a dynamic `shape`, in terms of its task's sizes. `in_bounds`
+    promises that `map` stays inside `source`. A view that only rearranges its
+    source may state the `inverse` of its map.
+
     ```mlir
     %tile = autosched.read %a at (d0, d1)[s0] -> (d0, d1 + s0 * 16) with [%k]
         fill %zero : tensor<64x100xf32> to tensor<64x16xf32>
     ```
   }];
   let arguments = (ins Autosched_Indexable:$source, AffineMapAttr:$map,
-                       Variadic<Index>:$symbols, Optional<AnyType>:$fill);
-  let results = (outs AnyStaticShapeTensor:$result);
+                       Variadic<Index>:$symbols, Optional<AnyType>:$fill,
+                       OptionalAttr<AffineMapAttr>:$shape, UnitAttr:$in_bounds,
+                       OptionalAttr<AffineMapAttr>:$inverse);
+  let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = [{
     $source `at` custom<InlineMap>($map) (`with` ` ` `[` $symbols^ `]`)?
     (`fill` $fill^)? attr-dict `:` type($source) `to` type($result)
@@ -63,7 +69,7 @@ def Autosched_WriteOp : Autosched_Op<"write"> {
     ```
   }];
   let arguments = (ins AnyStaticShapeTensor:$tile,
-                       Arg<AnyStaticShapeMemRef, "", [MemWrite]>:$dest,
+                       Arg<AnyMemRef, "", [MemWrite]>:$dest,
                        AffineMapAttr:$map, Variadic<Index>:$symbols);
   let assemblyFormat = [{
     $tile `to` $dest `at` custom<InlineMap>($map) (`with` ` ` `[` $symbols^ `]`)?
@@ -101,7 +107,8 @@ def Autosched_KernelOp : Autosched_Op<"kernel", [
 
     `threads` is the size of a workgroup, once a schedule has chosen it.
     `resident` asks for registers to be limited so that this many workgroups fit
-    on a compute unit.
+    on a compute unit. Where extents are dynamic, `dynamic_grid` and `shapes`
+    give the grid and the results' shapes in terms of the task's sizes.
 
     ```mlir
     %sum = autosched.kernel grid [2] threads 64 -> tensor<100xf32> {
@@ -112,8 +119,10 @@ def Autosched_KernelOp : Autosched_Op<"kernel", [
   }];
   let arguments = (ins DenseI64ArrayAttr:$grid,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$threads,
-                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$resident);
-  let results = (outs Variadic<AnyStaticShapeTensor>:$results);
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$resident,
+                       OptionalAttr<AffineMapAttr>:$dynamic_grid,
+                       OptionalAttr<AffineMapArrayAttr>:$shapes);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     `grid` $grid (`threads` $threads^)? (`resident` $resident^)?
@@ -144,14 +153,20 @@ def Autosched_LaunchOp : Autosched_Op<"launch", [
     alias nothing. The kernel's `known_grid_size` and `known_block_size` give
     the shape of the launch.
 
+    With dynamic extents, the last operands are the task's sizes, which the
+    kernel takes as `i32` after its buffers. `workgroups` and `shapes` are then
+    in terms of those, and a dynamic tensor's memref has 2^30 elements.
+
     ```mlir
     %c = autosched.launch @kernels::@matmul(%a, %b)
         : (tensor<8x4xf32>, tensor<4x2xf32>) -> tensor<8x2xf32>
     ```
   }];
   let arguments = (ins SymbolRefAttr:$kernel,
-                       Variadic<AnyStaticShapeTensor>:$inputs);
-  let results = (outs Variadic<AnyStaticShapeTensor>:$results);
+                       Variadic<AnyTypeOf<[AnyRankedTensor, Index]>>:$inputs,
+                       OptionalAttr<AffineMapAttr>:$workgroups,
+                       OptionalAttr<AffineMapArrayAttr>:$shapes);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
   let assemblyFormat = [{
     $kernel `(` $inputs `)` attr-dict `:` functional-type($inputs, $results)
   }];
