@@ -154,6 +154,9 @@ void TaskTuner::checkConvergence() {
     // Most combinations of a template's options may well be illegal.
     if (stale >= kMaxTrialsWithoutTime && !task.hasTemplate())
       progress.finish = Finish::Unmeasurable;
+  } else if (task.weight == 0) {
+    // It runs once, so a faster schedule would gain a call nothing.
+    progress.finish = Finish::NoGain;
   } else if (strategy->converges() && stale >= kPatienceNearRoofline &&
              task.rooflineUs >= kNearRoofline * *getBestUs()) {
     progress.finish = Finish::NearRoofline;
