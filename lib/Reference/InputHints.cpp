@@ -51,7 +51,7 @@ static void followUses(Value source, SymbolTableCollection &symbols,
   values.insert(source);
   for (size_t next = 0; next < values.size(); ++next)
     for (OpOperand &use : values[next].getUses())
-      if (visit(use))
+      if (!isa<tensor::DimOp, memref::DimOp>(use.getOwner()) && visit(use))
         values.insert_range(getSuccessors(use, symbols));
 }
 

@@ -3,7 +3,7 @@
 
 // DEFINE: %{check} = autosched-run %t --on=emulator --check=%s
 // RUN: autosched-opt %s --autosched="device=gfx942 trials=0 sizes=48" -o %t 2>&1 | FileCheck %s
-// RUN: %{check} --sizes=1 --seed=1
+// RUN: %{check} --sizes=1
 // RUN: %{check} --sizes=7
 // RUN: %{check}
 // RUN: %{check} --sizes=67

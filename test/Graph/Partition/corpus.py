@@ -1,6 +1,6 @@
 # REQUIRES: corpus
 # RUN: %python %s %{corpus}
-"""Programs of other projects leave no tensor work on the host, or are refused."""
+"""Programs of other projects leave no tensor work on the host."""
 
 import re
 import subprocess
@@ -17,11 +17,6 @@ for path in paths:
         capture_output=True,
         text=True,
     )
-    if re.search("dynamic|memref_batch", path.name):
-        refusal = r":\d+:\d+: error: .* but only static shapes are supported"
-        assert process.returncode == 1, path.name
-        assert re.search(refusal, process.stderr), process.stderr
-        continue
     assert process.returncode == 0, process.stderr
     left = LEFT_ON_HOST.search(process.stdout[: process.stdout.index("autosched.task")])
     assert not left, f"{path.name}: {left[0]} is left on the host"

@@ -1,13 +1,7 @@
 // RUN: autosched-opt %s --autosched-prepare --split-input-file --verify-diagnostics
 
-func.func @dynamic(%a: tensor<?x4xf32>, %b: tensor<4x4xf32>) -> tensor<?x4xf32> {
-  // expected-error @below {{'linalg.matmul' works on 'tensor<?x4xf32>', but only static shapes are supported}}
-  %0 = linalg.matmul ins(%a, %b : tensor<?x4xf32>, tensor<4x4xf32>) outs(%a : tensor<?x4xf32>) -> tensor<?x4xf32>
-  return %0 : tensor<?x4xf32>
-}
-
 func.func @unranked(%x: tensor<*xf32>) -> tensor<*xf32> {
-  // expected-error @below {{'math.exp' works on 'tensor<*xf32>', but only static shapes are supported}}
+  // expected-error @below {{'math.exp' works on 'tensor<*xf32>', but tensors must have a rank}}
   %0 = math.exp %x : tensor<*xf32>
   return %0 : tensor<*xf32>
 }
@@ -47,18 +41,6 @@ func.func @call_in_body(%x: tensor<4xf32>) -> tensor<4xf32> {
   return %0 : tensor<4xf32>
 }
 
-func.func @dynamic_table(%table: tensor<?xf32>) -> tensor<4xf32> {
-  %0 = tensor.generate {
-  ^bb0(%i: index):
-    // expected-error @below {{'tensor.extract' works on 'tensor<?xf32>', but only static shapes are supported}}
-    %1 = tensor.extract %table[%i] : tensor<?xf32>
-    tensor.yield %1 : f32
-  } : tensor<4xf32>
-  return %0 : tensor<4xf32>
-}
-
-// -----
-
 module {
   module @inner {
     func.func @nested(%x: tensor<4xf32>) -> tensor<4xf32> {
@@ -67,4 +49,14 @@ module {
       return %0 : tensor<4xf32>
     }
   }
+}
+
+// -----
+
+func.func @size_from_a_number(%n: index) -> tensor<?xf32> {
+  %one = arith.constant 1.0 : f32
+  // expected-error @below {{has a size or an offset that does not follow from the shapes of tensors}}
+  %empty = tensor.empty(%n) : tensor<?xf32>
+  %0 = linalg.fill ins(%one : f32) outs(%empty : tensor<?xf32>) -> tensor<?xf32>
+  return %0 : tensor<?xf32>
 }
