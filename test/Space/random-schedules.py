@@ -1,5 +1,5 @@
 # RUN: %python %s %t gfx803 1 | FileCheck %s
-# RUN: %python %s %t gfx942 2 | FileCheck %s
+# RUN: %python %s %t gfx942 3 | FileCheck %s
 # CHECK: right: contraction map plain reduction rows transpose winograd2 winograd4
 """Random ops under random schedules agree with the CPU reference.
 
