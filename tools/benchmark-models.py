@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
 from autosched_tools import ROOT, ToolError, run_main
 from autosched_tools.comparison import Side, time_ours
 from autosched_tools.models import MODEL_NAMES, Model, make_model

@@ -39,13 +39,17 @@ def run(library, name, values, dtype):
 def assert_same(actual, expected):
     np.testing.assert_array_equal(actual, expected)
     numbers = ~np.isnan(expected)
-    np.testing.assert_array_equal(np.signbit(actual[numbers]), np.signbit(expected[numbers]))
+    np.testing.assert_array_equal(
+        np.signbit(actual[numbers]), np.signbit(expected[numbers])
+    )
 
 
 def check(library, name, bits, bias, special):
     # As if the exponent had no end.
     exponent, mantissa = np.divmod(np.arange(129), 1 << bits)
-    ladder = np.ldexp((exponent > 0) + mantissa / (1 << bits), np.maximum(exponent, 1) - bias)
+    ladder = np.ldexp(
+        (exponent > 0) + mantissa / (1 << bits), np.maximum(exponent, 1) - bias
+    )
     finite = min(special, default=128)
     values = np.array([special.get(code, ladder[code]) for code in range(128)])
     values = np.concatenate([values, -values])
@@ -58,16 +62,29 @@ def check(library, name, bits, bias, special):
         above = np.clip(np.searchsorted(ladder, np.abs(x)), 1, 128)
         excess = np.abs(x) - (ladder[above - 1] + ladder[above]) / 2
         code = above - ((excess < 0) | ((excess == 0) & (above % 2 == 1)))
-        rounded = np.copysign(np.where(code < finite, ladder[code], special.get(finite, np.nan)), x)
+        rounded = np.copysign(
+            np.where(code < finite, ladder[code], special.get(finite, np.nan)), x
+        )
         return np.where(np.isnan(x), np.nan, rounded if special else rounded + 0.0)
 
     for element, dtype in (("f32", np.float32), ("f64", np.float64)):
         ties = ((ladder[:-1] + ladder[1:]) / 2).astype(dtype)
-        x = [ladder, ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), [np.inf, np.nan, 1e30]]
+        x = [
+            ladder,
+            ties,
+            np.nextafter(ties, 0),
+            np.nextafter(ties, np.inf),
+            [np.inf, np.nan, 1e30],
+        ]
         x = np.concatenate(x, dtype=dtype)
         x = np.concatenate([x, -x])
-        assert_same(values[run(library, f"{name}_{element}", x, np.uint8)], round_to_format(x))
-    assert_same(values[run(library, f"{name}_square", codes, np.uint8)], round_to_format(values**2))
+        assert_same(
+            values[run(library, f"{name}_{element}", x, np.uint8)], round_to_format(x)
+        )
+    assert_same(
+        values[run(library, f"{name}_square", codes, np.uint8)],
+        round_to_format(values**2),
+    )
 
 
 source = "".join(

@@ -31,7 +31,10 @@ NARROWING_STEPS = [
 ]
 INTEGER_STEPS = [
     *(f"%r = math.{op} %x : T" for op in ("absi", "ctlz", "cttz", "ctpop")),
-    *(f"%r = arith.{op} %x, %y : T" for op in ("ceildivsi", "ceildivui", "floordivsi", "remsi")),
+    *(
+        f"%r = arith.{op} %x, %y : T"
+        for op in ("ceildivsi", "ceildivui", "floordivsi", "remsi")
+    ),
     "%r = math.ipowi %x, %y : T",
 ]
 COMPLEX_STEPS = [
@@ -43,12 +46,18 @@ COMPLEX_STEPS = [
 def print_kernel(name, element, steps, shape="{}"):
     value = shape.format(element)
     buffer = f"memref<64x{value}>"
-    print(f"gpu.module @{name}_module {{ gpu.func @{name}(%in: {buffer}, %out: {buffer}) kernel")
+    print(
+        f"gpu.module @{name}_module {{ gpu.func @{name}(%in: {buffer}, %out: {buffer}) kernel"
+    )
     print("attributes {known_block_size = array<i32: 64, 1, 1>} {")
     print(f"%t = gpu.thread_id x  %x = memref.load %in[%t] : {buffer}")
     print(f"%y = memref.load %out[%t] : {buffer}")
     for index, step in enumerate(steps):
-        step = re.sub(r"SHAPE\((\w+)\)", lambda m: shape.format(m[1]), re.sub(r"\bT\b", value, step))
+        step = re.sub(
+            r"SHAPE\((\w+)\)",
+            lambda m: shape.format(m[1]),
+            re.sub(r"\bT\b", value, step),
+        )
         print(f"scf.execute_region {{ {step}  %i = arith.constant {index} : index")
         print(f"memref.store %r, %out[%i] : {buffer}  scf.yield }}")
     print("gpu.return } }")

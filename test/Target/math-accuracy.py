@@ -47,13 +47,17 @@ UNARY = {
     "tanh": (np.tanh, 4),
 }
 CASES = {
-    f"math.{name} %x : T": (lambda x, y, f=f: f(x), bound) for name, (f, bound) in UNARY.items()
+    f"math.{name} %x : T": (lambda x, y, f=f: f(x), bound)
+    for name, (f, bound) in UNARY.items()
 } | {
     "math.atan2 %x, %y : T": (np.arctan2, 3),
     "math.powf %x, %y : T": (np.power, 3),
     "math.powf %x, %half : T": (lambda x, y: np.power(x, np.full_like(x, 0.5)), 1),
     "math.powf %x, %three : T": (lambda x, y: x * x * x, 2),
-    "math.fpowi %x, %minus7 : T, i32": (lambda x, y: np.power(x, np.full_like(x, -7)), 3),
+    "math.fpowi %x, %minus7 : T, i32": (
+        lambda x, y: np.power(x, np.full_like(x, -7)),
+        3,
+    ),
     "arith.remf %x, %y : T": (np.fmod, 0),
 }
 TYPES = {"f32": np.float32, "f64": np.float64}
@@ -79,7 +83,19 @@ func.func @{name}(%xs: {buffer}, %ys: {buffer}, %out: {buffer}) {{
 def draw(dtype, rng):
     """Pairs of edge cases, then all bit patterns, then where functions bend."""
     info = np.finfo(dtype)
-    edges = [0, 0.5, 1, 2, 3, 2.5, np.inf, np.nan, info.max, info.tiny, info.smallest_subnormal]
+    edges = [
+        0,
+        0.5,
+        1,
+        2,
+        3,
+        2.5,
+        np.inf,
+        np.nan,
+        info.max,
+        info.tiny,
+        info.smallest_subnormal,
+    ]
     edges += [np.log(info.max) + 0.5, 1 - info.epsneg, 1 + info.eps]
     edges = np.array(edges + [-edge for edge in edges], dtype)
     part = (COUNT - edges.size**2) // 6
@@ -118,13 +134,20 @@ def measure(actual, exact):
 
 def main(folder):
     functions = {
-        f"{element}_{index}": (element, op) for element in TYPES for index, op in enumerate(CASES)
+        f"{element}_{index}": (element, op)
+        for element in TYPES
+        for index, op in enumerate(CASES)
     }
     libraries = [
-        compile_for_cpu("".join(write_function(n, *f) for n, f in functions.items()), folder, cpu)
+        compile_for_cpu(
+            "".join(write_function(n, *f) for n, f in functions.items()), folder, cpu
+        )
         for cpu in ("generic", "native")
     ]
-    inputs = {element: draw(dtype, np.random.default_rng(1)) for element, dtype in TYPES.items()}
+    inputs = {
+        element: draw(dtype, np.random.default_rng(1))
+        for element, dtype in TYPES.items()
+    }
     failures = 0
     for name, (element, op) in functions.items():
         x, y = inputs[element]

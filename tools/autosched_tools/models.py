@@ -1,6 +1,7 @@
 """Programs that exist both in linalg and in PyTorch, with the same weights."""
 
 import importlib
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -41,9 +42,7 @@ def fold_batch_norms(torch: Any, network: Any) -> None:
     """In torchvision's ResNets, each batch norm follows its convolution."""
     for parent in list(network.modules()):
         children = list(parent.named_children())
-        for (name, conv), (norm_name, norm) in zip(
-            children, children[1:], strict=False
-        ):
+        for (name, conv), (norm_name, norm) in itertools.pairwise(children):
             if isinstance(norm, torch.nn.BatchNorm2d):
                 setattr(parent, name, torch.nn.utils.fuse_conv_bn_eval(conv, norm))
                 setattr(parent, norm_name, torch.nn.Identity())
@@ -80,7 +79,7 @@ def make_resnet50(torch: Any, batch: int) -> Model:
     return Model(source, "main", arguments, call, reference)
 
 
-BLOCK_SHAPES = {
+BLOCK_SHAPES: dict[str, list[tuple[int, ...]]] = {
     "dense": [(1, 2048), (1000, 2048), (1000,)],
     "softmax": [(4096, 1024)],
     "layer_norm": [(4096, 1024), (1024,), (1024,)],

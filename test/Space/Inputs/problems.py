@@ -72,7 +72,9 @@ class Function:
             f"tensor.pad {source.name} low{low} high{high} {{ ^bb0({indices}): "
             f"tensor.yield {zero} : {element} }} : {source.type} to TYPE"
         )
-        return self.define(text, [*map(sum, zip(source.shape, low, high))], element)
+        return self.define(
+            text, [*map(sum, zip(source.shape, low, high, strict=True))], element
+        )
 
     def generic(self, loops, inputs, outputs, body):
         """`body` sees %x0, %x1, ... for the operands, and defines %y0, ..."""
@@ -118,7 +120,7 @@ class Function:
         if not source.shape or self.random.random() < 0.4:
             return source
         loops, element = list("abcdef"[: len(source.shape)]), source.element
-        sizes = dict(zip(loops, source.shape))
+        sizes = dict(zip(loops, source.shape, strict=True))
         indices = self.random.choice([loops, [self.random.choice(loops)]])
         is_float = element[0] != "i"
         body = [
@@ -201,7 +203,7 @@ def convolution(f):
         [pick([0, 1]) if dim in "hw" and extents[dim] > 2 else 0 for dim in layout]
         for _ in range(2)
     )
-    shape = [extents[dim] - a - b for dim, a, b in zip(layout, low, high)]
+    shape = [extents[dim] - a - b for dim, a, b in zip(layout, low, high, strict=True)]
     source = f.pad(f.argument(shape, narrow), low, high)
     inputs = [
         (source, [image[dim] for dim in layout]),

@@ -9,7 +9,9 @@ if not text:
 sys.stdout.buffer.write(
     re.sub(
         rb"\\(\\|[0-9A-F]{2})",
-        lambda escape: b"\\" if escape[1] == b"\\" else bytes.fromhex(escape[1].decode()),
+        lambda escape: (
+            b"\\" if escape[1] == b"\\" else bytes.fromhex(escape[1].decode())
+        ),
         text[1],
     )
 )

@@ -18,14 +18,26 @@ def compile_for_cpu(source, folder, cpu="generic"):
             "--reconcile-unrealized-casts",
         ],
         ["mlir-translate", "--mlir-to-llvmir"],
-        ["llc", "-O1", f"-mcpu={cpu}", "-relocation-model=pic", "-filetype=obj", "-o", object_file],
+        [
+            "llc",
+            "-O1",
+            f"-mcpu={cpu}",
+            "-relocation-model=pic",
+            "-filetype=obj",
+            "-o",
+            object_file,
+        ],
         ["ld.lld", "-shared", object_file, "-o", library],
     ):
-        data = subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
+        data = subprocess.run(
+            command, input=data, stdout=subprocess.PIPE, check=True
+        ).stdout
 
     # With anything else from the C library, a test would be testing that.
     needed = subprocess.check_output(["llvm-nm", "-uj", object_file], text=True).split()
-    assert all(name.startswith(("fma", "roundeven", "trunc")) for name in needed), needed
+    assert all(name.startswith(("fma", "roundeven", "trunc")) for name in needed), (
+        needed
+    )
     return ctypes.CDLL(str(library))
 
 
