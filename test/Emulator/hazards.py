@@ -55,6 +55,14 @@ device.launch(module, "copy", [1], [128], [written, copy])
 device.library.autoschedEmulatorMarkUnwritten(c_void_p(copy.value + 8), c_size_t(4))
 report(device.launch, module, "copy", [1], [128], [written, copy])
 
+# An aligned load may have been widened from three words, but not from two.
+device.run(module, "copy_quad", [1], [1], out, out[:3])
+# CHECK-NEXT: 700 {{.*}} reads 16 bytes {{.*}} of an allocation of 8 bytes
+report(device.run, module, "copy_quad", [1], [1], out, out[:2])
+three = device.allocate(16)
+device.hipMemset(three, 0, c_size_t(12))
+device.launch(module, "copy_quad", [1], [1], [written, three])
+
 # GFX11-NEXT: 'v_wmma{{.*}} on gfx1100, lane 16 must repeat lane 0's part of A
 if chip == "gfx1100":
     check("wmma_halves_differ")

@@ -7,6 +7,7 @@
 #include "Addressing.h"
 
 #include "Bits.h"
+#include "Monitor/Access.h"
 #include "Vectorized.h"
 
 namespace autosched::emulator {
@@ -106,7 +107,8 @@ struct LaneChecker {
   }
 
   uint8_t *findGlobal(unsigned lane, U64 address) const {
-    if (const Allocation *allocation = wave.memory->find(address, bytes))
+    if (const Allocation *allocation =
+            wave.memory->find(address, getNeededBytes(kind, address, bytes)))
       return allocation->at(address);
     return refuse(lane, "global", address, wave.memory->describe(address));
   }

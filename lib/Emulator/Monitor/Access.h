@@ -24,6 +24,15 @@ struct Access {
   }
 };
 
+/// The bytes of a global access that must exist and be written. LLVM widens an
+/// aligned load to the next power of two, which cannot fault on a card.
+inline unsigned getNeededBytes(AccessKind kind, uint64_t address,
+                               unsigned bytes) {
+  bool mayBeWidened = kind == AccessKind::Read && bytes >= 4 &&
+                      llvm::has_single_bit(bytes) && address % bytes == 0;
+  return mayBeWidened ? bytes / 2 + 1 : bytes;
+}
+
 /// Returns the offset of the first dword, or lesser rest, with no written byte.
 /// A dword that is partly written passes: compilers widen narrow loads.
 inline std::optional<unsigned> findUnwritten(const uint8_t *written,

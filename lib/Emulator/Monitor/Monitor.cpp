@@ -128,7 +128,8 @@ void Monitor::observeGlobal(Wave &wave, const Access &access) {
     if (access.kind == AccessKind::Write)
       std::memset(&allocation->written[offset], 1, access.bytes);
     else
-      checkWritten(wave, lane, access.kind, *allocation, offset, access.bytes);
+      checkWritten(wave, lane, access.kind, *allocation, offset,
+                   getNeededBytes(access.kind, offset, access.bytes));
   });
 }
 

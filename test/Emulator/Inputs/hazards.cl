@@ -60,6 +60,10 @@ KERNEL(128, 1) spread(global int *restrict out, global const int *restrict in) {
   out[THREAD_X] = in[127];
 }
 
+KERNEL(1, 1) copy_quad(global int4 *out, volatile global const int4 *in) {
+  out[THREAD_X] = in[THREAD_X];
+}
+
 #ifdef __GFX12__
 #define WAIT_GLOBAL(count) "s_wait_loadcnt " #count "\n"
 #define WAIT_LDS(count) "s_wait_dscnt " #count "\n"
