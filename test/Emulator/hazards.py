@@ -62,6 +62,9 @@ report(device.run, module, "copy_quad", [1], [1], out, out[:2])
 three = device.allocate(16)
 device.hipMemset(three, 0, c_size_t(12))
 device.launch(module, "copy_quad", [1], [1], [written, three])
+# At a multiple of 8, it may have been widened from 10 bytes.
+ten = device.upload(np.zeros(18, np.int8))
+device.launch(module, "copy_quad", [1], [1], [written, c_void_p(ten.value + 8)])
 
 # GFX11-NEXT: 'v_wmma{{.*}} on gfx1100, lane 16 must repeat lane 0's part of A
 if chip == "gfx1100":

@@ -24,13 +24,15 @@ struct Access {
   }
 };
 
-/// The bytes of a global access that must exist and be written. LLVM widens an
-/// aligned load to the next power of two, which cannot fault on a card.
+/// The bytes of a global access that must exist and be written. LLVM widens a
+/// load to a multiple of its alignment, which cannot fault on a card, but to
+/// less than twice its size.
 inline unsigned getNeededBytes(AccessKind kind, uint64_t address,
                                unsigned bytes) {
-  bool mayBeWidened = kind == AccessKind::Read && bytes >= 4 &&
-                      llvm::has_single_bit(bytes) && address % bytes == 0;
-  return mayBeWidened ? bytes / 2 + 1 : bytes;
+  if (kind != AccessKind::Read)
+    return bytes;
+  unsigned alignment = 1u << llvm::countr_zero(address | 16);
+  return std::max((bytes - 1) / alignment * alignment, bytes / 2) + 1;
 }
 
 /// Returns the offset of the first dword, or lesser rest, with no written byte.
