@@ -188,8 +188,8 @@ std::unique_ptr<Sketch> autosched::deriveWinogradSketch(func::FuncOp task,
   product.epilogueInputs = 0;
   product.storedBytes = product.widestBytes;
   // The product's input is still in the cache, but its filter is not.
-  product.inputBytes = double(product.outputs / product.extents[1] *
-                              product.reduction * product.widestBytes);
+  int64_t rows = product.outputs / product.extents[1];
+  product.inputBytes = double(rows * product.reduction * product.widestBytes);
   return std::make_unique<WinogradSketch>(
       tile, std::move(product), std::move(*output), hasConstantFilter, device);
 }

@@ -128,7 +128,7 @@ Value IndexEmitter::emitSum(const Index &index, IntegerType type) {
     return getRank(alone);
   };
   // Split off the terms of the highest rank, else the constant, else one term.
-  auto highest = llvm::max_element(index.terms, [&](auto lhs, auto rhs) {
+  const auto *highest = llvm::max_element(index.terms, [&](auto lhs, auto rhs) {
     return getTermRank(lhs) < getTermRank(rhs);
   });
   Index last;
