@@ -31,8 +31,26 @@ mlir::Value createHostSize(mlir::OpBuilder &builder, mlir::Location loc,
 /// shape alone.
 void resolveExtents(mlir::func::FuncOp function);
 
-/// Rewrites the dynamic ops of `function` as structured ops, and fuses them.
-void prepareDynamicOps(mlir::func::FuncOp function);
+/// Returns a tensor with the shape of `tensor` and undefined elements, of type
+/// `element` if that is given.
+mlir::Value createEmptyLike(mlir::OpBuilder &builder, mlir::Value tensor,
+                            mlir::Type element = {});
+
+/// Returns an elementwise op on `inputs`, which have the shape of `init`.
+mlir::Value
+createDynamicMap(mlir::OpBuilder &builder, mlir::Location loc,
+                 mlir::ValueRange inputs, mlir::Value init,
+                 llvm::function_ref<mlir::Value(mlir::ImplicitLocOpBuilder &,
+                                                mlir::ValueRange)>
+                     compute);
+
+bool hasDynamicOps(mlir::func::FuncOp function);
+
+/// Rewrites the dynamic ops of `function` as structured ops.
+void decomposeDynamicOps(mlir::func::FuncOp function);
+
+/// Fuses those that are elementwise, and copies the views that the host needs.
+void fuseDynamicOps(mlir::func::FuncOp function);
 
 /// What the ops of a function ask of its sizes.
 struct Constraints {

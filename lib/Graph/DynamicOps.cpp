@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
@@ -40,11 +41,29 @@ bool autosched::isDynamicRoot(Operation *op) {
          });
 }
 
-static Value createEmptyLike(OpBuilder &builder, Value tensor) {
+Value autosched::createEmptyLike(OpBuilder &builder, Value tensor,
+                                 Type element) {
   Location loc = tensor.getLoc();
+  auto type = cast<RankedTensorType>(tensor.getType());
   return tensor::EmptyOp::create(
-      builder, loc, tensor.getType(),
+      builder, loc, element ? type.clone(element) : type,
       tensor::createDynamicDimValues(builder, loc, tensor));
+}
+
+Value autosched::createDynamicMap(
+    OpBuilder &builder, Location loc, ValueRange inputs, Value init,
+    function_ref<Value(ImplicitLocOpBuilder &, ValueRange)> compute) {
+  int64_t rank = cast<RankedTensorType>(init.getType()).getRank();
+  auto map = linalg::GenericOp::create(
+      builder, loc, init.getType(), inputs, init,
+      SmallVector<AffineMap>(inputs.size() + 1,
+                             builder.getMultiDimIdentityMap(rank)),
+      SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel),
+      [&](OpBuilder &nested, Location, ValueRange elements) {
+        ImplicitLocOpBuilder body(loc, nested);
+        linalg::YieldOp::create(body, compute(body, elements));
+      });
+  return map.getResult(0);
 }
 
 static OpFoldResult add(OpBuilder &builder, Location loc, OpFoldResult first,
@@ -76,14 +95,9 @@ static Value place(OpBuilder &builder, Location loc, Value part, Value whole,
   };
   auto first = llvm::map_to_vector(offsets, toValue);
   auto last = llvm::map_to_vector(ends, toValue);
-  auto choice = linalg::GenericOp::create(
-      builder, loc, type, ValueRange{padded, whole},
-      createEmptyLike(builder, whole),
-      SmallVector<AffineMap>(3, builder.getMultiDimIdentityMap(type.getRank())),
-      SmallVector<utils::IteratorType>(type.getRank(),
-                                       utils::IteratorType::parallel),
-      [&](OpBuilder &nested, Location, ValueRange arguments) {
-        ImplicitLocOpBuilder b(loc, nested);
+  return createDynamicMap(
+      builder, loc, {padded, whole}, createEmptyLike(builder, whole),
+      [&](ImplicitLocOpBuilder &b, ValueRange arguments) {
         Value chosen = arguments[0];
         for (auto [dim, begin, end] : llvm::enumerate(first, last)) {
           if (isZeroInteger(begin) && isZeroInteger(rests[dim]))
@@ -95,9 +109,8 @@ static Value place(OpBuilder &builder, Location loc, Value part, Value whole,
                                     arith::SubIOp::create(b, end, begin));
           chosen = arith::SelectOp::create(b, isInside, chosen, arguments[1]);
         }
-        linalg::YieldOp::create(b, chosen);
+        return chosen;
       });
-  return choice.getResult(0);
 }
 
 static Value decompose(OpBuilder &builder, tensor::ConcatOp op) {
@@ -124,14 +137,45 @@ static Value decompose(OpBuilder &builder, tensor::ConcatOp op) {
   return whole;
 }
 
+static Value decompose(OpBuilder &builder, tensor::SplatOp op) {
+  Value empty = tensor::EmptyOp::create(builder, op.getLoc(), op.getType(),
+                                        op.getDynamicSizes());
+  return linalg::FillOp::create(builder, op.getLoc(), op.getInput(), empty)
+      .getResult(0);
+}
+
+static Value decompose(OpBuilder &builder, tensor::GenerateOp op) {
+  Value empty = tensor::EmptyOp::create(builder, op.getLoc(), op.getType(),
+                                        op.getDynamicExtents());
+  return createDynamicMap(
+      builder, op.getLoc(), {}, empty,
+      [&](ImplicitLocOpBuilder &b, ValueRange) {
+        Block &body = op.getBody().front();
+        IRMapping mapping;
+        for (BlockArgument index : body.getArguments())
+          mapping.map(index, linalg::IndexOp::create(b, index.getArgNumber()));
+        for (Operation &scalar : body.without_terminator())
+          b.clone(scalar, mapping);
+        return mapping.lookupOrDefault(body.getTerminator()->getOperand(0));
+      });
+}
+
 static void decomposeDynamicOp(RewriterBase &rewriter, Operation *op) {
-  if (!isDynamic(op) || op->getNumResults() == 0 ||
+  bool gathersDynamic = isa<tensor::GenerateOp>(op) &&
+                        llvm::any_of(getUsedValues(op), [](Value value) {
+                          return isDynamic(value.getType());
+                        });
+  if ((!isDynamic(op) && !gathersDynamic) || op->getNumResults() == 0 ||
       !isa<RankedTensorType>(op->getResultTypes()[0]))
     return;
   rewriter.setInsertionPoint(op);
   bool hasZero = getElementTypeOrSelf(op->getResult(0)).isIntOrIndexOrFloat();
   if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op)) {
     rewriter.replaceOp(op, *softmax.decomposeOperation(rewriter));
+  } else if (auto splat = dyn_cast<tensor::SplatOp>(op)) {
+    rewriter.replaceOp(op, decompose(rewriter, splat));
+  } else if (auto generate = dyn_cast<tensor::GenerateOp>(op)) {
+    rewriter.replaceOp(op, decompose(rewriter, generate));
   } else if (auto concat = dyn_cast<tensor::ConcatOp>(op); concat && hasZero) {
     rewriter.replaceOp(op, decompose(rewriter, concat));
   } else if (auto insert = dyn_cast<tensor::InsertSliceOp>(op)) {
@@ -201,14 +245,14 @@ static void materializeDynamicViews(RewriterBase &rewriter,
   });
 }
 
-void autosched::prepareDynamicOps(func::FuncOp function) {
-  if (!function
-           .walk([](Operation *op) {
-             return isDynamic(op) ? WalkResult::interrupt()
-                                  : WalkResult::advance();
-           })
-           .wasInterrupted())
-    return;
+bool autosched::hasDynamicOps(func::FuncOp function) {
+  WalkResult search = function.walk([](Operation *op) {
+    return isDynamic(op) ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return search.wasInterrupted();
+}
+
+void autosched::decomposeDynamicOps(func::FuncOp function) {
   MLIRContext *context = function.getContext();
   RewritePatternSet conversions(context);
   linalg::populateElementwiseToLinalgConversionPatterns(conversions);
@@ -218,6 +262,11 @@ void autosched::prepareDynamicOps(func::FuncOp function) {
       std::move(conversions));
   IRRewriter rewriter(context);
   function.walk([&](Operation *op) { decomposeDynamicOp(rewriter, op); });
+}
+
+void autosched::fuseDynamicOps(func::FuncOp function) {
+  MLIRContext *context = function.getContext();
+  IRRewriter rewriter(context);
   resolveExtents(function);
   // Each fusion leaves dead users behind, which hide the next one.
   for (bool hasChanged = true; hasChanged; resolveExtents(function)) {

@@ -317,8 +317,11 @@ LogicalResult DynamicOutliner::run(ArrayRef<int64_t> named) {
   }
   for (auto [op, call] : calls)
     op->replaceAllUsesWith(call);
-  for (Operation *root : llvm::reverse(roots))
-    root->erase();
+  for (Operation *epilogue : epilogues)
+    epilogue->erase();
+  for (Operation *root : roots)
+    if (!epilogues.contains(root))
+      root->erase();
   eraseUnusedOps(function);
   return success();
 }

@@ -7,7 +7,6 @@
 #include "Dynamic.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
-#include "autosched/Graph/Marks.h"
 #include "autosched/Graph/Passes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -92,7 +91,12 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
       emitError(module.getLoc(), "sizes must be from 1 to 2^30");
       return signalPassFailure();
     }
-    llvm::for_each(functions, prepareDynamicOps);
+    for (func::FuncOp function :
+         llvm::make_filter_range(functions, hasDynamicOps)) {
+      decomposeDynamicOps(function);
+      widenSums(function, isDynamicRoot);
+      fuseDynamicOps(function);
+    }
     if (failed(outlineDynamicTasks(functions, sizes)))
       return signalPassFailure();
 
@@ -106,8 +110,7 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
       simplifyGathers(function);
       eraseUnusedOps(function);
       normalizeOps(function);
-      if (widenSums(function))
-        module->setAttr(kWideSumsAttrName, UnitAttr::get(&getContext()));
+      widenSums(function, [](Operation *) { return true; });
       arrangeOperands(function, *chosen);
       fuse(function);
       if (foldBatchNorms(function))

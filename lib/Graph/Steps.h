@@ -69,8 +69,10 @@ void simplifyGathers(mlir::func::FuncOp function);
 void normalizeOps(mlir::func::FuncOp function);
 
 /// Accumulates sums of floats narrower than f32 in f32, if the numerics allow.
-/// Returns whether there was one.
-bool widenSums(mlir::func::FuncOp function);
+/// Changes the ops that `isTarget` accepts, and marks the module if there is
+/// one.
+void widenSums(mlir::func::FuncOp function,
+               llvm::function_ref<bool(mlir::Operation *)> isTarget);
 
 /// Makes contractions read the sources of their broadcast factors. A batch of
 /// products with one matrix then becomes one product with more rows.

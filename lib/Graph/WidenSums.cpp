@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // A bf16 accumulator stops growing after a few hundred terms, so that each way
 // of regrouping such a sum gives another result. Matrix instructions also
 // accumulate in f32.
@@ -12,10 +11,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Classify.h"
+#include "Dynamic.h"
 #include "Elementwise.h"
 #include "MapBuilder.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Graph/Marks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -37,6 +38,25 @@ static Value convert(OpBuilder &builder, Value tensor, Type element) {
                                  map.read(tensor, map.getIdentity())));
 }
 
+/// Converts the initial value or the result of a dynamic root. A fill stays a
+/// fill, which the root's task reads through.
+template <typename CastOp>
+static Value convertDynamic(OpBuilder &builder, Value tensor, Type element) {
+  Location loc = tensor.getLoc();
+  Value empty = createEmptyLike(builder, tensor, element);
+  if (TypedAttr splat = getSplatValue(tensor)) {
+    Value scalar = builder.createOrFold<CastOp>(
+        loc, element,
+        arith::ConstantOp::create(builder, loc, splat).getResult());
+    return linalg::FillOp::create(builder, loc, scalar, empty).getResult(0);
+  }
+  return createDynamicMap(
+      builder, loc, tensor, empty,
+      [&](ImplicitLocOpBuilder &body, ValueRange elements) -> Value {
+        return CastOp::create(body, element, elements[0]);
+      });
+}
+
 /// Makes `op` compute in `wide`, and likewise a product that only it uses.
 static void widen(OpBuilder &builder, Operation *op, Type wide) {
   for (OpOperand &operand : op->getOpOperands()) {
@@ -51,31 +71,35 @@ static void widen(OpBuilder &builder, Operation *op, Type wide) {
   op->getResult(0).setType(wide);
 }
 
-bool autosched::widenSums(func::FuncOp function) {
+void autosched::widenSums(func::FuncOp function,
+                          function_ref<bool(Operation *)> isTarget) {
   if (!getNumerics(function).getReorder())
-    return false;
+    return;
   IRRewriter rewriter(function.getContext());
   Type wide = rewriter.getF32Type();
-  bool changed = false;
   function.walk([&](linalg::LinalgOp narrow) {
-    if (!isNarrowSum(narrow))
+    if (!isNarrowSum(narrow) || !isTarget(narrow))
       return;
-    changed = true;
+    function->getParentOp()->setAttr(kWideSumsAttrName, rewriter.getUnitAttr());
+    bool isStatic = !isDynamicRoot(narrow);
+    auto extend =
+        isStatic ? convert<arith::ExtFOp> : convertDynamic<arith::ExtFOp>;
+    auto round =
+        isStatic ? convert<arith::TruncFOp> : convertDynamic<arith::TruncFOp>;
     linalg::GenericOp op = generalize(rewriter, narrow);
     op.getRegionOutputArgs()[0].setType(wide);
     widen(rewriter, getAccumulatingOp(op), wide);
 
     rewriter.setInsertionPoint(op);
     OpOperand &init = *op.getDpsInitOperand(0);
-    init.set(convert<arith::ExtFOp>(rewriter, init.get(), wide));
+    init.set(extend(rewriter, init.get(), wide));
     Value result = op.getResult(0);
     Type element = getElementTypeOrSelf(result);
     auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
     result.setType(init.get().getType());
     rewriter.setInsertionPointAfter(op);
-    Value rounded = convert<arith::TruncFOp>(rewriter, result, element);
+    Value rounded = round(rewriter, result, element);
     for (OpOperand *use : uses)
       use->set(rounded);
   });
-  return changed;
 }

@@ -48,8 +48,8 @@ def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
     } -> tensor<8xf32>
     ```
 
-    Fails if `entry` names no function, and at a linalg op on tensors of dynamic
-    shape, with a body that no kernel can run, or that reads what it writes.
+    Fails if `entry` names no function, and at a linalg op on unranked tensors,
+    with a body that no kernel can run, or that reads what it writes.
   }];
   let options = Autosched_PrepareOptions;
   let dependentDialects = [
