@@ -112,8 +112,18 @@ static func::FuncOp outline(const Stretch &stretch, const Twine &name,
   builder.setInsertionPointToStart(part.addEntryBlock());
   IRMapping mapping;
   mapping.map(inputs.getArrayRef(), part.getArguments());
-  for (Operation *op : llvm::concat<Operation *const>(copied, stretch))
+  // A size may be that of a result of the stretch, so it waits for its user.
+  auto clone = [&](auto &self, Operation *op) -> void {
+    for (Value operand : op->getOperands())
+      if (!mapping.contains(operand))
+        self(self, operand.getDefiningOp());
     builder.clone(*op, mapping);
+  };
+  for (Operation *op : copied)
+    if (op->getNumOperands() == 0)
+      builder.clone(*op, mapping);
+  for (Operation *op : stretch)
+    clone(clone, op);
   func::ReturnOp::create(builder, loc,
                          llvm::map_to_vector(outputs, [&](Value output) {
                            return mapping.lookup(output);

@@ -10,7 +10,6 @@
 #include "autosched/Plan/Convention.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/BitVector.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -42,6 +41,8 @@ private:
       return resolve(analysis.getExtents(tensor));
     }
     Extents getSizeOperands(Operation *op);
+    /// Gives a meaning to the symbols that stand for extents of `tensor`.
+    void defineExtents(Value tensor, ArrayRef<AffineExpr> extents);
   };
 
   Buffers traceBody(func::FuncOp function, const Buffers &arguments);
@@ -70,6 +71,17 @@ Extents Tracer::Frame::getSizeOperands(Operation *op) {
     if (isSizeUse(operand))
       sizes.push_back(analysis.getSize(operand.get()));
   return resolve(sizes);
+}
+
+void Tracer::Frame::defineExtents(Value tensor, ArrayRef<AffineExpr> extents) {
+  // The analysis makes symbols only when it is asked.
+  analysis.getExtents(tensor);
+  for (auto [number, symbol] : llvm::enumerate(analysis.getSymbols())) {
+    if (number == symbols.size())
+      symbols.push_back(getAffineSymbolExpr(number, tensor.getContext()));
+    if (symbol.first == tensor)
+      symbols[number] = extents[symbol.second];
+  }
 }
 
 void Tracer::require(AffineExpr margin) {
@@ -142,8 +154,14 @@ Tracer::Buffers Tracer::traceCall(func::CallOp call, const Buffers &operands) {
   if (auto margins = callee->getAttrOfType<AffineMapAttr>(kRequiresAttrName))
     for (AffineExpr margin : inner.resolve(margins.getValue().getResults()))
       require(margin);
-  llvm::SaveAndRestore enter(frame, &inner);
-  return traceBody(callee, operands);
+  Frame *outer = std::exchange(frame, &inner);
+  Buffers results = traceBody(callee, operands);
+  frame = outer;
+  for (auto [result, returned] : llvm::zip_equal(
+           call.getResults(), callee.front().getTerminator()->getOperands()))
+    if (isDynamic(result.getType()))
+      frame->defineExtents(result, inner.getExtents(returned));
+  return results;
 }
 
 Tracer::Buffers Tracer::traceOp(Operation *op, const Buffers &operands) {
