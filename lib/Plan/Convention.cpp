@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Plan/Convention.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Marks.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -62,6 +63,18 @@ FailureOr<runtime::TensorSpec> autosched::getTensorSpec(Type type,
   runtime::TensorSpec spec{*known, buffer.getShape().vec()};
   if (runtime::Status valid = spec.validate(); !valid)
     return emitError(loc) << valid.message();
+  return spec;
+}
+
+FailureOr<runtime::TensorSpec> autosched::getResultSpec(Type type,
+                                                        Location loc) {
+  if (!isDynamic(type))
+    return getTensorSpec(type, loc);
+  auto shaped = cast<ShapedType>(type);
+  SmallVector<int64_t> ones(shaped.getRank(), 1);
+  FailureOr<runtime::TensorSpec> spec = getTensorSpec(shaped.clone(ones), loc);
+  if (succeeded(spec))
+    spec->shape = shaped.getShape().vec();
   return spec;
 }
 

@@ -369,7 +369,7 @@ autosched::extractSignature(func::FuncOp entry, ArrayRef<int64_t> extents) {
     plan.arguments.push_back(argument);
   }
   for (Type type : signature.getResults()) {
-    FailureOr<runtime::TensorSpec> spec = getTensorSpec(type, entry.getLoc());
+    FailureOr<runtime::TensorSpec> spec = getResultSpec(type, entry.getLoc());
     if (failed(spec))
       return failure();
     plan.results.push_back(*spec);

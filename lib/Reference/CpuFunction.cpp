@@ -31,6 +31,12 @@ static void onFailedAssertion(int32_t number) {
                                                        number);
 }
 
+static void onDynamicResult(HostTensor *result, const int64_t *extents,
+                            const std::byte *elements) {
+  std::copy_n(extents, result->spec.shape.size(), result->spec.shape.begin());
+  result->bytes.assign(elements, elements + result->spec.getSizeBytes());
+}
+
 static void enableRecovery() {
   llvm::CrashRecoveryContext::Enable();
   // After a stack overflow, the handler needs the spare stack that LLVM sets
@@ -70,15 +76,19 @@ createEngine(ModuleOp module, ArrayRef<std::string> libraries) {
     return llvm::orc::SymbolMap{
         {intern(reference::kAssertHookName),
          {llvm::orc::ExecutorAddr::fromPtr(&onFailedAssertion),
+          llvm::JITSymbolFlags::Exported}},
+        {intern(reference::kResultHookName),
+         {llvm::orc::ExecutorAddr::fromPtr(&onDynamicResult),
           llvm::JITSymbolFlags::Exported}}};
   });
   return engine;
 }
 
 static LogicalResult getSpecs(TypeRange types, Location loc,
+                              decltype(getTensorSpec) getSpec,
                               std::vector<runtime::TensorSpec> &specs) {
   for (Type type : types) {
-    FailureOr<runtime::TensorSpec> spec = getTensorSpec(type, loc);
+    FailureOr<runtime::TensorSpec> spec = getSpec(type, loc);
     if (failed(spec))
       return failure();
     specs.push_back(*spec);
@@ -103,8 +113,10 @@ FailureOr<CpuFunction> CpuFunction::compile(func::FuncOp function,
   signature =
       signature.clone(inputs, fillExtents(signature.getResults(), rest));
   CpuFunction compiled;
-  if (failed(getSpecs(signature.getInputs(), loc, compiled.inputSpecs)) ||
-      failed(getSpecs(signature.getResults(), loc, compiled.resultSpecs)))
+  if (failed(getSpecs(signature.getInputs(), loc, getTensorSpec,
+                      compiled.inputSpecs)) ||
+      failed(getSpecs(signature.getResults(), loc, getResultSpec,
+                      compiled.resultSpecs)))
     return failure();
 
   OwningOpRef<ModuleOp> module = reference::cloneWithCallees(function);
@@ -151,11 +163,20 @@ CpuFunction::run(ArrayRef<HostTensor> inputs) const {
       return runtime::fail("argument ", index, " must be ", spec.str(),
                            ", not ", input.spec.str());
 
-  std::vector<HostTensor> results(resultSpecs.begin(), resultSpecs.end());
   SmallVector<int64_t> fields;
-  for (const HostTensor &tensor :
-       llvm::concat<const HostTensor>(inputs, results))
-    appendDescriptor(tensor, fields);
+  for (const HostTensor &input : inputs)
+    appendDescriptor(input, fields);
+  std::vector<HostTensor> results(resultSpecs.size());
+  for (auto [result, spec] : llvm::zip_equal(results, resultSpecs)) {
+    if (ShapedType::isStaticShape(spec.shape)) {
+      result = HostTensor(spec);
+      appendDescriptor(result, fields);
+    } else {
+      result.spec = spec;
+      auto receiver = reinterpret_cast<int64_t>(&result);
+      fields.append({receiver, receiver, /*offset=*/0});
+    }
+  }
   SmallVector<void *> arguments(llvm::make_pointer_range(fields));
 
   enableRecovery();

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -66,6 +67,31 @@ static void copyResult(ImplicitLocOpBuilder &builder, Value result,
   memref::CopyOp::create(builder, result, buffer);
 }
 
+static Value getAddress(ImplicitLocOpBuilder &builder, Value buffer) {
+  return memref::ExtractAlignedPointerAsIndexOp::create(builder, buffer);
+}
+
+/// Hands a dense copy of `result` to the hook, which knows `receiver`.
+static void sendResult(ImplicitLocOpBuilder &builder, Value result,
+                       Value receiver, func::FuncOp hook) {
+  auto type = cast<MemRefType>(result.getType());
+  Value extents = memref::AllocaOp::create(
+      builder, MemRefType::get({type.getRank()}, builder.getIndexType()));
+  for (int64_t dim : llvm::seq(type.getRank()))
+    memref::StoreOp::create(
+        builder, memref::DimOp::create(builder, result, dim), extents,
+        ValueRange{arith::ConstantIndexOp::create(builder, dim)});
+  Value dense = memref::AllocOp::create(
+      builder, memref::getMixedSizes(builder, builder.getLoc(), result),
+      type.getElementType());
+  memref::CopyOp::create(builder, result, dense);
+  func::CallOp::create(builder, hook,
+                       ValueRange{getAddress(builder, receiver),
+                                  getAddress(builder, extents),
+                                  getAddress(builder, dense)});
+  memref::DeallocOp::create(builder, dense);
+}
+
 void reference::addEntry(ModuleOp module, func::FuncOp function,
                          ArrayRef<unsigned> written,
                          ArrayRef<int64_t> extents) {
@@ -78,8 +104,18 @@ void reference::addEntry(ModuleOp module, func::FuncOp function,
   for (unsigned index : written)
     types.push_back(Type(types[index]));
   types = fillExtents(types, extents);
+  SmallVector<Type> parameters =
+      llvm::map_to_vector(types, [&](Type type) -> Type {
+        return isDynamic(type) ? MemRefType::get({}, builder.getI8Type())
+                               : type;
+      });
+  auto hook = func::FuncOp::create(
+      builder, kResultHookName,
+      builder.getFunctionType(SmallVector<Type>(3, builder.getIndexType()),
+                              {}));
+  hook.setPrivate();
   auto entry = func::FuncOp::create(builder, kEntryName,
-                                    builder.getFunctionType(types, {}));
+                                    builder.getFunctionType(parameters, {}));
   builder.setInsertionPointToStart(entry.addEntryBlock());
 
   SmallVector<Value> operands, temporaries;
@@ -98,7 +134,9 @@ void reference::addEntry(ModuleOp module, func::FuncOp function,
     results.push_back(operands[index]);
   for (auto [result, buffer] : llvm::zip_equal(
            results, entry.getArguments().drop_front(operands.size())))
-    if (isa<MemRefType>(result.getType()))
+    if (isDynamic(types[buffer.getArgNumber()]))
+      sendResult(builder, result, buffer, hook);
+    else if (isa<MemRefType>(result.getType()))
       copyResult(builder, result, buffer);
     else
       memref::StoreOp::create(builder, result, buffer);

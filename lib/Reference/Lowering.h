@@ -21,6 +21,9 @@ namespace autosched::reference {
 inline constexpr llvm::StringLiteral kEntryName = "autosched_cpu_entry";
 /// Is called with the number of an assertion that failed, and must not return.
 inline constexpr llvm::StringLiteral kAssertHookName = "autosched_cpu_assert";
+/// Is given each result of dynamic shape, as three addresses: that of the
+/// entry's memref for it, which has rank 0, of its extents and of its elements.
+inline constexpr llvm::StringLiteral kResultHookName = "autosched_cpu_result";
 /// Starts the name of each function that `outlineLoops` makes.
 inline constexpr llvm::StringLiteral kLoopNamePrefix = "autosched_cpu_loop";
 

@@ -34,7 +34,7 @@ func.func @unresolved(%x: f32) -> f32 {
   return %x : f32
 }
 
-// CHECK: error: only scalars and statically shaped tensors can be passed to a function or returned, not 'tensor<?xf32>'
+// CHECK: error: dimension 0 of argument 0 is dynamic; give its extent with --sizes or --input
 func.func @dynamic(%x: tensor<?xf32>) -> tensor<?xf32> {
   return %x : tensor<?xf32>
 }

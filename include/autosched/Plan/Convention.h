@@ -62,6 +62,11 @@ std::optional<int64_t> getSizeBytes(mlir::MemRefType type);
 mlir::FailureOr<runtime::TensorSpec> getTensorSpec(mlir::Type type,
                                                    mlir::Location loc);
 
+/// Likewise, but keeps dynamic extents: those of the results of host code are
+/// known only after it has run.
+mlir::FailureOr<runtime::TensorSpec> getResultSpec(mlir::Type type,
+                                                   mlir::Location loc);
+
 /// Returns the chip that `module` was lowered for. Emits an error if it was not
 /// lowered, or is of a newer format.
 mlir::FailureOr<llvm::StringRef> getLoweredChip(mlir::ModuleOp module);

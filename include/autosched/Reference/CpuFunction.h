@@ -25,7 +25,8 @@ public:
   /// Compiles a copy of `function` and of what it calls. Declarations are
   /// looked up in MLIR's runner utilities and in `libraries`. The context needs
   /// every upstream dialect, extension and translation to LLVM IR. `extents`
-  /// are the dynamic ones of the arguments, and then of the results.
+  /// are the dynamic ones of the arguments, and then of the results as far as
+  /// they are known.
   static mlir::FailureOr<CpuFunction>
   compile(mlir::func::FuncOp function,
           llvm::ArrayRef<std::string> libraries = {},
