@@ -9,12 +9,15 @@ from pathlib import Path
 
 from programs import check_program, compile_program, shrink
 
+SMALLER_PRODUCTS = {1000: 100, 654: 78, 540: 60, 516: 68, 514: 66, 512: 64, 500: 52}
 SMALLER = {
     "block_llama2_mlp_bf16": {4096: 128, 11008: 344},
     "block_mlp_contract": {4096: 96, 2048: 80, 1024: 64, 512: 48},
     "conv2d_nchw_stride2": {48: 2, 512: 48},
     "conv2d_nhwc_quantized_stride2": {16: 2, 128: 32},
     "matmul_f16_8192": {8192: 192},
+    "matmul_f8_static_dynamic": SMALLER_PRODUCTS,
+    "matmul_i8_static_dynamic": SMALLER_PRODUCTS,
     "matmul_transpose_a_bf16_skinny": {5120: 160, 32000: 1000},
     "matmul_transpose_b_f16_tuner": {1280: 160, 1024: 128},
     "model_bert_torch": {30522: 100},
@@ -60,14 +63,13 @@ def main(corpus: Path, scratch: str, pattern: str) -> None:
     assert paths
     for path in sorted(paths):
         text = path.read_text()
-        if re.search(r"<[\dx]*\?x", text):
-            continue
         print(path.name, flush=True)
         compile_program(path, compiled)
         runnable.write_text(make_runnable(path.stem, text))
         if runnable.read_text() != text:
             compile_program(runnable, compiled)
-        check_program(runnable, compiled)
+        # Dynamic extents get a size that fills no tile, and not the tuned one.
+        check_program(runnable, compiled, "--sizes=37")
 
 
 main(Path(sys.argv[1]), sys.argv[2], sys.argv[3])
