@@ -40,6 +40,9 @@ struct Executor::Impl {
   bool isLoaded = false;
   std::vector<Owned<ModuleHandle>> modules;
   std::map<const LaunchStep *, KernelHandle> kernels;
+  /// The steps of a call, once `call` has tried to capture them.
+  std::optional<Owned<GraphHandle>> graph;
+  bool hasResults = false;
   std::vector<bool> hasInput;
   bool ranOnceSteps = false;
   /// Set once a call has succeeded with the present plan and inputs.
@@ -148,12 +151,14 @@ Executor::~Executor() { (void)impl->driver.bindThread(); }
 
 Status Executor::load(LaunchPlan plan) {
   impl->isLoaded = false;
+  impl->hasResults = false;
   AUTOSCHED_TRY(plan.validate());
   const DeviceProperties &device = impl->driver.getProperties();
   if (!plan.codeObjects.empty() && !device.canRun(plan.chip))
     return fail("the plan is for ", plan.chip, ", but the device is a ",
                 device.chip);
   AUTOSCHED_TRY(impl->driver.bindThread());
+  impl->graph.reset();
   if (!impl->timer)
     AUTOSCHED_TRY(impl->createStream());
 
@@ -182,6 +187,7 @@ Status Executor::setInput(size_t index, const HostTensor &tensor) {
                 " bytes, but its type has ", tensor.spec.getSizeBytes());
 
   impl->ranOnceSteps &= !argument.isParameter;
+  impl->hasResults = false;
   impl->lastCallUs.reset();
   Status status = impl->driver.upload(
       impl->memory.getAddress({Storage::Argument, uint32_t(index)}),
@@ -207,6 +213,7 @@ Status Executor::run() {
       return fail("argument ", i, " has no input");
 
   impl->lastCallUs.reset();
+  impl->hasResults = false;
   if (!impl->ranOnceSteps)
     AUTOSCHED_TRY(impl->runPoisoned(impl->plan.onceSteps, Storage::Persistent));
   impl->ranOnceSteps = true;
@@ -214,6 +221,29 @@ Status Executor::run() {
       impl->runPoisoned(impl->plan.callSteps, Storage::Result);
   AUTOSCHED_TRY(elapsedUs);
   impl->lastCallUs = *elapsedUs;
+  impl->hasResults = true;
+  return {};
+}
+
+Status Executor::call() {
+  AUTOSCHED_TRY(impl->enter());
+  if (!impl->ranOnceSteps || std::ranges::count(impl->hasInput, false) > 0)
+    return run();
+  StreamHandle stream = impl->stream.get();
+  auto enqueueCall = [&]() -> Status {
+    if (!impl->plan.assertions.empty())
+      AUTOSCHED_TRY(impl->memory.fill(Storage::StatusWord, 0, stream));
+    return impl->enqueue(impl->plan.callSteps, 0);
+  };
+  if (!impl->graph)
+    impl->graph = impl->timer->capture(enqueueCall);
+
+  impl->hasResults = false;
+  GraphHandle graph = impl->graph->get();
+  AUTOSCHED_TRY(graph ? impl->driver.replay(graph, stream) : enqueueCall());
+  AUTOSCHED_TRY(impl->driver.synchronize(stream));
+  AUTOSCHED_TRY(impl->checkAssertions());
+  impl->hasResults = true;
   return {};
 }
 
@@ -221,7 +251,7 @@ Status Executor::readResult(size_t index, HostTensor &tensor) {
   AUTOSCHED_TRY(impl->enter());
   if (index >= impl->plan.results.size())
     return fail("there is no result ", index);
-  if (!impl->lastCallUs)
+  if (!impl->hasResults)
     return fail("the plan has not run on its present inputs");
   tensor.spec = impl->plan.results[index];
   tensor.bytes.resize(tensor.spec.getSizeBytes());

@@ -35,13 +35,14 @@ public:
 
   Result<Timing> time(const TimedCall &call, const TimingOptions &options);
 
+  /// Holds null if the driver cannot make a graph of the work.
+  Owned<GraphHandle> capture(const std::function<Status()> &enqueue);
+
 private:
   Result<std::vector<double>>
   takeSamples(const std::function<Status()> &enqueue, uint64_t count,
               uint64_t flushBytes);
   Result<double> estimate(const TimedCall &call);
-  /// Holds null if the driver cannot make a graph of the work.
-  Owned<GraphHandle> capture(const std::function<Status()> &enqueue);
 
   Driver &driver;
   StreamHandle stream;

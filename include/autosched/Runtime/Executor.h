@@ -38,7 +38,10 @@ public:
   /// has changed. Whatever the steps should write is first poisoned with 0xFF
   /// bytes (NaN, or -1). A failed assertion is a failure with its message.
   Status run();
-  /// The results of the last `run` or `time`.
+  /// Like `run`, for the steady state: it replays the steps as one graph where
+  /// the driver has graphs, and allocates, poisons and uploads nothing.
+  Status call();
+  /// The results of the last `run`, `call` or `time`.
   Result<std::vector<HostTensor>> readResults();
   /// Reads one of them, reusing the memory of `tensor`.
   Status readResult(size_t index, HostTensor &tensor);

@@ -30,9 +30,9 @@ static Test describe("describe", testDescribe);
 /// Runs the loaded plan, whose first result should be input * parameter *
 /// scale.
 static Status runAndCompare(Executor &executor,
-                            const std::vector<HostTensor> &inputs,
-                            float scale) {
-  AUTOSCHED_TRY(executor.run());
+                            const std::vector<HostTensor> &inputs, float scale,
+                            Status (Executor::*run)() = &Executor::run) {
+  AUTOSCHED_TRY((executor.*run)());
   Result<std::vector<HostTensor>> results = executor.readResults();
   AUTOSCHED_TRY(results);
   auto expected = getValues<float>(inputs[0]),
@@ -69,11 +69,17 @@ static Status testExecute(const Arguments &arguments) {
   AUTOSCHED_TRY(executor.setInputs(inputs));
   AUTOSCHED_TRY(runAndCompare(executor, inputs, 3));
 
-  inputs[1] = makeRandomInputs(plan.arguments, 2)[1];
+  uint64_t seed = 2;
+  inputs[1] = makeRandomInputs(plan.arguments, seed)[1];
   std::thread([&] {
     print("new parameter", executor.setInput(1, inputs[1]));
   }).join();
   AUTOSCHED_TRY(runAndCompare(executor, inputs, 3));
+  for (size_t changed : {0, 0, 1, 0}) {
+    inputs[changed] = makeRandomInputs(plan.arguments, ++seed)[changed];
+    AUTOSCHED_TRY(executor.setInput(changed, inputs[changed]));
+    AUTOSCHED_TRY(runAndCompare(executor, inputs, 3, &Executor::call));
+  }
   Result<Timing> timing = executor.time();
   AUTOSCHED_TRY(timing);
   print("source", getName(timing->source));
