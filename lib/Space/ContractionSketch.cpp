@@ -249,9 +249,7 @@ autosched::deriveContractionSketch(func::FuncOp task, const Device &device) {
         return viewAsContraction(rewriter, root);
       });
   if (!view || !view->isPure ||
-      (contraction.m.empty() && contraction.n.empty()) ||
-      !view->inputs[contraction.lhs].isIntOrFloat ||
-      !view->inputs[contraction.rhs].isIntOrFloat)
+      (contraction.m.empty() && contraction.n.empty()))
     return nullptr;
   return std::make_unique<ContractionSketch>(std::move(*view), contraction.lhs,
                                              contraction.rhs, device);
