@@ -129,7 +129,40 @@ static int64_t placeTemporaries(ArrayRef<Launch> launches, Program &program) {
   return arena.getSizeBytes();
 }
 
+/// Moves each launch to just before the first that reads it. Weights are all
+/// repacked at the start of a function, and would otherwise all be live while
+/// they wait for a further transform.
+static void shortenLifetimes(std::vector<Launch> &launches) {
+  DenseMap<BufferId, size_t> writers;
+  for (auto [index, launch] : llvm::enumerate(launches))
+    for (BufferId id : launch.outputs)
+      writers[id] = index;
+  // The last of the chain of launches that each one is first needed for.
+  auto goals = llvm::to_vector(llvm::seq(launches.size()));
+  llvm::BitVector isRead(launches.size());
+  for (size_t index = launches.size(); index-- > 0;) {
+    for (BufferId id : launches[index].inputs) {
+      auto writer = writers.find(id);
+      if (writer == writers.end())
+        continue;
+      size_t &goal = goals[writer->second];
+      goal =
+          isRead[writer->second] ? std::min(goal, goals[index]) : goals[index];
+      isRead.set(writer->second);
+    }
+  }
+  auto order = llvm::to_vector(llvm::seq(launches.size()));
+  llvm::sort(order, [&](size_t first, size_t second) {
+    return std::pair(goals[first], first) < std::pair(goals[second], second);
+  });
+  std::vector<Launch> sorted;
+  for (size_t index : order)
+    sorted.push_back(std::move(launches[index]));
+  launches = std::move(sorted);
+}
+
 void plan::placeBuffers(Program &program) {
+  shortenLifetimes(program.onceLaunches);
   for (auto [index, id] : llvm::enumerate(program.results)) {
     Buffer &buffer = program.buffers[id];
     if (buffer.home == Home::Workspace && !buffer.isInvariant) {
