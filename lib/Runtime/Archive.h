@@ -29,6 +29,10 @@ namespace autosched::runtime {
 template <typename T>
 inline constexpr auto members = nullptr;
 
+/// Specialised for an enum whose values run from 0, to have them checked.
+template <typename T>
+inline constexpr auto lastEnumerator = nullptr;
+
 template <typename T>
 concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
@@ -73,7 +77,7 @@ public:
 };
 
 /// Each `read` returns false on malformed input. It neither reads out of bounds
-/// nor trusts a count, but leaves the values of enums unchecked.
+/// nor trusts a count.
 class ArchiveReader {
 public:
   explicit ArchiveReader(std::string_view bytes) : rest(bytes) {}
@@ -86,6 +90,8 @@ public:
         return false;
       std::memcpy(&value, rest.data(), sizeof(T));
       rest.remove_prefix(sizeof(T));
+      if constexpr (std::is_enum_v<decltype(lastEnumerator<T>)>)
+        return value <= lastEnumerator<T>;
       return true;
     } else {
       return std::apply(
@@ -143,6 +149,14 @@ std::optional<T> decode(std::string_view bytes) {
   if (T value{}; reader.read(value) && reader.rest.empty())
     return value;
   return std::nullopt;
+}
+
+/// 64-bit FNV-1a.
+inline uint64_t getChecksum(std::string_view bytes) {
+  uint64_t hash = 0xCBF29CE484222325;
+  for (unsigned char byte : bytes)
+    hash = (hash ^ byte) * 0x100000001B3;
+  return hash;
 }
 
 } // namespace autosched::runtime

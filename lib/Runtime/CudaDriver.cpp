@@ -125,6 +125,7 @@ Status CudaDriver::bindEntries(VendorLibrary &library) {
   library.bind(deviceGet, "cuDeviceGet");
   library.bind(deviceGetName, "cuDeviceGetName");
   library.bind(deviceGetAttribute, "cuDeviceGetAttribute");
+  library.bindIfPresent(deviceGetPciBusId, "cuDeviceGetPCIBusId");
   library.bind(deviceTotalMem, "cuDeviceTotalMem_v2");
   library.bind(primaryCtxRetain, "cuDevicePrimaryCtxRetain");
   library.bind(primaryCtxRelease, "cuDevicePrimaryCtxRelease_v2");
@@ -169,7 +170,7 @@ Status CudaDriver::open(const DriverOptions &options) {
   AUTOSCHED_TRY(library);
   AUTOSCHED_TRY(bindEntries(*library));
   AUTOSCHED_TRY(call(init, 0));
-  AUTOSCHED_TRY(chooseDevice(options.chip));
+  AUTOSCHED_TRY(chooseDevice(options));
   // The primary context is the one that PyTorch and other libraries use too.
   Result<Context> primary = query(primaryCtxRetain, device);
   AUTOSCHED_TRY(primary);

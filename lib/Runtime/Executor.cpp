@@ -30,6 +30,7 @@ struct Executor::Impl {
   /// Poisons `written` and the workspace, runs `steps`, and returns their time.
   Result<double> runPoisoned(const std::vector<Step> &steps, Storage written);
   Status checkAssertions();
+  TimedCall makeTimedCall(std::vector<const Step *> steps);
 
   Driver &driver;
   Owned<StreamHandle> stream;
@@ -269,27 +270,55 @@ Result<std::vector<HostTensor>> Executor::readResults() {
   return results;
 }
 
+TimedCall Executor::Impl::makeTimedCall(std::vector<const Step *> steps) {
+  return {
+      .enqueue = [this, steps](uint32_t copy) -> Status {
+        for (const Step *step : steps)
+          AUTOSCHED_TRY(std::visit(
+              [&](const auto &kind) { return enqueue(kind, copy); }, *step));
+        return {};
+      },
+      .replicateParameters =
+          [this](uint32_t count) {
+            return memory.replicateParameters(count, stream.get());
+          },
+      .parameterBytes = memory.getParameterBytes(),
+      .numSteps = steps.size(),
+      .firstUs = lastCallUs.value_or(0),
+  };
+}
+
 Result<Timing> Executor::time(const TimingOptions &options) {
   AUTOSCHED_TRY(impl->enter());
   if (!impl->lastCallUs)
     AUTOSCHED_TRY(run());
-  TimedCall call{
-      .enqueue =
-          [&](uint32_t copy) {
-            return impl->enqueue(impl->plan.callSteps, copy);
-          },
-      .replicateParameters =
-          [&](uint32_t count) {
-            return impl->memory.replicateParameters(count, impl->stream.get());
-          },
-      .parameterBytes = impl->memory.getParameterBytes(),
-      .numSteps = impl->plan.callSteps.size(),
-      .firstUs = *impl->lastCallUs,
-  };
-  Result<Timing> timing = impl->timer->time(call, options);
+  std::vector<const Step *> steps;
+  for (const Step &step : impl->plan.callSteps)
+    steps.push_back(&step);
+  Result<Timing> timing =
+      impl->timer->time(impl->makeTimedCall(std::move(steps)), options);
   AUTOSCHED_TRY(timing);
   AUTOSCHED_TRY(impl->checkAssertions());
   return timing;
+}
+
+Result<RaceTimes> Executor::race(std::span<const Lineup> lineups,
+                                 const TimingOptions &options) {
+  AUTOSCHED_TRY(impl->enter());
+  if (!impl->lastCallUs)
+    AUTOSCHED_TRY(run());
+  std::vector<TimedCall> calls;
+  for (const Lineup &lineup : lineups) {
+    std::vector<const Step *> steps;
+    for (uint32_t index : lineup) {
+      if (index >= impl->plan.callSteps.size())
+        return fail("there is no step ", index);
+      steps.push_back(&impl->plan.callSteps[index]);
+    }
+    calls.push_back(impl->makeTimedCall(std::move(steps)));
+  }
+  impl->hasResults = false;
+  return impl->timer->race(calls, options);
 }
 
 } // namespace autosched::runtime

@@ -156,6 +156,8 @@ Status HipDriver::bindEntries(VendorLibrary &library) {
   library.bind(AUTOSCHED_HIP_ENTRY(deviceGetCount, hipGetDeviceCount));
   library.bind(AUTOSCHED_HIP_ENTRY(setDevice, hipSetDevice));
   library.bind(AUTOSCHED_HIP_ENTRY(deviceGetAttribute, hipDeviceGetAttribute));
+  library.bindIfPresent(
+      AUTOSCHED_HIP_ENTRY(deviceGetPciBusId, hipDeviceGetPCIBusId));
   // The plain symbol fills the old layout in every version.
   if (!library.bindIfPresent(AUTOSCHED_HIP_ENTRY(
           getDeviceProperties, hipGetDevicePropertiesR0600))) {
@@ -229,7 +231,7 @@ Status HipDriver::open(const DriverOptions &options) {
   // Counting comes first, since without a GPU hipInit gives a misleading error.
   if (int count = 0; deviceGetCount.function(&count) == noDeviceError)
     return fail("no AMD GPU found by ", runtimeVersion);
-  Result<int> ordinal = chooseDevice(options.chip);
+  Result<int> ordinal = chooseDevice(options);
   AUTOSCHED_TRY(ordinal);
   device = *ordinal;
   AUTOSCHED_TRY(call(init, 0));

@@ -62,14 +62,6 @@ constexpr auto members<LaunchPlan> =
                &LaunchPlan::workspaceBytes, &LaunchPlan::onceSteps,
                &LaunchPlan::callSteps, &LaunchPlan::assertions);
 
-/// 64-bit FNV-1a.
-static uint64_t getChecksum(std::string_view bytes) {
-  uint64_t hash = 0xCBF29CE484222325;
-  for (unsigned char byte : bytes)
-    hash = (hash ^ byte) * 0x100000001B3;
-  return hash;
-}
-
 std::string serializePlan(const LaunchPlan &plan) {
   std::string payload = encode(plan);
   PlanHeader header{launchPlanVersion, payload.size(), getChecksum(payload)};

@@ -190,6 +190,21 @@ Owned<GraphHandle> Timer::capture(const std::function<Status()> &enqueue) {
   return queued ? std::move(owner) : Owned<GraphHandle>();
 }
 
+Timer::Sample Timer::prepareSample(const TimedCall &call,
+                                   const Timing &method) {
+  auto enqueueCalls = [&call, method]() -> Status {
+    for (uint32_t i = 0; i < method.callsPerGraph; ++i)
+      AUTOSCHED_TRY(call.enqueue(i % method.parameterCopies));
+    return {};
+  };
+  return {enqueueCalls, capture(enqueueCalls)};
+}
+
+Status Timer::enqueue(const Sample &sample) {
+  return sample.graph.get() ? driver.replay(sample.graph.get(), stream)
+                            : sample.enqueueCalls();
+}
+
 Result<Timing> Timer::time(const TimedCall &call,
                            const TimingOptions &options) {
   AUTOSCHED_TRY(validate(options));
@@ -208,22 +223,44 @@ Result<Timing> Timer::time(const TimedCall &call,
                      {*roughUs});
 
   AUTOSCHED_TRY(call.replicateParameters(method.parameterCopies));
-  auto enqueueCalls = [&]() -> Status {
-    for (uint32_t i = 0; i < method.callsPerGraph; ++i)
-      AUTOSCHED_TRY(call.enqueue(i % method.parameterCopies));
-    return {};
-  };
-  Owned<GraphHandle> graph = capture(enqueueCalls);
-  method.usedGraph = graph.get();
+  Sample sample = prepareSample(call, method);
+  method.usedGraph = sample.graph.get();
   Result<std::vector<double>> samplesUs = takeSamples(
-      [&] {
-        return graph.get() ? driver.replay(graph.get(), stream)
-                           : enqueueCalls();
-      },
+      [&] { return enqueue(sample); },
       uint64_t(method.warmupSamples) + method.samples, method.flushBytes);
   AUTOSCHED_TRY(samplesUs);
   return summarize(
       method, {samplesUs->begin() + method.warmupSamples, samplesUs->end()});
+}
+
+Result<RaceTimes> Timer::race(std::span<const TimedCall> calls,
+                              const TimingOptions &options) {
+  AUTOSCHED_TRY(validate(options));
+  if (calls.empty())
+    return RaceTimes();
+  const DeviceProperties &device = driver.getProperties();
+  const TimedCall &first = calls.front();
+  Result<double> roughUs =
+      device.driver == DriverKind::Emulator ? first.firstUs : estimate(first);
+  AUTOSCHED_TRY(roughUs);
+  Timing method = chooseMethod(options, *roughUs, first.parameterBytes, device);
+  AUTOSCHED_TRY(first.replicateParameters(method.parameterCopies));
+  std::vector<Sample> samples;
+  for (const TimedCall &call : calls)
+    samples.push_back(prepareSample(call, method));
+
+  // Each round starts with another call, so that none is always first.
+  size_t count = calls.size(), taken = 0;
+  auto getCall = [&](size_t index) { return (index + index / count) % count; };
+  Result<std::vector<double>> samplesUs =
+      takeSamples([&] { return enqueue(samples[getCall(taken++)]); },
+                  count * (uint64_t(method.warmupSamples) + method.samples),
+                  method.flushBytes);
+  AUTOSCHED_TRY(samplesUs);
+  RaceTimes times(count);
+  for (size_t index = count * method.warmupSamples; index < taken; ++index)
+    times[getCall(index)].push_back((*samplesUs)[index] / method.callsPerGraph);
+  return times;
 }
 
 } // namespace autosched::runtime

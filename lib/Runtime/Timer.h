@@ -11,6 +11,7 @@
 #include "autosched/Runtime/Timing.h"
 
 #include <functional>
+#include <span>
 #include <vector>
 
 namespace autosched::runtime {
@@ -35,10 +36,22 @@ public:
 
   Result<Timing> time(const TimedCall &call, const TimingOptions &options);
 
+  /// The calls share their parameters, and are timed by the first one's method.
+  Result<RaceTimes> race(std::span<const TimedCall> calls,
+                         const TimingOptions &options);
+
   /// Holds null if the driver cannot make a graph of the work.
   Owned<GraphHandle> capture(const std::function<Status()> &enqueue);
 
 private:
+  /// The calls of one sample, as a graph if the driver has graphs.
+  struct Sample {
+    std::function<Status()> enqueueCalls;
+    Owned<GraphHandle> graph;
+  };
+
+  Sample prepareSample(const TimedCall &call, const Timing &method);
+  Status enqueue(const Sample &sample);
   Result<std::vector<double>>
   takeSamples(const std::function<Status()> &enqueue, uint64_t count,
               uint64_t flushBytes);

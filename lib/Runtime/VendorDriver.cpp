@@ -42,19 +42,40 @@ Status VendorLibrary::checkComplete() const {
   return {};
 }
 
-Result<int> VendorDriver::chooseDevice(std::string_view chip) {
+Result<int> VendorDriver::chooseDevice(const DriverOptions &options) {
   Result<int> count = query(deviceGetCount);
   AUTOSCHED_TRY(count);
   std::vector<std::string> others;
   for (int ordinal = 0; ordinal < *count; ++ordinal) {
+    if (options.ordinal && ordinal != *options.ordinal)
+      continue;
     Status status = queryDevice(ordinal);
-    if (status && (chip.empty() || properties.canRun(chip)))
+    if (status && (options.chip.empty() || properties.canRun(options.chip))) {
+      AUTOSCHED_TRY(locateDevice(ordinal, *count));
       return ordinal;
+    }
     others.push_back(status ? properties.chip : status.message());
   }
+  if (others.empty() && options.ordinal)
+    return fail("there is no device ", *options.ordinal, " among its ", *count);
   if (others.empty())
     return fail("the driver reports no device");
   return fail("none of its devices (", join(others), ") can be used");
+}
+
+Status VendorDriver::locateDevice(int ordinal, int count) {
+  DeviceProperties chosen = properties;
+  std::vector<int> ordinals = {ordinal};
+  for (int other = ordinal + 1; other < count; ++other)
+    if (queryDevice(other) && properties.isSameModel(chosen))
+      ordinals.push_back(other);
+  AUTOSCHED_TRY(queryDevice(ordinal));
+  properties.ordinals = std::move(ordinals);
+  char busId[64] = {};
+  properties.busId = call(deviceGetPciBusId, busId, sizeof(busId) - 1, ordinal)
+                         ? busId
+                         : concat(ordinal);
+  return {};
 }
 
 int64_t VendorDriver::getAttribute(int attribute, int device) const {
@@ -70,7 +91,9 @@ Result<DevicePointer> VendorDriver::allocate(uint64_t sizeBytes) {
   Result<DevicePointer> pointer =
       query(memAlloc, std::max(sizeBytes, sizeBytes + padding));
   if (!pointer)
-    return fail("cannot allocate ", sizeBytes, " bytes: ", pointer.message());
+    return Failure{
+        concat("cannot allocate ", sizeBytes, " bytes: ", pointer.message()),
+        pointer.failure().kind};
   return pointer;
 }
 

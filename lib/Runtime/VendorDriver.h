@@ -97,9 +97,8 @@ protected:
   /// Sets `properties` to those of one device.
   virtual Status queryDevice(int ordinal) = 0;
 
-  /// Finds the first device that runs code for `chip`, and keeps its
-  /// properties.
-  Result<int> chooseDevice(std::string_view chip);
+  /// Finds the first device that suits `options`, and keeps its properties.
+  Result<int> chooseDevice(const DriverOptions &options);
 
   template <typename... Arguments>
   Status call(const Entry<Arguments...> &entry,
@@ -107,7 +106,9 @@ protected:
     if (!entry.function)
       return fail("the driver lacks ", entry.name);
     if (int code = entry.function(arguments...))
-      return fail(entry.name, " failed: ", describeError(code));
+      return Failure{concat(entry.name, " failed: ", describeError(code)),
+                     code == outOfMemoryError ? FailureKind::OutOfMemory
+                                              : FailureKind::Error};
     return {};
   }
 
@@ -120,13 +121,18 @@ protected:
     return value;
   }
 
+  /// Adds the device's place on the bus, and its like, to `properties`.
+  Status locateDevice(int ordinal, int count);
+
   /// 0 if the driver does not report it.
   int64_t getAttribute(int attribute, int device) const;
 
+  static constexpr int outOfMemoryError = 2;
   DeviceProperties properties;
 
   Entry<int *> deviceGetCount;
   Entry<int *, int, int> deviceGetAttribute;
+  Entry<char *, int, int> deviceGetPciBusId;
   Entry<DevicePointer *, size_t> memAlloc;
   Entry<DevicePointer> memFree;
   Entry<DevicePointer, uint8_t, size_t, StreamHandle> memsetD8;

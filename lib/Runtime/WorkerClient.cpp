@@ -1,82 +1,122 @@
-//===- WorkerClient.cpp - Checks and times plans in a child process -------===//
+//===- WorkerClient.cpp - Measuring in a process that may die -------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Runtime/WorkerClient.h"
+#include "Channel.h"
+#include "Format.h"
 #include "WorkerProtocol.h"
+
+#include <algorithm>
 
 namespace autosched::runtime {
 
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+bool areInterchangeable(const DeviceProperties &first,
+                        const DeviceProperties &second) {
+  return first.isSameModel(second) && first.driver == second.driver &&
+         first.runtimeVersion == second.runtimeVersion;
+}
+
+std::string describeKind(const DeviceProperties &device) {
+  return concat(device.chip, " (", device.name, ", ", device.computeUnits,
+                " CUs, ", device.runtimeVersion, ")");
+}
+
 struct WorkerClient::Impl {
   template <typename T>
-  Result<typename T::Answer> ask(const T &request,
-                                 std::chrono::milliseconds timeout) {
+  Result<typename T::Answer> ask(const T &request, milliseconds timeout) {
     Result<std::string> bytes =
         child->request(encode(Request(request)), timeout);
     AUTOSCHED_TRY(bytes);
     auto reply = decode<Reply<typename T::Answer>>(*bytes);
-    if (!reply) {
-      child->stop();
-      return fail("the worker's reply is malformed");
-    }
+    if (!reply)
+      return giveUp("the worker's reply is malformed");
     if (const auto *failure = std::get_if<Failure>(&*reply))
       return *failure;
     return std::get<1>(*reply);
   }
 
-  /// Like `ask`, for a request that runs kernels. After a fault a driver fails
-  /// every later call, so only a new process is sure to work.
+  /// Like `ask`, for a request that runs kernels. It is made again until it
+  /// gets a turn, so that waiting does not use up its deadline.
   template <typename T>
-  Result<typename T::Answer> askToRun(const T &request,
-                                      std::chrono::milliseconds timeout) {
-    auto answer = ask(request, timeout);
-    if (!answer && answer.failure().kind != FailureKind::WrongResult)
-      child->stop();
-    return answer;
+  Result<typename T::Answer::value_type> askToRun(T request,
+                                                  milliseconds timeout) {
+    request.turn = {
+        uint32_t(std::clamp<milliseconds>(timeout / 20, 1ms, 500ms).count()),
+        uint32_t((std::min<milliseconds>(timeout, 24h) + 5s).count())};
+    Deadline deadline = getDeadline(options.setupTimeout);
+    do {
+      Result<typename T::Answer> answer = ask(request, timeout);
+      // After a fault a driver fails every later call, so only a new process is
+      // sure to work.
+      if (!answer && answer.failure().kind != FailureKind::WrongResult)
+        child->stop();
+      AUTOSCHED_TRY(answer);
+      if (auto &value = *answer)
+        return std::move(*value);
+    } while (Deadline::clock::now() < deadline);
+    return giveUp(concat("another process has kept the GPU for ",
+                         options.setupTimeout / 1s, " s"));
   }
 
-  bool isRunning() const { return child && child->isRunning(); }
+  Failure giveUp(std::string reason) {
+    child->stop();
+    return {std::move(reason), FailureKind::Lost};
+  }
+
   Status ensureRunning();
-  Result<ReferenceSummary> sendReference();
+  Status sendReference();
 
   WorkerOptions options;
-  std::optional<ChildProcess> child;
-  DeviceProperties device;
-  std::optional<ReferenceRequest> reference;
-  /// What the running worker holds.
-  bool holdsReference = false;
-  bool holdsCandidate = false;
+  std::unique_ptr<Child> child;
+  OpenedDevice device;
+  std::optional<LoadReferenceRequest> reference;
+  /// What a running worker holds; each includes those before it.
+  enum class Holds { Device, Inputs, Results, Candidate } holds = Holds::Device;
+  bool has(Holds wanted) const { return child->isRunning() && holds >= wanted; }
 };
 
 Status WorkerClient::Impl::ensureRunning() {
-  if (isRunning())
+  if (child->isRunning())
     return {};
-  holdsReference = holdsCandidate = false;
-  if (!child) {
-    Result<std::string> path = options.executable.empty()
-                                   ? findInstalledFile("bin/autosched-worker")
-                                   : options.executable;
-    AUTOSCHED_TRY(path);
-    child.emplace(std::vector{*path});
+  holds = Holds::Device;
+  Result<OpenedDevice> opened =
+      ask(OpenRequest{options.driver}, options.setupTimeout);
+  if (!opened) {
+    child->stop();
+    return options.expected ? giveUp(opened.message()) : opened.failure();
   }
-  Result<DeviceProperties> opened =
-      askToRun(OpenRequest{.options = options.driver}, options.setupTimeout);
-  AUTOSCHED_TRY(opened);
+  if (options.expected &&
+      !areInterchangeable(opened->properties, *options.expected))
+    return giveUp(concat("the GPU is now a ", describeKind(opened->properties),
+                         ", and no longer a ",
+                         describeKind(*options.expected)));
   device = *opened;
   return {};
 }
 
-Result<ReferenceSummary> WorkerClient::Impl::sendReference() {
-  Result<ReferenceSummary> summary = askToRun(*reference, options.setupTimeout);
-  holdsReference = bool(summary);
-  holdsCandidate = false;
-  return summary;
+Status WorkerClient::Impl::sendReference() {
+  if (!reference)
+    return fail("no reference is set");
+  AUTOSCHED_TRY(ensureRunning());
+  holds = Holds::Device;
+  AUTOSCHED_TRY(ask(*reference, options.setupTimeout));
+  holds = Holds::Inputs;
+  return {};
 }
 
 WorkerClient::WorkerClient(WorkerOptions options)
     : impl(std::make_unique<Impl>()) {
+  if (options.executable.empty())
+    impl->child = options.host->makeChild(HostProgram::Worker);
+  else
+    impl->child =
+        std::make_unique<ChildProcess>(std::vector{options.executable});
   impl->options = std::move(options);
 }
 
@@ -84,36 +124,73 @@ WorkerClient::~WorkerClient() = default;
 
 Result<DeviceProperties> WorkerClient::describeDevice() {
   AUTOSCHED_TRY(impl->ensureRunning());
-  return impl->device;
+  return impl->device.properties;
+}
+
+const std::string &WorkerClient::getWhyNoTurns() const {
+  return impl->device.whyNoTurns;
 }
 
 Result<ReferenceSummary> WorkerClient::setReference(const LaunchPlan &plan,
                                                     uint64_t seed) {
-  impl->reference.reset();
-  AUTOSCHED_TRY(impl->ensureRunning());
+  AUTOSCHED_TRY(loadReference(plan, seed));
+  return runReference();
+}
+
+Status WorkerClient::loadReference(const LaunchPlan &plan, uint64_t seed) {
   impl->reference = {serializePlan(plan), seed};
-  Result<ReferenceSummary> summary = impl->sendReference();
-  if (!summary)
+  Status status = impl->sendReference();
+  if (!status)
     impl->reference.reset();
+  return status;
+}
+
+Result<ReferenceSummary> WorkerClient::runReference() {
+  if (!impl->has(Impl::Holds::Inputs) || impl->has(Impl::Holds::Results))
+    AUTOSCHED_TRY(impl->sendReference());
+  Result<ReferenceSummary> summary =
+      impl->askToRun(ReferenceRequest{}, impl->options.setupTimeout);
+  if (summary)
+    impl->holds = Impl::Holds::Results;
   return summary;
 }
 
+bool WorkerClient::holdsReference() const {
+  return impl->has(Impl::Holds::Results);
+}
+
 Status WorkerClient::loadCandidate(const LaunchPlan &plan) {
-  if (!impl->reference)
-    return fail("no reference is set");
-  AUTOSCHED_TRY(impl->ensureRunning());
-  if (!impl->holdsReference)
-    AUTOSCHED_TRY(impl->sendReference());
+  if (!holdsReference())
+    AUTOSCHED_TRY(runReference());
   Status status =
       impl->ask(LoadRequest{serializePlan(plan)}, impl->options.setupTimeout);
-  impl->holdsCandidate = bool(status);
+  impl->holds = status ? Impl::Holds::Candidate : Impl::Holds::Results;
   return status;
 }
 
 Result<Timing> WorkerClient::measureCandidate(const TimingOptions &options) {
-  if (!impl->isRunning() || !impl->holdsCandidate)
+  if (!impl->has(Impl::Holds::Candidate))
     return fail("no candidate is loaded");
-  return impl->askToRun(MeasureRequest{options}, impl->options.measureTimeout);
+  return impl->askToRun(MeasureRequest{.options = options},
+                        impl->options.measureTimeout);
 }
+
+Result<RaceTimes> WorkerClient::race(const std::vector<Lineup> &lineups,
+                                     const TimingOptions &options) {
+  if (!holdsReference())
+    AUTOSCHED_TRY(runReference());
+  Result<RaceTimes> times =
+      impl->askToRun(RaceRequest{.lineups = lineups, .options = options},
+                     impl->options.setupTimeout);
+  AUTOSCHED_TRY(times);
+  if (times->size() != lineups.size() ||
+      std::ranges::any_of(*times, [&](const std::vector<double> &samplesUs) {
+        return samplesUs.empty() || samplesUs.size() != times->front().size();
+      }))
+    return impl->giveUp("the worker's reply is malformed");
+  return times;
+}
+
+void WorkerClient::stop() { impl->child->stop(); }
 
 } // namespace autosched::runtime

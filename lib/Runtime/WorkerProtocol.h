@@ -1,12 +1,13 @@
-//===- WorkerProtocol.h - Messages between a client and its worker --------===//
+//===- WorkerProtocol.h - What a measuring worker is asked ----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 //
-// A worker gets an `OpenRequest` first. Each reply is a `Reply` of the
-// request's `Answer`. Nothing here is stored, so both ends need the very same
-// version.
+//
+// Each message is a `Request` in the encoding of Archive.h, and its reply a
+// `Reply` of that request's `Answer`. A change to any of them needs a new
+// `workerProtocolVersion`.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,18 +19,34 @@
 
 namespace autosched::runtime {
 
-inline constexpr uint32_t workerProtocolVersion = 1;
+/// The terms on which a request has the GPU to itself. Its answer is empty if
+/// another process kept the GPU for all of `waitMs`.
+struct Turn {
+  uint32_t waitMs = 0;
+  /// After this long the worker ends itself, should its client fail to.
+  uint32_t holdMs = 0;
+};
+
+struct OpenedDevice {
+  DeviceProperties properties;
+  /// Why it cannot take turns with other processes, if that is so.
+  std::string whyNoTurns;
+};
 
 struct OpenRequest {
-  using Answer = DeviceProperties;
-  uint32_t version = workerProtocolVersion;
+  using Answer = OpenedDevice;
   DriverOptions options;
 };
 
-struct ReferenceRequest {
-  using Answer = ReferenceSummary;
+struct LoadReferenceRequest {
+  using Answer = std::monostate;
   std::string plan;
   uint64_t seed = 0;
+};
+
+struct ReferenceRequest {
+  using Answer = std::optional<ReferenceSummary>;
+  Turn turn;
 };
 
 struct LoadRequest {
@@ -38,42 +55,70 @@ struct LoadRequest {
 };
 
 struct MeasureRequest {
-  using Answer = Timing;
+  using Answer = std::optional<Timing>;
+  Turn turn;
+  TimingOptions options;
+};
+
+struct RaceRequest {
+  using Answer = std::optional<RaceTimes>;
+  Turn turn;
+  std::vector<Lineup> lineups;
   TimingOptions options;
 };
 
 using Request =
-    std::variant<OpenRequest, ReferenceRequest, LoadRequest, MeasureRequest>;
+    std::variant<OpenRequest, LoadReferenceRequest, ReferenceRequest,
+                 LoadRequest, MeasureRequest, RaceRequest>;
 
 template <typename Answer>
 using Reply = std::variant<Failure, Answer>;
 
 template <>
-inline constexpr auto members<OpenRequest> =
-    std::tuple(&OpenRequest::version, &OpenRequest::options);
+inline constexpr auto lastEnumerator<FailureKind> = FailureKind::OutOfMemory;
+template <>
+inline constexpr auto lastEnumerator<DriverKind> = DriverKind::Emulator;
+template <>
+inline constexpr auto lastEnumerator<TimeSource> = TimeSource::Emulated;
+
+template <>
+inline constexpr auto members<Turn> = std::tuple(&Turn::waitMs, &Turn::holdMs);
+template <>
+inline constexpr auto members<OpenedDevice> =
+    std::tuple(&OpenedDevice::properties, &OpenedDevice::whyNoTurns);
+template <>
+inline constexpr auto members<OpenRequest> = std::tuple(&OpenRequest::options);
+template <>
+inline constexpr auto members<LoadReferenceRequest> =
+    std::tuple(&LoadReferenceRequest::plan, &LoadReferenceRequest::seed);
 template <>
 inline constexpr auto members<ReferenceRequest> =
-    std::tuple(&ReferenceRequest::plan, &ReferenceRequest::seed);
+    std::tuple(&ReferenceRequest::turn);
 template <>
 inline constexpr auto members<LoadRequest> = std::tuple(&LoadRequest::plan);
 template <>
 inline constexpr auto members<MeasureRequest> =
-    std::tuple(&MeasureRequest::options);
+    std::tuple(&MeasureRequest::turn, &MeasureRequest::options);
+template <>
+inline constexpr auto members<RaceRequest> = std::tuple(
+    &RaceRequest::turn, &RaceRequest::lineups, &RaceRequest::options);
 template <>
 inline constexpr auto members<std::monostate> = std::tuple();
 template <>
 inline constexpr auto members<Failure> =
     std::tuple(&Failure::message, &Failure::kind);
 template <>
-inline constexpr auto members<DriverOptions> = std::tuple(
-    &DriverOptions::kind, &DriverOptions::chip, &DriverOptions::library);
+inline constexpr auto members<DriverOptions> =
+    std::tuple(&DriverOptions::kind, &DriverOptions::chip,
+               &DriverOptions::library, &DriverOptions::ordinal);
 template <>
 inline constexpr auto members<DeviceProperties> = std::tuple(
     &DeviceProperties::driver, &DeviceProperties::chip, &DeviceProperties::name,
     &DeviceProperties::runtimeVersion, &DeviceProperties::computeUnits,
     &DeviceProperties::waveSize, &DeviceProperties::maxThreadsPerWorkgroup,
     &DeviceProperties::ldsBytesPerWorkgroup, &DeviceProperties::clockKHz,
-    &DeviceProperties::memoryBytes, &DeviceProperties::l2CacheBytes);
+    &DeviceProperties::memoryBytes, &DeviceProperties::l2CacheBytes,
+    &DeviceProperties::busId, &DeviceProperties::ordinals);
 template <>
 inline constexpr auto members<ReferenceSummary> =
     std::tuple(&ReferenceSummary::isConclusive, &ReferenceSummary::message);

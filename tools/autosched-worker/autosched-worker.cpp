@@ -1,124 +1,75 @@
-//===- autosched-worker.cpp - Checks and times candidates on a GPU --------===//
+//===- autosched-worker.cpp - Measures candidates for a search ---------===//
+//===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 //
-// The other end of WorkerClient. It is a process of its own because a GPU fault
-// aborts its process, and because nothing else can stop a kernel that hangs.
+//
+// With no argument it is the child that holds a GPU (Worker.h). With `--serve`
+// it starts such children for a search on another machine (Relay.h).
 //
 //===----------------------------------------------------------------------===//
 
-#include "Runtime/WorkerProtocol.h"
-#include "autosched/Runtime/Compare.h"
-#include "autosched/Runtime/Executor.h"
+#include "Relay.h"
+#include "Runtime/Frames.h"
+#include "Worker.h"
 
-#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <span>
 
 using namespace autosched::runtime;
 
-namespace {
-class Worker {
-public:
-  std::string handle(std::string_view message) {
-    std::optional<Request> request = decode<Request>(message);
-    if (!request ||
-        (!executor && !std::holds_alternative<OpenRequest>(*request)))
-      return encode(Reply<std::monostate>(fail("the request is malformed")));
-    return std::visit(
-        [&]<typename T>(const T &kind) {
-          using Answer = typename T::Answer;
-          Result<Answer> result = answer(kind);
-          return encode(result ? Reply<Answer>(*result) : result.failure());
-        },
-        *request);
+static constexpr const char *kUsage =
+    R"(Usage: autosched-worker --serve [--jobs=N]
+
+Lends this machine to a search, over standard input and output. Name the command
+in the search's workers= to measure here, or in its compilers= to compile here:
+
+  --autosched="workers='ssh box autosched-worker --serve'"
+
+  --jobs=N    how many candidates to compile at once (default: one per core)
+  --version   print the release and the version of the protocol
+)";
+
+static bool parseJobs(std::string_view flag, uint32_t &jobs) {
+  constexpr std::string_view prefix = "--jobs=";
+  if (!flag.starts_with(prefix))
+    return false;
+  const char *end = flag.data() + flag.size();
+  auto [rest, error] = std::from_chars(flag.data() + prefix.size(), end, jobs);
+  return error == std::errc() && rest == end && jobs > 0;
+}
+
+int main(int argc, char **argv) {
+  if (argc == 1) {
+    Worker worker;
+    int code = serveRequests(
+        [&](std::string_view message) { return worker.handle(message); });
+    std::fputs("For a search on another machine, add --serve.\n", stderr);
+    return code;
   }
 
-private:
-  Result<DeviceProperties> answer(const OpenRequest &request);
-  Result<ReferenceSummary> answer(const ReferenceRequest &request);
-  Result<std::monostate> answer(const LoadRequest &request);
-  Result<Timing> answer(const MeasureRequest &request);
-
-  /// Runs the candidate and compares its results with the reference's.
-  Status check();
-
-  std::unique_ptr<Driver> driver;
-  std::optional<Executor> executor;
-  std::vector<HostTensor> inputs, expected;
-  /// Kept, to spare the page faults of a fresh buffer for every candidate.
-  HostTensor actual;
-};
-} // namespace
-
-Result<DeviceProperties> Worker::answer(const OpenRequest &request) {
-  if (request.version != workerProtocolVersion)
-    return fail("autosched-worker speaks protocol ", workerProtocolVersion,
-                ", but its client speaks ", request.version);
-  executor.reset();
-  Result<std::unique_ptr<Driver>> opened = openDriver(request.options);
-  AUTOSCHED_TRY(opened);
-  driver = std::move(*opened);
-  executor.emplace(*driver);
-  return driver->getProperties();
-}
-
-Result<ReferenceSummary> Worker::answer(const ReferenceRequest &request) {
-  Result<LaunchPlan> plan = deserializePlan(request.plan);
-  AUTOSCHED_TRY(plan);
-  AUTOSCHED_TRY(executor->load(*plan));
-  inputs = makeRandomInputs(plan->arguments, request.seed);
-  AUTOSCHED_TRY(executor->setInputs(inputs));
-  AUTOSCHED_TRY(executor->run());
-  Result<std::vector<HostTensor>> results = executor->readResults();
-  AUTOSCHED_TRY(results);
-  expected = std::move(*results);
-
-  for (size_t i = 0; i < expected.size(); ++i) {
-    Comparison comparison = compareTensors(expected[i], expected[i]);
-    if (comparison.verdict == Verdict::Inconclusive)
-      return ReferenceSummary{false,
-                              concat("result ", i, ": ", comparison.message)};
+  HostDescription host = *getLocalHost()->describe();
+  bool serves = false;
+  for (std::string_view flag : std::span(argv + 1, argv + argc)) {
+    if (flag == "--help" || flag == "-h")
+      return std::fputs(kUsage, stdout) < 0;
+    if (flag == "--version")
+      return std::printf("autosched-worker %s, protocol %u\n",
+                         host.release.c_str(), workerProtocolVersion) < 0;
+    if (flag == "--serve") {
+      serves = true;
+    } else if (!parseJobs(flag, host.jobs)) {
+      std::fprintf(stderr, "autosched-worker: bad argument '%s'\n\n",
+                   std::string(flag).c_str());
+      serves = false;
+      break;
+    }
   }
-  return ReferenceSummary{};
-}
-
-Result<std::monostate> Worker::answer(const LoadRequest &request) {
-  Result<LaunchPlan> plan = deserializePlan(request.plan);
-  AUTOSCHED_TRY(plan);
-  if (!std::ranges::equal(plan->arguments, inputs, {}, &PlanArgument::spec,
-                          &HostTensor::spec) ||
-      !std::ranges::equal(plan->results, expected, {}, {}, &HostTensor::spec))
-    return fail("the candidate's signature differs from the reference's");
-  AUTOSCHED_TRY(executor->load(std::move(*plan)));
-  return std::monostate();
-}
-
-Status Worker::check() {
-  AUTOSCHED_TRY(executor->run());
-  for (size_t i = 0; i < expected.size(); ++i) {
-    AUTOSCHED_TRY(executor->readResult(i, actual));
-    Comparison comparison = compareTensors(actual, expected[i]);
-    if (comparison.verdict == Verdict::Mismatch)
-      return Failure{concat("result ", i, ": ", comparison.message),
-                     FailureKind::WrongResult};
-  }
-  return {};
-}
-
-Result<Timing> Worker::answer(const MeasureRequest &request) {
-  Status status = check();
-  if (!status && status.failure().kind == FailureKind::WrongResult) {
-    // A stray write by an earlier candidate may have spoilt the inputs.
-    AUTOSCHED_TRY(executor->setInputs(inputs));
-    status = check();
-  }
-  AUTOSCHED_TRY(status);
-  return executor->time(request.options);
-}
-
-int main() {
-  Worker worker;
-  return serveRequests(
-      [&](std::string_view message) { return worker.handle(message); });
+  if (serves)
+    relayRequests(host);
+  std::fputs(kUsage, stderr);
+  return 2;
 }

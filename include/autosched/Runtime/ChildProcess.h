@@ -1,4 +1,4 @@
-//===- ChildProcess.h - Requests to a child process, with deadlines -------===//
+//===- ChildProcess.h - Requests to a program that may crash or hang ------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -11,42 +11,49 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <vector>
 
 namespace autosched::runtime {
+
+class Process;
 
 /// Finds one of the project's files, such as `bin/autosched-worker`, relative
 /// to the program or shared library that holds this code.
 Result<std::string> findInstalledFile(std::string_view relativePath);
 
-/// A program that calls `serveRequests`. It starts with the first request, and
-/// again after each crash or timeout. One thread at a time may use it.
-class ChildProcess {
+/// A program that calls `serveRequests`, here or on another machine. It starts
+/// with the first request, and again after each that it does not answer. One
+/// thread at a time may use it.
+class Child {
 public:
-  /// `command` is the program's path, then its arguments.
-  explicit ChildProcess(std::vector<std::string> command);
-  ChildProcess(const ChildProcess &) = delete;
-  ChildProcess &operator=(const ChildProcess &) = delete;
-  ~ChildProcess();
+  virtual ~Child() = default;
 
   /// Returns the child's reply. The message of a crash ends with what the child
   /// printed while it handled this request; other output is dropped.
-  Result<std::string> request(std::string_view message,
-                              std::chrono::milliseconds timeout);
+  virtual Result<std::string> request(std::string_view message,
+                                      std::chrono::milliseconds timeout) = 0;
 
   /// If not, the next request meets a fresh process.
-  bool isRunning() const { return pid > 0; }
-  void stop();
+  virtual bool isRunning() const = 0;
+  virtual void stop() = 0;
+};
+
+/// A child on this machine.
+class ChildProcess final : public Child {
+public:
+  /// `command` is the program's path, then its arguments.
+  explicit ChildProcess(std::vector<std::string> command);
+  ~ChildProcess() override;
+
+  Result<std::string> request(std::string_view message,
+                              std::chrono::milliseconds timeout) override;
+  bool isRunning() const override { return process != nullptr; }
+  void stop() override;
 
 private:
-  Status start();
-  /// Kills the child if it still lives, and returns its wait status.
-  int reap();
-
   std::vector<std::string> command;
-  int pid = -1;
-  int channel = -1;
-  int log = -1;
+  std::unique_ptr<Process> process;
 };
 
 /// The child's side: answers requests until the parent closes the channel or

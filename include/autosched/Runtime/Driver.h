@@ -39,6 +39,8 @@ struct DriverOptions {
   bool checksHazards = false;
   /// The emulator counts events, for `Driver::takeCounters`.
   bool countsEvents = false;
+  /// The number of the GPU to use, in place of the first that runs `chip`.
+  std::optional<int> ordinal;
 };
 
 /// What the driver says about a device. A limit that it does not report is 0.
@@ -59,6 +61,15 @@ struct DeviceProperties {
   int64_t memoryBytes = 0;
   int64_t registersPerWorkgroup = 0;
   int64_t l2CacheBytes = 0;
+  /// Such as `0000:c1:00.0`; the GPU's ordinal if the driver does not say.
+  std::string busId;
+  /// Its number among the visible GPUs, then those of later ones of its model.
+  std::vector<int> ordinals;
+
+  bool isSameModel(const DeviceProperties &other) const {
+    return chip == other.chip && name == other.name &&
+           computeUnits == other.computeUnits;
+  }
 
   /// Whether this device runs code compiled for `targetChip`: the same AMD
   /// chip, or PTX for the same or an older NVIDIA chip.

@@ -48,6 +48,10 @@ public:
 
   /// Times the steps of a call, as Timing.h describes.
   Result<Timing> time(const TimingOptions &options = {});
+  /// Times the lineups likewise, in rounds of one sample each, so that all meet
+  /// the same clocks and memory. `options` hold for each.
+  Result<RaceTimes> race(std::span<const Lineup> lineups,
+                         const TimingOptions &options);
 
 private:
   struct Impl;

@@ -26,6 +26,11 @@ enum class FailureKind : uint8_t {
   Crash,
   /// A child process missed its deadline and was killed.
   Timeout,
+  /// A child process was killed from outside, sent garbage or is out of reach.
+  /// The request is not to blame, and may be made again.
+  Lost,
+  /// The GPU has too little free memory.
+  OutOfMemory,
 };
 
 struct Failure {
@@ -77,7 +82,7 @@ public:
   Result(Failure failure) : Status(std::move(failure)) {}
   template <typename U = T>
     requires std::is_convertible_v<U, T>
-  Result(U &&value) : value(std::forward<U>(value)) {}
+  Result(U &&value) : value(std::in_place, std::forward<U>(value)) {}
 
   T &operator*() { return value.value(); }
   const T &operator*() const { return value.value(); }

@@ -22,6 +22,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace autosched::runtime {
 
@@ -75,6 +76,11 @@ struct Timing {
   /// One line with all of the above.
   std::string str() const;
 };
+
+/// Some of the steps of a plan's call, by index, in the order to take them.
+using Lineup = std::vector<uint32_t>;
+/// For each lineup, the time of one call in each round.
+using RaceTimes = std::vector<std::vector<double>>;
 
 } // namespace autosched::runtime
 

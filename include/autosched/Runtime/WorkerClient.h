@@ -1,4 +1,4 @@
-//===- WorkerClient.h - Checks and times plans in a child process ---------===//
+//===- WorkerClient.h - Measuring in a process that may die ---------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,8 +7,8 @@
 #ifndef AUTOSCHED_RUNTIME_WORKERCLIENT_H
 #define AUTOSCHED_RUNTIME_WORKERCLIENT_H
 
-#include "autosched/Runtime/ChildProcess.h"
 #include "autosched/Runtime/Driver.h"
+#include "autosched/Runtime/Host.h"
 #include "autosched/Runtime/LaunchPlan.h"
 #include "autosched/Runtime/Timing.h"
 
@@ -16,12 +16,15 @@ namespace autosched::runtime {
 
 struct WorkerOptions {
   DriverOptions driver;
-  /// The path of autosched-worker; if empty, the one installed with this code.
+  /// The path of autosched-worker; if empty, that of `host`.
   std::string executable;
   /// For opening the device, setting the reference and loading a candidate.
   std::chrono::milliseconds setupTimeout = std::chrono::seconds(120);
   /// For checking and timing a candidate.
   std::chrono::milliseconds measureTimeout = std::chrono::seconds(10);
+  std::shared_ptr<Host> host = getLocalHost();
+  /// If set, a worker that finds another kind of GPU, or none, is `Lost`.
+  std::optional<DeviceProperties> expected;
 };
 
 struct ReferenceSummary {
@@ -31,11 +34,16 @@ struct ReferenceSummary {
   std::string message;
 };
 
+/// Whether times taken on the two may be compared.
+bool areInterchangeable(const DeviceProperties &first,
+                        const DeviceProperties &second);
+/// Such as `gfx942 (AMD Instinct MI300X, 304 CUs, HIP 6.3.42134)`.
+std::string describeKind(const DeviceProperties &device);
+
 /// Drives one autosched-worker. A GPU fault, an abort or a hang fails only the
 /// request that met it: the next one starts a new worker and restores the
-/// reference. One thread at a time may use a client. Several clients may load
-/// candidates at once, but the caller should let only one at a time run
-/// `setReference` or `measureCandidate`, which use the GPU.
+/// reference. One thread at a time may use a client. All workers of a GPU, of
+/// any process, load code at once but take turns to run it.
 class WorkerClient {
 public:
   explicit WorkerClient(WorkerOptions options);
@@ -43,10 +51,17 @@ public:
 
   /// Fails, saying what was tried, if no suitable GPU is attached.
   Result<DeviceProperties> describeDevice();
+  /// Why that GPU's workers cannot take turns, if that is so.
+  const std::string &getWhyNoTurns() const;
 
   /// Runs `plan` once on random inputs, and keeps them and its results in place
   /// of the last reference.
   Result<ReferenceSummary> setReference(const LaunchPlan &plan, uint64_t seed);
+  /// Its two halves, of which only the second needs a turn.
+  Status loadReference(const LaunchPlan &plan, uint64_t seed);
+  Result<ReferenceSummary> runReference();
+  /// Whether a worker is running that has the reference's results.
+  bool holdsReference() const;
 
   /// Loads a plan with the reference's signature, and runs nothing.
   Status loadCandidate(const LaunchPlan &plan);
@@ -54,6 +69,14 @@ public:
   /// Runs the loaded candidate on poisoned outputs and, if it agrees with the
   /// reference, times it. A `budgetMs` of about 5 suits a search.
   Result<Timing> measureCandidate(const TimingOptions &options);
+
+  /// Times selections of the steps of the plan that was loaded last, as
+  /// `Executor::race` does.
+  Result<RaceTimes> race(const std::vector<Lineup> &lineups,
+                         const TimingOptions &options);
+
+  /// Ends the worker, which frees its memory.
+  void stop();
 
 private:
   struct Impl;

@@ -27,7 +27,8 @@ void print(std::string_view label, std::string_view text) {
 }
 
 void print(std::string_view label, const Status &status) {
-  constexpr const char *kinds[] = {"error", "wrong result", "crash", "timeout"};
+  constexpr const char *kinds[] = {"error",   "wrong result", "crash",
+                                   "timeout", "lost",         "out of memory"};
   print(label, status ? "ok"
                       : concat(kinds[size_t(status.failure().kind)], ": ",
                                status.message()));

@@ -1,0 +1,50 @@
+//===- Worker.h - Checks and times candidates on one GPU ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+//
+// It is a process of its own because a GPU fault aborts its process, and
+// because nothing else can stop a kernel that hangs.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_TOOLS_AUTOSCHED_WORKER_WORKER_H
+#define AUTOSCHED_TOOLS_AUTOSCHED_WORKER_WORKER_H
+
+#include "GpuLock.h"
+#include "autosched/Runtime/Executor.h"
+
+namespace autosched::runtime {
+
+class Worker {
+public:
+  /// Takes a `Request` and returns its `Reply`, both encoded.
+  std::string handle(std::string_view message);
+
+private:
+  template <typename T>
+  Result<typename T::Answer> answerInTurn(const T &request);
+
+  Result<OpenedDevice> answer(const OpenRequest &request);
+  Result<std::monostate> answer(const LoadReferenceRequest &request);
+  Result<ReferenceSummary> answer(const ReferenceRequest &request);
+  Result<std::monostate> answer(const LoadRequest &request);
+  Result<Timing> answer(const MeasureRequest &request);
+  Result<RaceTimes> answer(const RaceRequest &request);
+
+  /// Runs the candidate and compares its results with the reference's.
+  Status check();
+
+  std::unique_ptr<Driver> driver;
+  std::unique_ptr<Executor> executor;
+  GpuLock lock;
+  std::vector<HostTensor> inputs, expected;
+  /// Kept, to spare the page faults of a fresh buffer for every candidate.
+  HostTensor actual;
+};
+
+} // namespace autosched::runtime
+
+#endif // AUTOSCHED_TOOLS_AUTOSCHED_WORKER_WORKER_H
