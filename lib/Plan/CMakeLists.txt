@@ -5,6 +5,7 @@ autosched_library(AutoschedPlan
   DeviceCode.cpp
   DeviceFunctions.cpp
   Evaluator.cpp
+  Export.cpp
   Extraction.cpp
   HostCode.cpp
   HostLowering.cpp
@@ -14,8 +15,10 @@ autosched_library(AutoschedPlan
   Outlining.cpp
   Placement.cpp
   PlanPass.cpp
-  Temporaries.cpp
+  Signature.cpp
   SizeFunction.cpp
+  SizeRecorder.cpp
+  Temporaries.cpp
   Tracing.cpp
 
   MLIR

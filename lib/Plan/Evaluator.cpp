@@ -10,52 +10,114 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace autosched::plan;
+using Kind = autosched::runtime::SizeExpression::Kind;
 
-void Evaluator::set(Value value, int64_t integer) {
-  integers[value] = IntegerAttr::get(value.getType(), integer);
+InFlightDiagnostic autosched::plan::refuse(Operation *op) {
+  return emitError(op->getLoc())
+         << "a launch plan cannot express this '" << op->getName() << "': ";
 }
 
-std::optional<int64_t> Evaluator::get(Value value) const {
-  IntegerAttr known = integers.lookup(value);
-  return known ? std::optional(known.getValue().getSExtValue()) : std::nullopt;
+std::optional<Size> Evaluator::get(Value value) const {
+  auto known = integers.find(value);
+  return known == integers.end() ? std::nullopt : std::optional(known->second);
+}
+
+/// Folders look at their operands' producers, so a copy folds on constants.
+static std::optional<Size> fold(Operation *op, ArrayRef<Size> operands) {
+  Block scratch;
+  ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
+  builder.setInsertionPointToEnd(&scratch);
+  IRMapping constants;
+  for (auto [operand, size] : llvm::zip(op->getOperands(), operands))
+    constants.map(
+        operand, arith::ConstantOp::create(
+                     builder, IntegerAttr::get(operand.getType(), size.value)));
+  SmallVector<Value> folded;
+  APInt result;
+  if (failed(builder.tryFold(builder.clone(*op, constants), folded)) ||
+      folded.empty() || !matchPattern(folded.front(), m_ConstantInt(&result)))
+    return std::nullopt;
+  return Size{result.getSExtValue()};
+}
+
+/// Knows the ops that upstream expands affine expressions to.
+std::optional<Size> Evaluator::record(Operation *op, ArrayRef<Size> operands) {
+  auto apply = [&](Kind kind) { return recorder.compute(kind, operands); };
+  auto isLess = [&](unsigned first) {
+    return recorder.compute(Kind::Less, {operands[first], operands[1 - first]});
+  };
+  auto negate = [&](Size condition) {
+    return recorder.compute(Kind::Select, {condition, Size{0}, Size{1}});
+  };
+  using Predicate = arith::CmpIPredicate;
+  auto compare = [&](arith::CmpIOp test) -> std::optional<Size> {
+    switch (test.getPredicate()) {
+    case Predicate::slt:
+      return isLess(0);
+    case Predicate::sgt:
+      return isLess(1);
+    case Predicate::sge:
+      return negate(isLess(0));
+    case Predicate::sle:
+      return negate(isLess(1));
+    default:
+      return std::nullopt;
+    }
+  };
+  // Narrower arithmetic would wrap where the plan's does not.
+  if (!op->getOperands().back().getType().isIndex())
+    return std::nullopt;
+  return llvm::TypeSwitch<Operation *, std::optional<Size>>(op)
+      .Case([&](arith::AddIOp) { return apply(Kind::Add); })
+      .Case([&](arith::SubIOp) { return apply(Kind::Subtract); })
+      .Case([&](arith::MulIOp) { return apply(Kind::Multiply); })
+      .Case([&](arith::DivSIOp) { return apply(Kind::Divide); })
+      .Case([&](arith::RemSIOp) { return apply(Kind::Remainder); })
+      .Case([&](arith::SelectOp) { return apply(Kind::Select); })
+      .Case([&](arith::MaxSIOp) {
+        return recorder.compute(Kind::Select,
+                                {isLess(1), operands[0], operands[1]});
+      })
+      // The plan checks the range where the value is used.
+      .Case([&](arith::IndexCastOp) { return operands[0]; })
+      .Case(compare)
+      .Default(std::nullopt);
 }
 
 bool Evaluator::step(Operation *op) {
   if (auto dim = dyn_cast<memref::DimOp>(op)) {
     auto shape = shapes.find(dim.getSource());
-    std::optional<int64_t> index = get(dim.getIndex());
-    if (shape == shapes.end() || !index ||
-        uint64_t(*index) >= shape->second.size())
+    std::optional<Size> index = get(dim.getIndex());
+    if (shape == shapes.end() || !index || index->number ||
+        uint64_t(index->value) >= shape->second.size())
       return false;
-    set(dim, shape->second[*index]);
+    set(dim, shape->second[index->value]);
     return true;
   }
   if (auto constant = dyn_cast<arith::ConstantOp>(op)) {
-    integers[constant] = dyn_cast<IntegerAttr>(constant.getValue());
+    if (auto integer = dyn_cast<IntegerAttr>(constant.getValue()))
+      if (std::optional<int64_t> value = integer.getValue().trySExtValue())
+        set(constant, {*value});
     return true;
   }
-  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-    return integers.lookup(operand);
-  });
-  if (!isa<arith::ArithDialect>(op->getDialect()) || op->getNumResults() != 1 ||
-      llvm::is_contained(operands, IntegerAttr()))
+  if (!isa_and_present<arith::ArithDialect>(op->getDialect()) ||
+      op->getNumResults() != 1)
     return false;
-
-  // Folders look at their operands' producers, so a copy folds on constants.
-  Block scratch;
-  ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
-  builder.setInsertionPointToEnd(&scratch);
-  IRMapping constants;
-  for (auto [operand, value] : llvm::zip(op->getOperands(), operands))
-    constants.map(operand, arith::ConstantOp::create(builder, value));
-  SmallVector<Value> folded;
-  IntegerAttr result;
-  if (failed(builder.tryFold(builder.clone(*op, constants), folded)) ||
-      folded.empty() || !matchPattern(folded.front(), m_Constant(&result)))
-    return false;
-  integers[op->getResult(0)] = result;
-  return true;
+  SmallVector<Size> operands;
+  for (Value operand : op->getOperands()) {
+    std::optional<Size> size = get(operand);
+    if (!size)
+      return false;
+    operands.push_back(*size);
+  }
+  bool varies = llvm::any_of(operands, [](Size size) { return size.number; });
+  std::optional<Size> result =
+      varies ? record(op, operands) : fold(op, operands);
+  if (result)
+    set(op->getResult(0), *result);
+  return result.has_value();
 }

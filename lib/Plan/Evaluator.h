@@ -7,15 +7,22 @@
 #ifndef AUTOSCHED_LIB_PLAN_EVALUATOR_H
 #define AUTOSCHED_LIB_PLAN_EVALUATOR_H
 
+#include "SizeRecorder.h"
 #include "mlir/IR/Operation.h"
 
 namespace autosched::plan {
 
-/// Computes the integers of straight-line host code, op by op.
+/// Starts the error for an op that a launch plan cannot express.
+mlir::InFlightDiagnostic refuse(mlir::Operation *op);
+
+/// Computes the integers of straight-line host code, op by op, and records how
+/// they depend on the dynamic extents.
 class Evaluator {
 public:
-  void set(mlir::Value value, int64_t integer);
-  void setShape(mlir::Value memref, llvm::ArrayRef<int64_t> shape) {
+  explicit Evaluator(SizeRecorder &recorder) : recorder(recorder) {}
+
+  void set(mlir::Value value, Size size) { integers[value] = size; }
+  void setShape(mlir::Value memref, llvm::ArrayRef<Size> shape) {
     shapes[memref].assign(shape);
   }
 
@@ -23,11 +30,15 @@ public:
   /// result.
   bool step(mlir::Operation *op);
 
-  std::optional<int64_t> get(mlir::Value value) const;
+  std::optional<Size> get(mlir::Value value) const;
 
 private:
-  llvm::DenseMap<mlir::Value, mlir::IntegerAttr> integers;
-  llvm::DenseMap<mlir::Value, llvm::SmallVector<int64_t>> shapes;
+  std::optional<Size> record(mlir::Operation *op,
+                             llvm::ArrayRef<Size> operands);
+
+  SizeRecorder &recorder;
+  llvm::DenseMap<mlir::Value, Size> integers;
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<Size>> shapes;
 };
 
 } // namespace autosched::plan

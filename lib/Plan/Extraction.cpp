@@ -11,6 +11,7 @@
 
 #include "autosched/Plan/Extraction.h"
 #include "Evaluator.h"
+#include "Signature.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Plan/Constants.h"
@@ -25,16 +26,15 @@
 
 using namespace mlir;
 using namespace autosched;
+using plan::refuse;
+using plan::Size;
 using runtime::Buffer;
+using runtime::SizeExpression;
+using runtime::SizeUse;
 using runtime::Storage;
 
 /// A bound on the codes of assertions, which index a table.
 static constexpr int64_t kMaxAssertions = 1 << 20;
-
-static InFlightDiagnostic refuse(Operation *op) {
-  return emitError(op->getLoc())
-         << "a launch plan cannot express this '" << op->getName() << "': ";
-}
 
 static std::optional<int64_t> getSizeBytes(Value value) {
   auto type = dyn_cast<MemRefType>(value.getType());
@@ -45,15 +45,24 @@ static std::optional<int64_t> getSizeBytes(Value value) {
 }
 
 namespace {
+/// A `Buffer` whose range may depend on the dynamic extents.
+struct Address {
+  Storage storage = Storage::Workspace;
+  uint32_t index = 0;
+  Size offsetBytes, sizeBytes;
+};
+
 class Extractor {
 public:
-  Extractor(ModuleOp module, runtime::LaunchPlan &plan, int64_t workspaceBytes)
-      : symbols(module), plan(plan), dynamicWorkspaceBytes(workspaceBytes) {}
+  Extractor(ModuleOp module, runtime::LaunchPlan &plan,
+            const plan::SignatureSizes &signature, plan::SizeRecorder &recorder)
+      : symbols(module), plan(plan), signature(signature), recorder(recorder),
+        integers(recorder) {}
 
   /// Steps through the function that `entry` names in its attribute `role`,
   /// whose arguments are `buffers` and then the state.
   LogicalResult read(func::FuncOp entry, StringRef role,
-                     SmallVector<Buffer> buffers,
+                     SmallVector<Address> buffers,
                      std::vector<runtime::Step> &steps);
 
 private:
@@ -62,96 +71,116 @@ private:
   LogicalResult readCopy(gpu::MemcpyOp op);
   LogicalResult readCast(memref::ReinterpretCastOp op);
   /// Notes that the result of `op` lies `shift` bytes into its first operand.
-  LogicalResult readAddress(Operation *op, std::optional<int64_t> shift);
+  LogicalResult readAddress(Operation *op, std::optional<Size> shift);
   /// Returns the bytes at the memref or pointer `value`.
-  FailureOr<Buffer> getBuffer(Value value, Operation *user);
+  FailureOr<Address> getAddress(Value value, Operation *user);
+  /// These two are for operand or axis `part` of the step that comes next.
+  int64_t use(Size size, SizeUse::Field field, uint32_t part) {
+    return recorder.use(size, field,
+                        plan.onceSteps.size() + plan.callSteps.size(), part);
+  }
+  Buffer use(const Address &address, uint32_t part) {
+    return {address.storage, address.index,
+            uint64_t(use(address.offsetBytes, SizeUse::BufferOffset, part)),
+            uint64_t(use(address.sizeBytes, SizeUse::BufferBytes, part))};
+  }
+  Size getBytes(ArrayRef<Size> shape, Value memref);
 
   SymbolTable symbols;
   runtime::LaunchPlan &plan;
-  int64_t dynamicWorkspaceBytes;
+  const plan::SignatureSizes &signature;
+  plan::SizeRecorder &recorder;
   plan::Evaluator integers;
   std::vector<runtime::Step> *steps = nullptr;
   /// Where memrefs and pointers lead. A pointer's range ends with its storage.
   /// Constants are, as in the IR, offsets into one buffer.
-  DenseMap<Value, Buffer> addresses;
+  DenseMap<Value, Address> addresses;
   /// The plan's constants, by their offsets in that buffer.
   DenseMap<uint64_t, uint32_t> constants;
   DenseMap<Operation *, uint32_t> codeObjects;
 };
 } // namespace
 
-LogicalResult Extractor::readAddress(Operation *op,
-                                     std::optional<int64_t> shift) {
+Size Extractor::getBytes(ArrayRef<Size> shape, Value memref) {
+  SmallVector<Size> factors(shape);
+  Type element = cast<ShapedType>(memref.getType()).getElementType();
+  factors.push_back({*autosched::getSizeBytes(getBufferType(element))});
+  return recorder.multiply(factors);
+}
+
+LogicalResult Extractor::readAddress(Operation *op, std::optional<Size> shift) {
   auto base = addresses.find(op->getOperand(0));
   if (base == addresses.end())
     return refuse(op) << "its operand is not an address in device memory";
-  Buffer buffer = base->second;
-  if (!shift || static_cast<uint64_t>(*shift) > buffer.sizeBytes)
+  Address buffer = base->second;
+  if (!shift || shift->value < 0 || shift->value > buffer.sizeBytes.value)
     return refuse(op) << "its offset is not a constant inside the buffer";
-  buffer.offsetBytes += *shift;
-  buffer.sizeBytes -= *shift;
+  if (shift->value != 0 || shift->number) {
+    buffer.offsetBytes =
+        recorder.compute(SizeExpression::Add, {buffer.offsetBytes, *shift});
+    buffer.sizeBytes =
+        recorder.compute(SizeExpression::Subtract, {buffer.sizeBytes, *shift});
+  }
   // A dynamic buffer's type has its capacity, not its size.
   if (std::optional<int64_t> bytes = getSizeBytes(op->getResult(0));
       bytes && cast<MemRefType>(op->getResultTypes()[0]).getNumElements() !=
                    kMaxDynamicElements)
-    buffer.sizeBytes = *bytes;
+    buffer.sizeBytes = {*bytes};
   addresses[op->getResult(0)] = buffer;
   return success();
 }
 
 LogicalResult Extractor::readCast(memref::ReinterpretCastOp op) {
   if (getSizeBytes(op))
-    return readAddress(op, 0);
+    return readAddress(op, Size());
   MemRefType type = op.getType();
-  std::optional<int64_t> count = type.getRank() == 1 &&
-                                         type.getLayout().isIdentity() &&
-                                         op.getSizes().size() == 1
-                                     ? integers.get(op.getSizes().front())
-                                     : std::nullopt;
-  if (failed(readAddress(op, count ? std::optional<int64_t>(0) : std::nullopt)))
+  bool isFlat = type.getRank() == 1 && type.getLayout().isIdentity() &&
+                op.getSizes().size() == 1 &&
+                isBufferType(type.getElementType());
+  std::optional<Size> count =
+      isFlat ? integers.get(op.getSizes().front()) : std::nullopt;
+  if (failed(readAddress(op, count ? std::optional(Size()) : std::nullopt)))
     return failure();
-  addresses[op].sizeBytes =
-      autosched::getSizeBytes(MemRefType::get({*count}, type.getElementType()))
-          .value_or(0);
+  addresses[op].sizeBytes = getBytes(*count, op);
   return success();
 }
 
-FailureOr<Buffer> Extractor::getBuffer(Value value, Operation *user) {
+FailureOr<Address> Extractor::getAddress(Value value, Operation *user) {
   auto known = addresses.find(value);
   if (known == addresses.end())
     return refuse(user) << "an operand is not an address in device memory";
-  Buffer buffer = known->second;
+  Address buffer = known->second;
   if (buffer.storage != Storage::Constant)
     return buffer;
-  auto constant = constants.find(buffer.offsetBytes);
+  auto constant = constants.find(buffer.offsetBytes.value);
   if (constant == constants.end())
     return refuse(user) << "it uses a constant that was not uploaded";
-  return Buffer{Storage::Constant, constant->second, 0,
-                plan.constants[constant->second].size()};
+  return Address{Storage::Constant, constant->second, Size(),
+                 Size{std::ssize(plan.constants[constant->second])}};
 }
 
 LogicalResult Extractor::readCopy(gpu::MemcpyOp op) {
   if (auto source = op.getSrc().getDefiningOp<memref::GetGlobalOp>()) {
     auto global = symbols.lookup<memref::GlobalOp>(source.getName());
-    Buffer target = addresses.lookup(op.getDst());
+    Address target = addresses.lookup(op.getDst());
     if (target.storage != Storage::Constant || !global.getConstant())
       return refuse(op) << "only constants are uploaded";
     FailureOr<std::string> bytes =
         getConstantBytes(global.getInitialValueAttr(), global.getLoc());
     if (failed(bytes))
       return failure();
-    constants[target.offsetBytes] = plan.constants.size();
+    constants[target.offsetBytes.value] = plan.constants.size();
     plan.constants.push_back(std::move(*bytes));
     return success();
   }
-  FailureOr<Buffer> source = getBuffer(op.getSrc(), op);
+  FailureOr<Address> source = getAddress(op.getSrc(), op);
   if (failed(source))
     return failure();
-  FailureOr<Buffer> target = getBuffer(op.getDst(), op);
+  FailureOr<Address> target = getAddress(op.getDst(), op);
   if (failed(target))
     return failure();
-  if (source->sizeBytes > 0)
-    steps->push_back(runtime::CopyStep{*source, *target});
+  if (source->sizeBytes.value > 0 || source->sizeBytes.number)
+    steps->push_back(runtime::CopyStep{use(*source, 0), use(*target, 1)});
   return success();
 }
 
@@ -171,11 +200,12 @@ LogicalResult Extractor::readLaunch(gpu::LaunchFuncOp op) {
                            .kernel = op.getKernelName().str()};
   auto readSize = [&](gpu::KernelDim3 size, std::array<uint32_t, 3> &extents) {
     std::array<Value, 3> values = {size.x, size.y, size.z};
-    for (auto [value, extent] : llvm::zip_equal(values, extents)) {
-      std::optional<int64_t> constant = integers.get(value);
-      if (!constant || !llvm::isUInt<32>(*constant))
+    for (auto [axis, value] : llvm::enumerate(values)) {
+      std::optional<Size> extent = integers.get(value);
+      if (!extent || !llvm::isUInt<32>(extent->value) ||
+          (extent->number && &extents != &step.grid))
         return false;
-      extent = *constant;
+      extents[axis] = use(*extent, SizeUse::Grid, axis);
     }
     return true;
   };
@@ -183,31 +213,31 @@ LogicalResult Extractor::readLaunch(gpu::LaunchFuncOp op) {
       !readSize(op.getBlockSizeOperandValues(), step.block))
     return refuse(op) << "its sizes are not 32-bit constants";
 
-  for (Value operand : op.getKernelOperands()) {
-    if (std::optional<int64_t> size = integers.get(operand);
+  for (auto [index, operand] : llvm::enumerate(op.getKernelOperands())) {
+    if (std::optional<Size> size = integers.get(operand);
         size && operand.getType().isInteger(32)) {
-      step.arguments.push_back(
-          runtime::Scalar{uint32_t(*size), sizeof(uint32_t)});
+      step.arguments.push_back(runtime::Scalar{
+          uint32_t(use(*size, SizeUse::ScalarValue, index)), sizeof(uint32_t)});
       continue;
     }
     if (!isa<LLVM::LLVMPointerType>(operand.getType()))
       return refuse(op) << "it passes " << operand.getType()
                         << ", not a pointer";
-    FailureOr<Buffer> buffer = getBuffer(operand, op);
+    FailureOr<Address> buffer = getAddress(operand, op);
     if (failed(buffer))
       return failure();
-    step.arguments.push_back(*buffer);
+    step.arguments.push_back(use(*buffer, index));
   }
   steps->push_back(std::move(step));
   return success();
 }
 
-static std::optional<int64_t> getByteShift(LLVM::GEPOp op,
-                                           const plan::Evaluator &integers) {
+static std::optional<Size> getByteShift(LLVM::GEPOp op,
+                                        const plan::Evaluator &integers) {
   if (!op.getElemType().isInteger(8) || op.getIndices().size() != 1)
     return std::nullopt;
   if (op.getDynamicIndices().empty())
-    return op.getRawConstantIndices().front();
+    return Size{op.getRawConstantIndices().front()};
   return integers.get(op.getDynamicIndices().front());
 }
 
@@ -225,7 +255,7 @@ LogicalResult Extractor::readOp(Operation *op) {
       })
       .Case([&](memref::ReinterpretCastOp cast) { return readCast(cast); })
       .Case<memref::ExtractAlignedPointerAsIndexOp, arith::IndexCastOp,
-            LLVM::IntToPtrOp>([&](auto) { return readAddress(op, 0); })
+            LLVM::IntToPtrOp>([&](auto) { return readAddress(op, Size()); })
       // Steps run in order, which is all that tokens ask.
       .Case<memref::GetGlobalOp, gpu::WaitOp, func::ReturnOp>(
           [](auto) { return success(); })
@@ -235,7 +265,7 @@ LogicalResult Extractor::readOp(Operation *op) {
 }
 
 LogicalResult Extractor::read(func::FuncOp entry, StringRef role,
-                              SmallVector<Buffer> buffers,
+                              SmallVector<Address> buffers,
                               std::vector<runtime::Step> &list) {
   for (Storage storage : {Storage::Constant, Storage::Persistent,
                           Storage::Workspace, Storage::StatusWord})
@@ -249,26 +279,27 @@ LogicalResult Extractor::read(func::FuncOp entry, StringRef role,
 
   for (auto [argument, buffer] :
        llvm::zip_equal(function.getArguments(), buffers)) {
-    std::optional<int64_t> bytes = getSizeBytes(argument);
-    if (isDynamic(argument.getType()) && buffer.storage == Storage::Workspace) {
-      bytes = dynamicWorkspaceBytes;
-    } else if (isDynamic(argument.getType()) &&
-               buffer.storage <= Storage::Result) {
-      const runtime::TensorSpec &spec = buffer.storage == Storage::Argument
-                                            ? plan.arguments[buffer.index].spec
-                                            : plan.results[buffer.index];
-      integers.setShape(argument, spec.shape);
-      bytes = spec.getSizeBytes();
-    }
-    if (!bytes)
+    bool varies = isDynamic(argument.getType());
+    if (varies && buffer.storage == Storage::Workspace) {
+      buffer.sizeBytes = signature.workspaceBytes;
+    } else if (varies && buffer.storage <= Storage::Result) {
+      ArrayRef<Size> shape = buffer.storage == Storage::Argument
+                                 ? signature.arguments[buffer.index]
+                                 : signature.results[buffer.index];
+      integers.setShape(argument, shape);
+      buffer.sizeBytes = getBytes(shape, argument);
+    } else if (std::optional<int64_t> bytes = getSizeBytes(argument)) {
+      buffer.sizeBytes = {*bytes};
+    } else {
       return emitError(argument.getLoc())
              << argument.getType() << " is not a buffer of a fixed size";
-    buffer.sizeBytes = *bytes;
+    }
     addresses[argument] = buffer;
     if (buffer.storage == Storage::Persistent)
-      plan.persistentBytes = *bytes;
+      plan.persistentBytes = buffer.sizeBytes.value;
     if (buffer.storage == Storage::Workspace)
-      plan.workspaceBytes = *bytes;
+      plan.workspaceBytes =
+          recorder.use(buffer.sizeBytes, SizeUse::WorkspaceBytes);
   }
   steps = &list;
   for (Operation &op : function.front())
@@ -295,91 +326,9 @@ static LogicalResult readAssertions(func::FuncOp entry,
   return success();
 }
 
-/// Returns what `@f_sizes` does: the bytes of the workspace, then the dynamic
-/// extents of the results. Replaces missing `extents` by the tuned ones.
-static FailureOr<SmallVector<int64_t>>
-computeSizes(func::FuncOp entry, ArrayRef<int64_t> &extents) {
-  auto tuned = entry->getAttrOfType<DenseI64ArrayAttr>(kSizesAttrName);
-  if (tuned && extents.empty())
-    extents = tuned.asArrayRef();
-  size_t count = 0;
-  for (Type type : entry.getArgumentTypes())
-    count += isDynamic(type) ? cast<ShapedType>(type).getNumDynamicDims() : 0;
-  if (count != extents.size())
-    return emitError(entry.getLoc())
-           << "the arguments of @" << entry.getName() << " have " << count
-           << " dynamic extents, but " << extents.size() << " are given";
-  auto name = entry->getAttrOfType<FlatSymbolRefAttr>(kSizeFunctionAttrName);
-  if (!name)
-    return SmallVector<int64_t>{0};
-  auto function =
-      SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(entry, name);
-  if (!function || function.isExternal() ||
-      function.getNumArguments() != count || function.getNumResults() == 0)
-    return emitError(entry.getLoc())
-           << kSizeFunctionAttrName << " must name a function of " << count
-           << " extents";
-
-  plan::Evaluator integers;
-  for (auto [argument, extent] : llvm::zip(function.getArguments(), extents))
-    integers.set(argument, extent);
-  for (Operation &op : function.front().without_terminator()) {
-    auto assertion = dyn_cast<cf::AssertOp>(op);
-    if (assertion && integers.get(assertion.getArg()).value_or(0) == 0)
-      return emitError(entry.getLoc()) << assertion.getMsg();
-    if (!assertion && !integers.step(&op))
-      return refuse(&op) << "it is no arithmetic on sizes";
-  }
-  return llvm::map_to_vector(
-      function.front().getTerminator()->getOperands(),
-      [&](Value size) { return integers.get(size).value_or(-1); });
-}
-
-FailureOr<runtime::LaunchPlan>
-autosched::extractSignature(func::FuncOp entry, ArrayRef<int64_t> extents) {
-  FailureOr<StringRef> chip =
-      getLoweredChip(entry->getParentOfType<ModuleOp>());
-  if (failed(chip))
-    return failure();
-  FunctionType signature = getOriginalSignature(entry);
-  if (!signature || signature.getNumInputs() != entry.getNumArguments())
-    return emitError(entry.getLoc())
-           << kSignatureAttrName << " must have one type for each argument";
-
-  signature = getValueSignature(entry);
-  FailureOr<SmallVector<int64_t>> sizes = computeSizes(entry, extents);
-  if (failed(sizes))
-    return failure();
-  ArrayRef<int64_t> resultExtents = ArrayRef(*sizes).drop_front();
-  signature =
-      signature.clone(fillExtents(signature.getInputs(), extents),
-                      fillExtents(signature.getResults(), resultExtents));
-
-  runtime::LaunchPlan plan{.name = entry.getName().str(), .chip = chip->str()};
-  for (auto [index, type] : llvm::enumerate(signature.getInputs())) {
-    FailureOr<runtime::TensorSpec> spec = getTensorSpec(type, entry.getLoc());
-    if (failed(spec))
-      return failure();
-    runtime::PlanArgument argument{.spec = *spec};
-    argument.isParameter =
-        entry.getArgAttr(index, kParameterAttrName) != nullptr;
-    // Only the first element of a table is known to exist.
-    if (entry.getArgAttr(index, kIndicesAttrName))
-      argument.hints.maxInteger = 0;
-    plan.arguments.push_back(argument);
-  }
-  for (Type type : signature.getResults()) {
-    FailureOr<runtime::TensorSpec> spec = getResultSpec(type, entry.getLoc());
-    if (failed(spec))
-      return failure();
-    plan.results.push_back(*spec);
-  }
-  return plan;
-}
-
-FailureOr<runtime::LaunchPlan>
-autosched::extractLaunchPlan(ModuleOp module, StringRef name,
-                             ArrayRef<int64_t> extents) {
+static FailureOr<runtime::LaunchPlan> extract(ModuleOp module, StringRef name,
+                                              ArrayRef<int64_t> extents,
+                                              bool isResizable) {
   if (failed(getLoweredChip(module)))
     return failure();
   FailureOr<func::FuncOp> found = findEntryFunction(module, name);
@@ -390,26 +339,40 @@ autosched::extractLaunchPlan(ModuleOp module, StringRef name,
     return emitError(entry.getLoc())
            << "@" << name << " has no launch plan: its '" << op.getValue()
            << "' runs on the host, and a plan holds only launches and copies";
-  FailureOr<runtime::LaunchPlan> plan = extractSignature(entry, extents);
-  if (failed(plan))
+  runtime::LaunchPlan plan;
+  plan::SizeRecorder recorder(plan.sizes);
+  FailureOr<plan::SignatureSizes> signature =
+      plan::readSignature(entry, extents, isResizable, plan, recorder);
+  if (failed(signature))
     return failure();
 
-  SmallVector<Buffer> parameters, all;
-  for (uint32_t index = 0; index < plan->arguments.size(); ++index) {
+  SmallVector<Address> parameters, all;
+  for (uint32_t index = 0; index < plan.arguments.size(); ++index) {
     all.push_back({Storage::Argument, index});
-    if (plan->arguments[index].isParameter)
+    if (plan.arguments[index].isParameter)
       parameters.push_back(all.back());
   }
-  for (uint32_t index = 0; index < plan->results.size(); ++index)
+  for (uint32_t index = 0; index < plan.results.size(); ++index)
     all.push_back({Storage::Result, index});
 
-  Extractor extractor(module, *plan, computeSizes(entry, extents)->front());
+  Extractor extractor(module, plan, *signature, recorder);
   if (failed(
-          extractor.read(entry, kOnceAttrName, parameters, plan->onceSteps)) ||
-      failed(extractor.read(entry, kRunAttrName, all, plan->callSteps)) ||
-      failed(readAssertions(entry, plan->assertions)))
+          extractor.read(entry, kOnceAttrName, parameters, plan.onceSteps)) ||
+      failed(extractor.read(entry, kRunAttrName, all, plan.callSteps)) ||
+      failed(readAssertions(entry, plan.assertions)))
     return failure();
-  if (runtime::Status valid = plan->validate(); !valid)
+  if (runtime::Status valid = plan.validate(); !valid)
     return emitError(entry.getLoc()) << valid.message();
   return plan;
+}
+
+FailureOr<runtime::LaunchPlan>
+autosched::extractLaunchPlan(ModuleOp module, StringRef entry,
+                             ArrayRef<int64_t> extents) {
+  return extract(module, entry, extents, /*isResizable=*/false);
+}
+
+FailureOr<runtime::LaunchPlan>
+autosched::extractResizablePlan(ModuleOp module, StringRef entry) {
+  return extract(module, entry, /*extents=*/{}, /*isResizable=*/true);
 }

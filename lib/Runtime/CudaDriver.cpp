@@ -39,6 +39,15 @@ public:
   Status open(const DriverOptions &options);
 
   Status bindThread() override { return call(ctxSetCurrent, context); }
+  std::optional<intptr_t> getThreadBinding() override {
+    Result<Context> current = query(ctxGetCurrent);
+    if (!current || *current == context)
+      return std::nullopt;
+    return reinterpret_cast<intptr_t>(*current);
+  }
+  void restoreThreadBinding(intptr_t binding) override {
+    (void)call(ctxSetCurrent, reinterpret_cast<Context>(binding));
+  }
 
   Status upload(DevicePointer target, const void *source, uint64_t sizeBytes,
                 StreamHandle stream) override {
@@ -101,6 +110,7 @@ private:
   Entry<Context *, int> primaryCtxRetain;
   Entry<int> primaryCtxRelease;
   Entry<Context> ctxSetCurrent;
+  Entry<Context *> ctxGetCurrent;
   Entry<DevicePointer, const void *, size_t, StreamHandle> memcpyHtoD;
   Entry<void *, DevicePointer, size_t, StreamHandle> memcpyDtoH;
   Entry<DevicePointer, DevicePointer, size_t, StreamHandle> memcpyDtoD;
@@ -130,6 +140,7 @@ Status CudaDriver::bindEntries(VendorLibrary &library) {
   library.bind(primaryCtxRetain, "cuDevicePrimaryCtxRetain");
   library.bind(primaryCtxRelease, "cuDevicePrimaryCtxRelease_v2");
   library.bind(ctxSetCurrent, "cuCtxSetCurrent");
+  library.bind(ctxGetCurrent, "cuCtxGetCurrent");
   library.bind(memAlloc, "cuMemAlloc_v2");
   library.bind(memFree, "cuMemFree_v2");
   library.bind(memcpyHtoD, "cuMemcpyHtoDAsync_v2");
@@ -157,6 +168,7 @@ Status CudaDriver::bindEntries(VendorLibrary &library) {
     library.bind(eventElapsedTime, "cuEventElapsedTime");
   library.bind(streamBeginCapture, "cuStreamBeginCapture_v2");
   library.bind(streamEndCapture, "cuStreamEndCapture");
+  library.bind(streamIsCapturing, "cuStreamIsCapturing");
   library.bind(graphInstantiate, "cuGraphInstantiateWithFlags");
   library.bind(graphDestroy, "cuGraphDestroy");
   library.bind(graphExecDestroy, "cuGraphExecDestroy");
@@ -175,7 +187,7 @@ Status CudaDriver::open(const DriverOptions &options) {
   Result<Context> primary = query(primaryCtxRetain, device);
   AUTOSCHED_TRY(primary);
   context = *primary;
-  return bindThread();
+  return options.bindsThread ? bindThread() : Status();
 }
 
 Status CudaDriver::queryDevice(int ordinal) {

@@ -35,6 +35,25 @@ private:
   Handle handle{};
 };
 
+/// Binds a driver to this thread for a scope. The thread may be a framework's,
+/// whose current GPU must stay what it was.
+class ThreadBinding {
+  Driver &driver;
+  std::optional<intptr_t> previous;
+
+public:
+  explicit ThreadBinding(Driver &driver)
+      : driver(driver), previous(driver.getThreadBinding()),
+        status(driver.bindThread()) {}
+  ThreadBinding(const ThreadBinding &) = delete;
+  ~ThreadBinding() {
+    if (previous)
+      driver.restoreThreadBinding(*previous);
+  }
+
+  const Status status;
+};
+
 /// Device memory that is reused from plan to plan, since allocating takes
 /// longer than timing a small kernel.
 class DeviceMemory {

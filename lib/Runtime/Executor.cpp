@@ -7,6 +7,7 @@
 #include "autosched/Runtime/Executor.h"
 #include "Format.h"
 #include "PlanMemory.h"
+#include "StepQueue.h"
 #include "Timer.h"
 
 #include <algorithm>
@@ -17,16 +18,13 @@ namespace autosched::runtime {
 static constexpr uint8_t poisonByte = 0xFF;
 
 struct Executor::Impl {
-  explicit Impl(Driver &driver) : driver(driver), memory(driver) {}
+  explicit Impl(Driver &driver)
+      : driver(driver), memory(driver), queue(driver) {}
 
   Status createStream();
-  Status loadKernels();
   /// Checks that a plan is loaded, and makes the driver usable on this thread.
   Status enter();
-  Status enqueue(const LaunchStep &step, uint32_t copy);
-  Status enqueue(const CopyStep &step, uint32_t copy);
-  Status enqueue(const FillStep &step, uint32_t copy);
-  Status enqueue(const std::vector<Step> &steps, uint32_t copy);
+  Status enqueue(std::span<const Step> steps, uint32_t copy);
   /// Poisons `written` and the workspace, runs `steps`, and returns their time.
   Result<double> runPoisoned(const std::vector<Step> &steps, Storage written);
   Status checkAssertions();
@@ -39,8 +37,7 @@ struct Executor::Impl {
 
   LaunchPlan plan;
   bool isLoaded = false;
-  std::vector<Owned<ModuleHandle>> modules;
-  std::map<const LaunchStep *, KernelHandle> kernels;
+  StepQueue queue;
   /// The steps of a call, once `call` has tried to capture them.
   std::optional<Owned<GraphHandle>> graph;
   bool hasResults = false;
@@ -58,68 +55,15 @@ Status Executor::Impl::createStream() {
   return {};
 }
 
-Status Executor::Impl::loadKernels() {
-  kernels.clear();
-  modules.clear();
-  for (const std::string &codeObject : plan.codeObjects) {
-    Result<ModuleHandle> module = driver.loadModule(codeObject);
-    AUTOSCHED_TRY(module);
-    modules.emplace_back(driver, *module);
-  }
-  for (const std::vector<Step> *steps : {&plan.onceSteps, &plan.callSteps}) {
-    for (const Step &step : *steps) {
-      const auto *launch = std::get_if<LaunchStep>(&step);
-      if (!launch)
-        continue;
-      Result<KernelHandle> kernel =
-          driver.getKernel(modules[launch->codeObject].get(), launch->kernel);
-      AUTOSCHED_TRY(kernel);
-      kernels[launch] = *kernel;
-    }
-  }
-  return {};
-}
-
 Status Executor::Impl::enter() {
   return isLoaded ? driver.bindThread() : fail("no plan is loaded");
 }
 
-Status Executor::Impl::enqueue(const LaunchStep &step, uint32_t copy) {
-  // The driver reads as many low bytes of each value as the kernel takes.
-  std::vector<uint64_t> values(step.arguments.size());
-  std::vector<void *> addresses(values.size());
-  for (size_t i = 0; i < values.size(); ++i) {
-    const auto *buffer = std::get_if<Buffer>(&step.arguments[i]);
-    values[i] = buffer ? memory.getAddress(*buffer, copy)
-                       : std::get<Scalar>(step.arguments[i]).bits;
-    addresses[i] = &values[i];
-  }
-  Status status =
-      driver.launch(kernels.at(&step), step.grid, step.block,
-                    step.dynamicLdsBytes, addresses.data(), stream.get());
-  if (!status)
-    return fail("kernel '", step.kernel, "': ", status.message());
-  return {};
-}
-
-Status Executor::Impl::enqueue(const CopyStep &step, uint32_t copy) {
-  return driver.copy(memory.getAddress(step.target, copy),
-                     memory.getAddress(step.source, copy),
-                     step.target.sizeBytes, stream.get());
-}
-
-Status Executor::Impl::enqueue(const FillStep &step, uint32_t copy) {
-  const auto &[target, pattern] = step;
-  return driver.fill(memory.getAddress(target, copy), pattern.bits,
-                     pattern.sizeBytes, target.sizeBytes / pattern.sizeBytes,
-                     stream.get());
-}
-
-Status Executor::Impl::enqueue(const std::vector<Step> &steps, uint32_t copy) {
-  for (const Step &step : steps)
-    AUTOSCHED_TRY(std::visit(
-        [&](const auto &kind) { return enqueue(kind, copy); }, step));
-  return {};
+Status Executor::Impl::enqueue(std::span<const Step> steps, uint32_t copy) {
+  return queue.enqueue(
+      steps,
+      [&](const Buffer &buffer) { return memory.getAddress(buffer, copy); },
+      stream.get());
 }
 
 Result<double> Executor::Impl::runPoisoned(const std::vector<Step> &steps,
@@ -139,11 +83,7 @@ Status Executor::Impl::checkAssertions() {
   uint32_t word = 0;
   AUTOSCHED_TRY(driver.download(&word, memory.getAddress({Storage::StatusWord}),
                                 sizeof(word), stream.get()));
-  if (word == 0)
-    return {};
-  if (word > plan.assertions.size())
-    return fail("a kernel overwrote the status word with ", word);
-  return fail("assertion failed: ", plan.assertions[word - 1]);
+  return decodeStatusWord(plan, word);
 }
 
 Executor::Executor(Driver &driver) : impl(std::make_unique<Impl>(driver)) {}
@@ -169,7 +109,7 @@ Status Executor::load(LaunchPlan plan) {
   impl->plan = std::move(plan);
   impl->ranOnceSteps = false;
   impl->lastCallUs.reset();
-  AUTOSCHED_TRY(impl->loadKernels());
+  AUTOSCHED_TRY(impl->queue.load(impl->plan));
   AUTOSCHED_TRY(impl->memory.prepare(impl->plan, impl->stream.get()));
   impl->isLoaded = true;
   return {};
@@ -237,7 +177,7 @@ Status Executor::call() {
     return impl->enqueue(impl->plan.callSteps, 0);
   };
   if (!impl->graph)
-    impl->graph = impl->timer->capture(enqueueCall);
+    impl->graph = captureGraph(impl->driver, stream, enqueueCall);
 
   impl->hasResults = false;
   GraphHandle graph = impl->graph->get();
@@ -274,8 +214,7 @@ TimedCall Executor::Impl::makeTimedCall(std::vector<const Step *> steps) {
   return {
       .enqueue = [this, steps](uint32_t copy) -> Status {
         for (const Step *step : steps)
-          AUTOSCHED_TRY(std::visit(
-              [&](const auto &kind) { return enqueue(kind, copy); }, *step));
+          AUTOSCHED_TRY(enqueue({step, 1}, copy));
         return {};
       },
       .replicateParameters =

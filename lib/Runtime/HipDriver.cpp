@@ -53,6 +53,16 @@ public:
   Status open(const DriverOptions &options);
 
   Status bindThread() override { return call(setDevice, device); }
+  std::optional<intptr_t> getThreadBinding() override {
+    int current = device;
+    if (!getDevice.function || getDevice.function(&current) ||
+        current == device)
+      return std::nullopt;
+    return current;
+  }
+  void restoreThreadBinding(intptr_t binding) override {
+    (void)call(setDevice, binding);
+  }
 
   Status upload(DevicePointer target, const void *source, uint64_t sizeBytes,
                 StreamHandle stream) override {
@@ -122,6 +132,7 @@ private:
   Entry<unsigned> init;
   Entry<int *> runtimeGetVersion;
   Entry<int> setDevice;
+  Entry<int *> getDevice;
   Entry<void *, int> getDeviceProperties;
   Entry<void *, const void *, size_t, int, StreamHandle> memcpyAsync;
   Entry<ModuleHandle *, const void *> moduleLoadData;
@@ -155,6 +166,7 @@ Status HipDriver::bindEntries(VendorLibrary &library) {
   library.bind(AUTOSCHED_HIP_ENTRY(runtimeGetVersion, hipRuntimeGetVersion));
   library.bind(AUTOSCHED_HIP_ENTRY(deviceGetCount, hipGetDeviceCount));
   library.bind(AUTOSCHED_HIP_ENTRY(setDevice, hipSetDevice));
+  library.bindIfPresent(AUTOSCHED_HIP_ENTRY(getDevice, hipGetDevice));
   library.bind(AUTOSCHED_HIP_ENTRY(deviceGetAttribute, hipDeviceGetAttribute));
   library.bindIfPresent(
       AUTOSCHED_HIP_ENTRY(deviceGetPciBusId, hipDeviceGetPCIBusId));
@@ -190,6 +202,8 @@ Status HipDriver::bindEntries(VendorLibrary &library) {
       AUTOSCHED_HIP_ENTRY(streamEndCapture, hipStreamEndCapture));
   library.bindIfPresent(
       AUTOSCHED_HIP_ENTRY(graphInstantiate, hipGraphInstantiate));
+  library.bindIfPresent(
+      AUTOSCHED_HIP_ENTRY(streamIsCapturing, hipStreamIsCapturing));
   library.bindIfPresent(AUTOSCHED_HIP_ENTRY(graphDestroy, hipGraphDestroy));
   library.bindIfPresent(
       AUTOSCHED_HIP_ENTRY(graphExecDestroy, hipGraphExecDestroy));
@@ -235,7 +249,7 @@ Status HipDriver::open(const DriverOptions &options) {
   AUTOSCHED_TRY(ordinal);
   device = *ordinal;
   AUTOSCHED_TRY(call(init, 0));
-  return bindThread();
+  return options.bindsThread ? bindThread() : Status();
 }
 
 static bool isRdna(std::string_view chip) {

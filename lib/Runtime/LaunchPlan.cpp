@@ -146,6 +146,8 @@ Status LaunchPlan::validate() const {
   AUTOSCHED_TRY(checkEach("result", results, [](const TensorSpec &spec) {
     return spec.validate();
   }));
+  if (Status status = checkSizes(*this); !status)
+    return fail("invalid launch plan: ", status.message());
   AUTOSCHED_TRY(checkEach("run-once step", onceSteps, [&](const Step &step) {
     return StepChecker{*this, true}.checkStep(step);
   }));

@@ -12,6 +12,7 @@
 #include "autosched/Runtime/Npy.h"
 #include "ElementTypes.h"
 #include "Format.h"
+#include "autosched/Runtime/Files.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -243,15 +244,9 @@ static std::string makeHeader(const TensorSpec &spec) {
 }
 
 Status writeNpy(const std::string &path, const HostTensor &tensor) {
-  File file(std::fopen(path.c_str(), "wb"));
-  auto write = [&](const auto &bytes) {
-    return bytes.empty() ||
-           std::fwrite(bytes.data(), bytes.size(), 1, file.get());
-  };
-  if (!file || !write(makeHeader(tensor.spec)) || !write(tensor.bytes) ||
-      std::fclose(file.release()) != 0)
-    return fail("cannot write '", path, "': ", std::strerror(errno));
-  return {};
+  std::string_view data(reinterpret_cast<const char *>(tensor.bytes.data()),
+                        tensor.bytes.size());
+  return replaceFile(path, {makeHeader(tensor.spec), data});
 }
 
 } // namespace autosched::runtime

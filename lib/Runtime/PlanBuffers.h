@@ -21,6 +21,9 @@ std::optional<uint64_t> getStorageBytes(const LaunchPlan &plan,
 /// Whether `buffer` keeps its contents from call to call.
 bool holdsParameters(const LaunchPlan &plan, const Buffer &buffer);
 
+/// Checks the size expressions of `plan`, and that each place they name exists.
+Status checkSizes(const LaunchPlan &plan);
+
 /// Such as `argument1[0:64]`.
 std::string formatBuffer(const Buffer &buffer);
 

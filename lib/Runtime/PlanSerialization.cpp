@@ -4,34 +4,16 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A magic string, the header, and the plan in the encoding of Archive.h. The
-// lists of members below are version 1 of the format. New kinds of steps and of
-// kernel arguments take new tags, and negative extents are reserved for size
-// expressions. Any change needs a new version and a reader for the old ones.
+// Version 1 of the payload is the members of `LaunchPlan` listed below. Version
+// 2 is that, and then the `PlanSizes`. Any change needs a new version and a
+// reader for the old ones.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Archive.h"
-#include "autosched/Runtime/LaunchPlan.h"
+#include "StoredForm.h"
 
 namespace autosched::runtime {
 
-static constexpr std::string_view planMagic = "ASCHPLAN";
-
-namespace {
-struct PlanHeader {
-  uint32_t version;
-  uint64_t payloadBytes;
-  uint64_t checksum;
-};
-} // namespace
-
-template <>
-constexpr auto members<PlanHeader> = std::tuple(
-    &PlanHeader::version, &PlanHeader::payloadBytes, &PlanHeader::checksum);
-template <>
-constexpr auto members<TensorSpec> =
-    std::tuple(&TensorSpec::elementType, &TensorSpec::shape);
 template <>
 constexpr auto members<RandomHints> = std::tuple(
     &RandomHints::fanIn, &RandomHints::minInteger, &RandomHints::maxInteger);
@@ -62,32 +44,41 @@ constexpr auto members<LaunchPlan> =
                &LaunchPlan::workspaceBytes, &LaunchPlan::onceSteps,
                &LaunchPlan::callSteps, &LaunchPlan::assertions);
 
+template <>
+constexpr auto members<DynamicExtent> =
+    std::tuple(&DynamicExtent::argument, &DynamicExtent::dimension);
+template <>
+constexpr auto members<SizeExpression> =
+    std::tuple(&SizeExpression::kind, &SizeExpression::constant,
+               &SizeExpression::operands);
+template <>
+constexpr auto members<SizeCheck> =
+    std::tuple(&SizeCheck::value, &SizeCheck::message);
+template <>
+constexpr auto members<SizeUse> = std::tuple(&SizeUse::field, &SizeUse::item,
+                                             &SizeUse::part, &SizeUse::value);
+template <>
+constexpr auto members<PlanSizes> =
+    std::tuple(&PlanSizes::extents, &PlanSizes::expressions, &PlanSizes::checks,
+               &PlanSizes::uses);
+
 std::string serializePlan(const LaunchPlan &plan) {
-  std::string payload = encode(plan);
-  PlanHeader header{launchPlanVersion, payload.size(), getChecksum(payload)};
-  return concat(planMagic, encode(header), payload);
+  if (plan.sizes == PlanSizes())
+    return planForm.wrap({1, encode(plan)});
+  return planForm.wrap({2, encode(plan) + encode(plan.sizes)});
 }
 
 Result<LaunchPlan> deserializePlan(std::string_view bytes) {
-  if (!bytes.starts_with(planMagic))
-    return fail("this is not a launch plan");
-  ArchiveReader reader(bytes.substr(planMagic.size()));
-  PlanHeader header{};
-  bool hasHeader = reader.read(header);
-  if (header.version > launchPlanVersion)
-    return fail("the launch plan has version ", header.version,
-                ", but this release reads up to version ", launchPlanVersion);
-  if (!hasHeader || reader.rest.size() < header.payloadBytes)
-    return fail("the launch plan is truncated");
-
-  std::optional<LaunchPlan> plan;
-  if (header.version != 0 && reader.rest.size() == header.payloadBytes &&
-      getChecksum(reader.rest) == header.checksum)
-    plan = decode<LaunchPlan>(reader.rest);
-  if (!plan)
-    return fail("the launch plan is corrupt");
-  AUTOSCHED_TRY(plan->validate());
-  return std::move(*plan);
+  Result<Payload> payload = planForm.unwrap(bytes);
+  AUTOSCHED_TRY(payload);
+  ArchiveReader reader(payload->bytes);
+  LaunchPlan plan;
+  if (!reader.read(plan) ||
+      (payload->version >= 2 && !reader.read(plan.sizes)) ||
+      !reader.rest.empty())
+    return planForm.failAsCorrupt();
+  AUTOSCHED_TRY(plan.validate());
+  return plan;
 }
 
 } // namespace autosched::runtime

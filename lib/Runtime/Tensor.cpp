@@ -99,6 +99,9 @@ uint32_t NarrowFloat::encode(double value) const {
 Status TensorSpec::validate() const {
   if (size_t(elementType) >= std::size(elementInfos))
     return fail("element type ", int(elementType), " is unknown");
+  if (shape.size() > maxRank)
+    return fail("a tensor has rank ", shape.size(), ", but the limit is ",
+                maxRank);
   // Far beyond any memory, and leaves room to add offsets without overflow.
   constexpr int64_t maxBytes = int64_t(1) << 56;
   int64_t sizeBytes = runtime::getSizeBytes(elementType);
@@ -110,6 +113,14 @@ Status TensorSpec::validate() const {
     sizeBytes *= std::max<int64_t>(extent, 1);
   }
   return {};
+}
+
+bool TensorSpec::admits(ElementType type,
+                        std::span<const int64_t> extents) const {
+  return type == elementType &&
+         std::ranges::equal(shape, extents, [](int64_t own, int64_t given) {
+           return given >= 0 && (own == given || own == dynamicExtent);
+         });
 }
 
 uint64_t TensorSpec::getNumElements() const {
@@ -126,7 +137,7 @@ uint64_t TensorSpec::getSizeBytes() const {
 std::string TensorSpec::str() const {
   std::string text;
   for (int64_t extent : shape)
-    text += concat(extent, "x");
+    text += extent == dynamicExtent ? "?x" : concat(extent, "x");
   return concat(text, getName(elementType));
 }
 

@@ -6,6 +6,7 @@
 
 #include "Timer.h"
 #include "Format.h"
+#include "StepQueue.h"
 
 #include <algorithm>
 #include <cmath>
@@ -178,18 +179,6 @@ Result<double> Timer::estimate(const TimedCall &call) {
   return std::min(call.firstUs, std::ranges::min(*samplesUs));
 }
 
-Owned<GraphHandle> Timer::capture(const std::function<Status()> &enqueue) {
-  if (!driver.beginCapture(stream))
-    return {};
-  // If the work itself is at fault, launching it plainly will report that.
-  Status queued = enqueue();
-  Result<GraphHandle> graph = driver.endCapture(stream);
-  if (!graph)
-    return {};
-  Owned<GraphHandle> owner(driver, *graph);
-  return queued ? std::move(owner) : Owned<GraphHandle>();
-}
-
 Timer::Sample Timer::prepareSample(const TimedCall &call,
                                    const Timing &method) {
   auto enqueueCalls = [&call, method]() -> Status {
@@ -197,7 +186,7 @@ Timer::Sample Timer::prepareSample(const TimedCall &call,
       AUTOSCHED_TRY(call.enqueue(i % method.parameterCopies));
     return {};
   };
-  return {enqueueCalls, capture(enqueueCalls)};
+  return {enqueueCalls, captureGraph(driver, stream, enqueueCalls)};
 }
 
 Status Timer::enqueue(const Sample &sample) {

@@ -40,9 +40,6 @@ public:
   Result<RaceTimes> race(std::span<const TimedCall> calls,
                          const TimingOptions &options);
 
-  /// Holds null if the driver cannot make a graph of the work.
-  Owned<GraphHandle> capture(const std::function<Status()> &enqueue);
-
 private:
   /// The calls of one sample, as a graph if the driver has graphs.
   struct Sample {

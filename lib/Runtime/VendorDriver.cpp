@@ -52,7 +52,7 @@ Result<int> VendorDriver::chooseDevice(const DriverOptions &options) {
     Status status = queryDevice(ordinal);
     if (status && (options.chip.empty() || properties.canRun(options.chip))) {
       AUTOSCHED_TRY(locateDevice(ordinal, *count));
-      return ordinal;
+      return chosenOrdinal = ordinal;
     }
     others.push_back(status ? properties.chip : status.message());
   }
@@ -166,6 +166,12 @@ Result<GraphHandle> VendorDriver::endCapture(StreamHandle stream) {
 
 Status VendorDriver::replay(GraphHandle graph, StreamHandle stream) {
   return call(graphLaunch, graph, stream);
+}
+
+bool VendorDriver::isCapturing(StreamHandle stream) {
+  int status = 0;
+  return streamIsCapturing.function &&
+         streamIsCapturing.function(stream, &status) == 0 && status != 0;
 }
 
 // Releasing fails only after an earlier fault, which has been reported.

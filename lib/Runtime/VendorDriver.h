@@ -64,6 +64,7 @@ using GraphTemplate = struct OpaqueGraphTemplate *;
 class VendorDriver : public Driver {
 public:
   const DeviceProperties &getProperties() const final { return properties; }
+  int getOrdinal() const final { return chosenOrdinal; }
 
   Result<DevicePointer> allocate(uint64_t sizeBytes) final;
   void release(DevicePointer pointer) final;
@@ -90,6 +91,7 @@ public:
   Result<GraphHandle> endCapture(StreamHandle stream) final;
   void release(GraphHandle graph) final;
   Status replay(GraphHandle graph, StreamHandle stream) final;
+  bool isCapturing(StreamHandle stream) final;
 
 protected:
   virtual std::string describeError(int code) const = 0;
@@ -129,6 +131,7 @@ protected:
 
   static constexpr int outOfMemoryError = 2;
   DeviceProperties properties;
+  int chosenOrdinal = 0;
 
   Entry<int *> deviceGetCount;
   Entry<int *, int, int> deviceGetAttribute;
@@ -150,6 +153,7 @@ protected:
   Entry<float *, EventHandle, EventHandle> eventElapsedTime;
   Entry<StreamHandle, int> streamBeginCapture;
   Entry<StreamHandle, GraphTemplate *> streamEndCapture;
+  Entry<StreamHandle, int *> streamIsCapturing;
   Entry<GraphTemplate> graphDestroy;
   Entry<GraphHandle> graphExecDestroy;
   Entry<GraphHandle, StreamHandle> graphLaunch;

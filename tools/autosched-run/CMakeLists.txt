@@ -2,6 +2,7 @@ autosched_tool(autosched-run
   autosched-run.cpp
   Report.cpp
   Runner.cpp
+  Save.cpp
   TestCase.cpp
 
   MLIR

@@ -6,6 +6,7 @@
 
 #include "Report.h"
 #include "Runner.h"
+#include "Save.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/InitAllDialects.h"
@@ -76,6 +77,14 @@ struct Flags {
   cl::opt<bool> counters{
       "counters", cl::cat(running),
       cl::desc("Run in the emulator, and print each kernel's counters")};
+  cl::opt<std::string> save{
+      "save", cl::value_desc("file"), cl::cat(running),
+      cl::desc(
+          "Run nothing, and write the function as a model for deployment")};
+  cl::list<std::string> parameters{
+      "parameter", cl::value_desc("w.npy"), cl::cat(running),
+      cl::desc("With --save: once per parameter, in order; those left out are "
+               "for the caller to set")};
   cl::opt<std::string> json{
       "json", cl::value_desc("file"), cl::cat(running),
       cl::desc("Also write {version, device, chip, on, runtime, functions: "
@@ -216,6 +225,17 @@ int main(int argc, char **argv) {
   if (llvm::any_of(flags.sizes, [](int64_t size) { return size < 0; }))
     return fail("--sizes must not be negative");
 
+  bool isSaved = flags.save.getNumOccurrences() != 0;
+  if (isSaved &&
+      (flags.benchmark || !flags.check.empty() || !flags.json.empty() ||
+       !flags.inputs.empty() || !flags.outputs.empty()))
+    return fail(
+        "--save runs nothing, so it takes none of --benchmark, --check, "
+        "--input, --json and --output");
+  if (!isSaved && !flags.parameters.empty())
+    return fail(
+        "--parameter needs --save; to run, give each argument by --input");
+
   DialectRegistry registry;
   registerAllDialects(registry);
   registerAllExtensions(registry);
@@ -232,6 +252,11 @@ int main(int argc, char **argv) {
   FailureOr<SmallVector<func::FuncOp>> entries = chooseEntries(*module, flags);
   if (failed(entries))
     return EXIT_FAILURE;
+  if (isSaved && entries->size() > 1)
+    return fail(
+        "the module has several public functions, so --save needs --entry");
+  if (isSaved)
+    return failed(saveModel(entries->front(), flags.parameters, flags.save));
   RunOptions options = getRunOptions(flags);
   bool isChecked = flags.check.getNumOccurrences() != 0;
   if (isChecked) {

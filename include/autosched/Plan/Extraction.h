@@ -24,6 +24,11 @@ mlir::FailureOr<runtime::LaunchPlan>
 extractLaunchPlan(mlir::ModuleOp module, llvm::StringRef entry,
                   llvm::ArrayRef<int64_t> extents = {});
 
+/// Likewise, with the size expressions that `LaunchPlan::resize` needs. It is
+/// for the extents that the function was tuned for.
+mlir::FailureOr<runtime::LaunchPlan>
+extractResizablePlan(mlir::ModuleOp module, llvm::StringRef entry);
+
 /// Returns the name, chip, arguments and results of the plan of `entry`, with
 /// no steps. Unlike the rest, these exist for host code too.
 mlir::FailureOr<runtime::LaunchPlan>

@@ -41,6 +41,8 @@ struct DriverOptions {
   bool countsEvents = false;
   /// The number of the GPU to use, in place of the first that runs `chip`.
   std::optional<int> ordinal;
+  /// Whether opening makes the GPU the current one of the calling thread.
+  bool bindsThread = true;
 };
 
 /// What the driver says about a device. A limit that it does not report is 0.
@@ -98,6 +100,12 @@ public:
   virtual const DeviceProperties &getProperties() const = 0;
   /// Must precede any other call from a thread that did not open the driver.
   virtual Status bindThread() = 0;
+  /// The thread's current device or context, if the driver tells, to go back
+  /// to.
+  virtual std::optional<intptr_t> getThreadBinding() { return std::nullopt; }
+  virtual void restoreThreadBinding(intptr_t) {}
+  /// The GPU's number among the visible ones.
+  virtual int getOrdinal() const { return 0; }
 
   virtual Result<DevicePointer> allocate(uint64_t sizeBytes) = 0;
   virtual void release(DevicePointer pointer) = 0;
@@ -143,6 +151,7 @@ public:
   virtual Result<GraphHandle> endCapture(StreamHandle stream) = 0;
   virtual void release(GraphHandle graph) = 0;
   virtual Status replay(GraphHandle graph, StreamHandle stream) = 0;
+  virtual bool isCapturing(StreamHandle) { return false; }
 
   /// Tells the emulator that no kernel may read these bytes before it writes
   /// them. A GPU ignores it.

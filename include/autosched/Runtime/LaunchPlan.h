@@ -12,6 +12,7 @@
 #ifndef AUTOSCHED_RUNTIME_LAUNCHPLAN_H
 #define AUTOSCHED_RUNTIME_LAUNCHPLAN_H
 
+#include "autosched/Runtime/PlanSizes.h"
 #include "autosched/Runtime/Tensor.h"
 
 #include <array>
@@ -116,6 +117,17 @@ struct LaunchPlan {
   std::vector<Step> callSteps;
   /// The message of each assertion. With none, the plan has no status word.
   std::vector<std::string> assertions;
+  /// Empty unless the plan can be resized.
+  PlanSizes sizes;
+
+  /// The present values of the dynamic extents of the arguments.
+  std::vector<int64_t> getExtents() const;
+  /// Fits a valid plan to other extents. It stays as it was if they are
+  /// refused.
+  Status resize(std::span<const int64_t> extents);
+  /// These two give `dynamicExtent` for each extent that `resize` changes.
+  TensorSpec getArgumentType(size_t index) const;
+  TensorSpec getResultType(size_t index) const;
 
   /// Checks every index, range and size, and the rules stated above.
   Status validate() const;
@@ -124,8 +136,9 @@ struct LaunchPlan {
   bool operator==(const LaunchPlan &) const = default;
 };
 
-/// The newest format that this release reads, and the one that it writes.
-inline constexpr uint32_t launchPlanVersion = 1;
+/// The newest format that this release reads. A plan without size expressions
+/// is written as version 1.
+inline constexpr uint32_t launchPlanVersion = 2;
 
 std::string serializePlan(const LaunchPlan &plan);
 /// Refuses input that is truncated, corrupt, invalid or of a newer version.

@@ -31,6 +31,11 @@ enum class FailureKind : uint8_t {
   Lost,
   /// The GPU has too little free memory.
   OutOfMemory,
+  /// These four are a deployed model's; autosched-c/Runtime.h describes them.
+  InvalidArgument,
+  NoDevice,
+  WrongChip,
+  AssertionFailed,
 };
 
 struct Failure {

@@ -46,6 +46,11 @@ std::optional<ElementType> parseElementType(std::string_view name);
 size_t getSizeBytes(ElementType type);
 bool isInteger(ElementType type);
 
+/// In a signature, an extent that may differ from call to call.
+inline constexpr int64_t dynamicExtent = -1;
+/// NumPy's limit too.
+inline constexpr size_t maxRank = 64;
+
 /// A dense, row-major tensor's type. A scalar has rank 0.
 struct TensorSpec {
   ElementType elementType = ElementType::F32;
@@ -53,6 +58,8 @@ struct TensorSpec {
 
   /// Refuses unknown types, negative extents and sizes that overflow.
   Status validate() const;
+  /// Whether a tensor has this type, in which an extent may be dynamic.
+  bool admits(ElementType type, std::span<const int64_t> extents) const;
   uint64_t getNumElements() const;
   uint64_t getSizeBytes() const;
   /// Such as `4x8xf32`.

@@ -129,6 +129,15 @@ AUTOSCHED_HIP_EXPORT int hipStreamEndCapture(void *handle, void **graph) {
   });
 }
 
+AUTOSCHED_HIP_EXPORT int hipStreamIsCapturing(void *handle, int *status) {
+  return withDevice([&](Device &device) {
+    std::shared_ptr<Stream> stream = device.streams.find(handle);
+    if (handle && !stream)
+      return badHandle("stream");
+    return giveResult(status, stream && stream->capture);
+  });
+}
+
 AUTOSCHED_HIP_EXPORT int hipGraphInstantiate(void **executable, void *handle,
                                              void **, char *, size_t) {
   return withDevice([&](Device &device) {

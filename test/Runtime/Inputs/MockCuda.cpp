@@ -98,6 +98,9 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 CUresult cuCtxSetCurrent(CUcontext context) {
   return give(&currentContext, context);
 }
+CUresult cuCtxGetCurrent(CUcontext *context) {
+  return give(context, currentContext);
+}
 
 CUresult cuMemAlloc(CUdeviceptr *pointer, size_t size) {
   return inContext(fake::allocate((void **)pointer, size));
@@ -214,6 +217,9 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
 }
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
   return onStream(stream, give(graph, fake::endCapture()));
+}
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+  return inContext(give(status, CU_STREAM_CAPTURE_STATUS_NONE));
 }
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
                                      unsigned long long flags) {

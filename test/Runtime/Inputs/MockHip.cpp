@@ -38,6 +38,7 @@ int hipRuntimeGetVersion(int *version) {
 }
 int hipGetDeviceCount(int *count) { return give(count, 2); }
 int hipSetDevice(int device) { return give(&currentDevice, device); }
+int hipGetDevice(int *device) { return give(device, currentDevice); }
 int hipGetDeviceProperties(char *properties, int device) {
   return describe(properties, device, 396, 256);
 }

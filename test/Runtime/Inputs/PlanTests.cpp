@@ -27,7 +27,7 @@ static Status testFormat(const Arguments &) {
   print("truncated", deserializePlan(bytes.substr(0, bytes.size() - 1)));
   print("extended", deserializePlan(bytes + "x"));
   print("foreign", deserializePlan("module {}"));
-  ++bytes[8];
+  bytes[8] = launchPlanVersion + 1;
   print("newer", deserializePlan(bytes));
   return {};
 }
@@ -56,7 +56,7 @@ static Status testRules(const Arguments &) {
   };
   check(plan.arguments[0].spec.elementType = ElementType(200));
   check(plan.arguments[0].hints.minInteger = 9);
-  check(plan.results[0].shape = {-1});
+  check(plan.results[0].shape = {-2});
   check(plan.results[0].shape = {int64_t(1) << 32, int64_t(1) << 32});
   check(plan.arguments[1].isParameter = false);
   check(plan.assertions = {});

@@ -1,0 +1,62 @@
+//===- CallSequence.cpp - A model's steps for one set of extents ----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "CallSequence.h"
+#include "PlanBuffers.h"
+
+#include <algorithm>
+
+namespace autosched::runtime {
+
+/// Starting a graph costs about as much as this many launches, less one.
+static constexpr size_t minGraphSteps = 3;
+
+CallSequence::CallSequence(const LaunchPlan &plan)
+    : results(plan.results), workspaceBytes(plan.workspaceBytes),
+      onceSteps(plan.onceSteps), callSteps(plan.callSteps) {
+  auto isCallers = [&](const Buffer &buffer) {
+    return buffer.storage == Storage::Result ||
+           (buffer.storage == Storage::Argument &&
+            !holdsParameters(plan, buffer));
+  };
+  for (size_t i = 0; i < callSteps.size(); ++i) {
+    bool touchesCaller =
+        std::ranges::any_of(getBuffers(callSteps[i]), isCallers);
+    if (runs.empty() || runs.back().touchesCaller != touchesCaller)
+      runs.push_back({i, 0, touchesCaller});
+    ++runs.back().count;
+  }
+}
+
+void CallSequence::prepareGraphs(Driver &driver, StepQueue &queue,
+                                 const StepQueue::Locator &locate,
+                                 StreamHandle stream) {
+  if (++numCalls != 2)
+    return;
+  for (Run &run : runs)
+    if (!run.touchesCaller && run.count >= minGraphSteps)
+      run.graph = captureGraph(driver, stream, [&] {
+        return queue.enqueue(getSteps(run), locate, stream);
+      });
+}
+
+void CallSequence::dropGraphs() {
+  for (Run &run : runs)
+    run.graph = {};
+  numCalls = 0;
+}
+
+Status CallSequence::enqueue(Driver &driver, StepQueue &queue,
+                             const StepQueue::Locator &locate,
+                             StreamHandle stream) const {
+  for (const Run &run : runs)
+    AUTOSCHED_TRY(run.graph.get()
+                      ? driver.replay(run.graph.get(), stream)
+                      : queue.enqueue(getSteps(run), locate, stream));
+  return {};
+}
+
+} // namespace autosched::runtime

@@ -1,0 +1,87 @@
+//===- Session.h - A model on a device ------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_RUNTIME_MODEL_SESSION_H
+#define AUTOSCHED_LIB_RUNTIME_MODEL_SESSION_H
+
+#include "CallSequence.h"
+
+#include <list>
+
+namespace autosched::runtime {
+
+/// A caller's memory.
+struct Operand {
+  void *data;
+  uint64_t sizeBytes;
+  bool isOnDevice;
+};
+
+/// Owns the code and memory of a plan, and queues its calls on the caller's
+/// streams. The driver must be bound to the thread, and operands be checked.
+class Session {
+public:
+  /// `plan` must outlive the session, which resizes it.
+  Session(Driver &driver, LaunchPlan &plan, bool defersAssertions)
+      : driver(driver), plan(plan), defersAssertions(defersAssertions),
+        queue(driver) {}
+  ~Session() { (void)waitUntilIdle(); }
+
+  Status load();
+
+  /// After a failure, the parameter's value is lost.
+  Status setParameter(uint32_t index, const Operand &value,
+                      StreamHandle stream);
+  Status readParameter(uint32_t index, std::string &bytes);
+
+  /// Returns the types of the results, and makes `call` use these extents.
+  Result<std::span<const TensorSpec>>
+  chooseExtents(const std::vector<int64_t> &extents);
+  /// `operands` are the inputs, and then the results.
+  Status call(std::span<const Operand> operands, StreamHandle stream);
+  /// Waits for all calls, and reports a failed assertion.
+  Status synchronize();
+
+private:
+  /// An argument or a result.
+  struct Slot {
+    DevicePointer address = 0;
+    /// A parameter's value, or a copy of an operand that kernels cannot use.
+    DeviceMemory memory;
+  };
+
+  DevicePointer locate(const Buffer &buffer) const;
+  Status waitUntilIdle();
+  /// Makes `memory` at least this large, and forgets graphs if it moves.
+  Status reserve(DeviceMemory &memory, uint64_t sizeBytes);
+  Status placeOperands(std::span<const Operand> operands);
+  Status enqueueCall(std::span<const Operand> operands, StreamHandle stream,
+                     bool isCaptured);
+  Status checkAssertions();
+
+  Driver &driver;
+  LaunchPlan &plan;
+  bool defersAssertions;
+  StepQueue queue;
+  Owned<StreamHandle> ownStream;
+  /// Follows the last call, if `isBusy`.
+  Owned<EventHandle> lastCall;
+  bool isBusy = false;
+
+  /// The arguments, and then the results.
+  std::vector<Slot> slots;
+  /// The slot of each operand of a call.
+  std::vector<size_t> operandSlots;
+  std::vector<DeviceMemory> constants;
+  DeviceMemory persistent, workspace, statusWord;
+  bool ranOnceSteps = false;
+  /// By their extents, the most recently used first.
+  std::list<std::pair<std::vector<int64_t>, CallSequence>> sequences;
+};
+
+} // namespace autosched::runtime
+
+#endif // AUTOSCHED_LIB_RUNTIME_MODEL_SESSION_H
