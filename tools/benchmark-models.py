@@ -3,7 +3,9 @@
 
 PyTorch runs eagerly and through torch.compile, a network in both NCHW and NHWC,
 and all as graph replays by autosched-run's method. Every result is compared with
-PyTorch's on the CPU in float64. Needs numpy, PyTorch and torchvision.
+PyTorch's on the CPU in float64. The transformer's parts are f16 as written; the
+others are f32, unless --precision narrows them on both sides. Needs numpy,
+PyTorch and torchvision.
 """
 
 import argparse
@@ -21,6 +23,10 @@ from autosched_tools.comparison import Side, time_ours
 from autosched_tools.models import MODEL_NAMES, Model, make_model
 from autosched_tools.peer import Method, Peer
 from autosched_tools.programs import Function, Programs, format_table
+
+# By the narrowest type of a run, as autosched-run has them.
+TOLERANCES = {"f32": 2e-4, "f16": 1e-2, "bf16": 8e-2}
+TORCH_TYPES = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ def parse_arguments() -> argparse.Namespace:
         "each use gives one row, in order",
     )
     add("--batch", type=int, default=1, help="images for ResNet-50")
+    add("--precision", choices=TOLERANCES, default="f32", help="of the f32 models")
     add("--no-compile", action="store_true", help="leave torch.compile out")
     add("--budget-ms", type=float, default=300, help="time to fill with our samples")
     add("--bin", type=Path, default=ROOT / "build/bin", metavar="DIR")
@@ -51,38 +58,49 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
+def get_precision(model: Model, args: argparse.Namespace) -> str:
+    return "f16" if model.arguments[0].element_size() == 2 else str(args.precision)
+
+
 def tune_and_time(
-    model: Model, options: str, programs: Programs, peer: Peer, budget_ms: float
+    model: Model, options: str, programs: Programs, peer: Peer, args: argparse.Namespace
 ) -> tuple[Row, Method]:
     source = programs.scratch / "model.mlir"
     source.write_text(model.source)
     settings = dict(word.partition("=")[::2] for word in shlex.split(options))
+    if model.arguments[0].element_size() > 2:
+        settings["precision"] = args.precision
     start = time.monotonic()
     entry = Function(model.entry, [], "")
     report = programs.compile(source, [entry], {"on": peer.driver} | settings)
     seconds = time.monotonic() - start
 
     inputs = [argument.numpy() for argument in model.arguments]
-    run = time_ours(model.entry, inputs, programs, peer, budget_ms)
+    run = time_ours(model.entry, inputs, programs, peer, args.budget_ms)
     estimate = f"{report['total_us']:.1f} ({report['source']})"
     tuning = (estimate, str(report["new_trials"]), f"{seconds:.0f}")
-    side = Side.of(run.timing, run.result, model.reference.numpy())
+    tolerance = TOLERANCES[get_precision(model, args)]
+    side = Side.of(run.timing, run.result, model.reference.numpy(), tolerance)
     return Row(f"autosched {options}", side, tuning), run.method
 
 
 def time_peers(
-    model: Model, peer: Peer, method: Method, compiles: bool
+    model: Model, peer: Peer, method: Method, args: argparse.Namespace
 ) -> Iterator[Row]:
-    is_parameter = [index > 0 for index in range(len(model.arguments))]
+    precision = get_precision(model, args)
+    dtype = getattr(peer.torch, TORCH_TYPES[precision])
+    arguments = [argument.to(dtype) for argument in model.arguments]
+    is_parameter = [index >= model.inputs for index in range(len(arguments))]
     for layout in ["NCHW", "NHWC"] if model.arguments[0].dim() == 4 else [""]:
         calls = {"eager": model.call}
-        if compiles:
+        if not args.no_compile:
             calls["torch.compile"] = peer.torch.compile(model.call, dynamic=False)
         for name, call in calls.items():
             timing, result = peer.time_call(
-                call, model.arguments, is_parameter, layout, method
+                call, arguments, is_parameter, layout, method
             )
-            side = Side.of(timing, result.cpu().numpy(), model.reference.numpy())
+            values, reference = result.float().cpu().numpy(), model.reference.numpy()
+            side = Side.of(timing, values, reference, TOLERANCES[precision])
             yield Row(f"{name} {layout}", side)
 
 
@@ -118,13 +136,12 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as scratch:
             programs = Programs(args.bin, Path(scratch))
             for options in args.tune or [""]:
-                row, method = tune_and_time(
-                    model, options, programs, peer, args.budget_ms
-                )
+                row, method = tune_and_time(model, options, programs, peer, args)
                 ours.append(row)
-        peers = list(time_peers(model, peer, method, not args.no_compile))
+        peers = list(time_peers(model, peer, method, args))
         shape = "x".join(map(str, model.arguments[0].shape))
-        print(f"\n{name} on {shape}\n\n{format_rows(ours, peers)}", flush=True)
+        title = f"{name} on {shape} in {get_precision(model, args)}"
+        print(f"\n{title}\n\n{format_rows(ours, peers)}", flush=True)
         wrong += [name for row in ours if not row.side.is_accurate]
     if wrong:
         raise ToolError(f"our result is wrong for {', '.join(wrong)}")

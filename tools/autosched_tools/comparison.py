@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import statistics
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -36,9 +37,13 @@ class Side:
     is_accurate: bool
 
     @staticmethod
-    def of(timing: Timing, result: Array, reference: Array) -> "Side":
+    def of(
+        timing: Timing, result: Array, reference: Array, tolerance: float | None = None
+    ) -> "Side":
         error = measure_error(result, reference)
-        return Side(timing, error, error <= TOLERANCES[result.dtype.name])
+        return Side(
+            timing, error, error <= (tolerance or TOLERANCES[result.dtype.name])
+        )
 
     def to_json(self) -> Json:
         error = self.error if math.isfinite(self.error) else None
@@ -142,7 +147,12 @@ def sum_by_weight(comparisons: list[Comparison]) -> Json:
         "ours_us": ours_us,
         "peer_us": peer_us,
         "speedup": peer_us / ours_us,
+        "geometric_mean": find_mean_speedup(comparisons),
     }
+
+
+def find_mean_speedup(comparisons: list[Comparison]) -> float:
+    return statistics.geometric_mean(c.peer_us / c.ours_us for c in comparisons)
 
 
 def format_row(comparison: Comparison) -> list[str]:
@@ -175,4 +185,7 @@ def format_comparisons(comparisons: list[Comparison], total: Json | None) -> str
         gflops = total["flops"] / total["ours_us"] / 1e3
         figures = [*times, "", f"{total['speedup']:.3f}", f"{gflops:.0f}"]
         rows.append(["weighted sum", str(total["weight"]), *figures, "", "", ""])
+        rows.append(
+            ["geometric mean", *[""] * 4, f"{total['geometric_mean']:.3f}", *[""] * 4]
+        )
     return format_table(rows, "<>>><>>>>>")

@@ -1,7 +1,9 @@
 """Programs that exist both in linalg and in PyTorch, with the same weights."""
 
+import functools
 import importlib
 import itertools
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,13 +11,15 @@ from typing import Any
 
 from . import ROOT, ToolError
 from .peer import Tensor
+from .programs import read_functions
 
 WORKLOADS = ROOT / "tools/workloads"
+HEADS, HEAD_SIZE = 12, 64
 
 
 @dataclass(frozen=True)
 class Model:
-    """`call` takes the linalg function's arguments: the input, then parameters."""
+    """`call` takes the linalg function's arguments: inputs, then parameters."""
 
     source: str
     entry: str
@@ -23,6 +27,7 @@ class Model:
     call: Callable[..., Tensor]
     # From the CPU, in float64.
     reference: Tensor
+    inputs: int = 1
 
 
 def make_block(torch: Any, name: str, shapes: Sequence[Sequence[int]]) -> Model:
@@ -79,16 +84,59 @@ def make_resnet50(torch: Any, batch: int) -> Model:
     return Model(source, "main", arguments, call, reference)
 
 
+def call_attention(torch: Any, *heads: Tensor) -> Tensor:
+    """PyTorch's fused kernels need a dimension for the batch."""
+    attend = torch.nn.functional.scaled_dot_product_attention
+    return attend(*(tensor.unsqueeze(0) for tensor in heads)).squeeze(0)
+
+
+def call_bert_layer(torch: Any, x: Tensor, *values: Tensor) -> Tensor:
+    functional = torch.nn.functional
+    pairs = list(zip(values[::2], values[1::2], strict=True))
+    output, norm1, up, down, norm2 = pairs[3:]
+    query, key, value = (
+        functional.linear(x, *pair).view(1, -1, HEADS, HEAD_SIZE).transpose(1, 2)
+        for pair in pairs[:3]
+    )
+    context = functional.scaled_dot_product_attention(query, key, value)
+    x = x + functional.linear(context.transpose(1, 2).reshape(x.shape), *output)
+    x = functional.layer_norm(x, x.shape[2:], *norm1, eps=1e-12)
+    x = x + functional.linear(functional.gelu(functional.linear(x, *up)), *down)
+    return functional.layer_norm(x, x.shape[2:], *norm2, eps=1e-12)
+
+
+def make_transformer(torch: Any, name: str) -> Model:
+    path = WORKLOADS / "transformer.mlir"
+    (function,) = read_functions(path, f"^{name}$")
+    arguments = []
+    for argument in function.arguments:
+        values = torch.randn(argument.shape)
+        if argument.is_parameter and values.dim() == 2:
+            values /= math.sqrt(argument.shape[1])
+        elif argument.is_parameter:
+            values.uniform_(-1, 1)
+        arguments.append(values.half())
+    call = functools.partial(
+        call_bert_layer if name == "bert_layer" else call_attention, torch
+    )
+    reference = call(*(argument.double() for argument in arguments))
+    inputs = sum(not argument.is_parameter for argument in function.arguments)
+    return Model(path.read_text(), name, arguments, call, reference, inputs)
+
+
 BLOCK_SHAPES: dict[str, list[tuple[int, ...]]] = {
     "dense": [(1, 2048), (1000, 2048), (1000,)],
     "softmax": [(4096, 1024)],
     "layer_norm": [(4096, 1024), (1024,), (1024,)],
 }
-MODEL_NAMES = ["resnet50", *BLOCK_SHAPES]
+TRANSFORMERS = ["bert_layer", "attention", "attention_1024"]
+MODEL_NAMES = ["resnet50", *TRANSFORMERS, *BLOCK_SHAPES]
 
 
 def make_model(torch: Any, name: str, batch: int) -> Model:
     torch.manual_seed(0)
     if name in BLOCK_SHAPES:
         return make_block(torch, name, BLOCK_SHAPES[name])
+    if name in TRANSFORMERS:
+        return make_transformer(torch, name)
     return make_resnet50(torch, batch)
