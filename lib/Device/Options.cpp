@@ -98,8 +98,12 @@ LogicalResult DeviceOptions::applyTo(ModuleOp module,
   auto numerics = NumericsAttr::get(
       context, fma && before.getFma(), reorder && before.getReorder(),
       flushDenormals && before.getFlushDenormals(),
-      winograd && before.getWinograd());
+      winograd && before.getWinograd(), tf32 || before.getTf32());
   if (numerics != before)
     module->setAttr(kNumericsAttrName, numerics);
+  // Unlike the numerics, this stays on a lowered module.
+  if (numerics.getTf32() && !module->hasAttr(kPrecisionAttrName))
+    module->setAttr(kPrecisionAttrName,
+                    TypeAttr::get(FloatTF32Type::get(context)));
   return success();
 }

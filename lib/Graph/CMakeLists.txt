@@ -3,6 +3,7 @@ autosched_library(AutoschedGraph
   BatchNorm.cpp
   Calls.cpp
   CanonicalText.cpp
+  Casts.cpp
   Classify.cpp
   Decompose.cpp
   DescribeBody.cpp
@@ -21,10 +22,12 @@ autosched_library(AutoschedGraph
   MaterializeViews.cpp
   MemRefSignature.cpp
   MemRefViews.cpp
+  MergeProducts.cpp
   Normalize.cpp
   Outline.cpp
   Partition.cpp
   Placements.cpp
+  Precision.cpp
   Prepare.cpp
   RaiseMemRefs.cpp
   Scalars.cpp

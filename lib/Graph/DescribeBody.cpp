@@ -89,6 +89,8 @@ static std::string describeOp(Operation *nested, linalg::LinalgOp op,
 
   bool readsBroadcast = false, readsWhole = false;
   for (Value operand : nested->getOperands()) {
+    if (auto extension = operand.getDefiningOp<arith::ExtFOp>())
+      operand = extension.getIn();
     auto argument = dyn_cast<BlockArgument>(operand);
     if (!argument || argument.getOwner() != op.getBlock())
       continue;

@@ -57,6 +57,28 @@ static void fuse(func::FuncOp function) {
   fuseElementwise(function);
 }
 
+/// Brings the ops back into form after the types of factors have changed.
+static void rearrangeFactors(func::FuncOp function) {
+  eraseUnusedOps(function);
+  repackWeights(function);
+  eraseUnusedOps(function);
+  normalizeOps(function);
+  fuseElementwise(function);
+}
+
+/// Returns the type that f32 tensors are stored in, or null for f32 itself.
+static FailureOr<Type> parsePrecision(StringRef name, Location loc) {
+  Builder builder(loc.getContext());
+  if (name == "f32")
+    return Type();
+  if (name == "f16")
+    return Type(builder.getF16Type());
+  if (name == "bf16")
+    return Type(builder.getBF16Type());
+  return emitError(loc) << "precision must be f32, f16 or bf16, not '" << name
+                        << "'";
+}
+
 static FailureOr<Layout> parseLayout(StringRef name, Location loc) {
   if (name == "auto")
     return Layout::Auto;
@@ -75,7 +97,9 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     FailureOr<Layout> chosen = parseLayout(layout, module.getLoc());
-    if (failed(chosen) || (!entry.empty() && failed(keepEntry(module, entry))))
+    FailureOr<Type> narrow = parsePrecision(precision, module.getLoc());
+    if (failed(chosen) || failed(narrow) ||
+        (!entry.empty() && failed(keepEntry(module, entry))))
       return signalPassFailure();
     inlineCalls(module);
     if (failed(raiseMemRefs(module)))
@@ -95,6 +119,8 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
          llvm::make_filter_range(functions, hasDynamicOps)) {
       decomposeDynamicOps(function);
       widenSums(function, isDynamicRoot);
+      if (*narrow)
+        narrowDynamicFactors(function, *narrow);
       fuseDynamicOps(function);
     }
     if (failed(outlineDynamicTasks(functions, sizes)))
@@ -115,9 +141,21 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
       fuse(function);
       if (foldBatchNorms(function))
         fuse(function);
+      if (foldExtendedFactors(function))
+        rearrangeFactors(function);
+      if (*narrow) {
+        narrowTensors(function, *narrow);
+        rearrangeFactors(function);
+      }
+      if (mergeProducts(function)) {
+        eraseUnusedOps(function);
+        fuseElementwise(function);
+      }
       materializeViews(function);
       eraseUnusedOps(function);
     }
+    if (*narrow)
+      module->setAttr(kPrecisionAttrName, TypeAttr::get(*narrow));
   }
 };
 } // namespace

@@ -100,6 +100,21 @@ void fuseElementwise(mlir::func::FuncOp function);
 /// work to split off and fuse.
 bool foldBatchNorms(mlir::func::FuncOp function);
 
+/// Stores the factors of f32 contractions in `type`, and so the large tensors
+/// that pass between tasks. Leaves conversions to fuse, and weights to repack.
+void narrowTensors(mlir::func::FuncOp function, mlir::Type type);
+
+/// The same for the factors of contractions with dynamic shapes.
+void narrowDynamicFactors(mlir::func::FuncOp function, mlir::Type type);
+
+/// Moves into a contraction's body the extension of both its factors from one
+/// type. Returns whether there was one, which leaves the same work.
+bool foldExtendedFactors(mlir::func::FuncOp function);
+
+/// Makes one product of those that multiply the same data by weights of one
+/// shape. Returns whether there were any, which leaves work to fuse.
+bool mergeProducts(mlir::func::FuncOp function);
+
 /// Copies each pad or slice that something other than a linalg operand needs.
 void materializeViews(mlir::func::FuncOp function);
 

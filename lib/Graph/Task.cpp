@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Graph/Task.h"
+#include "Classify.h"
 #include "Elementwise.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/IR/Sizes.h"
@@ -65,6 +66,14 @@ bool autosched::isLazyProducer(Operation *op) {
       })
       .Case(isSpeculatableMap)
       .Default(false);
+}
+
+std::string autosched::getSchedulePrecision(func::FuncOp task) {
+  linalg::LinalgOp root = getRoot(task);
+  if (!root || !isSumOfProducts(root))
+    return {};
+  Type factor = getElementTypeOrSelf(root->getOperand(0));
+  return factor.isF32() && getNumerics(task).getTf32() ? "tf32" : "";
 }
 
 static LogicalResult verifyTypes(Operation *op, TypeRange types) {

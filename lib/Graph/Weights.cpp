@@ -64,7 +64,8 @@ void autosched::foldBroadcastFactors(func::FuncOp function) {
 /// The loops that `weights` share with `data` keep the order that they have
 /// there, so that one sweep reads both. The others, the columns, go innermost,
 /// where a tile's loads and its registers run. But a product with one row has
-/// no tiles: there the lanes share each sum, and run along it.
+/// no tiles: there the lanes share each sum, and run along it. So do the
+/// registers of matrix and dot instructions, which narrow factors get.
 static Order getWeightOrder(linalg::LinalgOp op, OpOperand &weights,
                             OpOperand &data) {
   AffineMap own = op.getMatchingIndexingMap(&weights);
@@ -74,8 +75,13 @@ static Order getWeightOrder(linalg::LinalgOp op, OpOperand &weights,
   bool hasRows = llvm::any_of(llvm::seq(op.getNumLoops()), [&](unsigned loop) {
     return extents[loop] > 1 && !own.isFunctionOfDim(loop);
   });
-  int64_t firstColumn =
-      hasRows ? other.getNumResults() : -int64_t(result.getNumResults());
+  auto isNarrow = [](OpOperand &factor) {
+    Type element = getElementTypeOrSelf(factor.get());
+    return element.isIntOrFloat() && element.getIntOrFloatBitWidth() < 32;
+  };
+  int64_t firstColumn = hasRows && !(isNarrow(weights) && isNarrow(data))
+                            ? other.getNumResults()
+                            : -int64_t(result.getNumResults());
   return sortDimensions(llvm::map_to_vector(
       own.getResults(), [&](AffineExpr expr) -> std::optional<int64_t> {
         auto loop = dyn_cast<AffineDimExpr>(expr);

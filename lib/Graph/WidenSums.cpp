@@ -10,10 +10,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Casts.h"
 #include "Classify.h"
 #include "Dynamic.h"
 #include "Elementwise.h"
-#include "MapBuilder.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Marks.h"
@@ -28,33 +28,6 @@ static bool isNarrowSum(linalg::LinalgOp op) {
   auto sum = dyn_cast_if_present<arith::AddFOp>(getAccumulatingOp(op));
   return sum && sum->hasOneUse() && op.getRegionOutputArgs()[0].hasOneUse() &&
          sum.getType().getIntOrFloatBitWidth() < 32;
-}
-
-template <typename CastOp>
-static Value convert(OpBuilder &builder, Value tensor, Type element) {
-  MapBuilder map(tensor.getLoc(), getShape(tensor));
-  return map.finish(builder, map.getBody().createOrFold<CastOp>(
-                                 tensor.getLoc(), element,
-                                 map.read(tensor, map.getIdentity())));
-}
-
-/// Converts the initial value or the result of a dynamic root. A fill stays a
-/// fill, which the root's task reads through.
-template <typename CastOp>
-static Value convertDynamic(OpBuilder &builder, Value tensor, Type element) {
-  Location loc = tensor.getLoc();
-  Value empty = createEmptyLike(builder, tensor, element);
-  if (TypedAttr splat = getSplatValue(tensor)) {
-    Value scalar = builder.createOrFold<CastOp>(
-        loc, element,
-        arith::ConstantOp::create(builder, loc, splat).getResult());
-    return linalg::FillOp::create(builder, loc, scalar, empty).getResult(0);
-  }
-  return createDynamicMap(
-      builder, loc, tensor, empty,
-      [&](ImplicitLocOpBuilder &body, ValueRange elements) -> Value {
-        return CastOp::create(body, element, elements[0]);
-      });
 }
 
 /// Makes `op` compute in `wide`, and likewise a product that only it uses.
@@ -81,24 +54,21 @@ void autosched::widenSums(func::FuncOp function,
     if (!isNarrowSum(narrow) || !isTarget(narrow))
       return;
     function->getParentOp()->setAttr(kWideSumsAttrName, rewriter.getUnitAttr());
-    bool isStatic = !isDynamicRoot(narrow);
-    auto extend =
-        isStatic ? convert<arith::ExtFOp> : convertDynamic<arith::ExtFOp>;
-    auto round =
-        isStatic ? convert<arith::TruncFOp> : convertDynamic<arith::TruncFOp>;
+    auto convert =
+        isDynamicRoot(narrow) ? convertDynamicElements : convertElements;
     linalg::GenericOp op = generalize(rewriter, narrow);
     op.getRegionOutputArgs()[0].setType(wide);
     widen(rewriter, getAccumulatingOp(op), wide);
 
     rewriter.setInsertionPoint(op);
     OpOperand &init = *op.getDpsInitOperand(0);
-    init.set(extend(rewriter, init.get(), wide));
+    init.set(convert(rewriter, init.get(), wide));
     Value result = op.getResult(0);
     Type element = getElementTypeOrSelf(result);
     auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
     result.setType(init.get().getType());
     rewriter.setInsertionPointAfter(op);
-    Value rounded = round(rewriter, result, element);
+    Value rounded = convert(rewriter, result, element);
     for (OpOperand *use : uses)
       use->set(rounded);
   });

@@ -35,7 +35,7 @@ Result<ReferenceSummary> Measurer::use(const Reference &reference) {
   std::unique_lock turn = takeTurn();
   Stopwatch stopwatch(times.references);
   Result<ReferenceSummary> result =
-      worker.setReference(reference.plan, reference.seed);
+      worker.setReference(reference.plan, reference.seed, reference.precision);
   if (result) {
     current = &reference;
     summary = *result;

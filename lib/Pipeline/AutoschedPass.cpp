@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "autosched/Graph/Passes.h"
 #include "autosched/Pipeline/Passes.h"
 #include "autosched/Pipeline/Stages.h"
 #include "autosched/Search/Options.h"
@@ -26,7 +27,11 @@ struct AutoschedPass : autosched::impl::AutoschedPassBase<AutoschedPass> {
 
   OpPassManager buildStages(std::unique_ptr<Pass> search) const {
     OpPassManager stages(ModuleOp::getOperationName());
-    addFrontEndStages(stages, entry, layout, sizes);
+    addFrontEndStages(stages,
+                      PreparePassOptions{.entry = entry,
+                                         .layout = layout,
+                                         .sizes = llvm::to_vector(sizes),
+                                         .precision = precision});
     stages.addPass(std::move(search));
     addBackEndStages(stages, dump);
     return stages;

@@ -159,6 +159,14 @@ static std::string formatPosition(std::vector<int64_t> shape, uint64_t index) {
 
 double getTolerance(ElementType type) { return getInfo(type).tolerance; }
 
+double getTolerance(ElementType type, std::string_view precision) {
+  // Twenty roundings of each, which a deep network stays well under.
+  double bound = precision == "bf16"                         ? 8e-2
+                 : precision == "f16" || precision == "tf32" ? 1e-2
+                                                             : 0;
+  return isInteger(type) ? 0 : std::max(getTolerance(type), bound);
+}
+
 Comparison compareTensors(const HostTensor &actual, const HostTensor &reference,
                           std::optional<double> tolerance) {
   const TensorSpec &spec = reference.spec;

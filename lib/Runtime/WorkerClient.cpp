@@ -131,14 +131,16 @@ const std::string &WorkerClient::getWhyNoTurns() const {
   return impl->device.whyNoTurns;
 }
 
-Result<ReferenceSummary> WorkerClient::setReference(const LaunchPlan &plan,
-                                                    uint64_t seed) {
-  AUTOSCHED_TRY(loadReference(plan, seed));
+Result<ReferenceSummary>
+WorkerClient::setReference(const LaunchPlan &plan, uint64_t seed,
+                           const std::string &precision) {
+  AUTOSCHED_TRY(loadReference(plan, seed, precision));
   return runReference();
 }
 
-Status WorkerClient::loadReference(const LaunchPlan &plan, uint64_t seed) {
-  impl->reference = {serializePlan(plan), seed};
+Status WorkerClient::loadReference(const LaunchPlan &plan, uint64_t seed,
+                                   const std::string &precision) {
+  impl->reference = {serializePlan(plan), seed, precision};
   Status status = impl->sendReference();
   if (!status)
     impl->reference.reset();

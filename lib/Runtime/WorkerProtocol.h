@@ -42,6 +42,7 @@ struct LoadReferenceRequest {
   using Answer = std::monostate;
   std::string plan;
   uint64_t seed = 0;
+  std::string precision;
 };
 
 struct ReferenceRequest {
@@ -90,7 +91,8 @@ template <>
 inline constexpr auto members<OpenRequest> = std::tuple(&OpenRequest::options);
 template <>
 inline constexpr auto members<LoadReferenceRequest> =
-    std::tuple(&LoadReferenceRequest::plan, &LoadReferenceRequest::seed);
+    std::tuple(&LoadReferenceRequest::plan, &LoadReferenceRequest::seed,
+               &LoadReferenceRequest::precision);
 template <>
 inline constexpr auto members<ReferenceRequest> =
     std::tuple(&ReferenceRequest::turn);

@@ -162,6 +162,8 @@ LogicalResult Setup::findDevice(ModuleOp module) {
                            getNumerics(module).getFlushDenormals());
   if (!getNumerics(module).getWinograd())
     numerics += " winograd=false";
+  if (getNumerics(module).getTf32())
+    numerics += " tf32=true";
   limits = printOrEmpty(
       module->getAttrOfType<DeviceAttr>(kDeviceAttrName).getOverrides());
   if (options.measure == "model") {

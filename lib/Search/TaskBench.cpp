@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "TaskBench.h"
+#include "autosched/Graph/Task.h"
 
 #include <cmath>
 
@@ -42,7 +43,8 @@ bool TaskBench::prepare(Measurer &measurer) {
       return noteProblem("its plain schedule, which the others are checked "
                          "against, does not compile: " +
                          compiled.failure->message);
-    reference = {std::move(compiled.plan), setup.options.seed};
+    reference = {std::move(compiled.plan), setup.options.seed,
+                 getSchedulePrecision(task.function)};
   });
   if (!reference)
     return false;

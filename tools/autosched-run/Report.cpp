@@ -68,6 +68,8 @@ void autosched::printReport(const RunReport &report, llvm::raw_ostream &os) {
   }
   if (std::optional<Verdict> verdict = report.getVerdict()) {
     os << "check " << getName(*verdict);
+    if (!report.precision.empty())
+      os << " (" << report.precision << " against the original)";
     for (auto [index, comparison] : llvm::enumerate(*report.comparisons))
       os << "; result " << index << ": " << comparison.message;
   } else {
@@ -107,11 +109,28 @@ static void writeCounters(const runtime::KernelCounters &kernel,
     json.attribute(name, value);
 }
 
+static void writeErrors(const RunReport &report, llvm::json::OStream &json) {
+  if (!report.precision.empty())
+    json.attribute("precision", toUtf8(report.precision));
+  json.attributeArray("results", [&] {
+    for (const runtime::Comparison &comparison : *report.comparisons)
+      json.object([&] {
+        json.attribute("largest_error",
+                       std::isfinite(comparison.maxError)
+                           ? llvm::json::Value(comparison.maxError)
+                           : nullptr);
+        json.attribute("tolerance", comparison.tolerance);
+      });
+  });
+}
+
 static void writeFunction(const RunReport &report, llvm::json::OStream &json) {
   json.attribute("name", toUtf8(report.function));
   json.attribute("error", report.hasError);
-  if (std::optional<Verdict> verdict = report.getVerdict())
+  if (std::optional<Verdict> verdict = report.getVerdict()) {
     json.attribute("check", getName(*verdict));
+    writeErrors(report, json);
+  }
   if (report.timing)
     writeTiming(*report.timing, json);
   if (!report.kernels.empty())

@@ -6,6 +6,7 @@
 
 #include "Runner.h"
 #include "TestCase.h"
+#include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Plan/Convention.h"
 #include "autosched/Plan/Extraction.h"
 #include "autosched/Reference/CpuFunction.h"
@@ -140,10 +141,13 @@ LogicalResult Runner::run(func::FuncOp entry, RunReport &report) {
       return failure();
 
   if (options.original) {
+    report.precision = getPrecisionName(entry);
     report.comparisons.emplace();
     for (auto [result, expected] : llvm::zip_equal(*results, test->expected))
-      report.comparisons->push_back(
-          runtime::compareTensors(result, expected, options.tolerance));
+      report.comparisons->push_back(runtime::compareTensors(
+          result, expected,
+          options.tolerance.value_or(runtime::getTolerance(
+              expected.spec.elementType, report.precision))));
   }
   // The time of a wrong result means nothing.
   if (!options.timing || report.getVerdict() == Verdict::Mismatch)

@@ -37,6 +37,8 @@ struct RunReport {
   std::string function;
   /// One for each result, if the function was checked.
   std::optional<std::vector<runtime::Comparison>> comparisons;
+  /// The narrower type that the module computes in, if it records one.
+  std::string precision;
   std::optional<runtime::Timing> timing;
   std::vector<runtime::KernelCounters> kernels;
   /// Set if the function could not be run; the reason is already printed.

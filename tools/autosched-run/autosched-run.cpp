@@ -62,9 +62,9 @@ struct Flags {
   cl::opt<std::string> check{
       "check", cl::value_desc("original.mlir"), cl::cat(running),
       cl::desc("Compare with the original module, run on the CPU")};
-  cl::opt<double> tolerance{
-      "tolerance", cl::cat(running),
-      cl::desc("Relative error that --check allows (default: by type)")};
+  cl::opt<double> tolerance{"tolerance", cl::cat(running),
+                            cl::desc("Relative error that --check allows "
+                                     "(default: by type and precision)")};
   cl::opt<bool> benchmark{
       "benchmark", cl::cat(running),
       cl::desc("Print the mean, standard deviation and median time of a call")};
@@ -88,7 +88,8 @@ struct Flags {
   cl::opt<std::string> json{
       "json", cl::value_desc("file"), cl::cat(running),
       cl::desc("Also write {version, device, chip, on, runtime, functions: "
-               "[{name, error, check, source, mean_us, stddev_us, median_us, "
+               "[{name, error, check, precision, results, source, mean_us, "
+               "stddev_us, median_us, "
                "min_us, calls_per_graph, samples, warmup_samples, "
                "parameter_copies, flush_bytes, used_graph, kernels}]}")};
 

@@ -60,6 +60,7 @@ Result<std::monostate> Worker::answer(const LoadReferenceRequest &request) {
   AUTOSCHED_TRY(executor->load(*plan));
   inputs = makeRandomInputs(plan->arguments, request.seed);
   expected.clear();
+  precision = request.precision;
   return std::monostate();
 }
 
@@ -94,7 +95,9 @@ Status Worker::check() {
   AUTOSCHED_TRY(executor->run());
   for (size_t i = 0; i < expected.size(); ++i) {
     AUTOSCHED_TRY(executor->readResult(i, actual));
-    Comparison comparison = compareTensors(actual, expected[i]);
+    Comparison comparison =
+        compareTensors(actual, expected[i],
+                       getTolerance(expected[i].spec.elementType, precision));
     if (comparison.verdict == Verdict::Mismatch)
       return Failure{concat("result ", i, ": ", comparison.message),
                      FailureKind::WrongResult};

@@ -41,6 +41,7 @@ private:
   std::unique_ptr<Executor> executor;
   GpuLock lock;
   std::vector<HostTensor> inputs, expected;
+  std::string precision;
   /// Kept, to spare the page faults of a fresh buffer for every candidate.
   HostTensor actual;
 };

@@ -42,6 +42,7 @@ struct DeviceOptions {
   bool reorder = true;
   bool flushDenormals = true;
   bool winograd = true;
+  bool tf32 = false;
 
   /// Reads a pass, or the struct of its options.
   template <typename Source>
@@ -67,7 +68,8 @@ struct DeviceOptions {
             source.fma,
             source.reorder,
             source.flushDenormals,
-            source.winograd};
+            source.winograd,
+            source.tf32};
   }
 
   /// Sets `autosched.device` and `autosched.numerics` on `module`, or reports
@@ -76,7 +78,8 @@ struct DeviceOptions {
   /// The device is the first given of `device`, the module's and `attached`.
   /// If `attached` has that chip, what it plausibly reports replaces the
   /// table's values; overrides win over both. The module's own overrides stay
-  /// unless its device changes. A numerics switch that is off stays off.
+  /// unless its device changes. A numerics switch that is not at its default
+  /// stays so.
   mlir::LogicalResult applyTo(mlir::ModuleOp module,
                               const AttachedGpu *attached = nullptr) const;
 };

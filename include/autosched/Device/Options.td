@@ -47,6 +47,8 @@ defvar Autosched_DeviceOptions = [
          "Allow Winograd's algorithm for 3x3 convolutions">,
   Option<"flushDenormals", "flush-denormals", "bool", "true",
          "Allow flushing f32 denormals where they halve the rate (gfx803)">,
+  Option<"tf32", "tf32", "bool", "false",
+         "Allow matrix instructions that cut f32 factors to TF32 or xf32">,
 ];
 
 #endif // AUTOSCHED_DEVICE_OPTIONS_TD

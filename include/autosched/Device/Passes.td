@@ -22,7 +22,7 @@ def SetDevicePass : Pass<"autosched-set-device", "::mlir::ModuleOp"> {
     ```
 
     Overrides that the module already has stay unless its device changes, and
-    a numerics switch that is off stays off.
+    a numerics switch that is not at its default stays so.
 
     Fails if neither the options nor the module name a device, if the name is
     unknown, or if an override is out of range.

@@ -17,6 +17,8 @@ defvar Autosched_PrepareOptions = [
   ListOption<"sizes", "sizes", "int64_t",
              "The sizes to tune dynamic extents for: one for each in a "
              "function's arguments, or one for all">,
+  Option<"precision", "precision", "std::string", [{"f32"}],
+         "The type that f32 tensors are stored in: f32, f16 or bf16">,
 ];
 
 #endif // AUTOSCHED_GRAPH_OPTIONS_TD

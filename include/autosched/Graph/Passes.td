@@ -28,6 +28,8 @@ def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
     5. Fuses elementwise ops, also through reshapes and transposes, and folds
        batch norms into weights. Work on parameters alone is kept apart from
        the work of each call.
+    6. With `precision`, stores large f32 tensors in 16 bits, and records the
+       type on the module as `autosched.precision`. Bodies still compute in f32.
 
     Contractions, convolutions and reductions keep their op and its name unless
     an operand changes its layout. Ops of other dialects pass through.

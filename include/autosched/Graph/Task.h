@@ -36,6 +36,10 @@ mlir::linalg::GenericOp getEpilogue(mlir::func::FuncOp task);
 /// the place where it is read.
 bool isLazyProducer(mlir::Operation *op);
 
+/// Returns the name of a float type that some schedules of `task` round to and
+/// others do not, or nothing. Their results then differ by its precision.
+std::string getSchedulePrecision(mlir::func::FuncOp task);
+
 /// Checks that `task` has the form of a task. If not, emits an error at the op
 /// that breaks it.
 mlir::LogicalResult verifyTask(mlir::func::FuncOp task);

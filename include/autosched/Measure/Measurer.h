@@ -19,6 +19,8 @@ struct Reference {
   runtime::LaunchPlan plan;
   /// Of the random inputs.
   uint64_t seed = 0;
+  /// The type that candidates may round to where the reference does not.
+  std::string precision;
 };
 
 /// Seconds spent in each part of measuring.

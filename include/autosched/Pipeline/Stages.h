@@ -15,11 +15,17 @@ class OpPassManager;
 
 namespace autosched {
 
+struct PreparePassOptions;
+
 /// Adds `prepare` and `partition`, which turn linalg into tasks. If `entry` is
 /// given, only that function and what it calls are kept.
 void addFrontEndStages(mlir::OpPassManager &passes, llvm::StringRef entry = "",
                        llvm::StringRef layout = "auto",
                        llvm::ArrayRef<int64_t> sizes = {});
+
+/// The same, with every option of `prepare`.
+void addFrontEndStages(mlir::OpPassManager &passes,
+                       const PreparePassOptions &options);
 
 /// Adds `apply`, `plan`, `verify` and `lower`, which turn tasks and their
 /// schedules into code objects. Those are also written to `dumpFolder`, if it

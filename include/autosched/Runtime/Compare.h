@@ -32,6 +32,11 @@ struct Comparison {
 /// The default bound on the error of an element; 0 for integers.
 double getTolerance(ElementType type);
 
+/// The bound for a result of `type` whose inputs were rounded to the float type
+/// named `precision` on the way: f16, bf16 or tf32. Any other name, or none,
+/// gives the default.
+double getTolerance(ElementType type, std::string_view precision);
+
 /// An element's error is |actual - reference| / (|reference| + scale), where
 /// scale is the median of the reference's distinct, finite, non-zero
 /// magnitudes. NaN and infinity must match in place, and integers exactly.

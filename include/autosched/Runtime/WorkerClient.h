@@ -55,10 +55,13 @@ public:
   const std::string &getWhyNoTurns() const;
 
   /// Runs `plan` once on random inputs, and keeps them and its results in place
-  /// of the last reference.
-  Result<ReferenceSummary> setReference(const LaunchPlan &plan, uint64_t seed);
+  /// of the last reference. Candidates may round to `precision` where it does
+  /// not.
+  Result<ReferenceSummary> setReference(const LaunchPlan &plan, uint64_t seed,
+                                        const std::string &precision = {});
   /// Its two halves, of which only the second needs a turn.
-  Status loadReference(const LaunchPlan &plan, uint64_t seed);
+  Status loadReference(const LaunchPlan &plan, uint64_t seed,
+                       const std::string &precision = {});
   Result<ReferenceSummary> runReference();
   /// Whether a worker is running that has the reference's results.
   bool holdsReference() const;

@@ -62,3 +62,12 @@ NumericsAttr autosched::getNumerics(Operation *op) {
   return NumericsAttr::get(op->getContext(), /*fma=*/true, /*reorder=*/true,
                            /*flush_denormals=*/true, /*winograd=*/true);
 }
+
+std::string autosched::getPrecisionName(Operation *op) {
+  std::string name;
+  for (Operation *scope = op; scope && name.empty();
+       scope = scope->getParentOp())
+    if (auto type = scope->getAttrOfType<TypeAttr>(kPrecisionAttrName))
+      llvm::raw_string_ostream(name) << type.getValue();
+  return name;
+}

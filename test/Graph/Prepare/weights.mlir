@@ -88,9 +88,9 @@ func.func @rounding(%x: tensor<2x8xf32>, %w: tensor<8x3xf32> {autosched.paramete
   return %4 : tensor<2x3xf32>
 }
 
+// Narrow weights keep the reduction contiguous.
 // CHECK-LABEL: func @zero_points
-// CHECK-NEXT:    call @transpose_1x1x4x3_i8(%arg1)
-// CHECK-NEXT:    call @conv2d_2x2x4_3_k1s1_i8(%arg0,
+// CHECK-NEXT:    call @conv2d_2x2x4_3_k1s1_i8(%arg0, %arg1)
 func.func @zero_points(%x: tensor<1x2x2x4xi8>, %w: tensor<3x1x1x4xi8> {autosched.parameter}) -> tensor<1x2x2x3xi32> {
   %zero_point = arith.constant -3 : i32
   %zeros = arith.constant dense<0> : tensor<1x2x2x3xi32>

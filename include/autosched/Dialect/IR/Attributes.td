@@ -39,13 +39,22 @@ def Autosched_NumericsAttr : Autosched_Attr<"Numerics", "numerics"> {
       their rate (gfx803).
     - `winograd`: compute 3x3 convolutions by Winograd's algorithm, if `reorder`
       is allowed too.
+    - `tf32`: multiply f32 factors with 10 bits of mantissa, where the chip has
+      matrix instructions for that (TF32, xf32).
 
-    A module without the attribute allows them all.
+    A module without the attribute allows all but `tf32`.
   }];
   let parameters = (ins DefaultValuedParameter<"bool", "true">:$fma,
                         DefaultValuedParameter<"bool", "true">:$reorder,
                         DefaultValuedParameter<"bool", "true">:$flush_denormals,
-                        DefaultValuedParameter<"bool", "true">:$winograd);
+                        DefaultValuedParameter<"bool", "true">:$winograd,
+                        DefaultValuedParameter<"bool", "false">:$tf32);
+  let builders = [
+    AttrBuilder<(ins "bool":$fma, "bool":$reorder, "bool":$flush_denormals,
+                     "bool":$winograd), [{
+      return $_get($_ctxt, fma, reorder, flush_denormals, winograd, false);
+    }]>
+  ];
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

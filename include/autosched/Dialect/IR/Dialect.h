@@ -19,6 +19,7 @@ namespace autosched {
 
 inline constexpr llvm::StringLiteral kDeviceAttrName = "autosched.device";
 inline constexpr llvm::StringLiteral kNumericsAttrName = "autosched.numerics";
+inline constexpr llvm::StringLiteral kPrecisionAttrName = "autosched.precision";
 inline constexpr llvm::StringLiteral kParameterAttrName = "autosched.parameter";
 inline constexpr llvm::StringLiteral kTaskAttrName = "autosched.task";
 inline constexpr llvm::StringLiteral kRootAttrName = "autosched.root";
@@ -32,6 +33,10 @@ inline constexpr llvm::StringLiteral kMinWorkgroupsAttrName =
 /// Returns the numerics of `op` or of the nearest op around it that has any,
 /// else the defaults.
 NumericsAttr getNumerics(mlir::Operation *op);
+
+/// Returns the name of the precision that the module around `op` records, such
+/// as `f16`, or nothing.
+std::string getPrecisionName(mlir::Operation *op);
 
 } // namespace autosched
 

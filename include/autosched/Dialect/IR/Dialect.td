@@ -21,6 +21,7 @@ def Autosched_Dialect : Dialect {
     |---|---|---|
     | `autosched.device` | module | the device to compile for |
     | `autosched.numerics` | module | the floating-point liberties allowed |
+    | `autosched.precision` | module | the narrower type that its f32 values may pass through |
     | `autosched.parameter` | function argument | it does not change between calls |
     | `autosched.task` | function | it is a task: the unit that is tuned |
     | `autosched.root` | linalg op | it is the op of its task that is scheduled |

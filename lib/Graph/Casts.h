@@ -1,0 +1,28 @@
+//===- Casts.h - Converts tensors between float types ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_GRAPH_CASTS_H
+#define AUTOSCHED_LIB_GRAPH_CASTS_H
+
+#include "mlir/IR/Builders.h"
+
+namespace autosched {
+
+/// Returns `value` rounded to the nearest of `type`.
+mlir::FloatAttr roundTo(mlir::FloatAttr value, mlir::Type type);
+
+/// Returns `tensor`, of static shape, with its floats converted to `element`.
+mlir::Value convertElements(mlir::OpBuilder &builder, mlir::Value tensor,
+                            mlir::Type element);
+
+/// The same for an operand or the result of a dynamic root. A fill stays a
+/// fill, which the root's task reads through.
+mlir::Value convertDynamicElements(mlir::OpBuilder &builder, mlir::Value tensor,
+                                   mlir::Type element);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_GRAPH_CASTS_H
