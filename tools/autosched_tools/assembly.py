@@ -1,5 +1,6 @@
 """Reads the AMDGPU assembly that LLVM prints: resources, loops, instruction mix."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ MULTIPLY_ADD = re.compile(
     r"v_(dual_|pk_)?(ma[cd]|fmac?|(mad|fma)(ak|mk|_legacy|_mix(lo|hi)?))_b?f\d\d"
     r"|v_(dual_)?dot\d|v_s?(mfma|wmma)"
 )
+MATRIX_SHAPE = re.compile(r"v_(?:mfma|wmma)_\w+?_(\d+)x(\d+)x(\d+)(?:_(\d+)b_)?")
 GLOBAL_LOAD = re.compile(r"(?:global|flat|buffer)_load_(\w+)")
 LDS_READ = re.compile(r"ds_(?:read|load)(2|_2addr)?\w*?_[biu](\d+)")
 NAMED_WIDTHS = {"byte": 8, "short": 16, "dword": 32}
@@ -26,6 +28,9 @@ class InstructionMix:
     multiply_add_share: float
     global_loads: dict[str, int]
     lds_reads: dict[str, int]
+    matrix_instructions: int = 0
+    # Of those instructions, for a whole wave.
+    matrix_multiply_adds: int = 0
 
 
 @dataclass(frozen=True)
@@ -75,12 +80,15 @@ def count_widths(widths: Iterable[str | None]) -> dict[str, int]:
 def count_mix(blocks: Iterable[Block]) -> InstructionMix:
     opcodes = [opcode for block in blocks for opcode in block.opcodes]
     multiply_adds = sum(1 for opcode in opcodes if MULTIPLY_ADD.match(opcode))
+    shapes = [shape for shape in map(MATRIX_SHAPE.match, opcodes) if shape]
     return InstructionMix(
         instructions=len(opcodes),
         multiply_adds=multiply_adds,
         multiply_add_share=multiply_adds / max(len(opcodes), 1),
         global_loads=count_widths(map(global_load_width, opcodes)),
         lds_reads=count_widths(map(lds_read_width, opcodes)),
+        matrix_instructions=len(shapes),
+        matrix_multiply_adds=sum(math.prod(map(int, s.groups("1"))) for s in shapes),
     )
 
 

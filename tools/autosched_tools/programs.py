@@ -28,7 +28,9 @@ class Function:
     body: str
 
 
-def read_functions(workload: Path, pattern: str) -> list[Function]:
+def read_functions(
+    workload: Path, pattern: str, *, may_be_empty: bool = False
+) -> list[Function]:
     """Returns the public functions whose names match, in order."""
     try:
         wanted = re.compile(pattern)
@@ -50,7 +52,7 @@ def read_functions(workload: Path, pattern: str) -> list[Function]:
             for shape, element_type, attributes in tensors
         ]
         functions.append(Function(parts[1], arguments, parts[3]))
-    if not functions:
+    if not functions and not may_be_empty:
         raise ToolError(f"no public function of {workload} matches '{pattern}'")
     return functions
 
@@ -110,6 +112,14 @@ class Programs:
         self._call("autosched-opt", arguments, quiet=quiet)
         result: Json = json.loads(report.read_text())
         return result
+
+    def extract(self, workload: Path, function: Function) -> Path:
+        """Writes a module with one function and what it calls."""
+        module = self.scratch / f"{function.name}.mlir"
+        passes = [f"--symbol-privatize=exclude={function.name}", "--symbol-dce"]
+        arguments = [str(workload.absolute()), *passes, "-o", str(module)]
+        self._call("autosched-opt", arguments, quiet=True)
+        return module
 
     def run(self, arguments: Sequence[str]) -> Json:
         """Runs the lowered module, and returns what `--json` writes."""
