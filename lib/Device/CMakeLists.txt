@@ -1,5 +1,6 @@
 autosched_library(AutoschedDevice
   Lookup.cpp
+  Matrix.cpp
   Occupancy.cpp
   Options.cpp
   Passes.cpp

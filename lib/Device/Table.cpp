@@ -95,6 +95,7 @@ static constexpr Device kGfx908 = derive(kGfx906, "gfx908", [](Device &d) {
   d.family = Family::CDNA;
   d.maxAgprs = 256;
   d.matrixInstructions = kCdna1Matrix;
+  d.matrixF16FlopsPerClock = 1024;
 });
 
 static constexpr Device kGfx90a = derive(kGfx908, "gfx90a", [](Device &d) {
@@ -111,6 +112,9 @@ static constexpr Device kGfx942 = derive(kGfx90a, "gfx942", [](Device &d) {
   d.l1Bytes = 32 * kKiB;
   d.instructionCacheBytes = 64 * kKiB;
   d.matrixInstructions = kCdna3Matrix;
+  d.matrixF16FlopsPerClock = 2048;
+  d.asyncCopyBytes = 4;
+  d.dies = 8;
 });
 
 static constexpr Device kGfx950 = derive(kGfx942, "gfx950", [](Device &d) {
@@ -118,6 +122,8 @@ static constexpr Device kGfx950 = derive(kGfx942, "gfx950", [](Device &d) {
   d.ldsGranuleBytes = 1280;
   d.ldsBanks = 64;
   d.matrixInstructions = kCdna4Matrix;
+  d.matrixF16FlopsPerClock = 4096;
+  d.asyncCopyBytes = 16;
 });
 
 static constexpr Device kGfx1030 = derive(kGfx900, "gfx1030", [](Device &d) {
@@ -141,12 +147,14 @@ static constexpr Device kGfx1100 = derive(kGfx1030, "gfx1100", [](Device &d) {
   d.registersPerSimd = 1536;
   d.registerGranule = 24;
   d.matrixInstructions = kRdna3Matrix;
+  d.matrixF16FlopsPerClock = 512;
 });
 
 static constexpr Device kGfx1151 = derive(kGfx1100, "gfx1151", [](Device &) {});
 
 static constexpr Device kGfx1201 = derive(kGfx1100, "gfx1201", [](Device &d) {
   d.matrixInstructions = kRdna4Matrix;
+  d.matrixF16FlopsPerClock = 1024;
 });
 
 static constexpr Device kSm80 = derive({}, "sm_80", [](Device &d) {
@@ -163,8 +171,7 @@ static constexpr Device kSm80 = derive({}, "sm_80", [](Device &d) {
   d.registerGranule = 8;
   d.maxVgprs = 255;
   d.maxSgprs = 0;
-  // Static shared memory is limited to 48 KiB per block on every chip. More
-  // must be dynamic, and asked for at launch.
+  // Before Hopper, more than 48 KiB per block must be dynamic.
   d.ldsBytes = 48 * kKiB;
   d.ldsBytesPerUnit = 164 * kKiB;
   d.ldsGranuleBytes = 128;
@@ -172,6 +179,8 @@ static constexpr Device kSm80 = derive({}, "sm_80", [](Device &d) {
   d.maxThreadsPerAxis[2] = 64;
   d.maxGridThreadsPerAxis = INT64_MAX;
   d.matrixInstructions = {kMmaSync, std::size(kMmaSync) - 1};
+  d.matrixF16FlopsPerClock = 2048;
+  d.asyncCopyBytes = 16;
 });
 
 static constexpr Device kSm86 = derive(kSm80, "sm_86", [](Device &d) {
@@ -181,6 +190,7 @@ static constexpr Device kSm86 = derive(kSm80, "sm_86", [](Device &d) {
   d.maxWavesPerSimd = 12;
   d.maxWorkgroupsPerUnit = 16;
   d.ldsBytesPerUnit = 100 * kKiB;
+  d.matrixF16FlopsPerClock = 512;
 });
 
 static constexpr Device kSm87 = derive(kSm86, "sm_87", [](Device &d) {
@@ -200,7 +210,10 @@ static constexpr Device kSm90 = derive(kSm80, "sm_90", [](Device &d) {
   d.f32FlopsPerClock = d.packedF32FlopsPerClock = 256;
   d.f64FlopsPerClock = 128;
   d.l1Bytes = 256 * kKiB;
+  d.ldsBytes = 227 * kKiB;
   d.ldsBytesPerUnit = 228 * kKiB;
+  // What mma.sync reaches; the nominal 4096 need Hopper's own instructions.
+  d.matrixF16FlopsPerClock = 2560;
   d.matrixInstructions = kMmaSync;
 });
 

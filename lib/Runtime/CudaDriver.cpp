@@ -21,6 +21,7 @@ enum DeviceAttribute {
   L2CacheSize = 38,
   ComputeCapabilityMajor = 75,
   ComputeCapabilityMinor = 76,
+  MaxSharedMemoryPerBlockOptin = 97,
 };
 constexpr int jitErrorLogBuffer = 5;
 constexpr int jitErrorLogBufferSizeBytes = 6;
@@ -209,7 +210,10 @@ Status CudaDriver::queryDevice(int ordinal) {
       .computeUnits = get(MultiprocessorCount),
       .waveSize = get(WarpSize),
       .maxThreadsPerWorkgroup = get(MaxThreadsPerBlock),
-      .ldsBytesPerWorkgroup = get(MaxSharedMemoryPerBlock),
+      // From Hopper on, a kernel can declare all that it could opt in to.
+      .ldsBytesPerWorkgroup =
+          get(get(ComputeCapabilityMajor) >= 9 ? MaxSharedMemoryPerBlockOptin
+                                               : MaxSharedMemoryPerBlock),
       .clockKHz = get(ClockRate),
       .memoryBytes = int64_t(memoryBytes),
       .l2CacheBytes = get(L2CacheSize),

@@ -11,6 +11,7 @@ autosched_library(AutoschedSearch
   KnobFamily.cpp
   Lanes.cpp
   LearnedModel.cpp
+  MatrixRemarks.cpp
   ModelSearch.cpp
   Neighbours.cpp
   Rejections.cpp

@@ -22,6 +22,7 @@
 
 #include "DeviceSearch.h"
 #include "Interruption.h"
+#include "MatrixRemarks.h"
 #include "ModelSearch.h"
 #include "Report.h"
 #include "Sequences.h"
@@ -200,6 +201,7 @@ static LogicalResult search(ModuleOp module, Setup &setup) {
   if (failed(reason))
     return failure();
   warnAboutUntuned(module, *tasks, setup);
+  explainMissingMatrixInstructions(*tasks, setup.device);
 
   SearchResult result{*tasks, setup, *reason};
   printTable(result, llvm::errs());

@@ -2,6 +2,8 @@ autosched_library(AutoschedSpace
   ContractionProfile.cpp
   ContractionSketch.cpp
   FlatSketch.cpp
+  MatrixProfile.cpp
+  MatrixSketch.cpp
   PlainSketch.cpp
   Profiling.cpp
   RowsSketch.cpp

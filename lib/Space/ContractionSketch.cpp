@@ -118,7 +118,7 @@ bool ContractionSketch::allows(ArrayRef<int64_t> prefix) const {
             Split(view.reduction, point.ways, point.getStep()).parts ==
                 point.ways);
   case Transpose:
-    if (!runsAlongK(lhs, m))
+    if (!view.inputs[lhs].runsAlong(k, m))
       return point.transpose;
     return !point.transpose || point.rows % 2 == 0;
   case Buffers:
@@ -135,14 +135,6 @@ bool ContractionSketch::allows(ArrayRef<int64_t> prefix) const {
   }
 }
 
-bool ContractionSketch::runsAlongK(unsigned operand, unsigned loop) const {
-  auto getRank = [&](unsigned along) {
-    const Stride &stride = view.inputs[operand].strides[along];
-    return std::tuple(stride.elements == 0, stride.elements, -stride.vector);
-  };
-  return getRank(k) < getRank(loop);
-}
-
 std::array<ContractionSketch::Copy, 2>
 ContractionSketch::getCopies(const Point &point) const {
   // Tiles have a dimension of 1 for the batch, and another for the split.
@@ -150,7 +142,7 @@ ContractionSketch::getCopies(const Point &point) const {
   auto describe = [&](unsigned operand, unsigned loop, int64_t size,
                       bool isKMajor) {
     const InputView &input = view.inputs[operand];
-    bool isLeft = loop == m, isAlongK = runsAlongK(operand, loop);
+    bool isLeft = loop == m, isAlongK = input.runsAlong(k, loop);
     Copy copy{input, {.operand = operand}, loop, size, isAlongK, isKMajor};
     Promotion &promotion = copy.promotion;
     int64_t length = isAlongK ? point.getStep() : size;
@@ -187,16 +179,6 @@ ThreadBinding ContractionSketch::getBinding(const Point &point) const {
           {pairs, 1}};
 }
 
-ThreadBinding ContractionSketch::getFoldBinding(const Point &point) const {
-  int64_t threads = point.getThreads(), tileN = point.getTileN();
-  int64_t vector = std::gcd(tileN, getVectorLimit(device, view.widestBytes));
-  int64_t threadsN = std::gcd(tileN / vector, threads);
-  int64_t threadsM = std::min(threads / threadsN, point.getTileM());
-  while (point.getTileM() % threadsM != 0)
-    --threadsM;
-  return {{threadsM, threadsN}, {1, tileN / vector / threadsN}};
-}
-
 void ContractionSketch::buildSteps(SequenceBuilder &steps,
                                    ArrayRef<int64_t> decisions) const {
   buildProduct(steps, steps.matchRoot(), decisions);
@@ -224,7 +206,10 @@ void ContractionSketch::buildProduct(SequenceBuilder &steps, Value op,
     binding.threads.insert(binding.threads.begin(), 1 + m + !!combine, 1);
     binding.threads.front() = point.slices;
     steps.bindThreads(op, binding);
-    steps.bindThreads(fold, getFoldBinding(point));
+    steps.bindThreads(fold,
+                      spreadOverRows(point.getTileM(), point.getTileN(),
+                                     point.getThreads(),
+                                     getVectorLimit(device, view.widestBytes)));
   } else {
     steps.bindThreads(op, binding);
   }

@@ -74,11 +74,8 @@ private:
   void buildSteps(SequenceBuilder &steps,
                   llvm::ArrayRef<int64_t> decisions) const override;
 
-  bool runsAlongK(unsigned operand, unsigned loop) const;
   std::array<Copy, 2> getCopies(const Point &point) const;
   ThreadBinding getBinding(const Point &point) const;
-  /// How the threads of all slices share the tile when they fold it.
-  ThreadBinding getFoldBinding(const Point &point) const;
   int64_t countWorkgroups(const Point &point) const;
   int64_t countSteps(const Point &point) const;
 

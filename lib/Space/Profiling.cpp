@@ -44,6 +44,16 @@ void autosched::addEpilogue(const TaskView &view, double elements,
                       getSectorWaste(run * view.storedBytes);
 }
 
+ThreadBinding autosched::spreadOverRows(int64_t rows, int64_t columns,
+                                        int64_t threads, int64_t vector) {
+  int64_t vectors = columns / std::gcd(columns, vector);
+  int64_t threadsN = std::gcd(vectors, threads);
+  int64_t threadsM = std::min(threads / threadsN, rows);
+  while (rows % threadsM != 0)
+    --threadsM;
+  return {{threadsM, threadsN}, {1, vectors / threadsN}};
+}
+
 Split::Split(int64_t extent, int64_t ways, int64_t granule)
     : length(divideCeilSigned(divideCeilSigned(extent, ways), granule) *
              granule),

@@ -9,6 +9,7 @@
 
 #include "TaskView.h"
 #include "autosched/Cost/KernelProfile.h"
+#include "autosched/Transforms/Schedule.h"
 
 namespace autosched {
 
@@ -45,6 +46,11 @@ inline double getEdgeWaste(const TaskView &view, const KernelProfile &kernel,
 /// `vector` at a time and lie in runs of `run` across threads.
 void addEpilogue(const TaskView &view, double elements, int64_t vector,
                  int64_t run, ThreadWork &work);
+
+/// How at most `threads` share a tile so that they store whole rows of it, up
+/// to `vector` elements at a time.
+ThreadBinding spreadOverRows(int64_t rows, int64_t columns, int64_t threads,
+                             int64_t vector);
 
 /// How `split_reduction` cuts a reduction.
 struct Split {

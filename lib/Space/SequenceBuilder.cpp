@@ -57,6 +57,11 @@ SmallVector<Value> SequenceBuilder::winograd(Value op, int64_t tile) {
       ->getResults();
 }
 
+SequenceBuilder::Handles SequenceBuilder::expandZeroPoints(Value op) {
+  auto expanded = ExpandZeroPointsOp::create(builder, handle, handle, op);
+  return {expanded.getProduct(), expanded.getSums()};
+}
+
 SequenceBuilder::Handles SequenceBuilder::splitReduction(Value op, int64_t ways,
                                                          int64_t granule) {
   auto split = SplitReductionOp::create(builder, handle, handle, op, kNoParam,
@@ -68,6 +73,11 @@ SequenceBuilder::Handles SequenceBuilder::splitReduction(Value op, int64_t ways,
 Value SequenceBuilder::tileToWorkgroups(Value op, ArrayRef<int64_t> tile) {
   return TileToWorkgroupsOp::create(builder, handle, op, ValueRange(),
                                     builder.getDenseI64ArrayAttr(tile));
+}
+
+void SequenceBuilder::orderWorkgroups(Value op, int64_t group, int64_t dies) {
+  OrderWorkgroupsOp::create(builder, op, kNoParam, getLiteral(group, 1),
+                            kNoParam, getLiteral(dies, 1));
 }
 
 SequenceBuilder::Handles
@@ -106,6 +116,21 @@ void SequenceBuilder::promoteToLds(Value op, const Promotion &promotion) {
       getLiteral(promotion.run));
 }
 
+void SequenceBuilder::transposeInRegisters(Value op, int64_t operand,
+                                           int64_t rows) {
+  TransposeInRegistersOp::create(builder, op, getLiteral(operand), kNoParam,
+                                 getLiteral(rows));
+}
+
+void SequenceBuilder::swizzleLds(Value op, int64_t operand, int64_t rows) {
+  SwizzleLdsOp::create(builder, op, getLiteral(operand), kNoParam,
+                       getLiteral(rows));
+}
+
+void SequenceBuilder::useBufferLoads(Value op) {
+  UseBufferLoadsOp::create(builder, op);
+}
+
 void SequenceBuilder::bindThreads(Value op, const ThreadBinding &binding) {
   BindThreadsOp::create(builder, op, ValueRange(),
                         builder.getDenseI64ArrayAttr(binding.threads),
@@ -113,13 +138,24 @@ void SequenceBuilder::bindThreads(Value op, const ThreadBinding &binding) {
                         ValueRange(), getFactors(binding.cluster));
 }
 
+void SequenceBuilder::bindMatrix(Value op, const MatrixBinding &binding) {
+  BindMatrixOp::create(builder, op, ValueRange(),
+                       builder.getDenseI64ArrayAttr(binding.instruction),
+                       ValueRange(),
+                       builder.getDenseI64ArrayAttr(binding.waves));
+}
+
 void SequenceBuilder::keepResident(Value op, int64_t workgroups) {
   KeepResidentOp::create(builder, op, kNoParam, getLiteral(workgroups));
 }
 
-void SequenceBuilder::pipeline(Value loop, int64_t buffers) {
-  PipelineOp::create(builder, loop, kNoParam, getLiteral(2), kNoParam,
+void SequenceBuilder::pipeline(Value loop, int64_t buffers, int64_t stages) {
+  PipelineOp::create(builder, loop, kNoParam, getLiteral(stages), kNoParam,
                      getLiteral(buffers, 2));
+}
+
+void SequenceBuilder::pipelineAsync(Value loop, int64_t stages) {
+  PipelineAsyncOp::create(builder, loop, kNoParam, getLiteral(stages));
 }
 
 void SequenceBuilder::unroll(Value loop, int64_t factor) {

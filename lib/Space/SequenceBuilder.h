@@ -26,16 +26,23 @@ public:
   mlir::Value viewAsFlat(mlir::Value op);
   llvm::SmallVector<mlir::Value> splitHandle(mlir::Value ops, size_t count);
   llvm::SmallVector<mlir::Value> winograd(mlir::Value op, int64_t tile);
+  Handles expandZeroPoints(mlir::Value op);
   Handles splitReduction(mlir::Value op, int64_t ways, int64_t granule);
   mlir::Value tileToWorkgroups(mlir::Value op, llvm::ArrayRef<int64_t> tile);
+  void orderWorkgroups(mlir::Value op, int64_t group, int64_t dies);
   Handles tileRowsToWorkgroups(mlir::Value op, llvm::ArrayRef<int64_t> tile);
   void fuseEpilogue(mlir::Value op);
   Handles tileReduction(mlir::Value op, int64_t size);
   Handles sliceReduction(mlir::Value op, const Slicing &slicing);
   void promoteToLds(mlir::Value op, const Promotion &promotion);
+  void transposeInRegisters(mlir::Value op, int64_t operand, int64_t rows);
+  void swizzleLds(mlir::Value op, int64_t operand, int64_t rows);
+  void useBufferLoads(mlir::Value op);
   void bindThreads(mlir::Value op, const ThreadBinding &binding);
+  void bindMatrix(mlir::Value op, const MatrixBinding &binding);
   void keepResident(mlir::Value op, int64_t workgroups);
-  void pipeline(mlir::Value loop, int64_t buffers);
+  void pipeline(mlir::Value loop, int64_t buffers, int64_t stages = 2);
+  void pipelineAsync(mlir::Value loop, int64_t stages);
   void unroll(mlir::Value loop, int64_t factor);
   mlir::Value mapToThreads(mlir::Value op, int64_t threads);
 

@@ -76,8 +76,9 @@ transform::NamedSequenceOp Sketch::build(OpBuilder &builder, Location loc,
 SmallVector<std::unique_ptr<Sketch>>
 autosched::deriveSketches(func::FuncOp task, const Device &device) {
   SmallVector<std::unique_ptr<Sketch>> sketches;
-  for (auto derive : {derivePlainSketch, deriveFlatSketch, deriveRowsSketch,
-                      deriveTransposeSketch, deriveContractionSketch})
+  for (auto derive :
+       {derivePlainSketch, deriveFlatSketch, deriveRowsSketch,
+        deriveTransposeSketch, deriveContractionSketch, deriveMatrixSketch})
     sketches.push_back(derive(task, device));
   for (int64_t tile : {2, 4})
     sketches.push_back(deriveWinogradSketch(task, device, tile));

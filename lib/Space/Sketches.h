@@ -28,6 +28,10 @@ std::unique_ptr<Sketch> deriveFlatSketch(mlir::func::FuncOp task,
 std::unique_ptr<Sketch> deriveContractionSketch(mlir::func::FuncOp task,
                                                 const Device &device);
 
+/// For a sum of products of types that the device has matrix instructions for.
+std::unique_ptr<Sketch> deriveMatrixSketch(mlir::func::FuncOp task,
+                                           const Device &device);
+
 /// For a 3x3 convolution: Winograd's F(`tile` x `tile`, 3 x 3).
 std::unique_ptr<Sketch> deriveWinogradSketch(mlir::func::FuncOp task,
                                              const Device &device,

@@ -34,12 +34,21 @@ static double countInstructions(Block &body) {
   return count;
 }
 
+bool InputView::runsAlong(unsigned loop, unsigned other) const {
+  auto getRank = [&](unsigned along) {
+    const Stride &stride = strides[along];
+    return std::tuple(stride.elements == 0, stride.elements, -stride.vector);
+  };
+  return getRank(loop) < getRank(other);
+}
+
 static InputView viewInput(GenericOp op, OpOperand &operand) {
   AccessPattern pattern = analyzeAccess(operand.get());
   Type type = getElementTypeOrSelf(operand.get());
   InputView input{.storedBytes = pattern.elementBytes,
                   .elementBytes = getElementBytes(type),
-                  .isIntOrFloat = type.isIntOrFloat()};
+                  .isIntOrFloat = type.isIntOrFloat(),
+                  .isVerbatim = pattern.isVerbatim};
   input.strides.resize(op.getNumLoops());
   input.isIndexedBy.resize(op.getNumLoops());
   AffineMap map = op.getMatchingIndexingMap(&operand);
@@ -62,6 +71,7 @@ static int64_t countLoadedOperands(GenericOp op,
 static void describe(GenericOp op, TaskView &view) {
   Extents extents = getLoopExtents(op);
   view.extents = getTunedShape(op, extents);
+  view.isDynamic = !getSizeArguments(op).empty();
   view.hasDynamicReduction =
       op.getNumReductionLoops() > 0 && !isa<AffineConstantExpr>(extents.back());
   for (auto [extent, iterator] :

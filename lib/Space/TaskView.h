@@ -22,6 +22,11 @@ struct InputView {
   /// Of an element that the op sees.
   int64_t elementBytes = 0;
   bool isIntOrFloat = false;
+  /// Whether an element is one in memory, as it is there, or zero.
+  bool isVerbatim = false;
+
+  /// Whether it is better loaded along `loop` than along `other`.
+  bool runsAlong(unsigned loop, unsigned other) const;
 };
 
 /// The numbers of a task's root op, after a rewrite that regroups its loops.
@@ -32,6 +37,7 @@ struct TaskView {
   /// The iterations that each output takes.
   int64_t reduction = 1;
   bool hasReduction = false;
+  bool isDynamic = false;
   /// If so, `reduction` is only the length that the task is tuned for.
   bool hasDynamicReduction = false;
   llvm::SmallVector<InputView, 2> inputs;

@@ -7,14 +7,15 @@
 #include "Stages.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsAMDGPU.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace mlir;
 using namespace autosched;
-
-static constexpr unsigned kLdsAddressSpace = 3;
 
 /// LLVM infers `readonly`, which with `noalias` gives NVPTX's `ld.global.nc`
 /// and AMD's scalar loads.
@@ -97,6 +98,35 @@ static void fixLdsSize(llvm::GlobalVariable &global) {
                              llvm::alignTo(bytes, kBufferAlignment))));
 }
 
+/// The backend would finish a load into LDS before any read of LDS. What a
+/// kernel reads before the next barrier is another slab.
+static void separateCopiesFromReads(llvm::Function &function) {
+  SmallVector<llvm::Instruction *> copies, reads;
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    auto *call = dyn_cast<llvm::IntrinsicInst>(&instruction);
+    auto *load = dyn_cast<llvm::LoadInst>(&instruction);
+    if (call && call->getIntrinsicID() == llvm::Intrinsic::amdgcn_load_to_lds)
+      copies.push_back(call);
+    else if (load && load->getPointerAddressSpace() == kLdsAddressSpace)
+      reads.push_back(load);
+  }
+  if (copies.empty())
+    return;
+  llvm::MDBuilder builder(function.getContext());
+  llvm::MDNode *domain = builder.createAnonymousAliasScopeDomain();
+  auto createScope = [&] {
+    return llvm::MDNode::get(function.getContext(),
+                             builder.createAnonymousAliasScope(domain));
+  };
+  llvm::MDNode *copying = createScope(), *reading = createScope();
+  for (llvm::Instruction *copy : copies)
+    copy->setMetadata(llvm::LLVMContext::MD_alias_scope, copying);
+  for (llvm::Instruction *read : reads) {
+    read->setMetadata(llvm::LLVMContext::MD_alias_scope, reading);
+    read->setMetadata(llvm::LLVMContext::MD_noalias, copying);
+  }
+}
+
 void autosched::annotate(llvm::Module &module, gpu::GPUModuleOp source,
                          const Device &device, NumericsAttr numerics) {
   if (device.isAmd())
@@ -133,5 +163,6 @@ void autosched::annotate(llvm::Module &module, gpu::GPUModuleOp source,
     llvm::Function &function = *module.getFunction(kernel.getName());
     annotateArguments(function, kernel);
     annotateSizes(function, kernel, device);
+    separateCopiesFromReads(function);
   }
 }

@@ -27,8 +27,34 @@ using namespace autosched;
 /// the way takes any op with a product as its operand for an addition.
 static constexpr StringLiteral kAmdFeatures = "-dot7-insts";
 
+/// Returns the processor and the features.
+static std::pair<std::string, StringRef> getPtxTarget(const Device &device,
+                                                      const Module *module) {
+  constexpr uint64_t kPortableLdsBytes = 48 << 10;
+  uint64_t ldsBytes = 0;
+  bool hasByteFloats = false;
+  if (module) {
+    for (const GlobalVariable &global : module->globals())
+      if (global.getAddressSpace() == kLdsAddressSpace)
+        ldsBytes +=
+            global.getDataLayout().getTypeAllocSize(global.getValueType());
+    hasByteFloats = any_of(*module, [](const Function &function) {
+      return function.isIntrinsic() && (function.getName().contains(".e4m3") ||
+                                        function.getName().contains(".e5m2"));
+    });
+  }
+  // Only code for exactly this chip may declare more shared memory.
+  bool isExact =
+      device.family == Family::Hopper && ldsBytes > kPortableLdsBytes;
+  return {(device.chip + (isExact ? "a" : "")).str(),
+          hasByteFloats ? "+ptx84"
+          : isExact     ? "+ptx80"
+                        : kPtxFeatures.data()};
+}
+
 Expected<std::unique_ptr<TargetMachine>>
-autosched::createTargetMachine(const Device &device, NumericsAttr numerics) {
+autosched::createTargetMachine(const Device &device, NumericsAttr numerics,
+                               const Module *module) {
   // All of them, or lld would add the rest while other threads read the list.
   static std::once_flag once;
   std::call_once(once, [] {
@@ -48,9 +74,12 @@ autosched::createTargetMachine(const Device &device, NumericsAttr numerics) {
   options.AllowFPOpFusion =
       numerics.getFma() ? FPOpFusion::Standard : FPOpFusion::Strict;
   options.MCOptions.AsmVerbose = device.isAmd();
+  auto [processor, features] =
+      device.isAmd() ? std::pair(device.chip.str(), StringRef(kAmdFeatures))
+                     : getPtxTarget(device, module);
   return std::unique_ptr<TargetMachine>(target->createTargetMachine(
-      triple, device.chip, device.isAmd() ? kAmdFeatures : kPtxFeatures,
-      options, Reloc::PIC_, /*CM=*/std::nullopt, CodeGenOptLevel::Aggressive));
+      triple, processor, features, options, Reloc::PIC_, /*CM=*/std::nullopt,
+      CodeGenOptLevel::Aggressive));
 }
 
 namespace {

@@ -128,6 +128,9 @@ FailureOr<CompiledKernel> autosched::compileModule(gpu::GPUModuleOp source,
     return failure();
   module->setTargetTriple((*machine)->getTargetTriple());
   annotate(*module, source, device, numerics);
+  if (!device.isAmd())
+    machine =
+        llvm::cantFail(createTargetMachine(device, numerics, module.get()));
 
   bool isAbandoned = false;
   llvm::Expected<CompiledKernel> result =

@@ -28,6 +28,7 @@
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/AMDGPU/Utils/Chipset.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/DialectConversion.h"
 
@@ -40,6 +41,7 @@ static void populateVendorPatterns(LLVMTypeConverter &converter,
   if (device.isAmd()) {
     amdgpu::Chipset chipset = *amdgpu::Chipset::parse(device.chip);
     amdgpu::populateCommonGPUTypeAndAttributeConversions(converter);
+    populateAMDGPUTypeAndAttributeConversions(converter);
     populateAMDGPUToROCDLConversionPatterns(converter, patterns, chipset);
     populateGpuToROCDLConversionPatterns(converter, patterns,
                                          gpu::amd::Runtime::Unknown, chipset);
@@ -47,6 +49,9 @@ static void populateVendorPatterns(LLVMTypeConverter &converter,
     configureGpuToNVVMTypeConverter(converter);
     populateGpuToNVVMConversionPatterns(converter, patterns);
     populateGpuWMMAToNVVMConversionPatterns(converter, patterns);
+    converter.addConversion([](nvgpu::DeviceAsyncTokenType token) {
+      return IntegerType::get(token.getContext(), 32);
+    });
     populateNVGPUToNVVMConversionPatterns(converter, patterns);
   }
   // These are the calls to vendor libraries.

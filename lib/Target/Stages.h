@@ -19,9 +19,10 @@ class TargetMachine;
 namespace autosched {
 
 inline constexpr unsigned kCodeObjectVersion = 500;
+inline constexpr unsigned kLdsAddressSpace = 3;
 inline constexpr llvm::StringLiteral kAmdTriple = "amdgcn-amd-amdhsa";
 inline constexpr llvm::StringLiteral kNvidiaTriple = "nvptx64-nvidia-cuda";
-/// The oldest PTX that has sm_90, so that the oldest drivers accept it.
+/// The oldest PTX that has sm_90.
 inline constexpr llvm::StringLiteral kPtxFeatures = "+ptx78";
 
 /// Rewrites `module` into the ops that `convertToLLVM` has patterns for.
@@ -40,8 +41,11 @@ mlir::LogicalResult convertToLLVM(mlir::gpu::GPUModuleOp module,
 void annotate(llvm::Module &module, mlir::gpu::GPUModuleOp source,
               const Device &device, NumericsAttr numerics);
 
+/// For NVIDIA it asks for the oldest PTX that `module` can do with, if given,
+/// so that the oldest drivers accept it.
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
-createTargetMachine(const Device &device, NumericsAttr numerics);
+createTargetMachine(const Device &device, NumericsAttr numerics,
+                    const llvm::Module *module = nullptr);
 
 /// Optimises `module` and returns a relocatable object or PTX. If LLVM gives up
 /// half way, nothing that it was working on may be touched or destroyed, so

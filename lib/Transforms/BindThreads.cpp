@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Tiles.h"
+#include "autosched/Device/Matrix.h"
+#include "autosched/Transforms/Product.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -79,41 +81,99 @@ static llvm::Expected<BlockedAttr> getLayout(RankedTensorType tile,
   return BlockedAttr::get(tile.getContext(), *threads, piece, *cluster);
 }
 
-llvm::Error autosched::bindThreads(RewriterBase &rewriter, linalg::LinalgOp op,
-                                   const ThreadBinding &binding) {
+static llvm::Error checkUnbound(linalg::LinalgOp op) {
   if (llvm::Error error = checkInsideKernel(op))
     return error;
-  auto kernel = op->getParentOfType<KernelOp>();
-  auto tile = cast<RankedTensorType>(op->getResult(0).getType());
-  if (getLaneLayout(tile))
+  if (getLaneLayout(op->getResult(0).getType()))
     return refuse("the op is already bound to threads");
-  llvm::Expected<BlockedAttr> layout = getLayout(tile, binding);
-  if (!layout)
-    return layout.takeError();
+  return llvm::Error::success();
+}
+
+static llvm::Error setLayout(RewriterBase &rewriter, linalg::LinalgOp op,
+                             Attribute layout, int64_t threads) {
+  auto kernel = op->getParentOfType<KernelOp>();
   llvm::SetVector<Value> accumulators = collectAccumulators(op);
   for (Value value : accumulators)
     if (!kernel.getRegion().isAncestor(value.getParentRegion()) ||
-        cast<ShapedType>(value.getType()).getShape() != tile.getShape())
+        cast<ShapedType>(value.getType()).getShape() !=
+            op.getShape(op.getDpsInitOperand(0)))
       return refuse("the op's results must stay tiles of one shape");
 
   rewriter.modifyOpInPlace(kernel, [&] {
     for (Value value : accumulators)
       value.setType(
-          cast<RankedTensorType>(value.getType()).cloneWithEncoding(*layout));
+          cast<RankedTensorType>(value.getType()).cloneWithEncoding(layout));
     kernel.setThreads(
-        std::max<int64_t>(kernel.getThreads().value_or(1),
-                          llvm::product_of(layout->getThreads())));
+        std::max<int64_t>(kernel.getThreads().value_or(1), threads));
   });
   return llvm::Error::success();
 }
 
-llvm::Error autosched::keepResident(RewriterBase &rewriter, Operation *op,
-                                    int64_t workgroups) {
-  auto kernel = op->getParentOfType<KernelOp>();
-  if (!kernel)
-    return refuse("the op must be tiled to workgroups first");
-  if (llvm::Error error = checkSizes("the number of workgroups", workgroups))
+llvm::Error autosched::bindThreads(RewriterBase &rewriter, linalg::LinalgOp op,
+                                   const ThreadBinding &binding) {
+  if (llvm::Error error = checkUnbound(op))
     return error;
-  rewriter.modifyOpInPlace(kernel, [&] { kernel.setResident(workgroups); });
-  return llvm::Error::success();
+  llvm::Expected<BlockedAttr> layout =
+      getLayout(cast<RankedTensorType>(op->getResult(0).getType()), binding);
+  if (!layout)
+    return layout.takeError();
+  return setLayout(rewriter, op, *layout,
+                   llvm::product_of(layout->getThreads()));
+}
+
+/// Returns the type in which the instruction of `shape` takes `op`'s factors.
+static llvm::Expected<Type> findInputType(linalg::LinalgOp op,
+                                          ArrayRef<int64_t> shape,
+                                          const Device &device) {
+  auto explain = [](llvm::Error error) {
+    return refuse("the op cannot use matrix instructions: {0}",
+                  llvm::toString(std::move(error)));
+  };
+  llvm::Expected<Product> product = matchProduct(op, getNumerics(op));
+  if (!product)
+    return explain(product.takeError());
+  if (product->isQuantized())
+    return refuse("the op has zero points; use expand_zero_points first");
+  auto instructions = findMatrixInstructions(*product, device, getNumerics(op));
+  if (!instructions)
+    return explain(instructions.takeError());
+
+  SmallVector<std::string> choices;
+  for (auto [m, n, k, input, accumulator] : *instructions) {
+    if (shape == ArrayRef{m, n, k})
+      return input == MatrixType::TF32 ? FloatTF32Type::get(op.getContext())
+                                       : product->factors[0].narrow.getType();
+    choices.push_back(llvm::formatv("[{0}, {1}, {2}]", m, n, k));
+  }
+  return refuse("the instructions of {0} for {1} are {2}", device.chip,
+                stringify(instructions->front().input),
+                llvm::join(choices, ", "));
+}
+
+llvm::Error autosched::bindMatrix(RewriterBase &rewriter, linalg::LinalgOp op,
+                                  const MatrixBinding &binding) {
+  if (llvm::Error error = checkUnbound(op))
+    return error;
+  FailureOr<Device> device = getDevice(op);
+  if (failed(device))
+    return refuse("matrix instructions depend on the device");
+  llvm::Expected<Type> input = findInputType(op, binding.instruction, *device);
+  if (!input)
+    return input.takeError();
+  ArrayRef<int64_t> tile = op.getShape(op.getDpsInitOperand(0));
+  auto waves = alignRight("waves", binding.waves, tile.size());
+  if (!waves)
+    return waves.takeError();
+
+  SmallVector<int64_t> grains(tile.size() - 2, 1);
+  llvm::append_range(grains, ArrayRef(binding.instruction).drop_back());
+  for (auto [size, count, grain] : llvm::zip(tile, *waves, grains))
+    if (size % (count * grain) != 0)
+      return refuse("{0} waves with instructions of {1} do not divide a tile "
+                    "of {2}",
+                    count, grain, size);
+  return setLayout(
+      rewriter, op,
+      MatrixAttr::get(op.getContext(), binding.instruction, *input, *waves),
+      llvm::product_of(*waves) * device->waveSize);
 }

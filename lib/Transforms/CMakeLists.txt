@@ -4,8 +4,10 @@ autosched_library(AutoschedTransforms
   BindThreads.cpp
   Combiner.cpp
   FuseEpilogue.cpp
-  Loops.cpp
+  KernelOptions.cpp
   MapToThreads.cpp
+  Pipeline.cpp
+  Product.cpp
   PromoteToLds.cpp
   Reduction.cpp
   Regroup.cpp
@@ -13,16 +15,23 @@ autosched_library(AutoschedTransforms
   SplitReduction.cpp
   Tiles.cpp
   TileToWorkgroups.cpp
+  Unroll.cpp
   Winograd.cpp
+  ZeroPoints.cpp
   Codegen/AccessPattern.cpp
+  Codegen/AsyncCopy.cpp
   Codegen/CheckKernel.cpp
+  Codegen/DotStep.cpp
   Codegen/ElementReader.cpp
   Codegen/EmitKernel.cpp
   Codegen/Index.cpp
   Codegen/IndexEmitter.cpp
   Codegen/Lanes.cpp
+  Codegen/MatrixInstruction.cpp
+  Codegen/MatrixStep.cpp
   Codegen/Memory.cpp
   Codegen/OutlineKernels.cpp
+  Codegen/Position.cpp
   Codegen/Simplify.cpp
   Codegen/View.cpp
 

@@ -107,3 +107,65 @@ llvm::Error autosched::promoteToLds(RewriterBase &rewriter, linalg::LinalgOp op,
     rewriter.eraseOp(view);
   return llvm::Error::success();
 }
+
+/// Returns the buffer in LDS that an input of `op` is a view of.
+static llvm::Expected<memref::AllocOp> findCopy(linalg::LinalgOp op,
+                                                int64_t operand) {
+  if (operand < 0 || operand >= op.getNumDpsInputs())
+    return refuse("the op has {0} inputs, so none is number {1}",
+                  op.getNumDpsInputs(), operand);
+  Value source = op.getDpsInputOperand(operand)->get();
+  while (auto read = source.getDefiningOp<ReadOp>())
+    source = read.getSource();
+  if (auto buffer = source.getDefiningOp<memref::AllocOp>())
+    return buffer;
+  return refuse("operand {0} is not promoted to LDS", operand);
+}
+
+llvm::Error autosched::transposeInRegisters(RewriterBase &rewriter,
+                                            linalg::LinalgOp op,
+                                            int64_t operand, int64_t rows) {
+  llvm::Expected<memref::AllocOp> buffer = findCopy(op, operand);
+  if (!buffer)
+    return buffer.takeError();
+  auto writes = llvm::filter_to_vector((*buffer)->getUsers(),
+                                       llvm::IsaPred<WriteOp, CopyOp>);
+  Value tile = writes.size() == 1 ? writes.front()->getOperand(0) : Value();
+  auto layout = dyn_cast_if_present<CyclicAttr>(
+      tile ? getLaneLayout(tile.getType()) : Attribute());
+  if (!layout || !tile.getDefiningOp<ReadOp>())
+    return refuse("the copy must be neither pipelined nor unrolled yet");
+  auto type = cast<RankedTensorType>(tile.getType());
+  int64_t size = type.getRank() < 2
+                     ? 1
+                     : type.getDimSize(layout.getAcross(type.getRank()));
+  if (rows < 1 || size % rows != 0)
+    return refuse("{0} rows do not divide the tile's {1}", rows, size);
+  rewriter.modifyOpInPlace(tile.getDefiningOp(), [&] {
+    tile.setType(type.cloneWithEncoding(
+        CyclicAttr::get(op.getContext(), layout.getAlong(), layout.getVector(),
+                        layout.getRun(), rows)));
+  });
+  return llvm::Error::success();
+}
+
+llvm::Error autosched::swizzleLds(RewriterBase &rewriter, linalg::LinalgOp op,
+                                  int64_t operand, int64_t rows) {
+  llvm::Expected<memref::AllocOp> buffer = findCopy(op, operand);
+  if (!buffer)
+    return buffer.takeError();
+  if (llvm::Error error = checkSizes("the number of rows", rows))
+    return error;
+  MemRefType type = buffer->getType();
+  int64_t row = type.getRank() ? type.getShape().back() : 1;
+  if (!llvm::isPowerOf2_64(rows * row) ||
+      type.getNumElements() % (rows * row) != 0)
+    return refuse("{0} rows of {1} elements are not a power of two that "
+                  "divides the copy's {2}",
+                  rows, row, type.getNumElements());
+  rewriter.modifyOpInPlace(*buffer, [&] {
+    (*buffer)->setAttr(kSwizzleAttrName,
+                       rewriter.getI64IntegerAttr(rows * row));
+  });
+  return llvm::Error::success();
+}

@@ -147,7 +147,7 @@ static Expected<NamedResources> readPtx(StringRef text, const Device &device) {
     line = line.trim();
     line.consume_front(".visible ");
     if (line.consume_front(".target ")) {
-      chip = line.split(',').first;
+      chip = line.split(',').first.rtrim('a');
     } else if (line.consume_front(".entry ")) {
       result.emplace_back(line.split('(').first,
                           KernelResources{.ldsBytes = common.ldsBytes});

@@ -4,11 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//   autosched-test-draw FILE SEED
+//   autosched-test-draw FILE SEED [SKETCH]
 //
 // FILE has a device and tasks. Prints it with a schedule for each task: a
-// random point of a random sketch. Lists the draws on standard error,
-// each with what the cost model expects of its kernels.
+// random point of SKETCH if it applies, else of a random one. Lists the draws
+// on standard error, each with what the cost model expects of its kernels.
 //
 //===----------------------------------------------------------------------===//
 
@@ -59,7 +59,7 @@ static void printProfile(const KernelProfile &kernel, const Device &device) {
 }
 
 static void addSchedule(func::FuncOp task, const Device &device,
-                        std::mt19937_64 &random) {
+                        StringRef preferred, std::mt19937_64 &random) {
   auto sketches = deriveSketches(task, device);
   // The most special sketch, the last, gets a large share, and the plain one a
   // small share.
@@ -67,6 +67,11 @@ static void addSchedule(func::FuncOp task, const Device &device,
     llvm::shuffle(sketches.begin() + 1, sketches.end(), random);
   if (random() % 8 != 0)
     std::reverse(sketches.begin(), sketches.end());
+  auto found = llvm::find_if(sketches, [&](const auto &sketch) {
+    return sketch->getName() == preferred;
+  });
+  if (found != sketches.end())
+    std::swap(sketches.front(), *found);
   for (const std::unique_ptr<Sketch> &sketch : sketches) {
     std::optional<Decisions> decisions = draw(*sketch, device, random);
     if (!decisions)
@@ -86,7 +91,7 @@ static void addSchedule(func::FuncOp task, const Device &device,
 
 int main(int argc, char **argv) {
   uint64_t seed = 0;
-  if (argc != 3 || StringRef(argv[2]).getAsInteger(10, seed))
+  if (argc < 3 || argc > 4 || StringRef(argv[2]).getAsInteger(10, seed))
     return 2;
   DialectRegistry registry;
   autosched::registerAllDialects(registry);
@@ -101,7 +106,7 @@ int main(int argc, char **argv) {
 
   std::mt19937_64 random(seed);
   for (func::FuncOp task : getTasks(*module))
-    addSchedule(task, *device, random);
+    addSchedule(task, *device, argc > 3 ? argv[3] : "", random);
   (*module)->setAttr(transform::TransformDialect::kWithNamedSequenceAttrName,
                      UnitAttr::get(&context));
   module->print(llvm::outs());

@@ -119,6 +119,12 @@ struct Device {
   int64_t minOccupancy = 1;
 
   llvm::ArrayRef<MatrixInstruction> matrixInstructions;
+  /// Of the deepest instruction for f16, per compute unit.
+  int64_t matrixF16FlopsPerClock = 0;
+  /// The most that a lane can copy from memory straight to LDS; 0 if it cannot.
+  int64_t asyncCopyBytes = 0;
+  /// Each has its own L2, and workgroups are dealt to them in turn.
+  int64_t dies = 1;
 
   bool isAmd() const { return vendor == Vendor::AMD; }
 
@@ -138,6 +144,17 @@ struct Device {
   /// workgroup of `threads`. Includes AGPRs if the file is unified.
   int64_t getRegisterCap(int64_t threads) const;
 };
+
+/// Whether loads can go through descriptors that check their bounds.
+inline bool hasBufferLoads(const Device &device) {
+  return device.isAmd() && !device.chip.starts_with("gfx8");
+}
+
+/// Whether a lane can copy that much from memory straight to LDS.
+inline bool canCopyToLds(const Device &device, int64_t bytes) {
+  return bytes <= device.asyncCopyBytes && bytes <= device.maxVectorBytes &&
+         (bytes == 4 || bytes == 16 || (bytes == 8 && !device.isAmd()));
+}
 
 /// What one workgroup takes from a unit. Zero means none, or unknown.
 struct Footprint {

@@ -87,6 +87,10 @@ inline constexpr llvm::StringLiteral kPlainSketchName = "plain";
 llvm::SmallVector<std::unique_ptr<Sketch>>
 deriveSketches(mlir::func::FuncOp task, const Device &device);
 
+/// Says why no schedule of `task` can use matrix instructions; empty if one
+/// can.
+std::string findMatrixObstacle(mlir::func::FuncOp task, const Device &device);
+
 } // namespace autosched
 
 #endif // AUTOSCHED_SPACE_SKETCH_H

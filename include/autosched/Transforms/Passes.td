@@ -31,9 +31,13 @@ def ApplyPass : Pass<"autosched-apply", "::mlir::ModuleOp"> {
   }];
   let dependentDialects = [
     "::autosched::AutoschedDialect",
+    "::mlir::LLVM::LLVMDialect",
+    "::mlir::NVVM::NVVMDialect",
+    "::mlir::amdgpu::AMDGPUDialect",
     "::mlir::complex::ComplexDialect",
     "::mlir::linalg::LinalgDialect",
     "::mlir::memref::MemRefDialect",
+    "::mlir::nvgpu::NVGPUDialect",
     "::mlir::scf::SCFDialect",
     "::mlir::ub::UBDialect",
     "::mlir::vector::VectorDialect",

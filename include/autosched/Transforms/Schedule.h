@@ -36,6 +36,15 @@ struct Winograd {
 llvm::Expected<Winograd> winograd(mlir::RewriterBase &rewriter,
                                   mlir::linalg::LinalgOp op, int64_t tile);
 
+struct ExpandedProduct {
+  mlir::linalg::GenericOp product;
+  llvm::SmallVector<mlir::linalg::GenericOp> sums;
+};
+
+/// Rewrites a quantised product as one of signed bytes.
+llvm::Expected<ExpandedProduct> expandZeroPoints(mlir::RewriterBase &rewriter,
+                                                 mlir::linalg::LinalgOp op);
+
 struct SplitReduction {
   mlir::linalg::GenericOp partial;
   mlir::linalg::GenericOp combine;
@@ -52,6 +61,9 @@ llvm::Expected<SplitReduction> splitReduction(mlir::RewriterBase &rewriter,
 llvm::Expected<mlir::linalg::GenericOp>
 tileToWorkgroups(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
                  llvm::ArrayRef<int64_t> sizes);
+
+llvm::Error orderWorkgroups(mlir::RewriterBase &rewriter, mlir::Operation *op,
+                            int64_t group, int64_t dies);
 
 struct TiledRows {
   mlir::linalg::GenericOp map;
@@ -105,6 +117,15 @@ struct Promotion {
 llvm::Error promoteToLds(mlir::RewriterBase &rewriter,
                          mlir::linalg::LinalgOp op, const Promotion &promotion);
 
+llvm::Error transposeInRegisters(mlir::RewriterBase &rewriter,
+                                 mlir::linalg::LinalgOp op, int64_t operand,
+                                 int64_t rows);
+
+llvm::Error swizzleLds(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
+                       int64_t operand, int64_t rows);
+
+llvm::Error useBufferLoads(mlir::RewriterBase &rewriter, mlir::Operation *op);
+
 /// Each list is for the last dimensions of the tile, and implies 1 elsewhere.
 struct ThreadBinding {
   llvm::SmallVector<int64_t> threads;
@@ -115,13 +136,26 @@ struct ThreadBinding {
 llvm::Error bindThreads(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
                         const ThreadBinding &binding);
 
+struct MatrixBinding {
+  /// Its m, n and k.
+  llvm::SmallVector<int64_t> instruction;
+  /// For the last dimensions of the tile; 1 elsewhere.
+  llvm::SmallVector<int64_t> waves;
+};
+
+llvm::Error bindMatrix(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
+                       const MatrixBinding &binding);
+
 llvm::Error keepResident(mlir::RewriterBase &rewriter, mlir::Operation *op,
                          int64_t workgroups);
 
-/// With two stages, loads each slab one iteration ahead, and passes it through
-/// one or two `buffers` in LDS.
+/// Loads each slab `stages` - 1 iterations ahead into registers, and passes it
+/// through one or two `buffers` in LDS.
 llvm::Error pipeline(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
                      int64_t stages, int64_t buffers);
+
+llvm::Error pipelineAsync(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
+                          int64_t stages);
 
 /// Unrolls completely if `factor` is at least the trip count.
 llvm::Error unroll(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,

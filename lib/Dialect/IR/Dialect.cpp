@@ -48,10 +48,24 @@ LogicalResult BlockedAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 }
 
 LogicalResult CyclicAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                 int64_t along, int64_t vector, int64_t run) {
+                                 int64_t along, int64_t vector, int64_t run,
+                                 int64_t depth) {
   if (along < 0 || vector < 1 || run < 1)
     return emitError()
            << "vector and run must be positive, and along not negative";
+  if (depth < 1)
+    return emitError() << "depth must be positive";
+  return success();
+}
+
+LogicalResult MatrixAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 ArrayRef<int64_t> instruction, Type input,
+                                 ArrayRef<int64_t> waves) {
+  if (instruction.size() != 3 || waves.size() < 2)
+    return emitError() << "needs three sizes of an instruction, and waves for "
+                          "at least two dimensions";
+  if (*llvm::min_element(instruction) < 1 || *llvm::min_element(waves) < 1)
+    return emitError() << "instruction and waves must be positive";
   return success();
 }
 

@@ -31,7 +31,8 @@ static ParseResult parseInlineMap(OpAsmParser &parser, AffineMapAttr &attr) {
 
 Attribute autosched::getLaneLayout(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
-  if (tensor && isa_and_present<BlockedAttr, CyclicAttr>(tensor.getEncoding()))
+  if (tensor && isa_and_present<BlockedAttr, CyclicAttr, MatrixAttr>(
+                    tensor.getEncoding()))
     return tensor.getEncoding();
   return {};
 }
@@ -80,11 +81,24 @@ static bool fitsLayout(RankedTensorType tile) {
           return size % piece == 0 && size / piece % threads == 0;
         });
   if (auto cyclic = dyn_cast_if_present<CyclicAttr>(tile.getEncoding())) {
-    if (cyclic.getAlong() >= tile.getRank())
+    int64_t rank = tile.getRank();
+    if (cyclic.getAlong() >= rank ||
+        (cyclic.getDepth() > 1 &&
+         (rank < 2 ||
+          tile.getDimSize(cyclic.getAcross(rank)) % cyclic.getDepth() != 0)))
       return false;
     int64_t size = tile.getDimSize(cyclic.getAlong());
     return size % cyclic.getVector() == 0 &&
            size / cyclic.getVector() % cyclic.getRun() == 0;
+  }
+  if (auto matrix = dyn_cast_if_present<MatrixAttr>(tile.getEncoding())) {
+    SmallVector<int64_t> grains(matrix.getWaves().size() - 2, 1);
+    llvm::append_range(grains, matrix.getInstruction().drop_back());
+    return llvm::equal(tile.getShape(), llvm::zip(matrix.getWaves(), grains),
+                       [](int64_t size, auto pattern) {
+                         auto [waves, grain] = pattern;
+                         return size % grain == 0 && size / grain % waves == 0;
+                       });
   }
   return true;
 }
@@ -148,6 +162,13 @@ void ReadOp::getEffects(
 LogicalResult WriteOp::verify() {
   return verifyAccess(*this, getTile().getType(), getDest().getType(), getMap(),
                       getSymbols());
+}
+
+LogicalResult CopyOp::verify() {
+  if (getLaneLayout(getTile().getType()))
+    return emitOpError() << "needs a view, not a tile in registers";
+  return verifyAccess(*this, getTile().getType().cloneWithEncoding(getLayout()),
+                      getDest().getType(), getMap(), getSymbols());
 }
 
 LogicalResult ShuffleOp::verify() {

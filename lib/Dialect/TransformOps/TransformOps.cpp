@@ -109,6 +109,11 @@ private:
     results.set(step->getResult(1), rows.reductions);
   }
 
+  void set(const ExpandedProduct &expanded) {
+    set(expanded.product);
+    results.set(step->getResult(1), expanded.sums);
+  }
+
   template <typename Pair>
   void set(Pair pair) {
     auto [first, second] = pair;
@@ -158,6 +163,14 @@ DiagnosedSilenceableFailure WinogradOp::apply(TransformRewriter &rewriter,
       [&](LinalgOp op) { return winograd(rewriter, op, tile); });
 }
 
+DiagnosedSilenceableFailure
+ExpandZeroPointsOp::apply(TransformRewriter &rewriter,
+                          TransformResults &results, TransformState &state) {
+  Invocation call(*this, results, state);
+  return call.onLinalg(
+      [&](LinalgOp op) { return expandZeroPoints(rewriter, op); });
+}
+
 DiagnosedSilenceableFailure SplitReductionOp::apply(TransformRewriter &rewriter,
                                                     TransformResults &results,
                                                     TransformState &state) {
@@ -176,6 +189,17 @@ TileToWorkgroupsOp::apply(TransformRewriter &rewriter,
   SmallVector<int64_t> tile = call.get(getTile(), getStaticTileAttr());
   return call.onLinalg(
       [&](LinalgOp op) { return tileToWorkgroups(rewriter, op, tile); });
+}
+
+DiagnosedSilenceableFailure
+OrderWorkgroupsOp::apply(TransformRewriter &rewriter, TransformResults &results,
+                         TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t group =
+      call.getOptional(getGroup(), getStaticGroupAttr()).value_or(1);
+  int64_t dies = call.getOptional(getDies(), getStaticDiesAttr()).value_or(1);
+  return call.onLinalg(
+      [&](LinalgOp op) { return orderWorkgroups(rewriter, op, group, dies); });
 }
 
 DiagnosedSilenceableFailure
@@ -233,6 +257,35 @@ DiagnosedSilenceableFailure PromoteToLdsOp::apply(TransformRewriter &rewriter,
       [&](LinalgOp op) { return promoteToLds(rewriter, op, promotion); });
 }
 
+DiagnosedSilenceableFailure
+TransposeInRegistersOp::apply(TransformRewriter &rewriter,
+                              TransformResults &results,
+                              TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t rows = call.get(getRows(), getStaticRowsAttr());
+  return call.onLinalg([&](LinalgOp op) {
+    return transposeInRegisters(rewriter, op, getInputAttr().getInt(), rows);
+  });
+}
+
+DiagnosedSilenceableFailure SwizzleLdsOp::apply(TransformRewriter &rewriter,
+                                                TransformResults &results,
+                                                TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t rows = call.get(getRows(), getStaticRowsAttr());
+  return call.onLinalg([&](LinalgOp op) {
+    return swizzleLds(rewriter, op, getInputAttr().getInt(), rows);
+  });
+}
+
+DiagnosedSilenceableFailure UseBufferLoadsOp::apply(TransformRewriter &rewriter,
+                                                    TransformResults &results,
+                                                    TransformState &state) {
+  Invocation call(*this, results, state);
+  return call.onLinalg(
+      [&](LinalgOp op) { return useBufferLoads(rewriter, op); });
+}
+
 DiagnosedSilenceableFailure BindThreadsOp::apply(TransformRewriter &rewriter,
                                                  TransformResults &results,
                                                  TransformState &state) {
@@ -242,6 +295,16 @@ DiagnosedSilenceableFailure BindThreadsOp::apply(TransformRewriter &rewriter,
                         call.get(getCluster(), getStaticClusterAttr())};
   return call.onLinalg(
       [&](LinalgOp op) { return bindThreads(rewriter, op, binding); });
+}
+
+DiagnosedSilenceableFailure BindMatrixOp::apply(TransformRewriter &rewriter,
+                                                TransformResults &results,
+                                                TransformState &state) {
+  Invocation call(*this, results, state);
+  MatrixBinding binding{call.get(getInstruction(), getStaticInstructionAttr()),
+                        call.get(getWaves(), getStaticWavesAttr())};
+  return call.onLinalg(
+      [&](LinalgOp op) { return bindMatrix(rewriter, op, binding); });
 }
 
 DiagnosedSilenceableFailure KeepResidentOp::apply(TransformRewriter &rewriter,
@@ -258,11 +321,20 @@ DiagnosedSilenceableFailure PipelineOp::apply(TransformRewriter &rewriter,
                                               TransformState &state) {
   Invocation call(*this, results, state);
   int64_t stages = call.get(getStages(), getStaticStagesAttr());
-  int64_t buffers =
-      call.getOptional(getBuffers(), getStaticBuffersAttr()).value_or(stages);
+  int64_t buffers = call.getOptional(getBuffers(), getStaticBuffersAttr())
+                        .value_or(std::min<int64_t>(stages, 2));
   return call.onLoop([&](scf::ForOp loop) {
     return pipeline(rewriter, loop, stages, buffers);
   });
+}
+
+DiagnosedSilenceableFailure PipelineAsyncOp::apply(TransformRewriter &rewriter,
+                                                   TransformResults &results,
+                                                   TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t stages = call.get(getStages(), getStaticStagesAttr());
+  return call.onLoop(
+      [&](scf::ForOp loop) { return pipelineAsync(rewriter, loop, stages); });
 }
 
 DiagnosedSilenceableFailure UnrollOp::apply(TransformRewriter &rewriter,

@@ -150,6 +150,12 @@ AccessPattern autosched::analyzeAccess(Value view) {
   if (route.chain.empty())
     return pattern;
   pattern.elementBytes = getElementBytes(route.chain.back().getType());
+  pattern.isVerbatim =
+      llvm::all_of(ArrayRef(route.chain).drop_back(), [](Value tensor) {
+        std::optional<View> link = getView(tensor);
+        return link ? isZeroFill(link->fill)
+                    : !!getForwardedInput(getElementwiseProducer(tensor));
+      });
   for (Value tensor : route.stored)
     pattern.sourceBytes += getBytes(tensor);
   for (auto [dim, stride] : llvm::enumerate(pattern.strides))

@@ -9,6 +9,7 @@
 #include "Kernel.h"
 #include "Lanes.h"
 #include "View.h"
+#include "autosched/Transforms/Product.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -24,11 +25,48 @@ static LogicalResult checkSymbols(Operation *op, ValueRange symbols) {
   return success();
 }
 
-static LogicalResult checkCompute(linalg::GenericOp op) {
+/// A reduction into a matrix layout must be one for that layout's instruction.
+static LogicalResult checkMatrixStep(linalg::GenericOp op, MatrixAttr layout,
+                                     const Device &device) {
+  llvm::Expected<Product> product = matchProduct(op, getNumerics(op));
+  if (!product)
+    return op.emitError(llvm::toString(product.takeError()));
+  auto instructions = findMatrixInstructions(*product, device, getNumerics(op));
+  if (!instructions)
+    return op.emitError("the op cannot use matrix instructions: ")
+           << llvm::toString(instructions.takeError());
+  if (product->isQuantized() ||
+      !llvm::is_contained(*instructions, *findInstruction(layout, device)))
+    return op.emitError("the op's factors do not suit the instruction of ")
+           << layout;
+  int64_t depth = op.getStaticLoopRanges()[product->k];
+  if (depth % layout.getInstruction().back() != 0)
+    return op.emitError() << "an instruction that sums "
+                          << layout.getInstruction().back()
+                          << " terms does not divide a step of " << depth;
+  return success();
+}
+
+static LogicalResult checkLayout(Operation *op, Attribute layout,
+                                 int64_t threads, const Device &device) {
+  if (countHolders(layout, device) > threads)
+    return op->emitError() << "the tile is laid out for more than the kernel's "
+                           << threads << " threads";
+  auto matrix = dyn_cast_if_present<MatrixAttr>(layout);
+  if (matrix && !findInstruction(matrix, device))
+    return op->emitError() << device.chip << " lacks the instruction of "
+                           << layout;
+  if (matrix && threads % device.waveSize != 0)
+    return op->emitError() << "matrix instructions need whole waves, but the "
+                           << "kernel has " << threads << " threads";
+  return success();
+}
+
+static LogicalResult checkCompute(linalg::GenericOp op, const Device &device) {
   if (llvm::Error error = checkTileable(op))
     return op.emitError(llvm::toString(std::move(error)));
   auto tile = cast<RankedTensorType>(op.getType(0));
-  if (!isa_and_present<BlockedAttr>(tile.getEncoding()))
+  if (!isa_and_present<BlockedAttr, MatrixAttr>(tile.getEncoding()))
     return op.emitError("the op is in a kernel, but not bound to threads");
   if (isDynamic(op))
     return op.emitError("a dynamic reduction needs tile_reduction");
@@ -43,6 +81,9 @@ static LogicalResult checkCompute(linalg::GenericOp op) {
       return op.emitError() << "operand " << operand.getOperandNumber()
                             << " is not held by the threads that use it";
   }
+  if (auto matrix = dyn_cast<MatrixAttr>(tile.getEncoding());
+      matrix && op.getNumReductionLoops() > 0)
+    return checkMatrixStep(op, matrix, device);
   return success();
 }
 
@@ -95,7 +136,16 @@ static LogicalResult checkOp(Operation *op, const Device &device) {
           return write.emitError("a kernel may write only its own buffers");
         return checkSymbols(write, write.getSymbols());
       })
-      .Case(checkCompute)
+      .Case([](CopyOp copy) -> LogicalResult {
+        if (!copy.getDest().getDefiningOp<memref::AllocOp>())
+          return copy.emitError("a copy must go to LDS");
+        if (copy.getMargin() && failed(checkSymbols(copy, copy.getMargin())))
+          return failure();
+        return checkSymbols(copy, copy.getSymbols());
+      })
+      .Case([&](linalg::GenericOp generic) {
+        return checkCompute(generic, device);
+      })
       .Case(checkLoop)
       .Case([&](ShuffleOp shuffle) { return checkShuffle(shuffle, device); })
       .Case([](memref::AllocOp alloc) -> LogicalResult {
@@ -103,9 +153,14 @@ static LogicalResult checkOp(Operation *op, const Device &device) {
         if (!type.hasStaticShape() || !type.getLayout().isIdentity() ||
             !gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(type))
           return alloc.emitError("a kernel may allocate only static LDS");
+        int64_t period = getSwizzlePeriod(alloc);
+        if (!llvm::isPowerOf2_64(period) || type.getNumElements() % period != 0)
+          return alloc.emitError("a swizzle's period must be a power of two "
+                                 "that divides its buffer");
         return success();
       })
-      .Case<gpu::BarrierOp, scf::YieldOp>([](auto) { return success(); })
+      .Case<gpu::BarrierOp, WaitOp, scf::YieldOp>(
+          [](auto) { return success(); })
       .Default([](Operation *other) -> LogicalResult {
         // These are emitted where they are used.
         if (isMemoryEffectFree(other) && other->getNumResults() == 1 &&
@@ -123,8 +178,14 @@ static double getUnrolledSize(Operation *op, double threads) {
   auto multiply = [](ArrayRef<int64_t> sizes) {
     return std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies());
   };
-  if (auto generic = dyn_cast<linalg::GenericOp>(op); generic && !isLazy(op))
-    return multiply(generic.getStaticLoopRanges()) / threads;
+  if (auto generic = dyn_cast<linalg::GenericOp>(op); generic && !isLazy(op)) {
+    auto matrix = dyn_cast<MatrixAttr>(getLaneLayout(generic.getType(0)));
+    bool isMatrixStep = matrix && generic.getNumReductionLoops() > 0;
+    return multiply(generic.getStaticLoopRanges()) / threads /
+           double(isMatrixStep ? matrix.getInstruction().back() : 1);
+  }
+  if (auto copy = dyn_cast<CopyOp>(op))
+    return multiply(copy.getTile().getType().getShape()) / threads;
   if (auto read = dyn_cast<ReadOp>(op); read && hasLayout(read))
     return multiply(read.getType().getShape()) / threads;
   return 0;
@@ -138,17 +199,11 @@ LogicalResult autosched::checkKernel(KernelOp kernel, const Device &device) {
   double unrolledSize = 0;
   WalkResult result =
       kernel.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
+        for (Type type : op->getResultTypes())
+          if (failed(checkLayout(op, getLaneLayout(type), threads, device)))
+            return WalkResult::interrupt();
         if (failed(checkOp(op, device)))
           return WalkResult::interrupt();
-        for (Type type : op->getResultTypes()) {
-          auto blocked = dyn_cast_if_present<BlockedAttr>(getLaneLayout(type));
-          if (blocked && llvm::product_of(blocked.getThreads()) > threads) {
-            op->emitError()
-                << "the tile is laid out for more than the kernel's " << threads
-                << " threads";
-            return WalkResult::interrupt();
-          }
-        }
         unrolledSize += getUnrolledSize(op, threads);
         return isa<scf::ForOp>(op) ? WalkResult::advance() : WalkResult::skip();
       });

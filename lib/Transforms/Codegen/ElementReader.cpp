@@ -89,6 +89,34 @@ Value KernelValues::getBuffer(Value value) {
   return buffer;
 }
 
+int64_t autosched::getSwizzlePeriod(Value buffer) {
+  auto alloc = buffer.getDefiningOp<memref::AllocOp>();
+  auto period =
+      alloc ? alloc->getAttrOfType<IntegerAttr>(kSwizzleAttrName) : nullptr;
+  return period ? period.getValue().getLimitedValue(INT32_MAX) : 1;
+}
+
+Index KernelValues::swizzle(Value value, const Index &offset) {
+  constexpr int64_t kChunkBytes = 16;
+  int64_t chunk = kChunkBytes / getElementBytes(value.getType());
+  int64_t radix = 4 * device.ldsBanks / kChunkBytes;
+  int64_t period = getSwizzlePeriod(value);
+  if (chunk == 0 || period <= chunk * radix)
+    return offset;
+  Indices digits;
+  for (int64_t scale = chunk; scale < period; scale *= radix)
+    digits.push_back(algebra.mod(algebra.floorDiv(offset, scale),
+                                 std::min(radix, period / scale)));
+  return (algebra.floorDiv(offset, chunk * radix) * radix +
+          algebra.exclusiveOr(digits)) *
+             chunk +
+         algebra.mod(offset, chunk);
+}
+
+Index KernelValues::getOffset(Value value, ArrayRef<Index> element) {
+  return swizzle(value, algebra.linearize(element, sizes.getShape(value)));
+}
+
 Value ElementReader::read(Value tensor, const Element &element) {
   if (!isa<ShapedType>(tensor.getType()))
     return getScalar(tensor);
@@ -101,12 +129,12 @@ Value ElementReader::read(Value tensor, const Element &element) {
     return result = readUniform(tensor);
   if (linalg::LinalgOp producer = getElementwiseProducer(tensor))
     return result = readProducer(producer, element);
-  Index offset = indices.getAlgebra().linearize(
-      element.indices, values.getSizes().getShape(tensor));
-  return result = memory.load(values.getBuffer(tensor), offset, element.guard);
+  return result = memory.load(values.getBuffer(tensor),
+                              values.getOffset(tensor, element.indices),
+                              element.guard);
 }
 
-Value ElementReader::readView(Value tensor, const View &view,
+Element ElementReader::follow(Value tensor, const View &view,
                               const Element &element) {
   std::unique_ptr<Mapping> &mapping = mappings[tensor];
   if (!mapping)
@@ -114,12 +142,50 @@ Value ElementReader::readView(Value tensor, const View &view,
         indices.getAlgebra(), view.map, values.getIndices(view.symbols),
         values.getSizes().getShape(tensor),
         values.getSizes().getShape(view.source), view.isInBounds);
-  Element next = mapping->follow(view, element);
+  return mapping->follow(view, element);
+}
+
+std::optional<Place> ElementReader::locate(Value tensor,
+                                           const Element &element) {
+  if (std::optional<View> view = getView(tensor))
+    return isZeroFill(view->fill)
+               ? locate(view->source, follow(tensor, *view, element))
+               : std::nullopt;
+  if (!getLazySources(tensor))
+    return Place{tensor, values.getOffset(tensor, element.indices),
+                 element.guard};
+  linalg::LinalgOp op = getElementwiseProducer(tensor);
+  OpOperand *input = op ? getForwardedInput(op) : nullptr;
+  if (!input)
+    return std::nullopt;
+  return locate(input->get(), {indices.getAlgebra().apply(
+                                   op.getMatchingIndexingMap(input),
+                                   getLoopIndices(op, element.indices), {}),
+                               element.guard});
+}
+
+std::optional<Place> ElementReader::locateVector(Value tensor, Indices element,
+                                                 unsigned dim, int64_t count) {
+  std::optional<Place> first = locate(tensor, {element, {}});
+  if (!first || first->offset.getDivisor() % count != 0)
+    return std::nullopt;
+  for (int64_t distance = 1; distance < count; ++distance) {
+    element[dim] = element[dim] + 1;
+    Place next = *locate(tensor, {element, {}});
+    if (next.offset != first->offset + distance || next.guard != first->guard)
+      return std::nullopt;
+  }
+  return first;
+}
+
+Value ElementReader::readView(Value tensor, const View &view,
+                              const Element &element) {
+  Element next = follow(tensor, view, element);
   ArrayRef<Index> added = ArrayRef(next.guard).drop_front(element.guard.size());
   if (llvm::is_contained(added, Index(-1)))
     return getScalar(view.fill);
   Value inside = read(view.source, next);
-  if (added.empty())
+  if (added.empty() || (memory.isZeroOutside(inside) && isZeroFill(view.fill)))
     return inside;
   Value holds = indices.emitGuard(added);
   return arith::SelectOp::create(builder, holds, inside, getScalar(view.fill));

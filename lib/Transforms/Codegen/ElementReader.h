@@ -8,6 +8,7 @@
 #define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_ELEMENTREADER_H
 
 #include "Memory.h"
+#include "autosched/Device/Device.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
@@ -17,8 +18,9 @@ namespace autosched {
 /// What stands, in a `gpu.func`, for the values of the kernel it is made from.
 class KernelValues {
 public:
-  KernelValues(mlir::gpu::GPUFuncOp function, IndexAlgebra &algebra)
-      : function(function), algebra(algebra), sizes(algebra) {}
+  KernelValues(mlir::gpu::GPUFuncOp function, IndexAlgebra &algebra,
+               const Device &device)
+      : function(function), algebra(algebra), device(device), sizes(algebra) {}
 
   Sizes &getSizes() { return sizes; }
 
@@ -33,12 +35,19 @@ public:
   /// an argument of the function when it is first asked for.
   mlir::Value getBuffer(mlir::Value value);
 
+  /// Returns where an element of `value` is in that buffer.
+  Index getOffset(mlir::Value value, llvm::ArrayRef<Index> element);
+
+  /// Takes a row-major offset in `value` to the real one, and back.
+  Index swizzle(mlir::Value value, const Index &offset);
+
   /// The tensors from outside, in the order of their arguments.
   llvm::ArrayRef<mlir::Value> getInputs() const { return inputs; }
 
 private:
   mlir::gpu::GPUFuncOp function;
   IndexAlgebra &algebra;
+  const Device &device;
   Sizes sizes;
   llvm::DenseMap<mlir::Value, Index> indices;
   llvm::DenseMap<mlir::Value, mlir::Value> buffers;
@@ -51,6 +60,17 @@ bool isAnalyzableIndex(mlir::Value value);
 
 mlir::MemRefType getFlatType(mlir::Type type);
 
+/// The elements after which the swizzle of `buffer` repeats; 1 without one.
+int64_t getSwizzlePeriod(mlir::Value buffer);
+
+/// An element of a tensor in memory or of a buffer, or zero where `guard`
+/// fails.
+struct Place {
+  mlir::Value source;
+  Index offset;
+  Guard guard;
+};
+
 /// Emits the code for elements of tensors at the builder's insertion point,
 /// each element once. It serves one op, whose loads `memory` must then flush.
 class ElementReader {
@@ -62,6 +82,11 @@ public:
   /// `tensor` may also be a buffer, or a scalar.
   mlir::Value read(mlir::Value tensor, const Element &element);
 
+  /// Finds `count` elements, from `element` on along `dim`, without loading
+  /// them. Returns nothing unless they are one aligned vector in memory.
+  std::optional<Place> locateVector(mlir::Value tensor, Indices element,
+                                    unsigned dim, int64_t count);
+
   /// Emits a copy of `op`'s body, and returns what it yields. `loops` are
   /// needed only if it uses `linalg.index`.
   llvm::SmallVector<mlir::Value> emitBody(mlir::linalg::LinalgOp op,
@@ -72,6 +97,8 @@ public:
   mlir::Value getScalar(mlir::Value scalar);
 
 private:
+  Element follow(mlir::Value tensor, const View &view, const Element &element);
+  std::optional<Place> locate(mlir::Value tensor, const Element &element);
   mlir::Value readView(mlir::Value tensor, const View &view,
                        const Element &element);
   mlir::Value readProducer(mlir::linalg::LinalgOp op, const Element &element);

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ElementReader.h"
+#include "Emission.h"
 #include "Kernel.h"
 #include "Lanes.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -21,19 +21,14 @@ namespace {
 /// The scalars that a thread holds of a tile, as `getOwnedElements` lists them.
 using Registers = SmallVector<Value>;
 
-class KernelEmitter {
+class KernelEmitter : Emission {
 public:
   KernelEmitter(KernelOp kernel, gpu::GPUFuncOp function, const Device &device)
-      : kernel(kernel), function(function), device(device),
-        builder(kernel.getLoc(), function.getBody()), indices(builder),
-        algebra(indices.getAlgebra()),
-        memory(builder, indices, device.maxVectorBytes),
-        values(function, algebra), threads(*kernel.getThreads()) {}
+      : Emission(kernel, function, device) {}
 
   SmallVector<Value> run();
 
 private:
-  void emitPosition();
   void emitBlock(Block &block);
   void emit(ReadOp read);
   void emit(WriteOp write);
@@ -43,23 +38,18 @@ private:
 
   std::vector<Indices> getOwned(Value tile) {
     return getOwnedElements(algebra, cast<RankedTensorType>(tile.getType()),
-                            thread, threads);
+                            thread, threads, device);
   }
+  int64_t getPackWidth(Value tile) const {
+    return autosched::getPackWidth(cast<RankedTensorType>(tile.getType()),
+                                   device);
+  }
+  void emitArithmetic(linalg::GenericOp op);
   SmallVector<Value> packTile(Value tile, int64_t width);
   void unpackTile(Value tile, ValueRange packed, int64_t width);
   SmallVector<Value> packCarried(ValueRange tiles);
   void unpackCarried(ValueRange tiles, ValueRange packed);
 
-  KernelOp kernel;
-  gpu::GPUFuncOp function;
-  const Device &device;
-  ImplicitLocOpBuilder builder;
-  IndexEmitter indices;
-  IndexAlgebra &algebra;
-  MemoryEmitter memory;
-  KernelValues values;
-  int64_t threads;
-  Index thread;
   DenseMap<Value, Registers> registers;
   SmallVector<Value> ldsBuffers;
   /// Ops that work on loaded values before their tile is used.
@@ -68,54 +58,6 @@ private:
 };
 
 } // namespace
-
-static int64_t getPackWidth(Value tile) {
-  return getPackWidth(cast<RankedTensorType>(tile.getType()));
-}
-
-void KernelEmitter::emitPosition() {
-  auto narrow = [](int64_t size) {
-    return static_cast<int32_t>(std::min<int64_t>(size, INT32_MAX));
-  };
-  function.setKnownBlockSize(ArrayRef<int32_t>{narrow(threads), 1, 1});
-  Indices grid =
-      kernel.getDynamicGrid()
-          ? values.getSizes().get(kernel.getDynamicGrid()->getResults())
-          : toIndices(kernel.getGrid());
-  Index total = 1;
-  for (const Index &size : grid)
-    total = algebra.multiply(total, size);
-
-  // A launch has at least one workgroup, so a dynamic one may have too many.
-  Indices launched = {total + 1, 1, 1};
-  if (!kernel.getDynamicGrid()) {
-    std::array<int64_t, 3> sizes = getLaunchGrid(kernel.getGrid(), threads);
-    function.setKnownGridSize(llvm::map_to_vector(sizes, narrow));
-    launched = toIndices(sizes);
-  }
-  Index workgroup;
-  for (auto axis : {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x}) {
-    const Index &size = launched[static_cast<unsigned>(axis)];
-    workgroup =
-        algebra.multiply(workgroup, size) +
-        indices.addVariable(gpu::BlockIdOp::create(builder, axis), size);
-  }
-  thread =
-      indices.addVariable(gpu::ThreadIdOp::create(builder, gpu::Dimension::x),
-                          threads, /*isPerThread=*/true);
-  for (auto [argument, index] :
-       llvm::zip(kernel.getPosition(), algebra.delinearize(workgroup, grid)))
-    values.setIndex(argument, index);
-
-  if (!total.isConstant() ||
-      algebra.getRange(workgroup).high >= total.constant) {
-    indices.advance();
-    Value isNeeded = indices.emitGuard(total - 1 - workgroup);
-    builder.setInsertionPointToStart(
-        scf::IfOp::create(builder, isNeeded, /*withElseRegion=*/false)
-            .thenBlock());
-  }
-}
 
 void KernelEmitter::emit(ReadOp read) {
   if (!getLaneLayout(read.getType()))
@@ -140,15 +82,16 @@ void KernelEmitter::emit(WriteOp write) {
   Mapping mapping(algebra, write.getMap(),
                   values.getIndices(write.getSymbols()),
                   toIndices(getShape(write.getTile())), shape);
-  auto blocked = dyn_cast<BlockedAttr>(write.getTile().getType().getEncoding());
-  int64_t holders = blocked ? llvm::product_of(blocked.getThreads()) : threads;
+  int64_t holders =
+      countHolders(write.getTile().getType().getEncoding(), device);
   for (auto [position, value] :
        llvm::zip_equal(getOwned(write.getTile()), registers[write.getTile()])) {
     Element element = mapping.applyGuarded(position);
-    if (holders < threads)
+    if (holders > 0 && holders < threads)
       element.guard.push_back(Index(holders - 1) - thread);
     memory.store(value, values.getBuffer(write.getDest()),
-                 algebra.linearize(element.indices, shape), element.guard);
+                 values.getOffset(write.getDest(), element.indices),
+                 element.guard);
   }
   memory.flush();
 }
@@ -219,8 +162,25 @@ static SmallVector<Value> emitVectorBody(OpBuilder &builder, Block &body,
 }
 
 void KernelEmitter::emit(linalg::GenericOp op) {
-  if (!getLaneLayout(op.getType(0)))
+  Attribute layout = getLaneLayout(op.getType(0));
+  if (!layout)
     return;
+  Value init = op.getOutputs().front(), result = op.getResult(0);
+  if (isa<MatrixAttr>(layout) && op.getNumReductionLoops() > 0) {
+    SmallVector<Value> sums = packTile(init, getPackWidth(init));
+    emitMatrixStep(*this, op, sums);
+    unpackTile(result, sums, getPackWidth(init));
+  } else if (Registers sums = registers[init]; emitDotStep(*this, op, sums)) {
+    registers[result] = std::move(sums);
+  } else {
+    emitArithmetic(op);
+  }
+  for (Value tile : op.getResults())
+    memory.track(registers[tile]);
+  memory.flush();
+}
+
+void KernelEmitter::emitArithmetic(linalg::GenericOp op) {
   SmallVector<unsigned> reductions;
   op.getReductionDims(reductions);
   SmallVector<int64_t> ranges = op.getStaticLoopRanges();
@@ -229,7 +189,7 @@ void KernelEmitter::emit(linalg::GenericOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   // Vectors are what packed multiply-adds are selected from.
   int64_t width = !reductions.empty() && isVectorizable(op)
-                      ? ::getPackWidth(op.getResult(0))
+                      ? getPackWidth(op.getResult(0))
                       : 1;
   std::vector<Indices> points = getOwned(op.getResult(0));
   for (Indices &point : points)
@@ -267,9 +227,6 @@ void KernelEmitter::emit(linalg::GenericOp op) {
   });
   for (auto [result, accumulator] : llvm::zip(op.getResults(), accumulators))
     unpackTile(result, accumulator, width);
-  for (Value result : op.getResults())
-    memory.track(registers[result]);
-  memory.flush();
 }
 
 SmallVector<Value> KernelEmitter::packTile(Value tile, int64_t width) {
@@ -290,13 +247,13 @@ void KernelEmitter::unpackTile(Value tile, ValueRange packed, int64_t width) {
 SmallVector<Value> KernelEmitter::packCarried(ValueRange tiles) {
   SmallVector<Value> packed;
   for (Value tile : tiles)
-    packed.append(packTile(tile, ::getPackWidth(tile)));
+    packed.append(packTile(tile, getPackWidth(tile)));
   return packed;
 }
 
 void KernelEmitter::unpackCarried(ValueRange tiles, ValueRange packed) {
   for (Value tile : tiles) {
-    int64_t width = ::getPackWidth(tile);
+    int64_t width = getPackWidth(tile);
     size_t pieces = getOwned(tile).size() / width;
     unpackTile(tile, packed.take_front(pieces), width);
     packed = packed.drop_front(pieces);
@@ -333,6 +290,8 @@ void KernelEmitter::emitBlock(Block &block) {
     llvm::TypeSwitch<Operation *>(&op)
         .Case<ReadOp, WriteOp, ShuffleOp, linalg::GenericOp, scf::ForOp>(
             [&](auto typed) { emit(typed); })
+        .Case([&](CopyOp copy) { emitCopy(*this, copy); })
+        .Case([&](WaitOp wait) { emitWait(*this, wait); })
         .Case([&](gpu::BarrierOp barrier) { builder.clone(*barrier); })
         .Case([&](memref::AllocOp alloc) {
           ldsBuffers.push_back(function.getBody().addArgument(
@@ -368,7 +327,9 @@ SmallVector<Value> KernelEmitter::run() {
     values.setIndex(size, index);
     values.getSizes().add(size, index);
   }
-  emitPosition();
+  if (kernel.getBufferLoads() && hasBufferLoads(device))
+    memory.useBufferLoads();
+  emitPosition(*this);
   emitBlock(*kernel.getBody());
   indices.closeScope();
   llvm::for_each(llvm::reverse(afterLoads), sink);

@@ -221,6 +221,45 @@ Index IndexAlgebra::min(const Index &index, const Index &bound) {
        {std::min(range.low, limit.low), std::min(range.high, limit.high)}});
 }
 
+std::optional<int64_t> IndexAlgebra::getDisjointBits(const Index &index) const {
+  int64_t all = index.constant;
+  for (auto [atom, factor] : index.terms) {
+    auto [low, high] = atoms[atom].range;
+    auto bits = int64_t(llvm::NextPowerOf2(high) - 1) * factor;
+    if (low < 0 || !llvm::isPowerOf2_64(factor) || (all & bits))
+      return std::nullopt;
+    all |= bits;
+  }
+  return all;
+}
+
+Index IndexAlgebra::exclusiveOr(ArrayRef<Index> operands) {
+  // With the constants gathered, many indices share their variable part.
+  int64_t constant = 0, bits = 0;
+  Indices variables;
+  for (Index operand : operands) {
+    if (getDisjointBits(operand)) {
+      constant ^= operand.constant;
+      operand = operand.withoutConstant();
+    }
+    if (operand != 0)
+      variables.push_back(operand);
+  }
+  Index result;
+  auto combine = [&](const Index &operand) {
+    int64_t more = getDisjointBits(operand).value_or(
+        llvm::NextPowerOf2(getRange(operand).high) - 1);
+    bool overlaps = bits & more;
+    bits |= more;
+    result = overlaps ? intern({Atom::Kind::Xor, result, operand, {0, bits}})
+                      : result + operand;
+  };
+  llvm::for_each(variables, combine);
+  int64_t apart = constant & ~bits;
+  combine(constant - apart);
+  return result + apart;
+}
+
 Index IndexAlgebra::wrapInto(const Index &index, const Index &size) {
   Index positive = max(index, 0);
   if (getRange(positive).high < getRange(size).low)

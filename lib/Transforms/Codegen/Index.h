@@ -66,7 +66,7 @@ struct Interval {
 
 /// What cannot be written as a sum.
 struct Atom {
-  enum class Kind { Variable, FloorDiv, Mod, Min, Product };
+  enum class Kind { Variable, FloorDiv, Mod, Min, Product, Xor };
 
   Kind kind;
   /// The operands, unless it is a variable. A dividend is never negative.
@@ -93,6 +93,9 @@ public:
   Index max(const Index &index, const Index &bound) {
     return min(index * -1, bound * -1) * -1;
   }
+
+  /// No operand may be negative.
+  Index exclusiveOr(llvm::ArrayRef<Index> operands);
 
   /// Returns `index` if it is in 0..`size` - 1, else another value in that
   /// range. Aligned neighbours stay neighbours where `size` allows.
@@ -127,6 +130,9 @@ private:
   /// Finds the largest scale above 1 that divides `multiple`, or any if that is
   /// 0, by which `index` splits into digits.
   std::optional<Digits> splitDigits(const Index &index, int64_t multiple) const;
+
+  /// Returns the bits that `index` may have if its terms never carry.
+  std::optional<int64_t> getDisjointBits(const Index &index) const;
 
   /// Undoes divisions: `4 * (x floordiv 4) + x mod 4` becomes `x`.
   Index recombine(Index index);

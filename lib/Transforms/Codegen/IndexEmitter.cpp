@@ -105,6 +105,8 @@ Value IndexEmitter::emitAtom(AtomId id, IntegerType type) {
     return arith::MulIOp::create(b, operand, other);
   if (atom.kind == Atom::Kind::Min)
     return arith::MinSIOp::create(b, operand, other);
+  if (atom.kind == Atom::Kind::Xor)
+    return arith::XOrIOp::create(b, operand, other);
   // Lanes that are masked off divide too, even by an extent of zero.
   if (!atom.other.isConstant())
     other = arith::MaxSIOp::create(b, other, createConstant(b, type, 1));
@@ -184,6 +186,45 @@ Value IndexEmitter::emitOffset(const Index &offset, int64_t size,
     return value;
   b = at(scopes.size() - 1);
   return createSum(b, value, createConstant(b, value.getType(), displacement));
+}
+
+IndexEmitter::BufferOffset IndexEmitter::emitBufferOffset(const Index &offset,
+                                                          int64_t size,
+                                                          ArrayRef<Index> guard,
+                                                          int64_t outside) {
+  Index scalar;
+  for (Index::Term term : offset.terms) {
+    Index alone;
+    alone.terms.push_back(term);
+    if (auto [depth, isPerThread] = getRank(alone); depth > 0 && !isPerThread)
+      scalar = scalar + alone;
+  }
+  // Chips differ in how they check a sum whose parts lie outside.
+  Interval reach = algebra.getRange(scalar);
+  if (reach.low < 0 || reach.high >= size ||
+      algebra.getRange(offset - scalar).low < 0)
+    scalar = 0;
+
+  auto emitNarrow = [&](const Index &index) {
+    Value value = emitInteger(index);
+    return value.getType().isInteger(32) ? value
+                                         : at(getRank(index).first)
+                                               .createOrFold<arith::TruncIOp>(
+                                                   builder.getI32Type(), value);
+  };
+  BufferOffset result{emitNarrow(offset - scalar),
+                      scalar == 0 ? Value() : emitNarrow(scalar)};
+  if (guard.empty())
+    return result;
+  unsigned depth = getRank(offset - scalar).first;
+  for (const Index &margin : guard)
+    depth = std::max(depth, getRank(margin).first);
+  Value holds = emitGuard(guard);
+  ImplicitLocOpBuilder b = at(depth);
+  result.vector = arith::SelectOp::create(
+      b, holds, result.vector,
+      arith::ConstantIntOp::create(b, static_cast<int32_t>(outside), 32));
+  return result;
 }
 
 Value IndexEmitter::emitCondition(const Index &margin) {

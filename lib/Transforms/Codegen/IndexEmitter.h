@@ -49,6 +49,17 @@ public:
   mlir::Value emitOffset(const Index &offset, int64_t size,
                          llvm::ArrayRef<Index> guard = {});
 
+  /// An index of 32 bits as the sum of what differs between threads or is the
+  /// same throughout, and what only loops change, which may be null.
+  struct BufferOffset {
+    mlir::Value vector, scalar;
+  };
+
+  /// The same for a buffer descriptor. Where `guard` fails, the offset is
+  /// `outside`.
+  BufferOffset emitBufferOffset(const Index &offset, int64_t size,
+                                llvm::ArrayRef<Index> guard, int64_t outside);
+
   /// Returns whether all of `guard` holds, which must not be empty.
   mlir::Value emitGuard(llvm::ArrayRef<Index> guard);
 

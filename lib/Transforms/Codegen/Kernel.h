@@ -10,6 +10,7 @@
 // one thread's scalars (Lanes.h). It finds the elements of all other tensors on
 // demand (ElementReader.h), through their views (View.h), as symbolic offsets
 // (Index.h), and merges neighbouring accesses into vectors (Memory.h).
+// Emission.h lists the parts that use instructions of particular chips.
 //
 //===----------------------------------------------------------------------===//
 

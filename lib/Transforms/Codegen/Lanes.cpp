@@ -57,6 +57,9 @@ static std::vector<Indices> getOwned(IndexAlgebra &algebra,
                                  layout.getRun()};
   llvm::append_range(digits, tile);
   digits[along + 1] = 1;
+  int64_t across =
+      layout.getDepth() > 1 ? layout.getAcross(std::ssize(tile)) : along;
+  digits[across + 1] /= layout.getDepth();
   digits.push_back(layout.getRun());
   int64_t chunks = llvm::product_of(digits);
 
@@ -67,30 +70,108 @@ static std::vector<Indices> getOwned(IndexAlgebra &algebra,
     Indices element(position.begin() + 1, position.end() - 1);
     element[along] = (position.front() * layout.getRun() + position.back()) *
                      layout.getVector();
-    for (int64_t lane = 0; lane < layout.getVector(); ++lane) {
-      elements.push_back(element);
-      element[along] = element[along] + 1;
-    }
+    element[across] = element[across] * layout.getDepth();
+    forEachPoint({layout.getDepth(), layout.getVector()},
+                 [&](ArrayRef<int64_t> point) {
+                   Indices &owned = elements.emplace_back(element);
+                   owned[across] = owned[across] + point[0];
+                   owned[along] = owned[along] + point[1];
+                 });
   }
+  return elements;
+}
+
+const MatrixInstruction *autosched::findInstruction(MatrixAttr layout,
+                                                    const Device &device) {
+  for (const MatrixInstruction &candidate : device.matrixInstructions)
+    if (layout.getInstruction() ==
+            ArrayRef{candidate.m, candidate.n, candidate.k} &&
+        getMatrixType(layout.getInput()) == candidate.input &&
+        getBitWidth(candidate.accumulator) >= 32)
+      return &candidate;
+  return nullptr;
+}
+
+WaveBlock::WaveBlock(IndexAlgebra &algebra, RankedTensorType tile,
+                     const Index &thread, const Device &device) {
+  auto layout = cast<MatrixAttr>(tile.getEncoding());
+  instruction = *findInstruction(layout, device);
+  lanes = getMatrixLanes(device, instruction);
+  origin = algebra.delinearize(algebra.floorDiv(thread, device.waveSize),
+                               toIndices(layout.getWaves()));
+  for (auto [first, size, waves] :
+       llvm::zip(origin, tile.getShape(), layout.getWaves())) {
+    counts.push_back(size / waves);
+    first = first * counts.back();
+  }
+  counts.end()[-2] /= instruction.m;
+  counts.end()[-1] /= instruction.n;
+  lane = algebra.mod(thread, device.waveSize);
+  line = algebra.mod(algebra.floorDiv(thread, lanes.lineStride), lanes.lines);
+  group =
+      algebra.mod(algebra.floorDiv(thread, lanes.groupStride), lanes.groups);
+}
+
+/// Lists the results of one instruction after another, each in the order of its
+/// registers.
+static std::vector<Indices> getOwned(const WaveBlock &block) {
+  const MatrixLanes &lanes = block.lanes;
+  size_t rank = block.origin.size();
+  SmallVector<int64_t> grains(rank - 2, 1);
+  grains.append({block.instruction.m, block.instruction.n});
+  size_t lineDim = rank - 1 - lanes.linesAreRows,
+         runDim = rank - 2 + lanes.linesAreRows;
+  SmallVector<int64_t> shape = block.counts;
+  shape.append({grains[lineDim] / lanes.lines,
+                grains[runDim] / lanes.groups / lanes.run, lanes.run});
+
+  std::vector<Indices> elements;
+  forEachPoint(shape, [&](ArrayRef<int64_t> point) {
+    Indices &element = elements.emplace_back(block.origin);
+    for (auto [index, count, grain] : llvm::zip(element, point, grains))
+      index = index + count * grain;
+    element[lineDim] =
+        element[lineDim] + block.line + point[rank] * lanes.lines;
+    element[runDim] =
+        element[runDim] +
+        (block.group + point[rank + 1] * lanes.groups) * lanes.run +
+        point[rank + 2];
+  });
   return elements;
 }
 
 std::vector<Indices> autosched::getOwnedElements(IndexAlgebra &algebra,
                                                  RankedTensorType tile,
                                                  const Index &thread,
-                                                 int64_t threads) {
+                                                 int64_t threads,
+                                                 const Device &device) {
   if (auto blocked = dyn_cast<BlockedAttr>(tile.getEncoding()))
     return getOwned(algebra, tile.getShape(), blocked, thread);
-  return getOwned(algebra, tile.getShape(),
-                  cast<CyclicAttr>(tile.getEncoding()), thread, threads);
+  if (auto cyclic = dyn_cast<CyclicAttr>(tile.getEncoding()))
+    return getOwned(algebra, tile.getShape(), cyclic, thread, threads);
+  return getOwned(WaveBlock(algebra, tile, thread, device));
 }
 
-int64_t autosched::getPackWidth(RankedTensorType tile) {
-  auto blocked = dyn_cast<BlockedAttr>(tile.getEncoding());
-  if (!blocked || tile.getRank() == 0 ||
-      !isVectorElement(tile.getElementType()))
+int64_t autosched::getPackWidth(RankedTensorType tile, const Device &device) {
+  if (tile.getRank() == 0 || !isPackable(tile.getElementType()))
     return 1;
-  return std::gcd(blocked.getPiece().back(), 4);
+  if (auto cyclic = dyn_cast<CyclicAttr>(tile.getEncoding()))
+    return std::gcd(cyclic.getVector(), 16);
+  if (auto matrix = dyn_cast<MatrixAttr>(tile.getEncoding()))
+    return llvm::product_of(matrix.getInstruction().drop_back()) /
+           device.waveSize;
+  return isVectorElement(tile.getElementType())
+             ? std::gcd(cast<BlockedAttr>(tile.getEncoding()).getPiece().back(),
+                        4)
+             : 1;
+}
+
+int64_t autosched::countHolders(Attribute layout, const Device &device) {
+  if (auto blocked = dyn_cast_if_present<BlockedAttr>(layout))
+    return llvm::product_of(blocked.getThreads());
+  if (auto matrix = dyn_cast_if_present<MatrixAttr>(layout))
+    return llvm::product_of(matrix.getWaves()) * device.waveSize;
+  return 0;
 }
 
 int64_t autosched::getVirtualThreads(RankedTensorType tile) {

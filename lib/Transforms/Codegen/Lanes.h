@@ -8,6 +8,7 @@
 #define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_LANES_H
 
 #include "Index.h"
+#include "autosched/Device/Matrix.h"
 #include "autosched/Dialect/IR/Ops.h"
 #include "mlir/IR/BuiltinTypes.h"
 
@@ -18,10 +19,31 @@ namespace autosched {
 /// list.
 std::vector<Indices> getOwnedElements(IndexAlgebra &algebra,
                                       mlir::RankedTensorType tile,
-                                      const Index &thread, int64_t threads);
+                                      const Index &thread, int64_t threads,
+                                      const Device &device);
 
 /// Returns how many neighbours in that list are best kept as one vector.
-int64_t getPackWidth(mlir::RankedTensorType tile);
+int64_t getPackWidth(mlir::RankedTensorType tile, const Device &device);
+
+/// Returns the threads that `layout` is for, or 0 if it adapts to any number.
+int64_t countHolders(mlir::Attribute layout, const Device &device);
+
+/// Returns the device's instruction that `layout` names, or null.
+const MatrixInstruction *findInstruction(MatrixAttr layout,
+                                         const Device &device);
+
+/// What a thread works on in a tile that has a matrix layout.
+struct WaveBlock {
+  WaveBlock(IndexAlgebra &algebra, mlir::RankedTensorType tile,
+            const Index &thread, const Device &device);
+
+  MatrixInstruction instruction;
+  MatrixLanes lanes;
+  Indices origin;
+  /// The instructions along each dimension.
+  llvm::SmallVector<int64_t> counts;
+  Index lane, line, group;
+};
 
 /// Returns how many separate pieces of `tile` a thread holds in registers.
 int64_t getVirtualThreads(mlir::RankedTensorType tile);

@@ -5,7 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Memory.h"
+#include "autosched/Device/Matrix.h"
 #include "autosched/Transforms/Analysis.h"
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -23,12 +25,47 @@ bool autosched::isVectorElement(Type type) {
          llvm::isPowerOf2_32(type.getIntOrFloatBitWidth());
 }
 
+bool autosched::isPackable(Type type) {
+  return isVectorElement(type) ||
+         (getMatrixType(type) && type.getIntOrFloatBitWidth() == 8);
+}
+
+std::optional<int64_t> autosched::getOutsideIndex(Value buffer) {
+  auto type = cast<MemRefType>(buffer.getType());
+  int64_t outside = (int64_t(1) << 31) / getElementBytes(type);
+  if (type.getMemorySpace() || !isPackable(type.getElementType()) ||
+      type.getNumElements() >= std::min(outside, kMaxDynamicElements))
+    return std::nullopt;
+  return outside;
+}
+
+/// Makes one selection of those that share a condition. The backends would
+/// take narrow elements out of their registers to select each.
+static Value packSelections(ImplicitLocOpBuilder &builder,
+                            ArrayRef<Value> scalars) {
+  SmallVector<Value> conditions, chosen, others;
+  for (Value scalar : scalars) {
+    auto select = scalar.getDefiningOp<arith::SelectOp>();
+    if (!select || getElementBytes(scalar.getType()) >= 4)
+      return {};
+    conditions.push_back(select.getCondition());
+    chosen.push_back(select.getTrueValue());
+    others.push_back(select.getFalseValue());
+  }
+  if (!llvm::all_equal(conditions))
+    return {};
+  Value ifTrue = pack(builder, chosen), ifFalse = pack(builder, others);
+  return arith::SelectOp::create(builder, conditions.front(), ifTrue, ifFalse);
+}
+
 Value autosched::pack(ImplicitLocOpBuilder &builder, ArrayRef<Value> scalars) {
   if (scalars.size() == 1)
     return scalars.front();
   auto type = VectorType::get(scalars.size(), scalars.front().getType());
   if (llvm::all_equal(scalars))
     return vector::BroadcastOp::create(builder, type, scalars.front());
+  if (Value selection = packSelections(builder, scalars))
+    return selection;
   return builder.createOrFold<vector::FromElementsOp>(type, scalars);
 }
 
@@ -57,7 +94,13 @@ Value MemoryEmitter::load(Value buffer, const Index &offset,
     element = UnrealizedConversionCastOp::create(
                   builder, getElementTypeOrSelf(buffer), ValueRange())
                   .getResult(0);
+  if (isBufferLoad(buffer))
+    zeroed.insert(element);
   return element;
+}
+
+bool MemoryEmitter::isBufferLoad(Value buffer) const {
+  return usesBufferLoads && getOutsideIndex(buffer);
 }
 
 void MemoryEmitter::store(Value value, Value buffer, const Index &offset,
@@ -68,9 +111,8 @@ void MemoryEmitter::store(Value value, Value buffer, const Index &offset,
 void MemoryEmitter::forEachRun(const Group &group, RunVisitor visit) const {
   Type type = getElementTypeOrSelf(group.buffer);
   int64_t longest = 1;
-  while (isVectorElement(type) &&
-         2 * longest * getElementBytes(type) <=
-             std::min(maxVectorBytes, kBufferAlignment))
+  while (isPackable(type) && 2 * longest * getElementBytes(type) <=
+                                 std::min(maxVectorBytes, kBufferAlignment))
     longest *= 2;
   for (auto next = group.elements.begin(); next != group.elements.end();) {
     int64_t first = next->first;
@@ -91,24 +133,37 @@ static llvm::Align getAlignment(Value buffer, size_t elements) {
       getElementBytes(buffer.getType()) * elements, kBufferAlignment));
 }
 
+Value MemoryEmitter::emitLoad(const Group &group, const Index &offset,
+                              int64_t count, Operation *before) {
+  ImplicitLocOpBuilder b(before->getLoc(), before);
+  int64_t size = getShape(group.buffer).front();
+  Type type = getElementTypeOrSelf(group.buffer);
+  if (count > 1)
+    type = VectorType::get(count, type);
+  if (isBufferLoad(group.buffer)) {
+    auto [vector, scalar] = indices.emitBufferOffset(
+        offset, size, group.guard, *getOutsideIndex(group.buffer));
+    return amdgpu::RawBufferLoadOp::create(b, type, group.buffer, vector,
+                                           /*boundsCheck=*/true,
+                                           /*indexOffset=*/nullptr, scalar);
+  }
+  Value position = indices.emitOffset(offset, size, group.guard);
+  llvm::Align alignment = getAlignment(group.buffer, count);
+  if (count == 1)
+    return memref::LoadOp::create(b, group.buffer, position,
+                                  /*nontemporal=*/false, alignment);
+  return vector::LoadOp::create(b, cast<VectorType>(type), group.buffer,
+                                position, /*nontemporal=*/false, alignment);
+}
+
 void MemoryEmitter::emitLoads(const Group &group) {
-  auto type = cast<MemRefType>(group.buffer.getType());
   forEachRun(group, [&](const Index &offset, ArrayRef<Value> placeholders) {
-    Value position =
-        indices.emitOffset(offset, type.getNumElements(), group.guard);
     Value first = *llvm::min_element(placeholders, [](Value lhs, Value rhs) {
       return lhs.getDefiningOp()->isBeforeInBlock(rhs.getDefiningOp());
     });
+    Value loaded = emitLoad(group, offset, std::ssize(placeholders),
+                            first.getDefiningOp());
     ImplicitLocOpBuilder b(first.getLoc(), first.getDefiningOp());
-    llvm::Align alignment = getAlignment(group.buffer, placeholders.size());
-    Value loaded;
-    if (placeholders.size() == 1)
-      loaded = memref::LoadOp::create(b, group.buffer, position,
-                                      /*nontemporal=*/false, alignment);
-    else
-      loaded = vector::LoadOp::create(
-          b, VectorType::get(placeholders.size(), type.getElementType()),
-          group.buffer, position, /*nontemporal=*/false, alignment);
     for (auto [placeholder, element] :
          llvm::zip(placeholders, unpack(b, loaded, placeholders.size()))) {
       Value(placeholder).replaceAllUsesWith(element);
@@ -148,6 +203,7 @@ void MemoryEmitter::flush() {
     for (Value placeholder : llvm::make_second_range(group.elements))
       placeholder.getDefiningOp()->erase();
   tracked.clear();
+  zeroed.clear();
   loads = {};
   stores = {};
 }

@@ -19,6 +19,12 @@ public:
                 int64_t maxVectorBytes)
       : builder(builder), indices(indices), maxVectorBytes(maxVectorBytes) {}
 
+  /// Makes loads go through AMD's buffer descriptors where they can.
+  void useBufferLoads() { usesBufferLoads = true; }
+
+  /// Whether `value` is a placeholder that is zero where its guard fails.
+  bool isZeroOutside(mlir::Value value) const { return zeroed.contains(value); }
+
   /// Returns a placeholder, which `flush` replaces. Where `guard` fails, the
   /// value is some element of the buffer.
   mlir::Value load(mlir::Value buffer, const Index &offset, const Guard &guard);
@@ -58,18 +64,30 @@ private:
       const Index &offset, llvm::ArrayRef<mlir::Value> elements)>;
   void forEachRun(const Group &group, RunVisitor visit) const;
 
+  bool isBufferLoad(mlir::Value buffer) const;
+  mlir::Value emitLoad(const Group &group, const Index &offset, int64_t count,
+                       mlir::Operation *before);
   void emitLoads(const Group &group);
   void emitStores(const Group &group);
 
   mlir::ImplicitLocOpBuilder &builder;
   IndexEmitter &indices;
   int64_t maxVectorBytes;
+  bool usesBufferLoads = false;
   Groups loads, stores;
+  llvm::DenseSet<mlir::Value> zeroed;
   llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Value *, 1>> tracked;
 };
 
 /// Whether a vector of `type` is laid out as an array of it, on every target.
 bool isVectorElement(mlir::Type type);
+
+/// The same, but it may be a type on whose vectors there is no arithmetic.
+bool isPackable(mlir::Type type);
+
+/// Returns an index at which a descriptor of the flat `buffer` gives zeros, or
+/// nothing if it cannot have one.
+std::optional<int64_t> getOutsideIndex(mlir::Value buffer);
 
 /// Returns the one scalar, or a vector of all.
 mlir::Value pack(mlir::ImplicitLocOpBuilder &builder,

@@ -105,6 +105,20 @@ linalg::LinalgOp autosched::getElementwiseProducer(Value tensor) {
   return op;
 }
 
+OpOperand *autosched::getForwardedInput(linalg::LinalgOp op) {
+  auto yielded =
+      dyn_cast<BlockArgument>(op.getBlock()->getTerminator()->getOperand(0));
+  if (!yielded || yielded.getOwner() != op.getBlock())
+    return nullptr;
+  OpOperand *input = op.getMatchingOpOperand(yielded);
+  return isa<RankedTensorType>(input->get().getType()) ? input : nullptr;
+}
+
+bool autosched::isZeroFill(Value fill) {
+  return !fill || matchPattern(fill, m_Zero()) ||
+         matchPattern(fill, m_PosZeroFloat());
+}
+
 bool autosched::isUniform(Value tensor) {
   SplatElementsAttr splat;
   return isa_and_present<tensor::EmptyOp, tensor::SplatOp>(

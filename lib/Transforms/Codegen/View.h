@@ -30,6 +30,13 @@ std::optional<View> getView(mlir::Value tensor);
 /// as often as it is needed, without side effects.
 mlir::linalg::LinalgOp getElementwiseProducer(mlir::Value tensor);
 
+/// Returns the input whose elements the elementwise `op` only passes on, if
+/// any.
+mlir::OpOperand *getForwardedInput(mlir::linalg::LinalgOp op);
+
+/// Whether `fill` is null, or has no bit set.
+bool isZeroFill(mlir::Value fill);
+
 /// Whether all elements of `tensor` are one value, or undefined.
 bool isUniform(mlir::Value tensor);
 

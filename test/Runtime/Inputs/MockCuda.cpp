@@ -79,6 +79,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
     return give(value, 1024);
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK:
     return give(value, 49152);
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+    return give(value, 232448);
   case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
     return give(value, 1980000);
   case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:

@@ -32,6 +32,7 @@ class Function:
     def __init__(self, random):
         self.random = random
         self.arguments, self.lines = [], []
+        self.product_types = PRODUCT_TYPES
 
     def finish(self, name, *results):
         types = ", ".join(result.type for result in results)
@@ -163,11 +164,33 @@ def contraction(f):
             sizes[loop] = pick([1, 2, 3])
             for member in members:
                 groups[member] += loop
-    narrow, wide = pick(PRODUCT_TYPES)
+    narrow, wide = pick(f.product_types)
     inputs = [f.operand(sizes, f.shuffled(group), narrow) for group in groups[:2]]
     output = f.accumulator(sizes, f.shuffled(groups[2]), wide, zero_of(wide))
     body = multiply_add(narrow, wide)
     return [f.maybe_add_epilogue(*f.generic(f.shuffled(sizes), inputs, [output], body))]
+
+
+def quantized_product(f):
+    """Of signed or unsigned bytes, with zero points for each line or for all."""
+    pick = f.random.choice
+    sizes = {"m": pick(SIZES), "n": pick(SIZES), "k": pick(LONG_SIZES)}
+    batch = pick(["", "b"])
+    sizes |= dict.fromkeys(batch, 2)
+    inputs = [f.operand(sizes, f.shuffled(batch + i), "i8") for i in ("mk", "kn")]
+    body, factors = [], []
+    for side, line in enumerate("mn"):
+        body.append(f"%e{side} = arith.ext{pick('su')}i %x{side} : i8 to i32")
+        factors.append(f"%e{side}")
+        if f.random.random() < 0.7:
+            body.append(f"%z{side} = arith.extsi %x{len(inputs)} : i8 to i32")
+            body.append(f"%d{side} = arith.subi %e{side}, %z{side} : i32")
+            inputs.append(f.operand(sizes, pick(["", line]), "i8"))
+            factors[-1] = f"%d{side}"
+    body.append(f"%p = arith.muli {', '.join(factors)} : i32")
+    body.append(f"%y0 = arith.addi %x{len(inputs)}, %p : i32")
+    output = f.accumulator(sizes, f.shuffled(batch + "mn"), "i32", "0")
+    return [f.maybe_add_epilogue(*f.generic(list(sizes), inputs, [output], body))]
 
 
 def convolution(f):
@@ -177,7 +200,7 @@ def convolution(f):
     sizes |= {loop: 3 if is_plain else pick([1, 2, 3, 5]) for loop in "rs"}
     sizes |= {loop: pick([1, 3, 4, 8, 13, 16, 32]) for loop in "cf"}
     sizes["n"] = pick([1, 1, 2, 3])
-    narrow, wide = ("f32", "f32") if is_plain else pick(PRODUCT_TYPES)
+    narrow, wide = f.product_types[0] if is_plain else pick(f.product_types)
     image = {"n": "n", "c": "c"}
     extents = dict(sizes)
     for position, tap in ("hr", "ws"):

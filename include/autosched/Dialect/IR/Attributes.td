@@ -101,14 +101,50 @@ def Autosched_CyclicAttr : Autosched_Attr<"Cyclic", "cyclic"> {
     The tile is cut into chunks of `vector` elements along dimension `along`,
     which are dealt to the workgroup's threads in turn: first `run` neighbours
     along that dimension, then the other dimensions, then the next run. Threads
-    that are left over in the last round repeat earlier chunks.
+    that are left over in the last round repeat earlier chunks. With a `depth`,
+    a chunk is that many vectors, neighbours in the last other dimension.
 
     ```mlir
     tensor<128x16xf32, #autosched.cyclic<along = 1, vector = 4, run = 2>>
     ```
   }];
-  let parameters = (ins "int64_t":$along, "int64_t":$vector, "int64_t":$run);
+  let parameters = (ins "int64_t":$along, "int64_t":$vector, "int64_t":$run,
+                        DefaultValuedParameter<"int64_t", "1">:$depth);
+  let builders = [
+    AttrBuilder<(ins "int64_t":$along, "int64_t":$vector, "int64_t":$run), [{
+      return $_get($_ctxt, along, vector, run, int64_t(1));
+    }]>];
   let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    /// The dimension of `depth`, in a tile of two or more.
+    int64_t getAcross(int64_t rank) const {
+      return getAlong() == rank - 1 ? rank - 2 : rank - 1;
+    }
+  }];
+  let genVerifyDecl = 1;
+}
+
+def Autosched_MatrixAttr : Autosched_Attr<"Matrix", "matrix"> {
+  let summary = "Lane layout of the results of matrix instructions";
+  let description = [{
+    The tile is cut into one block for each of `waves`, which are numbered in
+    row-major order. A wave covers the last two dimensions of its block with the
+    device's m x n x k `instruction` for the `input` type, and its lanes hold
+    what that instruction gives them. A sum of products whose result has this
+    layout is computed by those instructions.
+
+    ```mlir
+    tensor<128x128xf32, #autosched.matrix<instruction = [32, 32, 8] of f16,
+                                          waves = [2, 2]>>
+    ```
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$instruction,
+                        "::mlir::Type":$input,
+                        ArrayRefParameter<"int64_t">:$waves);
+  let assemblyFormat = [{
+    `<` `instruction` `=` `[` $instruction `]` `of` $input `,`
+    `waves` `=` `[` $waves `]` `>`
+  }];
   let genVerifyDecl = 1;
 }
 

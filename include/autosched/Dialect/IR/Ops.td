@@ -78,6 +78,45 @@ def Autosched_WriteOp : Autosched_Op<"write"> {
   let hasVerifier = 1;
 }
 
+def Autosched_CopyOp : Autosched_Op<"copy", [AttrSizedOperandSegments]> {
+  let summary = "Starts to copy a view to LDS";
+  let description = [{
+    Like a read of `tile` in the lane `layout` and an `autosched.write`, but it
+    bypasses the registers where the device can, and is complete only after an
+    `autosched.wait`. It copies nothing if `margin` is negative.
+
+    ```mlir
+    autosched.copy %slab by #autosched.cyclic<along = 1, vector = 8, run = 4>
+        to %lds at (d0, d1)[s0] -> (s0 mod 3, d0, d1) with [%i]
+        : tensor<64x32xf16> to memref<3x64x32xf16, #gpu.address_space<workgroup>>
+    ```
+  }];
+  let arguments = (ins AnyStaticShapeTensor:$tile,
+                       Arg<AnyMemRef, "", [MemWrite]>:$dest,
+                       AffineMapAttr:$map, Variadic<Index>:$symbols,
+                       Autosched_CyclicAttr:$layout, Optional<Index>:$margin);
+  let assemblyFormat = [{
+    $tile `by` qualified($layout) `to` $dest `at` custom<InlineMap>($map)
+    (`with` ` ` `[` $symbols^ `]`)? (`margin` $margin^)?
+    attr-dict `:` type($tile) `to` type($dest)
+  }];
+  let hasVerifier = 1;
+}
+
+def Autosched_WaitOp : Autosched_Op<"wait"> {
+  let summary = "Waits for a thread's copies";
+  let description = [{
+    Returns when all but the thread's last `pending` copies are complete. Those
+    of other threads need a barrier after it.
+
+    ```mlir
+    autosched.wait 2
+    ```
+  }];
+  let arguments = (ins ConfinedAttr<I32Attr, [IntNonNegative]>:$pending);
+  let assemblyFormat = "$pending attr-dict";
+}
+
 def Autosched_ShuffleOp : Autosched_Op<"shuffle", [
     Pure, SameOperandsAndResultType]> {
   let summary = "Exchanges a tile's rows between the lanes of a wave";
@@ -108,7 +147,9 @@ def Autosched_KernelOp : Autosched_Op<"kernel", [
     `threads` is the size of a workgroup, once a schedule has chosen it.
     `resident` asks for registers to be limited so that this many workgroups fit
     on a compute unit. Where extents are dynamic, `dynamic_grid` and `shapes`
-    give the grid and the results' shapes in terms of the task's sizes.
+    give the grid and the results' shapes in terms of the task's sizes. `group`,
+    `dies` and `buffer_loads` are set by the steps `order_workgroups` and
+    `use_buffer_loads`.
 
     ```mlir
     %sum = autosched.kernel grid [2] threads 64 -> tensor<100xf32> {
@@ -121,7 +162,10 @@ def Autosched_KernelOp : Autosched_Op<"kernel", [
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$threads,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$resident,
                        OptionalAttr<AffineMapAttr>:$dynamic_grid,
-                       OptionalAttr<AffineMapArrayAttr>:$shapes);
+                       OptionalAttr<AffineMapArrayAttr>:$shapes,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$group,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$dies,
+                       UnitAttr:$buffer_loads);
   let results = (outs Variadic<AnyRankedTensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{

@@ -106,6 +106,28 @@ def WinogradOp : Step<"winograd", true, [{
                       Handle:$output);
 }
 
+def ExpandZeroPointsOp : Step<"expand_zero_points", true, ""> {
+  let summary = "Takes the zero points out of a quantised product";
+  let description = [{
+    The sum of (a - x)(b - y) becomes the plain sum of ab over signed bytes,
+    which matrix instructions can compute. The other terms go into its initial
+    value. They need the sums of a's rows if there is a y, and of b's columns if
+    there is an x; `sums` holds those ops, each of which needs a kernel. An
+    unsigned factor is a signed one with a zero point of -128. The result is
+    exact.
+
+    ```mlir
+    %product, %sums = transform.autosched.expand_zero_points %gemm
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails unless the op is viewed as a contraction, is such
+    a sum, and has zero points that do not vary along k.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$product, Handle:$sums);
+}
+
 def SplitReductionOp : Step<"split_reduction", true, [{
     `ways` custom<Tunable>($ways, $static_ways)
     oilist(`granule` custom<Tunable>($granule, $static_granule))
@@ -151,6 +173,29 @@ def TileToWorkgroupsOp : Step<"tile_to_workgroups", true, [{
   }];
   let arguments = (ins Handle:$target, Params:$tile, Literals:$static_tile);
   let results = (outs Handle:$tiled);
+}
+
+def OrderWorkgroupsOp : Step<"order_workgroups", false, [{
+    oilist(`group` custom<Tunable>($group, $static_group)
+          | `dies` custom<Tunable>($dies, $static_dies))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Lets workgroups that share inputs run together";
+  let description = [{
+    The workgroups of the kernel around `target` take their tiles column by
+    column within each `group` of rows, and not row by row, so that more of what
+    they load is in the L2. If `group` does not divide the rows, the next
+    smaller divisor is taken. A device that deals workgroups to its `dies` in
+    turn, as an MI300X does to 8, gives each die consecutive tiles.
+
+    ```mlir
+    transform.autosched.order_workgroups %tile group 8 dies 8
+        : (!transform.any_op) -> ()
+    ```
+
+    Fails if the op is not in a kernel, or the grid is dynamic.
+  }];
+  let arguments = (ins Handle:$target, Param:$group, Literal:$static_group,
+                       Param:$dies, Literal:$static_dies);
 }
 
 def TileRowsToWorkgroupsOp : Step<"tile_rows_to_workgroups", true, [{
@@ -274,6 +319,66 @@ def PromoteToLdsOp : Step<"promote_to_lds", false, [{
                        Param:$run, Literal:$static_run);
 }
 
+def TransposeInRegistersOp : Step<"transpose_in_registers", false, [{
+    `operand` $input `rows` custom<Tunable>($rows, $static_rows)
+  }]> {
+  let summary = "Has a thread copy a block, so that a transposing copy is wide";
+  let description = [{
+    In the copy of a promoted input, each thread loads its vector from this many
+    neighbouring `rows`. Where the copy transposes, it then writes that many
+    elements at a time, and not one.
+
+    ```mlir
+    transform.autosched.transpose_in_registers %step operand 1 rows 4
+        : (!transform.any_op) -> ()
+    ```
+
+    Fails unless the input is promoted and not yet pipelined, and `rows` divides
+    its tile.
+  }];
+  let arguments = (ins Handle:$target, I64Attr:$input, Param:$rows,
+                       Literal:$static_rows);
+}
+
+def SwizzleLdsOp : Step<"swizzle_lds", false, [{
+    `operand` $input `rows` custom<Tunable>($rows, $static_rows)
+  }]> {
+  let summary = "Permutes an input's copy in LDS, against bank conflicts";
+  let description = [{
+    Each 16-byte chunk moves within its row of banks, by the exclusive or of the
+    higher digits of its number. Chunks that are any power of two apart then lie
+    in different banks, with no padding, as long as they are within `rows` rows
+    of the tile. There the pattern repeats, so fewer rows need fewer addresses.
+
+    ```mlir
+    transform.autosched.swizzle_lds %step operand 0 rows 8
+        : (!transform.any_op) -> ()
+    ```
+
+    Fails unless the input is promoted, and `rows` rows of its copy are a power
+    of two of elements that divides the copy.
+  }];
+  let arguments = (ins Handle:$target, I64Attr:$input, Param:$rows,
+                       Literal:$static_rows);
+}
+
+def UseBufferLoadsOp : Step<"use_buffer_loads", false, ""> {
+  let summary = "Loads through buffer descriptors, which check bounds for free";
+  let description = [{
+    In the kernel around `target`, a load beyond an edge or in padding gets its
+    zeros from the hardware and needs no mask, and a loop advances its addresses
+    in a scalar register. This changes nothing on NVIDIA and gfx803, nor for
+    tensors that are dynamic or have 2 GiB.
+
+    ```mlir
+    transform.autosched.use_buffer_loads %step : (!transform.any_op) -> ()
+    ```
+
+    Fails if the op is not in a kernel.
+  }];
+  let arguments = (ins Handle:$target);
+}
+
 def BindThreadsOp : Step<"bind_threads", false, [{
     `threads` custom<Tunables>($threads, $static_threads)
     oilist(`interleave` custom<Tunables>($interleave, $static_interleave)
@@ -298,6 +403,31 @@ def BindThreadsOp : Step<"bind_threads", false, [{
                        Params:$threads, Literals:$static_threads,
                        Params:$interleave, Literals:$static_interleave,
                        Params:$cluster, Literals:$static_cluster);
+}
+
+def BindMatrixOp : Step<"bind_matrix", false, [{
+    `instruction` custom<Tunables>($instruction, $static_instruction)
+    `waves` custom<Tunables>($waves, $static_waves)
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Gives each wave a part of the tile, for matrix instructions";
+  let description = [{
+    The counterpart of `bind_threads`: gives the accumulator the lane layout
+    `#autosched.matrix`. `instruction` is the m, n and k of one of the device's,
+    for the type of the op's factors. `waves` is for the last dimensions of the
+    tile, and implies 1 elsewhere. The factors are best promoted to LDS with k
+    contiguous, and swizzled.
+
+    ```mlir
+    transform.autosched.bind_matrix %step instruction [32, 32, 8] waves [2, 2]
+        : (!transform.any_op) -> ()
+    ```
+
+    Fails unless the op is a sum of products that the numerics let the device's
+    instruction compute, and `waves` times `instruction` divides the tile.
+  }];
+  let arguments = (ins Handle:$target,
+                       Params:$instruction, Literals:$static_instruction,
+                       Params:$waves, Literals:$static_waves);
 }
 
 def KeepResidentOp : Step<"keep_resident", false, [{
@@ -328,7 +458,9 @@ def PipelineOp : Step<"pipeline", false, [{
     With 2 stages, each iteration starts the loads of the next one's promoted
     tiles, computes, and then stores them to LDS. With 2 `buffers`, the default,
     it stores to the other half of a doubled buffer and needs one barrier; with
-    1 it needs two. 1 stage changes nothing.
+    1 it needs two. With 3 stages and 2 buffers, an iteration first stores what
+    the one before it loaded, and then loads two slabs ahead. 1 stage changes
+    nothing.
 
     ```mlir
     transform.autosched.pipeline %loop stages 2 : (!transform.any_op) -> ()
@@ -338,6 +470,27 @@ def PipelineOp : Step<"pipeline", false, [{
   }];
   let arguments = (ins Handle:$target, Param:$stages, Literal:$static_stages,
                        Param:$buffers, Literal:$static_buffers);
+}
+
+def PipelineAsyncOp : Step<"pipeline_async", false, [{
+    `stages` custom<Tunable>($stages, $static_stages)
+  }]> {
+  let summary = "Copies several slabs ahead, from memory straight to LDS";
+  let description = [{
+    LDS holds `stages` slabs of each promoted tile, or all if there are fewer.
+    Each iteration waits for its own and starts the copy of the one that is
+    `stages` - 1 ahead: `cp.async` on NVIDIA, and loads to LDS on gfx942 and
+    gfx950, where only 2 stages help. A copy goes through registers if it
+    computes, transposes, fills with other than zero or has vectors that the
+    device cannot copy, and on AMD if it is padded.
+
+    ```mlir
+    transform.autosched.pipeline_async %loop stages 4 : (!transform.any_op) -> ()
+    ```
+
+    Fails like `pipeline`, and unless there are 2 to 16 stages.
+  }];
+  let arguments = (ins Handle:$target, Param:$stages, Literal:$static_stages);
 }
 
 def UnrollOp : Step<"unroll", true, [{

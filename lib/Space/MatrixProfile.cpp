@@ -1,0 +1,216 @@
+//===- MatrixProfile.cpp - What the matrix sketch's kernels cost ----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "MatrixSketch.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace autosched;
+using llvm::divideCeilSigned;
+
+Footprint MatrixSketch::getFootprint(const Point &point) const {
+  constexpr int64_t fixedRegisters = 24;
+  Footprint footprint{.threads = getThreads(point)};
+  footprint.registers =
+      fixedRegisters +
+      countRegisters(countAccumulators(point) * view.accumulatorBytes);
+  MatrixLanes lanes = getMatrixLanes(device, point.instruction);
+  int64_t step = point.getStep();
+  int64_t buffers = view.hasDynamicReduction
+                        ? point.buffers
+                        : std::min(point.buffers, countSteps(point));
+  for (unsigned side : {0, 1}) {
+    Copy copy = getCopy(point, side);
+    int64_t bytes = copy.input.elementBytes;
+    footprint.ldsBytes +=
+        buffers * bytes *
+        (copy.size * step +
+         copy.promotion.pad * (copy.liesAlongK ? copy.size : step));
+    int64_t loads = copy.blockRows *
+                    divideCeilSigned(copy.size * step / copy.promotion.vector /
+                                         copy.blockRows,
+                                     footprint.threads);
+    footprint.registers +=
+        point.isAsync
+            ? loads
+            : loads * (countRegisters(copy.promotion.vector * bytes) + 1);
+    // The fragments of about 32 bytes of k are in flight.
+    int64_t lines =
+        copy.size / (side ? point.wavesN : point.wavesM) / lanes.lines;
+    footprint.registers +=
+        lines * countRegisters(std::min<int64_t>(point.depth * factorBytes /
+                                                     lanes.factorGroups,
+                                                 device.isAmd() ? 32 : 16));
+  }
+  if (point.foldsInLds())
+    footprint.ldsBytes += point.slices * point.getTile(0) * point.getTile(1) *
+                          view.accumulatorBytes;
+  return footprint;
+}
+
+double MatrixSketch::getMissRate(const Point &point, int64_t resident) const {
+  auto rows = double(countTiles(point, 0)),
+       columns = double(countTiles(point, 1));
+  double running =
+      std::min(rows * columns, double(device.getUnits() * resident));
+  double onDie = std::max(running / double(device.dies), 1.0);
+  // The tiles of a die are spread over a window of consecutive ones.
+  double window = point.dies > 1 ? onDie : running;
+  rows =
+      std::min({rows, onDie, std::max(double(point.group), window / columns)});
+  columns = std::min({columns, onDie, std::max(window / rows, 1.0)});
+  auto tileM = double(point.getTile(0)), tileN = double(point.getTile(1));
+  return (rows * tileM + columns * tileN) / (onDie * (tileM + tileN));
+}
+
+/// Adds one step's copy from memory to LDS.
+void MatrixSketch::addCopy(const Copy &copy, const Point &point,
+                           ThreadWork &work) const {
+  int64_t vector = copy.promotion.vector, step = point.getStep();
+  int64_t bytes = copy.input.elementBytes, threads = getThreads(point);
+  auto loads = double(
+      copy.blockRows *
+      divideCeilSigned(copy.size * step / vector / copy.blockRows, threads));
+  int64_t length = copy.loadsAlongK ? step : copy.size;
+  const Stride &alongK = copy.input.strides[k];
+  const Stride &alongRun = copy.input.strides[copy.loadsAlongK ? k : copy.loop];
+  if (int64_t stored = copy.input.storedBytes) {
+    int64_t run = alongRun.elements == 1
+                      ? copy.promotion.run.value_or(length / vector) * vector
+                      : 1;
+    // Part of a cache line costs a little more than its share.
+    constexpr double lineBytes = 128;
+    work.globalLoads += loads;
+    work.globalBytes +=
+        loads * double(vector * stored) * getSectorWaste(run * stored) *
+        (1 +
+         0.1 * std::max(
+                   lineBytes / double(std::max<int64_t>(run * stored, 32)) - 1,
+                   0.0));
+  }
+
+  bool hasTail = view.reduction % (point.ways * step) != 0;
+  int64_t checks = alongK.checks + hasTail;
+  int64_t masks = point.isAsync || point.bufferLoads
+                      ? 1
+                      : 1 + countRegisters(vector * bytes);
+  bool dividesPerLoad = alongRun.vector < 4 || hasTail;
+  work.addressing +=
+      loads *
+          double(2 * !point.bufferLoads + checks + (checks > 0 ? masks : 0)) +
+      double(4 * alongK.divisions) * (dividesPerLoad ? loads : 0.5);
+
+  double moved = loads * double(vector * bytes);
+  work.ldsWriteBytes += moved;
+  if (point.isAsync)
+    return;
+  if (copy.loadsAlongK == copy.liesAlongK) {
+    work.ldsWrites += loads;
+    return;
+  }
+  work.ldsWrites += loads * double(vector) / double(copy.blockRows);
+  if (bytes < 4)
+    work.addressing += moved / double(2 * bytes);
+  if (copy.swizzleRows == 0) {
+    work.ldsWriteBytes += 3 * moved;
+    work.ldsConflictBytes += 3 * moved;
+  }
+}
+
+/// Adds one step's reads from LDS.
+void MatrixSketch::addReads(const Copy &copy, const Point &point,
+                            ThreadWork &work) const {
+  MatrixLanes lanes = getMatrixLanes(device, point.instruction);
+  int64_t lines =
+      copy.size / (copy.loop == m ? point.wavesM : point.wavesN) / lanes.lines;
+  int64_t elementBytes = copy.input.elementBytes;
+  auto bytes = double(lines * point.depth / lanes.factorGroups * elementBytes);
+  work.ldsReads +=
+      bytes / double(copy.liesAlongK || elementBytes == 2 ? 16 : elementBytes);
+  work.ldsReadBytes += bytes;
+  if (elementBytes != factorBytes ||
+      point.instruction.input == MatrixType::TF32)
+    work.arithmetic += bytes / double(elementBytes);
+}
+
+KernelProfile MatrixSketch::profileSums(unsigned side) const {
+  KernelProfile kernel;
+  kernel.grid = {divideCeilSigned(batches * view.extents[m + side], kSumTile)};
+  kernel.footprint = {.threads = kSumTile * kSumTile,
+                      .ldsBytes = kSumTile * kSumTile * view.accumulatorBytes,
+                      .registers = 32};
+  kernel.steps = divideCeilSigned(view.reduction, kSumTile * kSumTile);
+  kernel.perStep = {
+      .arithmetic = 2 * kSumTile, .globalLoads = 1, .globalBytes = kSumTile};
+  kernel.once = {.globalStores = 1, .barriers = 1};
+  return kernel;
+}
+
+SmallVector<KernelProfile, 2>
+MatrixSketch::profile(ArrayRef<int64_t> decisions) const {
+  Point point = getPoint(decisions);
+  int64_t tileM = point.getTile(0), tileN = point.getTile(1);
+  KernelProfile kernel;
+  kernel.grid = {point.ways, batches, countTiles(point, 0),
+                 countTiles(point, 1)};
+  kernel.footprint = getFootprint(point);
+  kernel.steps = countSteps(point);
+  kernel.prefetches = kernel.steps > 1;
+  kernel.prefetchSteps =
+      point.isAsync ? std::max<int64_t>(point.buffers - 1, 1) : point.prefetch;
+  kernel.matrixFlopsPerClock =
+      getMatrixFlopsPerClock(device, point.instruction);
+  kernel.distinctBytes =
+      view.inputBytes + double(view.outputs * view.storedBytes);
+  kernel.edgeWaste =
+      getEdgeWaste(view, kernel, tileM * tileN * point.getStep());
+
+  auto owned = double(countAccumulators(point));
+  ThreadWork &step = kernel.perStep, &once = kernel.once;
+  step.matrixMultiplyAdds = owned * double(point.depth);
+  step.arithmetic =
+      double(point.rows * point.columns * point.depth / point.instruction.k);
+  step.addressing = double(point.buffers > 1 ? 12 : 4) / double(point.unroll);
+  // Squeezed code keeps fewer reads in flight.
+  step.barriers = (point.buffers > 1 ? 1 : 2) + 0.1 * double(point.squeeze);
+  for (unsigned side : {0, 1}) {
+    Copy copy = getCopy(point, side);
+    addCopy(copy, point, step);
+    addReads(copy, point, step);
+    if (kernel.prefetches)
+      addCopy(copy, point, once);
+  }
+  int64_t resident = getOccupancy(device, kernel.footprint).workgroupsPerUnit;
+  step.globalBytes *=
+      1 + 0.25 * getMissRate(point, std::max<int64_t>(resident, 1));
+  once.addressing += 50 + owned + 8 * step.globalLoads;
+
+  MatrixLanes lanes = getMatrixLanes(device, point.instruction);
+  int64_t vector = lanes.linesAreRows ? lanes.run : 1;
+  int64_t run = lanes.linesAreRows ? lanes.run * lanes.groups : lanes.lines;
+  if (point.foldsInLds()) {
+    once.barriers = 1;
+    once.arithmetic = owned;
+    once.ldsWrites += owned / double(vector);
+    once.ldsReads = owned / 4;
+    once.ldsReadBytes = owned * double(view.accumulatorBytes);
+    once.ldsWriteBytes += once.ldsReadBytes;
+    vector = getVectorLimit(device, view.storedBytes);
+    run = tileN;
+  }
+  addEpilogue(view, owned / double(point.slices),
+              std::gcd(vector, view.extents[n]), run, once);
+
+  SmallVector<KernelProfile, 2> kernels;
+  for (unsigned side : {0, 1})
+    if (task.needsSums[side])
+      kernels.push_back(profileSums(side));
+  kernels.push_back(kernel);
+  if (point.ways > 1)
+    kernels.push_back(CombineKernel(view, device, point.ways).profile());
+  return kernels;
+}

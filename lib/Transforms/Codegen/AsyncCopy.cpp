@@ -1,0 +1,216 @@
+//===- AsyncCopy.cpp - Copies from memory straight to LDS -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Emission.h"
+#include "Lanes.h"
+#include "autosched/Transforms/Analysis.h"
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace autosched;
+
+namespace {
+
+/// One vector that a thread copies.
+struct Transfer {
+  Place from;
+  /// On AMD it is where the wave's first lane writes.
+  Index to;
+};
+
+class CopyEmitter {
+public:
+  CopyEmitter(Emission &emission, CopyOp copy)
+      : emission(emission), algebra(emission.algebra), b(emission.builder),
+        copy(copy), layout(copy.getLayout()),
+        tile(copy.getTile().getType().cloneWithEncoding(layout)),
+        reader(emission.createReader()),
+        mapping(algebra, copy.getMap(),
+                emission.values.getIndices(copy.getSymbols()),
+                toIndices(tile.getShape()),
+                toIndices(getShape(copy.getDest()))) {}
+
+  void emit();
+
+private:
+  using Transfers = std::optional<std::vector<Transfer>>;
+
+  std::vector<Indices> getOwned(const Index &thread, int64_t threads) {
+    return getOwnedElements(algebra, tile, thread, threads, emission.device);
+  }
+  std::optional<Place> locateSource(const Indices &element);
+  Transfers findScattered();
+  Transfers findConsecutive();
+  void emitTransfer(const Transfer &transfer);
+  void emitThroughRegisters();
+
+  Emission &emission;
+  IndexAlgebra &algebra;
+  ImplicitLocOpBuilder &b;
+  CopyOp copy;
+  CyclicAttr layout;
+  RankedTensorType tile;
+  ElementReader reader;
+  Mapping mapping;
+};
+
+} // namespace
+
+std::optional<Place> CopyEmitter::locateSource(const Indices &element) {
+  std::optional<Place> place = reader.locateVector(
+      copy.getTile(), element, layout.getAlong(), layout.getVector());
+  if (place && isa<MemRefType>(place->source.getType()))
+    return std::nullopt;
+  return place;
+}
+
+/// For NVIDIA, where each lane names its own destination.
+CopyEmitter::Transfers CopyEmitter::findScattered() {
+  std::vector<Transfer> transfers;
+  std::vector<Indices> elements = getOwned(emission.thread, emission.threads);
+  for (auto [i, element] : llvm::enumerate(elements)) {
+    Element target = mapping.applyGuarded(element);
+    Index to = emission.values.getOffset(copy.getDest(), target.indices);
+    int64_t lane = int64_t(i) % layout.getVector();
+    if (!target.guard.empty() || (lane > 0 && to != transfers.back().to + lane))
+      return std::nullopt;
+    if (lane > 0)
+      continue;
+    std::optional<Place> from = locateSource(element);
+    if (!from || to.getDivisor() % layout.getVector() != 0)
+      return std::nullopt;
+    transfers.push_back({*from, to});
+  }
+  return transfers;
+}
+
+/// For AMD, where a wave writes consecutive vectors. A swizzle is its own
+/// inverse, so it can as well choose what each lane loads.
+CopyEmitter::Transfers CopyEmitter::findConsecutive() {
+  int64_t vector = layout.getVector(), along = layout.getAlong();
+  int64_t elements = tile.getNumElements(), chunks = elements / vector;
+  int64_t waveSize = emission.device.waveSize;
+  Indices shape = toIndices(tile.getShape());
+  Indices anywhere = llvm::map_to_vector<4>(
+      shape, [&](const Index &size) { return algebra.createVariable(size); });
+  Element target = mapping.applyGuarded(anywhere);
+  for (Indices *list : {&shape, &anywhere})
+    std::rotate(list->begin() + along, list->begin() + along + 1, list->end());
+  Indices destShape = toIndices(getShape(copy.getDest()));
+  Index start = algebra.linearize(
+      mapping.applyGuarded(Indices(shape.size())).indices, destShape);
+  int64_t period = getSwizzlePeriod(copy.getDest());
+  if (!target.guard.empty() ||
+      algebra.linearize(target.indices, destShape) !=
+          start + algebra.linearize(anywhere, shape) ||
+      layout.getRun() * vector != shape.back().constant ||
+      layout.getDepth() != 1 || chunks % waveSize != 0 ||
+      emission.threads % waveSize != 0 || elements % period != 0 ||
+      start.getDivisor() % std::max(period, vector) != 0)
+    return std::nullopt;
+
+  std::vector<Transfer> transfers;
+  for (int64_t first = 0; first < chunks; first += emission.threads) {
+    Index chunk = algebra.mod(emission.thread + first, chunks);
+    Index loaded = algebra.floorDiv(
+        emission.values.swizzle(copy.getDest(), chunk * vector), vector);
+    std::optional<Place> from = locateSource(getOwned(loaded, chunks).front());
+    if (!from || !getOutsideIndex(emission.values.getBuffer(from->source)))
+      return std::nullopt;
+    transfers.push_back(
+        {*from, start + algebra.floorDiv(chunk, waveSize) * waveSize * vector});
+  }
+  return transfers;
+}
+
+void CopyEmitter::emitTransfer(const Transfer &transfer) {
+  IndexEmitter &indices = emission.indices;
+  const auto &[source, offset, guard] = transfer.from;
+  Value buffer = emission.values.getBuffer(source);
+  Value lds = emission.values.getBuffer(copy.getDest());
+  Value to = indices.emitOffset(transfer.to, getShape(lds).front());
+  int64_t size = getShape(buffer).front(), count = layout.getVector();
+  if (emission.device.isAmd()) {
+    auto [from, scalar] =
+        indices.emitBufferOffset(offset, size, guard, *getOutsideIndex(buffer));
+    if (scalar)
+      from = arith::AddIOp::create(b, from, scalar);
+    from = arith::IndexCastUIOp::create(b, b.getIndexType(), from);
+    buffer =
+        amdgpu::FatRawBufferCastOp::create(b, buffer, /*validBytes=*/Value(),
+                                           /*cacheSwizzleStride=*/Value());
+    amdgpu::GatherToLDSOp::create(
+        b, buffer, from, lds, to,
+        VectorType::get(count, tile.getElementType()));
+    return;
+  }
+  Value present;
+  if (!guard.empty()) {
+    Value all = arith::ConstantIndexOp::create(b, count);
+    present = arith::SelectOp::create(b, indices.emitGuard(guard), all,
+                                      arith::ConstantIndexOp::create(b, 0));
+  }
+  bool bypassesL1 = count * getElementBytes(tile) == 16;
+  nvgpu::DeviceAsyncCopyOp::create(
+      b, lds, to, buffer, indices.emitOffset(offset, size, guard),
+      b.getIndexAttr(count), present, bypassesL1 ? b.getUnitAttr() : nullptr);
+}
+
+void CopyEmitter::emitThroughRegisters() {
+  for (const Indices &element : getOwned(emission.thread, emission.threads)) {
+    Element target = mapping.applyGuarded(element);
+    emission.memory.store(
+        reader.read(copy.getTile(), {element, {}}),
+        emission.values.getBuffer(copy.getDest()),
+        emission.values.getOffset(copy.getDest(), target.indices),
+        target.guard);
+  }
+  emission.memory.flush();
+}
+
+void CopyEmitter::emit() {
+  Transfers transfers;
+  if (isPackable(tile.getElementType()) &&
+      canCopyToLds(emission.device, layout.getVector() * getElementBytes(tile)))
+    transfers = emission.device.isAmd() ? findConsecutive() : findScattered();
+  if (!transfers)
+    return emitThroughRegisters();
+  for (const Transfer &transfer : *transfers)
+    emitTransfer(transfer);
+}
+
+void autosched::emitCopy(Emission &emission, CopyOp copy) {
+  ImplicitLocOpBuilder &b = emission.builder;
+  Index margin;
+  if (copy.getMargin())
+    margin = emission.algebra.simplifySign(
+        emission.values.getIndex(copy.getMargin()));
+  if (margin != -1) {
+    OpBuilder::InsertionGuard restore(b);
+    if (margin != 0)
+      b.setInsertionPointToStart(
+          scf::IfOp::create(b, emission.indices.emitGuard(margin),
+                            /*withElseRegion=*/false)
+              .thenBlock());
+    CopyEmitter(emission, copy).emit();
+  }
+  // Waits count these groups, so an empty copy needs one too.
+  if (!emission.device.isAmd())
+    NVVM::CpAsyncCommitGroupOp::create(b);
+}
+
+void autosched::emitWait(Emission &emission, WaitOp wait) {
+  ImplicitLocOpBuilder &b = emission.builder;
+  // AMD's counter includes all other loads, and LLVM drains it at a barrier.
+  if (!emission.device.isAmd())
+    NVVM::CpAsyncWaitGroupOp::create(b, wait.getPending());
+  else if (emission.device.asyncCopyBytes > 0)
+    amdgpu::MemoryCounterWaitOp::create(b, /*load=*/b.getI32IntegerAttr(0),
+                                        nullptr, nullptr, nullptr, nullptr);
+}

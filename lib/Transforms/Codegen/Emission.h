@@ -1,0 +1,71 @@
+//===- Emission.h - The state that the parts of the emitter share ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_TRANSFORMS_CODEGEN_EMISSION_H
+#define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_EMISSION_H
+
+#include "ElementReader.h"
+#include "autosched/Dialect/IR/Ops.h"
+#include "autosched/Transforms/Product.h"
+
+namespace autosched {
+
+struct Emission {
+  Emission(KernelOp kernel, mlir::gpu::GPUFuncOp function, const Device &device)
+      : kernel(kernel), function(function), device(device),
+        builder(kernel.getLoc(), function.getBody()), indices(builder),
+        algebra(indices.getAlgebra()),
+        memory(builder, indices, device.maxVectorBytes),
+        values(function, algebra, device), threads(*kernel.getThreads()) {}
+
+  ElementReader createReader() { return {builder, values, indices, memory}; }
+
+  KernelOp kernel;
+  mlir::gpu::GPUFuncOp function;
+  const Device &device;
+  mlir::ImplicitLocOpBuilder builder;
+  IndexEmitter indices;
+  IndexAlgebra &algebra;
+  MemoryEmitter memory;
+  KernelValues values;
+  int64_t threads;
+  Index thread;
+};
+
+/// Sets `thread` and the kernel's position, and leaves the builder where only
+/// workgroups of the grid arrive.
+void emitPosition(Emission &emission);
+
+void emitCopy(Emission &emission, CopyOp copy);
+void emitWait(Emission &emission, WaitOp wait);
+
+/// Adds the product `op`, which has a matrix layout, to `sums`: one vector for
+/// each instruction's result. The caller must flush the loads.
+void emitMatrixStep(Emission &emission, mlir::linalg::GenericOp op,
+                    llvm::MutableArrayRef<mlir::Value> sums);
+
+/// Returns `sum` plus the product of the lanes' `factors`, left then right. On
+/// NVIDIA a factor has one value for each register, and on AMD one in all.
+mlir::Value
+emitMatrixInstruction(mlir::ImplicitLocOpBuilder &builder, const Device &device,
+                      const MatrixInstruction &instruction,
+                      std::array<llvm::ArrayRef<mlir::Value>, 2> factors,
+                      mlir::Value sum);
+
+/// Adds `op` to the scalars `sums` by dot instructions, if it is a product for
+/// which the chip has those and nothing better. The caller must flush the
+/// loads.
+bool emitDotStep(Emission &emission, mlir::linalg::GenericOp op,
+                 llvm::MutableArrayRef<mlir::Value> sums);
+
+/// Reads the factor of `op` at the iteration `loops`, before it is widened.
+mlir::Value readFactor(Emission &emission, ElementReader &reader,
+                       mlir::linalg::GenericOp op, const Factor &factor,
+                       llvm::ArrayRef<Index> loops);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_TRANSFORMS_CODEGEN_EMISSION_H

@@ -1,0 +1,83 @@
+//===- Position.cpp - Which tile a workgroup computes ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Emission.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace autosched;
+
+/// Follows the order that `order_workgroups` has set for a static grid.
+static Indices getTile(IndexAlgebra &algebra, KernelOp kernel, Index number) {
+  Indices grid = toIndices(kernel.getGrid());
+  int64_t total = llvm::product_of(kernel.getGrid());
+  if (auto dies = int64_t(kernel.getDies().value_or(1)); dies > 1) {
+    // The first dies get one more each, until the remainder is used up.
+    Index die = algebra.mod(number, dies);
+    number = die * (total / dies) + algebra.min(die, total % dies) +
+             algebra.floorDiv(number, dies);
+  }
+  int64_t rows = grid.size() < 2 ? 1 : grid.end()[-2].constant;
+  int64_t group = std::min<int64_t>(kernel.getGroup().value_or(1), rows);
+  while (rows % group != 0)
+    --group;
+  if (group == 1)
+    return algebra.delinearize(number, grid);
+  grid.end()[-2] = rows / group;
+  grid.push_back(group);
+  Indices position = algebra.delinearize(number, grid);
+  Index row = position.pop_back_val();
+  position.end()[-2] = position.end()[-2] * group + row;
+  return position;
+}
+
+void autosched::emitPosition(Emission &emission) {
+  auto &[kernel, function, device, builder, indices, algebra, memory, values,
+         threads, thread] = emission;
+  auto narrow = [](int64_t size) {
+    return static_cast<int32_t>(std::min<int64_t>(size, INT32_MAX));
+  };
+  function.setKnownBlockSize(ArrayRef<int32_t>{narrow(threads), 1, 1});
+  Indices grid =
+      kernel.getDynamicGrid()
+          ? values.getSizes().get(kernel.getDynamicGrid()->getResults())
+          : toIndices(kernel.getGrid());
+  Index total = 1;
+  for (const Index &size : grid)
+    total = algebra.multiply(total, size);
+
+  // A launch has at least one workgroup, so a dynamic one may have too many.
+  Indices launched = {total + 1, 1, 1};
+  if (!kernel.getDynamicGrid()) {
+    std::array<int64_t, 3> sizes = getLaunchGrid(kernel.getGrid(), threads);
+    function.setKnownGridSize(llvm::map_to_vector(sizes, narrow));
+    launched = toIndices(sizes);
+  }
+  Index workgroup;
+  for (auto axis : {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x}) {
+    const Index &size = launched[static_cast<unsigned>(axis)];
+    workgroup =
+        algebra.multiply(workgroup, size) +
+        indices.addVariable(gpu::BlockIdOp::create(builder, axis), size);
+  }
+  thread =
+      indices.addVariable(gpu::ThreadIdOp::create(builder, gpu::Dimension::x),
+                          threads, /*isPerThread=*/true);
+  Indices position = kernel.getDynamicGrid()
+                         ? algebra.delinearize(workgroup, grid)
+                         : getTile(algebra, kernel, workgroup);
+  for (auto [argument, index] : llvm::zip(kernel.getPosition(), position))
+    values.setIndex(argument, index);
+
+  if (!total.isConstant() ||
+      algebra.getRange(workgroup).high >= total.constant) {
+    indices.advance();
+    Value isNeeded = indices.emitGuard(total - 1 - workgroup);
+    builder.setInsertionPointToStart(
+        scf::IfOp::create(builder, isNeeded, /*withElseRegion=*/false)
+            .thenBlock());
+  }
+}

@@ -1,0 +1,36 @@
+# RUN: %python %s %t gfx908 1 f16 bf16 f32 i8 quantized
+# RUN: %python %s %t gfx90a 2 f16 bf16 f32 f64 i8 quantized
+# RUN: %python %s %t gfx942 3 f16 bf16 f32 f64 i8 f8E4M3FNUZ f8E5M2FNUZ quantized
+# RUN: %python %s %t gfx950 4 f16 bf16 f32 f64 i8 f8E4M3FN f8E5M2 quantized
+# RUN: %python %s %t gfx1100 5 f16 bf16 i8 quantized
+# RUN: %python %s %t gfx1151 6 f16 bf16 i8 quantized
+# RUN: %python %s %t gfx1201 7 f16 bf16 i8 f8E4M3FN f8E5M2 quantized
+"""Ragged products and convolutions are right under random matrix schedules.
+
+Arguments: a folder to work in, a device, a seed, and the types of the factors.
+Each type gets three functions for each time that it is named.
+"""
+
+import random
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent / "Inputs"))
+from harness import check_random_schedules
+from problems import Function, contraction, convolution, quantized_product
+
+folder, device, seed, *types = sys.argv[1:]
+generator = random.Random(seed)
+functions = []
+for narrow in types:
+    wide = {"i8": "i32", "f64": "f64"}.get(narrow, "f32")
+    kinds = [contraction, contraction, convolution]
+    for kind in [quantized_product] * 3 if narrow == "quantized" else kinds:
+        function = Function(generator)
+        function.product_types = [(narrow, wide)]
+        functions.append(function.finish(f"f{len(functions)}", *kind(function)))
+
+draws = check_random_schedules(Path(folder), functions, device, seed, "matrix")
+# A few shapes leave no product: one of its extents is 1.
+matrix_draws = [line for line in draws if line.split()[1] == "matrix"]
+assert len(matrix_draws) >= 0.6 * len(functions), draws
