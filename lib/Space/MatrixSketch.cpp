@@ -424,9 +424,9 @@ std::unique_ptr<Sketch> autosched::deriveMatrixSketch(func::FuncOp function,
                                                       const Device &device) {
   std::optional<MatrixTask> task =
       llvm::expectedToOptional(matchMatrixTask(function, device));
-  // A dot product would leave all but one of an instruction's results unused.
-  if (!task || llvm::product_of(
-                   ArrayRef(task->view.extents).drop_back().take_back(2)) == 1)
+  // Dot and outer products would leave nearly all of an instruction unused.
+  if (!task || task->view.reduction == 1 ||
+      llvm::product_of(ArrayRef(task->view.extents).drop_back().take_back(2)) == 1)
     return nullptr;
   return std::make_unique<MatrixSketch>(std::move(*task), device);
 }

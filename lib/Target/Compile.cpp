@@ -115,15 +115,18 @@ FailureOr<CompiledKernel> autosched::compileModule(gpu::GPUModuleOp source,
   if (!machine)
     return report(machine.takeError());
 
-  OwningOpRef<gpu::GPUModuleOp> copy = source.clone();
-  if (failed(simplify(*copy, device, numerics)) ||
-      failed(convertToLLVM(*copy, device, (*machine)->createDataLayout())) ||
-      failed(checkDefined(*copy)))
+  // Upstream's data layout needs a builtin module around a GPU module.
+  OwningOpRef<ModuleOp> holder = ModuleOp::create(source.getLoc());
+  gpu::GPUModuleOp copy = source.clone();
+  holder->push_back(copy);
+  if (failed(simplify(copy, device, numerics)) ||
+      failed(convertToLLVM(copy, device, (*machine)->createDataLayout())) ||
+      failed(checkDefined(copy)))
     return failure();
 
   auto context = std::make_unique<llvm::LLVMContext>();
   std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(
-      *copy, *context, "autosched", /*disableVerification=*/true);
+      copy, *context, "autosched", /*disableVerification=*/true);
   if (!module)
     return failure();
   module->setTargetTriple((*machine)->getTargetTriple());

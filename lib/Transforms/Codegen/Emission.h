@@ -55,6 +55,9 @@ emitMatrixInstruction(mlir::ImplicitLocOpBuilder &builder, const Device &device,
                       std::array<llvm::ArrayRef<mlir::Value>, 2> factors,
                       mlir::Value sum);
 
+/// Keeps the matrix instruction behind `sum` out of later branches.
+void pinMatrixResult(Emission &emission, mlir::Value sum);
+
 /// Adds `op` to the scalars `sums` by dot instructions, if it is a product for
 /// which the chip has those and nothing better. The caller must flush the
 /// loads.

@@ -283,6 +283,18 @@ void KernelEmitter::emit(scf::ForOp loop) {
   unpackCarried(loop.getResults(), emitted.getResults());
 }
 
+/// Whether `tile` comes from matrix instructions, and goes to something else.
+static bool isFinishedProduct(Value tile) {
+  auto accumulates = [](Operation *op) {
+    auto generic = dyn_cast<linalg::GenericOp>(op);
+    return isa<scf::ForOp, scf::YieldOp>(op) ||
+           (generic && generic.getNumReductionLoops() > 0);
+  };
+  return isa_and_present<MatrixAttr>(getLaneLayout(tile.getType())) &&
+         accumulates(tile.getDefiningOp()) &&
+         !llvm::all_of(tile.getUsers(), accumulates);
+}
+
 void KernelEmitter::emitBlock(Block &block) {
   for (Operation &op : block) {
     builder.setLoc(op.getLoc());
@@ -298,6 +310,10 @@ void KernelEmitter::emitBlock(Block &block) {
               getFlatType(alloc.getType()), alloc.getLoc()));
           values.setBuffer(alloc, ldsBuffers.back());
         });
+    for (Value tile : op.getResults())
+      if (isFinishedProduct(tile))
+        for (Value sum : packTile(tile, getPackWidth(tile)))
+          pinMatrixResult(*this, sum);
   }
 }
 

@@ -86,3 +86,12 @@ Value autosched::emitMatrixInstruction(ImplicitLocOpBuilder &builder,
                                 amdgpu::MFMAPermB::none,
                                 /*reducePrecision=*/input == MatrixType::TF32);
 }
+
+void autosched::pinMatrixResult(Emission &emission, Value sum) {
+  // LLVM 22 sinks a WMMA into a masked store, where lanes are missing.
+  if (emission.device.family == Family::RDNA)
+    LLVM::InlineAsmOp::create(emission.builder, TypeRange(), sum, "", "v",
+                              /*has_side_effects=*/true, /*is_align_stack=*/false,
+                              LLVM::TailCallKind::None, /*asm_dialect=*/nullptr,
+                              /*operand_attrs=*/nullptr);
+}
