@@ -28,6 +28,7 @@
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/AMDGPU/Utils/Chipset.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -111,10 +112,20 @@ static LogicalResult checkConvertible(gpu::GPUModuleOp module,
 /// ones. Knowing it lets the backends fold constant offsets into instructions.
 static void markAddressesInBounds(gpu::GPUModuleOp module) {
   module.walk([](LLVM::GEPOp address) {
-    if (llvm::all_of(address->getUsers(),
-                     llvm::IsaPred<LLVM::LoadOp, LLVM::StoreOp>))
+    if (llvm::all_of(
+            address->getUsers(),
+            llvm::IsaPred<LLVM::LoadOp, LLVM::StoreOp, LLVM::AddrSpaceCastOp,
+                          NVVM::LdMatrixOp, NVVM::CpAsyncOp>))
       address.setNoWrapFlags(address.getNoWrapFlags() |
                              LLVM::GEPNoWrapFlags::inbounds);
+  });
+}
+
+/// Upstream's `ldmatrix` leaves 8-bit floats, which LLVM knows only as bytes.
+static void retypeByteFloats(gpu::GPUModuleOp module,
+                             const TypeConverter &converter) {
+  module.walk([&](LLVM::BitcastOp cast) {
+    cast.getResult().setType(converter.convertType(cast.getType()));
   });
 }
 
@@ -159,5 +170,6 @@ LogicalResult autosched::convertToLLVM(gpu::GPUModuleOp module,
            << remaining.front().getOperandTypes() << " to "
            << remaining.front().getResultTypes();
   markAddressesInBounds(module);
+  retypeByteFloats(module, converter);
   return success();
 }

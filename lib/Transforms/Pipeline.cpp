@@ -189,12 +189,16 @@ void Pipeliner::store(ValueRange tiles, int64_t ahead) {
 }
 
 void Pipeliner::copy(int64_t ahead) {
+  // A long loop is better off with a few needless copies than with a branch.
   SmallVector<Value> operands = getIterationAndSizes();
-  Value margin = affine::AffineApplyOp::create(
-      rewriter, loc,
-      AffineMap::get(1, operands.size() - 1,
-                     steps - 1 - ahead - rewriter.getAffineDimExpr(0)),
-      operands);
+  Value margin;
+  if (auto known = dyn_cast<AffineConstantExpr>(steps);
+      !known || known.getValue() < 8 * ahead)
+    margin = affine::AffineApplyOp::create(
+        rewriter, loc,
+        AffineMap::get(1, operands.size() - 1,
+                       steps - 1 - ahead - rewriter.getAffineDimExpr(0)),
+        operands);
   for (auto [write, tile] : llvm::zip(writes, load(ahead))) {
     auto type = cast<RankedTensorType>(tile.getType());
     tile.setType(type.dropEncoding());
@@ -266,11 +270,11 @@ void Pipeliner::copyAhead(int64_t stages) {
   WaitOp::create(rewriter, loc, (stages - 2) * writes.size());
   synchronize();
   copy(stages - 1);
+  rewriter.setInsertionPointAfter(loop);
+  WaitOp::create(rewriter, loc, 0U);
   // An outer loop would start the next copies while others still read.
-  if (loop->getParentOfType<scf::ForOp>()) {
-    rewriter.setInsertionPointAfter(loop);
+  if (loop->getParentOfType<scf::ForOp>())
     synchronize();
-  }
   eraseOriginals();
 }
 

@@ -84,6 +84,28 @@ IntegerType IndexEmitter::getType(const Index &index) const {
   return builder.getIntegerType(allFit || isDynamic ? 32 : 64);
 }
 
+/// Divides by one multiplication and a shift, if 32 bits are enough for that.
+/// LLVM would divide in 8 or 16 bits, which takes GPUs several conversions.
+static Value divideSmall(ImplicitLocOpBuilder &b, const IndexAlgebra &algebra,
+                         const Atom &atom, Value dividend) {
+  int64_t divisor = atom.other.constant;
+  int64_t largest = algebra.getRange(atom.operand).high;
+  if (atom.isDynamic || llvm::isPowerOf2_64(divisor) || largest > UINT16_MAX)
+    return {};
+  for (int64_t shift = 1; shift < 31; ++shift) {
+    int64_t one = int64_t(1) << shift;
+    int64_t inverse = llvm::divideCeilSigned(one, divisor);
+    if ((inverse * divisor - one) * largest >= one ||
+        inverse * largest > INT32_MAX)
+      continue;
+    Type type = dividend.getType();
+    Value product =
+        arith::MulIOp::create(b, dividend, createConstant(b, type, inverse));
+    return arith::ShRUIOp::create(b, product, createConstant(b, type, shift));
+  }
+  return {};
+}
+
 Value IndexEmitter::emitAtom(AtomId id, IntegerType type) {
   const Atom &atom = algebra.getAtom(id);
   if (atom.kind == Atom::Kind::Variable) {
@@ -110,6 +132,11 @@ Value IndexEmitter::emitAtom(AtomId id, IntegerType type) {
   // Lanes that are masked off divide too, even by an extent of zero.
   if (!atom.other.isConstant())
     other = arith::MaxSIOp::create(b, other, createConstant(b, type, 1));
+  if (Value quotient = divideSmall(b, algebra, atom, operand))
+    return atom.kind == Atom::Kind::FloorDiv
+               ? quotient
+               : arith::SubIOp::create(
+                     b, operand, arith::MulIOp::create(b, quotient, other));
   if (atom.kind == Atom::Kind::FloorDiv)
     return arith::DivUIOp::create(b, operand, other);
   return arith::RemUIOp::create(b, operand, other);
