@@ -131,7 +131,7 @@ autosched::findMatrixInstructions(const Product &product, const Device &device,
   bool hasTf32 = input == MatrixType::F32 && !find(MatrixType::TF32).empty();
   SmallVector<MatrixInstruction> found;
   if (isUsable)
-    found = find(hasTf32 && /*TF32*/ false ? MatrixType::TF32 : input);
+    found = find(hasTf32 && numerics.getTf32() ? MatrixType::TF32 : input);
   if (!found.empty())
     return found;
 
