@@ -68,7 +68,22 @@ bool autosched::isLazyProducer(Operation *op) {
       .Default(false);
 }
 
+/// Returns the 16-bit type that the epilogue rounds to on the way to a wider
+/// result. A sum that differs in its last bit may then round the other way.
+static StringRef findHiddenRounding(func::FuncOp task) {
+  linalg::GenericOp epilogue = getEpilogue(task);
+  if (!epilogue || getElementTypeOrSelf(epilogue.getType(0)).isF16() ||
+      getElementTypeOrSelf(epilogue.getType(0)).isBF16())
+    return {};
+  for (auto rounding : epilogue.getBody()->getOps<arith::TruncFOp>())
+    if (rounding.getType().isF16() || rounding.getType().isBF16())
+      return rounding.getType().isF16() ? "f16" : "bf16";
+  return {};
+}
+
 std::string autosched::getSchedulePrecision(func::FuncOp task) {
+  if (StringRef hidden = findHiddenRounding(task); !hidden.empty())
+    return hidden.str();
   linalg::LinalgOp root = getRoot(task);
   if (!root || !isSumOfProducts(root))
     return {};

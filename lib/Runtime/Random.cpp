@@ -79,7 +79,11 @@ HostTensor makeRandomTensor(const TensorSpec &spec, uint64_t seed,
     return low + step * int64_t(bits >> 11);
   };
   auto drawNarrow = [&](uint64_t bits) {
-    return info.narrowFloat->encode(draw(bits));
+    // Matrix instructions may flush denormals, which a check must not count.
+    constexpr double kLeastNormalHalf = 0x1p-14;
+    double value = draw(bits);
+    return info.narrowFloat->encode(std::abs(value) < kLeastNormalHalf ? 0
+                                                                       : value);
   };
   if (width == 1)
     generate<uint8_t>(tensor, seed, drawNarrow);

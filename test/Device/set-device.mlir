@@ -26,7 +26,7 @@
 // LIST: gfx803 r9-nano 64 1000 8.2 512 64 64
 // LIST: gfx942 mi300x 304 2100 163.4 5300 64 64
 // LIST: gfx1100 rx-7900-xtx 96 2500 61.4 960 32 64
-// LIST: sm_90 h100 132 1980 66.9 3350 32 48
+// LIST: sm_90 h100 132 1980 66.9 3350 32 227
 
 module attributes {
   autosched.device = #autosched.device<"gfx803", {"max-threads" = 256}>,
