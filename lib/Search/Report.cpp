@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Report.h"
+#include "Sequences.h"
 #include "Table.h"
 #include "autosched/Search/Files.h"
 #include "llvm/ADT/StringExtras.h"
@@ -143,6 +144,18 @@ static void writeKernel(json::OStream &out, const KernelResources &kernel,
   out.attribute("scratch_bytes", kernel.scratchBytes);
 }
 
+/// What the task reads and writes at least: the plain schedule has no
+/// intermediates.
+static int64_t getDistinctBytes(const TuningTask &task) {
+  std::optional<PointId> plain = task.space->findPlain();
+  if (!plain)
+    return task.footprintBytes;
+  double bytes = 0;
+  for (const KernelProfile &kernel : task.space->getProfile(*plain))
+    bytes = std::max(bytes, kernel.distinctBytes);
+  return int64_t(bytes);
+}
+
 static void writeTask(json::OStream &out, const TuningTask &task,
                       const Device &device) {
   const TrialRecord &record = task.choice->record;
@@ -150,6 +163,7 @@ static void writeTask(json::OStream &out, const TuningTask &task,
   out.attribute("name", makeUtf8(task.name));
   out.attribute("weight", task.weight);
   out.attribute("flops", task.flops);
+  out.attribute("bytes", getDistinctBytes(task));
   out.attribute("latency_us", record.latencyUs);
   out.attribute("source", stringify(record.source));
   out.attribute("trials", row.trials);
@@ -170,6 +184,12 @@ static void writeTask(json::OStream &out, const TuningTask &task,
   });
   out.attribute("candidates", task.space->size());
   writeCounts(out, "rejected", task.rejections.getCounts());
+  out.attribute("schedule",
+                makeUtf8(task.givenSequence.empty()
+                             ? record.sequence
+                             : printSequences(*copyAsCandidate(
+                                                  findSchedule(task.function)),
+                                              /*withLocations=*/false)));
 }
 
 static void writeJson(json::OStream &out, const SearchResult &result) {
@@ -181,6 +201,10 @@ static void writeJson(json::OStream &out, const SearchResult &result) {
   out.attribute("device", typed.empty() ? setup.device.getName() : typed);
   out.attribute("chip", setup.device.chip);
   out.attribute("compute_units", setup.device.computeUnits);
+  out.attribute("peak_f32_gflops",
+                setup.device.getPeakFlops(setup.device.packedF32FlopsPerClock) /
+                    1e9);
+  out.attribute("bandwidth_gb_per_s", setup.device.bandwidthGBPerSecond);
   out.attribute("total_us", totals.latencyUs);
   out.attribute("source", stringify(totals.source));
   out.attribute("new_trials", countNewTrials(result.tasks));
