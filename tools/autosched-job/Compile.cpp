@@ -1,0 +1,138 @@
+//===- Compile.cpp - Runs the passes of a job -----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Job.h"
+#include "autosched/Graph/Passes.h"
+#include "autosched/Pipeline/Passes.h"
+#include "autosched/Plan/Export.h"
+#include "autosched/Search/Files.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+using namespace mlir;
+using namespace autosched;
+using namespace autosched::job;
+namespace fs = llvm::sys::fs;
+
+static LogicalResult setOptions(Pass &pass, const Job &job) {
+  for (const auto &[name, value] : job.options) {
+    // The parser of pass options has quotes, but no escapes.
+    StringRef quote = StringRef(value).contains('"') ? "'" : "\"";
+    if (StringRef(value).contains(quote))
+      return job.emitError()
+             << name << " '" << value << "' has both kinds of quote";
+    bool isUnknown = false;
+    auto noteProblem = [&](const Twine &problem) {
+      isUnknown = StringRef(problem.str()).contains("no such option");
+      return failure();
+    };
+    if (succeeded(pass.initializeOptions(
+            (name + "=" + quote + value + quote).str(), noteProblem)))
+      continue;
+    if (isUnknown)
+      return job.emitError() << "there is no option '" << name << "'";
+    return job.emitError() << name << " cannot be '" << value << "'";
+  }
+  return success();
+}
+
+static OwningOpRef<ModuleOp> readSource(Job &job) {
+  auto file = llvm::MemoryBuffer::getFile(job.getPath(kSourceFile));
+  if (!file) {
+    job.emitError() << "the job has no source";
+    return nullptr;
+  }
+  job.sources->AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(
+                                      (*file)->getBuffer(), job.sourceName),
+                                  {});
+  return parseSourceFile<ModuleOp>(job.sources, job.context);
+}
+
+/// The job's options go to `first`.
+static OwningOpRef<ModuleOp> runPasses(Job &job, std::unique_ptr<Pass> first,
+                                       std::unique_ptr<Pass> second = nullptr) {
+  if (failed(setOptions(*first, job)))
+    return nullptr;
+  PassManager passes(job.context);
+  passes.addPass(std::move(first));
+  if (second)
+    passes.addPass(std::move(second));
+  OwningOpRef<ModuleOp> module = readSource(job);
+  if (!module || failed(passes.run(*module)))
+    return nullptr;
+  return module;
+}
+
+OwningOpRef<ModuleOp> job::partition(Job &job) {
+  return runPasses(job, createPreparePass(), createPartitionPass());
+}
+
+/// Puts the given schedules where the option `schedules` finds them.
+static LogicalResult gatherSchedules(Job &job) {
+  if (job.scheduledTasks.empty())
+    return success();
+  std::string folder = job.getPath("schedules");
+  if (!job.options.try_emplace("schedules", folder).second)
+    return job.emitError()
+           << "schedules are given both as text and as a folder";
+  std::error_code code = fs::create_directory(folder);
+  for (auto [index, task] : llvm::enumerate(job.scheduledTasks))
+    if (!code)
+      code = fs::rename(job.getPath(kScheduleFilePrefix + Twine(index)),
+                        folder + "/" + makeFileName(task, ".schedule.mlir"));
+  if (code)
+    return job.emitError() << "cannot store a schedule: " << code.message();
+  return success();
+}
+
+static LogicalResult writeOutput(const Job &job, StringRef name,
+                                 function_ref<void(raw_ostream &)> print) {
+  if (llvm::Error error = writeFile(job.getPath(name), print))
+    return job.emitError() << llvm::toString(std::move(error));
+  return success();
+}
+
+static LogicalResult writeModel(const Job &job, StringRef bytes) {
+  return writeOutput(job, kModelFile,
+                     [&](raw_ostream &stream) { stream << bytes; });
+}
+
+LogicalResult job::compile(Job &job) {
+  if (failed(gatherSchedules(job)))
+    return failure();
+  std::string ourReport = job.getPath(kReportFile);
+  std::string report =
+      job.options.try_emplace("report", ourReport).first->second;
+  OwningOpRef<ModuleOp> module = runPasses(job, createAutoschedPass());
+  if (!module)
+    return failure();
+  if (report != ourReport && fs::is_regular_file(report))
+    if (std::error_code code = fs::copy_file(report, ourReport))
+      return job.emitError() << "cannot copy the report: " << code.message();
+  if (failed(writeOutput(job, kModuleFile,
+                         [&](raw_ostream &stream) { module->print(stream); })))
+    return failure();
+
+  // A module is worth having even if it makes no model.
+  FailureOr<std::string> model = [&] {
+    ScopedDiagnosticHandler silence(job.context, [](Diagnostic &) {});
+    return exportModel(*module);
+  }();
+  return failed(model) ? success() : writeModel(job, *model);
+}
+
+LogicalResult job::exportLowered(Job &job) {
+  for (const auto &[name, value] : job.options)
+    if (name != "entry")
+      return job.emitError() << "there is no option '" << name << "'";
+  OwningOpRef<ModuleOp> module = readSource(job);
+  if (!module)
+    return failure();
+  FailureOr<std::string> model = exportModel(*module, job.options["entry"]);
+  return failed(model) ? failure() : writeModel(job, *model);
+}
