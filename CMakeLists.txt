@@ -36,4 +36,13 @@ include(AddAutosched)
 add_subdirectory(include/autosched)
 add_subdirectory(lib)
 add_subdirectory(tools)
+
+# pip names its own Python. Otherwise it is the one that tools/setup.sh makes.
+set(venv_python ${PROJECT_SOURCE_DIR}/.cache/venv/bin/python)
+if(NOT Python_EXECUTABLE AND EXISTS ${venv_python})
+  set(Python_EXECUTABLE ${venv_python})
+endif()
+if(Python_EXECUTABLE)
+  add_subdirectory(python-bindings)
+endif()
 add_subdirectory(test)

@@ -13,7 +13,7 @@ take_no_arguments "$@"
 
 packages=(ca-certificates ccache clang-22 clang-format-22 clang-tidy-22 cmake
   libclang-22-dev libsqlite3-dev libxgboost-dev libzstd-dev lld-22 ninja-build
-  python3-venv zlib1g-dev)
+  python3-dev python3-venv zlib1g-dev)
 mlir_packages=(liblld-22-dev libmlir-22-dev llvm-22-dev llvm-22-tools
   mlir-22-tools)
 

@@ -2,9 +2,10 @@
 # Usage: tools/test-external.sh
 #
 # Runs the tests that set autosched against other people's software: Triton's
-# kernels in the emulator, and the HIP binding against HIP's own headers and
-# libraries. The first run downloads 2 GB into .cache/external. It needs Debian
-# 12's apt, and micromamba for conda-forge's HIP; nothing is installed system-wide.
+# kernels in the emulator, the HIP binding against HIP's own headers and
+# libraries, and the wheel with PyTorch and pretrained models. The first run
+# downloads 5 GB into .cache/external. It needs Debian 12's apt, and micromamba
+# for conda-forge's HIP; nothing is installed system-wide.
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
@@ -15,6 +16,14 @@ external=$root/.cache/external
 fetch_triton() {
   python3 -m venv "$1"
   "$1/bin/pip" install --quiet --disable-pip-version-check triton==3.9.0 numpy==2.4.6
+}
+
+fetch_torch() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check onnx==1.24.0 \
+    onnxscript==0.7.2 pytest==9.2.0 torch==2.16.0 torch-mlir==20261001 \
+    transformers==5.27.1
+  HF_HOME=$1/models "$1/bin/python" "$root/test/External/Python/Inputs/fetch_models.py"
 }
 
 # The packages that HIP 5.2 needs beyond a base system.
@@ -35,11 +44,16 @@ fetch_hip6() {
 }
 
 mkdir -p "$external"
-for name in triton hip5 hip6; do
+for name in triton torch hip5 hip6; do
   [[ -f $external/$name/fetched ]] && continue
   say "Fetching $name into $external"
   rm -rf "${external:?}/$name"
   "fetch_$name" "$external/$name"
   touch "$external/$name/fetched"
 done
+"$root/tools/setup.sh"
+rm -f "$build"/dist/autosched-*.whl
+"$root/tools/build-wheel.sh"
+"$external/torch/bin/pip" install --quiet --disable-pip-version-check \
+  --force-reinstall --no-deps "$build"/dist/autosched-*.whl
 exec "$root/tools/test.sh" test/External --param "external=$external"

@@ -16,6 +16,8 @@ SETUP_PROGRAMS = {
     ".ci/run",
     "cmake",
     "ninja",
+    "pip",
+    "tools/build-wheel.sh",
     "tools/demo.sh",
     "tools/lint.sh",
     "tools/setup.sh",

@@ -1,0 +1,67 @@
+"""Finds fast GPU kernels for PyTorch, ONNX and MLIR programs.
+
+tuned = autosched.tune(model, (x,), device="mi300x", db="tuning.db")
+y = tuned(x)
+"""
+
+from . import _core
+from ._arrays import DeviceArray, TensorType
+from ._compiler import (
+    Compiled,
+    Device,
+    Interrupted,
+    Task,
+    compile,
+    devices,
+    tasks,
+    tune,
+)
+from ._database import Best, CurvePoint, Database, Trial
+from ._errors import (
+    ArgumentError,
+    AutoschedWarning,
+    CompileError,
+    Diagnostic,
+    Error,
+    NoDeviceError,
+    RunError,
+    WrongChipError,
+)
+from ._model import Model, Timing, load
+from ._program import Program
+from .frontends import import_model
+from .report import Report, TaskReport
+
+__version__ = _core.VERSION
+
+__all__ = [
+    "ArgumentError",
+    "AutoschedWarning",
+    "Best",
+    "CompileError",
+    "Compiled",
+    "CurvePoint",
+    "Database",
+    "Device",
+    "DeviceArray",
+    "Diagnostic",
+    "Error",
+    "Interrupted",
+    "Model",
+    "NoDeviceError",
+    "Program",
+    "Report",
+    "RunError",
+    "Task",
+    "TaskReport",
+    "TensorType",
+    "Timing",
+    "Trial",
+    "WrongChipError",
+    "compile",
+    "devices",
+    "import_model",
+    "load",
+    "tasks",
+    "tune",
+]

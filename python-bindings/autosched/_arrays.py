@@ -1,0 +1,189 @@
+"""Hands arrays of NumPy, PyTorch and other DLPack libraries to the runtime."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes  # noqa: F401 (gives NumPy the narrow floats)
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._errors import ArgumentError
+
+DTYPE_OF_ELEMENT = {
+    "i1": "bool",
+    "i8": "int8",
+    "i16": "int16",
+    "i32": "int32",
+    "i64": "int64",
+    "index": "int64",
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "f32": "float32",
+    "f64": "float64",
+    "f8E4M3FN": "float8_e4m3fn",
+    "f8E4M3FNUZ": "float8_e4m3fnuz",
+    "f8E5M2": "float8_e5m2",
+    "f8E5M2FNUZ": "float8_e5m2fnuz",
+    "f8E4M3": "float8_e4m3",
+    "f8E3M4": "float8_e3m4",
+    "f8E4M3B11FNUZ": "float8_e4m3b11fnuz",
+    "complex<f32>": "complex64",
+    "complex<f64>": "complex128",
+}
+_ELEMENT_OF_DTYPE = {dtype: name for name, dtype in reversed(DTYPE_OF_ELEMENT.items())}
+
+# DLPack's numbers for kinds of device.
+_HOST_DEVICES = (1, 3, 11)
+_CUDA_DEVICES = (2, 13)
+EMULATOR_DEVICE = 12
+
+
+@dataclass(frozen=True)
+class TensorType:
+    """An argument or result of a model."""
+
+    name: str
+    dtype: str
+    """As NumPy and PyTorch spell it."""
+    shape: tuple[int | None, ...]
+    """None is an extent that may differ from call to call."""
+
+    def __str__(self) -> str:
+        extents = ", ".join("?" if size is None else str(size) for size in self.shape)
+        return f"{self.name}: {self.dtype}[{extents}]"
+
+
+class DeviceArray:
+    """An array in the memory of a model's GPU, for any library's `from_dlpack`."""
+
+    def __init__(self, model: _core.Model, shape: Sequence[int], dtype: str) -> None:
+        self.shape = tuple(shape)
+        self.dtype = np.dtype(dtype)
+        element = _ELEMENT_OF_DTYPE.get(dtype.removeprefix("u"))
+        if element is None:
+            raise ArgumentError(f"no model takes arrays of {dtype}")
+        self._buffer = model.allocate(math.prod(shape) * self.dtype.itemsize)
+        self._view = self._buffer.view(shape, element, dtype.startswith("u"))
+
+    def __repr__(self) -> str:
+        return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
+
+    def __dlpack__(self, *, stream: Any = None, **options: Any) -> Any:
+        return self._view.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        kind, number = self._view.__dlpack_device__()
+        return kind, number
+
+    def numpy(self) -> NDArray[Any]:
+        """Copies the array to the host."""
+        array = np.empty(self.shape, self.dtype)
+        self._buffer.read(array.reshape(-1).view(np.uint8))
+        return array
+
+
+def upload(model: _core.Model, array: NDArray[Any]) -> DeviceArray:
+    array = _make_plain(array)
+    result = DeviceArray(model, array.shape, array.dtype.name)
+    result._buffer.write(array.reshape(-1).view(np.uint8))
+    return result
+
+
+def is_torch(array: object) -> bool:
+    return isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+class Place:
+    """The library and device of a call's arrays, which its results share."""
+
+    __slots__ = ("gpu", "torch")
+
+    def __init__(self, arrays: Sequence[Any]) -> None:
+        self.torch: Any = None
+        self.gpu: int | None = None
+        for array in arrays:
+            if is_torch(array):
+                self.torch = sys.modules["torch"]
+                if array.is_cuda:
+                    self.gpu = array.get_device()
+                    return
+        if device := find_gpu(arrays):
+            self.torch, self.gpu = None, device[1]
+
+    def get_stream(self) -> int:
+        if self.torch and self.gpu is not None:
+            return int(self.torch.cuda.current_stream(self.gpu).cuda_stream)
+        return 0
+
+    def allocate(self, model: _core.Model, shape: Sequence[int], dtype: str) -> Any:
+        if torch := self.torch:
+            device = "cpu" if self.gpu is None else self.gpu
+            return torch.empty(shape, dtype=getattr(torch, dtype), device=device)
+        if self.gpu is None:
+            return np.empty(shape, dtype)
+        return DeviceArray(model, shape, dtype)
+
+
+def find_gpu(arrays: Sequence[Any]) -> tuple[int, int] | None:
+    """The DLPack device of the first array that is not in host memory."""
+    for array in arrays:
+        if hasattr(array, "__dlpack_device__"):
+            kind, number = array.__dlpack_device__()
+            if kind not in _HOST_DEVICES:
+                return int(kind), number
+    return None
+
+
+def _make_plain(array: Any) -> NDArray[Any]:
+    """Row-major, aligned and in this machine's byte order; a copy only if need be."""
+    plain = np.asarray(array)
+    return np.require(plain, plain.dtype.newbyteorder("="), ["C", "A"])
+
+
+def _lend_numpy(array: NDArray[Any], expected: TensorType) -> NDArray[Any]:
+    if (
+        issubclass(array.dtype.type, (np.number, np.bool_))
+        and array.dtype.isbuiltin != 2
+    ):
+        return array
+    if array.dtype.name != expected.dtype:
+        raise ArgumentError(f"expected {expected}, but got an array of {array.dtype}")
+    # NumPy cannot export the types of ml_dtypes, so their bits go as integers.
+    return array.view(f"u{array.itemsize}")
+
+
+def lend(array: Any, expected: TensorType, stream: int, writes: bool = False) -> object:
+    """Returns what the extension takes. Work on `stream` may then use it."""
+    if is_torch(array):
+        if not writes:
+            if array.is_conj() or array.is_neg():
+                array = array.resolve_conj().resolve_neg()
+            array = array.contiguous()
+        return sys.modules["torch"].utils.dlpack.to_dlpack(array)
+    if isinstance(array, (np.ndarray, np.generic)):
+        if writes and not array.flags.writeable:
+            raise ArgumentError(f"the array for {expected} is not writable")
+        return _lend_numpy(
+            np.asarray(array) if writes else _make_plain(array), expected
+        )
+    if isinstance(array, (int, float, complex)) and not writes:
+        if not np.can_cast(type(array), expected.dtype, "same_kind") and not (
+            isinstance(array, float) and "float" in expected.dtype
+        ):
+            raise ArgumentError(f"expected {expected}, but got {array!r}")
+        return _lend_numpy(np.array(array, expected.dtype), expected)
+    if not hasattr(array, "__dlpack__"):
+        raise TypeError(
+            f"expected an array for {expected}, but got a {type(array).__name__}"
+        )
+    kind, _ = array.__dlpack_device__()
+    if kind in _HOST_DEVICES:
+        return array if writes else _make_plain(np.from_dlpack(array))
+    # DLPack calls CUDA's default stream 1, and HIP's 0.
+    return array.__dlpack__(stream=stream or int(kind in _CUDA_DEVICES))

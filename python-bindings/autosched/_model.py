@@ -1,0 +1,289 @@
+"""A compiled function that can be called, timed and saved."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from . import _arrays, _core
+from ._arrays import DeviceArray, TensorType
+from ._errors import ArgumentError, NoDeviceError, RunError
+from ._jobs import StrPath, warn
+from ._program import Calling, Program
+from .report import Report
+
+Driver: TypeAlias = Literal["auto", "hip", "cuda", "emulator"]
+
+# What a saved model's metadata holds, as JSON.
+_NAMES_KEY = "autosched.names.v1"
+_REPORT_KEY = "autosched.report"
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The device's time for one call, replayed as a graph."""
+
+    source: Literal["measured", "emulated"]
+    median_us: float
+    mean_us: float
+    stddev_us: float
+    min_us: float
+    samples: int
+    calls_per_graph: int
+
+    def __str__(self) -> str:
+        return (
+            f"mean {self.mean_us:.2f} us, standard deviation {self.stddev_us:.2f} us, "
+            f"median {self.median_us:.2f} us ({self.source})"
+        )
+
+
+def _list_types(
+    types: Sequence[tuple[str, list[int]]],
+    names: Sequence[str],
+    prefix: str,
+    dtypes: Sequence[str] = (),
+) -> tuple[TensorType, ...]:
+    listed = []
+    for index, (element, shape) in enumerate(types):
+        dtype = _arrays.DTYPE_OF_ELEMENT[element]
+        if index < len(dtypes) and dtypes[index] == f"u{dtype}":
+            dtype = dtypes[index]
+        name = names[index] if index < len(names) else f"{prefix}{index}"
+        listed.append(
+            TensorType(name, dtype, tuple(None if n < 0 else n for n in shape))
+        )
+    return tuple(listed)
+
+
+def annotate(native: _core.Model, program: Program, report: Report | None) -> None:
+    """Stores what only the front end and the search know."""
+    names = {
+        "inputs": list(program.input_names),
+        "parameters": list(program.parameters),
+        "result_dtypes": list(program.result_dtypes),
+    }
+    native.set_metadata(_NAMES_KEY, json.dumps(names))
+    if report:
+        native.set_metadata(_REPORT_KEY, report.json())
+
+
+class Model:
+    """One compiled function and its parameters. Threads may share it."""
+
+    def __init__(
+        self, native: _core.Model, calling: Calling | None = None, on: Driver = "auto"
+    ) -> None:
+        self._native = native
+        self._calling = calling
+        self._on = on
+        self.name = native.name().decode(errors="replace")
+        self.chip = native.chip()
+        self.device: str | None = None
+        """The name of the GPU, once the model is on one."""
+
+        names = json.loads(native.get_metadata(_NAMES_KEY) or "{}")
+        arguments = list(enumerate(native.arguments()))
+        self._parameter_indices = [i for i, _ in arguments if native.is_parameter(i)]
+        self.inputs = _list_types(
+            [each for i, each in arguments if not native.is_parameter(i)],
+            names.get("inputs", ()),
+            "input",
+        )
+        self.parameters = _list_types(
+            [each for i, each in arguments if native.is_parameter(i)],
+            names.get("parameters", ()),
+            "parameter",
+        )
+        self.results = _list_types(
+            native.results(), (), "result", names.get("result_dtypes", ())
+        )
+        shapes = [shape for _, shape in native.results()]
+        is_static = all(size >= 0 for shape in shapes for size in shape)
+        self._static_shapes = shapes if is_static else None
+
+    def __repr__(self) -> str:
+        inputs, results = (", ".join(map(str, x)) for x in (self.inputs, self.results))
+        return f"<Model {self.name}({inputs}) -> ({results}) for {self.chip}>"
+
+    @property
+    def report(self) -> Report:
+        """How it was tuned."""
+        if text := self._native.get_metadata(_REPORT_KEY):
+            return Report(json.loads(text))
+        raise RunError("the model was saved without its tuning report")
+
+    def save(self, path: StrPath) -> None:
+        """Writes one file, with the parameters, for `load` or the C runtime."""
+        self._native.save_file(_encode(path))
+
+    def attach(
+        self, on: Driver = "auto", gpu: int | None = None, *, hazards: bool = False
+    ) -> None:
+        """Puts the model on a GPU, or moves it. Otherwise the first call does.
+
+        With `hazards`, the emulator fails on races and reads of unwritten memory.
+        """
+        if on.upper() not in _core.Driver.__members__:
+            raise ValueError(f"on '{on}' is not auto, hip, cuda or emulator")
+        self.device = self._native.attach(_core.Driver[on.upper()], gpu, hazards)
+
+    def _attach_for(self, arrays: Sequence[Any]) -> None:
+        gpu = _arrays.find_gpu(arrays)
+        if gpu and gpu[0] == _arrays.EMULATOR_DEVICE:
+            raise ArgumentError("an array in the emulator suits only its own model")
+        try:
+            self.attach(self._on, gpu[1] if gpu else None)
+        except NoDeviceError:
+            if gpu or self._on != "auto" or not self.chip.startswith("gfx"):
+                raise
+            warn(f"no {self.chip} is attached, so the model runs in the slow emulator")
+            self.attach("emulator")
+
+    def set_parameters(self, values: Sequence[Any] | Mapping[str, Any]) -> None:
+        """Copies every parameter in order, or those that are named."""
+        names = [parameter.name for parameter in self.parameters]
+        if not isinstance(values, Mapping):
+            if len(values) != len(names):
+                raise ArgumentError(
+                    f"expected {len(names)} parameters, got {len(values)}"
+                )
+            values = dict(zip(names, values, strict=True))
+        if unknown := values.keys() - set(names):
+            raise ArgumentError(f"there is no parameter '{min(unknown)}'")
+        for index, parameter in zip(
+            self._parameter_indices, self.parameters, strict=True
+        ):
+            if parameter.name not in values:
+                continue
+            value = values[parameter.name]
+            if _arrays.is_torch(value):
+                # So that a model on one GPU can be compiled for another.
+                value = value.detach().cpu()
+            elif self.device is None and _arrays.find_gpu([value]):
+                self._attach_for([value])
+            self._native.set_parameter(index, _arrays.lend(value, parameter, 0))
+
+    def upload(self, array: Any) -> DeviceArray:
+        """Copies a NumPy array to the GPU. Results of calls on it stay there."""
+        if self.device is None:
+            self._attach_for([])
+        return _arrays.upload(self._native, array)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Takes and gives what the source did. Several results are a tuple."""
+        if self._calling:
+            inputs = self._calling.flatten(args, kwargs)
+            return self._calling.unflatten(self.run(inputs), inputs)
+        if kwargs:
+            rest = [each.name for each in self.inputs[len(args) :]]
+            if kwargs.keys() != set(rest):
+                raise self._refuse_inputs(f"the names {', '.join(kwargs)}")
+            args = (*args, *(kwargs[name] for name in rest))
+        results = self.run(args)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def _refuse_inputs(self, found: object) -> ArgumentError:
+        expected = ", ".join(map(str, self.inputs))
+        return ArgumentError(f"expected the inputs ({expected}), but got {found}")
+
+    def _lend_inputs(self, inputs: Sequence[Any], stream: int) -> list[object]:
+        if len(inputs) != len(self.inputs):
+            raise self._refuse_inputs(len(inputs))
+        if self.device is None:
+            self._attach_for(inputs)
+        return [
+            _arrays.lend(array, expected, stream)
+            for array, expected in zip(inputs, self.inputs, strict=True)
+        ]
+
+    def run(
+        self,
+        inputs: Sequence[Any],
+        *,
+        out: Sequence[Any] | None = None,
+        stream: int | None = None,
+    ) -> list[Any]:
+        """Makes one call on a flat list of arrays.
+
+        Results go to `out`, or else to new arrays of the inputs' kind and device.
+        `stream` is a HIP or CUDA handle: by default PyTorch's current stream for
+        its tensors, and else the default stream. The call waits for its results,
+        unless it is on PyTorch's tensors or is given both `out` and `stream`.
+        """
+        place = _arrays.Place(inputs if out is None else [*inputs, *out])
+        waits = (
+            place.gpu is not None
+            and not place.torch
+            and (out is None or stream is None)
+        )
+        if stream is None:
+            stream = place.get_stream()
+        elif place.torch and place.gpu is not None and stream != place.get_stream():
+            raise ArgumentError(
+                "for PyTorch's tensors, choose the stream with torch.cuda.stream"
+            )
+        if out is not None and self.device is None:
+            self._attach_for([*inputs, *out])
+        lent = self._lend_inputs(inputs, stream)
+        if out is None:
+            shapes = self._static_shapes or self._native.infer_shapes(
+                [getattr(array, "shape", ()) for array in inputs]
+            )
+            out = [
+                place.allocate(self._native, shape, result.dtype)
+                for shape, result in zip(shapes, self.results, strict=True)
+            ]
+        elif len(out) != len(self.results):
+            raise ArgumentError(f"expected {len(self.results)} results, got {len(out)}")
+        targets = [
+            _arrays.lend(array, expected, stream, True)
+            for array, expected in zip(out, self.results, strict=True)
+        ]
+        self._native.call(lent, targets, stream)
+        if waits:
+            self._native.synchronize()
+        return list(out)
+
+    def synchronize(self) -> None:
+        """Waits for every call so far."""
+        if self.device is not None:
+            self._native.synchronize()
+
+    def benchmark(
+        self,
+        *inputs: Any,
+        budget_ms: float = 1000,
+        samples: int | None = None,
+        rotate_parameters: bool = False,
+    ) -> Timing:
+        """Times the device's work for a flat list of inputs, or for random ones."""
+        stream = _arrays.Place(inputs).get_stream()
+        lent = self._lend_inputs(inputs, stream) if inputs else []
+        if self.device is None:
+            self._attach_for([])
+        return Timing(
+            **self._native.benchmark(
+                lent, stream, budget_ms, samples or 0, rotate_parameters
+            )
+        )
+
+
+def _encode(path: StrPath) -> bytes:
+    if b"\0" in (encoded := os.fsencode(path)):
+        raise ValueError("the path holds a null character")
+    return encoded
+
+
+def load(path: StrPath, on: Driver | None = "auto", gpu: int | None = None) -> Model:
+    """Reads a saved model and attaches it, unless `on` is None. This needs no LLVM.
+
+    A model holds machine code, so load only those that you trust.
+    """
+    model = Model(_core.Model.load_file(_encode(path)))
+    if on is not None:
+        model.attach(on, gpu)
+    return model

@@ -1,0 +1,122 @@
+"""Calls a compiled function with the arguments and results of its module."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch.export.graph_signature import InputKind, OutputKind
+from torch.utils import _pytree as pytree
+
+from .._errors import CompileError
+
+
+def is_tensor(node: Any) -> bool:
+    return isinstance(node, torch.fx.Node) and isinstance(
+        node.meta.get("val"), torch.Tensor
+    )
+
+
+class TorchCalling:
+    """Maps nested arguments and results to flat lists of tensors."""
+
+    def __init__(self, exported: Any) -> None:
+        self._in_spec = exported.call_spec.in_spec
+        self._out_spec = exported.call_spec.out_spec
+        signature = exported.graph_signature
+        nodes = {node.name: node for node in exported.graph.nodes}
+        inputs = [
+            spec.arg
+            for spec in signature.input_specs
+            if spec.kind == InputKind.USER_INPUT
+        ]
+        tensors = [arg.name for arg in inputs if is_tensor(nodes.get(arg.name))]
+        # By position among the leaves: what export has built into the program.
+        self._fixed_inputs = {
+            index: getattr(arg, "value", None)
+            for index, arg in enumerate(inputs)
+            if arg.name not in tensors
+        }
+        # The input, axis and bounds of each dynamic extent. Export traces with
+        # sizes of 2 and more, and lets the program take 0 and 1 as well.
+        self._ranges = [
+            (
+                index,
+                axis,
+                0 if bounds.lower <= 2 else int(bounds.lower),
+                float(bounds.upper),
+            )
+            for index, name in enumerate(tensors)
+            for axis, extent in enumerate(nodes[name].meta["val"].shape)
+            if isinstance(extent, torch.SymInt)
+            and (bounds := exported.range_constraints.get(extent.node.expr))
+        ]
+
+        # The first results are the new values of these inputs.
+        self._written: list[int] = []
+        self._fixed_outputs: dict[int, Any] = {}
+        outputs = zip(
+            signature.output_specs, exported.graph.output_node().args[0], strict=True
+        )
+        for index, (spec, value) in enumerate(outputs):
+            if spec.kind == OutputKind.USER_INPUT_MUTATION:
+                self._written.append(tensors.index(spec.target))
+            elif not is_tensor(value):
+                self._fixed_outputs[index - len(self._written)] = _get_constant(value)
+
+        # The usual call takes and gives plain tensors, and must be quick.
+        plain = pytree.tree_structure(((0,) * len(tensors), {}))
+        self._plain_count = len(tensors) if self._in_spec == plain else None
+        self._gives_one = self._out_spec.is_leaf() and not self._fixed_outputs
+        skeleton = pytree.tree_unflatten([0] * len(inputs), self._in_spec)
+        self._keywords = list(skeleton[1])
+
+    def flatten(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sequence[Any]:
+        if kwargs or len(args) != self._plain_count:
+            args = self._flatten_nested(args, kwargs)
+        for index, axis, low, high in self._ranges:
+            shape = args[index].shape
+            if axis < len(shape) and not low <= shape[axis] <= high:
+                raise ValueError(
+                    f"axis {axis} of input {index} has size {shape[axis]}, but the "
+                    f"model was exported for sizes from {low} to {high:.0f}"
+                )
+        return args
+
+    def _flatten_nested(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> list[Any]:
+        if kwargs.keys() == set(self._keywords):
+            kwargs = {name: kwargs[name] for name in self._keywords}
+        leaves, spec = pytree.tree_flatten((tuple(args), dict(kwargs)))
+        if spec != self._in_spec:
+            raise TypeError(
+                "the arguments are not laid out as the example's were: expected "
+                f"{pytree.treespec_pprint(self._in_spec)}, but got "
+                f"{pytree.treespec_pprint(spec)}"
+            )
+        for index, value in self._fixed_inputs.items():
+            if type(leaves[index]) is not type(value) or leaves[index] != value:
+                raise ValueError(
+                    f"input {index} is {leaves[index]!r}, but the model was "
+                    f"compiled for {value!r}"
+                )
+        return [x for index, x in enumerate(leaves) if index not in self._fixed_inputs]
+
+    def unflatten(self, results: Sequence[Any], inputs: Sequence[Any]) -> Any:
+        for index, value in zip(self._written, results, strict=False):
+            inputs[index][...] = value
+        if self._gives_one:
+            return results[-1]
+        leaves = list(results[len(self._written) :])
+        for index, value in self._fixed_outputs.items():
+            leaves.insert(index, value)
+        return pytree.tree_unflatten(leaves, self._out_spec)
+
+
+def _get_constant(output: Any) -> Any:
+    value = output.meta.get("val") if isinstance(output, torch.fx.Node) else output
+    if value is not None and not isinstance(value, (bool, int, float, str)):
+        raise CompileError(f"the output '{output}' is neither a tensor nor a constant")
+    return value

@@ -1,0 +1,159 @@
+"""PyTorch modules and exported programs, through torch-mlir's FX importer."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.export.graph_signature import InputKind, OutputKind
+from torch_mlir.extras.fx_decomp_util import get_decomposition_table
+from torch_mlir.extras.fx_importer import FxImporter
+
+from .._errors import CompileError
+from .._program import Program
+from . import _torch_mlir
+from ._torch_calling import TorchCalling, is_tensor
+
+_PIPELINE = (
+    "func.func(torch-match-quantized-custom-ops),"
+    "torchdynamo-export-to-torch-backend-pipeline"
+)
+_STATE = (InputKind.PARAMETER, InputKind.BUFFER, InputKind.CONSTANT_TENSOR)
+
+
+def _cumsum(x: Any, dim: int, *, dtype: Any = None) -> Any:
+    """As a masked sum, since linalg has no scan. The work is quadratic."""
+    if dtype is None:
+        dtype = x.dtype if x.is_floating_point() or x.is_complex() else torch.int64
+    if x.dim() == 0:
+        return x.to(dtype, copy=True)
+    rows = x.to(dtype).movedim(dim, -1).unsqueeze(-2)
+    positions = torch.arange(rows.shape[-1], device=x.device)
+    is_included = positions <= positions.unsqueeze(-1)
+    return (
+        torch.where(is_included, rows, 0)
+        .to(dtype)
+        .sum(-1, dtype=dtype)
+        .movedim(-1, dim)
+    )
+
+
+def _check_signature(signature: Any) -> None:
+    for spec in signature.input_specs:
+        if spec.kind not in (InputKind.USER_INPUT, *_STATE):
+            raise CompileError(f"the input '{spec.arg.name}' is not a tensor")
+    for spec in signature.output_specs:
+        if spec.kind not in (OutputKind.USER_OUTPUT, OutputKind.USER_INPUT_MUTATION):
+            raise CompileError(
+                f"the model changes '{spec.target}' as it runs, and only inference "
+                "is supported; call model.eval() first"
+            )
+
+
+def _strip(graph: Any, signature: Any) -> None:
+    """Leaves only tensors as inputs and outputs, and only the weights in use."""
+    output = graph.output_node()
+    output.args = (tuple(node for node in output.args[0] if is_tensor(node)),)
+    for node in list(graph.nodes):
+        # Run-time checks of export: TorchCalling and the compiler make their own.
+        if node.op == "call_function" and str(node.target).startswith(
+            (
+                "aten._assert_tensor_metadata",
+                "aten._assert_scalar",
+                "aten.sym_constrain",
+            )
+        ):
+            graph.erase_node(node)
+    graph.eliminate_dead_code()
+    for node, spec in zip(
+        graph.find_nodes(op="placeholder"), signature.input_specs, strict=True
+    ):
+        if not node.users and (spec.kind in _STATE or not is_tensor(node)):
+            graph.erase_node(node)
+        elif not is_tensor(node):
+            raise CompileError(f"the input '{node.name}' must be a tensor or constant")
+
+
+def _get_sizes(nodes: Sequence[Any]) -> list[int]:
+    """The dynamic extents that the program was traced with, if all are known."""
+    hints = [
+        extent.node.hint
+        for node in nodes
+        for extent in node.meta["val"].shape
+        if isinstance(extent, torch.SymInt) and not extent.node.expr.is_number
+    ]
+    return [] if None in hints else [int(hint) for hint in hints]
+
+
+def import_exported(exported: Any, name: str = "<exported program>") -> Program:
+    table = {**get_decomposition_table(), torch.ops.aten.cumsum.default: _cumsum}
+    # This makes a new program, so the caller's graph stays as it is.
+    exported = exported.run_decompositions(table)
+    signature, graph = exported.graph_signature, exported.graph
+    _check_signature(signature)
+    calling = TorchCalling(exported)
+    _strip(graph, signature)
+
+    state = {**exported.constants, **exported.state_dict}
+    weights = {
+        spec.arg.name: spec.target
+        for spec in signature.input_specs
+        if spec.kind in _STATE
+    }
+    inputs = graph.find_nodes(op="placeholder")
+    importer = FxImporter(context=_torch_mlir.create_context())
+    try:
+        importer.import_stateless_graph(graph, func_name=_torch_mlir.ENTRY)
+    except Exception as error:
+        raise CompileError(f"torch-mlir cannot import {name}: {error}") from error
+    is_parameter = [node.name in weights for node in inputs]
+    return Program(
+        _torch_mlir.lower(importer.module, _PIPELINE, is_parameter),
+        name,
+        {
+            key: state[key].detach()
+            for node in inputs
+            if (key := weights.get(node.name))
+        },
+        _get_sizes(inputs),
+        [node.name for node in inputs if node.name not in weights],
+        [
+            str(node.meta["val"].dtype).removeprefix("torch.")
+            for node in graph.output_node().args[0]
+        ],
+        calling,
+    )
+
+
+def import_module(
+    module: Any,
+    args: Sequence[Any] | None,
+    kwargs: Mapping[str, Any] | None,
+    dynamic_shapes: Any,
+) -> Program:
+    name = type(module).__name__
+    if args is None and kwargs is None:
+        raise CompileError(f"{name} needs example inputs, as in tune(model, (x,))")
+    try:
+        with torch.no_grad():
+            exported = torch.export.export(
+                module,
+                tuple(args or ()),
+                dict(kwargs or {}),
+                dynamic_shapes=dynamic_shapes,
+            )
+    except Exception as error:
+        raise CompileError(f"torch.export cannot trace {name}: {error}") from error
+    return import_exported(exported, f"<{name}>")
+
+
+def import_file(path: Path) -> Program:
+    os.stat(path)
+    try:
+        exported = torch.export.load(path)
+    except Exception as error:
+        raise CompileError(f"'{path}' is no exported program: {error}") from error
+    return import_exported(exported, str(path))

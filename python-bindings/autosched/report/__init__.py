@@ -1,0 +1,5 @@
+"""The outcome of tuning, as data and as a page."""
+
+from ._data import Report, TaskReport
+
+__all__ = ["Report", "TaskReport"]

@@ -1,0 +1,306 @@
+//===- Models.cpp - Binds autosched-c/Runtime.h ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bindings.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+#include <memory>
+
+using namespace autosched;
+using namespace autosched::python;
+using Shape = std::vector<int64_t>;
+
+/// Calls the C API without the GIL, and raises its failure.
+static void invoke(auto function, auto... arguments) {
+  AutoschedStatus status;
+  {
+    nb::gil_scoped_release unlocked;
+    status = function(arguments...);
+  }
+  if (status == AutoschedSuccess)
+    return;
+  const char *message = autoschedGetLastError();
+  nb::object text = nb::steal(PyUnicode_DecodeUTF8(
+      message, Py_ssize_t(std::strlen(message)), "replace"));
+  nb::object kind =
+      nb::module_::import_("autosched._errors")
+          .attr(status == AutoschedInvalidArgument ? "ArgumentError"
+                : status == AutoschedNoDevice      ? "NoDeviceError"
+                : status == AutoschedWrongChip     ? "WrongChipError"
+                                                   : "RunError");
+  PyErr_SetObject(kind.ptr(), text.ptr());
+  throw nb::python_error();
+}
+
+static AutoschedStream toStream(uintptr_t handle) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<AutoschedStream>(handle);
+}
+
+namespace {
+struct Buffer {
+  std::unique_ptr<AutoschedBuffer, void (*)(AutoschedBuffer *)> handle;
+  std::pair<int, int> device;
+};
+
+struct Model {
+  explicit Model(AutoschedModel *model);
+  AutoschedModel *get() const { return owner.get(); }
+
+  /// The device's type and number, as in DLPack.
+  std::pair<int, int> getDevice() const;
+  /// Also refuses an array on another GPU, whose address means nothing here.
+  AutoschedTensor describeHere(const Input &array,
+                               AutoschedElementType expected) const;
+  template <typename Array>
+  std::vector<AutoschedTensor>
+  describeAll(const std::vector<Array> &arrays,
+              const std::vector<AutoschedTensorType> &types) const;
+
+  std::unique_ptr<AutoschedModel, void (*)(AutoschedModel *)> owner;
+  std::vector<AutoschedTensorType> arguments, inputs, results;
+  std::optional<std::pair<int, int>> device;
+};
+} // namespace
+
+Model::Model(AutoschedModel *model)
+    : owner(model, autoschedModelDestroy),
+      arguments(autoschedModelGetNumArguments(model)),
+      results(autoschedModelGetNumResults(model)) {
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    invoke(autoschedModelGetArgumentType, model, index, &arguments[index]);
+    if (!autoschedModelIsParameter(model, index))
+      inputs.push_back(arguments[index]);
+  }
+  for (size_t index = 0; index < results.size(); ++index)
+    invoke(autoschedModelGetResultType, model, index, &results[index]);
+}
+
+std::pair<int, int> Model::getDevice() const {
+  if (!device)
+    throw nb::value_error("the model is not attached to a device");
+  return *device;
+}
+
+AutoschedTensor Model::describeHere(const Input &array,
+                                    AutoschedElementType expected) const {
+  AutoschedTensor tensor = describe(array, expected);
+  int type = array.device_type();
+  if (type == nb::device::cuda_managed::value)
+    type = nb::device::cuda::value;
+  if (tensor.isOnDevice && std::pair(type, array.device_id()) != getDevice())
+    throw nb::value_error(("an array is on another device than the model, "
+                           "which is on GPU " +
+                           std::to_string(getDevice().second))
+                              .c_str());
+  return tensor;
+}
+
+template <typename Array>
+std::vector<AutoschedTensor>
+Model::describeAll(const std::vector<Array> &arrays,
+                   const std::vector<AutoschedTensorType> &types) const {
+  std::vector<AutoschedTensor> tensors;
+  tensors.reserve(arrays.size());
+  // The runtime reports a wrong count.
+  for (size_t index = 0; index < arrays.size(); ++index)
+    tensors.push_back(describeHere(
+        Input(arrays[index]),
+        index < types.size() ? types[index].elementType : AutoschedF32));
+  return tensors;
+}
+
+static std::vector<std::pair<std::string, Shape>>
+listTypes(const std::vector<AutoschedTensorType> &types) {
+  std::vector<std::pair<std::string, Shape>> list;
+  list.reserve(types.size());
+  for (const AutoschedTensorType &type : types)
+    list.emplace_back(autoschedElementTypeGetName(type.elementType),
+                      Shape(type.shape, type.shape + type.rank));
+  return list;
+}
+
+static void bindStorage(nb::class_<Model> &models) {
+  models
+      .def_static("load_file",
+                  [](const nb::bytes &path) {
+                    AutoschedModel *model = nullptr;
+                    invoke(autoschedModelLoadFile, path.c_str(), &model);
+                    return Model(model);
+                  })
+      .def_static("load_bytes",
+                  [](const nb::bytes &bytes) {
+                    AutoschedModel *model = nullptr;
+                    invoke(autoschedModelLoadBytes, bytes.data(), bytes.size(),
+                           &model);
+                    return Model(model);
+                  })
+      .def("save_file",
+           [](Model &model, const nb::bytes &path) {
+             invoke(autoschedModelSaveFile, model.get(), path.c_str());
+           })
+      .def("set_metadata",
+           [](Model &model, const char *key, const char *value) {
+             invoke(autoschedModelSetMetadata, model.get(), key, value);
+           })
+      .def("get_metadata", [](Model &model, const char *key) -> nb::object {
+        const char *value = autoschedModelGetMetadata(model.get(), key);
+        return value ? nb::object(nb::bytes(value)) : nb::none();
+      });
+}
+
+static void bindSignature(nb::class_<Model> &models) {
+  models
+      .def("name",
+           [](Model &model) {
+             return nb::bytes(autoschedModelGetName(model.get()));
+           })
+      .def("chip",
+           [](Model &model) { return autoschedModelGetChip(model.get()); })
+      .def("arguments", [](Model &model) { return listTypes(model.arguments); })
+      .def("results", [](Model &model) { return listTypes(model.results); })
+      .def("is_parameter",
+           [](Model &model, size_t index) {
+             return autoschedModelIsParameter(model.get(), index);
+           })
+      .def("infer_shapes", [](Model &model, const std::vector<Shape> &given) {
+        std::vector<AutoschedTensor> inputs;
+        for (size_t index = 0; index < given.size(); ++index)
+          inputs.push_back(
+              {{index < model.inputs.size() ? model.inputs[index].elementType
+                                            : AutoschedF32,
+                given[index].size(), given[index].data()}});
+        std::vector<Shape> shapes;
+        for (size_t index = 0; index < model.results.size(); ++index)
+          invoke(autoschedModelInferResultShape, model.get(), inputs.data(),
+                 inputs.size(), index,
+                 shapes.emplace_back(model.results[index].rank).data());
+        return shapes;
+      });
+}
+
+static std::string attach(Model &model, AutoschedDriver driver,
+                          std::optional<int32_t> ordinal, bool checksHazards) {
+  AutoschedDeviceOptions options = {.driver = driver,
+                                    .hasOrdinal = ordinal.has_value(),
+                                    .ordinal = ordinal.value_or(0),
+                                    .checksHazards = checksHazards};
+  invoke(autoschedModelAttach, model.get(), &options);
+  AutoschedDeviceInfo info;
+  invoke(autoschedModelGetDevice, model.get(), &info);
+  // Only the emulator can use its memory, so that must not pass for a GPU's.
+  constexpr int extensionDevice = 12;
+  model.device = {info.driver == AutoschedDriverCuda  ? nb::device::cuda::value
+                  : info.driver == AutoschedDriverHip ? nb::device::rocm::value
+                                                      : extensionDevice,
+                  info.ordinal};
+  return info.name;
+}
+
+static nb::dict benchmark(Model &model, const std::vector<Input> &arrays,
+                          uintptr_t stream, double budgetMs, uint32_t samples,
+                          bool rotateParameters) {
+  std::vector<AutoschedTensor> inputs = model.describeAll(arrays, model.inputs);
+  AutoschedBenchmarkOptions options = {.budgetMs = budgetMs,
+                                       .samples = samples,
+                                       .rotateParameters = rotateParameters};
+  AutoschedTiming timing;
+  invoke(autoschedModelBenchmark, model.get(),
+         inputs.empty() ? nullptr : inputs.data(), inputs.size(),
+         toStream(stream), &options, &timing);
+  nb::dict fields;
+  fields["source"] = timing.isEmulated ? "emulated" : "measured";
+  fields["median_us"] = timing.medianUs;
+  fields["mean_us"] = timing.meanUs;
+  fields["stddev_us"] = timing.stddevUs;
+  fields["min_us"] = timing.minUs;
+  fields["samples"] = timing.samples;
+  fields["calls_per_graph"] = timing.callsPerGraph;
+  return fields;
+}
+
+static void bindCalls(nb::class_<Model> &models) {
+  models.def("attach", attach, nb::arg(), nb::arg().none(), nb::arg())
+      .def("set_parameter",
+           [](Model &model, size_t index, const Input &array) {
+             AutoschedTensor value = model.describeHere(
+                 array, model.arguments.at(index).elementType);
+             invoke(autoschedModelSetParameter, model.get(), index, &value,
+                    nullptr);
+           })
+      .def("call",
+           [](Model &model, const std::vector<Input> &inputArrays,
+              const std::vector<Output> &resultArrays, uintptr_t stream) {
+             auto inputs = model.describeAll(inputArrays, model.inputs);
+             auto results = model.describeAll(resultArrays, model.results);
+             invoke(autoschedModelCall, model.get(), inputs.data(),
+                    inputs.size(), results.data(), results.size(),
+                    toStream(stream));
+           })
+      .def("synchronize",
+           [](Model &model) { invoke(autoschedModelSynchronize, model.get()); })
+      .def("benchmark", benchmark)
+      .def("allocate", [](Model &model, size_t size) {
+        std::pair<int, int> device = model.getDevice();
+        AutoschedBuffer *buffer = nullptr;
+        invoke(autoschedBufferCreate, model.get(), size, &buffer);
+        return Buffer{{buffer, autoschedBufferDestroy}, device};
+      });
+}
+
+/// A DLPack view that keeps the buffer alive.
+static nb::ndarray<nb::array_api> view(Buffer &buffer,
+                                       const std::vector<size_t> &shape,
+                                       const std::string &typeName,
+                                       bool isUnsigned) {
+  for (int number = AutoschedI1; number <= AutoschedComplexF64; ++number) {
+    auto type = AutoschedElementType(number);
+    if (typeName == autoschedElementTypeGetName(type))
+      return {autoschedBufferGetData(buffer.handle.get()),
+              shape.size(),
+              shape.data(),
+              nb::find(buffer),
+              /*strides=*/nullptr,
+              getDtype(type, isUnsigned),
+              buffer.device.first,
+              buffer.device.second};
+  }
+  throw nb::type_error("unknown element type");
+}
+
+static void bindBuffers(nb::module_ &module) {
+  using Bytes = nb::ndarray<uint8_t, nb::c_contig, nb::device::cpu>;
+  using ConstBytes = nb::ndarray<const uint8_t, nb::c_contig, nb::device::cpu>;
+  nb::class_<Buffer>(module, "Buffer")
+      .def("view", view)
+      .def("write",
+           [](Buffer &buffer, const ConstBytes &source) {
+             invoke(autoschedBufferWrite, buffer.handle.get(), source.data(),
+                    source.size(), nullptr);
+           })
+      .def("read", [](Buffer &buffer, const Bytes &target) {
+        invoke(autoschedBufferRead, buffer.handle.get(), target.data(),
+               target.size(), nullptr);
+      });
+}
+
+void python::bindModels(nb::module_ &module) {
+  nb::enum_<AutoschedDriver>(module, "Driver")
+      .value("AUTO", AutoschedDriverAuto)
+      .value("HIP", AutoschedDriverHip)
+      .value("CUDA", AutoschedDriverCuda)
+      .value("EMULATOR", AutoschedDriverEmulator);
+  bindBuffers(module);
+  nb::class_<Model> models(module, "Model");
+  bindStorage(models);
+  bindSignature(models);
+  bindCalls(models);
+}

@@ -1,0 +1,63 @@
+# RUN: %pytest -s %s
+"""Pretrained networks, compiled for gfx942, give PyTorch's outputs in the emulator."""
+
+import pytest
+import torch
+import transformers
+
+import autosched
+
+OPTIONS = {"device": "gfx942", "on": "emulator"}
+
+
+def check(name, actual, expected):
+    """The error is that of docs/architecture.md."""
+    actual = torch.as_tensor(actual)
+    assert actual.shape == expected.shape
+    scale = expected.abs() + expected.square().mean().sqrt()
+    error = ((actual - expected).abs() / scale).max().item()
+    print(f"{name}: the largest error is {error:.1e}")
+    assert error < 2e-4
+
+
+@pytest.fixture(scope="module")
+def resnet():
+    load = transformers.AutoModelForImageClassification.from_pretrained
+    model = load("microsoft/resnet-50").eval().requires_grad_(False)
+    image = torch.randn(1, 3, 224, 224, generator=torch.manual_seed(0))
+    return model, image, model(image).logits
+
+
+def test_resnet_from_pytorch(resnet):
+    model, image, logits = resnet
+    compiled = autosched.compile(model, (image,), **OPTIONS)
+    check("ResNet-50", compiled(image).logits, logits)
+
+
+def test_resnet_from_onnx(resnet, tmp_path):
+    model, image, logits = resnet
+    torch.onnx.export(model, (image,), tmp_path / "resnet.onnx")
+    compiled = autosched.compile(tmp_path / "resnet.onnx", **OPTIONS)
+    check("ResNet-50 from ONNX", compiled(image.numpy()), logits)
+
+
+def test_distilbert():
+    name = "distilbert/distilbert-base-uncased"
+    model = transformers.AutoModel.from_pretrained(name).eval().requires_grad_(False)
+    tokenize = transformers.AutoTokenizer.from_pretrained(name)
+
+    def encode(*texts):
+        batch = tokenize(
+            list(texts), padding="max_length", max_length=16, return_tensors="pt"
+        )
+        return {key: batch[key] for key in ("input_ids", "attention_mask")}
+
+    compiled = autosched.compile(
+        model, kwargs=encode("An example.", "Another."), **OPTIONS
+    )
+    inputs = encode("The kernels of this sentence ran in an emulator.", "So did these.")
+    check(
+        "DistilBERT",
+        compiled(**inputs).last_hidden_state,
+        model(**inputs).last_hidden_state,
+    )
