@@ -13,6 +13,9 @@ using namespace autosched;
 /// A family's first point is tried if it is predicted to be this near the best.
 static constexpr double kOpenerMargin = 2;
 static constexpr size_t kProposalsBeforeDescent = 32;
+/// Descent starts from this many of the fastest points, since noise orders them
+/// and each may lie on another slope.
+static constexpr size_t kDescentStarts = 4;
 
 static constexpr size_t kPopulation = 160;
 static constexpr size_t kGenerations = 3;
@@ -101,15 +104,29 @@ Evolution::score(llvm::ArrayRef<PointId> points) {
   return scored;
 }
 
-void Evolution::evolve() {
+std::vector<Evolution::Scored> Evolution::hope(llvm::ArrayRef<PointId> points) {
+  std::vector<Scored> hopes = score(points);
+  for (auto &[logTime, point] : hopes)
+    logTime -= kOptimism * correction->getDeviation(point);
+  llvm::sort(hopes);
+  return hopes;
+}
+
+std::vector<PointId> Evolution::getFastest(size_t count) const {
   std::vector<Scored> timed;
   for (auto [point, latencyUs] : observed)
     if (latencyUs)
       timed.emplace_back(*latencyUs, point);
   llvm::sort(timed);
+  std::vector<PointId> points;
+  llvm::append_range(
+      points, llvm::make_second_range(llvm::ArrayRef(timed).take_front(count)));
+  return points;
+}
+
+void Evolution::evolve() {
   llvm::SetVector<PointId> born;
-  born.insert_range(llvm::make_second_range(
-      llvm::ArrayRef(timed).take_front(kObservedParents)));
+  born.insert_range(getFastest(kObservedParents));
   born.insert_range(offspring);
   for (size_t draw = 0; draw < kPopulation; ++draw)
     born.insert(breeder.drawPoint());
@@ -136,8 +153,9 @@ void Evolution::evolve() {
     admit();
   }
 
+  // By their expected times, only variants of the fastest would be kept.
   offspring.clear();
-  for (auto [logTime, point] : population)
+  for (auto [logTime, point] : hope(born.getArrayRef()))
     if (!isTaken[point] && offspring.size() < kOffspring)
       offspring.push_back(point);
 }
@@ -153,7 +171,9 @@ std::optional<PointId> Evolution::takeOpener() {
 }
 
 std::optional<PointId> Evolution::descend() {
-  std::vector<PointId> steps = breeder.getAxisNeighbours(fastest->second);
+  std::vector<PointId> steps;
+  for (PointId start : getFastest(kDescentStarts))
+    llvm::append_range(steps, breeder.getAxisNeighbours(start));
   llvm::erase_if(steps, [&](PointId point) { return isTaken[point]; });
   if (steps.empty())
     return std::nullopt;
@@ -165,11 +185,8 @@ std::optional<PointId> Evolution::takeOffspring() {
   if (proposalsSinceEvolving++ % kProposalsPerEvolution == 0 ||
       offspring.empty())
     evolve();
-  std::vector<Scored> hopes = score(offspring);
-  for (auto &[logTime, point] : hopes)
-    logTime -= kOptimism * correction->getDeviation(point);
-  if (!hopes.empty())
-    return std::ranges::min(hopes).second;
+  if (!offspring.empty())
+    return hope(offspring).front().second;
   // So little is left that breeding does not find it.
   int left = isTaken.find_first_unset();
   return left < 0 ? std::nullopt : std::optional<PointId>(left);
@@ -181,7 +198,8 @@ std::optional<PointId> Evolution::propose(bool isEnding) {
   fit();
   std::optional<PointId> point = takeOpener();
   if (!point && fastest &&
-      (isEnding || proposalsSinceGain >= kProposalsBeforeDescent))
+      (isEnding || (proposalsSinceGain >= kProposalsBeforeDescent &&
+                    proposalsSinceGain % 2 == 0)))
     point = descend();
   if (!point)
     point = takeOffspring();

@@ -19,8 +19,8 @@ namespace autosched {
 ///
 ///   openers    the analytical model's first choice, each family's first, and
 ///              what is good for similar tasks;
-///   descent    once gains have stalled or the budget is ending, the points one
-///              knob from the fastest, until none is faster;
+///   descent    every second time once gains have stalled, and always when the
+///              budget is ending: a point one knob from one of the fastest;
 ///   offspring  the most promising of a population that is bred from the
 ///              fastest points and judged by the models.
 ///
@@ -43,6 +43,9 @@ private:
   void updatePriors(llvm::ArrayRef<PointId> points);
   void fit();
   std::vector<Scored> score(llvm::ArrayRef<PointId> points);
+  /// Like `score`, less what each point's uncertainty allows for; best first.
+  std::vector<Scored> hope(llvm::ArrayRef<PointId> points);
+  std::vector<PointId> getFastest(size_t count) const;
   void evolve();
   std::optional<PointId> takeOpener();
   std::optional<PointId> descend();
