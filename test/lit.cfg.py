@@ -31,3 +31,6 @@ for name in ("corpus", "amd-measurements"):
     if folder := lit_config.params.get(name):
         config.available_features.add(name)
         config.substitutions.append((f"%{{{name}}}", os.path.abspath(folder)))
+
+# Tests that take minutes or a GPU run only when asked for: `--param endurance=1`.
+config.available_features |= {"endurance", "nvidia-gpu"} & lit_config.params.keys()

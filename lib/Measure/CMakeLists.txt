@@ -2,6 +2,7 @@ autosched_library(AutoschedMeasure
   Candidate.cpp
   Chain.cpp
   CompilerPool.cpp
+  Fleet.cpp
   IsolatedTask.cpp
   Measurer.cpp
 

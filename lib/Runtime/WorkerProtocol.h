@@ -76,7 +76,8 @@ template <typename Answer>
 using Reply = std::variant<Failure, Answer>;
 
 template <>
-inline constexpr auto lastEnumerator<FailureKind> = FailureKind::OutOfMemory;
+inline constexpr auto lastEnumerator<FailureKind> =
+    FailureKind::AssertionFailed;
 template <>
 inline constexpr auto lastEnumerator<DriverKind> = DriverKind::Emulator;
 template <>

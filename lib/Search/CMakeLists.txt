@@ -3,7 +3,6 @@ autosched_library(AutoschedSearch
   Console.cpp
   DeviceSearch.cpp
   Evolution.cpp
-  Excerpt.cpp
   Files.cpp
   Finals.cpp
   GaussianProcess.cpp
@@ -14,8 +13,10 @@ autosched_library(AutoschedSearch
   MatrixRemarks.cpp
   ModelSearch.cpp
   Neighbours.cpp
+  Network.cpp
   Rejections.cpp
   Report.cpp
+  Reproducer.cpp
   SearchPass.cpp
   SearchSpace.cpp
   Sequences.cpp

@@ -34,6 +34,7 @@ private:
   std::optional<Assignment> beginTrial(TaskScheduler::Round &round);
   void makeTrials(Measurer &measurer);
   void holdFinals();
+  void raceInProgram(Entrants &entrants);
   void showStatus();
   void printTimes();
 
@@ -41,6 +42,8 @@ private:
   Setup &setup;
   LearnedModel model;
   std::deque<TaskTuner> tuners;
+  /// A measurer knows a reference by its address, so these outlive the races.
+  std::deque<Network> networks;
   Lanes lanes;
   /// When the finals must begin.
   double endSeconds = INFINITY;
@@ -86,7 +89,7 @@ DeviceSearch::beginTrial(TaskScheduler::Round &round) {
   std::optional<size_t> task = scheduler->next(round, now);
   if (!task)
     return std::nullopt;
-  reason = !setup.getStoreError().empty()   ? StopReason::Error
+  reason = !setup.getFatalError().empty()   ? StopReason::Error
            : Interruption::isRequested()    ? StopReason::Interrupted
            : now >= endSeconds              ? StopReason::Seconds
            : trialsBegun == setup.maxTrials ? StopReason::Trials
@@ -119,6 +122,9 @@ void DeviceSearch::makeTrials(Measurer &measurer) {
     if (progress.trials >= scheduler->getTasks()[task].trials)
       scheduler->update(task, progress);
     showStatus();
+    // The other lanes go on. If there are none, the next trial finds that out.
+    if (measurer.hasRetired() && lanes.hasActive())
+      return scheduler->leave(round);
   }
 }
 
@@ -156,22 +162,38 @@ void DeviceSearch::showStatus() {
   showLive(llvm::ArrayRef(lines).take_back(room->rows - 1));
 }
 
-void DeviceSearch::holdFinals() {
-  llvm::StringMap<runtime::LaunchPlan> leaders;
-  for (auto [task, tuner] : llvm::zip_equal(tasks, tuners))
-    if (std::optional<runtime::LaunchPlan> plan = tuner.getLeadingPlan())
-      leaders[task.name] = std::move(*plan);
-  auto getLeader = [&](llvm::StringRef name) {
-    auto found = leaders.find(name);
-    return found == leaders.end() ? nullptr : &found->second;
+void DeviceSearch::raceInProgram(Entrants &entrants) {
+  constexpr double leastSeconds = 3, usualSeconds = 10, shareOfSearch = 0.25;
+  double now = setup.getElapsedSeconds();
+  double lastSeconds =
+      now + std::clamp(setup.maxSeconds.value_or(INFINITY) - now, leastSeconds,
+                       std::max(usualSeconds, shareOfSearch * now));
+  auto mayGoOn = [&] {
+    return !Interruption::isRequested() &&
+           setup.getElapsedSeconds() < lastSeconds;
   };
+  auto module = tasks.front().function->getParentOfType<mlir::ModuleOp>();
+  lanes.forEach(1, [&](size_t, Measurer &measurer) {
+    for (auto function : module.getOps<mlir::func::FuncOp>())
+      networks.emplace_back(function, entrants, setup).race(measurer, mayGoOn);
+  });
+}
+
+void DeviceSearch::holdFinals() {
   lanes.forEach(tasks.size(), [&](size_t index, Measurer &measurer) {
     bool isLate =
         setup.maxSeconds && setup.getElapsedSeconds() > *setup.maxSeconds;
-    int passes = Interruption::isRequested() ? 0 : isLate ? 1 : 2;
-    tuners[index].chooseWinner(measurer, passes,
-                               Excerpt::find(tasks[index], getLeader));
+    tuners[index].narrowFinalists(measurer, Interruption::isRequested() ? 0
+                                            : isLate ? 1
+                                                     : kFinalHeats);
   });
+  Entrants entrants;
+  for (auto [task, tuner] : llvm::zip_equal(tasks, tuners))
+    entrants[task.name] = tuner.getEntrant();
+  if (!tasks.empty())
+    raceInProgram(entrants);
+  for (auto [task, tuner] : llvm::zip_equal(tasks, tuners))
+    tuner.declareWinner(entrants[task.name].winner);
 }
 
 /// Shows what limits the rate of trials.
@@ -188,11 +210,14 @@ void DeviceSearch::printTimes() {
       "spent {6:f1} s on references and {7:f1} s on candidates",
       lanes.size(), proposing, model.getTrainingSeconds(), compiling,
       times.loading, times.waiting, times.references, times.timing));
+  if (int64_t losses = lanes.getLosses())
+    printProgress(llvm::formatv("a worker was lost {0} time(s)", losses));
 }
 
 StopReason DeviceSearch::run() {
   lanes.onEach([&](Measurer &measurer) { makeTrials(measurer); });
-  holdFinals();
+  if (setup.getFatalError().empty())
+    holdFinals();
   showLive({});
   printTimes();
   if (std::string problem = model.getProblem(); !problem.empty())

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Search/Files.h"
+#include "autosched/Runtime/Files.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -44,15 +45,11 @@ std::error_code autosched::probeFile(StringRef path) {
 
 Error autosched::writeFile(StringRef path,
                            function_ref<void(raw_ostream &)> print) {
-  std::error_code code;
-  raw_fd_ostream stream(path, code);
-  if (!code) {
-    print(stream);
-    stream.close();
-    code = stream.error();
-    stream.clear_error();
-  }
-  if (code)
-    return createStringError("cannot write '" + path + "': " + code.message());
+  std::string content;
+  raw_string_ostream stream(content);
+  print(stream);
+  if (runtime::Status status = runtime::replaceFile(path.str(), {content});
+      !status)
+    return createStringError(Twine(status.message()));
   return Error::success();
 }

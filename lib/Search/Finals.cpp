@@ -1,27 +1,24 @@
-//===- Finals.cpp - Picks a task's schedule among its fastest -------------===//
+//===- Finals.cpp - Times a task's best schedules again -------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
+#include "Reproducer.h"
 #include "TaskTuner.h"
 
 using namespace autosched;
 
-/// Noise does not explain a time further than this from the best.
-static constexpr double kFinalistMargin = 1.08;
-
-std::optional<runtime::LaunchPlan> TaskTuner::getLeadingPlan() const {
-  if (finalists.empty())
-    return std::nullopt;
-  return finalists.front().compiled.plan;
-}
+/// How many finalists go on to race inside the program.
+static constexpr size_t kMaxEntrants = 4;
 
 void TaskTuner::measureGiven(Measurer &measurer) {
   if (!bench.prepare(measurer))
     return;
-  Outcome outcome = measure(
-      measurer, task.compile(setup, task.givenSequence).plan, kFinalBudgetMs);
+  givenPlan = task.compile(setup, task.givenSequence).plan;
+  Outcome outcome = measure(measurer, *givenPlan, kFinalBudgetMs);
+  if (outcome.isLost)
+    return setup.abort(outcome.failure->message);
   TrialRecord &record = task.choice->record;
   record.failure = outcome.failure;
   record.latencyUs = outcome.latencyUs;
@@ -32,63 +29,36 @@ void TaskTuner::measureGiven(Measurer &measurer) {
 /// Replaces the search's times, since the best of many noisy ones is too low.
 /// Drops the contenders that fail now.
 void TaskTuner::retime(Measurer &measurer, std::vector<Contender> &group,
-                       int passes) {
-  for (Contender &contender : group)
-    contender.record.latencyUs = 0;
-  for (int pass = 0; pass < passes; ++pass) {
-    for (auto &[record, compiled, origin, point] : group) {
-      if (record.failure)
-        continue;
-      Outcome outcome = measure(measurer, compiled.plan, kFinalBudgetMs);
-      record.latencyUs += outcome.latencyUs / passes;
-      if ((record.failure = outcome.failure))
-        noteFailure(point, record);
-    }
+                       int heats) {
+  std::vector<const runtime::LaunchPlan *> plans;
+  for (const Contender &contender : group)
+    plans.push_back(&contender.compiled.plan);
+  std::vector<Placing> placings = runHeats(measurer, plans, heats);
+  // With no worker left, the search's times are the best there are.
+  if (placings.empty())
+    return;
+
+  std::vector<Contender> ranked;
+  for (const auto &[index, outcome] : placings) {
+    TrialRecord &record = group[index].record;
+    record.isRetiming = true;
+    record.latencyUs = outcome.latencyUs;
+    record.failure = outcome.failure;
+    addReproducer(task, setup, record);
+    setup.store(task.description, record);
+    if (record.failure)
+      noteFailure(group[index].point, record);
+    else
+      ranked.push_back(std::move(group[index]));
   }
-  for (Contender &contender : group) {
-    contender.record.isRetiming = true;
-    setup.store(task.description, contender.record);
-  }
-  llvm::erase_if(group, [](const Contender &contender) {
-    return contender.record.failure.has_value();
-  });
-  llvm::sort(group, [](const Contender &first, const Contender &second) {
-    return std::tie(first.record.latencyUs, first.point) <
-           std::tie(second.record.latencyUs, second.point);
-  });
+  group = std::move(ranked);
 }
 
-/// Returns the contender with which the excerpt is fastest. Each has passed its
-/// own check, so a failure here, such as rounding errors that add up, only
-/// leaves the race undecided.
-std::optional<size_t> TaskTuner::raceWithin(const Excerpt &excerpt,
-                                            Measurer &measurer,
-                                            llvm::ArrayRef<Contender> group,
-                                            int passes) {
-  excerptReference = {excerpt.with(group.front().compiled.plan),
-                      setup.options.seed};
-  if (!measurer.use(*excerptReference))
-    return std::nullopt;
-  std::vector<double> sumsUs(group.size());
-  for (int pass = 0; pass < passes; ++pass) {
-    for (auto [contender, sumUs] : llvm::zip_equal(group, sumsUs)) {
-      Outcome outcome = measure(measurer, excerpt.with(contender.compiled.plan),
-                                kFinalBudgetMs);
-      if (outcome.failure)
-        return std::nullopt;
-      sumUs += outcome.latencyUs;
-    }
-  }
-  return llvm::min_element(sumsUs) - sumsUs.begin();
-}
-
-void TaskTuner::chooseWinner(Measurer &measurer, int passes,
-                             const std::optional<Excerpt> &excerpt) {
+void TaskTuner::narrowFinalists(Measurer &measurer, int heats) {
   if (!task.givenSequence.empty())
     return measureGiven(measurer);
-  if (finalists.empty())
-    return;
-  bool retimes = passes > 0 && hasNewTimes && bench.prepare(measurer);
+  bool retimes =
+      heats > 0 && hasNewTimes && !finalists.empty() && bench.prepare(measurer);
 
   // If all that are near the best fail, the next ones get their turn.
   std::vector<Contender> group;
@@ -100,24 +70,34 @@ void TaskTuner::chooseWinner(Measurer &measurer, int passes,
     group.assign(finalists.begin(), end);
     finalists.erase(finalists.begin(), end);
     if (retimes)
-      retime(measurer, group, passes);
+      retime(measurer, group, heats);
   }
-  if (group.empty())
-    return;
 
-  std::optional<size_t> place;
-  if (retimes && excerpt && group.size() > 1)
-    place = raceWithin(*excerpt, measurer, group, passes);
-  bool wonInProgram = place.has_value();
   // With nothing new to go by, the last run's finals stand.
   if (auto ranking = task.history.getRanking(setup.getSource());
       !hasNewTimes && !ranking.empty())
-    for (auto [index, contender] : llvm::enumerate(group))
+    for (Contender &contender : llvm::drop_begin(group, !group.empty()))
       if (contender.record.codeHash == ranking.front()->record.codeHash)
-        place = index;
+        std::swap(contender, group.front());
+  finalists = std::move(group);
+  finalists.resize(std::min(finalists.size(), retimes ? kMaxEntrants : 1));
+}
 
-  auto &[record, compiled, origin, point] = group[place.value_or(0)];
+Entrant TaskTuner::getEntrant() const {
+  if (givenPlan && !task.choice->record.failure)
+    return {{&*givenPlan}, task.choice->record.latencyUs};
+  Entrant entrant{.latencyUs = getBestUs().value_or(0)};
+  for (const Contender &finalist : finalists)
+    entrant.finalists.push_back(&finalist.compiled.plan);
+  return entrant;
+}
+
+void TaskTuner::declareWinner(std::optional<size_t> winnerInProgram) {
+  if (finalists.empty())
+    return;
+  auto &[record, compiled, origin, point] =
+      finalists[winnerInProgram.value_or(0)];
   record.isRetiming = record.isWinner = true;
   setup.store(task.description, record);
-  task.choice = {record, compiled.kernels, origin, wonInProgram};
+  task.choice = {record, compiled.kernels, origin, winnerInProgram.has_value()};
 }

@@ -9,13 +9,11 @@
 
 using namespace autosched;
 
-static int64_t countLanes(llvm::ArrayRef<TuningTask> tasks,
-                          const Setup &setup) {
-  // A few more than there are cores, since some wait for the GPU. But AMD's
-  // hardware scheduler holds eight processes, and time-slices any more; and the
-  // GPU's turns, not the cores, bound the rate beyond about 24.
-  int64_t lanes = setup.options.jobs ? setup.jobs : setup.jobs * 5 / 4;
-  lanes = std::min<int64_t>(lanes, setup.device.isAmd() ? 8 : 24);
+static int64_t countLanesPerGpu(llvm::ArrayRef<TuningTask> tasks,
+                                const Setup &setup) {
+  // AMD's hardware scheduler holds eight processes, and time-slices any more;
+  // and the GPU's turns, not the cores, bound the rate beyond about 24.
+  int64_t lanes = setup.device.isAmd() ? 8 : 24;
 
   // Each worker holds a driver's context, a buffer to flush the caches with,
   // and a task with its temporaries and copies of its parameters.
@@ -26,23 +24,47 @@ static int64_t countLanes(llvm::ArrayRef<TuningTask> tasks,
   if (int64_t memoryBytes = setup.gpu->memoryBytes)
     lanes =
         std::min(lanes, memoryBytes * 3 / 4 / (workerBytes + 4 * taskBytes));
+  return std::max<int64_t>(lanes, 1);
+}
+
+static int64_t countLanes(llvm::ArrayRef<TuningTask> tasks,
+                          const Setup &setup) {
+  // A few more than there are cores, since some wait for a GPU; and two for
+  // each of several GPUs, so that one compiles while the other measures.
+  auto gpus = int64_t(setup.gpus.size());
+  int64_t cores = setup.compilers->getJobs();
+  int64_t lanes = setup.jobs;
+  if (!setup.options.jobs)
+    lanes = std::max((cores ? cores : lanes) * 5 / 4, gpus > 1 ? 2 * gpus : 1);
+  lanes = std::min(lanes, gpus * countLanesPerGpu(tasks, setup));
   return std::clamp<int64_t>(lanes, 1, setup.maxTrials.value_or(INT64_MAX));
 }
 
-Lanes::Lanes(llvm::ArrayRef<TuningTask> tasks, const Setup &setup) {
+Lanes::Lanes(llvm::ArrayRef<TuningTask> tasks, const Setup &setup)
+    : gpuTurns(setup.gpus.size()) {
   double slowestUs = 0;
   for (const TuningTask &task : tasks)
     if (task.space->size() > 0)
       slowestUs = std::max(slowestUs, task.space->getPredictedUs(0));
 
-  // A hang holds up every lane, so the deadline is no longer than it must be.
+  // A hang holds up a whole GPU, so the deadline is no longer than it must be.
   runtime::WorkerOptions worker{setup.driver};
   worker.driver.kind = setup.gpu->driver;
   worker.measureTimeout += std::chrono::milliseconds(int64_t(slowestUs / 10));
   if (setup.getSource() == TimeSource::Emulated)
     worker.measureTimeout = worker.setupTimeout = std::chrono::minutes(10);
-  for (int64_t lane = countLanes(tasks, setup); lane > 0; --lane)
-    measurers.emplace_back(worker, gpuTurn);
+  worker.measureTimeout = setup.timeout.value_or(worker.measureTimeout);
+  worker.setupTimeout = std::max(worker.setupTimeout, worker.measureTimeout);
+  worker.expected = setup.gpu;
+
+  crew->report = [](const std::string &line) { printProgress(line); };
+  for (size_t lane : llvm::seq<size_t>(countLanes(tasks, setup))) {
+    size_t index = lane % setup.gpus.size();
+    const Gpu &gpu = setup.gpus[index];
+    worker.host = gpu.host;
+    worker.driver.ordinal = gpu.ordinal;
+    measurers.emplace_back(worker, gpuTurns[index], crew, gpu.getName());
+  }
 }
 
 void Lanes::onEach(llvm::function_ref<void(Measurer &)> work) {

@@ -6,6 +6,7 @@
 
 #include "ModelSearch.h"
 #include "Interruption.h"
+#include "Reproducer.h"
 #include "llvm/ADT/DenseSet.h"
 
 #include <atomic>
@@ -173,7 +174,8 @@ void Chooser::attempt(PointId point, bool isTrial) {
   CompileResult compiled = task.compile(setup, record.sequence);
   if (compiled.failure) {
     record.failure = compiled.failure;
-    task.rejections.add(*compiled.failure, compiled.violation);
+    addReproducer(task, setup, record);
+    task.rejections.add(*record.failure, compiled.violation);
   } else {
     record.codeHash = compiled.codeHash;
     record.latencyUs = task.predictUs(point, compiled, setup.device);

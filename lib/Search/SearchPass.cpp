@@ -13,7 +13,7 @@
 //                   for a task, whose TaskTuner asks its Strategy for a point,
 //                   tries that on its TaskBench, and stores the trial.
 //   Evolution       is the default strategy, led by the LearnedModel.
-//   Finals          time a task's best again, alone and in an Excerpt.
+//   Finals          time a task's best again, alone and in a Network.
 //   ModelSearch     serves the tasks that were not measured.
 //   Report          prints the table and the JSON.
 //   Sequences       moves schedules between IR, text and files.
@@ -142,6 +142,9 @@ static void announce(size_t taskCount, const Setup &setup) {
                   setup.whyNoGpu + "; its times are predicted, not measured");
   else
     printProgress(subject + ", " + stringify(setup.getSource()) + " on " +
+                  (setup.gpus.size() > 1
+                       ? std::to_string(setup.gpus.size()) + " GPUs: "
+                       : "") +
                   setup.getRuntime());
 }
 
@@ -167,14 +170,20 @@ static FailureOr<StopReason> chooseSchedules(ModuleOp module,
     reason = tuneOnDevice(tasks, setup);
   if (setup.searches() && !setup.measures())
     reason = chooseByModel(tasks, setup, setup.maxTrials.value_or(INT64_MAX));
-  else
+  else if (setup.getFatalError().empty())
     chooseByModel(tasks, setup, /*trials=*/0);
 
   for (TuningTask &task : tasks)
     for (const std::string &warning : task.warnings)
       emitWarning(task.function.getLoc(), warning);
-  if (std::string problem = setup.getStoreError(); !problem.empty())
-    return emitError(module.getLoc(), problem);
+  if (std::string problem = setup.getFatalError(); !problem.empty()) {
+    InFlightDiagnostic error = emitError(module.getLoc(), problem);
+    if (setup.database)
+      error.attachNote() << "the trials stored so far are kept; to continue, "
+                            "run again with db="
+                         << setup.options.db;
+    return error;
+  }
   for (TuningTask &task : tasks) {
     if (!task.choice)
       return reportNoSchedule(task, setup.device);

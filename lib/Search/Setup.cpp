@@ -6,8 +6,6 @@
 
 #include "Setup.h"
 #include "autosched/Dialect/IR/Dialect.h"
-#include "autosched/Runtime/ChildProcess.h"
-#include "autosched/Runtime/WorkerClient.h"
 #include "autosched/Search/Files.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -37,6 +35,19 @@ Error Setup::readOptions(MLIRContext *context) {
       return refuse("seconds", text, "is not a number of at least 0");
   if (!maxTrials && !maxSeconds)
     maxSeconds = kDefaultSeconds;
+
+  if (StringRef text = options.timeout; !text.empty()) {
+    double seconds = 0;
+    if (text.getAsDouble(seconds) || !(seconds >= 0.001 && seconds <= 86'400))
+      return refuse("timeout", text, "is not a number from 0.001 to 86400");
+    timeout = std::chrono::milliseconds(int64_t(1000 * seconds));
+  }
+  auto patience = timeout.value_or(runtime::WorkerOptions().measureTimeout);
+  if (Error error = parseHosts(options.workers, patience).moveInto(workerHosts))
+    return refuse("workers", options.workers, toString(std::move(error)));
+  if (Error error =
+          parseHosts(options.compilers, patience).moveInto(compilerHosts))
+    return refuse("compilers", options.compilers, toString(std::move(error)));
 
   if (!llvm::is_contained<StringRef>({"auto", "device", "model"},
                                      options.measure))
@@ -111,8 +122,45 @@ static std::string printOrEmpty(T attr) {
   return attr ? llvm::formatv("{0}", attr).str() : "";
 }
 
+Error Setup::startCompilers() {
+  auto compiler = runtime::findInstalledFile("bin/autosched-compiler");
+  if (!compiler)
+    return llvm::createStringError(Twine(compiler.message()));
+  compilers = std::make_unique<CompilerPool>(*compiler);
+  if (options.compilers.empty())
+    return Error::success();
+  return compilers->spreadOver(
+      compilerHosts, [](const std::string &line) { printProgress(line); });
+}
+
+LogicalResult Setup::findGpus(Location loc, bool isNamed) {
+  runtime::Result<Fleet> fleet = autosched::findGpus(workerHosts, driver);
+  // A driver or a worker that was asked for by name must be there.
+  bool isRequired =
+      searches() && (options.measure == "device" || options.on != "auto" ||
+                     !options.workers.empty());
+  if (!fleet && !isNamed)
+    return emitError(loc) << "no device= is given and no GPU is attached: "
+                          << fleet.message();
+  if (!fleet && isRequired)
+    return emitError(loc) << "cannot measure on " << driver.chip << ": "
+                          << fleet.message();
+  if (!fleet) {
+    whyNoGpu = "no " + driver.chip + " is attached";
+  } else if (isNamed && fleet->kind.chip != driver.chip && !isRequired) {
+    whyNoGpu =
+        "the attached GPU is " + fleet->kind.chip + ", not " + driver.chip;
+  } else {
+    gpu = fleet->kind;
+    gpus = fleet->gpus;
+    if (searches())
+      for (const std::string &warning : fleet->warnings)
+        emitWarning(loc, warning);
+  }
+  return success();
+}
+
 LogicalResult Setup::findDevice(ModuleOp module) {
-  Location loc = module.getLoc();
   bool isNamed = !options.device.device.empty() ||
                  module->hasAttrOfType<DeviceAttr>(kDeviceAttrName);
   if (isNamed) {
@@ -121,24 +169,9 @@ LogicalResult Setup::findDevice(ModuleOp module) {
     driver.chip = getDevice(module)->chip;
   }
 
-  if (!isNamed || options.measure != "model") {
-    auto found = runtime::WorkerClient({driver}).describeDevice();
-    // A driver that was asked for by name must be there.
-    bool isRequired =
-        searches() && (options.measure == "device" || options.on != "auto");
-    if (!found && !isNamed)
-      return emitError(loc) << "no device= is given and no GPU is attached: "
-                            << found.message();
-    if (!found && isRequired)
-      return emitError(loc)
-             << "cannot measure on " << driver.chip << ": " << found.message();
-    if (!found)
-      whyNoGpu = "no " + driver.chip + " is attached";
-    else if (isNamed && found->chip != driver.chip && !isRequired)
-      whyNoGpu = "the attached GPU is " + found->chip + ", not " + driver.chip;
-    else
-      gpu = *found;
-  }
+  if ((!isNamed || options.measure != "model") &&
+      failed(findGpus(module.getLoc(), isNamed)))
+    return failure();
 
   if (gpu && gpu->driver != runtime::DriverKind::Emulator) {
     AttachedGpu attached{gpu->chip, gpu->name, gpu->computeUnits,
@@ -185,15 +218,8 @@ std::unique_ptr<Setup> Setup::create(ModuleOp module,
   setup->options = options;
   if (!check(setup->readOptions(module.getContext())) ||
       failed(setup->findDevice(module)) || !check(setup->checkPaths()) ||
-      !check(setup->openDatabase()))
+      !check(setup->openDatabase()) || !check(setup->startCompilers()))
     return nullptr;
-
-  auto compiler = runtime::findInstalledFile("bin/autosched-compiler");
-  if (!compiler) {
-    emitError(module.getLoc(), compiler.message());
-    return nullptr;
-  }
-  setup->compilers = std::make_unique<CompilerPool>(*compiler);
   return setup;
 }
 
@@ -227,14 +253,39 @@ void Setup::store(const StoredTask &task, TrialRecord record) {
   record.limits = limits;
   record.runtime = getRuntime();
   std::lock_guard lock(databaseMutex);
-  std::string problem = llvm::toString(
-      database->addTrial({{task.key, deviceKey}, task.name, std::move(record)})
-          .takeError());
-  if (storeError.empty())
-    storeError = problem;
+  // Each further attempt on a locked file would wait as long as the first.
+  if (storeHasFailed)
+    return;
+  if (Error error =
+          database
+              ->addTrial({{task.key, deviceKey}, task.name, std::move(record)})
+              .takeError()) {
+    storeHasFailed = true;
+    abort(toString(std::move(error)));
+  }
 }
 
-std::string Setup::getStoreError() {
-  std::lock_guard lock(databaseMutex);
-  return storeError;
+void Setup::abort(const std::string &reason) {
+  std::lock_guard lock(mutex);
+  if (fatalError.empty())
+    fatalError = reason;
+}
+
+std::string Setup::getFatalError() {
+  std::lock_guard lock(mutex);
+  return fatalError;
+}
+
+std::string Setup::getFaultFolder() {
+  std::lock_guard lock(mutex);
+  if (faultFolder)
+    return *faultFolder;
+  SmallString<128> folder;
+  if (database)
+    folder = options.db + ".faults";
+  else if (!options.dump.empty())
+    folder = options.dump + "/faults";
+  else if (fs::createUniqueDirectory("autosched-faults", folder))
+    folder.clear();
+  return faultFolder.emplace(folder);
 }

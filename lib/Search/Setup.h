@@ -41,14 +41,19 @@ public:
   void forEach(size_t count, llvm::function_ref<void(size_t)> work) const;
 
   /// Adds the conditions of this run to `record` and stores it, if there is a
-  /// database. Any thread may call these two.
+  /// database. Any thread may call these four.
   void store(const StoredTask &task, TrialRecord record);
-  /// The first error of `store`, or nothing.
-  std::string getStoreError();
+  /// Says that the search cannot go on.
+  void abort(const std::string &reason);
+  /// The first error of `store` or reason of `abort`, or nothing.
+  std::string getFatalError();
+  /// Where reproducers go; empty if there is no such place.
+  std::string getFaultFolder();
 
   SearchOptions options;
   std::optional<int64_t> maxTrials;
   std::optional<double> maxSeconds;
+  std::optional<std::chrono::milliseconds> timeout;
   unsigned jobs = 1;
   StrategyKind strategy = StrategyKind::Evolution;
   Rules rules = Rules::All;
@@ -63,6 +68,8 @@ public:
   runtime::DriverOptions driver;
   /// The GPU that runs this device's code, if one is attached and wanted.
   std::optional<runtime::DeviceProperties> gpu;
+  /// All GPUs of that kind.
+  std::vector<Gpu> gpus;
   /// If there is none, why.
   std::string whyNoGpu;
 
@@ -74,12 +81,20 @@ private:
   llvm::Error readOptions(mlir::MLIRContext *context);
   llvm::Error checkPaths();
   llvm::Error openDatabase();
+  llvm::Error startCompilers();
+  mlir::LogicalResult findGpus(mlir::Location loc, bool isNamed);
   mlir::LogicalResult findDevice(mlir::ModuleOp module);
+
+  Hosts workerHosts, compilerHosts;
 
   std::chrono::steady_clock::time_point start =
       std::chrono::steady_clock::now();
   std::mutex databaseMutex;
-  std::string storeError;
+  bool storeHasFailed = false;
+  /// Guards the next two.
+  std::mutex mutex;
+  std::string fatalError;
+  std::optional<std::string> faultFolder;
 };
 
 } // namespace autosched

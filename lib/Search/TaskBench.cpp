@@ -7,6 +7,8 @@
 #include "TaskBench.h"
 #include "autosched/Graph/Task.h"
 
+#include "llvm/Support/xxhash.h"
+
 #include <cmath>
 
 using namespace autosched;
@@ -17,14 +19,46 @@ Outcome autosched::measure(Measurer &measurer, const runtime::LaunchPlan &plan,
       plan, {.budgetMs = budgetMs, .rotateParameters = true, .bestUs = bestUs});
   if (!timing) {
     bool isWrong = timing.failure().kind == runtime::FailureKind::WrongResult;
-    return {0, TrialFailure{isWrong ? FailureKind::WrongResult
-                                    : FailureKind::DeviceFault,
-                            timing.message()}};
+    return {0,
+            TrialFailure{isWrong ? FailureKind::WrongResult
+                                 : FailureKind::DeviceFault,
+                         timing.message()},
+            timing.failure().kind == runtime::FailureKind::Lost};
   }
   if (!std::isfinite(timing->medianUs) || timing->medianUs <= 0)
     return {0, TrialFailure{FailureKind::DeviceFault,
                             "the driver reports no elapsed time"}};
   return {timing->medianUs};
+}
+
+std::vector<Placing>
+autosched::runHeats(Measurer &measurer,
+                    llvm::ArrayRef<const runtime::LaunchPlan *> plans,
+                    int heats) {
+  std::vector<Placing> placings;
+  for (size_t index = 0; index < plans.size(); ++index)
+    placings.push_back({index});
+  llvm::MutableArrayRef<Placing> field = placings;
+  for (int heat = 1; heat <= heats; ++heat) {
+    for (auto &[index, mean] : field) {
+      if (mean.failure)
+        continue;
+      Outcome outcome = measure(measurer, *plans[index], kFinalBudgetMs);
+      if (outcome.isLost)
+        return {};
+      mean.latencyUs += (outcome.latencyUs - mean.latencyUs) / heat;
+      mean.failure = outcome.failure;
+    }
+    llvm::sort(field, [](const Placing &first, const Placing &second) {
+      auto getRank = [](const Placing &placing) {
+        return std::tuple(placing.outcome.failure.has_value(),
+                          placing.outcome.latencyUs, placing.index);
+      };
+      return getRank(first) < getRank(second);
+    });
+    field = field.take_front(std::max<size_t>((field.size() + 1) / 2, 2));
+  }
+  return placings;
 }
 
 void TaskBench::noteProblem(const llvm::Twine &reason) {
@@ -51,7 +85,10 @@ bool TaskBench::prepare(Measurer &measurer) {
 
   runtime::Result<runtime::ReferenceSummary> summary = measurer.use(*reference);
   if (!summary) {
-    noteProblem("its plain schedule does not run: " + summary.message());
+    if (summary.failure().kind == runtime::FailureKind::Lost)
+      setup.abort(summary.message());
+    else
+      noteProblem("its plain schedule does not run: " + summary.message());
     return false;
   }
   std::lock_guard lock(mutex);
@@ -60,11 +97,42 @@ bool TaskBench::prepare(Measurer &measurer) {
   return true;
 }
 
+/// Clear of the two largest numbers, which a DenseMap keeps for itself.
+static uint64_t shorten(llvm::StringRef codeHash) {
+  return llvm::xxh3_64bits(codeHash) >> 1;
+}
+
 void TaskBench::addKnownTime(const std::string &codeHash, double latencyUs) {
-  std::promise<Outcome> known;
-  known.set_value({latencyUs});
+  remember(shorten(codeHash), {latencyUs});
+}
+
+/// Returns nothing if the caller is the one to time the code.
+std::optional<Outcome> TaskBench::recallOrClaim(uint64_t code) {
+  std::unique_lock lock(mutex);
+  while (!verdictOfCode.try_emplace(code, kUnderWay).second) {
+    Verdict verdict = verdictOfCode.at(code);
+    if (verdict > 0)
+      return Outcome{verdict};
+    if (verdict != kUnderWay)
+      return Outcome{0,
+                     TrialFailure{verdict == kWrong ? FailureKind::WrongResult
+                                                    : FailureKind::DeviceFault,
+                                  "the same code failed in an earlier trial"}};
+    hasNewVerdict.wait(lock);
+  }
+  return std::nullopt;
+}
+
+void TaskBench::remember(uint64_t code, const Outcome &outcome) {
   std::lock_guard lock(mutex);
-  outcomeOfCode[codeHash] = known.get_future();
+  if (outcome.isLost)
+    verdictOfCode.erase(code);
+  else if (outcome.failure)
+    verdictOfCode[code] =
+        outcome.failure->kind == FailureKind::WrongResult ? kWrong : kFaulted;
+  else
+    verdictOfCode[code] = outcome.latencyUs;
+  hasNewVerdict.notify_all();
 }
 
 Trial TaskBench::run(Measurer &measurer, TrialRecord record,
@@ -76,20 +144,21 @@ Trial TaskBench::run(Measurer &measurer, TrialRecord record,
     trial.compiled = task.compile(setup, record.sequence);
   }
   Outcome outcome{0, trial.compiled.failure};
-  std::unique_lock lock(mutex);
-  compilingSeconds += seconds;
   if (!outcome.failure) {
-    std::promise<Outcome> promise;
-    auto [entry, isNew] = outcomeOfCode.try_emplace(trial.compiled.codeHash,
-                                                    promise.get_future());
-    std::shared_future<Outcome> future = entry->second;
-    lock.unlock();
-    if (isNew)
-      promise.set_value(
-          measure(measurer, trial.compiled.plan, kTrialBudgetMs, bestUs));
-    outcome = future.get();
-    trial.wasKnown = !isNew;
+    uint64_t code = shorten(trial.compiled.codeHash);
+    std::optional<Outcome> known = recallOrClaim(code);
+    trial.wasKnown = known.has_value();
+    outcome =
+        known ? *known
+              : measure(measurer, trial.compiled.plan, kTrialBudgetMs, bestUs);
+    if (!known)
+      remember(code, outcome);
   }
+  if ((trial.isLost = outcome.isLost))
+    setup.abort(outcome.failure->message);
+
+  std::lock_guard lock(mutex);
+  compilingSeconds += seconds;
   record.codeHash = trial.compiled.codeHash;
   record.runtime = setup.getRuntime();
   record.source = setup.getSource();

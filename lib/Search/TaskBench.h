@@ -10,7 +10,7 @@
 #include "TuningTask.h"
 #include "autosched/Measure/Measurer.h"
 
-#include <future>
+#include <condition_variable>
 
 namespace autosched {
 
@@ -18,6 +18,8 @@ namespace autosched {
 struct Outcome {
   double latencyUs = 0;
   std::optional<TrialFailure> failure;
+  /// If so, no worker is left, and the failure is not the candidate's.
+  bool isLost = false;
 };
 
 /// How long the GPU may spend on timing a candidate, and a finalist.
@@ -29,11 +31,32 @@ inline constexpr double kFinalBudgetMs = 12;
 Outcome measure(Measurer &measurer, const runtime::LaunchPlan &plan,
                 double budgetMs, std::optional<double> bestUs = std::nullopt);
 
+/// How many of a task's best schedules are timed again, and in how many heats.
+/// Noise does not explain a time that is further from the best than the margin.
+inline constexpr size_t kMaxFinalists = 8;
+inline constexpr double kFinalistMargin = 1.08;
+inline constexpr int kFinalHeats = 3;
+
+struct Placing {
+  size_t index;
+  /// The mean over the heats that it was in.
+  Outcome outcome;
+};
+
+/// Times `plans` in turn, `heats` times. After each heat the slower half drops
+/// out, down to two. Returns all of them, best first, failures too; or
+/// none, if no worker is left.
+std::vector<Placing> runHeats(Measurer &measurer,
+                              llvm::ArrayRef<const runtime::LaunchPlan *> plans,
+                              int heats);
+
 struct Trial {
   TrialRecord record;
   CompileResult compiled;
   /// Whether the same code had been timed before, and so was not now.
   bool wasKnown = false;
+  /// If so, the search has been aborted, and the record means nothing.
+  bool isLost = false;
 };
 
 /// Several lanes, each with its own measurer, may use a bench at once.
@@ -59,7 +82,14 @@ public:
   double getCompilingSeconds() const { return compilingSeconds; }
 
 private:
+  /// A time, or one of the values below. One is kept for every trial, so it is
+  /// small.
+  using Verdict = double;
+  static constexpr Verdict kUnderWay = 0, kFaulted = -1, kWrong = -2;
+
   void noteProblem(const llvm::Twine &reason);
+  std::optional<Outcome> recallOrClaim(uint64_t code);
+  void remember(uint64_t code, const Outcome &outcome);
 
   const TuningTask &task;
   Setup &setup;
@@ -68,7 +98,8 @@ private:
 
   /// Guards all below.
   std::mutex mutex;
-  std::map<std::string, std::shared_future<Outcome>> outcomeOfCode;
+  llvm::DenseMap<uint64_t, Verdict> verdictOfCode;
+  std::condition_variable hasNewVerdict;
   double compilingSeconds = 0;
   std::string problem;
   std::string doubt;

@@ -48,8 +48,7 @@ std::optional<size_t> TaskScheduler::next(Round &round, double nowSeconds) {
     --round.trialsLeft;
     return previous;
   }
-  if (previous)
-    --lanesOnTask[*previous];
+  leave(round);
   round = {choose(previous), roundTrials - 1, nowSeconds + roundSeconds};
   if (round.task)
     ++lanesOnTask[*round.task];

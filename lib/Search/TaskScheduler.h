@@ -54,6 +54,12 @@ public:
   /// another. Returns nothing once all tasks are finished.
   std::optional<size_t> next(Round &round, double nowSeconds);
 
+  /// Ends the round of a lane that takes no more trials.
+  void leave(Round &round) {
+    if (round.task)
+      --lanesOnTask[*std::exchange(round.task, std::nullopt)];
+  }
+
   /// The task that a lane which is new to all of them would get.
   std::optional<size_t> getMostPromising() const { return choose({}); }
 

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "TaskTuner.h"
+#include "Reproducer.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace autosched;
@@ -20,7 +21,7 @@ static constexpr int64_t kMaxTrialsWithoutTime = 24;
 /// How often a task looks at what is best for its neighbours.
 static constexpr int64_t kProposalsPerLook = 24;
 
-static constexpr size_t kMaxFinalists = 4;
+static constexpr size_t kMinOldWinners = 4;
 static constexpr size_t kMaxOldWinners = 12;
 
 bool TaskTuner::isCurrent(const TrialRecord &record) const {
@@ -84,7 +85,7 @@ std::optional<PointId> TaskTuner::takeOldWinner() {
   if (oldWinners.empty() || oldWinnersTaken == kMaxOldWinners)
     return std::nullopt;
   const History::Entry *entry = oldWinners.back();
-  if (oldWinnersTaken >= kMaxFinalists && getBestUs() &&
+  if (oldWinnersTaken >= kMinOldWinners && getBestUs() &&
       entry->record.latencyUs >= kNoticeableGain * *getBestUs())
     return std::nullopt;
   oldWinners.pop_back();
@@ -181,8 +182,11 @@ bool TaskTuner::step(Measurer &measurer, bool isEnding) {
   std::optional<double> bestUs = getBestUs();
   lock.unlock();
 
-  auto [record, compiled, wasKnown] =
+  auto [record, compiled, wasKnown, isLost] =
       bench.run(measurer, task.makeRecord(*point), bestUs);
+  if (isLost)
+    return false;
+  addReproducer(task, setup, record);
   bool wasTimed = !wasKnown && !compiled.failure;
   record.isRetiming = !isTrial;
   // An old winner that only today's limits reject keeps its stored time.

@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_LIB_SEARCH_TASKTUNER_H
 #define AUTOSCHED_LIB_SEARCH_TASKTUNER_H
 
-#include "Excerpt.h"
+#include "Network.h"
 #include "Strategy.h"
 #include "TaskBench.h"
 #include "TaskScheduler.h"
@@ -30,14 +30,12 @@ public:
 
   // The rest is for when all steps are over.
 
-  /// The plan of the fastest schedule, if any has a time.
-  std::optional<runtime::LaunchPlan> getLeadingPlan() const;
-
-  /// Times the finalists again, in turn, `passes` times: alone, which gives
-  /// their times, and within `excerpt`, if there is one, which picks the task's
-  /// choice among them.
-  void chooseWinner(Measurer &measurer, int passes,
-                    const std::optional<Excerpt> &excerpt);
+  /// Times the finalists again, alone, which gives their times, and keeps the
+  /// best few.
+  void narrowFinalists(Measurer &measurer, int heats);
+  Entrant getEntrant() const;
+  /// Makes one of those few the task's choice; by default the first.
+  void declareWinner(std::optional<size_t> winnerInProgram);
 
   const TaskBench &getBench() const { return bench; }
   double getProposingSeconds() const { return proposingSeconds; }
@@ -61,15 +59,12 @@ private:
                    const std::optional<Violation> &violation = std::nullopt);
 
   void measureGiven(Measurer &measurer);
-  void retime(Measurer &measurer, std::vector<Contender> &group, int passes);
-  std::optional<size_t> raceWithin(const Excerpt &excerpt, Measurer &measurer,
-                                   llvm::ArrayRef<Contender> group, int passes);
+  void retime(Measurer &measurer, std::vector<Contender> &group, int heats);
 
   TuningTask &task;
   Setup &setup;
   TaskBench bench;
-  /// A measurer knows a reference by its address, so this outlives the race.
-  std::optional<Reference> excerptReference;
+  std::optional<runtime::LaunchPlan> givenPlan;
 
   /// Guards the task and all below.
   std::mutex mutex;

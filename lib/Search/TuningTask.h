@@ -23,7 +23,7 @@ struct Choice {
   TrialRecord record;
   std::vector<KernelResources> kernels;
   Origin origin;
-  /// Whether it won the finals between its neighbours in the program.
+  /// Whether it won the finals inside the program.
   bool wonInProgram = false;
 };
 

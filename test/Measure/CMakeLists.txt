@@ -4,3 +4,9 @@ set_target_properties(faulty-gpu PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/faulty-gpu)
 target_link_libraries(faulty-gpu PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(faulty-gpu AutoschedEmulator)
+
+add_library(full-disk MODULE Inputs/FullDisk.cpp)
+target_link_libraries(full-disk PRIVATE ${CMAKE_DL_LIBS})
+
+autosched_tool(autosched-instant-compiler Inputs/InstantCompiler.cpp MLIR
+               LINK AutoschedMeasure)

@@ -13,6 +13,7 @@
 #include "Comparison.h"
 #include "Search/Lanes.h"
 #include "Search/TaskBench.h"
+#include "autosched/Search/Files.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/xxhash.h"
 
@@ -23,7 +24,7 @@ using namespace autosched;
 using llvm::formatv;
 
 static constexpr unsigned kRoundTrials = 25;
-static constexpr int kFinalPasses = 3;
+static constexpr int kJudgingPasses = 5;
 
 namespace {
 struct Method {
@@ -37,20 +38,32 @@ constexpr Method kMethods[] = {
     {"random", StrategyKind::Random, Rules::All, 3},
     {"Ansor's rules", StrategyKind::Evolution, Rules::Ansor, 1}};
 
+/// A point that has been tried.
+struct Result {
+  PointId point;
+  std::string codeHash;
+  Outcome outcome;
+};
+
 /// What the searches of one task share.
 struct Subject {
-  Subject(TuningTask &task, Setup &setup) : task(task), bench(task, setup) {}
+  Subject(TuningTask &task, Setup &setup)
+      : task(task), setup(setup), bench(task, setup) {}
 
   const SearchSpace &getSpace(Rules rules) const {
     return rules == Rules::All ? *task.space : *ansorSpace;
   }
-  Outcome tryOnce(Measurer &measurer, TrialRecord record);
+  Result tryOnce(Measurer &measurer, Rules rules, PointId point);
+  const runtime::LaunchPlan &getPlan(Rules rules, const Result &result);
 
   TuningTask &task;
+  Setup &setup;
   TaskBench bench;
   std::optional<SearchSpace> ansorSpace;
   std::mutex mutex;
-  llvm::StringMap<Outcome> outcomeOfSequence;
+  llvm::StringMap<Result> resultOfSequence;
+  /// Of the finalists only.
+  llvm::StringMap<runtime::LaunchPlan> planOfCode;
   std::optional<double> bestUs;
 };
 
@@ -59,11 +72,15 @@ struct Search {
   const Method &method;
   LearnedModel &model;
   std::unique_ptr<Strategy> strategy;
+  unsigned seed;
   unsigned budget;
 
   unsigned trials = 0;
   bool isBusy = false;
-  std::string bestSequence;
+  std::vector<Result> results;
+  /// With the times of the finals, best first.
+  std::vector<Result> finalists;
+  /// The first finalist's time beside the winners of the other searches.
   double bestUs = INFINITY;
 };
 
@@ -72,11 +89,12 @@ public:
   Comparison(MutableArrayRef<TuningTask> tasks, Setup &setup, unsigned trials,
              unsigned seeds);
   LogicalResult run();
+  void printTrace(raw_ostream &out) const;
 
 private:
   Search *takeSearch(Search *previous);
   void runRound(Search &search, Measurer &measurer);
-  void retimeWinners(Subject &subject, Measurer &measurer);
+  void judgeWinners(Subject &subject, Measurer &measurer);
   void print() const;
 
   Setup &setup;
@@ -90,19 +108,61 @@ private:
 };
 } // namespace
 
-Outcome Subject::tryOnce(Measurer &measurer, TrialRecord record) {
+Result Subject::tryOnce(Measurer &measurer, Rules rules, PointId point) {
+  TrialRecord record = task.makeRecord(getSpace(rules), point);
   std::unique_lock lock(mutex);
-  if (auto known = outcomeOfSequence.find(record.sequence);
-      known != outcomeOfSequence.end())
-    return known->second;
+  if (auto known = resultOfSequence.find(record.sequence);
+      known != resultOfSequence.end())
+    return {point, known->second.codeHash, known->second.outcome};
   std::optional<double> rivalUs = bestUs;
   lock.unlock();
   record = bench.run(measurer, std::move(record), rivalUs).record;
   lock.lock();
   if (!record.failure)
     bestUs = std::min(record.latencyUs, bestUs.value_or(INFINITY));
-  return outcomeOfSequence[record.sequence] = {record.latencyUs,
-                                               record.failure};
+  return resultOfSequence[record.sequence] = {
+             point, record.codeHash, {record.latencyUs, record.failure}};
+}
+
+const runtime::LaunchPlan &Subject::getPlan(Rules rules, const Result &result) {
+  std::unique_lock lock(mutex);
+  if (auto known = planOfCode.find(result.codeHash); known != planOfCode.end())
+    return known->second;
+  lock.unlock();
+  CompileResult compiled = task.compile(
+      setup, task.makeRecord(getSpace(rules), result.point).sequence);
+  lock.lock();
+  return planOfCode.try_emplace(result.codeHash, std::move(compiled.plan))
+      .first->second;
+}
+
+/// The finals of a real run, which every strategy gets.
+static void holdFinals(Search &search, Measurer &measurer) {
+  std::vector<Result> ranking = search.results, field;
+  llvm::erase_if(ranking, [](const Result &result) {
+    return result.outcome.failure.has_value();
+  });
+  llvm::sort(ranking, [](const Result &first, const Result &second) {
+    return std::tie(first.outcome.latencyUs, first.point) <
+           std::tie(second.outcome.latencyUs, second.point);
+  });
+  std::vector<const runtime::LaunchPlan *> plans;
+  for (const Result &result : ranking) {
+    if (field.size() == kMaxFinalists ||
+        result.outcome.latencyUs >
+            kFinalistMargin * ranking.front().outcome.latencyUs)
+      break;
+    const runtime::LaunchPlan *plan =
+        &search.subject.getPlan(search.method.rules, result);
+    if (llvm::is_contained(plans, plan))
+      continue;
+    field.push_back(result);
+    plans.push_back(plan);
+  }
+  for (const auto &[index, outcome] : runHeats(measurer, plans, kFinalHeats))
+    if (!outcome.failure)
+      search.finalists.push_back(
+          {field[index].point, field[index].codeHash, outcome});
 }
 
 Comparison::Comparison(MutableArrayRef<TuningTask> tasks, Setup &setup,
@@ -124,7 +184,7 @@ Comparison::Comparison(MutableArrayRef<TuningTask> tasks, Setup &setup,
              createStrategy(
                  method.strategy, subject.getSpace(method.rules), model,
                  seed ^ llvm::xxh3_64bits(subject.task.description.key)),
-             method.budgets * trials});
+             seed, method.budgets * trials});
     }
   }
 }
@@ -153,45 +213,62 @@ void Comparison::runRound(Search &search, Measurer &measurer) {
         search.strategy->propose(search.trials >= kEndingShare * search.budget);
     if (!point || !isPrepared) {
       search.budget = search.trials;
-      return;
+      break;
     }
-    TrialRecord record =
-        subject.task.makeRecord(subject.getSpace(search.method.rules), *point);
-    auto [latencyUs, failure] = subject.tryOnce(measurer, record);
-    search.strategy->observe(*point,
-                             failure ? std::nullopt : std::optional(latencyUs));
+    search.results.push_back(
+        subject.tryOnce(measurer, search.method.rules, *point));
+    const Outcome &outcome = search.results.back().outcome;
+    search.strategy->observe(*point, outcome.failure
+                                         ? std::nullopt
+                                         : std::optional(outcome.latencyUs));
     search.model.trainIfDue();
-    if (!failure && latencyUs < search.bestUs) {
-      search.bestUs = latencyUs;
-      search.bestSequence = record.sequence;
+  }
+  if (search.trials < search.budget)
+    return;
+  holdFinals(search, measurer);
+  printProgress(formatv("{0,4:f0} s: {1}, {2}, seed {3}",
+                        setup.getElapsedSeconds(), subject.task.name,
+                        search.method.name, search.seed));
+}
+
+/// Times the winners of all searches side by side, on one worker.
+void Comparison::judgeWinners(Subject &subject, Measurer &measurer) {
+  std::map<const runtime::LaunchPlan *, std::vector<Search *>> searchesOfWinner;
+  for (Search &search : searches)
+    if (&search.subject == &subject && !search.finalists.empty())
+      searchesOfWinner[&subject.getPlan(search.method.rules,
+                                        search.finalists.front())]
+          .push_back(&search);
+  if (!subject.bench.prepare(measurer))
+    return;
+  for (int pass = 0; pass < kJudgingPasses; ++pass) {
+    for (const auto &[plan, winners] : searchesOfWinner) {
+      Outcome outcome = measure(measurer, *plan, kFinalBudgetMs);
+      for (Search *search : winners)
+        search->bestUs =
+            (pass == 0 ? 0 : search->bestUs) +
+            (outcome.failure ? INFINITY : outcome.latencyUs / kJudgingPasses);
     }
   }
 }
 
-/// Times all winners again, in turn, since more trials mean more lucky times.
-void Comparison::retimeWinners(Subject &subject, Measurer &measurer) {
-  struct Winner {
-    CompileResult compiled;
-    double latencyUs = 0;
-  };
-  std::map<std::string, Winner> winners;
-  for (Search &search : searches)
-    if (&search.subject == &subject && !search.bestSequence.empty())
-      winners.try_emplace(search.bestSequence);
-  for (auto &[sequence, winner] : winners)
-    winner.compiled = subject.task.compile(setup, sequence);
-  bool isPrepared = subject.bench.prepare(measurer);
-  for (int pass = 0; pass < kFinalPasses; ++pass) {
-    for (auto &[sequence, winner] : winners) {
-      Outcome outcome = measure(measurer, winner.compiled.plan, kFinalBudgetMs);
-      winner.latencyUs += outcome.failure || !isPrepared
-                              ? INFINITY
-                              : outcome.latencyUs / kFinalPasses;
-    }
+void Comparison::printTrace(raw_ostream &out) const {
+  out << "task\tmethod\tseed\tstage\trank\tpredicted_us\tlatency_"
+         "us\tschedule\n";
+  for (const Search &search : searches) {
+    const SearchSpace &space = search.subject.getSpace(search.method.rules);
+    auto printRows = [&](StringRef stage, ArrayRef<Result> results) {
+      for (const auto &[point, codeHash, outcome] : results)
+        out << formatv(
+            "{0}\t{1}\t{2}\t{3}\t{4}\t{5:f2}\t{6}\t{7}\n",
+            search.subject.task.name, search.method.name, search.seed, stage,
+            point, space.getPredictedUs(point),
+            outcome.failure ? "NA" : formatv("{0:f2}", outcome.latencyUs).str(),
+            describeDecisions(space.describe(point)));
+    };
+    printRows("trial", search.results);
+    printRows("final", search.finalists);
   }
-  for (Search &search : searches)
-    if (&search.subject == &subject && !search.bestSequence.empty())
-      search.bestUs = winners[search.bestSequence].latencyUs;
 }
 
 void Comparison::print() const {
@@ -235,17 +312,14 @@ LogicalResult Comparison::run() {
   printProgress(
       formatv("{0} searches on {1} lane(s)", searches.size(), lanes.size()));
   lanes.onEach([&](Measurer &measurer) {
-    for (Search *search = nullptr; (search = takeSearch(search));) {
+    for (Search *search = nullptr; (search = takeSearch(search));)
       runRound(*search, measurer);
-      if (search->trials == search->budget)
-        printProgress(formatv(
-            "{0,4:f0} s: {1}, {2}: {3:f2} us", setup.getElapsedSeconds(),
-            search->subject.task.name, search->method.name, search->bestUs));
-    }
   });
   lanes.forEach(subjects.size(), [&](size_t index, Measurer &measurer) {
-    retimeWinners(subjects[index], measurer);
+    judgeWinners(subjects[index], measurer);
   });
+  if (std::string problem = setup.getFatalError(); !problem.empty())
+    return emitError(subjects.front().task.function->getLoc(), problem);
   for (const Subject &subject : subjects)
     if (!subject.bench.getProblem().empty())
       return emitError(subject.task.function->getLoc())
@@ -257,7 +331,8 @@ LogicalResult Comparison::run() {
 
 LogicalResult autosched::compareStrategies(ModuleOp module,
                                            const SearchOptions &options,
-                                           unsigned trials, unsigned seeds) {
+                                           unsigned trials, unsigned seeds,
+                                           StringRef tracePath) {
   SearchOptions measuring = options;
   measuring.measure = "device";
   measuring.trials = std::to_string(trials);
@@ -269,5 +344,12 @@ LogicalResult autosched::compareStrategies(ModuleOp module,
     return failure();
   if (tasks->empty())
     return emitError(module.getLoc(), "there is no task to search");
-  return Comparison(*tasks, *setup, trials, seeds).run();
+  Comparison comparison(*tasks, *setup, trials, seeds);
+  if (failed(comparison.run()))
+    return failure();
+  if (!tracePath.empty())
+    if (llvm::Error error = writeFile(
+            tracePath, [&](raw_ostream &out) { comparison.printTrace(out); }))
+      return emitError(module.getLoc(), llvm::toString(std::move(error)));
+  return success();
 }

@@ -18,7 +18,8 @@ namespace autosched {
 /// Markdown.
 mlir::LogicalResult compareStrategies(mlir::ModuleOp module,
                                       const SearchOptions &options,
-                                      unsigned trials, unsigned seeds);
+                                      unsigned trials, unsigned seeds,
+                                      llvm::StringRef tracePath = "");
 
 } // namespace autosched
 

@@ -52,6 +52,10 @@ struct Flags {
   cl::opt<unsigned> jobs{"jobs", cl::sub(compare), cl::cat(category),
                          cl::desc("As for --autosched")};
 
+  cl::opt<std::string> trace{
+      "trace", cl::sub(compare), cl::cat(category),
+      cl::desc("A file to list every trial and finalist in, as TSV")};
+
   cl::opt<StrategyKind> strategy{
       "strategy",
       cl::init(StrategyKind::Evolution),
@@ -117,7 +121,7 @@ static LogicalResult compare(const Flags &flags) {
     return failure();
   return compareStrategies(
       *module, {.device = {flags.device}, .on = flags.on, .jobs = flags.jobs},
-      flags.trials, flags.seeds);
+      flags.trials, flags.seeds, flags.trace);
 }
 
 static LogicalResult run(const Flags &flags) {

@@ -1,4 +1,4 @@
-//===- Measurer.h - Checks and times candidates on a shared GPU -----------===//
+//===- Measurer.h - Measures candidates, whatever befalls a worker --------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -8,7 +8,9 @@
 #define AUTOSCHED_MEASURE_MEASURER_H
 
 #include "autosched/Runtime/WorkerClient.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 
@@ -34,17 +36,38 @@ struct MeasuringTimes {
   double timing = 0;
 };
 
+class Measurer;
+
+/// Measurers that stand in for each other.
+struct Crew {
+  /// Hears of the first few workers that are lost, and of what is given up.
+  std::function<void(const std::string &)> report = [](const std::string &) {};
+  /// Complete before any of them is used.
+  std::vector<Measurer *> members;
+  std::atomic<int64_t> losses = 0;
+
+  /// Guards retiring, and the reason for the last retirement.
+  std::mutex mutex;
+  std::string lastWords;
+};
+
 /// One worker process. Measurers that share a GPU load code at the same time,
 /// which for PTX is most of a trial, but take turns to run it. One thread at a
 /// time may use a measurer.
+///
+/// A request that is `Lost` is made again. A measurer retires if that keeps
+/// happening, if its GPU cannot run a reference that another can, or to free
+/// memory for the others on its GPU. It then borrows their workers, so a
+/// request fails with `Lost` only once the whole crew has retired.
 class Measurer {
 public:
-  /// `gpuTurn` is common to all measurers of the GPU.
-  Measurer(const runtime::WorkerOptions &options, std::mutex &gpuTurn)
-      : worker(options), gpuTurn(gpuTurn) {}
+  /// `gpuTurn` is common to all measurers of the GPU called `gpuName`.
+  Measurer(const runtime::WorkerOptions &options, std::mutex &gpuTurn,
+           std::shared_ptr<Crew> crew = std::make_shared<Crew>(),
+           std::string gpuName = "the GPU");
 
-  /// Makes `reference`, which must outlive its use, the one to check against.
-  /// Costs nothing if it is already.
+  /// Makes `reference`, which must outlive the crew's work, the one to check
+  /// against. Costs nothing if it is already.
   runtime::Result<runtime::ReferenceSummary> use(const Reference &reference);
 
   /// Times `plan` if its output agrees with the reference's.
@@ -52,17 +75,43 @@ public:
   measure(const runtime::LaunchPlan &plan,
           const runtime::TimingOptions &options);
 
+  /// Times selections of the steps of the reference, in turn. No candidate may
+  /// have been measured against it.
+  runtime::Result<runtime::RaceTimes>
+  race(const std::vector<runtime::Lineup> &lineups,
+       const runtime::TimingOptions &options);
+
+  /// If so, its thread should take no new work.
+  bool hasRetired() const { return isRetired; }
   const MeasuringTimes &getTimes() const { return times; }
 
 private:
-  std::unique_lock<std::mutex> takeTurn();
-  runtime::Status warmUp(const runtime::LaunchPlan &plan);
+  using Attempt = llvm::function_ref<runtime::Status(Measurer &lender)>;
 
-  runtime::WorkerClient worker;
+  runtime::Status persist(Attempt attempt, bool isReferenceProven,
+                          uint64_t arenaBytes = 0);
+  Measurer *findLender(const Measurer *shunned);
+  runtime::Status restoreReference(Measurer &lender);
+  std::unique_lock<std::mutex> takeTurn(Measurer &lender);
+  void noteLoss(const std::string &reason);
+  bool retire(const std::string &reason, bool mayBeLastOfGpu);
+
   std::mutex &gpuTurn;
+  std::shared_ptr<Crew> crew;
+  std::string gpuName;
+  uint64_t memoryBytes;
+  std::atomic<bool> isRetired = false;
+
+  /// These two belong to the measurer's thread.
+  const Reference *wanted = nullptr;
+  MeasuringTimes times;
+
+  /// Guards all below, which others may borrow.
+  std::mutex mutex;
+  runtime::WorkerClient worker;
   const Reference *current = nullptr;
   runtime::ReferenceSummary summary;
-  MeasuringTimes times;
+  int lossesInARow = 0;
 };
 
 /// Adds the seconds that it lives to a total.

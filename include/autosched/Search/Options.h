@@ -30,6 +30,9 @@ struct SearchOptions {
   std::string strategy = "evolution";
   std::string rules = "all";
   std::string templates = "alone";
+  std::string workers;
+  std::string compilers;
+  std::string timeout;
 
   template <typename Pass>
   static SearchOptions of(const Pass &pass) {
@@ -46,7 +49,10 @@ struct SearchOptions {
             pass.report,
             pass.strategy,
             pass.rules,
-            pass.templates};
+            pass.templates,
+            pass.workers,
+            pass.compilers,
+            pass.timeout};
   }
 };
 

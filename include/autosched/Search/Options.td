@@ -41,6 +41,14 @@ defvar Autosched_SearchOptions = !listconcat(Autosched_DeviceOptions, [
   Option<"templates", "templates", "std::string", [{"alone"}],
          "Whether a schedule with open choices is searched alone, or beside "
          "the sketches">,
+  Option<"workers", "workers", "std::string", [{""}],
+         "Where to measure: commands that run `autosched-worker --serve`, or "
+         "local, with semicolons between them (default: local)">,
+  Option<"compilers", "compilers", "std::string", [{""}],
+         "Where to compile candidates, in the same form (default: local)">,
+  Option<"timeout", "timeout", "std::string", [{""}],
+         "Seconds after which a candidate counts as hung, and a silent "
+         "worker as lost (default: 10, and more for slow tasks)">,
 ]);
 
 #endif // AUTOSCHED_SEARCH_OPTIONS_TD

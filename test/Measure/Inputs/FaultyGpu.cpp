@@ -12,28 +12,91 @@
 //   FAULTY_ABORT=n   launches of a process's n-th module abort it
 //   FAULTY_ONCE      a file; only the process that creates it aborts
 //   FAULTY_BROKEN    every launch fails
-//   FAULTY_LOCK      a file; a launch fails if another process is in one
+//   FAULTY_LOCK      a file; a launch fails if another process is in one on the
+//                    same GPU
+//   FAULTY_GPUS=n    there are n GPUs, of which HIP_VISIBLE_DEVICES may list
+//   some FAULTY_ODD=i     GPU i is of another model FAULTY_DEAD=i    every
+//   launch on GPU i fails FAULTY_MEET=n    a launch creates `on-gpu-<i>`, and
+//   waits for n such files FAULTY_SHARE=n   n% of code objects, other than a
+//   process's first, hang,
+//                    abort or do nothing, always the same ones
+//   FAULTY_MEMORY=n  only n processes at a time get memory
+//   FAULTY_CROWDED   with several modules loaded, faster code takes longer
+//   FAULTY_DELAY=n   each download takes n ms, and any work at least 1 ms
 //
 //===----------------------------------------------------------------------===//
 
+#include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <elf.h>
 #include <fcntl.h>
+#include <sstream>
 #include <sys/file.h>
 #include <unistd.h>
+#include <vector>
 
-static constexpr int kLaunchFailure = 719;
+static constexpr int kOutOfMemory = 2, kLaunchFailure = 719;
 
-static int modulesLoaded = 0;
+static int modulesLoaded = 0, modulesHeld = 0;
+static size_t hashOfLastModule = 0;
+static int currentGpu = 0;
 
-static int getSetting(const char *name) {
+static int getSetting(const char *name, int otherwise = 0) {
   const char *value = std::getenv(name);
-  return value ? std::atoi(value) : 0;
+  return value ? std::atoi(value) : otherwise;
 }
 
 static bool mayAbort() {
   const char *path = std::getenv("FAULTY_ONCE");
   return !path || open(path, O_CREAT | O_EXCL, 0600) >= 0;
+}
+
+static std::vector<int> getVisibleGpus() {
+  std::vector<int> gpus;
+  const char *list = std::getenv("HIP_VISIBLE_DEVICES");
+  for (int gpu = 0; !list && gpu < getSetting("FAULTY_GPUS", 1); ++gpu)
+    gpus.push_back(gpu);
+  std::istringstream words(list ? list : "");
+  for (std::string word; std::getline(words, word, ',');)
+    gpus.push_back(std::stoi(word));
+  return gpus;
+}
+
+/// Returns a descriptor that holds the lock, or -1.
+static int tryLock(const std::string &prefix, int number) {
+  int file =
+      open((prefix + std::to_string(number)).c_str(), O_RDWR | O_CREAT, 0600);
+  if (flock(file, LOCK_EX | LOCK_NB) == 0)
+    return file;
+  close(file);
+  return -1;
+}
+
+static void meetOtherGpus() {
+  constexpr int maxGpus = 16;
+  auto getPath = [](int gpu) { return "on-gpu-" + std::to_string(gpu); };
+  close(open(getPath(currentGpu).c_str(), O_RDWR | O_CREAT, 0600));
+  for (int present = 0; present < getSetting("FAULTY_MEET"); usleep(1000)) {
+    present = 0;
+    for (int gpu = 0; gpu < maxGpus; ++gpu)
+      present += access(getPath(gpu).c_str(), F_OK) == 0;
+  }
+}
+
+/// Returns whether the launch is to do nothing, if it returns.
+static bool misbehave() {
+  if (modulesLoaded == getSetting("FAULTY_ABORT") && mayAbort())
+    _exit(EXIT_FAILURE);
+  if (modulesLoaded == 1 ||
+      hashOfLastModule % 100 >= size_t(getSetting("FAULTY_SHARE")))
+    return modulesLoaded == getSetting("FAULTY_SKIP");
+  size_t manner = hashOfLastModule / 100 % 3;
+  if (manner == 0)
+    pause();
+  if (manner == 1)
+    std::abort();
+  return true;
 }
 
 template <typename... Arguments>
@@ -55,24 +118,16 @@ static int forward(const char *name, Arguments... arguments) {
   }
 
 extern "C" {
-FORWARD(hipDeviceGetAttribute)
 FORWARD(hipEventCreate)
 FORWARD(hipEventDestroy)
 FORWARD(hipEventRecord)
 FORWARD(hipEventSynchronize)
 FORWARD(hipFree)
-FORWARD(hipGetDeviceCount)
-FORWARD(hipGetDeviceProperties)
-FORWARD(hipGetDevicePropertiesR0600)
 FORWARD(hipInit)
-FORWARD(hipMalloc)
-FORWARD(hipMemcpyAsync)
 FORWARD(hipMemsetD16Async)
 FORWARD(hipMemsetD32Async)
 FORWARD(hipMemsetD8Async)
 FORWARD(hipModuleGetFunction)
-FORWARD(hipModuleUnload)
-FORWARD(hipSetDevice)
 FORWARD(hipStreamCreate)
 FORWARD(hipStreamDestroy)
 FORWARD(hipStreamSynchronize)
@@ -83,33 +138,88 @@ int hipRuntimeGetVersion(int *version) {
   return 0;
 }
 
+int hipGetDeviceCount(int *count) {
+  *count = int(getVisibleGpus().size());
+  return 0;
+}
+
+int hipSetDevice(int device) {
+  currentGpu = getVisibleGpus().at(device);
+  return forward(__func__, 0);
+}
+
+int hipDeviceGetAttribute(int *value, int attribute, int) {
+  return forward(__func__, value, attribute, 0);
+}
+
+int hipGetDevicePropertiesR0600(char *properties, int device) {
+  int code = forward(__func__, properties, 0);
+  // They start with the name.
+  if (getVisibleGpus().at(device) == getSetting("FAULTY_ODD", -1))
+    properties[0] = '?';
+  return code;
+}
+
+int hipDeviceGetPCIBusId(char *text, int size, int device) {
+  std::snprintf(text, size, "0000:%02x:00.0", getVisibleGpus().at(device));
+  return 0;
+}
+
+int hipMalloc(void **pointer, size_t sizeBytes) {
+  static bool hasMemory = !std::getenv("FAULTY_MEMORY");
+  for (int slot = 0; !hasMemory && slot < getSetting("FAULTY_MEMORY"); ++slot)
+    hasMemory = tryLock("memory-", slot) >= 0;
+  return hasMemory ? forward(__func__, pointer, sizeBytes) : kOutOfMemory;
+}
+
+int hipMemcpyAsync(void *target, const void *source, size_t sizeBytes, int kind,
+                   void *stream) {
+  constexpr int deviceToHost = 2;
+  if (kind == deviceToHost)
+    usleep(1000 * getSetting("FAULTY_DELAY"));
+  return forward(__func__, target, source, sizeBytes, kind, stream);
+}
+
 /// A slow GPU needs few repetitions, which keeps the tests quick.
 int hipEventElapsedTime(float *milliseconds, void *start, void *stop) {
   int code = forward(__func__, milliseconds, start, stop);
   *milliseconds *= 100'000;
+  if (getSetting("FAULTY_CROWDED") && modulesHeld > 1)
+    *milliseconds = 1e6F / *milliseconds;
+  if (std::getenv("FAULTY_DELAY"))
+    *milliseconds += 1;
   return code;
 }
 
 int hipModuleLoadData(void **module, const void *image) {
   ++modulesLoaded;
+  ++modulesHeld;
+  hashOfLastModule = std::hash<std::string_view>()(
+      {static_cast<const char *>(image),
+       static_cast<const Elf64_Ehdr *>(image)->e_shoff});
   return forward(__func__, module, image);
+}
+
+int hipModuleUnload(void *module) {
+  --modulesHeld;
+  return forward(__func__, module);
 }
 
 int hipModuleLaunchKernel(void *kernel, unsigned gridX, unsigned gridY,
                           unsigned gridZ, unsigned blockX, unsigned blockY,
                           unsigned blockZ, unsigned ldsBytes, void *stream,
                           void **arguments, void **extra) {
-  if (modulesLoaded == getSetting("FAULTY_SKIP"))
+  if (misbehave())
     return 0;
-  if (modulesLoaded == getSetting("FAULTY_ABORT") && mayAbort())
-    _exit(EXIT_FAILURE);
-  if (getSetting("FAULTY_BROKEN"))
+  if (getSetting("FAULTY_BROKEN") ||
+      currentGpu == getSetting("FAULTY_DEAD", -1))
     return kLaunchFailure;
+  if (std::getenv("FAULTY_MEET"))
+    meetOtherGpus();
 
   int lock = -1;
   if (const char *path = std::getenv("FAULTY_LOCK")) {
-    lock = open(path, O_RDWR | O_CREAT, 0600);
-    if (flock(lock, LOCK_EX | LOCK_NB) != 0)
+    if ((lock = tryLock(path, currentGpu)) < 0)
       return kLaunchFailure;
     // Long enough for launches that took no turns to meet.
     usleep(10'000);

@@ -1,0 +1,30 @@
+"""The frames of the worker protocol, for stand-ins that tamper with them."""
+
+import struct
+
+HEADER = struct.Struct("<8sIIQ")
+VERSION = 2
+
+
+def checksum(message):
+    value = 0xCBF29CE484222325
+    for byte in message:
+        value = (value ^ byte) * 0x100000001B3 % 2**64
+    return value
+
+
+def make_frame(message, version=VERSION, size=None):
+    return (
+        HEADER.pack(b"ASCHWORK", version, size or len(message), checksum(message))
+        + message
+    )
+
+
+def write_frame(stream, message):
+    stream.write(make_frame(message))
+    stream.flush()
+
+
+def read_frame(stream):
+    header = stream.read(HEADER.size)
+    return stream.read(HEADER.unpack(header)[2]) if header else None
