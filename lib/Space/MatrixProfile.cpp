@@ -176,7 +176,9 @@ MatrixSketch::profile(ArrayRef<int64_t> decisions) const {
       double(point.rows * point.columns * point.depth / point.instruction.k);
   step.addressing = double(point.buffers > 1 ? 12 : 4) / double(point.unroll);
   // Squeezed code keeps fewer reads in flight.
-  step.barriers = (point.buffers > 1 ? 1 : 2) + 0.1 * double(point.squeeze);
+  step.barriers = (point.buffers > 1 ? 1 : 2) + 0.1 * double(point.squeeze) -
+                  0.5 * double(point.lags);
+  once.matrixMultiplyAdds = owned * double(point.instruction.k * point.lags);
   for (unsigned side : {0, 1}) {
     Copy copy = getCopy(point, side);
     addCopy(copy, point, step);

@@ -30,6 +30,7 @@ enum KnobIndex {
   Buffers,
   Prefetch,
   Restage,
+  Lag,
   // From here on, only one knob may differ from its usual value.
   Group,
   Dies,
@@ -72,6 +73,7 @@ MatrixSketch::MatrixSketch(MatrixTask matrixTask, const Device &device)
            {"buffers", {1, 2, 3, 4, 6, 9}},
            {"prefetch", {1, 2}},
            {"restage", {0, 1}},
+           {"lag", {0, 1}},
            {"group", {1, 4, 8}},
            {"dies", {1, 8}},
            {"buffer_loads", {0, 1}},
@@ -87,11 +89,11 @@ MatrixSketch::Point MatrixSketch::getPoint(ArrayRef<int64_t> decisions) const {
                                        return candidate.m == decisions.front();
                                      });
   std::array<int64_t *, NumKnobs - 1> fields = {
-      &point.rows,    &point.wavesM,      &point.columns,  &point.wavesN,
-      &point.slices,  &point.depth,       &point.ways,     &point.isAsync,
-      &point.buffers, &point.prefetch,    &point.restages, &point.group,
-      &point.dies,    &point.bufferLoads, &point.swizzles, &point.squeeze,
-      &point.unroll};
+      &point.rows,    &point.wavesM,   &point.columns,     &point.wavesN,
+      &point.slices,  &point.depth,    &point.ways,        &point.isAsync,
+      &point.buffers, &point.prefetch, &point.restages,    &point.lags,
+      &point.group,   &point.dies,     &point.bufferLoads, &point.swizzles,
+      &point.squeeze, &point.unroll};
   for (auto [field, value] : llvm::zip(fields, decisions.drop_front()))
     *field = value;
   return point;
@@ -208,7 +210,8 @@ bool MatrixSketch::allows(ArrayRef<int64_t> prefix) const {
     if (point.isAsync)
       return canCopyAsync(point);
     // The next slab waits in registers.
-    return (device.isAmd() || !canCopyAsync(point)) &&
+    return (device.isAmd() || view.reduction % 16 != 0 ||
+            !canCopyAsync(point)) &&
            (tileM + tileN) * point.getStep() * factorBytes <=
                256 * getThreads(point);
   case Buffers: {
@@ -227,6 +230,9 @@ bool MatrixSketch::allows(ArrayRef<int64_t> prefix) const {
   case Restage:
     return !point.restages || (point.slices == 1 && view.canRegroup &&
                                point.ways == 1 && tileM * tileN <= 128 * 128);
+  case Lag:
+    return !point.lags || (point.buffers > 1 && countSteps(point) >= 4 &&
+                           countAccumulators(point) >= 16);
   default:
     break;
   }
@@ -365,6 +371,8 @@ void MatrixSketch::buildSteps(SequenceBuilder &steps,
                       spreadOverRows(tileM, tileN, getThreads(point), vector));
   }
   steps.bindMatrix(op, binding);
+  if (point.lags)
+    steps.lagMatrix(op);
   if (point.squeeze)
     steps.keepResident(
         op, getOccupancy(device, getFootprint(point)).workgroupsPerUnit);
@@ -426,7 +434,8 @@ std::unique_ptr<Sketch> autosched::deriveMatrixSketch(func::FuncOp function,
       llvm::expectedToOptional(matchMatrixTask(function, device));
   // Dot and outer products would leave nearly all of an instruction unused.
   if (!task || task->view.reduction == 1 ||
-      llvm::product_of(ArrayRef(task->view.extents).drop_back().take_back(2)) == 1)
+      llvm::product_of(ArrayRef(task->view.extents).drop_back().take_back(2)) ==
+          1)
     return nullptr;
   return std::make_unique<MatrixSketch>(std::move(*task), device);
 }

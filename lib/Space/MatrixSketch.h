@@ -55,6 +55,7 @@ private:
     int64_t prefetch = 1;
     /// Whether results pass through LDS, to be stored in whole rows.
     int64_t restages = 0;
+    int64_t lags = 0;
     int64_t group = 1, dies = 1;
     int64_t bufferLoads = 0, swizzles = 1;
     /// Whether registers are limited to the estimated occupancy.

@@ -145,6 +145,8 @@ void SequenceBuilder::bindMatrix(Value op, const MatrixBinding &binding) {
                        builder.getDenseI64ArrayAttr(binding.waves));
 }
 
+void SequenceBuilder::lagMatrix(Value op) { LagMatrixOp::create(builder, op); }
+
 void SequenceBuilder::keepResident(Value op, int64_t workgroups) {
   KeepResidentOp::create(builder, op, kNoParam, getLiteral(workgroups));
 }

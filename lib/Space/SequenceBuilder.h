@@ -40,6 +40,7 @@ public:
   void useBufferLoads(mlir::Value op);
   void bindThreads(mlir::Value op, const ThreadBinding &binding);
   void bindMatrix(mlir::Value op, const MatrixBinding &binding);
+  void lagMatrix(mlir::Value op);
   void keepResident(mlir::Value op, int64_t workgroups);
   void pipeline(mlir::Value loop, int64_t buffers, int64_t stages = 2);
   void pipelineAsync(mlir::Value loop, int64_t stages);

@@ -108,6 +108,24 @@ static LogicalResult checkConvertible(gpu::GPUModuleOp module,
   return failure(result.wasInterrupted());
 }
 
+/// Takes an address in steps where its index is a sum that cannot wrap. The
+/// steps that a loop does not change then stay outside it.
+static void splitAddresses(gpu::GPUModuleOp module) {
+  module.walk([](LLVM::GEPOp address) {
+    for (LLVM::GEPOp step = address; step.getIndices().size() == 1 &&
+                                     step.getDynamicIndices().size() == 1;) {
+      auto sum = step.getDynamicIndices().front().getDefiningOp<LLVM::AddOp>();
+      if (!sum || !sum.hasNoUnsignedWrap() || !sum.hasNoSignedWrap())
+        return;
+      auto first = cast<LLVM::GEPOp>(OpBuilder(step).clone(*step));
+      first.getDynamicIndicesMutable().assign(sum.getLhs());
+      step.getBaseMutable().assign(first);
+      step.getDynamicIndicesMutable().assign(sum.getRhs());
+      step = first;
+    }
+  });
+}
+
 /// Every access of a kernel is in bounds, which upstream assumes only of scalar
 /// ones. Knowing it lets the backends fold constant offsets into instructions.
 static void markAddressesInBounds(gpu::GPUModuleOp module) {
@@ -170,6 +188,7 @@ LogicalResult autosched::convertToLLVM(gpu::GPUModuleOp module,
            << remaining.front().getOperandTypes() << " to "
            << remaining.front().getResultTypes();
   markAddressesInBounds(module);
+  splitAddresses(module);
   retypeByteFloats(module, converter);
   return success();
 }

@@ -177,3 +177,14 @@ llvm::Error autosched::bindMatrix(RewriterBase &rewriter, linalg::LinalgOp op,
       MatrixAttr::get(op.getContext(), binding.instruction, *input, *waves),
       llvm::product_of(*waves) * device->waveSize);
 }
+
+llvm::Error autosched::lagMatrix(RewriterBase &rewriter, linalg::LinalgOp op) {
+  if (llvm::Error error = checkInsideKernel(op))
+    return error;
+  if (!isa_and_present<MatrixAttr>(getLaneLayout(op->getResult(0).getType())) ||
+      op.getNumReductionLoops() == 0)
+    return refuse("the op must be a product that bind_matrix has bound");
+  rewriter.modifyOpInPlace(
+      op, [&] { op->setAttr(kLagsAttrName, rewriter.getUnitAttr()); });
+  return llvm::Error::success();
+}

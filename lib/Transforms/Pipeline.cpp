@@ -189,11 +189,11 @@ void Pipeliner::store(ValueRange tiles, int64_t ahead) {
 }
 
 void Pipeliner::copy(int64_t ahead) {
-  // A long loop is better off with a few needless copies than with a branch.
+  // A long loop is better off with a few needless copies than with a test.
   SmallVector<Value> operands = getIterationAndSizes();
   Value margin;
   if (auto known = dyn_cast<AffineConstantExpr>(steps);
-      !known || known.getValue() < 8 * ahead)
+      !known || known.getValue() < 32 * ahead)
     margin = affine::AffineApplyOp::create(
         rewriter, loc,
         AffineMap::get(1, operands.size() - 1,

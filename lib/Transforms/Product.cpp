@@ -72,7 +72,10 @@ llvm::Expected<Product> autosched::matchProduct(LinalgOp op,
     return refuse("the op must have rows, columns and one reduction; use "
                   "view_as_contraction first");
   Operation *multiplication = findMultiplication(op);
-  if (!multiplication || !isMemoryEffectFree(op))
+  if (!multiplication || !isMemoryEffectFree(op) ||
+      !llvm::all_of(op.getBlock()->getArgumentTypes(),
+                    [](Type type) { return type.isIntOrFloat(); }) ||
+      !multiplication->getResult(0).getType().isIntOrFloat())
     return refuse("its body is not a sum of products");
 
   Product product;

@@ -23,6 +23,9 @@ llvm::Error refuse(const char *format, Args &&...args) {
 /// Bounds every number in a schedule, so that products cannot overflow.
 inline constexpr int64_t kMaxTileElements = 1 << 24;
 
+/// On a linalg op: the mark of `lag_matrix`.
+inline constexpr llvm::StringLiteral kLagsAttrName = "autosched.lags";
+
 /// Refuses a value outside 1..`kMaxTileElements`, or a list whose product is.
 llvm::Error checkSizes(llvm::StringRef what, llvm::ArrayRef<int64_t> sizes);
 

@@ -20,7 +20,9 @@ assert -1 <= wide.min() < -0.999 and 0.999 < wide.max() <= 1
 
 # Narrower types round the same values; E5M2 is the top half of an f16.
 assert np.array_equal(draw("f32", [100000]), wide.astype("f4"))
-assert np.array_equal(draw("f16", [100000]), wide.astype("f2"))
+# There are no denormals, which matrix instructions may flush.
+normal = np.where(abs(wide) < 2**-14, 0, wide)
+assert np.array_equal(draw("f16", [100000]), normal.astype("f2"))
 bf16 = (draw("bf16", [100000]).view("u2").astype("u4") << 16).view("f4")
 assert np.allclose(bf16, wide, rtol=2**-8, atol=0)
 e5m2 = (draw("f8E5M2", [100000]).view("u1").astype("u2") << 8).view("f2")

@@ -1,6 +1,6 @@
-# RUN: %python %s %t gfx803 1 | FileCheck %s
-# RUN: %python %s %t gfx942 3 | FileCheck %s
-# CHECK: right: contraction map plain reduction rows transpose winograd2 winograd4
+# RUN: %python %s %t gfx803 1 | FileCheck %s -DMATRIX=
+# RUN: %python %s %t gfx942 3 | FileCheck %s -DMATRIX=' matrix'
+# CHECK: right: contraction map[[MATRIX]] plain reduction rows transpose winograd2 winograd4
 """Random ops under random schedules agree with the CPU reference.
 
 Arguments: a folder to work in, a device, a seed, and optionally the number of

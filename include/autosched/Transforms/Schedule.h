@@ -146,6 +146,8 @@ struct MatrixBinding {
 llvm::Error bindMatrix(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
                        const MatrixBinding &binding);
 
+llvm::Error lagMatrix(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op);
+
 llvm::Error keepResident(mlir::RewriterBase &rewriter, mlir::Operation *op,
                          int64_t workgroups);
 

@@ -307,6 +307,14 @@ DiagnosedSilenceableFailure BindMatrixOp::apply(TransformRewriter &rewriter,
       [&](LinalgOp op) { return bindMatrix(rewriter, op, binding); });
 }
 
+DiagnosedSilenceableFailure LagMatrixOp::apply(TransformRewriter &rewriter,
+                                               TransformResults &results,
+                                               TransformState &state) {
+  return Invocation(*this, results, state).onLinalg([&](LinalgOp op) {
+    return lagMatrix(rewriter, op);
+  });
+}
+
 DiagnosedSilenceableFailure KeepResidentOp::apply(TransformRewriter &rewriter,
                                                   TransformResults &results,
                                                   TransformState &state) {

@@ -36,7 +36,8 @@ public:
                 toIndices(tile.getShape()),
                 toIndices(getShape(copy.getDest()))) {}
 
-  void emit();
+  /// Copies nothing that matters if `margin` is negative.
+  void emit(const Index &margin);
 
 private:
   using Transfers = std::optional<std::vector<Transfer>>;
@@ -47,7 +48,7 @@ private:
   std::optional<Place> locateSource(const Indices &element);
   Transfers findScattered();
   Transfers findConsecutive();
-  void emitTransfer(const Transfer &transfer);
+  void emitTransfer(const Transfer &transfer, const Index &margin);
   void emitThroughRegisters();
 
   Emission &emission;
@@ -129,12 +130,12 @@ CopyEmitter::Transfers CopyEmitter::findConsecutive() {
   return transfers;
 }
 
-void CopyEmitter::emitTransfer(const Transfer &transfer) {
+void CopyEmitter::emitTransfer(const Transfer &transfer, const Index &margin) {
   IndexEmitter &indices = emission.indices;
   const auto &[source, offset, guard] = transfer.from;
   Value buffer = emission.values.getBuffer(source);
   Value lds = emission.values.getBuffer(copy.getDest());
-  Value to = indices.emitOffset(transfer.to, getShape(lds).front());
+  Value to = indices.emitOffsetInParts(transfer.to, getShape(lds).front());
   int64_t size = getShape(buffer).front(), count = layout.getVector();
   if (emission.device.isAmd()) {
     auto [from, scalar] =
@@ -150,13 +151,16 @@ void CopyEmitter::emitTransfer(const Transfer &transfer) {
         VectorType::get(count, tile.getElementType()));
     return;
   }
+  Guard needs = guard;
+  if (margin != 0)
+    needs.push_back(margin);
   Value present;
-  if (!guard.empty()) {
+  if (!needs.empty()) {
     Value all = arith::ConstantIndexOp::create(b, count);
-    present = arith::SelectOp::create(b, indices.emitGuard(guard), all,
+    present = arith::SelectOp::create(b, indices.emitGuard(needs), all,
                                       arith::ConstantIndexOp::create(b, 0));
   }
-  bool bypassesL1 = count * getElementBytes(tile) == 16;
+  bool bypassesL1 = count * getElementBytes(tile) == 16 && !getenv("X_CA");
   nvgpu::DeviceAsyncCopyOp::create(
       b, lds, to, buffer, indices.emitOffset(offset, size, guard),
       b.getIndexAttr(count), present, bypassesL1 ? b.getUnitAttr() : nullptr);
@@ -174,15 +178,22 @@ void CopyEmitter::emitThroughRegisters() {
   emission.memory.flush();
 }
 
-void CopyEmitter::emit() {
+void CopyEmitter::emit(const Index &margin) {
   Transfers transfers;
   if (isPackable(tile.getElementType()) &&
       canCopyToLds(emission.device, layout.getVector() * getElementBytes(tile)))
     transfers = emission.device.isAmd() ? findConsecutive() : findScattered();
+  // NVIDIA can write zeros instead, which keeps the loop one basic block.
+  OpBuilder::InsertionGuard restore(b);
+  if (margin != 0 && (!transfers || emission.device.isAmd()))
+    b.setInsertionPointToStart(
+        scf::IfOp::create(b, emission.indices.emitGuard(margin),
+                          /*withElseRegion=*/false)
+            .thenBlock());
   if (!transfers)
     return emitThroughRegisters();
   for (const Transfer &transfer : *transfers)
-    emitTransfer(transfer);
+    emitTransfer(transfer, margin);
 }
 
 void autosched::emitCopy(Emission &emission, CopyOp copy) {
@@ -191,15 +202,8 @@ void autosched::emitCopy(Emission &emission, CopyOp copy) {
   if (copy.getMargin())
     margin = emission.algebra.simplifySign(
         emission.values.getIndex(copy.getMargin()));
-  if (margin != -1) {
-    OpBuilder::InsertionGuard restore(b);
-    if (margin != 0)
-      b.setInsertionPointToStart(
-          scf::IfOp::create(b, emission.indices.emitGuard(margin),
-                            /*withElseRegion=*/false)
-              .thenBlock());
-    CopyEmitter(emission, copy).emit();
-  }
+  if (margin != -1)
+    CopyEmitter(emission, copy).emit(margin);
   // Waits count these groups, so an empty copy needs one too.
   if (!emission.device.isAmd())
     NVVM::CpAsyncCommitGroupOp::create(b);
@@ -213,4 +217,32 @@ void autosched::emitWait(Emission &emission, WaitOp wait) {
   else if (emission.device.asyncCopyBytes > 0)
     amdgpu::MemoryCounterWaitOp::create(b, /*load=*/b.getI32IntegerAttr(0),
                                         nullptr, nullptr, nullptr, nullptr);
+}
+
+void autosched::spreadCopies(Block &block) {
+  SmallVector<Operation *> copies, reads;
+  for (Operation &op : block) {
+    if (isa<nvgpu::DeviceAsyncCopyOp, NVVM::CpAsyncCommitGroupOp>(op) &&
+        reads.empty())
+      copies.push_back(&op);
+    else if (isa<nvgpu::LdMatrixOp>(op) && !copies.empty())
+      reads.push_back(&op);
+    else if (!copies.empty() && !isMemoryEffectFree(&op) &&
+             !isa<LLVM::CallIntrinsicOp>(op))
+      break;
+  }
+  // The first reads are urgent, and late copies have less time to arrive.
+  size_t first = reads.size() / 4, span = reads.size() / 2;
+  // Each batch costs the assembler a few instructions.
+  size_t batches = 2;
+  if (const char *x = getenv("X_BATCH"))
+    batches = atoi(x);
+  if (const char *x = getenv("X_FIRST"))
+    first = reads.size() * atoi(x) / 8;
+  if (!reads.empty() && batches)
+    for (size_t i = copies.size(); i-- > 0;)
+      copies[i]->moveAfter(
+          reads[std::min(first + i * batches / copies.size() * span / batches,
+                         reads.size()) -
+                (first > 0)]);
 }

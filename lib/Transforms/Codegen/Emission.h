@@ -42,10 +42,25 @@ void emitPosition(Emission &emission);
 void emitCopy(Emission &emission, CopyOp copy);
 void emitWait(Emission &emission, WaitOp wait);
 
+/// Moves NVIDIA's copies in `block` down among the `ldmatrix` ops after them.
+/// The assembler keeps those in order, and would run nothing beside the copies.
+void spreadCopies(mlir::Block &block);
+
+/// The factors of a wave's last instructions in a step, which have yet to run.
+using Lag = llvm::SmallVector<mlir::Value>;
+
 /// Adds the product `op`, which has a matrix layout, to `sums`: one vector for
-/// each instruction's result. The caller must flush the loads.
+/// each instruction's result. If there is a `lag`, it runs first, and the step
+/// leaves its own. The caller must flush the loads.
 void emitMatrixStep(Emission &emission, mlir::linalg::GenericOp op,
-                    llvm::MutableArrayRef<mlir::Value> sums);
+                    llvm::MutableArrayRef<mlir::Value> sums, Lag &lag);
+
+/// Returns a lag for `op` that adds nothing.
+Lag createEmptyLag(Emission &emission, mlir::linalg::GenericOp op);
+
+/// Adds what `op` has left in `lag` to `sums`.
+void finishLag(Emission &emission, mlir::linalg::GenericOp op,
+               llvm::MutableArrayRef<mlir::Value> sums, const Lag &lag);
 
 /// Returns `sum` plus the product of the lanes' `factors`, left then right. On
 /// NVIDIA a factor has one value for each register, and on AMD one in all.

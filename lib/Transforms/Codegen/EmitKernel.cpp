@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Tiles.h"
 #include "Emission.h"
 #include "Kernel.h"
 #include "Lanes.h"
@@ -51,6 +52,9 @@ private:
   void unpackCarried(ValueRange tiles, ValueRange packed);
 
   DenseMap<Value, Registers> registers;
+  /// Of the innermost loop, if it lags.
+  llvm::SetVector<Operation *> laggingSteps;
+  Lag lag;
   SmallVector<Value> ldsBuffers;
   /// Ops that work on loaded values before their tile is used.
   SmallVector<Operation *> afterLoads;
@@ -168,7 +172,8 @@ void KernelEmitter::emit(linalg::GenericOp op) {
   Value init = op.getOutputs().front(), result = op.getResult(0);
   if (isa<MatrixAttr>(layout) && op.getNumReductionLoops() > 0) {
     SmallVector<Value> sums = packTile(init, getPackWidth(init));
-    emitMatrixStep(*this, op, sums);
+    Lag none;
+    emitMatrixStep(*this, op, sums, laggingSteps.contains(op) ? lag : none);
     unpackTile(result, sums, getPackWidth(init));
   } else if (Registers sums = registers[init]; emitDotStep(*this, op, sums)) {
     registers[result] = std::move(sums);
@@ -260,7 +265,39 @@ void KernelEmitter::unpackCarried(ValueRange tiles, ValueRange packed) {
   }
 }
 
+/// Returns the copies of a step that `lag_matrix` has marked, last first, if
+/// they alone touch an accumulator of the innermost `loop`.
+static llvm::SetVector<Operation *> findLaggingSteps(scf::ForOp loop) {
+  if (!loop.getOps<scf::ForOp>().empty())
+    return {};
+  for (auto [carried, yielded] :
+       llvm::zip(loop.getRegionIterArgs(), loop.getYieldedValues())) {
+    llvm::SetVector<Operation *> steps;
+    Value sum = yielded;
+    for (auto step = sum.getDefiningOp<linalg::GenericOp>();
+         step && step->hasAttr(kLagsAttrName) && sum.hasOneUse() &&
+         isa<MatrixAttr>(getLaneLayout(sum.getType())) &&
+         step.getNumReductionLoops() > 0;
+         step = sum.getDefiningOp<linalg::GenericOp>()) {
+      steps.insert(step);
+      sum = step.getOutputs().front();
+    }
+    if (sum == carried && sum.hasOneUse() && !steps.empty())
+      return steps;
+  }
+  return {};
+}
+
 void KernelEmitter::emit(scf::ForOp loop) {
+  laggingSteps = findLaggingSteps(loop);
+  auto last = laggingSteps.empty()
+                  ? nullptr
+                  : cast<linalg::GenericOp>(laggingSteps.front());
+  SmallVector<Value> initial = packCarried(loop.getInitArgs());
+  size_t ownValues = initial.size();
+  if (last)
+    initial.append(createEmptyLag(*this, last));
+
   std::optional<APInt> known = loop.getStaticTripCount();
   Index count =
       known ? known->getSExtValue() : values.getIndex(loop.getUpperBound());
@@ -268,7 +305,7 @@ void KernelEmitter::emit(scf::ForOp loop) {
   Value zero = arith::ConstantIntOp::create(builder, end.getType(), 0);
   Value one = arith::ConstantIntOp::create(builder, end.getType(), 1);
   auto emitted = scf::ForOp::create(
-      builder, zero, end, one, packCarried(loop.getInitArgs()),
+      builder, zero, end, one, initial,
       [&](OpBuilder &, Location, Value iteration, ValueRange carried) {
         indices.openScope();
         values.setIndex(loop.getInductionVar(),
@@ -276,11 +313,22 @@ void KernelEmitter::emit(scf::ForOp loop) {
                                 *getConstantIntValue(loop.getStep()) +
                             *getConstantIntValue(loop.getLowerBound()));
         unpackCarried(loop.getRegionIterArgs(), carried);
+        lag = carried.drop_front(ownValues);
         emitBlock(*loop.getBody());
-        scf::YieldOp::create(builder, packCarried(loop.getYieldedValues()));
+        SmallVector<Value> next = packCarried(loop.getYieldedValues());
+        next.append(std::exchange(lag, {}));
+        scf::YieldOp::create(builder, next);
         indices.closeScope();
       });
   unpackCarried(loop.getResults(), emitted.getResults());
+  if (last) {
+    spreadCopies(*emitted.getBody());
+    Value tile = loop.getResult(last->getUses().begin()->getOperandNumber());
+    SmallVector<Value> sums = packTile(tile, getPackWidth(tile));
+    finishLag(*this, last, sums,
+              Lag(emitted.getResults().drop_front(ownValues)));
+    unpackTile(tile, sums, getPackWidth(tile));
+  }
 }
 
 /// Whether `tile` comes from matrix instructions, and goes to something else.

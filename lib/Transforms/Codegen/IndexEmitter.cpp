@@ -215,17 +215,41 @@ Value IndexEmitter::emitOffset(const Index &offset, int64_t size,
   return createSum(b, value, createConstant(b, value.getType(), displacement));
 }
 
+Index IndexEmitter::getUniformSteps(const Index &index) const {
+  Index steps;
+  for (Index::Term term : index.terms) {
+    Index alone;
+    alone.terms.push_back(term);
+    if (auto [depth, isPerThread] = getRank(alone); depth > 0 && !isPerThread)
+      steps = steps + alone;
+  }
+  return steps;
+}
+
+Value IndexEmitter::emitOffsetInParts(const Index &offset, int64_t size) {
+  Index steps = getUniformSteps(offset);
+  std::array<Index, 3> parts = {offset.withoutConstant() - steps, steps,
+                                offset.constant};
+  if (getenv("X_NOPARTS") || llvm::any_of(parts, [&](const Index &part) {
+        return algebra.getRange(part).low < 0;
+      }))
+    return emitOffset(offset, size);
+  Value sum = emitOffset(parts.front(), size);
+  for (const Index &part : llvm::drop_begin(parts)) {
+    Value term = emitOffset(part, size);
+    ImplicitLocOpBuilder b = at(scopes.size() - 1);
+    sum = b.createOrFold<arith::AddIOp>(sum, term,
+                                        arith::IntegerOverflowFlags::nsw |
+                                            arith::IntegerOverflowFlags::nuw);
+  }
+  return sum;
+}
+
 IndexEmitter::BufferOffset IndexEmitter::emitBufferOffset(const Index &offset,
                                                           int64_t size,
                                                           ArrayRef<Index> guard,
                                                           int64_t outside) {
-  Index scalar;
-  for (Index::Term term : offset.terms) {
-    Index alone;
-    alone.terms.push_back(term);
-    if (auto [depth, isPerThread] = getRank(alone); depth > 0 && !isPerThread)
-      scalar = scalar + alone;
-  }
+  Index scalar = getUniformSteps(offset);
   // Chips differ in how they check a sum whose parts lie outside.
   Interval reach = algebra.getRange(scalar);
   if (reach.low < 0 || reach.high >= size ||

@@ -49,6 +49,10 @@ public:
   mlir::Value emitOffset(const Index &offset, int64_t size,
                          llvm::ArrayRef<Index> guard = {});
 
+  /// The same without a guard, as a sum of what loops leave alone, what they
+  /// change for all threads alike, and a constant, where none is negative.
+  mlir::Value emitOffsetInParts(const Index &offset, int64_t size);
+
   /// An index of 32 bits as the sum of what differs between threads or is the
   /// same throughout, and what only loops change, which may be null.
   struct BufferOffset {
@@ -79,6 +83,8 @@ private:
   /// The depth of the innermost loop that changes `index`, and whether it
   /// differs between threads: the order in which terms are best added.
   std::pair<unsigned, bool> getRank(const Index &index) const;
+  /// The terms that loops change, and that are the same for all threads.
+  Index getUniformSteps(const Index &index) const;
   mlir::ImplicitLocOpBuilder at(unsigned depth) const;
   mlir::IntegerType getType(const Index &index) const;
   mlir::Value emitSum(const Index &index, mlir::IntegerType type);

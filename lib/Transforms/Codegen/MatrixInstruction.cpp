@@ -19,8 +19,6 @@ static Value toRegister(ImplicitLocOpBuilder &b, Value piece, MatrixType type) {
   if (type == MatrixType::F16 || type == MatrixType::F64)
     return piece;
   if (type == MatrixType::TF32) {
-    if (isa<VectorType>(piece.getType()))
-      piece = vector::ExtractOp::create(b, piece, 0);
     return NVVM::ConvertFloatToTF32Op::create(b, b.getI32Type(), piece,
                                               NVVM::FPRoundingMode::RNA);
   }
@@ -91,7 +89,8 @@ void autosched::pinMatrixResult(Emission &emission, Value sum) {
   // LLVM 22 sinks a WMMA into a masked store, where lanes are missing.
   if (emission.device.family == Family::RDNA)
     LLVM::InlineAsmOp::create(emission.builder, TypeRange(), sum, "", "v",
-                              /*has_side_effects=*/true, /*is_align_stack=*/false,
+                              /*has_side_effects=*/true,
+                              /*is_align_stack=*/false,
                               LLVM::TailCallKind::None, /*asm_dialect=*/nullptr,
                               /*operand_attrs=*/nullptr);
 }

@@ -60,6 +60,11 @@ public:
   /// along k, in the block whose first iteration is `origin`.
   SmallVector<Value> load(const Indices &origin, int64_t round);
 
+  SmallVector<Value> createZeros();
+  size_t countPieces() const {
+    return count * (share / pieceLength) * (size / block.lanes.lines);
+  }
+
 private:
   Indices getLoops(Indices origin, const Piece &at) const;
   Value loadByLanes(const Indices &origin, int64_t line, int64_t first);
@@ -155,11 +160,15 @@ SmallVector<Value> FragmentLoader::loadByWave(const Indices &origin,
       VectorType::get({std::ssize(pieces), pieceLength},
                       factor.narrow.getType()),
       buffer,
-      emission.indices.emitOffset(place->offset, getShape(buffer).front()),
+      emission.indices.emitOffsetInParts(place->offset,
+                                         getShape(buffer).front()),
       transposes, pieces.size());
   SmallVector<Value> registers;
-  for (int64_t i = 0; i < std::ssize(pieces); ++i)
+  for (int64_t i = 0; i < std::ssize(pieces); ++i) {
     registers.push_back(vector::ExtractOp::create(b, loaded, i));
+    if (pieceLength == 1)
+      registers.back() = vector::ExtractOp::create(b, registers.back(), 0);
+  }
   return registers;
 }
 
@@ -194,37 +203,94 @@ SmallVector<Value> FragmentLoader::load(const Indices &origin, int64_t round) {
   return values;
 }
 
-void autosched::emitMatrixStep(Emission &emission, GenericOp op,
-                               MutableArrayRef<Value> sums) {
-  Product product = llvm::cantFail(matchProduct(op, getNumerics(op)));
-  WaveBlock block(emission.algebra, cast<RankedTensorType>(op.getType(0)),
-                  emission.thread, emission.device);
-  FragmentLoader lefts(emission, op, product, block, 0);
-  FragmentLoader rights(emission, op, product, block, 1);
-  int64_t rows = block.counts.end()[-2], columns = block.counts.back();
-  int64_t rounds = op.getStaticLoopRanges()[product.k] / block.instruction.k;
+SmallVector<Value> FragmentLoader::createZeros() {
+  ImplicitLocOpBuilder &b = emission.builder;
+  Value zero =
+      arith::ConstantOp::create(b, b.getZeroAttr(factor.narrow.getType()));
+  return SmallVector<Value>(countPieces(),
+                            pack(b, SmallVector<Value>(pieceLength, zero)));
+}
 
-  forEachPoint(ArrayRef(block.counts).drop_back(2),
-               [&](ArrayRef<int64_t> batch) {
-                 Indices corner = block.origin;
-                 for (auto [index, offset] : llvm::zip(corner, batch))
-                   index = index + offset;
-                 Indices origin = getLoopIndices(op, corner);
-                 for (int64_t round = 0; round < rounds; ++round) {
-                   SmallVector<Value> left = lefts.load(origin, round),
-                                      right = rights.load(origin, round);
-                   auto getFragment = [](ArrayRef<Value> pieces, int64_t i,
-                                         int64_t count) {
-                     size_t length = pieces.size() / count;
-                     return pieces.slice(i * length, length);
-                   };
-                   for (int64_t i = 0; i < rows * columns; ++i)
-                     sums[i] = emitMatrixInstruction(
-                         emission.builder, emission.device, block.instruction,
-                         {getFragment(left, i / columns, rows),
-                          getFragment(right, i % columns, columns)},
-                         sums[i]);
-                 }
-                 sums = sums.drop_front(rows * columns);
-               });
+namespace {
+
+/// A step is a series of *rounds*, in each of which all of a wave's results in
+/// one batch get one instruction.
+struct MatrixStep {
+  MatrixStep(Emission &emission, GenericOp op)
+      : emission(emission),
+        product(llvm::cantFail(matchProduct(op, getNumerics(op)))),
+        block(emission.algebra, cast<RankedTensorType>(op.getType(0)),
+              emission.thread, emission.device),
+        lefts(emission, op, product, block, 0),
+        rights(emission, op, product, block, 1), rows(block.counts.end()[-2]),
+        columns(block.counts.back()) {}
+
+  /// `pieces` has the left factor's, then the right one's.
+  void emitRound(ArrayRef<Value> pieces, MutableArrayRef<Value> sums);
+
+  Emission &emission;
+  Product product;
+  WaveBlock block;
+  FragmentLoader lefts, rights;
+  int64_t rows, columns;
+};
+
+} // namespace
+
+void MatrixStep::emitRound(ArrayRef<Value> pieces,
+                           MutableArrayRef<Value> sums) {
+  auto getFragment = [](ArrayRef<Value> all, int64_t i, int64_t count) {
+    size_t length = all.size() / count;
+    return all.slice(i * length, length);
+  };
+  ArrayRef<Value> left = pieces.take_front(lefts.countPieces()),
+                  right = pieces.drop_front(left.size());
+  for (int64_t i = 0; i < rows * columns; ++i)
+    sums[i] = emitMatrixInstruction(emission.builder, emission.device,
+                                    block.instruction,
+                                    {getFragment(left, i / columns, rows),
+                                     getFragment(right, i % columns, columns)},
+                                    sums[i]);
+}
+
+void autosched::emitMatrixStep(Emission &emission, GenericOp op,
+                               MutableArrayRef<Value> sums, Lag &lag) {
+  MatrixStep step(emission, op);
+  const WaveBlock &block = step.block;
+  size_t results = step.rows * step.columns;
+  SmallVector<int64_t> rounds(ArrayRef(block.counts).drop_back(2));
+  rounds.push_back(op.getStaticLoopRanges()[step.product.k] /
+                   block.instruction.k);
+
+  MutableArrayRef<Value> lagging = sums.take_back(results);
+  forEachPoint(rounds, [&](ArrayRef<int64_t> point) {
+    Indices corner = block.origin;
+    for (auto [index, offset] : llvm::zip(corner, point.drop_back()))
+      index = index + offset;
+    Indices origin = getLoopIndices(op, corner);
+    SmallVector<Value> pieces = step.lefts.load(origin, point.back());
+    pieces.append(step.rights.load(origin, point.back()));
+    MutableArrayRef<Value> targets = sums.take_front(results);
+    if (!lag.empty()) {
+      std::swap(pieces, lag);
+      std::swap(targets, lagging);
+    }
+    step.emitRound(pieces, targets);
+    if (point.back() == rounds.back() - 1)
+      sums = sums.drop_front(results);
+  });
+  emission.memory.track(lag);
+}
+
+Lag autosched::createEmptyLag(Emission &emission, GenericOp op) {
+  MatrixStep step(emission, op);
+  Lag lag = step.lefts.createZeros();
+  lag.append(step.rights.createZeros());
+  return lag;
+}
+
+void autosched::finishLag(Emission &emission, GenericOp op,
+                          MutableArrayRef<Value> sums, const Lag &lag) {
+  MatrixStep step(emission, op);
+  step.emitRound(lag, sums.take_back(step.rows * step.columns));
 }

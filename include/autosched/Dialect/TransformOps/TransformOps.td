@@ -430,6 +430,22 @@ def BindMatrixOp : Step<"bind_matrix", false, [{
                        Params:$waves, Literals:$static_waves);
 }
 
+def LagMatrixOp : Step<"lag_matrix", false, ""> {
+  let summary = "Keeps the matrix cores busy across the main loop's barrier";
+  let description = [{
+    The last instructions of each step wait, with their factors in registers,
+    until the next step has passed its barrier and started to read LDS. The
+    first step multiplies zeros in their place.
+
+    ```mlir
+    transform.autosched.lag_matrix %step : (!transform.any_op) -> ()
+    ```
+
+    Fails unless the op is bound to matrix instructions and has a reduction.
+  }];
+  let arguments = (ins Handle:$target);
+}
+
 def KeepResidentOp : Step<"keep_resident", false, [{
     `workgroups` custom<Tunable>($workgroups, $static_workgroups)
   }]> {
