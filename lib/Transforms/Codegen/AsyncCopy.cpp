@@ -57,6 +57,7 @@ private:
   CopyOp copy;
   CyclicAttr layout;
   RankedTensorType tile;
+  bool bypassesL1 = false;
   ElementReader reader;
   Mapping mapping;
 };
@@ -88,6 +89,14 @@ CopyEmitter::Transfers CopyEmitter::findScattered() {
       return std::nullopt;
     transfers.push_back({*from, to});
   }
+  // Rows that start within a sector load 1.4 times as fast through the L1.
+  constexpr int64_t kSectorBytes = 32;
+  Indices first = elements.front();
+  first[layout.getAlong()] = 0;
+  std::optional<Place> row = locateSource(first);
+  int64_t bytes = getElementBytes(tile);
+  bypassesL1 = layout.getVector() * bytes == 16 && row &&
+               row->offset.getDivisor() * bytes % kSectorBytes == 0;
   return transfers;
 }
 
@@ -160,7 +169,6 @@ void CopyEmitter::emitTransfer(const Transfer &transfer, const Index &margin) {
     present = arith::SelectOp::create(b, indices.emitGuard(needs), all,
                                       arith::ConstantIndexOp::create(b, 0));
   }
-  bool bypassesL1 = count * getElementBytes(tile) == 16 && !getenv("X_CA");
   nvgpu::DeviceAsyncCopyOp::create(
       b, lds, to, buffer, indices.emitOffset(offset, size, guard),
       b.getIndexAttr(count), present, bypassesL1 ? b.getUnitAttr() : nullptr);
@@ -219,7 +227,7 @@ void autosched::emitWait(Emission &emission, WaitOp wait) {
                                         nullptr, nullptr, nullptr, nullptr);
 }
 
-void autosched::spreadCopies(Block &block) {
+void autosched::delayCopies(Block &block) {
   SmallVector<Operation *> copies, reads;
   for (Operation &op : block) {
     if (isa<nvgpu::DeviceAsyncCopyOp, NVVM::CpAsyncCommitGroupOp>(op) &&
@@ -231,18 +239,8 @@ void autosched::spreadCopies(Block &block) {
              !isa<LLVM::CallIntrinsicOp>(op))
       break;
   }
-  // The first reads are urgent, and late copies have less time to arrive.
-  size_t first = reads.size() / 4, span = reads.size() / 2;
-  // Each batch costs the assembler a few instructions.
-  size_t batches = 2;
-  if (const char *x = getenv("X_BATCH"))
-    batches = atoi(x);
-  if (const char *x = getenv("X_FIRST"))
-    first = reads.size() * atoi(x) / 8;
-  if (!reads.empty() && batches)
-    for (size_t i = copies.size(); i-- > 0;)
-      copies[i]->moveAfter(
-          reads[std::min(first + i * batches / copies.size() * span / batches,
-                         reads.size()) -
-                (first > 0)]);
+  // They stay together, since the assembler pads each change from read to copy.
+  if (!reads.empty())
+    for (Operation *copy : llvm::reverse(copies))
+      copy->moveAfter(reads[(reads.size() - 1) / 4]);
 }

@@ -42,9 +42,9 @@ void emitPosition(Emission &emission);
 void emitCopy(Emission &emission, CopyOp copy);
 void emitWait(Emission &emission, WaitOp wait);
 
-/// Moves NVIDIA's copies in `block` down among the `ldmatrix` ops after them.
+/// Moves NVIDIA's copies in `block` behind the first `ldmatrix` ops after them.
 /// The assembler keeps those in order, and would run nothing beside the copies.
-void spreadCopies(mlir::Block &block);
+void delayCopies(mlir::Block &block);
 
 /// The factors of a wave's last instructions in a step, which have yet to run.
 using Lag = llvm::SmallVector<mlir::Value>;

@@ -322,7 +322,7 @@ void KernelEmitter::emit(scf::ForOp loop) {
       });
   unpackCarried(loop.getResults(), emitted.getResults());
   if (last) {
-    spreadCopies(*emitted.getBody());
+    delayCopies(*emitted.getBody());
     Value tile = loop.getResult(last->getUses().begin()->getOperandNumber());
     SmallVector<Value> sums = packTile(tile, getPackWidth(tile));
     finishLag(*this, last, sums,

@@ -83,7 +83,8 @@ def Autosched_CopyOp : Autosched_Op<"copy", [AttrSizedOperandSegments]> {
   let description = [{
     Like a read of `tile` in the lane `layout` and an `autosched.write`, but it
     bypasses the registers where the device can, and is complete only after an
-    `autosched.wait`. It copies nothing if `margin` is negative.
+    `autosched.wait`. If `margin` is negative it loads nothing, and may write
+    zeros.
 
     ```mlir
     autosched.copy %slab by #autosched.cyclic<along = 1, vector = 8, run = 4>

@@ -435,7 +435,8 @@ def LagMatrixOp : Step<"lag_matrix", false, ""> {
   let description = [{
     The last instructions of each step wait, with their factors in registers,
     until the next step has passed its barrier and started to read LDS. The
-    first step multiplies zeros in their place.
+    first step multiplies zeros in their place. On NVIDIA, the loop's
+    asynchronous copies start after those first reads.
 
     ```mlir
     transform.autosched.lag_matrix %step : (!transform.any_op) -> ()
