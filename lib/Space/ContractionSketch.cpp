@@ -8,6 +8,7 @@
 
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "autosched/Transforms/Product.h"
 
 #include <numeric>
 
@@ -227,15 +228,23 @@ void ContractionSketch::buildProduct(SequenceBuilder &steps, Value op,
 std::unique_ptr<Sketch>
 autosched::deriveContractionSketch(func::FuncOp task, const Device &device) {
   Contraction contraction;
-  std::optional<TaskView> view =
-      viewTask(task, [&](RewriterBase &rewriter, linalg::LinalgOp root) {
-        contraction = llvm::expectedToOptional(matchContraction(root))
-                          .value_or(Contraction());
-        return viewAsContraction(rewriter, root);
-      });
+  int64_t dotLength = 1;
+  std::optional<TaskView> view = viewTask(task, [&](RewriterBase &rewriter,
+                                                    linalg::LinalgOp root) {
+    contraction = llvm::expectedToOptional(matchContraction(root))
+                      .value_or(Contraction());
+    llvm::Expected<linalg::GenericOp> op = viewAsContraction(rewriter, root);
+    if (op)
+      if (auto product =
+              llvm::expectedToOptional(matchProduct(*op, getNumerics(task))))
+        dotLength = getDotLength(*product, device);
+    return op;
+  });
   if (!view || !view->isPure ||
       (contraction.m.empty() && contraction.n.empty()))
     return nullptr;
+  if (dotLength > 1)
+    view->arithmetic = 1 / double(dotLength);
   return std::make_unique<ContractionSketch>(std::move(*view), contraction.lhs,
                                              contraction.rhs, device);
 }

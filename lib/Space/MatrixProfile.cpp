@@ -94,7 +94,7 @@ void MatrixSketch::addCopy(const Copy &copy, const Point &point,
   }
 
   bool hasTail = view.reduction % (point.ways * step) != 0;
-  int64_t checks = alongK.checks + hasTail;
+  int64_t checks = alongK.checks + 2 * hasTail;
   int64_t masks = point.isAsync || point.bufferLoads
                       ? 1
                       : 1 + countRegisters(vector * bytes);
@@ -131,7 +131,10 @@ void MatrixSketch::addReads(const Copy &copy, const Point &point,
   auto bytes = double(lines * point.depth / lanes.factorGroups * elementBytes);
   work.ldsReads +=
       bytes / double(copy.liesAlongK || elementBytes == 2 ? 16 : elementBytes);
-  work.ldsReadBytes += bytes;
+  // Padding suits consecutive lanes, but AMD's LDS serves them in other groups.
+  double conflicts = device.isAmd() && copy.promotion.pad > 0 ? bytes / 4 : 0;
+  work.ldsReadBytes += bytes + conflicts;
+  work.ldsConflictBytes += conflicts;
   if (elementBytes != factorBytes ||
       point.instruction.input == MatrixType::TF32)
     work.arithmetic += bytes / double(elementBytes);
@@ -174,7 +177,7 @@ MatrixSketch::profile(ArrayRef<int64_t> decisions) const {
   step.matrixMultiplyAdds = owned * double(point.depth);
   step.arithmetic =
       double(point.rows * point.columns * point.depth / point.instruction.k);
-  step.addressing = double(point.buffers > 1 ? 12 : 4) / double(point.unroll);
+  step.addressing = 6 / double(point.unroll);
   // Squeezed code keeps fewer reads in flight.
   step.barriers = (point.buffers > 1 ? 1 : 2) + 0.1 * double(point.squeeze) -
                   0.5 * double(point.lags);
@@ -186,6 +189,9 @@ MatrixSketch::profile(ArrayRef<int64_t> decisions) const {
     if (kernel.prefetches)
       addCopy(copy, point, once);
   }
+  // Each address moves on to the next buffer, unless that is a constant.
+  if (point.buffers > point.unroll)
+    step.addressing += (step.ldsReads + step.ldsWrites) / 2;
   int64_t resident = getOccupancy(device, kernel.footprint).workgroupsPerUnit;
   step.globalBytes *=
       1 + 0.25 * getMissRate(point, std::max<int64_t>(resident, 1));

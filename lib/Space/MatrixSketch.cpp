@@ -210,8 +210,7 @@ bool MatrixSketch::allows(ArrayRef<int64_t> prefix) const {
     if (point.isAsync)
       return canCopyAsync(point);
     // The next slab waits in registers.
-    return (device.isAmd() || view.reduction % 16 != 0 ||
-            !canCopyAsync(point)) &&
+    return (device.isAmd() || !canCopyAsync(point)) &&
            (tileM + tileN) * point.getStep() * factorBytes <=
                256 * getThreads(point);
   case Buffers: {
@@ -278,6 +277,10 @@ MatrixSketch::Copy MatrixSketch::getCopy(const Point &point,
   if (liesAlongK && !loadsAlongK) {
     auto share = int64_t(llvm::bit_floor<uint64_t>(
         std::max<int64_t>(size * point.getStep() / getThreads(point), 1)));
+    // Lanes that write at the same time must take a chunk each from `radix`
+    // rows.
+    promotion.vector =
+        std::gcd(promotion.vector, std::max<int64_t>(size / radix, 1));
     copy.blockRows = std::gcd(
         point.getStep(), std::clamp(share / promotion.vector,
                                     std::max<int64_t>(widest / 2, 1), widest));

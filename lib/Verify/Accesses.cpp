@@ -6,6 +6,7 @@
 
 #include "Checks.h"
 #include "Ranges.h"
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -37,6 +38,10 @@ static std::optional<Access> getAccess(Operation *op) {
             vector::MaskedStoreOp>([](auto op) {
         return Access{op, op.getMemRefType(), op.getIndices(),
                       op.getVectorType()};
+      })
+      .Case([](amdgpu::RawBufferLoadOp op) {
+        return Access{op, op.getMemref().getType(), op.getIndices(),
+                      op.getType()};
       })
       .Case([](VectorTransferOpInterface op) -> std::optional<Access> {
         if (auto buffer = dyn_cast<MemRefType>(op.getShapedType()))

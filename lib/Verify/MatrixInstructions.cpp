@@ -5,7 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Checks.h"
+#include "autosched/Device/Matrix.h"
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -13,28 +15,22 @@
 using namespace mlir;
 using namespace autosched;
 
-static std::optional<MatrixType> getMatrixType(Value operand) {
-  using enum MatrixType;
-  return llvm::TypeSwitch<Type, std::optional<MatrixType>>(
-             getElementTypeOrSelf(operand))
-      .Case([](Float64Type) { return F64; })
-      .Case([](Float32Type) { return F32; })
-      .Case([](Float16Type) { return F16; })
-      .Case([](BFloat16Type) { return BF16; })
-      .Case<Float8E4M3FNUZType, Float8E5M2FNUZType>([](Type) { return F8FNUZ; })
-      // The instructions that take f6 and f4 are those for f8.
-      .Case([](FloatType) { return F8; })
-      .Case([](IntegerType type) {
-        return type.getWidth() == 4 ? I4 : type.getWidth() == 8 ? I8 : I32;
-      })
-      .Default(std::nullopt);
+static std::optional<MatrixType> getOperandType(Value operand) {
+  // The instructions that take f6 and f4 are those for f8.
+  Type type = getElementTypeOrSelf(operand);
+  if (isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 8)
+    return MatrixType::F8;
+  return getMatrixType(
+      type.isInteger()
+          ? IntegerType::get(type.getContext(), type.getIntOrFloatBitWidth())
+          : type);
 }
 
 static bool hasInstruction(const Device &device, std::array<int64_t, 3> shape,
                            Value input, Value accumulator,
                            bool isTf32 = false) {
-  std::optional<MatrixType> inputType = getMatrixType(input),
-                            accumulatorType = getMatrixType(accumulator);
+  std::optional<MatrixType> inputType = getOperandType(input),
+                            accumulatorType = getOperandType(accumulator);
   return inputType && accumulatorType &&
          llvm::is_contained(
              device.matrixInstructions,
@@ -68,6 +64,12 @@ static bool isSupported(Operation *op, const Device &device) {
                               op.getTf32Enabled().value_or(false));
       })
       .Case([&](gpu::SubgroupMmaComputeOp) { return !device.isAmd(); })
+      .Case([&](LLVM::CallIntrinsicOp op) {
+        StringRef name = op.getIntrin();
+        if (name.contains(".mfma") || name.contains("amdgcn.wmma"))
+          return name.contains(".mfma") ? hasMfma : hasWmma;
+        return !device.isAmd() || !name.starts_with("llvm.nvvm.mma");
+      })
       .Default([&](Operation *op) {
         StringRef name = op->getName().getStringRef();
         if (name.starts_with("rocdl.mfma") || name.starts_with("rocdl.smfmac"))

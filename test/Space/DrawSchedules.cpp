@@ -22,22 +22,51 @@
 using namespace mlir;
 using namespace autosched;
 
-static std::optional<Decisions> draw(const Sketch &sketch, const Device &device,
-                                     std::mt19937_64 &random) {
+static bool fits(const Sketch &sketch, ArrayRef<int64_t> point,
+                 const Device &device) {
+  auto kernels = sketch.profile(point);
+  return !findViolation(kernels, device) &&
+         llvm::all_of(kernels, [&](const KernelProfile &kernel) {
+           return kernel.footprint.registers <=
+                  device.getRegisterCap(kernel.footprint.threads);
+         });
+}
+
+static std::optional<Decisions>
+drawPoint(const Sketch &sketch, const Device &device, std::mt19937_64 &random) {
   std::vector<Decisions> points;
   sketch.enumerate(
       [&](ArrayRef<int64_t> point) { points.emplace_back(point); });
   for (size_t left = points.size(); left > 0; --left) {
     std::swap(points[random() % left], points[left - 1]);
-    auto kernels = sketch.profile(points[left - 1]);
-    if (!findViolation(kernels, device) &&
-        llvm::all_of(kernels, [&](const KernelProfile &kernel) {
-          return kernel.footprint.registers <=
-                 device.getRegisterCap(kernel.footprint.threads);
-        }))
+    if (fits(sketch, points[left - 1], device))
       return points[left - 1];
   }
   return std::nullopt;
+}
+
+/// Draws the knobs one by one, so that a value which few points have is as
+/// likely as any other.
+static std::optional<Decisions>
+drawKnobs(const Sketch &sketch, const Device &device, std::mt19937_64 &random) {
+  std::vector<Decisions> points;
+  sketch.enumerate([&](ArrayRef<int64_t> point) {
+    if (fits(sketch, point, device))
+      points.emplace_back(point);
+  });
+  if (points.empty())
+    return std::nullopt;
+  auto knobs = llvm::to_vector(llvm::seq(sketch.getKnobs().size()));
+  llvm::shuffle(knobs.begin(), knobs.end(), random);
+  for (size_t knob : knobs) {
+    llvm::SmallSetVector<int64_t, 8> values;
+    for (const Decisions &point : points)
+      values.insert(point[knob]);
+    int64_t value = values[random() % values.size()];
+    llvm::erase_if(
+        points, [&](const Decisions &point) { return point[knob] != value; });
+  }
+  return points.front();
 }
 
 /// Prints what the cost model expects of a kernel, summed over its waves.
@@ -73,7 +102,9 @@ static void addSchedule(func::FuncOp task, const Device &device,
   if (found != sketches.end())
     std::swap(sketches.front(), *found);
   for (const std::unique_ptr<Sketch> &sketch : sketches) {
-    std::optional<Decisions> decisions = draw(*sketch, device, random);
+    std::optional<Decisions> decisions =
+        (sketch->getName() == preferred ? drawKnobs
+                                        : drawPoint)(*sketch, device, random);
     if (!decisions)
       continue;
     OpBuilder builder(task);

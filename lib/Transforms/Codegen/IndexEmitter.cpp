@@ -230,7 +230,7 @@ Value IndexEmitter::emitOffsetInParts(const Index &offset, int64_t size) {
   Index steps = getUniformSteps(offset);
   std::array<Index, 3> parts = {offset.withoutConstant() - steps, steps,
                                 offset.constant};
-  if ( llvm::any_of(parts, [&](const Index &part) {
+  if (steps == 0 || llvm::any_of(parts, [&](const Index &part) {
         return algebra.getRange(part).low < 0;
       }))
     return emitOffset(offset, size);

@@ -154,9 +154,9 @@ def multiply_add(narrow, wide):
     ]
 
 
-def contraction(f):
+def contraction(f, lines=SIZES, lengths=LONG_SIZES):
     pick = f.random.choice
-    sizes = {"m": pick(SIZES), "n": pick(SIZES), "k": pick(LONG_SIZES)}
+    sizes = {"m": pick(lines), "n": pick(lines), "k": pick(lengths)}
     groups = ["mk", "kn", "mn"]
     # A batch, and second loops for the rows and the reduction.
     for loop, members in (("b", (0, 1, 2)), ("p", (0, 2)), ("l", (0, 1))):
@@ -193,12 +193,12 @@ def quantized_product(f):
     return [f.maybe_add_epilogue(*f.generic(list(sizes), inputs, [output], body))]
 
 
-def convolution(f):
+def convolution(f, channels=(1, 3, 4, 8, 13, 16, 32)):
     pick = f.random.choice
     is_plain = f.random.random() < 0.5
     sizes = {loop: pick([1, 2, 3, 5, 7, 8, 11]) for loop in "hw"}
     sizes |= {loop: 3 if is_plain else pick([1, 2, 3, 5]) for loop in "rs"}
-    sizes |= {loop: pick([1, 3, 4, 8, 13, 16, 32]) for loop in "cf"}
+    sizes |= {loop: pick(channels) for loop in "cf"}
     sizes["n"] = pick([1, 1, 2, 3])
     narrow, wide = f.product_types[0] if is_plain else pick(f.product_types)
     image = {"n": "n", "c": "c"}
