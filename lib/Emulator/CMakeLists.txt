@@ -34,6 +34,7 @@ add_library(AutoschedEmulatorCore OBJECT
   Monitor/LdsChecker.cpp
   Monitor/Monitor.cpp
   Monitor/Traffic.cpp
+  Monitor/UnwrittenChecker.cpp
   Monitor/WaitChecker.cpp)
 target_include_directories(AutoschedEmulatorCore PUBLIC .)
 target_link_libraries(AutoschedEmulatorCore PUBLIC AutoschedLLVM Threads::Threads)

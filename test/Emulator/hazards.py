@@ -6,7 +6,7 @@
 """Each planted hazard is found and located, and its mended twin passes."""
 
 import sys
-from ctypes import c_size_t, c_void_p
+from ctypes import c_int, c_size_t, c_void_p
 
 import numpy as np
 from hip import INPUTS, Device, Target, report
@@ -55,16 +55,40 @@ device.launch(module, "copy", [1], [128], [written, copy])
 device.library.autoschedEmulatorMarkUnwritten(c_void_p(copy.value + 8), c_size_t(4))
 report(device.launch, module, "copy", [1], [128], [written, copy])
 
-# An aligned load may have been widened from three words, but not from two.
-device.run(module, "copy_quad", [1], [1], out, out[:3])
+# A load may be widened over unwritten words, as long as nothing depends on them.
+one = device.allocate(16)
+device.hipMemset(one, 0, c_size_t(4))
+# CHECK-NEXT: '{{global|flat}}_store{{.*}} depends on what '{{global|flat}}_load_{{dwordx4|b128}} {{.*}} offset 12 of an allocation of 16 bytes, which nothing has written
+# CHECK-NEXT: '{{global|flat}}_store{{.*}} depends on what
+# CHECK-NEXT: '{{global|flat}}_store{{.*}} depends on what
+# CHECK-NEXT: 'v_cmp{{.*}} depends on what
+# CHECK-NEXT: '{{global|flat}}_store{{.*}} depends on what 's_load_{{dwordx4|b128}}
+for (
+    name
+) in "store_last add_last bound_by_last branch_on_last store_last_scalar".split():
+    device.launch(module, name, [1], [1], [written, one, c_int(0)])
+    report(device.launch, module, name, [1], [1], [written, one, c_int(1)])
+# CHECK-NEXT: lane 0 reads global address {{.*}} offset 0 of an allocation of 16 bytes, which nothing
+report(
+    device.launch,
+    module,
+    "store_last",
+    [1],
+    [1],
+    [written, device.allocate(16), c_int(0)],
+)
+
+# Less than half of an aligned load may lie beyond its allocation, if unused.
+device.run(module, "store_last", [1], [1], out, out[:3], 0)
+# CHECK-NEXT: depends on what {{.*}} offset 12 of an allocation of 12 bytes
+report(device.run, module, "store_last", [1], [1], out, out[:3], 1)
 # CHECK-NEXT: 700 {{.*}} reads 16 bytes {{.*}} of an allocation of 8 bytes
-report(device.run, module, "copy_quad", [1], [1], out, out[:2])
-three = device.allocate(16)
-device.hipMemset(three, 0, c_size_t(12))
-device.launch(module, "copy_quad", [1], [1], [written, three])
+report(device.run, module, "store_last", [1], [1], out, out[:2], 0)
 # At a multiple of 8, it may have been widened from 10 bytes.
 ten = device.upload(np.zeros(18, np.int8))
-device.launch(module, "copy_quad", [1], [1], [written, c_void_p(ten.value + 8)])
+device.launch(
+    module, "store_last", [1], [1], [written, c_void_p(ten.value + 8), c_int(0)]
+)
 
 # GFX11-NEXT: 'v_wmma{{.*}} on gfx1100, lane 16 must repeat lane 0's part of A
 if chip == "gfx1100":

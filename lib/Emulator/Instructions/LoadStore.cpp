@@ -357,7 +357,7 @@ static Action decodeScalarLoad(Decoder &decoder, unsigned bytes,
           allocation ? "but needs a multiple of " + std::to_string(alignment)
                      : wave.memory->describe(address)));
     if (wave.monitor)
-      wave.monitor->observeScalarLoad(wave, *allocation, address, alignment);
+      wave.monitor->observeScalarLoad(wave, *allocation, address, bytes);
     U32 &first = wave.s[result.index];
     std::memcpy(&first, allocation->at(address), bytes);
     first = isSigned ? extractBits<I32>(first, 0, 8 * bytes)

@@ -18,6 +18,7 @@ Monitor::Monitor(const RunOptions &options, const Family &family,
   if (options.checksHazards) {
     lds.emplace(ldsBytes);
     waits.resize(waves.size());
+    unwritten.resize(waves.size());
   }
   if (options.countsEvents)
     traffic.emplace(family, counters);
@@ -27,6 +28,8 @@ void Monitor::startWorkgroup() {
   if (lds)
     lds->startWorkgroup();
   for (WaitChecker &checker : waits)
+    checker.reset();
+  for (UnwrittenChecker &checker : unwritten)
     checker.reset();
 }
 
@@ -46,7 +49,11 @@ void Monitor::run(const Action &action, Wave &wave) {
       return;
   }
   reachedLds = false;
-  action.run(action.closure, wave);
+  running = &action;
+  if (lds && !unwritten[getIndex(wave)].isIdle())
+    unwritten[getIndex(wave)].run(action, footprint, wave);
+  else
+    action.run(action.closure, wave);
   if (lds && footprint.queue != Queue::None) {
     lds->finishInstruction(wave);
     issue(wave, action, footprint);
@@ -95,19 +102,31 @@ void Monitor::observe(Wave &wave, const Access &access) {
   observeGlobal(wave, access.restrictTo(~inLds));
 }
 
-static void checkWritten(Wave &wave, unsigned lane, AccessKind kind,
-                         const Allocation &allocation, uint64_t offset,
-                         unsigned bytes) {
-  std::optional<unsigned> first =
-      findUnwritten(&allocation.written[offset], bytes);
-  if (!first)
+void Monitor::checkWritten(Wave &wave, unsigned lane, AccessKind kind,
+                           const Allocation &allocation, uint64_t offset,
+                           unsigned bytes) {
+  unsigned inside = std::min<uint64_t>(bytes, allocation.size - offset);
+  if (inside == bytes && !findUnwritten(&allocation.written[offset], bytes))
     return;
-  uint64_t address = allocation.address + offset + *first;
-  wave.stop(fail(Code::LaunchFailure,
+  RegisterSpan loaded = wave.program->getFootprint(running).loaded;
+  for (unsigned first = 0; first < bytes; first += 4) {
+    if (first < inside && !findUnwritten(&allocation.written[offset + first],
+                                         std::min(inside - first, 4u)))
+      continue;
+    uint64_t address = allocation.address + offset + first;
+    // LLVM may have widened a load, but never at its start.
+    if (first > 0 && kind == AccessKind::Read && 2 * loaded.count == bytes) {
+      bool isScalar = loaded.first < RegisterSpan::firstVector;
+      unwritten[getIndex(wave)].add(loaded.first + first / 2,
+                                    uint64_t(1) << (isScalar ? 0 : lane), *running, address);
+      continue;
+    }
+    return wave.stop(fail(Code::LaunchFailure,
                  "unwritten memory: lane {0} {1} global address {2:x}, {3}, "
                  "which nothing has written",
                  lane, getVerb(kind), address, wave.memory->describe(address)),
             lane);
+  }
 }
 
 void Monitor::observeGlobal(Wave &wave, const Access &access) {
@@ -128,17 +147,16 @@ void Monitor::observeGlobal(Wave &wave, const Access &access) {
     if (access.kind == AccessKind::Write)
       std::memset(&allocation->written[offset], 1, access.bytes);
     else
-      checkWritten(wave, lane, access.kind, *allocation, offset,
-                   getNeededBytes(access.kind, offset, access.bytes));
+      checkWritten(wave, lane, access.kind, *allocation, offset, access.bytes);
   });
 }
 
 void Monitor::observeScalarLoad(Wave &wave, const Allocation &allocation,
-                                uint64_t address, unsigned bytes) const {
+                                uint64_t address, unsigned bytes) {
   uint64_t offset = address - allocation.address;
   if (lds && allocation.written)
     checkWritten(wave, wave.getFirstLane(), AccessKind::Read, allocation,
-                 offset, std::min<uint64_t>(bytes, allocation.size - offset));
+                 offset, bytes);
 }
 
 } // namespace autosched::emulator

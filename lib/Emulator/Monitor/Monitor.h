@@ -10,6 +10,7 @@
 #include "Launch.h"
 #include "LdsChecker.h"
 #include "Traffic.h"
+#include "UnwrittenChecker.h"
 #include "WaitChecker.h"
 
 namespace autosched::emulator {
@@ -28,12 +29,14 @@ public:
   // Instructions call these while they run.
   void observe(Wave &wave, const Access &access);
   void observeScalarLoad(Wave &wave, const Allocation &allocation,
-                         uint64_t address, unsigned bytes) const;
+                         uint64_t address, unsigned bytes);
   void observeWait(const Wave &wave, Queue queue, unsigned count);
 
 private:
   unsigned getIndex(const Wave &wave) const { return &wave - waves.data(); }
   void observeGlobal(Wave &wave, const Access &access);
+  void checkWritten(Wave &wave, unsigned lane, AccessKind kind,
+ const Allocation &allocation, uint64_t offset, unsigned bytes);
   void issue(Wave &wave, const Action &action, const Footprint &footprint);
 
   llvm::ArrayRef<Wave> waves;
@@ -41,8 +44,10 @@ private:
   /// Set if hazards are checked.
   std::optional<LdsChecker> lds;
   std::vector<WaitChecker> waits;
+  std::vector<UnwrittenChecker> unwritten;
   /// Set if events are counted.
   std::optional<TrafficCounter> traffic;
+  const Action *running = nullptr;
   /// Whether the running instruction has reached LDS.
   bool reachedLds = false;
 };

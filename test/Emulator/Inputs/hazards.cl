@@ -60,9 +60,22 @@ KERNEL(128, 1) spread(global int *restrict out, global const int *restrict in) {
   out[THREAD_X] = in[127];
 }
 
-KERNEL(1, 1) copy_quad(global int4 *out, volatile global const int4 *in) {
-  out[THREAD_X] = in[THREAD_X];
-}
+// Each loads four words, of which the last matters only if `wrong`.
+#define WIDENED(name, qualifier, index, result)                                \
+  KERNEL(1, 1) name(global float *restrict out,                                \
+                    qualifier float4 *restrict in, int wrong) {                \
+    float4 quad = in[index];                                                   \
+    __asm__ volatile("" : "+v"(quad));                                         \
+    result;                                                                    \
+  }
+#define LAST (wrong ? quad.w : quad.x)
+
+WIDENED(store_last, volatile global, THREAD_X, *out = LAST)
+WIDENED(add_last, volatile global, THREAD_X, *out = quad.x * 3 + LAST)
+WIDENED(bound_by_last, volatile global, THREAD_X,
+        *out = __builtin_fminf(quad.x, LAST))
+WIDENED(branch_on_last, volatile global, THREAD_X, if (LAST > 5) *out = 1)
+WIDENED(store_last_scalar, constant, 0, *out = LAST)
 
 #ifdef __GFX12__
 #define WAIT_GLOBAL(count) "s_wait_loadcnt " #count "\n"
