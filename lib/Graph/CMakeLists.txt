@@ -18,6 +18,7 @@ autosched_library(AutoschedGraph
   Invariance.cpp
   InvariantWork.cpp
   Layout.cpp
+  Limits.cpp
   MapBuilder.cpp
   MaterializeViews.cpp
   MemRefSignature.cpp

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Limits.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -100,6 +101,8 @@ static LogicalResult checkOp(Operation *op, ModuleOp module) {
 }
 
 LogicalResult autosched::checkSupported(ModuleOp module) {
+  if (failed(checkLimits(module)))
+    return failure();
   bool supported = true;
   for (Operation &top : module.getOps()) {
     if (top.hasAttr(kTaskAttrName))
