@@ -62,15 +62,42 @@ static std::optional<Device> borrowFamilyRow(StringRef name) {
   return device;
 }
 
-std::optional<Device> autosched::lookupDevice(StringRef name) {
+/// Finds the product in a name as a driver gives it, such as "AMD Instinct
+/// MI300X" or "NVIDIA H100 PCIe": the longest run of its words that is one.
+static const Device *findInMarketingName(StringRef name) {
+  if (!name.starts_with_insensitive("AMD ") &&
+      !name.starts_with_insensitive("NVIDIA ") &&
+      !name.starts_with_insensitive("Radeon "))
+    return nullptr;
+  constexpr size_t kMaxWords = 3;
+  SmallVector<StringRef> words;
+  llvm::SplitString(name, words, " -/");
+  for (size_t count = kMaxWords; count > 0; --count)
+    for (size_t first = 0; first + count <= words.size(); ++first)
+      if (const Device *row =
+              findRow(llvm::join(ArrayRef(words).slice(first, count), "")))
+        return row;
+  return nullptr;
+}
+
+/// Drops what `rocminfo` prints around a chip.
+static StringRef stripTarget(StringRef name) {
   name = name.split(':').first.trim();
+  name.consume_front_insensitive("amdgcn-amd-amdhsa--");
+  return name;
+}
+
+std::optional<Device> autosched::lookupDevice(StringRef name) {
+  name = stripTarget(name);
   if (const Device *row = findRow(name))
+    return *row;
+  if (const Device *row = findInMarketingName(name))
     return *row;
   return borrowFamilyRow(name);
 }
 
 static void reportUnknownDevice(StringRef name, Location loc) {
-  std::string folded = foldName(name);
+  std::string folded = foldName(stripTarget(name));
   StringRef closest;
   unsigned leastDistance = 3;
   for (const Device &row : getDeviceTable()) {
