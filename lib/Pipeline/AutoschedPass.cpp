@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Graph/Passes.h"
+#include "Selection.h"
 #include "autosched/Pipeline/Passes.h"
 #include "autosched/Pipeline/Stages.h"
 #include "autosched/Search/Options.h"
@@ -39,6 +40,7 @@ struct AutoschedPass : autosched::impl::AutoschedPassBase<AutoschedPass> {
 
   void getDependentDialects(DialectRegistry &registry) const override {
     buildStages(createSearchPass()).getDependentDialects(registry);
+    Selection::getDependentDialects(registry);
   }
 
   void runOnOperation() override {
@@ -47,8 +49,11 @@ struct AutoschedPass : autosched::impl::AutoschedPassBase<AutoschedPass> {
     if (!search)
       return signalPassFailure();
     OpPassManager stages = buildStages(std::move(search));
-    if (failed(runPipeline(stages, getOperation())))
-      signalPassFailure();
+    Selection selection;
+    if (failed(selection.setAside(getOperation(), entry)) ||
+        failed(runPipeline(stages, getOperation())))
+      return signalPassFailure();
+    selection.restore(getOperation());
   }
 };
 } // namespace

@@ -2,6 +2,7 @@ autosched_library(AutoschedPipeline
   AutoschedPass.cpp
   DumpKernels.cpp
   Registration.cpp
+  Selection.cpp
   Stages.cpp
 
   MLIR

@@ -130,6 +130,12 @@ LogicalResult autosched::bufferizeHostCode(ModuleOp module) {
     for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
       if (function.isPublic() && isa<TensorType>(type))
         function.setArgAttr(index, writable, BoolAttr::get(context, false));
+      // Upstream assumes that a declaration writes, and cannot copy a tensor
+      // with no rank, so one could not be printed and then used.
+      else if (function.isExternal() && isa<UnrankedTensorType>(type))
+        function.setArgAttr(
+            index, bufferization::BufferizationDialect::kBufferAccessAttrName,
+            StringAttr::get(context, "read"));
   }
 
   PassManager passes(context);
