@@ -1,5 +1,6 @@
 add_subdirectory(Runtime)
 add_subdirectory(Emulator)
+add_subdirectory(Input)
 add_subdirectory(Dialect)
 add_subdirectory(Device)
 add_subdirectory(Graph)

@@ -82,9 +82,10 @@ Status replaceFile(const std::string &path,
   bool isReplaced =
       (fs::is_regular_file(old) || old.type() == fs::file_type::not_found) &&
       !path.starts_with("/dev/std") && !path.starts_with("/dev/fd/");
-  int error = isReplaced
-                  ? replaceRegularFile(path, old, pieces)
-                  : writeAndClose(std::fopen(path.c_str(), "wbe"), pieces);
+  int error = isReplaced ? replaceRegularFile(path, old, pieces) : 0;
+  // A file in a read-only folder, or one that is mounted, cannot be renamed to.
+  if (!isReplaced || error == EACCES || error == EBUSY)
+    error = writeAndClose(std::fopen(path.c_str(), "wbe"), pieces);
   if (error)
     return fail("cannot write '", path, "': ", std::strerror(error));
   return {};

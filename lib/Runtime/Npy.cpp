@@ -17,6 +17,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <filesystem>
 #include <memory>
 
 namespace autosched::runtime {
@@ -136,14 +137,19 @@ static bool canHold(std::string_view descr, const ElementInfo &info) {
          (descr == "f1" && info.name == "f8E5M2");
 }
 
+static Failure failAsTruncated(std::string_view what, uint64_t found,
+                               uint64_t size) {
+  return fail("the file is truncated: its ", what, " has ", found, " of ", size,
+              " bytes");
+}
+
 static Status readExactly(std::FILE *file, void *data, size_t size,
                           std::string_view what) {
   size_t found = size ? std::fread(data, 1, size, file) : 0;
   if (std::ferror(file))
     return fail(std::strerror(errno));
   if (found != size)
-    return fail("the file is truncated: its ", what, " has ", found, " of ",
-                size, " bytes");
+    return failAsTruncated(what, found, size);
   return {};
 }
 
@@ -199,6 +205,12 @@ static Result<HostTensor> readTensor(const std::string &path,
                 formatShape(header->shape), ", but ", spec.str(), " needs '",
                 getDescr(info), "' in the shape ", formatShape(spec.shape));
 
+  // A header that lies must not get its memory.
+  std::error_code isNoFile;
+  uint64_t left =
+      std::filesystem::file_size(path, isNoFile) - std::ftell(file.get());
+  if (!isNoFile && left < spec.getSizeBytes())
+    return failAsTruncated("data", left, spec.getSizeBytes());
   HostTensor tensor(spec);
   std::vector<std::byte> &bytes = tensor.bytes;
   AUTOSCHED_TRY(readExactly(file.get(), bytes.data(), bytes.size(), "data"));

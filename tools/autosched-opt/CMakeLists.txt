@@ -1,1 +1,2 @@
-autosched_tool(autosched-opt autosched-opt.cpp MLIR LINK AutoschedPipeline)
+autosched_tool(autosched-opt autosched-opt.cpp
+               MLIR LINK AutoschedInput AutoschedPipeline)

@@ -7,6 +7,7 @@ autosched_tool(autosched-run
 
   MLIR
   LINK
+  AutoschedInput
   AutoschedPlan
   AutoschedReference
   AutoschedRuntime

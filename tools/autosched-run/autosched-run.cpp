@@ -8,11 +8,12 @@
 #include "Runner.h"
 #include "Save.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Input/Source.h"
 #include "autosched/Plan/Convention.h"
+#include "autosched/Runtime/Files.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/Parser/Parser.h"
-#include "mlir/Support/FileUtilities.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Error.h"
@@ -151,15 +152,18 @@ static int fail(const Twine &message) {
 }
 
 static OwningOpRef<ModuleOp> readModule(StringRef path, MLIRContext &context) {
-  std::string error;
-  std::unique_ptr<llvm::MemoryBuffer> file = openInputFile(path, &error);
+  auto file = readSource(path);
   if (!file) {
-    fail(error);
+    fail(llvm::toString(file.takeError()));
     return nullptr;
   }
+  llvm::MemoryBufferRef text = **file;
   llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(std::move(file), llvm::SMLoc());
-  return parseSourceFile<ModuleOp>(sources, &context);
+  sources.AddNewSourceBuffer(std::move(*file), llvm::SMLoc());
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module)
+    explainOldSpellings(text, llvm::errs());
+  return module;
 }
 
 /// Prints no source line, which here may hold megabytes of a code object.
@@ -274,12 +278,15 @@ int main(int argc, char **argv) {
     printReport(reports.back(), llvm::outs());
     llvm::outs().flush();
   }
-  if (flags.json.getNumOccurrences() != 0)
-    if (llvm::Error error =
-            llvm::writeToOutput(flags.json, [&](raw_ostream &os) {
-              writeJson(reports, runner.getDevice(), os);
-              return llvm::Error::success();
-            }))
-      return fail(llvm::toString(std::move(error)));
+  if (flags.json == "-") {
+    writeJson(reports, runner.getDevice(), llvm::outs());
+  } else if (flags.json.getNumOccurrences() != 0) {
+    std::string text;
+    llvm::raw_string_ostream os(text);
+    writeJson(reports, runner.getDevice(), os);
+    if (runtime::Status written = runtime::replaceFile(flags.json, {text});
+        !written)
+      return fail(written.message());
+  }
   return getExitCode(reports, isChecked);
 }

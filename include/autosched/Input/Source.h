@@ -1,0 +1,22 @@
+//! Reads MLIR files as people bring them
+#include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace autosched {
+
+inline constexpr uint64_t kMaxSourceBytes = uint64_t(64) << 30;
+
+/// Reads text or bytecode from a file, or for `-` from standard input, and
+/// passes it through `decodeSource`.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readSource(llvm::StringRef path);
+
+/// Returns text that starts with a byte order mark as plain UTF-8, and anything
+/// else as it is.
+std::unique_ptr<llvm::MemoryBuffer>
+decodeSource(std::unique_ptr<llvm::MemoryBuffer> source);
+
+/// For text that did not parse: prints a located note on what to write for each
+/// kind of older spelling in it.
+void explainOldSpellings(llvm::MemoryBufferRef source, llvm::raw_ostream &os);
+
+} // namespace autosched

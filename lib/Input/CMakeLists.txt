@@ -1,0 +1,1 @@
+autosched_library(AutoschedInput OldSpellings.cpp Source.cpp LINK AutoschedLLVM)
