@@ -20,7 +20,7 @@ endif()
 
 add_library(AutoschedMLIR INTERFACE)
 target_include_directories(AutoschedMLIR SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS}
-                           ${PROJECT_BINARY_DIR}/include)
+                           $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 # With assertions on, MLIR's headers call functions that such a build alone has.
 if(NOT LLVM_ENABLE_ASSERTIONS)
   target_compile_definitions(AutoschedMLIR INTERFACE NDEBUG)

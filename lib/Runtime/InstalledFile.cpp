@@ -10,6 +10,10 @@
 #include <filesystem>
 #include <link.h>
 
+/// `find_package(Autosched)` defines this in another project's program, which
+/// need not lie in our installation.
+extern "C" [[gnu::weak]] const char autoschedInstallRoot[];
+
 namespace autosched::runtime {
 
 namespace fs = std::filesystem;
@@ -31,9 +35,14 @@ static fs::path findInstallRoot() {
 Result<std::string> findInstalledFile(std::string_view relativePath) {
   static const fs::path root = findInstallRoot();
   fs::path path = root / relativePath;
-  if (std::error_code ignored; root.empty() || !fs::exists(path, ignored))
-    return fail("cannot find '", path.string(), "'");
-  return path.string();
+  std::error_code ignored;
+  if (!root.empty() && fs::exists(path, ignored))
+    return path.string();
+  if (autoschedInstallRoot)
+    if (fs::path other = fs::path(autoschedInstallRoot) / relativePath;
+        fs::exists(other, ignored))
+      return other.string();
+  return fail("cannot find '", path.string(), "'");
 }
 
 } // namespace autosched::runtime

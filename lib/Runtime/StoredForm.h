@@ -13,7 +13,7 @@
 #define AUTOSCHED_LIB_RUNTIME_STOREDFORM_H
 
 #include "Archive.h"
-#include "autosched/Runtime/LaunchPlan.h"
+#include "autosched/Runtime/SavedModel.h"
 
 namespace autosched::runtime {
 
@@ -40,6 +40,8 @@ struct StoredForm {
 
 inline constexpr StoredForm planForm = {"ASCHPLAN", "launch plan",
                                         launchPlanVersion};
+inline constexpr StoredForm modelForm = {"ASCHMODL", "saved model",
+                                         savedModelVersion};
 
 } // namespace autosched::runtime
 

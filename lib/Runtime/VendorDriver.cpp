@@ -52,7 +52,7 @@ Result<int> VendorDriver::chooseDevice(const DriverOptions &options) {
     Status status = queryDevice(ordinal);
     if (status && (options.chip.empty() || properties.canRun(options.chip))) {
       AUTOSCHED_TRY(locateDevice(ordinal, *count));
-      return chosenOrdinal = ordinal;
+      return ordinal;
     }
     others.push_back(status ? properties.chip : status.message());
   }

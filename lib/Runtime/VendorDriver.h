@@ -64,7 +64,6 @@ using GraphTemplate = struct OpaqueGraphTemplate *;
 class VendorDriver : public Driver {
 public:
   const DeviceProperties &getProperties() const final { return properties; }
-  int getOrdinal() const final { return chosenOrdinal; }
 
   Result<DevicePointer> allocate(uint64_t sizeBytes) final;
   void release(DevicePointer pointer) final;
@@ -131,7 +130,6 @@ protected:
 
   static constexpr int outOfMemoryError = 2;
   DeviceProperties properties;
-  int chosenOrdinal = 0;
 
   Entry<int *> deviceGetCount;
   Entry<int *, int, int> deviceGetAttribute;

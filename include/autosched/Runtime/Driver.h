@@ -104,8 +104,6 @@ public:
   /// to.
   virtual std::optional<intptr_t> getThreadBinding() { return std::nullopt; }
   virtual void restoreThreadBinding(intptr_t) {}
-  /// The GPU's number among the visible ones.
-  virtual int getOrdinal() const { return 0; }
 
   virtual Result<DevicePointer> allocate(uint64_t sizeBytes) = 0;
   virtual void release(DevicePointer pointer) = 0;

@@ -289,7 +289,7 @@ AutoschedStatus autoschedModelGetDevice(AutoschedModel *model,
     Result<std::shared_ptr<Driver>> driver = model->getDriver();
     AUTOSCHED_TRY(driver);
     const DeviceProperties &device = (*driver)->getProperties();
-    *info = {AutoschedDriver(device.driver), (*driver)->getOrdinal(),
+    *info = {AutoschedDriver(device.driver), device.ordinals.front(),
              device.name.c_str(), device.chip.c_str(),
              device.runtimeVersion.c_str()};
     return {};

@@ -14,9 +14,6 @@
 
 namespace autosched::runtime {
 
-static constexpr StoredForm modelForm = {"ASCHMODL", "saved model",
-                                         savedModelVersion};
-
 template <>
 constexpr auto members<SavedParameter> =
     std::tuple(&SavedParameter::spec, &SavedParameter::bytes);

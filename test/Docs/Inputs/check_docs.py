@@ -1,4 +1,4 @@
-"""Checks Markdown pages: `check_docs.py links|commands ROOT ...`."""
+"""Checks Markdown pages: `check_docs.py links|commands|builds ROOT ...`."""
 
 import argparse
 import os
@@ -8,6 +8,9 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+sys.dont_write_bytecode = True
+import rebuild  # noqa: E402
 
 FENCE = re.compile(r"(?ms)^( *)```([^\n]*)\n(.*?)^\1```$")
 
@@ -19,6 +22,7 @@ SETUP_PROGRAMS = {
     "pip",
     "tools/build-wheel.sh",
     "tools/demo.sh",
+    "tools/fuzz.sh",
     "tools/lint.sh",
     "tools/setup.sh",
     "tools/test-external.sh",
@@ -103,11 +107,21 @@ def make_checkout(root, build, folder):
     for entry in root.iterdir():
         if entry.name != "build":
             (folder / entry.name).symlink_to(entry)
-    for name in ("bin", "include", "lib"):
+    for name in ("cmake_install.cmake", "include", "lib"):
         (folder / "build" / name).symlink_to(build / name)
+    (folder / "build/bin").mkdir()
+    for program in build.glob("bin/*"):
+        (folder / "build/bin" / program.name).symlink_to(program)
 
 
-def check_commands(page, folder):
+def build_edits(programs, folder, build):
+    """Does what `ninja -C build PROGRAMS` would after the page's diffs."""
+    objects = rebuild.compile_edits(folder, build, folder / "build/edited")
+    for program in programs:
+        rebuild.relink(program, objects, build, folder / "build/bin" / program)
+
+
+def check_commands(page, folder, build):
     """Runs a page's blocks in order, each in a shell of its own."""
     path = [str(folder / "build/bin"), os.path.dirname(sys.executable)]
     environment = {**os.environ, "PATH": os.pathsep.join([*path, os.environ["PATH"]])}
@@ -115,13 +129,17 @@ def check_commands(page, folder):
         language, *marks = info.split() or [""]
         if language in ("bash", "console", "shell"):
             yield f"a {language} block would not be tested; mark it sh"
+        if language == "diff":
+            rebuild.apply_diff(block, folder, folder / "build/edited")
         if language != "sh":
             continue
-        if marks not in ([], ["needs-gpu"]):
+        if marks not in ([], ["needs-gpu"], ["builds"]):
             yield f"unknown mark in ```{info}"
         script = []
         for line in block.replace("\\\n", "").splitlines():
-            if marks or is_setup(line):
+            if marks == ["builds"] and line.startswith("ninja -C build "):
+                build_edits(line.split()[3:], folder, build)
+            elif marks != ["builds"] and (marks or is_setup(line)):
                 for command in line.split("&&"):
                     yield from inspect_command(command, folder, environment)
             else:
@@ -141,7 +159,7 @@ def check_commands(page, folder):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("check", choices=["links", "commands"])
+    parser.add_argument("check", choices=["links", "commands", "builds"])
     parser.add_argument("root", type=Path)
     parser.add_argument("--build", type=Path)
     parser.add_argument("--scratch", type=Path)
@@ -153,9 +171,11 @@ def main():
     for page in pages:
         if args.check == "links":
             problems = check_links(page)
+        elif ("```sh builds" in page.read_text()) != (args.check == "builds"):
+            continue
         else:
             make_checkout(args.root, args.build.resolve(), args.scratch)
-            problems = check_commands(page, args.scratch)
+            problems = check_commands(page, args.scratch, args.build.resolve())
         for problem in problems:
             print(f"{page.relative_to(args.root)}: {problem}")
             status = 1
