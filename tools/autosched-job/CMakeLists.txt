@@ -6,6 +6,7 @@ autosched_tool(autosched-job
 
   MLIR
   LINK
+  AutoschedInput
   AutoschedPipeline
 )
 target_include_directories(autosched-job PRIVATE ${PROJECT_SOURCE_DIR}/lib)

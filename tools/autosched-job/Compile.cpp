@@ -6,6 +6,7 @@
 
 #include "Job.h"
 #include "autosched/Graph/Passes.h"
+#include "autosched/Input/Source.h"
 #include "autosched/Pipeline/Passes.h"
 #include "autosched/Plan/Export.h"
 #include "autosched/Search/Files.h"
@@ -41,16 +42,25 @@ static LogicalResult setOptions(Pass &pass, const Job &job) {
   return success();
 }
 
-static OwningOpRef<ModuleOp> readSource(Job &job) {
+static OwningOpRef<ModuleOp> parseSource(Job &job) {
   auto file = llvm::MemoryBuffer::getFile(job.getPath(kSourceFile));
   if (!file) {
     job.emitError() << "the job has no source";
     return nullptr;
   }
-  job.sources->AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(
-                                      (*file)->getBuffer(), job.sourceName),
-                                  {});
-  return parseSourceFile<ModuleOp>(job.sources, job.context);
+  std::unique_ptr<llvm::MemoryBuffer> source =
+      decodeSource(llvm::MemoryBuffer::getMemBufferCopy((*file)->getBuffer(),
+                                                        job.sourceName));
+  llvm::MemoryBufferRef text = *source;
+  job.sources->AddNewSourceBuffer(std::move(source), {});
+  auto module = parseSourceFile<ModuleOp>(job.sources, job.context);
+  std::string advice;
+  if (llvm::raw_string_ostream os(advice); !module)
+    explainOldSpellings(text, os);
+  if (!advice.empty())
+    job.emitError() << "the source has older spellings:\n"
+                    << StringRef(advice).rtrim();
+  return module;
 }
 
 /// The job's options go to `first`.
@@ -62,7 +72,7 @@ static OwningOpRef<ModuleOp> runPasses(Job &job, std::unique_ptr<Pass> first,
   passes.addPass(std::move(first));
   if (second)
     passes.addPass(std::move(second));
-  OwningOpRef<ModuleOp> module = readSource(job);
+  OwningOpRef<ModuleOp> module = parseSource(job);
   if (!module || failed(passes.run(*module)))
     return nullptr;
   return module;
@@ -130,7 +140,7 @@ LogicalResult job::exportLowered(Job &job) {
   for (const auto &[name, value] : job.options)
     if (name != "entry")
       return job.emitError() << "there is no option '" << name << "'";
-  OwningOpRef<ModuleOp> module = readSource(job);
+  OwningOpRef<ModuleOp> module = parseSource(job);
   if (!module)
     return failure();
   FailureOr<std::string> model = exportModel(*module, job.options["entry"]);
