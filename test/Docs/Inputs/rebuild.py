@@ -37,7 +37,7 @@ def compile_edits(root, build, edited):
         )
         words = shlex.split(entry["command"])
         objects.append(source.with_suffix(".o"))
-        flags = ["-iquote", folder, "-O0", "-c", source, "-o", objects[-1]]
+        flags = ["-iquote", folder, "-c", source, "-o", objects[-1]]
         subprocess.run([*words[: words.index("-o")], *flags], cwd=build, check=True)
     return objects
 
