@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Usage: tools/test-external.sh
 #
-# Runs the tests that set autosched against other people's software: Triton's
-# kernels in the emulator, the HIP binding against HIP's own headers and
+# Runs the tests that set autosched against other people's software: Triton's and
+# IREE's kernels in the emulator, the HIP binding against HIP's own headers and
 # libraries, and the wheel with PyTorch and pretrained models. The first run
 # downloads 5 GB into .cache/external. It needs Debian 12's apt, and micromamba
 # for conda-forge's HIP; nothing is installed system-wide.
@@ -26,6 +26,11 @@ fetch_torch() {
   HF_HOME=$1/models "$1/bin/python" "$root/test/External/Python/Inputs/fetch_models.py"
 }
 
+fetch_iree() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check iree-base-compiler==3.14.0
+}
+
 # The packages that HIP 5.2 needs beyond a base system.
 fetch_hip5() {
   local package
@@ -44,7 +49,7 @@ fetch_hip6() {
 }
 
 mkdir -p "$external"
-for name in triton torch hip5 hip6; do
+for name in triton iree torch hip5 hip6; do
   [[ -f $external/$name/fetched ]] && continue
   say "Fetching $name into $external"
   rm -rf "${external:?}/$name"

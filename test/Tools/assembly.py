@@ -42,6 +42,16 @@ class AssemblyTest(unittest.TestCase):
             (128, 90, 20, 8192, 12),
         )
 
+    def test_matrix_instructions_count_by_their_shapes(self):
+        whole = read("""
+            v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[0:15]
+            v_mfma_f32_4x4x4_16b_f16 a[0:3], v[0:1], v[2:3], a[0:3]
+            v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[16:23], v[0:7]
+            v_fma_f32 v0, v1, v2, v0
+        """).whole
+        self.assertEqual(whole.matrix_instructions, 3)
+        self.assertEqual(whole.matrix_multiply_adds, 8192 + 1024 + 4096)
+
     def test_every_instruction_of_the_loop_counts(self):
         kernel = read("""
             v_mac_f32_e32 v0, v1, v2
