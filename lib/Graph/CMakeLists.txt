@@ -1,5 +1,6 @@
 autosched_library(AutoschedGraph
   Aliases.cpp
+  Attention.cpp
   BatchNorm.cpp
   Calls.cpp
   CanonicalText.cpp

@@ -97,3 +97,21 @@ std::optional<unsigned> autosched::findWeights(linalg::LinalgOp op,
   }
   return std::nullopt;
 }
+
+int64_t autosched::countAlignedRows(linalg::LinalgOp op, OpOperand &operand) {
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  int64_t rows = 1;
+  unsigned loop = 0;
+  for (auto [size, index] :
+       llvm::zip(op.getShape(&operand),
+                 op.getMatchingIndexingMap(&operand).getResults())) {
+    if (size == 1)
+      continue;
+    while (loop < extents.size() && extents[loop] == 1)
+      ++loop;
+    if (index != getAffineDimExpr(loop++, op.getContext()))
+      break;
+    rows *= size;
+  }
+  return rows;
+}

@@ -35,6 +35,13 @@ bool isSumOfProducts(mlir::linalg::LinalgOp op);
 std::optional<unsigned> findWeights(mlir::linalg::LinalgOp op,
                                     Invariance &invariance);
 
+/// The rows whose reductions join the map that reads them. One workgroup holds
+/// a row in registers, and very short ones are not worth its barriers.
+inline constexpr int64_t kMinRowLength = 8, kMaxRowLength = 32768;
+
+/// Returns the elements of the leading loops of `op` that also lead `operand`.
+int64_t countAlignedRows(mlir::linalg::LinalgOp op, mlir::OpOperand &operand);
+
 } // namespace autosched
 
 #endif // AUTOSCHED_LIB_GRAPH_CLASSIFY_H

@@ -8,6 +8,7 @@
 #include "Describe.h"
 #include "Elementwise.h"
 #include "Shapes.h"
+#include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -42,6 +43,10 @@ static int64_t countOpFlops(linalg::LinalgOp op) {
 int64_t autosched::countFlops(func::FuncOp task) {
   linalg::LinalgOp root = getRoot(task);
   // Rates of these are quoted for the bare op.
+  if (std::optional<Attention> attention = matchAttention(root))
+    return llvm::checkedAdd(countOpFlops(attention->scores.op),
+                            countOpFlops(root))
+        .value_or(INT64_MAX);
   if (isSumOfProducts(root) ||
       (root.getNumDpsInputs() > 0 &&
        !findWindows(root, *root.getDpsInputOperand(0)).empty()))

@@ -8,6 +8,7 @@
 #include "Describe.h"
 #include "Elementwise.h"
 #include "Shapes.h"
+#include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -205,6 +206,10 @@ static std::string describeMap(linalg::LinalgOp op) {
 }
 
 static std::string describeRoot(linalg::LinalgOp op) {
+  if (std::optional<Attention> attention = matchAttention(op))
+    return "attention_" +
+           formatShape({attention->getBatches(), attention->getQueries(),
+                        attention->getKeys(), attention->getDepth()});
   if (op.getNumReductionLoops() == 0) {
     // A softmax is `rows_max_sum_map_...`.
     std::string rows;

@@ -12,8 +12,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Grouping.h"
+#include "Classify.h"
 #include "Elementwise.h"
 #include "Shapes.h"
+#include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/IR/Iterators.h"
 #include <numeric>
@@ -30,10 +32,6 @@ static constexpr int64_t kMaxOpsUnderReuse = 4;
 static constexpr int64_t kMaxLazyDepth = 3;
 /// The most tensors that a tree of lazy generics may bring into a task.
 static constexpr int64_t kMaxTaskInputs = 64;
-
-/// The rows whose reductions join the map that reads them. One workgroup holds
-/// a row in registers, and very short ones are not worth its barriers.
-static constexpr int64_t kMinRowLength = 8, kMaxRowLength = 32768;
 
 namespace {
 /// How the tasks read a tensor.
@@ -100,25 +98,6 @@ static double countBytes(Value value) {
   unsigned bits = element.isIntOrFloat() ? element.getIntOrFloatBitWidth() : 64;
   return double(countElements(tensor.getShape())) *
          double(llvm::divideCeil(bits, 8));
-}
-
-/// Returns the elements of the leading loops of `op` that also lead `operand`.
-static int64_t countAlignedRows(linalg::LinalgOp op, OpOperand &operand) {
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
-  int64_t rows = 1;
-  unsigned loop = 0;
-  for (auto [size, index] :
-       llvm::zip(op.getShape(&operand),
-                 op.getMatchingIndexingMap(&operand).getResults())) {
-    if (size == 1)
-      continue;
-    while (loop < extents.size() && extents[loop] == 1)
-      ++loop;
-    if (index != getAffineDimExpr(loop++, op.getContext()))
-      break;
-    rows *= size;
-  }
-  return rows;
 }
 
 /// Returns whether `op`, whose result is read as `demand` says, reduces each
@@ -212,7 +191,14 @@ Grouping::Grouping(func::FuncOp function, Invariance &invariance) {
           demand = demands.lookup(op->getResult(0));
 
         bool readsThrough = isView(op), isInMap = false;
-        if (linalg::GenericOp generic = asElementwise(op)) {
+        if (std::optional<Attention> attention = matchAttention(structured))
+          if (llvm::all_of(attention->parts, [&](Operation *part) {
+                return invariance.runTogether(part, op);
+              }))
+            inlined.insert_range(attention->parts);
+        if (inlined.contains(op)) {
+          // A part of attention, which reads its operands as a root does.
+        } else if (linalg::GenericOp generic = asElementwise(op)) {
           bool isStatistic =
               isRowStatistic(op->getResult(0), demand, invariance);
           linalg::LinalgOp root =

@@ -38,7 +38,7 @@ public:
 
 private:
   llvm::SmallVector<Group> groups;
-  /// Lazy generics, and the reductions of a map's rows.
+  /// Lazy generics, the reductions of a map's rows, and the parts of attention.
   llvm::DenseSet<mlir::Operation *> inlined;
 };
 

@@ -9,6 +9,7 @@
 #include "Elementwise.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/IR/Sizes.h"
+#include "autosched/Graph/Attention.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -88,6 +89,19 @@ std::string autosched::getSchedulePrecision(func::FuncOp task) {
   if (!root || !isSumOfProducts(root))
     return {};
   Type factor = getElementTypeOrSelf(root->getOperand(0));
+  // An online softmax rounds other values than the original does.
+  if (std::optional<Attention> attention = matchAttention(root)) {
+    bool hasF16 = false, hasBF16 = false;
+    for (Operation *part : attention->parts)
+      part->walk([&](Operation *step) {
+        hasF16 |=
+            llvm::any_of(step->getResultTypes(), llvm::IsaPred<Float16Type>);
+        hasBF16 |=
+            llvm::any_of(step->getResultTypes(), llvm::IsaPred<BFloat16Type>);
+      });
+    if (hasF16 || hasBF16)
+      return hasBF16 ? "bf16" : "f16";
+  }
   return factor.isF32() && getNumerics(task).getTf32() ? "tf32" : "";
 }
 
@@ -198,10 +212,12 @@ LogicalResult autosched::verifyTask(func::FuncOp task) {
   if (epilogue && failed(verifyEpilogue(epilogue, root)))
     return failure();
 
+  std::optional<Attention> attention = matchAttention(root);
   for (Operation &op : task.front().without_terminator()) {
     if (&op != root && op.hasAttr(kRootAttrName))
       return emitError(op.getLoc(), "a task must have only one root");
-    if (&op != root && !isLazyProducer(&op) && !isRowReduction(&op, root))
+    if (&op != root && !isLazyProducer(&op) && !isRowReduction(&op, root) &&
+        !(attention && attention->parts.contains(&op)))
       return emitError(op.getLoc()) << "'" << op.getName()
                                     << "' is neither the task's root, its "
                                        "epilogue nor a lazy producer";

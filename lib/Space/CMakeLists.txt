@@ -1,4 +1,5 @@
 autosched_library(AutoschedSpace
+  AttentionSketch.cpp
   ContractionProfile.cpp
   ContractionSketch.cpp
   FlatSketch.cpp
@@ -11,10 +12,12 @@ autosched_library(AutoschedSpace
   Sketch.cpp
   TaskView.cpp
   TransposeSketch.cpp
+  UnfusedAttentionSketch.cpp
   WinogradSketch.cpp
 
   MLIR
   LINK
+  AutoschedCost
   AutoschedDevice
   AutoschedGraph
   AutoschedTransformOps

@@ -8,6 +8,7 @@
 #include "SequenceBuilder.h"
 #include "Sketches.h"
 #include "autosched/Dialect/IR/Sizes.h"
+#include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
 
 using namespace mlir;
@@ -35,7 +36,7 @@ private:
   int64_t owners = 1;
   int64_t iterations = 1;
   bool scatters = false;
-  /// What the schedule leaves to the default: reductions of the root's rows.
+  /// What the schedule leaves to the default: the task's other reductions.
   SmallVector<KernelProfile, 2> leftOver;
 };
 
@@ -63,12 +64,15 @@ PlainSketch::PlainSketch(func::FuncOp task, const Device &device)
          llvm::enumerate(getTunedShape(root, getLoopExtents(root))))
       (llvm::is_contained(roles.independent, loop) ? owners : iterations) *=
           extent;
-    if (auto rows = llvm::expectedToOptional(matchRows(root)))
-      for (linalg::LinalgOp op : rows->reductions)
-        leftOver.push_back(profileKernel(
-            rows->count,
-            llvm::product_of(op.getStaticLoopRanges()) / rows->count,
-            std::min({rows->count, kDefaultThreads, device.maxThreads})));
+    if (llvm::expectedToOptional(matchRows(root)) || matchAttention(root))
+      for (auto op : task.getOps<linalg::LinalgOp>())
+        if (op != root && op.getNumReductionLoops() > 0) {
+          int64_t results =
+              llvm::product_of(op.getShape(op.getDpsInitOperand(0)));
+          leftOver.push_back(profileKernel(
+              results, llvm::product_of(op.getStaticLoopRanges()) / results,
+              std::min({results, kDefaultThreads, device.maxThreads})));
+        }
   }
   view = viewTask(task, [](RewriterBase &rewriter, linalg::LinalgOp root) {
            return mapToThreads(rewriter, root, 1);

@@ -7,6 +7,7 @@
 #include "SequenceBuilder.h"
 
 #include "autosched/Dialect/TransformOps/TransformOps.h"
+#include "autosched/Space/Sketch.h"
 #include "mlir/Dialect/Linalg/TransformOps/LinalgTransformOps.h"
 
 using namespace mlir;
@@ -88,6 +89,22 @@ SequenceBuilder::tileRowsToWorkgroups(Value op, ArrayRef<int64_t> tile) {
   return {tiled.getMap(), tiled.getReductions()};
 }
 
+SequenceBuilder::Handles SequenceBuilder::matchAttention(Value op) {
+  auto match = MatchAttentionOp::create(builder, handle, handle, op);
+  return {match.getScores(), match.getSoftmax()};
+}
+
+SmallVector<Value>
+SequenceBuilder::tileAttention(Value op, const AttentionTiling &tiling) {
+  return TileAttentionOp::create(builder, handle, handle, handle, handle, op,
+                                 kNoParam, getLiteral(tiling.queries), kNoParam,
+                                 getLiteral(tiling.values), kNoParam,
+                                 getLiteral(tiling.keys), kNoParam,
+                                 getLiteral(tiling.granule, 1), kNoParam,
+                                 getLiteral(tiling.lanes, 1))
+      ->getResults();
+}
+
 void SequenceBuilder::fuseEpilogue(Value op) {
   FuseEpilogueOp::create(builder, op);
 }
@@ -160,6 +177,10 @@ void SequenceBuilder::pipelineAsync(Value loop, int64_t stages) {
   PipelineAsyncOp::create(builder, loop, kNoParam, getLiteral(stages));
 }
 
+void SequenceBuilder::hoistCopies(Value loop) {
+  HoistCopiesOp::create(builder, loop);
+}
+
 void SequenceBuilder::unroll(Value loop, int64_t factor) {
   UnrollOp::create(builder, loop, kNoParam, getLiteral(factor));
 }
@@ -167,4 +188,18 @@ void SequenceBuilder::unroll(Value loop, int64_t factor) {
 Value SequenceBuilder::mapToThreads(Value op, int64_t threads) {
   return MapToThreadsOp::create(builder, handle, op, kNoParam,
                                 getLiteral(threads));
+}
+
+void SequenceBuilder::include(const Sketch &sketch, ArrayRef<int64_t> decisions,
+                              Value op) {
+  OpBuilder detached(builder.getContext());
+  OwningOpRef<transform::NamedSequenceOp> sequence =
+      sketch.build(detached, builder.getLoc(), sketch.getName(), decisions);
+  IRMapping mapping;
+  for (Operation &step : sequence->getBody().front().without_terminator()) {
+    if (isa<transform::MatchOp>(step))
+      mapping.map(step.getResult(0), op);
+    else
+      builder.clone(step, mapping);
+  }
 }

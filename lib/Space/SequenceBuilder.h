@@ -12,6 +12,8 @@
 
 namespace autosched {
 
+class Sketch;
+
 /// Creates transform ops with literal numbers, and leaves out defaults. Each
 /// method takes and returns handles, and is named after its op.
 class SequenceBuilder {
@@ -31,6 +33,9 @@ public:
   mlir::Value tileToWorkgroups(mlir::Value op, llvm::ArrayRef<int64_t> tile);
   void orderWorkgroups(mlir::Value op, int64_t group, int64_t dies);
   Handles tileRowsToWorkgroups(mlir::Value op, llvm::ArrayRef<int64_t> tile);
+  Handles matchAttention(mlir::Value op);
+  llvm::SmallVector<mlir::Value> tileAttention(mlir::Value op,
+                                               const AttentionTiling &tiling);
   void fuseEpilogue(mlir::Value op);
   Handles tileReduction(mlir::Value op, int64_t size);
   Handles sliceReduction(mlir::Value op, const Slicing &slicing);
@@ -44,8 +49,13 @@ public:
   void keepResident(mlir::Value op, int64_t workgroups);
   void pipeline(mlir::Value loop, int64_t buffers, int64_t stages = 2);
   void pipelineAsync(mlir::Value loop, int64_t stages);
+  void hoistCopies(mlir::Value loop);
   void unroll(mlir::Value loop, int64_t factor);
   mlir::Value mapToThreads(mlir::Value op, int64_t threads);
+
+  /// Adds the steps of a point of `sketch`, with `op` in place of the root.
+  void include(const Sketch &sketch, llvm::ArrayRef<int64_t> decisions,
+               mlir::Value op);
 
 private:
   mlir::IntegerAttr getLiteral(std::optional<int64_t> value,

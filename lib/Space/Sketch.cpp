@@ -8,6 +8,8 @@
 
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Task.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -23,13 +25,18 @@ bool Sketch::contains(ArrayRef<int64_t> decisions) const {
 }
 
 void Sketch::enumerate(function_ref<void(ArrayRef<int64_t>)> visit) const {
+  enumerate([](ArrayRef<int64_t>) { return true; }, visit);
+}
+
+void Sketch::enumerate(function_ref<bool(ArrayRef<int64_t>)> keeps,
+                       function_ref<void(ArrayRef<int64_t>)> visit) const {
   Decisions prefix;
   auto extend = [&](auto &self) -> void {
     if (prefix.size() == knobs.size())
       return visit(prefix);
     for (int64_t value : knobs[prefix.size()].values) {
       prefix.push_back(value);
-      if (allows(prefix))
+      if (keeps(prefix) && allows(prefix))
         self(self);
       prefix.pop_back();
     }
@@ -76,6 +83,14 @@ transform::NamedSequenceOp Sketch::build(OpBuilder &builder, Location loc,
 SmallVector<std::unique_ptr<Sketch>>
 autosched::deriveSketches(func::FuncOp task, const Device &device) {
   SmallVector<std::unique_ptr<Sketch>> sketches;
+  // The other sketches would schedule the root alone.
+  if (matchAttention(getRoot(task))) {
+    for (auto derive : {derivePlainSketch, deriveAttentionSketch,
+                        deriveUnfusedAttentionSketch})
+      if (std::unique_ptr<Sketch> sketch = derive(task, device))
+        sketches.push_back(std::move(sketch));
+    return sketches;
+  }
   for (auto derive :
        {derivePlainSketch, deriveFlatSketch, deriveRowsSketch,
         deriveTransposeSketch, deriveContractionSketch, deriveMatrixSketch})

@@ -46,6 +46,13 @@ std::unique_ptr<Sketch> deriveRowsSketch(mlir::func::FuncOp task,
 std::unique_ptr<Sketch> deriveTransposeSketch(mlir::func::FuncOp task,
                                               const Device &device);
 
+/// These two only for a task that is attention: as one kernel, and with the
+/// scores and the softmax in memory.
+std::unique_ptr<Sketch> deriveAttentionSketch(mlir::func::FuncOp function,
+                                              const Device &device);
+std::unique_ptr<Sketch> deriveUnfusedAttentionSketch(mlir::func::FuncOp task,
+                                                     const Device &device);
+
 } // namespace autosched
 
 #endif // AUTOSCHED_LIB_SPACE_SKETCHES_H

@@ -4,6 +4,7 @@ autosched_library(AutoschedTransforms
   BindThreads.cpp
   Combiner.cpp
   FuseEpilogue.cpp
+  HoistCopies.cpp
   KernelOptions.cpp
   MapToThreads.cpp
   Pipeline.cpp
@@ -13,6 +14,7 @@ autosched_library(AutoschedTransforms
   Regroup.cpp
   Rows.cpp
   SplitReduction.cpp
+  TileAttention.cpp
   Tiles.cpp
   TileToWorkgroups.cpp
   Unroll.cpp
@@ -39,4 +41,5 @@ autosched_library(AutoschedTransforms
   LINK
   AutoschedDevice
   AutoschedDialect
+  AutoschedGraph
 )

@@ -7,7 +7,8 @@
 //
 // A task is a private function that computes one root linalg op. Before the
 // root stand only lazy producers, which a schedule inlines into the root's
-// reads, and if the root is a map, reductions of its rows. After it stands at
+// reads, and if the root is a map, reductions of its rows. If it is the last
+// product of attention, the rest of that stands there too. After it stands at
 // most one elementwise epilogue.
 //
 //===----------------------------------------------------------------------===//

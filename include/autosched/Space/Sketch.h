@@ -46,6 +46,9 @@ public:
 
   /// Visits every point, in a fixed order, whether or not it fits the device.
   void enumerate(llvm::function_ref<void(llvm::ArrayRef<int64_t>)> visit) const;
+  /// The same, but only as far as `keeps` accepts each prefix of a point.
+  void enumerate(llvm::function_ref<bool(llvm::ArrayRef<int64_t>)> keeps,
+                 llvm::function_ref<void(llvm::ArrayRef<int64_t>)> visit) const;
 
   /// Describes the kernels that the schedule would give, in launch order.
   virtual llvm::SmallVector<KernelProfile, 2>

@@ -75,6 +75,36 @@ llvm::Expected<TiledRows> tileRowsToWorkgroups(mlir::RewriterBase &rewriter,
                                                mlir::linalg::LinalgOp op,
                                                llvm::ArrayRef<int64_t> sizes);
 
+struct AttentionParts {
+  mlir::linalg::LinalgOp scores;
+  mlir::linalg::GenericOp softmax;
+};
+
+/// Finds the earlier stages of the attention whose last product is `op`.
+llvm::Expected<AttentionParts> getAttentionParts(mlir::linalg::LinalgOp op);
+
+struct AttentionTiling {
+  /// A workgroup's tile of the result, and the keys of one iteration.
+  int64_t queries = 1, values = 1, keys = 1;
+  /// Queries and keys are padded with zeros to a multiple of this length.
+  int64_t granule = 1;
+  /// The threads that share the statistics of one query.
+  int64_t lanes = 1;
+};
+
+struct TiledAttention {
+  mlir::linalg::GenericOp scores, statistics, product;
+  mlir::scf::ForOp loop;
+};
+
+/// Follows each query's logits, and its weights, in LDS.
+inline constexpr int64_t kAttentionPadBytes = 16;
+
+/// Moves the attention whose last product is `op` into one kernel.
+llvm::Expected<TiledAttention> tileAttention(mlir::RewriterBase &rewriter,
+                                             mlir::linalg::LinalgOp op,
+                                             const AttentionTiling &tiling);
+
 struct TiledReduction {
   mlir::linalg::GenericOp step;
   mlir::scf::ForOp loop;
@@ -158,6 +188,9 @@ llvm::Error pipeline(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
 
 llvm::Error pipelineAsync(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
                           int64_t stages);
+
+/// Starts the promoted copies of `loop` early, and drops idle barriers.
+llvm::Error hoistCopies(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop);
 
 /// Unrolls completely if `factor` is at least the trip count.
 llvm::Error unroll(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,

@@ -114,10 +114,17 @@ private:
     results.set(step->getResult(1), expanded.sums);
   }
 
+  void set(const TiledAttention &tiled) {
+    std::array<Operation *, 4> ops = {tiled.scores, tiled.statistics,
+                                      tiled.product, tiled.loop};
+    for (auto [result, op] : llvm::zip(step->getResults(), ops))
+      results.set(result, {op});
+  }
+
   template <typename Pair>
   void set(Pair pair) {
     auto [first, second] = pair;
-    set(first);
+    results.set(step->getResult(0), {first});
     results.set(step->getResult(1), {second});
   }
 
@@ -210,6 +217,35 @@ TileRowsToWorkgroupsOp::apply(TransformRewriter &rewriter,
   SmallVector<int64_t> tile = call.get(getTile(), getStaticTileAttr());
   return call.onLinalg(
       [&](LinalgOp op) { return tileRowsToWorkgroups(rewriter, op, tile); });
+}
+
+DiagnosedSilenceableFailure MatchAttentionOp::apply(TransformRewriter &,
+                                                    TransformResults &results,
+                                                    TransformState &state) {
+  return Invocation(*this, results, state).onLinalg(getAttentionParts);
+}
+
+DiagnosedSilenceableFailure TileAttentionOp::apply(TransformRewriter &rewriter,
+                                                   TransformResults &results,
+                                                   TransformState &state) {
+  Invocation call(*this, results, state);
+  AttentionTiling tiling{
+      .queries = call.get(getQueries(), getStaticQueriesAttr()),
+      .values = call.get(getValues(), getStaticValuesAttr()),
+      .keys = call.get(getKeys(), getStaticKeysAttr()),
+      .granule =
+          call.getOptional(getGranule(), getStaticGranuleAttr()).value_or(1),
+      .lanes = call.getOptional(getLanes(), getStaticLanesAttr()).value_or(1)};
+  return call.onLinalg(
+      [&](LinalgOp op) { return tileAttention(rewriter, op, tiling); });
+}
+
+DiagnosedSilenceableFailure HoistCopiesOp::apply(TransformRewriter &rewriter,
+                                                 TransformResults &results,
+                                                 TransformState &state) {
+  return Invocation(*this, results, state).onLoop([&](scf::ForOp loop) {
+    return hoistCopies(rewriter, loop);
+  });
 }
 
 DiagnosedSilenceableFailure FuseEpilogueOp::apply(TransformRewriter &rewriter,

@@ -221,6 +221,64 @@ def TileRowsToWorkgroupsOp : Step<"tile_rows_to_workgroups", true, [{
   let results = (outs Handle:$map, Handle:$reductions);
 }
 
+def MatchAttentionOp : Step<"match_attention", false, ""> {
+  let summary = "Finds the stages of attention, to give each its own kernels";
+  let description = [{
+    The root of an attention task is its last product. `scores` is the first,
+    whose epilogue is the scale and the mask, and `softmax` is a map for
+    `tile_rows_to_workgroups`. Schedule the three in that order.
+
+    ```mlir
+    %scores, %softmax = transform.autosched.match_attention %root
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Fails unless the op is such a product and the numerics allow reordering.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$scores, Handle:$softmax);
+}
+
+def TileAttentionOp : Step<"tile_attention", true, [{
+    `queries` custom<Tunable>($queries, $static_queries)
+    `values` custom<Tunable>($values, $static_values)
+    `keys` custom<Tunable>($keys, $static_keys)
+    oilist(`granule` custom<Tunable>($granule, $static_granule)
+          | `lanes` custom<Tunable>($lanes, $static_lanes))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Makes attention one kernel, with an online softmax";
+  let description = [{
+    Gives each workgroup a tile of `queries` x `values` results, and a `loop`
+    over blocks of `keys`, in which it carries each query's maximum and sum. No
+    size need divide the problem. Queries and keys are padded with zeros to a
+    multiple of `granule` elements. Each of three ops needs a binding:
+
+    | Result | Tile | Its inputs | Bind it with |
+    |---|---|---|---|
+    | `scores` | queries x keys | queries and keys, to promote | `bind_threads` or `bind_matrix` |
+    | `statistics` | lanes x queries | in LDS | `bind_threads`, with the lanes as a cluster |
+    | `product` | queries x values | weights in LDS; values, to promote | `bind_threads` or `bind_matrix` |
+
+    ```mlir
+    %scores, %statistics, %product, %loop = transform.autosched.tile_attention
+        %root queries 32 values 64 keys 64 granule 16 lanes 4
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op,
+                                  !transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails like `match_attention`, and unless `lanes` is a
+    power of two that divides `keys`.
+  }];
+  let arguments = (ins Handle:$target,
+                       Param:$queries, Literal:$static_queries,
+                       Param:$values, Literal:$static_values,
+                       Param:$keys, Literal:$static_keys,
+                       Param:$granule, Literal:$static_granule,
+                       Param:$lanes, Literal:$static_lanes);
+  let results = (outs Handle:$scores, Handle:$statistics, Handle:$product,
+                      Handle:$loop);
+}
+
 def FuseEpilogueOp : Step<"fuse_epilogue", false, ""> {
   let summary = "Computes the op after a kernel on the tile, before it is stored";
   let description = [{
@@ -508,6 +566,24 @@ def PipelineAsyncOp : Step<"pipeline_async", false, [{
     Fails like `pipeline`, and unless there are 2 to 16 stages.
   }];
   let arguments = (ins Handle:$target, Param:$stages, Literal:$static_stages);
+}
+
+def HoistCopiesOp : Step<"hoist_copies", false, ""> {
+  let summary = "Starts a loop's copies to LDS as early as they can be";
+  let description = [{
+    For a loop with several promoted ops, such as that of `tile_attention`. A
+    copy that is the same in every iteration moves before the loop, the others'
+    loads move to the start of the body, and barriers that then keep no two
+    accesses apart are dropped. It comes after the loop's ops are bound.
+
+    ```mlir
+    transform.autosched.hoist_copies %loop : (!transform.any_op) -> ()
+    ```
+
+    Fails unless the loop is the outermost of a kernel, and has no asynchronous
+    copies.
+  }];
+  let arguments = (ins Handle:$target);
 }
 
 def UnrollOp : Step<"unroll", true, [{
