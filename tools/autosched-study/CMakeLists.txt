@@ -4,6 +4,7 @@ autosched_tool(autosched-study
   autosched-study.cpp
   Calibration.cpp
   Comparison.cpp
+  Coverage.cpp
   RecordedProfile.cpp
   Sweep.cpp
   SweepScores.cpp

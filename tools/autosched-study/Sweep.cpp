@@ -58,7 +58,7 @@ void Sweep::enumerate(function_ref<void(ArrayRef<int64_t>)> visit) const {
     visit(decisions);
 }
 
-static Expected<std::string> readText(StringRef path) {
+Expected<std::string> autosched::readText(StringRef path) {
   gzFile file = gzopen(path.str().c_str(), "rb");
   if (!file)
     return createFileError(path, errnoAsErrorCode());

@@ -81,6 +81,9 @@ struct SweepSet {
   std::vector<std::unique_ptr<Sweep>> sweeps;
 };
 
+/// Reads a file that may be gzipped.
+llvm::Expected<std::string> readText(llvm::StringRef path);
+
 /// Reads a TSV file, perhaps gzipped, whose name has its chip and element type
 /// as in `gemm_gfx906_f16.tsv`. With the problems in order of size, every
 /// second one is held out.

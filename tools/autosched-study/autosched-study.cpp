@@ -6,6 +6,7 @@
 
 #include "Calibration.h"
 #include "Comparison.h"
+#include "Coverage.h"
 #include "SweepScores.h"
 #include "autosched/Cost/Features.h"
 #include "autosched/Pipeline/Registration.h"
@@ -30,7 +31,8 @@ struct Flags {
   cl::SubCommand sweeps{"sweeps", "Score the models on recorded sweeps"};
   cl::SubCommand calibrate{"calibrate", "Fit the analytical model to sweeps"};
   cl::SubCommand features{"features", "List the learned model's features"};
-  cl::SubCommandGroup reading{&compare, &sweeps, &calibrate};
+  cl::SubCommand tiles{"tiles", "Look for recorded winners in the space"};
+  cl::SubCommandGroup reading{&tiles, &compare, &sweeps, &calibrate};
   cl::SubCommandGroup searching{&compare, &sweeps};
 
   cl::list<std::string> files{cl::Positional, cl::OneOrMore, cl::sub(reading),
@@ -134,6 +136,10 @@ static LogicalResult run(const Flags &flags) {
     return refuse("--trials must be from 1 to " + Twine(maxTrials));
   if (flags.compare)
     return compare(flags);
+  if (flags.tiles) {
+    llvm::Error error = printTileCoverage(flags.files);
+    return error ? refuse(llvm::toString(std::move(error))) : success();
+  }
   if (flags.features) {
     llvm::outs() << "| Feature | Meaning |\n|---|---|\n";
     for (auto [name, meaning] : describeFeatures())
