@@ -14,7 +14,6 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Shapes.h"
-#include "autosched/Dialect/IR/Dialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
@@ -31,6 +30,17 @@ int64_t AttentionProduct::getSize(ArrayRef<unsigned> loops) const {
   SmallVector<int64_t> extents = LinalgOp(op).getStaticLoopRanges();
   return countElements(
       llvm::map_to_vector(loops, [&](unsigned loop) { return extents[loop]; }));
+}
+
+Type Attention::findNarrowType() const {
+  Type narrow;
+  for (Operation *part : parts)
+    part->walk([&](arith::TruncFOp rounding) {
+      Type type = rounding.getType();
+      if (type.isBF16() || (type.isF16() && !narrow))
+        narrow = type;
+    });
+  return narrow;
 }
 
 /// Whether `op` adds up the products of two float tensors in f32, and does
@@ -295,7 +305,7 @@ static std::optional<Attention> matchAttention(LinalgOp op, unsigned lhs) {
 }
 
 std::optional<Attention> autosched::matchAttention(LinalgOp op) {
-  if (!isPlainProduct(op) || !getNumerics(op).getReorder())
+  if (!isPlainProduct(op))
     return std::nullopt;
   std::optional<Attention> attention = ::matchAttention(op, 0);
   return attention ? attention : ::matchAttention(op, 1);

@@ -15,6 +15,7 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Shapes.h"
+#include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/IR/Iterators.h"
@@ -180,6 +181,18 @@ static Demand getOwnDemand(linalg::LinalgOp op, OpOperand &operand,
   return demand;
 }
 
+/// Returns the ops that join `op` because it is the last product of attention.
+static SmallVector<Operation *> findAttentionParts(linalg::LinalgOp op,
+                                                   Invariance &invariance) {
+  std::optional<Attention> attention = matchAttention(op);
+  if (!attention || !getNumerics(op).getReorder() ||
+      !llvm::all_of(attention->parts, [&](Operation *part) {
+        return invariance.runTogether(part, op);
+      }))
+    return {};
+  return llvm::to_vector(attention->parts);
+}
+
 Grouping::Grouping(func::FuncOp function, Invariance &invariance) {
   DenseMap<Value, Demand> demands;
   DenseSet<Operation *> claimed;
@@ -191,11 +204,7 @@ Grouping::Grouping(func::FuncOp function, Invariance &invariance) {
           demand = demands.lookup(op->getResult(0));
 
         bool readsThrough = isView(op), isInMap = false;
-        if (std::optional<Attention> attention = matchAttention(structured))
-          if (llvm::all_of(attention->parts, [&](Operation *part) {
-                return invariance.runTogether(part, op);
-              }))
-            inlined.insert_range(attention->parts);
+        inlined.insert_range(findAttentionParts(structured, invariance));
         if (inlined.contains(op)) {
           // A part of attention, which reads its operands as a root does.
         } else if (linalg::GenericOp generic = asElementwise(op)) {

@@ -9,6 +9,7 @@
 #include "Outline.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Passes.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -67,6 +68,7 @@ public:
       module.push_back(task.function.release());
     callTasks();
     updateWeights();
+    recordPrecision();
   }
 
 private:
@@ -147,6 +149,15 @@ private:
             isMemoryEffectFree(op))
           op->erase();
       });
+  }
+
+  /// Tells a check against the original what attention may round differently.
+  void recordPrecision() {
+    for (func::FuncOp task : getTasks(module))
+      if (std::optional<Attention> attention = matchAttention(getRoot(task)))
+        if (Type narrow = attention->findNarrowType();
+            narrow && getPrecisionName(module) != "bf16")
+          module->setAttr(kPrecisionAttrName, TypeAttr::get(narrow));
   }
 
   void updateWeights() {

@@ -89,19 +89,9 @@ std::string autosched::getSchedulePrecision(func::FuncOp task) {
   if (!root || !isSumOfProducts(root))
     return {};
   Type factor = getElementTypeOrSelf(root->getOperand(0));
-  // An online softmax rounds other values than the original does.
-  if (std::optional<Attention> attention = matchAttention(root)) {
-    bool hasF16 = false, hasBF16 = false;
-    for (Operation *part : attention->parts)
-      part->walk([&](Operation *step) {
-        hasF16 |=
-            llvm::any_of(step->getResultTypes(), llvm::IsaPred<Float16Type>);
-        hasBF16 |=
-            llvm::any_of(step->getResultTypes(), llvm::IsaPred<BFloat16Type>);
-      });
-    if (hasF16 || hasBF16)
-      return hasBF16 ? "bf16" : "f16";
-  }
+  if (std::optional<Attention> attention = matchAttention(root))
+    if (Type narrow = attention->findNarrowType())
+      return narrow.isF16() ? "f16" : "bf16";
   return factor.isF32() && getNumerics(task).getTf32() ? "tf32" : "";
 }
 

@@ -94,7 +94,7 @@ AttentionSketch::AttentionSketch(AttentionTask attentionTask,
                                  const Device &device)
     : Sketch("attention"), task(std::move(attentionTask)), device(device) {
   // Of each size, the deepest comes first.
-  llvm::stable_sort(task.instructions, [](const auto &lhs, const auto &rhs) {
+  llvm::sort(task.instructions, [](const auto &lhs, const auto &rhs) {
     return std::pair(lhs.m, -lhs.k) < std::pair(rhs.m, -rhs.k);
   });
   SmallVector<int64_t> sizes = {0};
@@ -348,6 +348,9 @@ void AttentionSketch::buildSteps(SequenceBuilder &steps,
 
 std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp function,
                                                          const Device &device) {
+  NumericsAttr numerics = getNumerics(function);
+  if (!numerics.getReorder())
+    return nullptr;
   Attention attention = *matchAttention(getRoot(function));
   AttentionTask task{attention.getBatches(), attention.getQueries(),
                      attention.getKeys(), attention.getDepth(),
@@ -357,7 +360,6 @@ std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp function,
     task.loads = attention.logits.getNumDpsInputs() - 1;
   }
 
-  NumericsAttr numerics = getNumerics(function);
   auto findInstructions = [&](linalg::LinalgOp op) {
     auto product = llvm::expectedToOptional(matchProduct(op, numerics));
     auto found = product ? llvm::expectedToOptional(findMatrixInstructions(

@@ -435,8 +435,6 @@ static llvm::Expected<Attention> findAttention(linalg::LinalgOp op) {
     return std::move(error);
   if (std::optional<Attention> attention = matchAttention(op))
     return std::move(*attention);
-  if (!getNumerics(op).getReorder())
-    return refuse("the numerics forbid reordering a softmax");
   return refuse("the op must be a product with the softmax of another product");
 }
 
@@ -454,6 +452,8 @@ autosched::tileAttention(RewriterBase &rewriter, linalg::LinalgOp op,
   llvm::Expected<Attention> attention = findAttention(op);
   if (!attention)
     return attention.takeError();
+  if (!getNumerics(op).getReorder())
+    return refuse("the numerics forbid reordering a softmax");
   if (llvm::Error error =
           checkSizes("the tile", {tiling.queries, tiling.keys, tiling.values}))
     return std::move(error);

@@ -47,11 +47,14 @@ struct Attention {
   /// The length of a query, and that of a value.
   int64_t getDepth() const { return scores.getSize(scores.depth); }
   int64_t getWidth() const { return product.getSize(product.columns); }
+
+  /// Returns the least precise 16-bit type that the scores pass through, or
+  /// null. An online softmax rounds other values than the original does.
+  mlir::Type findNarrowType() const;
 };
 
-/// Succeeds if `op`, which may be null, is the last product of attention and
-/// the numerics allow reordering. Expects ops as `--autosched-prepare` leaves
-/// them.
+/// Succeeds if `op`, which may be null, is the last product of attention.
+/// Expects ops as `--autosched-prepare` leaves them.
 std::optional<Attention> matchAttention(mlir::linalg::LinalgOp op);
 
 } // namespace autosched

@@ -1,9 +1,13 @@
 // RUN: autosched-opt %s --autosched-prepare --autosched-partition | FileCheck %s
 // RUN: autosched-opt %s --autosched-set-device="device=gfx942 reorder=false" \
 // RUN:   --autosched-prepare --autosched-partition | not grep @attention_
+// Tasks that were cut before reordering was forbidden still have a schedule.
+// RUN: autosched-opt %s --autosched-prepare=entry=plain --autosched-partition \
+// RUN:   --autosched-search="device=gfx942 trials=0 reorder=false" | not grep tile_attention
 
 // RUN: autosched-opt %{workloads}/transformer.mlir --autosched-prepare=entry=bert_layer \
 // RUN:   --autosched-partition | FileCheck %s --check-prefix=BERT
+// BERT:       autosched.precision = f16
 // BERT-LABEL: func @bert_layer
 // BERT:       call @matmul_128x2304x768_tb_f16_bias(
 // BERT-NOT:   call

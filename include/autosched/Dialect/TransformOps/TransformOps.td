@@ -233,7 +233,7 @@ def MatchAttentionOp : Step<"match_attention", false, ""> {
         : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
     ```
 
-    Fails unless the op is such a product and the numerics allow reordering.
+    Fails unless the op is such a product.
   }];
   let arguments = (ins Handle:$target);
   let results = (outs Handle:$scores, Handle:$softmax);
@@ -266,8 +266,8 @@ def TileAttentionOp : Step<"tile_attention", true, [{
                                   !transform.any_op, !transform.any_op)
     ```
 
-    Consumes the handle. Fails like `match_attention`, and unless `lanes` is a
-    power of two that divides `keys`.
+    Consumes the handle. Fails like `match_attention`, if the numerics forbid
+    reordering, and unless `lanes` is a power of two that divides `keys`.
   }];
   let arguments = (ins Handle:$target,
                        Param:$queries, Literal:$static_queries,
