@@ -13,8 +13,12 @@ using namespace autosched;
 /// A family's first point is tried if it is predicted to be this near the best.
 static constexpr double kOpenerMargin = 2;
 static constexpr size_t kProposalsBeforeDescent = 32;
-/// Descent starts from this many of the fastest points, since noise orders them
-/// and each may lie on another slope.
+
+/// The first trials do best near the models' favourites. Later ones gain more
+/// by looking wider: at offspring that are uncertain, and then around several
+/// of the fastest points, each of which may lie on another slope.
+static constexpr size_t kTrialsBeforeHoping = 32;
+static constexpr size_t kTrialsBeforeManyStarts = 64;
 static constexpr size_t kDescentStarts = 4;
 
 static constexpr size_t kPopulation = 160;
@@ -155,7 +159,9 @@ void Evolution::evolve() {
 
   // By their expected times, only variants of the fastest would be kept.
   offspring.clear();
-  for (auto [logTime, point] : hope(born.getArrayRef()))
+  if (observed.size() >= kTrialsBeforeHoping)
+    population = hope(born.getArrayRef());
+  for (auto [logTime, point] : population)
     if (!isTaken[point] && offspring.size() < kOffspring)
       offspring.push_back(point);
 }
@@ -172,7 +178,8 @@ std::optional<PointId> Evolution::takeOpener() {
 
 std::optional<PointId> Evolution::descend() {
   std::vector<PointId> steps;
-  for (PointId start : getFastest(kDescentStarts))
+  for (PointId start : getFastest(
+           observed.size() < kTrialsBeforeManyStarts ? 1 : kDescentStarts))
     llvm::append_range(steps, breeder.getAxisNeighbours(start));
   llvm::erase_if(steps, [&](PointId point) { return isTaken[point]; });
   if (steps.empty())
