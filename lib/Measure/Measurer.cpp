@@ -11,8 +11,9 @@ using namespace autosched;
 using namespace autosched::runtime;
 
 /// A request that loses this many running workers is taken to be the cause.
-static constexpr int kMaxStrikes = 3;
-static constexpr int kMaxLossesInARow = 6;
+/// Fewer might be chance, since a worker may also be killed while it waits.
+static constexpr int kMaxStrikes = 6;
+static constexpr int kMaxLossesInARow = 12;
 static constexpr int64_t kMaxReportedLosses = 3;
 /// A candidate whose arenas take this share of a GPU's memory is itself to
 /// blame for a lack of it.
@@ -131,7 +132,7 @@ Status Measurer::persist(Attempt attempt, bool isReferenceProven,
       strikes += wasRunning && kind == FailureKind::Lost;
       if (strikes == kMaxStrikes)
         return Failure{message, FailureKind::Crash};
-      if (strikes == kMaxStrikes - 1 && !refusalOfShunned)
+      if (strikes == kMaxStrikes / 2 && !refusalOfShunned)
         shunned = lender;
     } else if (Measurer *other = findLender(lender);
                !wasReady && !refusalOfShunned && other &&

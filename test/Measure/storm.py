@@ -57,7 +57,10 @@ symptoms = {
     name: [text for text in blamed if sign in text] for name, sign in SYMPTOMS.items()
 }
 repeats = [text for text in blamed if "the same code failed" in text]
-assert sum(map(len, symptoms.values())) + len(repeats) == len(blamed), blamed
+assert sum(map(len, symptoms.values())) + len(repeats) == len(blamed), {
+    text.split("\n")[0] for text in blamed
+}
+assert 0.05 < len(blamed) / TRIALS < 0.4, len(blamed)
 for name, messages in symptoms.items():
     assert messages or TRIALS < 1000, name
     for message in messages[:1]:

@@ -39,7 +39,7 @@
 static constexpr int kOutOfMemory = 2, kLaunchFailure = 719;
 
 static int modulesLoaded = 0, modulesHeld = 0;
-static size_t hashOfLastModule = 0;
+static size_t hashOfPlan = 0;
 static int currentGpu = 0;
 
 static int getSetting(const char *name, int otherwise = 0) {
@@ -89,9 +89,9 @@ static bool misbehave() {
   if (modulesLoaded == getSetting("FAULTY_ABORT") && mayAbort())
     _exit(EXIT_FAILURE);
   if (modulesLoaded == 1 ||
-      hashOfLastModule % 100 >= size_t(getSetting("FAULTY_SHARE")))
+      hashOfPlan % 100 >= size_t(getSetting("FAULTY_SHARE")))
     return modulesLoaded == getSetting("FAULTY_SKIP");
-  size_t manner = hashOfLastModule / 100 % 3;
+  size_t manner = hashOfPlan / 100 % 3;
   if (manner == 0)
     pause();
   if (manner == 1)
@@ -193,10 +193,11 @@ int hipEventElapsedTime(float *milliseconds, void *start, void *stop) {
 
 int hipModuleLoadData(void **module, const void *image) {
   ++modulesLoaded;
-  ++modulesHeld;
-  hashOfLastModule = std::hash<std::string_view>()(
-      {static_cast<const char *>(image),
-       static_cast<const Elf64_Ehdr *>(image)->e_shoff});
+  // Many plans share their later modules.
+  if (++modulesHeld == 1)
+    hashOfPlan = std::hash<std::string_view>()(
+        {static_cast<const char *>(image),
+         static_cast<const Elf64_Ehdr *>(image)->e_shoff});
   return forward(__func__, module, image);
 }
 

@@ -55,7 +55,7 @@ class Search:
         self.name = name
         self.tag = uuid.uuid4().hex
         options = f"device=gfx803 db={name}.db report={name}.json {options}"
-        with open(f"{name}.log", "w") as log:
+        with open(f"{Path(name).name}.log", "w") as log:
             self.process = psutil.Popen(
                 [
                     "autosched-opt",
@@ -70,7 +70,7 @@ class Search:
 
     @property
     def log(self):
-        return Path(f"{self.name}.log").read_text(errors="replace")
+        return Path(f"{Path(self.name).name}.log").read_text(errors="replace")
 
     @property
     def report(self):
