@@ -12,15 +12,20 @@
 #include "JsonLines.h"
 #include "Curve.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Regex.h"
 
 #include <cmath>
+#include <ctime>
 
 using namespace autosched;
 using namespace llvm;
 
 static constexpr int64_t kFormatVersion = 1;
+static constexpr size_t kMaxLineBytes = 64 << 20;
+static constexpr int kMaxDepth = 64;
 
 Error autosched::forEachRow(Database &database, RowVisitor visit) {
   auto visitAll = [&](auto rows) -> Error {
@@ -108,6 +113,29 @@ Error autosched::exportRows(Database &database, raw_ostream &stream) {
   });
 }
 
+/// Takes RFC 3339's forms, in which other tools may have written a moment back.
+static std::optional<Moment> normalizeMoment(StringRef text) {
+  static const Regex form("^([-0-9]{10})[T ]([:0-9]{8})(\\.[0-9]+)?"
+                          "(Z|([-+])([01][0-9]):?([0-5][0-9]))$");
+  SmallVector<StringRef, 8> parts;
+  if (!form.match(text, &parts))
+    return std::nullopt;
+  std::optional<double> local =
+      parseMoment((parts[1] + "T" + parts[2] + ".000Z").str());
+  if (!local)
+    return std::nullopt;
+  int64_t hours = 0, minutes = 0;
+  if (parts[4] != "Z" && to_integer(parts[6], hours, 10) &&
+      to_integer(parts[7], minutes, 10))
+    minutes = (parts[5] == "-" ? -1 : 1) * (60 * hours + minutes);
+  std::time_t seconds = int64_t(*local) - 60 * minutes;
+  std::tm time = {};
+  char whole[32] = {};
+  std::strftime(whole, sizeof(whole), "%FT%T.", gmtime_r(&seconds, &time));
+  Moment moment = whole + (parts[3].substr(1) + "000").str().substr(0, 3) + "Z";
+  return parseMoment(moment) ? std::optional(moment) : std::nullopt;
+}
+
 namespace {
 /// Reads the keys of one line, and reports the first mistake.
 class LineReader {
@@ -125,8 +153,10 @@ private:
     return holds;
   }
   bool readMoment(StringLiteral key, Moment &moment) {
-    return fields.map(key, moment) &&
-           require(parseMoment(moment).has_value(), key,
+    if (!fields.map(key, moment))
+      return false;
+    moment = normalizeMoment(moment).value_or("");
+    return require(!moment.empty(), key,
                    "expected a time such as 2026-01-31T23:59:59.999Z");
   }
   bool readOutcome(TrialRecord &record);
@@ -189,6 +219,9 @@ bool LineReader::read(std::optional<Row> &row) {
     StoredRun &run = row.emplace().emplace<StoredRun>();
     return fields.map("device", run.device) &&
            fields.map("weights", run.weights) &&
+           require(none_of(make_second_range(run.weights),
+                           [](int64_t weight) { return weight < 0; }),
+                   "weights", "expected no negative weight") &&
            readMoment("started_at", run.startedAt);
   }
   int64_t version = 0;
@@ -199,11 +232,42 @@ bool LineReader::read(std::optional<Row> &row) {
                  "a newer format than this autosched reads");
 }
 
+/// Returns how many brackets and strings are open at the end of `line`, or
+/// nothing if they nest too deeply for a parser that recurses.
+static std::optional<int> countOpen(StringRef line) {
+  int depth = 0;
+  bool isInString = false;
+  for (size_t index = 0; index < line.size(); ++index) {
+    char letter = line[index];
+    if (letter == '"')
+      isInString = !isInString;
+    else if (isInString)
+      index += letter == '\\';
+    else if (letter == '}' || letter == ']')
+      depth = std::max(depth - 1, 0);
+    else if ((letter == '{' || letter == '[') && ++depth > kMaxDepth)
+      return std::nullopt;
+  }
+  return depth + isInString;
+}
+
 static Expected<std::optional<Row>> parseLine(StringRef line) {
+  if (line.size() > kMaxLineBytes)
+    return createStringError(
+        formatv("a row of {0} bytes is over the limit of {1}", line.size(),
+                kMaxLineBytes));
+  std::optional<int> open = countOpen(line);
+  if (!open)
+    return createStringError(
+        formatv("brackets nest deeper than the limit of {0}", kMaxDepth));
   Expected<json::Value> value = json::parse(line);
   if (!value)
-    return createStringError("not one JSON object: " +
-                             toString(value.takeError()));
+    return createStringError(
+        "not one JSON object: " + toString(value.takeError()) +
+        (*open
+             ? "; if the row was cut off, delete it to import the others, and "
+               "if it goes on in the next line, join them"
+             : ""));
   json::Path::Root root("line");
   std::optional<Row> row;
   if (!LineReader(*value, root).read(row))
@@ -211,17 +275,42 @@ static Expected<std::optional<Row>> parseLine(StringRef line) {
   return row;
 }
 
+/// Takes a line from `text`, or the part of one before a header: a file that
+/// lacks its last line break may have been joined with another. Inside a string
+/// the header's quotes would be escaped.
+static StringRef takeRow(StringRef &text) {
+  size_t end = 0;
+  while (end < text.size() && text[end] != '\n' &&
+         (end == 0 || !text.substr(end).starts_with(R"({"type":"header")")))
+    ++end;
+  StringRef row = text.take_front(end);
+  text = text.drop_front(row.size());
+  // Byte order marks; files that were joined have several.
+  constexpr StringLiteral mark = "\xEF\xBB\xBF";
+  row.consume_front(mark);
+  row.consume_back(mark);
+  return row.trim();
+}
+
 Error autosched::forEachRow(StringRef text, StringRef path, RowVisitor visit) {
   bool hasHeader = false;
-  int64_t number = 0;
+  int64_t number = 1;
   auto locate = [&](const Twine &problem) {
     return createStringError(path + ":" + Twine(number) + ": " + problem);
   };
-  for (StringRef line : split(text, '\n')) {
-    ++number;
-    // A byte order mark; files that were joined may have several.
-    line.consume_front("\xEF\xBB\xBF");
-    if (line.trim().empty())
+  // What `>` writes in Windows PowerShell.
+  std::string converted;
+  if (ArrayRef<char> bytes(text.data(), text.size());
+      hasUTF16ByteOrderMark(bytes)) {
+    std::vector<char> aligned(bytes.begin(), bytes.end());
+    if (aligned.size() % 2 || !convertUTF16ToUTF8String(aligned, converted))
+      return locate("the file starts as UTF-16, but is not");
+    text = converted;
+  }
+
+  for (; !text.empty(); number += text.consume_front("\n")) {
+    StringRef line = takeRow(text);
+    if (line.empty())
       continue;
     Expected<std::optional<Row>> row = parseLine(line);
     if (!row)

@@ -1,0 +1,69 @@
+# RUN: rm -rf %t && mkdir %t && cd %t && %python %s %{inputs}/two-tasks.mlir
+"""Exports that were joined, edited or cut off are read rightly, or refused at their line."""
+
+import json
+import subprocess
+import sys
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+options = "--autosched=device=gfx803 measure=model db=source.db"
+subprocess.run(["autosched-opt", sys.argv[1], options, "-o", "out"], check=True)
+export = subprocess.check_output(["autosched-db", "export", "source.db"])
+lines = export.splitlines()
+
+
+def load(data):
+    """Returns the export of what was imported, or else the error."""
+    Path("copy.db").unlink(missing_ok=True)
+    Path("é dited.jsonl").write_bytes(data)
+    run = subprocess.run(
+        ["autosched-db", "import", "copy.db", "é dited.jsonl"], capture_output=True
+    )
+    if run.returncode == 0:
+        return subprocess.check_output(["autosched-db", "export", "copy.db"])
+    assert run.returncode == 1 and not Path("copy.db").exists(), run
+    return run.stderr.decode()
+
+
+def rewrite(edit):
+    return b"\n".join(
+        json.dumps(edit(json.loads(line)), sort_keys=True).encode() for line in lines
+    )
+
+
+def to_local_time(row):
+    zone = timezone(-timedelta(hours=9, minutes=30))
+    return {
+        key: str(datetime.fromisoformat(value).astimezone(zone))
+        if key.endswith("_at")
+        else value
+        for key, value in row.items()
+    }
+
+
+MARK = b"\xef\xbb\xbf"
+for name, data in {
+    "joined": export + export,
+    "joined with no line break": export.rstrip() + export,
+    "joined with marks": MARK + export.rstrip() + MARK + export,
+    "UTF-16": export.decode().replace("\n", "\r\n").encode("utf-16"),
+    "annotated": rewrite(lambda row: {**row, "note": ['{"type":"header"']}),
+    "in local time": rewrite(to_local_time),
+}.items():
+    assert load(data) == export, name
+
+last = f"é dited.jsonl:{len(lines)}: "
+for data, error in [
+    (export[:-20], "if the row was cut off, delete it"),
+    (export[:-20] + export, "if the row was cut off, delete it"),
+    (export[:-2] + b',"x":' + b"[" * 100_000, "deeper than the limit of 64"),
+    (export[:-2] + b" " * (64 << 20) + b"}", "is over the limit of 67108864"),
+    (export.rstrip() + lines[-1], "not one JSON object"),
+]:
+    message = load(data)
+    assert last in message and error in message, message
+assert load(b"\n".join(lines[:-1])) == b"\n".join(lines[:-1]) + b"\n"
+assert "at line.started_at" in load(export.replace(b'Z"}', b'"}'))
+assert "no negative weight" in load(export.replace(b'":2', b'":-2'))
+assert "starts as UTF-16" in load(export.decode().encode("utf-16")[:-1])
