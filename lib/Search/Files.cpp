@@ -10,6 +10,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace llvm;
 namespace fs = llvm::sys::fs;
@@ -20,6 +21,10 @@ std::string autosched::makeFileName(StringRef symbol, StringRef suffix) {
     name += isAlnum(c) || StringRef("_-.$").contains(c)
                 ? std::string(1, c)
                 : "%" + toHex(StringRef(&c, 1));
+  // File systems take 255 bytes.
+  constexpr size_t maxBytes = 200;
+  if (name.size() > maxBytes)
+    name = name.substr(0, maxBytes) + "~" + utohexstr(xxh3_64bits(symbol));
   return name + suffix.str();
 }
 
