@@ -11,6 +11,9 @@
 source "$(dirname "$0")/common.sh"
 [[ ${1-60} =~ ^[1-9][0-9]*$ ]] || take_no_arguments "$1"
 
+# LLVM's allocators poison memory inline, which code without ASan never undoes.
+export ASAN_OPTIONS=allow_user_poisoning=0
+
 inputs=$root/test/Fuzz/Inputs
 names=("${@:2}")
 ((${#names[@]})) || mapfile -t names < <(ls "$inputs")

@@ -55,7 +55,7 @@ private:
       llvm::Error error = llvm::Error::success();
       for (const auto &entry : file.notes(segment, error))
         if (entry.getType() == elf::NT_AMDGPU_METADATA)
-          note = entry.getDescAsStringRef(segment.p_align);
+          note = entry.getDescAsStringRef(std::max<size_t>(segment.p_align, 4));
       // A damaged note is reported as a missing one.
       llvm::consumeError(std::move(error));
     }
@@ -86,7 +86,7 @@ private:
     uint64_t size = 0;
     for (const auto &segment : llvm::make_filter_range(headers, isLoaded))
       size = std::max<uint64_t>(size, segment.p_vaddr + segment.p_memsz);
-    constexpr uint64_t maxSize = uint64_t(1) << 32;
+    constexpr uint64_t maxSize = uint64_t(1) << 28;
     object.segments = size <= maxSize ? object.memory.allocate(size) : nullptr;
     if (!object.segments) {
       status = fail(Code::OutOfMemory, "no room for a code object of {0} bytes",
@@ -171,10 +171,10 @@ private:
     for (const auto &segment : take(file.program_headers())) {
       if (segment.p_type != elf::PT_LOAD || !(segment.p_flags & elf::PF_X))
         continue;
-      if (uint8_t *bytes = locate(segment.p_vaddr, segment.p_memsz))
-        status =
-            program.decode(chip, waveSize, {bytes, size_t(segment.p_memsz)},
-                           object.segments->address + segment.p_vaddr);
+      size_t size = std::min(segment.p_filesz, segment.p_memsz);
+      if (uint8_t *bytes = locate(segment.p_vaddr, size))
+        status = program.decode(chip, waveSize, {bytes, size},
+                                object.segments->address + segment.p_vaddr);
       return;
     }
   }

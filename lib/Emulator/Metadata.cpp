@@ -67,9 +67,37 @@ static Status parseKernel(DocNode &node, Kernel &kernel) {
   return {};
 }
 
+/// LLVM's document traps when it compares other keys, such as two maps.
+static bool hasOnlyStringKeys(llvm::StringRef messagePack) {
+  struct Level {
+    bool isMap;
+    uint64_t itemsLeft;
+  };
+  llvm::SmallVector<Level> levels = {{false, 1}};
+  llvm::msgpack::Reader reader(messagePack);
+  while (!levels.empty()) {
+    if (levels.back().itemsLeft == 0) {
+      levels.pop_back();
+      continue;
+    }
+    llvm::msgpack::Object item;
+    bool isKey = levels.back().isMap && levels.back().itemsLeft % 2 == 0;
+    --levels.back().itemsLeft;
+    if (!llvm::expectedToOptional(reader.read(item)).value_or(false) ||
+        (isKey && item.Kind != Type::String))
+      return false;
+    if (item.Kind == Type::Map)
+      levels.push_back({true, 2 * item.Length});
+    else if (item.Kind == Type::Array)
+      levels.push_back({false, item.Length});
+  }
+  return true;
+}
+
 Status Metadata::parse(llvm::StringRef messagePack) {
   llvm::msgpack::Document document;
-  if (!document.readFromBlob(messagePack, /*Multi=*/false))
+  if (!hasOnlyStringKeys(messagePack) ||
+      !document.readFromBlob(messagePack, /*Multi=*/false))
     return fail(Code::InvalidImage, "the code object has no readable metadata");
   std::string triple = getString(document.getRoot(), "amdhsa.target");
   target = llvm::StringRef(triple).split("--").second;

@@ -37,6 +37,10 @@ Status checkHsaco(std::string_view bytes) {
     std::memcpy(&header, bytes.data(), sizeof(header));
   if (header.e_machine != EM_AMDGPU)
     return fail("the code object is not an HSACO file");
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 ||
+      (header.e_phnum && header.e_phentsize != sizeof(Elf64_Phdr)) ||
+      (header.e_shnum && header.e_shentsize != sizeof(Elf64_Shdr)))
+    return fail("the code object's header is malformed");
 
   auto hasSegment = [&](const Elf64_Phdr &segment) {
     return contains(bytes, segment.p_offset, segment.p_filesz);

@@ -21,7 +21,8 @@ std::optional<uint64_t> getStorageBytes(const LaunchPlan &plan,
 /// Whether `buffer` keeps its contents from call to call.
 bool holdsParameters(const LaunchPlan &plan, const Buffer &buffer);
 
-/// Checks the size expressions of `plan`, and that each place they name exists.
+/// Checks the size expressions of `plan`, and that each place they name holds
+/// their value.
 Status checkSizes(const LaunchPlan &plan);
 
 /// Such as `argument1[0:64]`.

@@ -124,15 +124,30 @@ static bool visitField(auto &plan, const SizeUse &use, auto visit) {
   return visitBuffer(std::get<Buffer>(argument));
 }
 
+/// Kernels take their sizes as i32.
+static bool holds(const SizeUse &use, auto number, int64_t value) {
+  if (use.field == SizeUse::ScalarValue)
+    return std::in_range<int32_t>(value) &&
+           std::cmp_equal(number, uint32_t(value));
+  return std::cmp_equal(number, value);
+}
+
 Status checkSizes(const LaunchPlan &plan) {
   AUTOSCHED_TRY(plan.sizes.validate());
   for (auto [argument, dimension] : plan.sizes.extents)
     if (argument >= plan.arguments.size() ||
         dimension >= plan.arguments[argument].spec.shape.size())
       return fail("argument ", argument, " has no dimension ", dimension);
-  for (const SizeUse &use : plan.sizes.uses)
-    if (!visitField(plan, use, [](auto) { return true; }))
-      return fail("size ", use.value, " is used where there is no number");
+  Result<std::vector<int64_t>> values = plan.sizes.evaluate(plan.getExtents());
+  AUTOSCHED_TRY(values);
+  for (size_t i = 0; i < values->size(); ++i) {
+    const SizeUse &use = plan.sizes.uses[i];
+    if (!visitField(plan, use, [&](auto number) {
+          return holds(use, number, (*values)[i]);
+        }))
+      return fail("size ", use.value, " is ", (*values)[i],
+                  ", which the plan does not hold where it is used");
+  }
   return {};
 }
 
@@ -169,14 +184,9 @@ static Status setExtents(LaunchPlan &plan, std::span<const int64_t> extents) {
   for (size_t i = 0; i < values->size(); ++i) {
     const SizeUse &use = plan.sizes.uses[i];
     int64_t value = (*values)[i];
-    bool fits = visitField(plan, use, [&]<typename T>(T &number) {
-      // Kernels take their sizes as i32.
-      if (use.field == SizeUse::ScalarValue) {
-        number = uint32_t(value);
-        return std::in_range<int32_t>(value);
-      }
-      number = value;
-      return std::in_range<T>(value);
+    bool fits = visitField(plan, use, [&](auto &number) {
+      number = use.field == SizeUse::ScalarValue ? uint32_t(value) : value;
+      return holds(use, number, value);
     });
     if (!fits)
       return fail("the extents ", join(extents), " give a size of ", value,

@@ -63,9 +63,13 @@ device.hipMemset(one, 0, c_size_t(4))
 # CHECK-NEXT: '{{global|flat}}_store{{.*}} depends on what
 # CHECK-NEXT: 'v_cmp{{.*}} depends on what
 # CHECK-NEXT: '{{global|flat}}_store{{.*}} depends on what 's_load_{{dwordx4|b128}}
-for (
-    name
-) in "store_last add_last bound_by_last branch_on_last store_last_scalar".split():
+for name in [
+    "store_last",
+    "add_last",
+    "bound_by_last",
+    "branch_on_last",
+    "store_last_scalar",
+]:
     device.launch(module, name, [1], [1], [written, one, c_int(0)])
     report(device.launch, module, name, [1], [1], [written, one, c_int(1)])
 # CHECK-NEXT: lane 0 reads global address {{.*}} offset 0 of an allocation of 16 bytes, which nothing

@@ -7,6 +7,9 @@
 #include "../../lib/Emulator/CodeObject.h"
 #include "../../lib/Runtime/CodeObject.h"
 #include "Harness.h"
+#include "llvm/BinaryFormat/ELF.h"
+
+#include <cstring>
 
 using namespace autosched;
 
@@ -16,6 +19,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   // HIP takes no length, so the runtime passes on only what this accepts.
   if (!runtime::checkHsaco(bytes))
     return 0;
+  llvm::ELF::Elf64_Ehdr header;
+  std::memcpy(&header, data, sizeof(header));
+  fuzz::require(
+      header.e_shoff + uint64_t(header.e_shnum) * header.e_shentsize <= size);
   for (const emulator::Chip &chip : emulator::getChips()) {
     emulator::Memory memory;
     if (std::string_view(chip.name) == target)

@@ -12,7 +12,16 @@ library.autoschedBufferGetData.restype = c.c_void_p
 library.autoschedModelIsParameter.restype = c.c_bool
 
 AUTO, HIP, CUDA, EMULATOR = range(4)
-STATUSES = "ok argument file model no-device wrong-chip assertion error".split()
+STATUSES = [
+    "ok",
+    "argument",
+    "file",
+    "model",
+    "no-device",
+    "wrong-chip",
+    "assertion",
+    "error",
+]
 DTYPES = {0: "bool", 1: "int8", 3: "int32", 4: "int64", 6: "float16", 8: "float32"}
 
 

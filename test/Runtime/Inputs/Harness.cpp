@@ -48,7 +48,7 @@ DriverOptions parseDriverOptions(const Arguments &arguments) {
 static std::string makeCodeObject(const std::string &chip) {
   if (chip.starts_with("sm_"))
     return concat(".target ", chip, " {}");
-  Elf64_Ehdr header = {.e_ident = ELFMAG, .e_machine = EM_AMDGPU};
+  Elf64_Ehdr header = {.e_ident = ELFMAG "\2", .e_machine = EM_AMDGPU};
   return {reinterpret_cast<const char *>(&header), sizeof(header)};
 }
 
