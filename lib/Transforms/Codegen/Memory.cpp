@@ -133,15 +133,6 @@ static llvm::Align getAlignment(Value buffer, size_t elements) {
       getElementBytes(buffer.getType()) * elements, kBufferAlignment));
 }
 
-Value MemoryEmitter::emitPosition(Value buffer, const Index &offset,
-                                  const Guard &guard) {
-  auto type = cast<MemRefType>(buffer.getType());
-  // In memory, each address that a loop keeps would take two registers.
-  if (type.getMemorySpace() && guard.empty() && !getenv("X_NOPARTS"))
-    return indices.emitOffsetInParts(offset, type.getNumElements());
-  return indices.emitOffset(offset, type.getNumElements(), guard);
-}
-
 Value MemoryEmitter::emitLoad(const Group &group, const Index &offset,
                               int64_t count, Operation *before) {
   ImplicitLocOpBuilder b(before->getLoc(), before);
@@ -156,7 +147,7 @@ Value MemoryEmitter::emitLoad(const Group &group, const Index &offset,
                                            /*boundsCheck=*/true,
                                            /*indexOffset=*/nullptr, scalar);
   }
-  Value position = emitPosition(group.buffer, offset, group.guard);
+  Value position = indices.emitOffset(offset, size, group.guard);
   llvm::Align alignment = getAlignment(group.buffer, count);
   if (count == 1)
     return memref::LoadOp::create(b, group.buffer, position,
@@ -192,7 +183,7 @@ void MemoryEmitter::emitStores(const Group &group) {
                           /*withElseRegion=*/false)
             .thenBlock());
   forEachRun(group, [&](const Index &offset, ArrayRef<Value> elements) {
-    Value position = emitPosition(group.buffer, offset, {});
+    Value position = indices.emitOffset(offset, getShape(group.buffer).front());
     llvm::Align alignment = getAlignment(group.buffer, elements.size());
     if (elements.size() == 1)
       memref::StoreOp::create(builder, elements.front(), group.buffer, position,

@@ -65,8 +65,6 @@ private:
   void forEachRun(const Group &group, RunVisitor visit) const;
 
   bool isBufferLoad(mlir::Value buffer) const;
-  mlir::Value emitPosition(mlir::Value buffer, const Index &offset,
-                           const Guard &guard);
   mlir::Value emitLoad(const Group &group, const Index &offset, int64_t count,
                        mlir::Operation *before);
   void emitLoads(const Group &group);
