@@ -38,13 +38,13 @@ Footprint MatrixSketch::getFootprint(const Point &point) const {
         point.isAsync
             ? loads
             : loads * (countRegisters(copy.promotion.vector * bytes) + 1);
-    // The fragments of about 32 bytes of k are in flight.
+    // The fragments of two rounds are in flight.
     int64_t lines =
         copy.size / (side ? point.wavesN : point.wavesM) / lanes.lines;
     footprint.registers +=
-        lines * countRegisters(std::min<int64_t>(point.depth * factorBytes /
-                                                     lanes.factorGroups,
-                                                 device.isAmd() ? 32 : 16));
+        lines * countRegisters(std::min<int64_t>(
+                    point.depth * factorBytes / lanes.factorGroups,
+                    device.isAmd() ? (lanes.factorGroups > 1 ? 32 : 64) : 16));
   }
   if (point.foldsInLds())
     footprint.ldsBytes += point.slices * point.getTile(0) * point.getTile(1) *
@@ -178,9 +178,10 @@ MatrixSketch::profile(ArrayRef<int64_t> decisions) const {
   step.arithmetic =
       double(point.rows * point.columns * point.depth / point.instruction.k);
   step.addressing = 6 / double(point.unroll);
-  // Squeezed code keeps fewer reads in flight.
+  // Squeezed code keeps fewer reads in flight. What a lag gains is known only
+  // for NVIDIA.
   step.barriers = (point.buffers > 1 ? 1 : 2) + 0.1 * double(point.squeeze) -
-                  0.5 * double(point.lags);
+                  (device.isAmd() ? 0 : 0.5) * double(point.lags);
   once.matrixMultiplyAdds = owned * double(point.instruction.k * point.lags);
   for (unsigned side : {0, 1}) {
     Copy copy = getCopy(point, side);

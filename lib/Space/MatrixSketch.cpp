@@ -29,9 +29,9 @@ enum KnobIndex {
   Async,
   Buffers,
   Prefetch,
+  // From here on, only one knob may differ from its usual value.
   Restage,
   Lag,
-  // From here on, only one knob may differ from its usual value.
   Group,
   Dies,
   BufferLoads,
@@ -124,6 +124,14 @@ std::optional<int64_t> MatrixSketch::getUsualValue(size_t knob,
     return isOpen ? std::optional(value) : std::nullopt;
   };
   switch (knob) {
+  case Restage:
+    return usually(point.slices == 1 && view.canRegroup && point.ways == 1 &&
+                       point.getTile(0) * point.getTile(1) <= 128 * 128,
+                   0);
+  case Lag:
+    return usually(point.buffers > 1 && steps >= 4 &&
+                       countAccumulators(point) >= 16,
+                   !device.isAmd() && steps >= 8);
   case Group:
     return usually(!view.isDynamic && countTiles(point, 0) >= 8 &&
                        countTiles(point, 1) >= 8 &&
@@ -143,7 +151,7 @@ std::optional<int64_t> MatrixSketch::getUsualValue(size_t knob,
                    0);
   }
   default:
-    return usually(device.isAmd() && point.buffers == 2 && steps >= 8 &&
+    return usually(device.isAmd() && point.buffers == 2 && steps >= 4 &&
                        steps % 2 == 0 && !view.hasDynamicReduction,
                    2);
   }
@@ -226,12 +234,6 @@ bool MatrixSketch::allows(ArrayRef<int64_t> prefix) const {
   case Prefetch:
     return point.prefetch == 1 ||
            (!point.isAsync && point.buffers == 2 && countSteps(point) > 2);
-  case Restage:
-    return !point.restages || (point.slices == 1 && view.canRegroup &&
-                               point.ways == 1 && tileM * tileN <= 128 * 128);
-  case Lag:
-    return !point.lags || (point.buffers > 1 && countSteps(point) >= 4 &&
-                           countAccumulators(point) >= 16);
   default:
     break;
   }
@@ -240,8 +242,9 @@ bool MatrixSketch::allows(ArrayRef<int64_t> prefix) const {
   int64_t off = knob == Swizzle ? 1 : knobs[knob].values.front();
   if (prefix.back() == usual.value_or(off))
     return true;
-  return usual &&
-         llvm::all_of(llvm::seq<size_t>(Group, knob), [&](size_t other) {
+  // A split is already one of many.
+  return usual && point.ways == 1 &&
+         llvm::all_of(llvm::seq<size_t>(Restage, knob), [&](size_t other) {
            return getUsualValue(other, point).value_or(prefix[other]) ==
                   prefix[other];
          });

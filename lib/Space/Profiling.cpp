@@ -89,16 +89,23 @@ CombineKernel::CombineKernel(const TaskView &view, const Device &device,
       std::min<int64_t>(threads, llvm::PowerOf2Ceil(columns / vector));
   rowThreads = std::min(threads / columnThreads, rows);
   step = parts <= 32 ? parts : 16;
+  // Alone, a thread would wait for one group of loads after another.
+  int64_t most =
+      std::min({int64_t(256), device.maxThreads, device.maxThreadsPerAxis[0]});
+  while (slices * step < parts &&
+         2 * slices * rowThreads * columnThreads <= most &&
+         leavesRoom(device, 2 * slices * view.outputs / vector))
+    slices *= 2;
 }
 
 KernelProfile CombineKernel::profile() const {
   KernelProfile kernel;
   kernel.grid = {batches, divideCeilSigned(rows, rowThreads),
                  divideCeilSigned(columns, columnThreads * vector)};
-  kernel.footprint.threads = rowThreads * columnThreads;
+  kernel.footprint.threads = slices * rowThreads * columnThreads;
   kernel.footprint.registers =
       16 + countRegisters(vector * view.accumulatorBytes) * step;
-  kernel.steps = divideCeilSigned(parts, step);
+  kernel.steps = divideCeilSigned(parts, slices * step);
   kernel.perStep = {.arithmetic = double(step * vector),
                     .addressing = double(step),
                     .globalLoads = double(step),
@@ -106,6 +113,11 @@ KernelProfile CombineKernel::profile() const {
                         double(step * vector * view.accumulatorBytes)};
   addEpilogue(view, double(vector), vector, vector * columnThreads,
               kernel.once);
+  if (slices > 1) {
+    kernel.once.barriers = 1;
+    kernel.footprint.ldsBytes =
+        kernel.footprint.threads * vector * view.accumulatorBytes;
+  }
   kernel.distinctBytes = double(view.outputs * view.storedBytes);
   return kernel;
 }
@@ -117,7 +129,17 @@ void CombineKernel::build(SequenceBuilder &steps, Value combine) const {
   Value op = steps.tileToWorkgroups(combine, ArrayRef(tile).take_back(rank));
   if (view.fusesEpilogue)
     steps.fuseEpilogue(op);
-  if (step < parts)
-    op = steps.tileReduction(op, step).first;
-  steps.bindThreads(op, {llvm::to_vector(ArrayRef(threads).take_back(rank))});
+  if (slices * step != parts)
+    op = steps.tileReduction(op, slices * step).first;
+  ThreadBinding binding{llvm::to_vector(ArrayRef(threads).take_back(rank))};
+  if (slices > 1) {
+    auto [partial, fold] = steps.sliceReduction(op, {.ways = slices});
+    ThreadBinding sliced = binding;
+    sliced.threads.insert(sliced.threads.begin(), view.extents.size() - rank,
+                          1);
+    sliced.threads.front() = slices;
+    steps.bindThreads(partial, sliced);
+    op = fold;
+  }
+  steps.bindThreads(op, binding);
 }

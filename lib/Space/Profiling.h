@@ -80,8 +80,8 @@ private:
   /// Of the result's last dimension, the one before it, and the others.
   int64_t columns, rows, batches;
   int64_t vector, columnThreads, rowThreads;
-  /// Parts that are loaded together.
-  int64_t step;
+  /// Parts that a thread loads together, and threads that share the parts.
+  int64_t step, slices = 1;
 };
 
 } // namespace autosched

@@ -70,6 +70,10 @@ emitMatrixInstruction(mlir::ImplicitLocOpBuilder &builder, const Device &device,
                       std::array<llvm::ArrayRef<mlir::Value>, 2> factors,
                       mlir::Value sum);
 
+/// Keeps later reads of LDS behind the matrix instructions so far. LLVM would
+/// start a whole step's reads at once, in up to all the registers there are.
+void stopEarlyReads(Emission &emission);
+
 /// Keeps the matrix instruction behind `sum` out of later branches.
 void pinMatrixResult(Emission &emission, mlir::Value sum);
 

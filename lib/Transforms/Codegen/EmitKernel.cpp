@@ -9,6 +9,7 @@
 #include "Kernel.h"
 #include "Lanes.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -288,6 +289,18 @@ static llvm::SetVector<Operation *> findLaggingSteps(scf::ForOp loop) {
   return {};
 }
 
+/// Leaves unrolling to the schedule. LLVM's AMD backend would unroll thousands
+/// of instructions, which then run only once.
+static void keepRolled(scf::ForOp loop) {
+  MLIRContext *context = loop.getContext();
+  auto never = LLVM::LoopUnrollAttr::get(
+      context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {},
+      {});
+  loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                       context, {}, {}, {}, never, {}, {}, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}));
+}
+
 void KernelEmitter::emit(scf::ForOp loop) {
   laggingSteps = findLaggingSteps(loop);
   auto last = laggingSteps.empty()
@@ -320,6 +333,10 @@ void KernelEmitter::emit(scf::ForOp loop) {
         scf::YieldOp::create(builder, next);
         indices.closeScope();
       });
+  if (device.isAmd() && llvm::any_of(loop.getResultTypes(), [](Type type) {
+        return isa<MatrixAttr>(getLaneLayout(type));
+      }))
+    keepRolled(emitted);
   unpackCarried(loop.getResults(), emitted.getResults());
   if (last) {
     delayCopies(*emitted.getBody());

@@ -85,6 +85,13 @@ Value autosched::emitMatrixInstruction(ImplicitLocOpBuilder &builder,
                                 /*reducePrecision=*/input == MatrixType::TF32);
 }
 
+void autosched::stopEarlyReads(Emission &emission) {
+  using enum amdgpu::sched_barrier_opt_enum;
+  if (emission.device.isAmd())
+    amdgpu::SchedBarrierOp::create(emission.builder,
+                                   valu | salu | vmem_read | ds_write);
+}
+
 void autosched::pinMatrixResult(Emission &emission, Value sum) {
   // LLVM 22 sinks a WMMA into a masked store, where lanes are missing.
   if (emission.device.family == Family::RDNA)

@@ -262,6 +262,8 @@ void autosched::emitMatrixStep(Emission &emission, GenericOp op,
   rounds.push_back(op.getStaticLoopRanges()[step.product.k] /
                    block.instruction.k);
 
+  // Each round runs after the next one's reads have started.
+  bool leavesLag = !lag.empty();
   MutableArrayRef<Value> lagging = sums.take_back(results);
   forEachPoint(rounds, [&](ArrayRef<int64_t> point) {
     Indices corner = block.origin;
@@ -270,15 +272,17 @@ void autosched::emitMatrixStep(Emission &emission, GenericOp op,
     Indices origin = getLoopIndices(op, corner);
     SmallVector<Value> pieces = step.lefts.load(origin, point.back());
     pieces.append(step.rights.load(origin, point.back()));
-    MutableArrayRef<Value> targets = sums.take_front(results);
     if (!lag.empty()) {
-      std::swap(pieces, lag);
-      std::swap(targets, lagging);
+      step.emitRound(lag, lagging);
+      stopEarlyReads(emission);
     }
-    step.emitRound(pieces, targets);
+    lag = std::move(pieces);
+    lagging = sums.take_front(results);
     if (point.back() == rounds.back() - 1)
       sums = sums.drop_front(results);
   });
+  if (!leavesLag)
+    step.emitRound(std::exchange(lag, {}), lagging);
   emission.memory.track(lag);
 }
 
