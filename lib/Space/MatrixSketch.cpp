@@ -62,9 +62,9 @@ MatrixSketch::MatrixSketch(MatrixTask matrixTask, const Device &device)
       sizes.insert(sizes.begin(), instruction.m);
 
   knobs = {{"instruction", sizes},
-           {"rows", {1, 2, 3, 4, 5, 6, 7, 8}},
+           {"rows", {1, 2, 3, 4, 5, 6, 7, 8, 9}},
            {"waves_m", {1, 2, 4}},
-           {"columns", {1, 2, 3, 4, 6, 8}},
+           {"columns", {1, 2, 3, 4, 6, 8, 9}},
            {"waves_n", {1, 2, 4}},
            {"slices", getPowersOfTwo(1, view.canRegroup ? 8 : 1)},
            {"depth", getPowersOfTwo(2, 256)},
@@ -188,8 +188,8 @@ bool MatrixSketch::allows(ArrayRef<int64_t> prefix) const {
   case WavesN:
     return tileN <= 256 && isTight(1, point.columns) && point.getWaves() <= 8 &&
            countAccumulators(point) * view.accumulatorBytes <= 512 &&
-           isWideEnough(0, 4 * waveM, waveN) &&
-           isWideEnough(1, 4 * waveN, waveM) && isWideEnough(1, tileN, 16) &&
+           isWideEnough(0, 5 * waveM, waveN) &&
+           isWideEnough(1, 5 * waveN, waveM) && isWideEnough(1, tileN, 16) &&
            (llvm::isPowerOf2_64(tileM) || llvm::isPowerOf2_64(tileN) ||
             tileM == tileN);
   case Slices:

@@ -14,6 +14,10 @@ void WaitChecker::issue(Wave &wave, const Action &action, Queue queue,
   uint64_t number = ++issued[size_t(queue)];
   std::fill_n(&loads[registers.first], registers.count,
               Load{number, &action, queue});
+  // No counter has more than six bits. A wave stalls when one is full, and LLVM
+  // leaves out the waits that this implies.
+  constexpr unsigned mostInFlight = 63;
+  wait(queue, mostInFlight);
 }
 
 void WaitChecker::wait(Queue queue, unsigned count) {
