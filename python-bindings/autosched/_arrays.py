@@ -118,7 +118,8 @@ class Place:
 
     def get_stream(self) -> int:
         if self.torch and self.gpu is not None:
-            return int(self.torch.cuda.current_stream(self.gpu).cuda_stream)
+            # As Inductor and Triton do: the public way builds a Stream object.
+            return int(self.torch._C._cuda_getCurrentRawStream(self.gpu))
         return 0
 
     def allocate(self, model: _core.Model, shape: Sequence[int], dtype: str) -> Any:
@@ -160,6 +161,11 @@ def _lend_numpy(array: NDArray[Any], expected: TensorType) -> NDArray[Any]:
 
 def lend(array: Any, expected: TensorType, stream: int, writes: bool = False) -> object:
     """Returns what the extension takes. Work on `stream` may then use it."""
+    # The extension takes unsigned integers as the bits of these, for `_lend_numpy`.
+    if expected.dtype.startswith(("bfloat", "float8")) and "uint" in (
+        found := str(getattr(array, "dtype", ""))
+    ):
+        raise ArgumentError(f"expected {expected}, but got an array of {found}")
     if is_torch(array):
         if not writes:
             if array.is_conj() or array.is_neg():

@@ -174,6 +174,11 @@ def tune(
         "sizes": program.sizes or None,
         **options,
     }
+    if program.unsized_inputs and options["sizes"] is None:
+        _jobs.warn(
+            f"the shape of {', '.join(program.unsized_inputs)} is open, so kernels "
+            "take any size but are slower; fix it with shapes= or --shape"
+        )
     with _jobs.create(JobKind.COMPILE, options, program) as job:
         for task, schedule in given.items():
             job.set_schedule(task, schedule)

@@ -29,6 +29,8 @@ class Program:
     """Empty, or a named array for each `autosched.parameter` argument, in order."""
     sizes: Sequence[int] = ()
     """The dynamic extents of the example inputs, to tune for."""
+    unsized_inputs: Sequence[str] = ()
+    """Those that have dynamic extents, and no example to take them from."""
     input_names: Sequence[str] = ()
     result_dtypes: Sequence[str] = ()
     """NumPy's names, which unlike MLIR's tell signed integers from unsigned."""

@@ -56,6 +56,9 @@ def test_any_layout_on_the_host(adder):
 def test_element_types(element, dtype):
     a, b = (8 * A).astype(dtype), (8 * B).astype(dtype)
     model = build(add(element)).model
+    if "float" in dtype:
+        with pytest.raises(autosched.ArgumentError):
+            model(a.view(f"u{a.itemsize}"), b)
     for result in (model(a, b), model(model.upload(a), b).numpy()):
         assert result.dtype == dtype
         np.testing.assert_array_equal(result, a + b)

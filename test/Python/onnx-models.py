@@ -54,7 +54,8 @@ def test_an_old_exporters_habits():
 
 def test_an_open_batch_takes_any_size():
     model = make_classifier()
-    compiled = build(model, sizes=4)
+    with pytest.warns(autosched.AutoschedWarning, match="shape of image is open"):
+        compiled = build(model)
     for images in (IMAGES, random(5, 3, 8, 8)):
         assert_close(compiled(images), evaluate(model, image=images))
 

@@ -159,4 +159,18 @@ def import_onnx(
         else ""
         for value in model.graph.output
     ]
-    return Program(mlir, name, weights, input_names=inputs, result_dtypes=dtypes)
+    unsized = [
+        value.name
+        for value in model.graph.input
+        if not all(
+            dim.HasField("dim_value") for dim in value.type.tensor_type.shape.dim
+        )
+    ]
+    return Program(
+        mlir,
+        name,
+        weights,
+        unsized_inputs=unsized,
+        input_names=inputs,
+        result_dtypes=dtypes,
+    )

@@ -41,6 +41,22 @@ def _cumsum(x: Any, dim: int, *, dtype: Any = None) -> Any:
     )
 
 
+def _decompose(exported: Any) -> Any:
+    """Returns a new program, in the ops that torch-mlir knows."""
+    aten = torch.ops.aten
+    # Decomposed attention has other strides, on which a view may be illegal.
+    views = exported.graph.find_nodes(op="call_function", target=aten.view.default)
+    try:
+        for node in views:
+            node.target = aten.reshape.default
+        return exported.run_decompositions(
+            {**get_decomposition_table(), aten.cumsum.default: _cumsum}
+        )
+    finally:
+        for node in views:
+            node.target = aten.view.default
+
+
 def _check_signature(signature: Any) -> None:
     for spec in signature.input_specs:
         if spec.kind not in (InputKind.USER_INPUT, *_STATE):
@@ -89,9 +105,10 @@ def _get_sizes(nodes: Sequence[Any]) -> list[int]:
 
 
 def import_exported(exported: Any, name: str = "<exported program>") -> Program:
-    table = {**get_decomposition_table(), torch.ops.aten.cumsum.default: _cumsum}
-    # This makes a new program, so the caller's graph stays as it is.
-    exported = exported.run_decompositions(table)
+    try:
+        exported = _decompose(exported)
+    except Exception as error:
+        raise CompileError(f"PyTorch cannot decompose {name}: {error}") from error
     signature, graph = exported.graph_signature, exported.graph
     _check_signature(signature)
     calling = TorchCalling(exported)
@@ -118,13 +135,13 @@ def import_exported(exported: Any, name: str = "<exported program>") -> Program:
             for node in inputs
             if (key := weights.get(node.name))
         },
-        _get_sizes(inputs),
-        [node.name for node in inputs if node.name not in weights],
-        [
+        sizes=_get_sizes(inputs),
+        input_names=[node.name for node in inputs if node.name not in weights],
+        result_dtypes=[
             str(node.meta["val"].dtype).removeprefix("torch.")
             for node in graph.output_node().args[0]
         ],
-        calling,
+        calling=calling,
     )
 
 

@@ -33,14 +33,15 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
 def _make_notice(report: Report) -> Element | None:
-    sources = Counter(task.source for task in report.tasks)
+    # What runs only once is never timed, and is in no total.
+    sources = Counter(task.source for task in report.tasks if task.weight)
     lines = []
     for source, count in sources.items():
         if source != "measured":
             subject = (
                 "All times"
                 if len(sources) == 1
-                else f"The times of {count} of {len(report.tasks)} tasks"
+                else f"The times of {count} of {sources.total()} tasks"
             )
             claim = tag("strong", f"{subject} are {source}, not measured. ")
             lines.append(tag("p", claim, _NOTICES.get(source)))
@@ -69,13 +70,16 @@ def _make_section(title: str, note: str, *content: Child) -> Element:
 
 def _make_charts(report: Report) -> Element:
     curve, roofline = draw_curve(report), draw_roofline(report)
+    curve_note = "The sum of each task's best time so far, once every task has one."
+    if report.source == "predicted":
+        curve_note += " Without a GPU, a task usually takes one trial."
     return tag(
         "div",
         _make_section(
             "Tuning curve",
             "There is none: it needs a search with a database."
             if curve is None
-            else "The sum of each task's best time so far, once every task has one.",
+            else curve_note,
             curve,
         ),
         _make_section(

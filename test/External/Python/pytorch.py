@@ -20,6 +20,11 @@ class Function(nn.Module):
         self.forward = function
 
 
+class Sorting(nn.Module):
+    def forward(self, x):
+        return x.sort().values
+
+
 def assert_close(actual, expected):
     torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
 
@@ -83,6 +88,12 @@ OPS = {
         x.repeat(1, 2, 1, 1),
         x[:, ::2],
         x * torch.tensor([1.0, 2, 3, 4, 5, 6, 7, 8]),
+    ),
+    "merged heads": lambda x: (
+        F.scaled_dot_product_attention(*[x.transpose(1, 2)] * 3)
+        .transpose(1, 2)
+        .contiguous()
+        .view(-1, 64)
     ),
     "attention": lambda x: F.scaled_dot_product_attention(x, x, x, is_causal=True),
 }
@@ -163,7 +174,7 @@ def test_an_index_out_of_range():
     [
         (make_layers().train(), r"call model\.eval"),
         (nn.Dropout(), "a random op"),
-        (Function(lambda x: x.sort().values), r"pytorch\.py:\d+:0: error: sorting"),
+        (Sorting(), r"pytorch\.py:\d+:0: error: sorting"),
         (Function(lambda x: x if x.sum() > 0 else -x), "cannot trace"),
     ],
 )
