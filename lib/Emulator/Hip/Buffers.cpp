@@ -74,8 +74,8 @@ enum CopyKind {
   Inferred
 };
 
-static Status copy(const Device &device, uintptr_t to, uintptr_t from,
-                   size_t size, int kind) {
+static Status copy(Device &device, uintptr_t to, uintptr_t from, size_t size,
+                   int kind) {
   if (kind < HostToHost || kind > Inferred)
     return fail(Code::InvalidValue, "unknown kind of copy {0}", kind);
   if (size == 0)
@@ -90,6 +90,8 @@ static Status copy(const Device &device, uintptr_t to, uintptr_t from,
     return status;
   std::memmove(target, source, size);
   device.memory.copyWritten(to, from, size);
+  if (toDevice && fromDevice)
+    device.nowUs += Device::launchUs;
   return {};
 }
 

@@ -86,6 +86,8 @@ struct Device {
   llvm::MapVector<std::string, Counters, llvm::StringMap<unsigned>> counters;
   /// The emulated clock that events read.
   double nowUs = 0;
+  /// What a launch or a copy on the device takes at least.
+  static constexpr double launchUs = 1;
 
   HandleTable<Module> modules;
   HandleTable<Function> functions;

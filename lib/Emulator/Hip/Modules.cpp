@@ -111,7 +111,6 @@ static Status packArguments(Launch &launch, void **pointers, void **extra) {
 /// Runs a launch, and advances the clock as if each compute unit issued one
 /// instruction in each cycle.
 static Status run(Device &device, const Chip &chip, const Launch &launch) {
-  constexpr double launchUs = 1;
   Counters counters;
   Status status = launch.run(chip, device.memory, device.options, counters);
   if (status.failed() && device.abortsOnFault) {
@@ -124,8 +123,8 @@ static Status run(Device &device, const Chip &chip, const Launch &launch) {
   }
   uint64_t instructions = counters[Counter::Instructions];
   device.instructionCount += instructions;
-  device.nowUs +=
-      launchUs + double(instructions) / chip.computeUnits / chip.clockMHz;
+  device.nowUs += Device::launchUs +
+                  double(instructions) / chip.computeUnits / chip.clockMHz;
   if (device.options.countsEvents)
     device.counters[launch.kernel->name] += counters;
   return status;
