@@ -17,14 +17,15 @@ using llvm::StringRef;
 
 TableRow autosched::getTotal(llvm::ArrayRef<TableRow> rows) {
   TableRow total{"total"};
-  if (!rows.empty())
+  if (llvm::any_of(rows, [](const TableRow &row) { return row.weight > 0; }))
     total.source = TimeSource::Measured;
   for (const TableRow &row : rows) {
     total.weight += row.weight;
     total.flops += double(row.weight) * row.flops;
     total.latencyUs += double(row.weight) * row.latencyUs;
     total.rooflineUs += double(row.weight) * row.rooflineUs;
-    total.source = std::min(total.source, row.source);
+    if (row.weight > 0)
+      total.source = std::min(total.source, row.source);
     total.trials += row.trials;
   }
   return total;
