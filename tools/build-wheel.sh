@@ -17,6 +17,6 @@ rm -rf "$work/plain"
 export PATH=$work/venv/bin:$PATH
 pip install --quiet --disable-pip-version-check auditwheel==6.8.2 \
   nanobind==3.1.0 patchelf==0.19.3.0 scikit-build-core==1.2.1
-pip wheel --no-deps --no-build-isolation --wheel-dir "$work/plain" \
-  --config-settings "build-dir=$work/{cache_tag}" "$@" "$root"
+export SKBUILD_BUILD_DIR=${SKBUILD_BUILD_DIR:-"$work/{cache_tag}"}
+pip wheel --no-deps --no-build-isolation --wheel-dir "$work/plain" "$@" "$root"
 auditwheel repair --wheel-dir "$build/dist" "$work"/plain/*.whl

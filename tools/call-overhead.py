@@ -3,8 +3,9 @@
 
 The graph's time is that of `Model.benchmark`. A waited call is the wall time of
 one call and `torch.cuda.synchronize()`, on an idle GPU. A queued call is the wall
-time of many in a row, over their number. Host is the time until a call returns.
-All are medians. Needs the package autosched, PyTorch and torchvision.
+time of many in a row, over their number. Added is the waited call less the lower
+of those two. Host is the time until a call returns. All are medians. Needs the
+package autosched, PyTorch and torchvision.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from autosched_tools.programs import format_table
 
 TOLERANCES = {"torch.float32": 2e-4, "torch.float16": 1e-2}
 SAMPLES, QUEUED_CALLS = 1000, 100
-COLUMNS = ["Graph", "Waited call", "Added", "Queued call", "Added", "Host"]
+COLUMNS = ["Graph", "Queued call", "Waited call", "Added", "Host"]
 
 
 def time_calls(torch: Any, model: autosched.Model, inputs: list[Any]) -> list[float]:
@@ -42,7 +43,7 @@ def time_calls(torch: Any, model: autosched.Model, inputs: list[Any]) -> list[fl
         queued.append((time.perf_counter() - start) / QUEUED_CALLS)
     graph = model.benchmark(*inputs, budget_ms=200).median_us
     one, many, own = (1e6 * statistics.median(each) for each in (waited, queued, host))
-    return [graph, one, one - graph, many, many - graph, own]
+    return [graph, many, one, one - min(graph, many), own]
 
 
 def main() -> int:

@@ -41,6 +41,7 @@ with torch.cuda.stream(stream := torch.cuda.Stream()):
     x = make_late(4)
     y = model(Foreign(x), Foreign(x))
     assert bool((torch.from_dlpack(y) == 16).all())
+    del y  # Freeing a DeviceArray waits for the GPU.
 
     x, y = make_late(5), torch.empty_like(ones)
     model.run([Foreign(x), Foreign(x)], out=[Foreign(y)], stream=stream.cuda_stream)
