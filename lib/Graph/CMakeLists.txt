@@ -33,6 +33,7 @@ autosched_library(AutoschedGraph
   Prepare.cpp
   RaiseMemRefs.cpp
   Scalars.cpp
+  ScoreOrder.cpp
   Shapes.cpp
   Supported.cpp
   Task.cpp

@@ -43,6 +43,7 @@ static void mergeRepeatedOps(func::FuncOp function) {
 }
 
 static void arrangeOperands(func::FuncOp function, Layout layout) {
+  orderScores(function);
   foldBroadcastFactors(function);
   eraseUnusedOps(function);
   chooseLayout(function, layout);

@@ -78,6 +78,9 @@ void widenSums(mlir::func::FuncOp function,
 /// products with one matrix then becomes one product with more rows.
 void foldBroadcastFactors(mlir::func::FuncOp function);
 
+/// Makes a product whose result is transposed for a softmax give it so.
+void orderScores(mlir::func::FuncOp function);
+
 /// Where the channels of images lie. `Auto` moves them last where that pays.
 enum class Layout : uint8_t { Auto, Nchw, Nhwc };
 

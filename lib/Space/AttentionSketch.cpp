@@ -67,7 +67,8 @@ private:
     Promotion promotion;
     int64_t lines, length;
     bool loadsAlongK, liesAlongK;
-    int64_t blockRows = 1;
+    /// For `transpose_in_registers` and `swizzle_lds`.
+    int64_t blockRows = 1, swizzleRows = 1;
   };
 
   Point getPoint(ArrayRef<int64_t> decisions) const;
@@ -196,11 +197,20 @@ AttentionSketch::Copy AttentionSketch::getCopy(const Point &point,
       std::gcd(loadsAlongK ? length : lines,
                std::min(input.strides[loadsAlongK ? k : operand].vector,
                         getVectorLimit(device, input.storedBytes)));
-  if (liesAlongK != loadsAlongK)
-    copy.blockRows =
-        std::gcd(std::gcd(length, promotion.pad),
-                 std::max<int64_t>(
-                     lines * length / promotion.vector / point.threads, 1));
+  if (liesAlongK == loadsAlongK || !llvm::isPowerOf2_64(length))
+    return copy;
+
+  // The lanes that write together take one chunk each from different lines,
+  // which the swizzle puts in different banks.
+  int64_t chunks = device.ldsBanks / 4,
+          widest = std::exchange(promotion.pad, 0);
+  int64_t share = lines * length / point.threads;
+  copy.blockRows = std::gcd(length, widest);
+  promotion.vector = std::gcd(
+      promotion.vector,
+      std::max<int64_t>(std::min(lines / chunks, share / copy.blockRows), 1));
+  promotion.run = std::gcd(chunks, lines / promotion.vector);
+  copy.swizzleRows = std::gcd(chunks * promotion.vector, lines);
   return copy;
 }
 
@@ -335,6 +345,8 @@ void AttentionSketch::buildSteps(SequenceBuilder &steps,
     steps.promoteToLds(op, copy.promotion);
     if (copy.blockRows > 1)
       steps.transposeInRegisters(op, copy.promotion.operand, copy.blockRows);
+    if (copy.swizzleRows > 1)
+      steps.swizzleLds(op, copy.promotion.operand, copy.swizzleRows);
   }
   bind(steps, scores, point, copies[1]);
   bind(steps, product, point, copies[2]);

@@ -1,6 +1,8 @@
 // RUN: autosched-opt %s --autosched-prepare --autosched-partition | FileCheck %s
 // RUN: autosched-opt %s --autosched-set-device="device=gfx942 reorder=false" \
 // RUN:   --autosched-prepare --autosched-partition | not grep @attention_
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 entry=keys_first" -o %t
+// RUN: autosched-run %t --on=emulator --check=%s
 // Tasks that were cut before reordering was forbidden still have a schedule.
 // RUN: autosched-opt %s --autosched-prepare=entry=plain --autosched-partition \
 // RUN:   --autosched-search="device=gfx942 trials=0 reorder=false" | not grep tile_attention
@@ -30,13 +32,24 @@ func.func private @product(%a: !square, %b: !square) -> !square {
 }
 
 // CHECK-LABEL: func @plain
-// CHECK-NEXT:    call @attention_1x16x16x16(
+// CHECK-NEXT:    call @attention_1x16x16x16
 // CHECK-NEXT:    return
 func.func @plain(%q: !square, %k: !square, %v: !square) -> !square {
   %0 = call @product(%q, %k) : (!square, !square) -> !square
   %1 = linalg.softmax dimension(1) ins(%0 : !square) outs(%q : !square) -> !square
   %2 = call @product(%1, %v) : (!square, !square) -> !square
   return %2 : !square
+}
+
+// CHECK-LABEL: func @keys_first
+// CHECK-NEXT:    call @attention_1x16x16x16
+// CHECK-NEXT:    return
+func.func @keys_first(%k: !square, %q: !square, %v: !square) -> !square {
+  %0 = call @product(%k, %q) : (!square, !square) -> !square
+  %1 = linalg.transpose ins(%0 : !square) outs(%q : !square) permutation = [1, 0]
+  %2 = linalg.softmax dimension(1) ins(%1 : !square) outs(%q : !square) -> !square
+  %3 = call @product(%2, %v) : (!square, !square) -> !square
+  return %3 : !square
 }
 
 // CHECK-LABEL: func @returns_weights
@@ -79,4 +92,4 @@ func.func @weights_as_values(%q: !square, %k: !square) -> !square {
   return %2 : !square
 }
 
-// CHECK: func private @attention_1x16x16x16({{.*}} flops = 16384>
+// CHECK: func private @attention_1x16x16x16{{.*}} flops = 16384>
