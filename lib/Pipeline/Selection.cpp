@@ -192,8 +192,11 @@ void Selection::bridge(Operation *outside, Operation *inside,
   auto original = dyn_cast<func::FuncOp>(outside);
   auto compiled = dyn_cast<func::FuncOp>(inside);
   bool isExported = exported.contains(name);
-  bool isShared =
-      imported.contains(name) && (!compiled || compiled.isExternal());
+  // A copy that was compiled, such as a `gpu.module`, stays beside its
+  // original.
+  bool isShared = imported.contains(name) &&
+                  inside->getName() == outside->getName() &&
+                  (!compiled || compiled.isExternal());
   if (!isExported && !isShared)
     return rename(inside, name.getValue(), symbols, *aside);
 

@@ -129,6 +129,8 @@ private:
   const char *(*getErrorName)(int) = nullptr;
   /// Null unless this is the emulator.
   decltype(autoschedEmulatorGetLastError) *getEmulatorError = nullptr;
+  /// Null unless this driver has chosen the emulator's chip.
+  Entry<const char *> selectChip;
   Entry<unsigned> init;
   Entry<int *> runtimeGetVersion;
   Entry<int> setDevice;
@@ -213,7 +215,6 @@ Status HipDriver::bindEntries(VendorLibrary &library) {
 
 Status HipDriver::startEmulator(VendorLibrary &library,
                                 const std::string &chip) {
-  Entry<const char *> selectChip;
   library.bind(selectChip, "autoschedEmulatorSelectChip");
   return call(selectChip, chip.empty() ? "gfx803" : chip.c_str());
 }
@@ -296,6 +297,10 @@ std::string HipDriver::describeError(int code) const {
 
 Result<ModuleHandle> HipDriver::loadModule(std::string_view codeObject) {
   AUTOSCHED_TRY(checkHsaco(codeObject));
+  // A process has one emulator, which another driver may have made another
+  // chip.
+  if (selectChip.function)
+    AUTOSCHED_TRY(call(selectChip, properties.chip.c_str()));
   std::vector<char> image(codeObject.begin(), codeObject.end());
   Result<ModuleHandle> module = query(moduleLoadData, image.data());
   AUTOSCHED_TRY(module);

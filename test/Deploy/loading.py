@@ -20,6 +20,10 @@ hip = {"driver": HIP, "library": os.fsencode(mock)}
 # CHECK: [11. 22. 33.]
 print(Model(stored).attach()(np.float32([1, 2, 3]))[0])
 
+# Models for two chips can be emulated side by side.
+first, second = Model(stored).attach(), Model(f"{prefix}.gfx1100").attach()
+assert first.benchmark(np.float32([1, 2, 3])).emulated and second.benchmark().emulated
+
 data = Path(stored).read_bytes()
 # CHECK-NEXT: file: cannot read '{{.*}}.absent': No such file or directory
 report(Model, f"{prefix}.absent")

@@ -68,6 +68,15 @@ func.func @square(%x: !v) -> !v attributes {autosched.compile = true} {
 
 // RUN: autosched-run %t.mlir --entry=square --check=%s
 
+// An entry drops what it does not reach, but still leaves alone what is opted out.
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 entry=hot" \
+// RUN:   | FileCheck %s --check-prefix=ENTRY --implicit-check-not=@main
+// RUN: not autosched-opt %s --autosched="device=gfx942 trials=0 entry=negate" 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=OUT
+// ENTRY: arith.negf {{.*}} : tensor<3xf32>
+// ENTRY: func.func @hot(%{{.*}}: memref<3xf32>
+// OUT: error: the entry @negate is marked autosched.compile = false
+
 // IR:      func.func private @hot(%[[X:.*]]: tensor<3xf32>) -> tensor<3xf32> {
 // IR-NEXT:   bufferization.to_buffer %[[X]] read_only
 // IR-NEXT:   call @hot_buffers(
