@@ -65,3 +65,11 @@ autosched_fuzzer(code-object CodeObject.cpp
   lib/Emulator/Program.cpp
   lib/Runtime/CodeObject.cpp
   LINK AutoschedEmulatorStatic AutoschedRuntime)
+
+autosched_fuzzer(import Import.cpp
+  SOURCES tools/autosched-db/Curve.cpp tools/autosched-db/JsonLines.cpp
+  LINK AutoschedExchange)
+
+autosched_fuzzer(worker-protocol WorkerProtocol.cpp
+  SOURCES lib/Runtime/Frames.cpp
+  LINK AutoschedRuntime)
