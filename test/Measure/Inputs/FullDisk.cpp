@@ -12,6 +12,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
 #include <filesystem>
@@ -43,6 +44,17 @@ static bool makeRoom(int descriptor, size_t &size) {
 extern "C" {
 ssize_t write(int descriptor, const void *data, size_t size) {
   return makeRoom(descriptor, size) ? NEXT(write)(descriptor, data, size) : -1;
+}
+
+/// The C library does not write through the function above.
+size_t fwrite(const void *data, size_t size, size_t count, FILE *file) {
+  size_t bytes = size * count;
+  if (bytes == 0 || !makeRoom(fileno(file), bytes))
+    return 0;
+  size_t written = NEXT(fwrite)(data, 1, bytes, file);
+  if (written < size * count)
+    errno = ENOSPC;
+  return written / size;
 }
 
 ssize_t pwrite64(int descriptor, const void *data, size_t size,
