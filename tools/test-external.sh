@@ -3,9 +3,10 @@
 #
 # Runs the tests that set autosched against other people's software: Triton's and
 # IREE's kernels in the emulator, the HIP binding against HIP's own headers and
-# libraries, and the wheel with PyTorch and pretrained models. The first run
-# downloads 5 GB into .cache/external. It needs Debian 12's apt, and micromamba
-# for conda-forge's HIP; nothing is installed system-wide.
+# libraries, the wheel with PyTorch and pretrained models, and tuning over sshd
+# and Ray on loopback. The first run downloads 5 GB into .cache/external. It
+# needs Debian 12's apt, and micromamba for conda-forge's HIP; nothing is
+# installed system-wide.
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
@@ -31,15 +32,30 @@ fetch_iree() {
   "$1/bin/pip" install --quiet --disable-pip-version-check iree-base-compiler==3.14.0
 }
 
-# The packages that HIP 5.2 needs beyond a base system.
-fetch_hip5() {
+fetch_ray() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check ml_dtypes \
+    numpy==2.4.6 psutil==7.2.2 ray==2.60.0
+}
+
+# Usage: unpack FOLDER DEBIAN-PACKAGE...
+unpack() {
   local package
   mkdir "$1"
-  (cd "$1" && apt-get download -qq libamdhip64-dev libamdhip64-5 libamd-comgr2 \
-    libhsa-runtime64-1 libhsakmt1 libllvm15 libdrm2 libdrm-amdgpu1 libelf1 libnuma1)
+  (cd "$1" && apt-get download -qq "${@:2}")
   for package in "$1"/*.deb; do
     dpkg-deb --extract "$package" "$1" && rm "$package"
   done
+}
+
+# The packages that HIP 5.2 needs beyond a base system.
+fetch_hip5() {
+  unpack "$1" libamdhip64-dev libamdhip64-5 libamd-comgr2 libhsa-runtime64-1 \
+    libhsakmt1 libllvm15 libdrm2 libdrm-amdgpu1 libelf1 libnuma1
+}
+
+fetch_openssh() {
+  unpack "$1" openssh-client openssh-server libnss-wrapper libwrap0 libnsl2
 }
 
 fetch_hip6() {
@@ -49,7 +65,7 @@ fetch_hip6() {
 }
 
 mkdir -p "$external"
-for name in triton iree torch hip5 hip6; do
+for name in triton iree torch ray openssh hip5 hip6; do
   [[ -f $external/$name/fetched ]] && continue
   say "Fetching $name into $external"
   rm -rf "${external:?}/$name"
