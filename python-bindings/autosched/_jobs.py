@@ -19,6 +19,7 @@ Option: TypeAlias = "StrPath | bool | int | float | Sequence[int | str] | None"
 Progress: TypeAlias = "bool | Callable[[str], object]"
 
 _POLL_MILLISECONDS = 100
+_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 
 
 def _format_option(name: str, value: Option) -> bytes:
@@ -60,15 +61,19 @@ def _is_terminal() -> bool:
         return False
 
 
+def _show(line: str, progress: Progress) -> None:
+    if callable(progress):
+        progress(line)
+    elif progress:
+        print(line, file=sys.stderr, flush=True)
+
+
 def _wait(job: _core.Job, progress: Progress) -> bool:
     """Returns whether the job succeeded."""
     while True:
         state = job.wait(_POLL_MILLISECONDS)
         for line in job.take_progress().decode(errors="replace").splitlines():
-            if callable(progress):
-                progress(line)
-            elif progress:
-                print(line, file=sys.stderr, flush=True)
+            _show(line, progress)
         if state != _core.JobState.RUNNING:
             return state == _core.JobState.SUCCEEDED
 
@@ -97,14 +102,17 @@ def run(job: _core.Job, progress: Progress = False) -> bool:
     if not succeeded:
         raise CompileError(job.error().decode(errors="replace"), diagnostics)
     for diagnostic in diagnostics:
-        warn(diagnostic.message)
+        if diagnostic.severity == "warning":
+            warn(diagnostic.message)
+        else:
+            _show(f"autosched: {diagnostic.message}", progress)
     return interrupted
 
 
 def warn(message: str) -> None:
     """Blames the innermost caller outside this package."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals["__name__"].startswith("autosched."):
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, AutoschedWarning, stacklevel=level)
 

@@ -39,7 +39,7 @@ def test_every_form_of_mlir_gives_the_same_tasks(tmp_path):
     foreign = ir.Module.parse(text, ir.Context())
     for source in (
         text,
-        text.replace("\n", "\r\n"),
+        "\ufeff" + text.replace("\n", "\r\n"),
         str(bytecode),
         bytecode.read_bytes(),
         foreign,
