@@ -9,11 +9,12 @@ PyTorch and torchvision.
 """
 
 import argparse
+import math
 import shlex
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,9 @@ from autosched_tools.programs import Function, Programs, format_table
 
 # By the narrowest type of a run, as autosched-run has them.
 TOLERANCES = {"f32": 2e-4, "f16": 1e-2, "bf16": 8e-2}
+# A network with random weights amplifies 16-bit roundings beyond those, whoever
+# computes it. So a result also passes with at most this times PyTorch's error.
+PEER_ERROR_FACTOR = 1.5
 TORCH_TYPES = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
 
 
@@ -104,6 +108,17 @@ def time_peers(
             yield Row(f"{name} {layout}", side)
 
 
+def judge_by_peers(rows: list[Row], peers: list[Row]) -> list[Row]:
+    least = min(row.side.error for row in peers)
+    bound = PEER_ERROR_FACTOR * least if math.isfinite(least) else 0
+    return [
+        replace(row, side=replace(row.side, is_accurate=True))
+        if row.side.error <= bound
+        else row
+        for row in rows
+    ]
+
+
 def format_rows(ours: list[Row], peers: list[Row]) -> str:
     fastest = min(row.side.timing.median_us for row in peers)
     table = [
@@ -117,7 +132,7 @@ def format_rows(ours: list[Row], peers: list[Row]) -> str:
                 row.name,
                 f"{timing.median_us:.2f} ±{timing.stddev_us:.2f}",
                 speedup if row.side.is_accurate else "WRONG",
-                np.format_float_scientific(row.side.error, precision=0, trim="-"),
+                np.format_float_scientific(row.side.error, precision=1, trim="-"),
                 *row.tuning,
             ]
         )
@@ -139,6 +154,8 @@ def main() -> int:
                 row, method = tune_and_time(model, options, programs, peer, args)
                 ours.append(row)
         peers = list(time_peers(model, peer, method, args))
+        if get_precision(model, args) != "f32":
+            ours, peers = judge_by_peers(ours, peers), judge_by_peers(peers, peers)
         shape = "x".join(map(str, model.arguments[0].shape))
         title = f"{name} on {shape} in {get_precision(model, args)}"
         print(f"\n{title}\n\n{format_rows(ours, peers)}", flush=True)
