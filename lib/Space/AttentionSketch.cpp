@@ -227,9 +227,8 @@ void AttentionSketch::addProduct(const Point &point, int64_t columns,
                                  int64_t length, int64_t bytes,
                                  ThreadWork &work) const {
   auto multiplyAdds = double(point.countOwned(columns) * length);
-  auto read =
-      double((point.tiling.queries / point.down + columns / point.across) *
-             length * bytes);
+  int64_t lines = point.tiling.queries / point.down + columns / point.across;
+  auto read = double(lines * length * bytes);
   if (const MatrixInstruction *instruction = point.instruction) {
     MatrixLanes lanes = getMatrixLanes(device, *instruction);
     read /= double(lanes.lines * lanes.factorGroups);
