@@ -10,6 +10,7 @@ from torch_mlir import ir, passmanager
 from torch_mlir.dialects import torch as torch_dialect
 
 from .._errors import CompileError, Diagnostic
+from ._sizes import simplify_sizes
 from .mlir import print_module
 
 ENTRY = "forward"
@@ -82,6 +83,7 @@ def lower(module: Any, pipeline: str, is_parameter: Sequence[bool]) -> bytes:
             ]
             raise _refuse(found or [_describe("", error.message)]) from None
         _check_supported(module)
+        simplify_sizes(_find_entry(module).operation)
 
         mark = {"autosched.parameter": ir.UnitAttr.get()}
         _find_entry(module).attributes["arg_attrs"] = ir.ArrayAttr.get(

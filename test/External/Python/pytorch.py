@@ -161,6 +161,18 @@ def test_dynamic_sizes():
         compiled(X.repeat(4, 1, 1, 1))
 
 
+def test_views_of_dynamic_sizes():
+    def function(x):
+        return F.gelu(x.mT.reshape(x.shape[0] * 2, -1)).view(x.shape[0], 2, -1) + 1
+
+    shapes = [{0: torch.export.Dim.DYNAMIC, 2: torch.export.Dim.DYNAMIC}]
+    compiled = autosched.compile(
+        Function(function), X, dynamic_shapes=shapes, **OPTIONS
+    )
+    for x in (X, X.repeat(2, 1, 1, 1)[:3, :, :5]):
+        assert_close(compiled(x), function(x))
+
+
 def test_an_index_out_of_range():
     table = nn.Embedding(5, 4)
     compiled = autosched.compile(table, torch.tensor([0, 1]), **OPTIONS)
