@@ -14,7 +14,6 @@ import time
 from typing import Any
 
 import autosched
-
 from autosched_tools import ToolError, run_main
 from autosched_tools.models import MODEL_NAMES, make_model
 from autosched_tools.peer import Peer

@@ -131,6 +131,45 @@ class Place:
         return DeviceArray(model, shape, dtype)
 
 
+class TorchShortcut:
+    """Repeats a call on PyTorch's tensors, without working out what is the same."""
+
+    def __init__(
+        self,
+        model: _core.Model,
+        place: Place,
+        inputs: Sequence[Any],
+        results: Sequence[Any],
+    ) -> None:
+        self._call, self._get_stream = model.call, place.get_stream
+        self._to_dlpack = place.torch.utils.dlpack.to_dlpack
+        self._kinds = [(type(x), x.dtype, x.get_device()) for x in inputs]
+        self._results = [
+            (result.new_empty(0).new_empty, result.shape) for result in results
+        ]
+
+    def run(self, inputs: Sequence[Any]) -> list[Any] | None:
+        """Returns None, having done nothing, if the inputs are of another kind."""
+        if len(inputs) != len(self._kinds):
+            return None
+        for x, (kind, dtype, device) in zip(inputs, self._kinds, strict=True):
+            if (
+                not (
+                    type(x) is kind
+                    and x.dtype is dtype
+                    and x.get_device() == device
+                    and x.is_contiguous()
+                )
+                or x.is_neg()
+                or x.is_conj()
+            ):
+                return None
+        results = [allocate(shape) for allocate, shape in self._results]
+        export = self._to_dlpack
+        self._call([*map(export, inputs)], [*map(export, results)], self._get_stream())
+        return results
+
+
 def find_gpu(arrays: Sequence[Any]) -> tuple[int, int] | None:
     """The DLPack device of the first array that is not in host memory."""
     for array in arrays:

@@ -80,6 +80,7 @@ class Model:
         self._native = native
         self._calling = calling
         self._on = on
+        self._shortcut: _arrays.TorchShortcut | None = None
         self.name = native.name().decode(errors="replace")
         self.chip = native.chip()
         self.device: str | None = None
@@ -214,6 +215,9 @@ class Model:
         its tensors, and else the default stream. The call waits for its results,
         unless it is on PyTorch's tensors or is given both `out` and `stream`.
         """
+        is_plain = out is None and stream is None
+        if is_plain and self._shortcut and (results := self._shortcut.run(inputs)):
+            return results
         place = _arrays.Place(inputs if out is None else [*inputs, *out])
         waits = (
             place.gpu is not None
@@ -246,6 +250,13 @@ class Model:
         self._native.call(lent, targets, stream)
         if waits:
             self._native.synchronize()
+        if (
+            is_plain
+            and place.torch
+            and self._static_shapes
+            and all(map(_arrays.is_torch, inputs))
+        ):
+            self._shortcut = _arrays.TorchShortcut(self._native, place, inputs, out)
         return list(out)
 
     def synchronize(self) -> None:

@@ -39,7 +39,7 @@ def _list_ops(function: Any) -> list[Any]:
 
 def _find_sizes(function: Any) -> set[Any]:
     """The values that follow from shapes alone, and cannot be negative."""
-    sizes = set()
+    sizes: set[Any] = set()
     for op in _list_ops(function):
         if op.name == "arith.constant":
             is_size = (value := _get_constant(op.result)) is not None and value >= 0

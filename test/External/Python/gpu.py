@@ -2,13 +2,14 @@
 # RUN: %{torch-python} %s
 """Calls on a GPU's tensors keep to the caller's stream."""
 
-import autosched
 import torch
 
+import autosched
+
 SOURCE = """
-func.func @f(%a: tensor<?x64xf32>, %b: tensor<?x64xf32>) -> tensor<?x64xf32> {
-  %0 = arith.mulf %a, %b : tensor<?x64xf32>
-  return %0 : tensor<?x64xf32>
+func.func @f(%a: tensor<300x64xf32>, %b: tensor<300x64xf32>) -> tensor<300x64xf32> {
+  %0 = arith.mulf %a, %b : tensor<300x64xf32>
+  return %0 : tensor<300x64xf32>
 }"""
 model = autosched.compile(SOURCE).model
 
@@ -49,8 +50,8 @@ with torch.cuda.stream(stream := torch.cuda.Stream()):
     assert bool((y == 25).all())
 
 # Transposed, misaligned, with gradients, and on the host.
-x = torch.randn(64, 7, device="cuda", requires_grad=True).T
-shifted = torch.randn(7 * 64 + 1, device="cuda")[1:].view(7, 64)
+x = torch.randn(64, 300, device="cuda", requires_grad=True).T
+shifted = torch.randn(300 * 64 + 1, device="cuda")[1:].view(300, 64)
 assert torch.equal(model(x, shifted), x * shifted)
 assert torch.equal(model(x.cpu(), shifted), x * shifted)
 print("all calls on the GPU are right")

@@ -122,6 +122,16 @@ def test_weights_are_parameters():
     assert b"dense_resource" not in program.mlir
 
 
+def test_repeated_calls_check_their_inputs():
+    compiled = autosched.compile(Function(lambda x: x.exp()), X, **OPTIONS)
+    inputs = (X, -X, X.mT, X._neg_view(), X.numpy(), X)
+    for x, result in [(x, compiled(x)) for x in inputs]:
+        assert_close(torch.as_tensor(result), torch.as_tensor(x).exp())
+    for x in (X[:1], X.double()):
+        with pytest.raises(autosched.ArgumentError):
+            compiled(x)
+
+
 def test_exported_programs(tmp_path):
     layers = make_layers()
     exported = torch.export.export(layers, (X,))
@@ -163,7 +173,8 @@ def test_dynamic_sizes():
 
 def test_views_of_dynamic_sizes():
     def function(x):
-        return F.gelu(x.mT.reshape(x.shape[0] * 2, -1)).view(x.shape[0], 2, -1) + 1
+        n, _, h, _ = x.shape
+        return F.gelu(x.mT.reshape(n * 2, h * 16)).view(n, 32, h) + 1
 
     shapes = [{0: torch.export.Dim.DYNAMIC, 2: torch.export.Dim.DYNAMIC}]
     compiled = autosched.compile(
