@@ -48,6 +48,18 @@ static Failure diagnose(Process &process, const Failure &symptom,
           wasKilled ? FailureKind::Lost : FailureKind::Crash};
 }
 
+/// Does not wait out a long deadline for a process that is suspended.
+static Result<std::string> awaitReply(Process &process, Deadline deadline) {
+  while (true) {
+    Deadline nextLook = getDeadline(std::chrono::seconds(1));
+    Result<std::string> reply =
+        process.getChannel().receive(std::min(deadline, nextLook));
+    if (reply || reply.failure().kind != FailureKind::Timeout ||
+        deadline <= nextLook || process.isSuspended())
+      return reply;
+  }
+}
+
 Result<std::string> ChildProcess::request(std::string_view message,
                                           std::chrono::milliseconds timeout) {
   AUTOSCHED_TRY(checkMessageSize(message.size()));
@@ -57,9 +69,9 @@ Result<std::string> ChildProcess::request(std::string_view message,
     process = std::move(*started);
   }
   Deadline deadline = getDeadline(timeout);
-  Channel &channel = process->getChannel();
-  Status sent = channel.send(message, deadline);
-  Result<std::string> reply = sent ? channel.receive(deadline) : sent.failure();
+  Status sent = process->getChannel().send(message, deadline);
+  Result<std::string> reply =
+      sent ? awaitReply(*process, deadline) : sent.failure();
   if (reply) {
     process->dropOutput();
     return reply;
