@@ -164,7 +164,7 @@ def import_module(
             )
     except Exception as error:
         raise CompileError(f"torch.export cannot trace {name}: {error}") from error
-    return import_exported(exported, f"<{name}>")
+    return import_exported(exported, name)
 
 
 def import_file(path: Path) -> Program:

@@ -197,7 +197,7 @@ def render(report: Report) -> str:
     device = report.device + (
         f" ({report.chip})" if report.chip != report.device else ""
     )
-    title = f"{report.program.strip('<>') or 'Tuning'} for {device}"
+    title = f"{report.program or 'Tuning'} for {device}"
     style = (resources.files(__package__) / "page.css").read_text(encoding="utf-8")
     head = tag(
         "head",
