@@ -128,7 +128,8 @@ void MatrixSketch::addReads(const Copy &copy, const Point &point,
   int64_t lines =
       copy.size / (copy.loop == m ? point.wavesM : point.wavesN) / lanes.lines;
   int64_t elementBytes = copy.input.elementBytes;
-  auto bytes = double(lines * point.depth / lanes.factorGroups * elementBytes);
+  int64_t share = point.depth / lanes.factorGroups;
+  auto bytes = double(lines * share * elementBytes);
   work.ldsReads +=
       bytes / double(copy.liesAlongK || elementBytes == 2 ? 16 : elementBytes);
   // Padding suits consecutive lanes, but AMD's LDS serves them in other groups.
@@ -175,8 +176,8 @@ MatrixSketch::profile(ArrayRef<int64_t> decisions) const {
   auto owned = double(countAccumulators(point));
   ThreadWork &step = kernel.perStep, &once = kernel.once;
   step.matrixMultiplyAdds = owned * double(point.depth);
-  step.arithmetic =
-      double(point.rows * point.columns * point.depth / point.instruction.k);
+  int64_t rounds = point.depth / point.instruction.k;
+  step.arithmetic = double(point.rows * point.columns * rounds);
   step.addressing = 6 / double(point.unroll);
   // Squeezed code keeps fewer reads in flight. What a lag gains is known only
   // for NVIDIA.

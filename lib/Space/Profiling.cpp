@@ -89,7 +89,10 @@ CombineKernel::CombineKernel(const TaskView &view, const Device &device,
       std::min<int64_t>(threads, llvm::PowerOf2Ceil(columns / vector));
   rowThreads = std::min(threads / columnThreads, rows);
   step = parts <= 32 ? parts : 16;
-  // Alone, a thread would wait for one group of loads after another.
+  // Alone, a thread would wait for one group of loads after another. The fold
+  // of an argmax, which has two results, cannot be cut again.
+  if (view.accumulatorBytes != view.widestBytes)
+    return;
   int64_t most =
       std::min({int64_t(256), device.maxThreads, device.maxThreadsPerAxis[0]});
   while (slices * step < parts &&

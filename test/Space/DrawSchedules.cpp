@@ -96,7 +96,7 @@ static void addSchedule(func::FuncOp task, const Device &device,
     llvm::shuffle(sketches.begin() + 1, sketches.end(), random);
   if (random() % 8 != 0)
     std::reverse(sketches.begin(), sketches.end());
-  auto found = llvm::find_if(sketches, [&](const auto &sketch) {
+  auto *found = llvm::find_if(sketches, [&](const auto &sketch) {
     return sketch->getName() == preferred;
   });
   if (found != sketches.end())
