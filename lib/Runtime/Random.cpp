@@ -82,8 +82,9 @@ HostTensor makeRandomTensor(const TensorSpec &spec, uint64_t seed,
     // Matrix instructions may flush denormals, which a check must not count.
     constexpr double kLeastNormalHalf = 0x1p-14;
     double value = draw(bits);
-    return info.narrowFloat->encode(std::abs(value) < kLeastNormalHalf ? 0
-                                                                       : value);
+    bool isDenormal = spec.elementType == ElementType::F16 &&
+                      std::abs(value) < kLeastNormalHalf;
+    return info.narrowFloat->encode(isDenormal ? 0 : value);
   };
   if (width == 1)
     generate<uint8_t>(tensor, seed, drawNarrow);

@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 //
 // Each function is the rewrite behind the transform op of the same name, whose
-// description in TransformOps.td is the full contract. A function that returns
-// an error has left the IR as it was.
+// description in Dialect/TransformOps is the full contract. A function that
+// returns an error has left the IR as it was.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,0 +1,321 @@
+//===- TilingOps.td - Steps that reshape and cut an op --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_DIALECT_TRANSFORMOPS_TILINGOPS_TD
+#define AUTOSCHED_DIALECT_TRANSFORMOPS_TILINGOPS_TD
+
+include "autosched/Dialect/TransformOps/Step.td"
+
+def ViewAsContractionOp : Step<"view_as_contraction", true, ""> {
+  let summary = "Views an op as a matrix product";
+  let description = [{
+    Merges the loops of any op that reduces over two inputs into (m, n, k), or
+    (batch, m, n, k), by its indexing maps. The two inputs become views of the
+    shapes m x k and k x n, and a `tensor.pad` before them becomes the view's
+    fill value. Nothing is copied, so a convolution becomes an implicit GEMM.
+    The result's innermost dimension goes to n. Inputs keep their numbers.
+
+    ```mlir
+    %gemm = transform.autosched.view_as_contraction %conv
+        : (!transform.any_op) -> !transform.any_op
+    ```
+
+    Consumes the handle. Fails, silenceably like all these ops, if the op has
+    fewer than two such inputs, or scatters its results.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$viewed);
+}
+
+def ViewAsFlatOp : Step<"view_as_flat", true, ""> {
+  let summary = "Merges an op's parallel loops, and its reduction loops";
+  let description = [{
+    Leaves one parallel loop, in the order of the result, and at most one
+    reduction loop, in the op's order. Operands become views, whatever their
+    indexing maps.
+
+    ```mlir
+    %flat = transform.autosched.view_as_flat %pool
+        : (!transform.any_op) -> !transform.any_op
+    ```
+
+    Consumes the handle. Fails if the op scatters its results.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$viewed);
+}
+
+def WinogradOp : Step<"winograd", true, [{
+    `tile` custom<Tunable>($tile, $static_tile)
+  }]> {
+  let summary = "Rewrites a 3x3 convolution by Winograd's algorithm";
+  let description = [{
+    F(2x2, 3x3) or F(4x4, 3x3), for any layout, size and padding. With `p` for
+    `tile` + 2, it leaves four ops, each of which needs a kernel:
+
+    | Result | Shape | Give each thread |
+    |---|---|---|
+    | `filter` | p x p x channels x features | p x p |
+    | `input` | p x p x patches x channels | p x p |
+    | `product` | p x p x patches x features | a tile, as a contraction |
+    | `output` | images x rows x columns x features | `tile` x `tile` |
+
+    The epilogue belongs to `output`'s kernel. `filter`'s runs only once if the
+    filter is a parameter.
+
+    ```mlir
+    %filter, %input, %product, %output = transform.autosched.winograd %conv tile 2
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op,
+                                  !transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails unless the op is in f32 or f64, has a stride and
+    a dilation of 1 and no groups, and the numerics allow it.
+  }];
+  let arguments = (ins Handle:$target, Param:$tile, Literal:$static_tile);
+  let results = (outs Handle:$filter, Handle:$input, Handle:$product,
+                      Handle:$output);
+}
+
+def ExpandZeroPointsOp : Step<"expand_zero_points", true, ""> {
+  let summary = "Takes the zero points out of a quantised product";
+  let description = [{
+    The sum of (a - x)(b - y) becomes the plain sum of ab over signed bytes,
+    which matrix instructions can compute. The other terms go into its initial
+    value. They need the sums of a's rows if there is a y, and of b's columns if
+    there is an x; `sums` holds those ops, each of which needs a kernel. An
+    unsigned factor is a signed one with a zero point of -128. The result is
+    exact.
+
+    ```mlir
+    %product, %sums = transform.autosched.expand_zero_points %gemm
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails unless the op is viewed as a contraction, is such
+    a sum, and has zero points that do not vary along k.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$product, Handle:$sums);
+}
+
+def SplitReductionOp : Step<"split_reduction", true, [{
+    `ways` custom<Tunable>($ways, $static_ways)
+    oilist(`granule` custom<Tunable>($granule, $static_granule))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Splits a reduction into parts for different workgroups";
+  let description = [{
+    Cuts the reduction into at most `ways` parts, each a multiple of `granule`
+    long. `partial` has a new first dimension for the part. `combine` folds the
+    parts into the initial value, in a fixed order, so runs repeat bit for bit.
+    Each needs its own kernel, and the epilogue belongs to `combine`'s.
+
+    ```mlir
+    %partial, %combine = transform.autosched.split_reduction %gemm
+        ways 9 granule 16
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails unless the op accumulates each result by one
+    associative operation or is an argmax, or if the numerics forbid reordering.
+  }];
+  let arguments = (ins Handle:$target, Param:$ways, Literal:$static_ways,
+                       Param:$granule, Literal:$static_granule);
+  let results = (outs Handle:$partial, Handle:$combine);
+}
+
+def TileToWorkgroupsOp : Step<"tile_to_workgroups", true, [{
+    `tile` custom<Tunables>($tile, $static_tile)
+  }]> {
+  let summary = "Gives each workgroup a tile of the result";
+  let description = [{
+    Moves the op into an `autosched.kernel`, and returns the op on one tile.
+    The sizes are for the last dimensions of the result; earlier ones get 1.
+    They need not divide the result: beyond its edge, threads repeat the work of
+    others and their writes are masked.
+
+    ```mlir
+    %tile = transform.autosched.tile_to_workgroups %gemm tile [64, 64]
+        : (!transform.any_op) -> !transform.any_op
+    ```
+
+    Consumes the handle. Fails unless each index of the op is a single loop,
+    which `view_as_contraction` and `view_as_flat` bring about.
+  }];
+  let arguments = (ins Handle:$target, Params:$tile, Literals:$static_tile);
+  let results = (outs Handle:$tiled);
+}
+
+def OrderWorkgroupsOp : Step<"order_workgroups", false, [{
+    oilist(`group` custom<Tunable>($group, $static_group)
+          | `dies` custom<Tunable>($dies, $static_dies))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Lets workgroups that share inputs run together";
+  let description = [{
+    The workgroups of the kernel around `target` take their tiles column by
+    column within each `group` of rows, and not row by row, so that more of what
+    they load is in the L2. If `group` does not divide the rows, the next
+    smaller divisor is taken. A device that deals workgroups to its `dies` in
+    turn, as an MI300X does to 8, gives each die consecutive tiles.
+
+    ```mlir
+    transform.autosched.order_workgroups %tile group 8 dies 8
+        : (!transform.any_op) -> ()
+    ```
+
+    Fails if the op is not in a kernel, or the grid is dynamic.
+  }];
+  let arguments = (ins Handle:$target, Param:$group, Literal:$static_group,
+                       Param:$dies, Literal:$static_dies);
+}
+
+def TileRowsToWorkgroupsOp : Step<"tile_rows_to_workgroups", true, [{
+    `tile` custom<Tunables>($tile, $static_tile)
+  }]> {
+  let summary = "Gives each workgroup whole rows, with their reductions";
+  let description = [{
+    For a map whose rows read reductions of themselves, as in softmax and layer
+    norm. It is viewed as rows x columns and tiled like `tile_to_workgroups`.
+    The kernel first computes those reductions for its own rows, and passes
+    their results through LDS. `reductions` holds them in program order, each as
+    rows x iterations; `transform.split_handle` takes it apart.
+
+    ```mlir
+    %map, %reductions = transform.autosched.tile_rows_to_workgroups %softmax
+        tile [4, 1024]
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails if a row reads another row's reduction.
+  }];
+  let arguments = (ins Handle:$target, Params:$tile, Literals:$static_tile);
+  let results = (outs Handle:$map, Handle:$reductions);
+}
+
+def MatchAttentionOp : Step<"match_attention", false, ""> {
+  let summary = "Finds the stages of attention, to give each its own kernels";
+  let description = [{
+    The root of an attention task is its last product. `scores` is the first,
+    whose epilogue is the scale and the mask, and `softmax` is a map for
+    `tile_rows_to_workgroups`. Schedule the three in that order.
+
+    ```mlir
+    %scores, %softmax = transform.autosched.match_attention %root
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Fails unless the op is such a product.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$scores, Handle:$softmax);
+}
+
+def TileAttentionOp : Step<"tile_attention", true, [{
+    `queries` custom<Tunable>($queries, $static_queries)
+    `values` custom<Tunable>($values, $static_values)
+    `keys` custom<Tunable>($keys, $static_keys)
+    oilist(`granule` custom<Tunable>($granule, $static_granule)
+          | `lanes` custom<Tunable>($lanes, $static_lanes))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Makes attention one kernel, with an online softmax";
+  let description = [{
+    Gives each workgroup a tile of `queries` x `values` results, and a `loop`
+    over blocks of `keys`, in which it carries each query's maximum and sum. No
+    size need divide the problem. Queries and keys are padded with zeros to a
+    multiple of `granule` elements. Each of three ops needs a binding:
+
+    | Result | Tile | Its inputs | Bind it with |
+    |---|---|---|---|
+    | `scores` | queries x keys | queries and keys, to promote | `bind_threads` or `bind_matrix` |
+    | `statistics` | lanes x queries | in LDS | `bind_threads`, with the lanes as a cluster |
+    | `product` | queries x values | weights in LDS; values, to promote | `bind_threads` or `bind_matrix` |
+
+    ```mlir
+    %scores, %statistics, %product, %loop = transform.autosched.tile_attention
+        %root queries 32 values 64 keys 64 granule 16 lanes 4
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op,
+                                  !transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails like `match_attention`, if the numerics forbid
+    reordering, and unless `lanes` is a power of two that divides `keys`.
+  }];
+  let arguments = (ins Handle:$target,
+                       Param:$queries, Literal:$static_queries,
+                       Param:$values, Literal:$static_values,
+                       Param:$keys, Literal:$static_keys,
+                       Param:$granule, Literal:$static_granule,
+                       Param:$lanes, Literal:$static_lanes);
+  let results = (outs Handle:$scores, Handle:$statistics, Handle:$product,
+                      Handle:$loop);
+}
+
+def FuseEpilogueOp : Step<"fuse_epilogue", false, ""> {
+  let summary = "Computes the op after a kernel on the tile, before it is stored";
+  let description = [{
+    Moves the elementwise op that uses the result of the kernel around `target`
+    into that kernel.
+
+    ```mlir
+    transform.autosched.fuse_epilogue %tile : (!transform.any_op) -> ()
+    ```
+
+    Fails unless one such op is the only user of the kernel's only result.
+  }];
+  let arguments = (ins Handle:$target);
+}
+
+def TileReductionOp : Step<"tile_reduction", true, [{
+    `by` custom<Tunable>($size, $static_size)
+  }]> {
+  let summary = "Loops over a reduction in steps";
+  let description = [{
+    Makes an `scf.for` of the outermost reduction that is longer than 1, and
+    returns the op on one step, and the loop. The size need not divide the
+    reduction: a sum of products reads zeros beyond its end, and any other body
+    is masked. What is not made a loop is unrolled in the kernel.
+
+    ```mlir
+    %step, %loop = transform.autosched.tile_reduction %tile by 16
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails if the op is not in a kernel or has no reduction.
+  }];
+  let arguments = (ins Handle:$target, Param:$size, Literal:$static_size);
+  let results = (outs Handle:$step, Handle:$loop);
+}
+
+def SliceReductionOp : Step<"slice_reduction", true, [{
+    `ways` custom<Tunable>($ways, $static_ways)
+    oilist(`granule` custom<Tunable>($granule, $static_granule)
+          | `lanes` custom<Tunable>($lanes, $static_lanes))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Splits a reduction into slices for different threads";
+  let description = [{
+    `split_reduction` within a workgroup. The op's iterations are dealt to `ways`
+    slices, `granule` at a time or else in equal blocks. `partial` has a new
+    first dimension for the slice. After the loop around it, each `lanes`
+    neighbouring slices are folded by shuffles, and the results go to LDS, from
+    where `combine` folds them into the initial value. Bind each of the two to
+    threads; for `lanes`, cluster the slices.
+
+    ```mlir
+    %partial, %combine = transform.autosched.slice_reduction %step
+        ways 64 granule 4 lanes 32
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails like `split_reduction`, and if the op is bound to
+    threads or the numbers do not divide its reduction.
+  }];
+  let arguments = (ins Handle:$target, Param:$ways, Literal:$static_ways,
+                       Param:$granule, Literal:$static_granule,
+                       Param:$lanes, Literal:$static_lanes);
+  let results = (outs Handle:$partial, Handle:$combine);
+}
+
+#endif // AUTOSCHED_DIALECT_TRANSFORMOPS_TILINGOPS_TD
