@@ -16,7 +16,8 @@ static constexpr int64_t kMaxOps = 4'000'000;
 static bool exceeds(ArrayRef<int64_t> extents, unsigned bits) {
   uint64_t product = 1;
   for (int64_t extent : extents)
-    product = llvm::SaturatingMultiply<uint64_t>(product, std::max<int64_t>(extent, 1));
+    product = llvm::SaturatingMultiply<uint64_t>(product,
+                                                 std::max<int64_t>(extent, 1));
   return product > uint64_t(1) << bits;
 }
 
@@ -25,8 +26,8 @@ static LogicalResult checkType(Value value) {
   if (!type || !type.hasRank())
     return success();
   if (type.getRank() > kMaxRank)
-    return emitError(value.getLoc())
-           << "a value has rank " << type.getRank() << ", but the limit is " << kMaxRank;
+    return emitError(value.getLoc()) << "a value has rank " << type.getRank()
+                                     << ", but the limit is " << kMaxRank;
   if (exceeds(type.getShape(), kElementBits))
     return emitError(value.getLoc())
            << "the extents of " << value.getType()
@@ -39,23 +40,25 @@ static LogicalResult checkOp(Operation *op) {
   for (Region &region : op->getRegions())
     for (Block &block : region)
       llvm::append_range(values, block.getArguments());
-  if (llvm::any_of(values, [](Value value) { return failed(checkType(value)); }))
+  if (llvm::any_of(values,
+                   [](Value value) { return failed(checkType(value)); }))
     return failure();
   auto structured = dyn_cast<linalg::LinalgOp>(op);
   if (structured && exceeds(structured.getStaticLoopRanges(), kIterationBits))
     return emitError(op->getLoc())
-           << "'" << op->getName() << "' has more iterations than the limit of 2^"
-           << kIterationBits;
+           << "'" << op->getName()
+           << "' has more iterations than the limit of 2^" << kIterationBits;
   return success();
 }
 
 LogicalResult autosched::checkLimits(ModuleOp module) {
   int64_t count = 0;
-  WalkResult result = module.walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
-    if (++count > kMaxOps)
-      return emitError(module.getLoc())
-             << "the module has more ops than the limit of " << kMaxOps;
-    return checkOp(op);
-  });
+  WalkResult result =
+      module.walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
+        if (++count > kMaxOps)
+          return emitError(module.getLoc())
+                 << "the module has more ops than the limit of " << kMaxOps;
+        return checkOp(op);
+      });
   return failure(result.wasInterrupted());
 }

@@ -12,7 +12,8 @@ autosched::decodeSource(std::unique_ptr<MemoryBuffer> source) {
   // Windows PowerShell redirects output as UTF-16.
   ArrayRef<char> bytes(text.data(), text.size());
   std::string converted;
-  if (hasUTF16ByteOrderMark(bytes) && convertUTF16ToUTF8String(bytes, converted))
+  if (hasUTF16ByteOrderMark(bytes) &&
+      convertUTF16ToUTF8String(bytes, converted))
     text = converted;
   else if (!text.consume_front("\xEF\xBB\xBF"))
     return source;
@@ -21,12 +22,15 @@ autosched::decodeSource(std::unique_ptr<MemoryBuffer> source) {
 
 Expected<std::unique_ptr<MemoryBuffer>> autosched::readSource(StringRef path) {
   auto fail = [&](const Twine &reason) {
-    return createStringError("cannot open input file '" + path + "': " + reason);
+    return createStringError("cannot open input file '" + path +
+                             "': " + reason);
   };
-  if (uint64_t size = 0; !sys::fs::file_size(path, size) && size > kMaxSourceBytes)
+  if (uint64_t size = 0;
+      !sys::fs::file_size(path, size) && size > kMaxSourceBytes)
     return fail("it has " + Twine(size) + " bytes, but the limit is " +
                 Twine(kMaxSourceBytes));
-  ErrorOr<std::unique_ptr<MemoryBuffer>> source = MemoryBuffer::getFileOrSTDIN(path);
+  ErrorOr<std::unique_ptr<MemoryBuffer>> source =
+      MemoryBuffer::getFileOrSTDIN(path);
   if (!source)
     return fail(source.getError().message());
   return decodeSource(std::move(*source));

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "autosched/Graph/Passes.h"
 #include "Selection.h"
+#include "autosched/Graph/Passes.h"
 #include "autosched/Pipeline/Passes.h"
 #include "autosched/Pipeline/Stages.h"
 #include "autosched/Search/Options.h"

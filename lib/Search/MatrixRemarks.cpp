@@ -24,7 +24,9 @@ static std::string findReason(const TuningTask &task, const Device &device) {
     contraction = llvm::expectedToOptional(matchContraction(root));
   // A pooling window is a second input too, but a depthwise op reuses nothing.
   if (!contraction || contraction->m.empty() || contraction->n.empty() ||
-      StringRef(task.givenSequence.empty() ? record.sequence : task.givenSequence).contains(BindMatrixOp::getOperationName()))
+      StringRef(task.givenSequence.empty() ? record.sequence
+                                           : task.givenSequence)
+          .contains(BindMatrixOp::getOperationName()))
     return "";
   if (std::string obstacle = findMatrixObstacle(task.function, device);
       !obstacle.empty())

@@ -26,13 +26,15 @@ static LogicalResult fail(const Twine &message) {
 static LogicalResult process(StringRef input, DialectRegistry &registry,
                              const MlirOptMainConfig &config, raw_ostream &os) {
   if (config.shouldShowDialects() || config.shouldListPasses())
-    return MlirOptMain(os, llvm::MemoryBuffer::getMemBuffer(""), registry, config);
+    return MlirOptMain(os, llvm::MemoryBuffer::getMemBuffer(""), registry,
+                       config);
   if (input == "-" && llvm::sys::Process::StandardInIsUserInput())
     llvm::WithColor::note() << "reading standard input; Ctrl-D ends it\n";
   auto source = readSource(input);
   if (!source)
     return fail(llvm::toString(source.takeError()));
-  if (succeeded(MlirOptMain(os, llvm::MemoryBuffer::getMemBuffer(**source), registry, config)))
+  if (succeeded(MlirOptMain(os, llvm::MemoryBuffer::getMemBuffer(**source),
+                            registry, config)))
     return success();
   explainOldSpellings(**source, llvm::errs());
   return failure();

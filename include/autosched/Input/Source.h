@@ -8,7 +8,8 @@ inline constexpr uint64_t kMaxSourceBytes = uint64_t(64) << 30;
 
 /// Reads text or bytecode from a file, or for `-` from standard input, and
 /// passes it through `decodeSource`.
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readSource(llvm::StringRef path);
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+readSource(llvm::StringRef path);
 
 /// Returns text that starts with a byte order mark as plain UTF-8, and anything
 /// else as it is.

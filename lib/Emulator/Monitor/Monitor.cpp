@@ -118,14 +118,16 @@ void Monitor::checkWritten(Wave &wave, unsigned lane, AccessKind kind,
     if (first > 0 && kind == AccessKind::Read && 2 * loaded.count == bytes) {
       bool isScalar = loaded.first < RegisterSpan::firstVector;
       unwritten[getIndex(wave)].add(loaded.first + first / 2,
-                                    uint64_t(1) << (isScalar ? 0 : lane), *running, address);
+                                    uint64_t(1) << (isScalar ? 0 : lane),
+                                    *running, address);
       continue;
     }
-    return wave.stop(fail(Code::LaunchFailure,
-                 "unwritten memory: lane {0} {1} global address {2:x}, {3}, "
-                 "which nothing has written",
-                 lane, getVerb(kind), address, wave.memory->describe(address)),
-            lane);
+    return wave.stop(
+        fail(Code::LaunchFailure,
+             "unwritten memory: lane {0} {1} global address {2:x}, {3}, "
+             "which nothing has written",
+             lane, getVerb(kind), address, wave.memory->describe(address)),
+        lane);
   }
 }
 

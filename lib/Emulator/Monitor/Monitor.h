@@ -36,7 +36,8 @@ private:
   unsigned getIndex(const Wave &wave) const { return &wave - waves.data(); }
   void observeGlobal(Wave &wave, const Access &access);
   void checkWritten(Wave &wave, unsigned lane, AccessKind kind,
- const Allocation &allocation, uint64_t offset, unsigned bytes);
+                    const Allocation &allocation, uint64_t offset,
+                    unsigned bytes);
   void issue(Wave &wave, const Action &action, const Footprint &footprint);
 
   llvm::ArrayRef<Wave> waves;
