@@ -1,33 +1,33 @@
 autosched_library(AutoschedSearch
-  Breeding.cpp
-  Console.cpp
-  DeviceSearch.cpp
-  Evolution.cpp
   Files.cpp
-  Finals.cpp
-  GaussianProcess.cpp
   Interruption.cpp
-  KnobFamily.cpp
-  Lanes.cpp
-  LearnedModel.cpp
-  MatrixRemarks.cpp
   ModelSearch.cpp
   Neighbours.cpp
-  Network.cpp
-  Rejections.cpp
-  Report.cpp
-  Reproducer.cpp
   SearchPass.cpp
-  SearchSpace.cpp
-  Sequences.cpp
   Setup.cpp
-  Strategy.cpp
-  Table.cpp
-  TaskBench.cpp
-  TaskScheduler.cpp
-  TaskTuner.cpp
-  Template.cpp
   TuningTask.cpp
+  Reports/Console.cpp
+  Reports/MatrixRemarks.cpp
+  Reports/Report.cpp
+  Reports/Reproducer.cpp
+  Reports/Table.cpp
+  Schedules/KnobFamily.cpp
+  Schedules/Rejections.cpp
+  Schedules/SearchSpace.cpp
+  Schedules/Sequences.cpp
+  Schedules/Template.cpp
+  Strategies/Breeding.cpp
+  Strategies/Evolution.cpp
+  Strategies/GaussianProcess.cpp
+  Strategies/LearnedModel.cpp
+  Strategies/Strategy.cpp
+  Trials/DeviceSearch.cpp
+  Trials/Finals.cpp
+  Trials/Lanes.cpp
+  Trials/ProgramRace.cpp
+  Trials/TaskBench.cpp
+  Trials/TaskScheduler.cpp
+  Trials/TaskTuner.cpp
 
   MLIR
   LINK

@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_LIB_SEARCH_HISTORY_H
 #define AUTOSCHED_LIB_SEARCH_HISTORY_H
 
-#include "SearchSpace.h"
+#include "Schedules/SearchSpace.h"
 #include "autosched/Database/Standings.h"
 
 namespace autosched {

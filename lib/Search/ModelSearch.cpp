@@ -6,7 +6,7 @@
 
 #include "ModelSearch.h"
 #include "Interruption.h"
-#include "Reproducer.h"
+#include "Reports/Reproducer.h"
 #include "llvm/ADT/DenseSet.h"
 
 #include <atomic>

@@ -4,28 +4,36 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A reading guide to this folder:
+// A reading guide to this folder. `search`, below, takes these steps in order.
 //
-//   Setup           checks the options, and finds the GPU and the database.
-//   TuningTask      holds a task's families (its sketches and any Template),
-//                   its SearchSpace of legal schedules, and its History.
-//   DeviceSearch    tunes on a GPU. Each of its Lanes asks the TaskScheduler
-//                   for a task, whose TaskTuner asks its Strategy for a point,
-//                   tries that on its TaskBench, and stores the trial.
-//   Evolution       is the default strategy, led by the LearnedModel.
-//   Finals          time a task's best again, alone and in a Network.
-//   ModelSearch     serves the tasks that were not measured.
-//   Report          prints the table and the JSON.
-//   Sequences       moves schedules between IR, text and files.
+// 1. Setup checks the options, and finds the device, its GPUs and the database.
+// 2. Each task becomes a TuningTask, with its History from the database.
+//      Schedules/   says what can be chosen. A sketch or a user's Template is a
+//                   KnobFamily, and the SearchSpace ranks their legal points.
+//                   Sequences moves schedules between IR, text and files.
+// 3. With a GPU, the tasks are tuned on it.
+//      Trials/      starts at DeviceSearch. Each of its Lanes asks the
+//                   TaskScheduler for a task, whose TaskTuner asks its strategy
+//                   for a point, tries that on its TaskBench, and stores the
+//                   trial. In the Finals, a task's best are timed again: alone,
+//                   and then in a ProgramRace.
+//      Strategies/  picks the points, and knows nothing of IR or GPUs. The
+//                   default is Evolution, which the LearnedModel leads.
+// 4. ModelSearch serves the tasks that are left, and runs nothing. It takes the
+//    database's best schedule, that of one of the task's Neighbours, or the
+//    analytical model's choice.
+// 5. The schedules are added to the module.
+//      Reports/     holds what the user reads: progress, the Table, the JSON
+//                   Report, remarks, and commands that repeat a fault.
 //
 //===----------------------------------------------------------------------===//
 
-#include "DeviceSearch.h"
 #include "Interruption.h"
-#include "MatrixRemarks.h"
 #include "ModelSearch.h"
-#include "Report.h"
-#include "Sequences.h"
+#include "Reports/MatrixRemarks.h"
+#include "Reports/Report.h"
+#include "Schedules/Sequences.h"
+#include "Trials/DeviceSearch.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/TransformOps/TransformOps.h"
 #include "autosched/Search/Passes.h"

@@ -7,9 +7,9 @@
 #ifndef AUTOSCHED_LIB_SEARCH_SETUP_H
 #define AUTOSCHED_LIB_SEARCH_SETUP_H
 
-#include "Console.h"
 #include "Neighbours.h"
-#include "Strategy.h"
+#include "Reports/Console.h"
+#include "Strategies/Strategy.h"
 #include "autosched/Device/Device.h"
 #include "autosched/Measure/CompilerPool.h"
 #include "autosched/Runtime/Driver.h"

@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "TuningTask.h"
-#include "Sequences.h"
-#include "Template.h"
+#include "Schedules/Sequences.h"
+#include "Schedules/Template.h"
 #include "autosched/Cost/AnalyticalModel.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Task.h"

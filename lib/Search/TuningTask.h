@@ -8,9 +8,9 @@
 #define AUTOSCHED_LIB_SEARCH_TUNINGTASK_H
 
 #include "History.h"
-#include "SearchSpace.h"
+#include "Schedules/SearchSpace.h"
 #include "Setup.h"
-#include "TaskScheduler.h"
+#include "Trials/TaskScheduler.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace autosched {

@@ -6,7 +6,7 @@
 
 #include "Coverage.h"
 
-#include "Search/Sequences.h"
+#include "Search/Schedules/Sequences.h"
 #include "Sweep.h"
 #include "autosched/Cost/AnalyticalModel.h"
 #include "autosched/Dialect/IR/Dialect.h"

@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_TOOLS_AUTOSCHED_STUDY_SWEEP_H
 #define AUTOSCHED_TOOLS_AUTOSCHED_STUDY_SWEEP_H
 
-#include "Search/SearchSpace.h"
+#include "Search/Schedules/SearchSpace.h"
 #include "llvm/Support/Error.h"
 
 namespace autosched {

@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_TOOLS_AUTOSCHED_STUDY_SWEEPSCORES_H
 #define AUTOSCHED_TOOLS_AUTOSCHED_STUDY_SWEEPSCORES_H
 
-#include "Search/Strategy.h"
+#include "Search/Strategies/Strategy.h"
 #include "Sweep.h"
 
 namespace autosched {

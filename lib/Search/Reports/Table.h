@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_TABLE_H
-#define AUTOSCHED_LIB_SEARCH_TABLE_H
+#ifndef AUTOSCHED_LIB_SEARCH_REPORTS_TABLE_H
+#define AUTOSCHED_LIB_SEARCH_REPORTS_TABLE_H
 
 #include "Console.h"
 #include "autosched/Database/Record.h"
@@ -43,4 +43,4 @@ formatTable(llvm::ArrayRef<TableRow> rows,
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_TABLE_H
+#endif // AUTOSCHED_LIB_SEARCH_REPORTS_TABLE_H

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_SEARCHSPACE_H
-#define AUTOSCHED_LIB_SEARCH_SEARCHSPACE_H
+#ifndef AUTOSCHED_LIB_SEARCH_SCHEDULES_SEARCHSPACE_H
+#define AUTOSCHED_LIB_SEARCH_SCHEDULES_SEARCHSPACE_H
 
 #include "KnobFamily.h"
 #include "Rejections.h"
@@ -104,4 +104,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_SEARCHSPACE_H
+#endif // AUTOSCHED_LIB_SEARCH_SCHEDULES_SEARCHSPACE_H

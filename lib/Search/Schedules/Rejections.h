@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_REJECTIONS_H
-#define AUTOSCHED_LIB_SEARCH_REJECTIONS_H
+#ifndef AUTOSCHED_LIB_SEARCH_SCHEDULES_REJECTIONS_H
+#define AUTOSCHED_LIB_SEARCH_SCHEDULES_REJECTIONS_H
 
 #include "autosched/Database/Record.h"
 #include "autosched/Device/Violation.h"
@@ -42,4 +42,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_REJECTIONS_H
+#endif // AUTOSCHED_LIB_SEARCH_SCHEDULES_REJECTIONS_H

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_LEARNEDMODEL_H
-#define AUTOSCHED_LIB_SEARCH_LEARNEDMODEL_H
+#ifndef AUTOSCHED_LIB_SEARCH_STRATEGIES_LEARNEDMODEL_H
+#define AUTOSCHED_LIB_SEARCH_STRATEGIES_LEARNEDMODEL_H
 
-#include "SearchSpace.h"
+#include "../Schedules/SearchSpace.h"
 #include "autosched/Cost/BoostedTrees.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringMap.h"
@@ -75,4 +75,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_LEARNEDMODEL_H
+#endif // AUTOSCHED_LIB_SEARCH_STRATEGIES_LEARNEDMODEL_H

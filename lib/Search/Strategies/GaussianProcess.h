@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_GAUSSIANPROCESS_H
-#define AUTOSCHED_LIB_SEARCH_GAUSSIANPROCESS_H
+#ifndef AUTOSCHED_LIB_SEARCH_STRATEGIES_GAUSSIANPROCESS_H
+#define AUTOSCHED_LIB_SEARCH_STRATEGIES_GAUSSIANPROCESS_H
 
-#include "SearchSpace.h"
+#include "../Schedules/SearchSpace.h"
 
 #include <array>
 
@@ -54,4 +54,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_GAUSSIANPROCESS_H
+#endif // AUTOSCHED_LIB_SEARCH_STRATEGIES_GAUSSIANPROCESS_H

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_TASKSCHEDULER_H
-#define AUTOSCHED_LIB_SEARCH_TASKSCHEDULER_H
+#ifndef AUTOSCHED_LIB_SEARCH_TRIALS_TASKSCHEDULER_H
+#define AUTOSCHED_LIB_SEARCH_TRIALS_TASKSCHEDULER_H
 
 #include "llvm/ADT/ArrayRef.h"
 
@@ -81,4 +81,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_TASKSCHEDULER_H
+#endif // AUTOSCHED_LIB_SEARCH_TRIALS_TASKSCHEDULER_H

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Report.h"
-#include "Sequences.h"
+#include "../Schedules/Sequences.h"
 #include "Table.h"
 #include "autosched/Search/Files.h"
 #include "llvm/ADT/StringExtras.h"

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_TEMPLATE_H
-#define AUTOSCHED_LIB_SEARCH_TEMPLATE_H
+#ifndef AUTOSCHED_LIB_SEARCH_SCHEDULES_TEMPLATE_H
+#define AUTOSCHED_LIB_SEARCH_SCHEDULES_TEMPLATE_H
 
 #include "KnobFamily.h"
 
@@ -20,4 +20,4 @@ readTemplate(mlir::transform::NamedSequenceOp schedule);
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_TEMPLATE_H
+#endif // AUTOSCHED_LIB_SEARCH_SCHEDULES_TEMPLATE_H

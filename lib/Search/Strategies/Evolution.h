@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_EVOLUTION_H
-#define AUTOSCHED_LIB_SEARCH_EVOLUTION_H
+#ifndef AUTOSCHED_LIB_SEARCH_STRATEGIES_EVOLUTION_H
+#define AUTOSCHED_LIB_SEARCH_STRATEGIES_EVOLUTION_H
 
 #include "Breeding.h"
 #include "GaussianProcess.h"
@@ -74,4 +74,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_EVOLUTION_H
+#endif // AUTOSCHED_LIB_SEARCH_STRATEGIES_EVOLUTION_H

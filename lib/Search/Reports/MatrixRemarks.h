@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_MATRIXREMARKS_H
-#define AUTOSCHED_LIB_SEARCH_MATRIXREMARKS_H
+#ifndef AUTOSCHED_LIB_SEARCH_REPORTS_MATRIXREMARKS_H
+#define AUTOSCHED_LIB_SEARCH_REPORTS_MATRIXREMARKS_H
 
-#include "TuningTask.h"
+#include "../TuningTask.h"
 
 namespace autosched {
 
@@ -18,4 +18,4 @@ void explainMissingMatrixInstructions(llvm::ArrayRef<TuningTask> tasks,
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_MATRIXREMARKS_H
+#endif // AUTOSCHED_LIB_SEARCH_REPORTS_MATRIXREMARKS_H

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_KNOBFAMILY_H
-#define AUTOSCHED_LIB_SEARCH_KNOBFAMILY_H
+#ifndef AUTOSCHED_LIB_SEARCH_SCHEDULES_KNOBFAMILY_H
+#define AUTOSCHED_LIB_SEARCH_SCHEDULES_KNOBFAMILY_H
 
 #include "autosched/Space/Sketch.h"
 
@@ -40,4 +40,4 @@ std::unique_ptr<ScheduleFamily> wrapSketch(std::unique_ptr<Sketch> sketch,
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_KNOBFAMILY_H
+#endif // AUTOSCHED_LIB_SEARCH_SCHEDULES_KNOBFAMILY_H

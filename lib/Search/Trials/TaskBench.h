@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_TASKBENCH_H
-#define AUTOSCHED_LIB_SEARCH_TASKBENCH_H
+#ifndef AUTOSCHED_LIB_SEARCH_TRIALS_TASKBENCH_H
+#define AUTOSCHED_LIB_SEARCH_TRIALS_TASKBENCH_H
 
-#include "TuningTask.h"
+#include "../TuningTask.h"
 #include "autosched/Measure/Measurer.h"
 
 #include <condition_variable>
@@ -107,4 +107,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_TASKBENCH_H
+#endif // AUTOSCHED_LIB_SEARCH_TRIALS_TASKBENCH_H

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_STRATEGY_H
-#define AUTOSCHED_LIB_SEARCH_STRATEGY_H
+#ifndef AUTOSCHED_LIB_SEARCH_STRATEGIES_STRATEGY_H
+#define AUTOSCHED_LIB_SEARCH_STRATEGIES_STRATEGY_H
 
 #include "LearnedModel.h"
 
@@ -54,4 +54,4 @@ std::unique_ptr<Strategy> createStrategy(StrategyKind kind,
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_STRATEGY_H
+#endif // AUTOSCHED_LIB_SEARCH_STRATEGIES_STRATEGY_H

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_REPRODUCER_H
-#define AUTOSCHED_LIB_SEARCH_REPRODUCER_H
+#ifndef AUTOSCHED_LIB_SEARCH_REPORTS_REPRODUCER_H
+#define AUTOSCHED_LIB_SEARCH_REPORTS_REPRODUCER_H
 
-#include "TuningTask.h"
+#include "../TuningTask.h"
 
 namespace autosched {
 
@@ -18,4 +18,4 @@ void addReproducer(const TuningTask &task, Setup &setup, TrialRecord &record);
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_REPRODUCER_H
+#endif // AUTOSCHED_LIB_SEARCH_REPORTS_REPRODUCER_H

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_DEVICESEARCH_H
-#define AUTOSCHED_LIB_SEARCH_DEVICESEARCH_H
+#ifndef AUTOSCHED_LIB_SEARCH_TRIALS_DEVICESEARCH_H
+#define AUTOSCHED_LIB_SEARCH_TRIALS_DEVICESEARCH_H
 
-#include "ModelSearch.h"
+#include "../ModelSearch.h"
 
 namespace autosched {
 
@@ -18,4 +18,4 @@ StopReason tuneOnDevice(llvm::MutableArrayRef<TuningTask> tasks, Setup &setup);
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_DEVICESEARCH_H
+#endif // AUTOSCHED_LIB_SEARCH_TRIALS_DEVICESEARCH_H

@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "DeviceSearch.h"
-#include "Interruption.h"
+#include "../Interruption.h"
+#include "../Reports/Table.h"
 #include "Lanes.h"
-#include "Table.h"
 #include "TaskTuner.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -42,8 +42,8 @@ private:
   Setup &setup;
   LearnedModel model;
   std::deque<TaskTuner> tuners;
-  /// A measurer knows a reference by its address, so these outlive the races.
-  std::deque<Network> networks;
+  /// A measurer knows a reference by its address, so these outlive their use.
+  std::deque<ProgramRace> races;
   Lanes lanes;
   /// When the finals must begin.
   double endSeconds = INFINITY;
@@ -175,7 +175,7 @@ void DeviceSearch::raceInProgram(Entrants &entrants) {
   auto module = tasks.front().function->getParentOfType<mlir::ModuleOp>();
   lanes.forEach(1, [&](size_t, Measurer &measurer) {
     for (auto function : module.getOps<mlir::func::FuncOp>())
-      networks.emplace_back(function, entrants, setup).race(measurer, mayGoOn);
+      races.emplace_back(function, entrants, setup).race(measurer, mayGoOn);
   });
 }
 

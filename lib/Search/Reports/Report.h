@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_REPORT_H
-#define AUTOSCHED_LIB_SEARCH_REPORT_H
+#ifndef AUTOSCHED_LIB_SEARCH_REPORTS_REPORT_H
+#define AUTOSCHED_LIB_SEARCH_REPORTS_REPORT_H
 
-#include "ModelSearch.h"
+#include "../ModelSearch.h"
 
 namespace autosched {
 
@@ -25,4 +25,4 @@ llvm::Error writeReport(const SearchResult &result, llvm::StringRef path);
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_REPORT_H
+#endif // AUTOSCHED_LIB_SEARCH_REPORTS_REPORT_H

@@ -4,11 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_TASKTUNER_H
-#define AUTOSCHED_LIB_SEARCH_TASKTUNER_H
+#ifndef AUTOSCHED_LIB_SEARCH_TRIALS_TASKTUNER_H
+#define AUTOSCHED_LIB_SEARCH_TRIALS_TASKTUNER_H
 
-#include "Network.h"
-#include "Strategy.h"
+#include "../Strategies/Strategy.h"
+#include "ProgramRace.h"
 #include "TaskBench.h"
 #include "TaskScheduler.h"
 
@@ -83,4 +83,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_TASKTUNER_H
+#endif // AUTOSCHED_LIB_SEARCH_TRIALS_TASKTUNER_H

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_CONSOLE_H
-#define AUTOSCHED_LIB_SEARCH_CONSOLE_H
+#ifndef AUTOSCHED_LIB_SEARCH_REPORTS_CONSOLE_H
+#define AUTOSCHED_LIB_SEARCH_REPORTS_CONSOLE_H
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/Twine.h"
@@ -32,4 +32,4 @@ void showLive(llvm::ArrayRef<std::string> lines);
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_CONSOLE_H
+#endif // AUTOSCHED_LIB_SEARCH_REPORTS_CONSOLE_H

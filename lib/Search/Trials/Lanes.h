@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_LANES_H
-#define AUTOSCHED_LIB_SEARCH_LANES_H
+#ifndef AUTOSCHED_LIB_SEARCH_TRIALS_LANES_H
+#define AUTOSCHED_LIB_SEARCH_TRIALS_LANES_H
 
-#include "TuningTask.h"
+#include "../TuningTask.h"
 #include "autosched/Measure/Measurer.h"
 
 #include <deque>
@@ -44,4 +44,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_LANES_H
+#endif // AUTOSCHED_LIB_SEARCH_TRIALS_LANES_H

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_BREEDING_H
-#define AUTOSCHED_LIB_SEARCH_BREEDING_H
+#ifndef AUTOSCHED_LIB_SEARCH_STRATEGIES_BREEDING_H
+#define AUTOSCHED_LIB_SEARCH_STRATEGIES_BREEDING_H
 
-#include "SearchSpace.h"
+#include "../Schedules/SearchSpace.h"
 
 #include <random>
 
@@ -43,4 +43,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_BREEDING_H
+#endif // AUTOSCHED_LIB_SEARCH_STRATEGIES_BREEDING_H

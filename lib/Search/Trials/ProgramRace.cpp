@@ -1,10 +1,10 @@
-//===- Network.cpp - Races finalists inside the whole program -------------===//
+//===- ProgramRace.cpp - Races finalists inside the whole program ---------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Network.h"
+#include "ProgramRace.h"
 #include "autosched/Measure/Chain.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/MapVector.h"
@@ -38,7 +38,8 @@ static bool runsEveryTime(const LaunchPlan &plan) {
                        });
 }
 
-Network::Network(func::FuncOp function, Entrants &entrants, const Setup &setup)
+ProgramRace::ProgramRace(func::FuncOp function, Entrants &entrants,
+                         const Setup &setup)
     : name(function.getSymName()),
       isEmulated(setup.getSource() == TimeSource::Emulated) {
   std::vector<ChainedCall> chain;
@@ -72,7 +73,7 @@ Network::Network(func::FuncOp function, Entrants &entrants, const Setup &setup)
     reference = {packResults(chainPlans(chain)), setup.options.seed};
 }
 
-std::vector<Entrant *> Network::getUndecided() const {
+std::vector<Entrant *> ProgramRace::getUndecided() const {
   llvm::MapVector<Entrant *, double> stakes;
   for (const auto &[entrant, firstSteps] : calls)
     if (!entrant->winner && entrant->finalists.size() > 1)
@@ -85,7 +86,8 @@ std::vector<Entrant *> Network::getUndecided() const {
   return undecided;
 }
 
-Lineup Network::getLineup(function_ref<size_t(const Entrant &)> choose) const {
+Lineup
+ProgramRace::getLineup(function_ref<size_t(const Entrant &)> choose) const {
   Lineup lineup;
   for (const auto &[entrant, firstSteps] : calls) {
     size_t place = choose(*entrant);
@@ -96,7 +98,8 @@ Lineup Network::getLineup(function_ref<size_t(const Entrant &)> choose) const {
 }
 
 runtime::Result<runtime::RaceTimes>
-Network::time(Measurer &measurer, const std::vector<Lineup> &lineups) const {
+ProgramRace::time(Measurer &measurer,
+                  const std::vector<Lineup> &lineups) const {
   double totalUs = 0;
   for (const Call &call : calls)
     totalUs += call.entrant->latencyUs;
@@ -124,7 +127,8 @@ static double getSureGainUs(ArrayRef<double> leaderUs,
   return isSure ? getMedian(gainsUs) : 0;
 }
 
-runtime::Status Network::decide(Measurer &measurer, Entrant &entrant) const {
+runtime::Status ProgramRace::decide(Measurer &measurer,
+                                    Entrant &entrant) const {
   std::vector<Lineup> lineups;
   for (size_t place = 0; place < entrant.finalists.size(); ++place)
     lineups.push_back(getLineup([&](const Entrant &each) {
@@ -139,7 +143,7 @@ runtime::Status Network::decide(Measurer &measurer, Entrant &entrant) const {
   return {};
 }
 
-void Network::race(Measurer &measurer, function_ref<bool()> mayGoOn) {
+void ProgramRace::race(Measurer &measurer, function_ref<bool()> mayGoOn) {
   std::vector<Entrant *> undecided = getUndecided();
   if (undecided.empty() || !mayGoOn())
     return;

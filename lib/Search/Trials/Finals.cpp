@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Reproducer.h"
+#include "../Reports/Reproducer.h"
 #include "TaskTuner.h"
 
 using namespace autosched;

@@ -1,13 +1,13 @@
-//===- Network.h - Races finalists inside the whole program ---------------===//
+//===- ProgramRace.h - Races finalists inside the whole program -----------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_NETWORK_H
-#define AUTOSCHED_LIB_SEARCH_NETWORK_H
+#ifndef AUTOSCHED_LIB_SEARCH_TRIALS_PROGRAMRACE_H
+#define AUTOSCHED_LIB_SEARCH_TRIALS_PROGRAMRACE_H
 
-#include "TuningTask.h"
+#include "../TuningTask.h"
 #include "autosched/Measure/Measurer.h"
 
 namespace autosched {
@@ -27,10 +27,11 @@ using Entrants = llvm::StringMap<Entrant>;
 /// All calls of tasks that one function makes, as a plan that holds every
 /// finalist of each. Rivals read and write the same buffers, and find the
 /// caches as the calls before them leave them.
-class Network {
+class ProgramRace {
 public:
-  /// `entrants` must outlive the network. Tasks without finalists are left out.
-  Network(mlir::func::FuncOp function, Entrants &entrants, const Setup &setup);
+  /// `entrants` must outlive the race. Tasks without finalists are left out.
+  ProgramRace(mlir::func::FuncOp function, Entrants &entrants,
+              const Setup &setup);
 
   /// Gives one task after another its winner, the costliest first, for as long
   /// as `mayGoOn` allows. Tells of the outcome on standard error.
@@ -58,4 +59,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_NETWORK_H
+#endif // AUTOSCHED_LIB_SEARCH_TRIALS_PROGRAMRACE_H

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SEARCH_SEQUENCES_H
-#define AUTOSCHED_LIB_SEARCH_SEQUENCES_H
+#ifndef AUTOSCHED_LIB_SEARCH_SCHEDULES_SEQUENCES_H
+#define AUTOSCHED_LIB_SEARCH_SCHEDULES_SEQUENCES_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Transform/IR/TransformOps.h"
@@ -51,4 +51,4 @@ mlir::LogicalResult writeScheduleFile(mlir::func::FuncOp task,
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SEARCH_SEQUENCES_H
+#endif // AUTOSCHED_LIB_SEARCH_SCHEDULES_SEQUENCES_H

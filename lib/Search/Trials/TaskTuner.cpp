@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "TaskTuner.h"
-#include "Reproducer.h"
+#include "../Reports/Reproducer.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace autosched;
