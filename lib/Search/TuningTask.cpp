@@ -38,6 +38,14 @@ LogicalResult TuningTask::readSchedule() {
   return success();
 }
 
+/// The most that one kernel of a point reads and writes.
+static int64_t getMostBytes(const SearchSpace &space, PointId point) {
+  double bytes = 0;
+  for (const KernelProfile &kernel : space.getProfile(point))
+    bytes = std::max(bytes, kernel.distinctBytes);
+  return int64_t(bytes);
+}
+
 void TuningTask::buildSpace(const Setup &setup, Standings stored) {
   SmallVector<const KnobFamily *> searched;
   for (std::unique_ptr<Sketch> &sketch : deriveSketches(function, setup.device))
@@ -47,15 +55,16 @@ void TuningTask::buildSpace(const Setup &setup, Standings stored) {
       searched.push_back(family.get());
   space = std::make_unique<SearchSpace>(searched, setup.device, rejections,
                                         setup.rules);
-  if (std::optional<PointId> plain = space->findPlain())
-    plainSequence = makeRecord(*plain).sequence;
   rooflineUs = space->getRooflineUs();
   for (unsigned family = 0; family < searched.size(); ++family)
     for (PointId first : space->getPoints(family).take_front())
-      for (const KernelProfile &kernel : space->getProfile(first))
-        footprintBytes =
-            std::max(footprintBytes, int64_t(kernel.distinctBytes));
+      footprintBytes = std::max(footprintBytes, getMostBytes(*space, first));
+  std::optional<PointId> plain = space->findPlain();
+  distinctBytes = plain ? getMostBytes(*space, *plain) : footprintBytes;
+  if (plain)
+    plainSequence = makeRecord(*plain).sequence;
 
+  // A template that is searched alone now takes the sketches' place.
   isConfined = setup.rules != Rules::All;
   if (templateFamily && !setup.searchesBesideTemplates) {
     isConfined = true;

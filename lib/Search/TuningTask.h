@@ -68,10 +68,16 @@ struct TuningTask {
   std::unique_ptr<SearchSpace> space;
   /// Whether the user has narrowed the space, so that nothing else will do.
   bool isConfined = false;
-  /// These three come from the sketches, whether or not they are searched. The
-  /// sequence is empty if no plain schedule fits the device.
+
+  // These four come from the sketches, whether or not they are searched.
+
+  /// Empty if no plain schedule fits the device.
   std::string plainSequence;
   double rooflineUs = 0;
+  /// What the task reads and writes under the plain schedule, which has no
+  /// intermediates.
+  int64_t distinctBytes = 0;
+  /// The same with intermediates, under the sketch that needs most.
   int64_t footprintBytes = 0;
 
   History history;

@@ -144,18 +144,6 @@ static void writeKernel(json::OStream &out, const KernelResources &kernel,
   out.attribute("scratch_bytes", kernel.scratchBytes);
 }
 
-/// What the task reads and writes at least: the plain schedule has no
-/// intermediates.
-static int64_t getDistinctBytes(const TuningTask &task) {
-  std::optional<PointId> plain = task.space->findPlain();
-  if (!plain)
-    return task.footprintBytes;
-  double bytes = 0;
-  for (const KernelProfile &kernel : task.space->getProfile(*plain))
-    bytes = std::max(bytes, kernel.distinctBytes);
-  return int64_t(bytes);
-}
-
 static void writeTask(json::OStream &out, const TuningTask &task,
                       const Device &device) {
   const TrialRecord &record = task.choice->record;
@@ -163,7 +151,7 @@ static void writeTask(json::OStream &out, const TuningTask &task,
   out.attribute("name", makeUtf8(task.name));
   out.attribute("weight", task.weight);
   out.attribute("flops", task.flops);
-  out.attribute("bytes", getDistinctBytes(task));
+  out.attribute("bytes", task.distinctBytes);
   out.attribute("latency_us", record.latencyUs);
   out.attribute("source", stringify(record.source));
   out.attribute("trials", row.trials);
