@@ -67,3 +67,15 @@ assert load(b"\n".join(lines[:-1])) == b"\n".join(lines[:-1]) + b"\n"
 assert "at line.started_at" in load(export.replace(b'Z"}', b'"}'))
 assert "no negative weight" in load(export.replace(b'":2', b'":-2'))
 assert "starts as UTF-16" in load(export.decode().encode("utf-16")[:-1])
+
+
+def end_trials_at(moment):
+    return load(rewrite(lambda row: {**row, "ended_at": moment}))
+
+
+for day in ["2026-13-01", "2026-00-10", "2026-02-29"]:
+    assert "at line.ended_at" in end_trials_at(day + "T00:00:00Z"), day
+for time in ["24:00:00", "23:60:00", "23:59:61"]:
+    assert "at line.ended_at" in end_trials_at(f"2026-01-31T{time}Z"), time
+assert b"2028-02-29T23:59:59.000Z" in end_trials_at("2028-02-29T23:59:59Z")
+assert b"2017-01-01T00:00:00.500Z" in end_trials_at("2016-12-31T23:59:60.5Z")

@@ -67,7 +67,7 @@ autosched_fuzzer(code-object CodeObject.cpp
   LINK AutoschedEmulatorStatic AutoschedRuntime)
 
 autosched_fuzzer(import Import.cpp
-  SOURCES tools/autosched-db/Curve.cpp tools/autosched-db/JsonLines.cpp
+  SOURCES tools/autosched-db/JsonLines.cpp tools/autosched-db/Moments.cpp
   LINK AutoschedExchange)
 
 autosched_fuzzer(worker-protocol WorkerProtocol.cpp

@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Curve.h"
 #include "Harness.h"
 #include "JsonLines.h"
+#include "Moments.h"
 
 #include <cmath>
 

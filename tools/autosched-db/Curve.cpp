@@ -5,11 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Curve.h"
+#include "Moments.h"
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/Regex.h"
 
-#include <cstdio>
-#include <ctime>
 #include <set>
 
 using namespace autosched;
@@ -17,22 +15,6 @@ using namespace llvm;
 
 /// Version 1 did not store when a run began, so a gap this long is a pause.
 static constexpr double kPauseSeconds = 60;
-
-std::optional<double> autosched::parseMoment(StringRef moment) {
-  static const Regex form(
-      "^[0-9]{4}-[01][0-9]-[0-3][0-9]T[0-2][0-9]:[0-5][0-9]:"
-      "[0-6][0-9]\\.[0-9]{3}Z$");
-  std::tm time = {};
-  int milliseconds = 0;
-  if (!form.match(moment))
-    return std::nullopt;
-  std::sscanf(moment.str().c_str(), "%d-%d-%dT%d:%d:%d.%d", &time.tm_year,
-              &time.tm_mon, &time.tm_mday, &time.tm_hour, &time.tm_min,
-              &time.tm_sec, &milliseconds);
-  time.tm_year -= 1900;
-  time.tm_mon -= 1;
-  return double(timegm(&time)) + milliseconds / 1e3;
-}
 
 bool autosched::matchesDevice(StringRef key, StringRef wanted) {
   return wanted.empty() || key == wanted || key.split('/').first == wanted;

@@ -11,9 +11,6 @@
 
 namespace autosched {
 
-/// The seconds since 1970, if `moment` is well formed.
-std::optional<double> parseMoment(llvm::StringRef moment);
-
 struct CurvePoint {
   /// Of searching, without the pauses between runs.
   double seconds = 0;

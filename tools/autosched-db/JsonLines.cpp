@@ -10,15 +10,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "JsonLines.h"
-#include "Curve.h"
-#include "llvm/ADT/StringExtras.h"
+#include "Moments.h"
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
-#include "llvm/Support/Regex.h"
 
 #include <cmath>
-#include <ctime>
 
 using namespace autosched;
 using namespace llvm;
@@ -111,29 +109,6 @@ Error autosched::exportRows(Database &database, raw_ostream &stream) {
     stream << "\n";
     return Error::success();
   });
-}
-
-/// Takes RFC 3339's forms, in which other tools may have written a moment back.
-static std::optional<Moment> normalizeMoment(StringRef text) {
-  static const Regex form("^([-0-9]{10})[T ]([:0-9]{8})(\\.[0-9]+)?"
-                          "(Z|([-+])([01][0-9]):?([0-5][0-9]))$");
-  SmallVector<StringRef, 8> parts;
-  if (!form.match(text, &parts))
-    return std::nullopt;
-  std::optional<double> local =
-      parseMoment((parts[1] + "T" + parts[2] + ".000Z").str());
-  if (!local)
-    return std::nullopt;
-  int64_t hours = 0, minutes = 0;
-  if (parts[4] != "Z" && to_integer(parts[6], hours, 10) &&
-      to_integer(parts[7], minutes, 10))
-    minutes = (parts[5] == "-" ? -1 : 1) * (60 * hours + minutes);
-  std::time_t seconds = int64_t(*local) - 60 * minutes;
-  std::tm time = {};
-  char whole[32] = {};
-  std::strftime(whole, sizeof(whole), "%FT%T.", gmtime_r(&seconds, &time));
-  Moment moment = whole + (parts[3].substr(1) + "000").str().substr(0, 3) + "Z";
-  return parseMoment(moment) ? std::optional(moment) : std::nullopt;
 }
 
 namespace {
