@@ -8,6 +8,7 @@ autosched_tool(autosched-study
   RecordedProfile.cpp
   Sweep.cpp
   SweepScores.cpp
+  Tsv.cpp
 
   MLIR
   LINK

@@ -8,6 +8,7 @@
 
 #include "Search/Schedules/Sequences.h"
 #include "Sweep.h"
+#include "Tsv.h"
 #include "autosched/Cost/AnalyticalModel.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Measure/CompilerPool.h"
@@ -73,46 +74,32 @@ private:
 };
 } // namespace
 
-static llvm::Error readWinners(StringRef path, Winners &winners) {
-  llvm::Expected<std::string> text = readText(path);
-  if (!text)
-    return text.takeError();
-  SmallVector<StringRef> lines(llvm::split(StringRef(*text).rtrim(), '\n'));
-  SmallVector<StringRef> columns(llvm::split(lines.front(), '\t'));
-  for (auto [number, line] : llvm::drop_begin(llvm::enumerate(lines))) {
-    llvm::StringMap<StringRef> cells;
-    SmallVector<StringRef> values(llvm::split(line, '\t'));
-    for (auto [column, cell] : llvm::zip(columns, values))
-      cells[column] = cell;
-    auto refuse = [&, number = number](const Twine &problem) {
-      return llvm::createStringError(path + ":" + Twine(number + 1) + ": " +
-                                     problem);
-    };
-    Winner winner{cells["arch"].str(), cells["dtype"].str(),
-                  cells["trans"].str(), cells["matrix_inst"].contains('x')};
-    GemmProblem problem{.trans = winner.trans};
-    for (auto [column, value] : {std::pair{"m", &problem.m},
-                                 {"n", &problem.n},
-                                 {"k", &problem.k},
-                                 {"batch", &problem.batch},
-                                 {"macro_m", &winner.m},
-                                 {"macro_n", &winner.n}})
-      if (cells[column].getAsInteger(10, *value) || *value < 1 ||
-          *value > kMaxExtent)
-        return refuse(Twine(column) + " must be from 1 to " +
-                      Twine(kMaxExtent));
-    if (double(problem.m * problem.n) * double(problem.k * problem.batch) >
-        0x1p56)
-      return refuse("the product is too large");
-    if (std::optional<Device> device = lookupDevice(winner.chip);
-        !device || !device->isAmd())
-      return refuse("arch must be an AMD chip");
-    if (winner.type != "f16" && winner.type != "f32")
-      return refuse("dtype must be f16 or f32");
-    if (!llvm::is_contained({"NN", "NT", "TN", "TT"}, winner.trans))
-      return refuse("trans must be NN, NT, TN or TT");
-    winners[winner].push_back(problem);
-  }
+static llvm::Error addWinner(const TsvRow &cells, Winners &winners) {
+  Winner winner{cells.lookup("arch").str(), cells.lookup("dtype").str(),
+                cells.lookup("trans").str(),
+                cells.lookup("matrix_inst").contains('x')};
+  GemmProblem problem{.trans = winner.trans};
+  for (auto [column, value] : {std::pair{"m", &problem.m},
+                               {"n", &problem.n},
+                               {"k", &problem.k},
+                               {"batch", &problem.batch},
+                               {"macro_m", &winner.m},
+                               {"macro_n", &winner.n}})
+    if (cells.lookup(column).getAsInteger(10, *value) || *value < 1 ||
+        *value > kMaxExtent)
+      return llvm::createStringError(Twine(column) + " must be from 1 to " +
+                                     Twine(kMaxExtent));
+  if (double(problem.m * problem.n) * double(problem.k * problem.batch) >
+      0x1p56)
+    return llvm::createStringError("the product is too large");
+  if (std::optional<Device> device = lookupDevice(winner.chip);
+      !device || !device->isAmd())
+    return llvm::createStringError("arch must be an AMD chip");
+  if (winner.type != "f16" && winner.type != "f32")
+    return llvm::createStringError("dtype must be f16 or f32");
+  if (!llvm::is_contained({"NN", "NT", "TN", "TT"}, winner.trans))
+    return llvm::createStringError("trans must be NN, NT, TN or TT");
+  winners[winner].push_back(problem);
   return llvm::Error::success();
 }
 
@@ -261,7 +248,11 @@ static void printShares(StringRef name, const Counts &counts) {
 llvm::Error autosched::printTileCoverage(ArrayRef<std::string> paths) {
   Winners winners;
   for (const std::string &path : paths)
-    if (llvm::Error error = readWinners(path, winners))
+    if (llvm::Error error = readTsv(
+            path,
+            {"arch", "dtype", "trans", "m", "n", "k", "batch", "macro_m",
+             "macro_n"},
+            [&](const TsvRow &cells) { return addWinner(cells, winners); }))
       return error;
   if (winners.empty())
     return llvm::createStringError("the files have no rows");

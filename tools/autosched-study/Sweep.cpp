@@ -5,13 +5,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "Sweep.h"
+#include "Tsv.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 
 #include <cmath>
 #include <set>
-#include <zlib.h>
 
 using namespace autosched;
 using namespace llvm;
@@ -30,8 +30,7 @@ static bool isDerived(StringRef column, const GemmConfig &config) {
 Sweep::Sweep(const GemmProblem &problem, ArrayRef<Row> rows,
              int64_t elementBytes, const Device &device)
     : name(formatv("{0} {1}x{2}x{3}", problem.trans, problem.m, problem.n,
-                   problem.k)),
-      bestUs(INFINITY) {
+                   problem.k)) {
   for (const auto &[column, first] : rows.front().config) {
     if (isDerived(column, rows.front().config))
       continue;
@@ -58,20 +57,6 @@ void Sweep::enumerate(function_ref<void(ArrayRef<int64_t>)> visit) const {
     visit(decisions);
 }
 
-Expected<std::string> autosched::readText(StringRef path) {
-  gzFile file = gzopen(path.str().c_str(), "rb");
-  if (!file)
-    return createFileError(path, errnoAsErrorCode());
-  std::string text;
-  std::array<char, 1 << 16> buffer;
-  int count = 0;
-  while ((count = gzread(file, buffer.data(), buffer.size())) > 0)
-    text.append(buffer.data(), count);
-  if (gzclose(file) != Z_OK || count < 0)
-    return createStringError(path + ": cannot be read, or is cut short");
-  return text;
-}
-
 namespace {
 struct ParsedRow {
   GemmProblem problem;
@@ -80,16 +65,11 @@ struct ParsedRow {
 };
 } // namespace
 
-static Expected<ParsedRow> parseRow(ArrayRef<StringRef> columns,
-                                    StringRef line) {
-  SmallVector<StringRef, 24> cells(split(line, '\t'));
-  if (cells.size() != columns.size())
-    return createStringError(formatv("has {0} cells, but the heading has {1}",
-                                     cells.size(), columns.size()));
+static Expected<ParsedRow> parseRow(const TsvRow &cells) {
   ParsedRow parsed;
   GemmProblem &problem = parsed.problem;
   double gflops = 0;
-  for (auto [column, cell] : zip_equal(columns, cells)) {
+  for (auto [column, cell] : cells) {
     int64_t *extent = column == "m"       ? &problem.m
                       : column == "n"     ? &problem.n
                       : column == "k"     ? &problem.k
@@ -121,9 +101,6 @@ static Expected<ParsedRow> parseRow(ArrayRef<StringRef> columns,
 }
 
 Expected<SweepSet> autosched::readSweeps(StringRef path) {
-  Expected<std::string> text = readText(path);
-  if (!text)
-    return text.takeError();
   SweepSet set{sys::path::filename(path).split('.').first.str()};
   std::optional<Device> device;
   int64_t elementBytes = 0;
@@ -137,24 +114,18 @@ Expected<SweepSet> autosched::readSweeps(StringRef path) {
     return createStringError(path + ": the name must hold a chip and f16 or "
                                     "f32, as in gemm_gfx906_f16.tsv");
 
-  auto [heading, body] = StringRef(*text).split('\n');
-  SmallVector<StringRef> columns(split(heading.rtrim(), '\t'));
-  for (StringRef needed : {"trans", "m", "n", "k", "macro_m", "macro_n",
-                           "depth_k", "wg_0", "wg_1", "gflops"})
-    if (!is_contained(columns, needed))
-      return createStringError(path + ":1: there is no column " + needed);
   std::map<GemmProblem, std::map<std::string, std::vector<Sweep::Row>>> rows;
-  int64_t number = 1;
-  for (StringRef line : split(body, '\n')) {
-    ++number;
-    if (line.rtrim().empty())
-      continue;
-    Expected<ParsedRow> parsed = parseRow(columns, line.rtrim());
-    if (!parsed)
-      return createStringError(path + ":" + Twine(number) + ": " +
-                               toString(parsed.takeError()));
-    rows[parsed->problem][parsed->run].push_back(std::move(parsed->row));
-  }
+  auto addRow = [&](const TsvRow &cells) {
+    Expected<ParsedRow> parsed = parseRow(cells);
+    if (parsed)
+      rows[parsed->problem][parsed->run].push_back(std::move(parsed->row));
+    return parsed.takeError();
+  };
+  if (Error error = readTsv(path,
+                            {"trans", "m", "n", "k", "macro_m", "macro_n",
+                             "depth_k", "wg_0", "wg_1", "gflops"},
+                            addRow))
+    return error;
   if (rows.size() < 2)
     return createStringError(path + ": needs two problems, to hold one out");
 

@@ -10,6 +10,8 @@
 #include "Search/Schedules/SearchSpace.h"
 #include "llvm/Support/Error.h"
 
+#include <cmath>
+
 namespace autosched {
 
 /// Column-major C[m,n] = A[m,k] B[k,n].
@@ -72,7 +74,7 @@ private:
   llvm::SmallVector<Knob> knobs;
   std::map<Decisions, Point> points;
   std::optional<SearchSpace> space;
-  double bestUs = 0;
+  double bestUs = INFINITY;
 };
 
 /// The sweeps of one file.
@@ -81,11 +83,8 @@ struct SweepSet {
   std::vector<std::unique_ptr<Sweep>> sweeps;
 };
 
-/// Reads a file that may be gzipped.
-llvm::Expected<std::string> readText(llvm::StringRef path);
-
 /// Reads a TSV file, perhaps gzipped, whose name has its chip and element type
-/// as in `gemm_gfx906_f16.tsv`. With the problems in order of size, every
+/// as in `gemm_gfx906_f16.tsv`. With the problems in order of m, n and k, every
 /// second one is held out.
 llvm::Expected<SweepSet> readSweeps(llvm::StringRef path);
 
