@@ -333,6 +333,11 @@ LogicalResult autosched::compareStrategies(ModuleOp module,
                                            const SearchOptions &options,
                                            unsigned trials, unsigned seeds,
                                            StringRef tracePath) {
+  if (!tracePath.empty())
+    if (std::error_code code = probeFile(tracePath))
+      return emitError(module.getLoc())
+             << "trace '" << tracePath
+             << "' cannot be written: " << code.message();
   SearchOptions measuring = options;
   measuring.measure = "device";
   measuring.trials = std::to_string(trials);

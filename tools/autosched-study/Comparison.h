@@ -15,11 +15,11 @@ namespace autosched {
 /// Searches each task of `module` under each of `seeds` in three ways: by the
 /// default strategy for `trials`, at random for three times as many, and by the
 /// default within Ansor's rules for `trials`. Prints the winners' times as
-/// Markdown.
+/// Markdown, and lists all trials in `tracePath` unless that is empty.
 mlir::LogicalResult compareStrategies(mlir::ModuleOp module,
                                       const SearchOptions &options,
                                       unsigned trials, unsigned seeds,
-                                      llvm::StringRef tracePath = "");
+                                      llvm::StringRef tracePath);
 
 } // namespace autosched
 
