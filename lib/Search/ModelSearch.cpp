@@ -23,8 +23,13 @@ static constexpr int kMaxTemplateFailures = 64;
 /// A neighbour's schedule is trusted unless the model expects it to be this
 /// much slower than its own choice, which is beyond its usual error.
 static constexpr double kNeighbourMargin = 1.15;
+/// A further point is compiled only if it is predicted to take less than this
+/// share of the choice's time.
+static constexpr double kPromisingShare = 0.98;
 
 namespace {
+/// Gives one task its choice, from the first source that has a schedule: timed
+/// trials in the database, a neighbour, and the analytical model.
 class Chooser {
 public:
   Chooser(TuningTask &task, Setup &setup) : task(task), setup(setup) {}
@@ -38,6 +43,8 @@ private:
   void consider(TrialRecord record, std::optional<PointId> point,
                 const CompileResult &compiled, Origin origin);
   void attempt(PointId point, bool isTrial);
+  StopReason followRanking(int64_t trials);
+  void tryLastResorts();
   std::optional<PointId> findNext() const;
   int64_t estimateRegisters(PointId point) const;
   bool isSatisfied() const { return task.choice && !choiceUsesScratch; }
@@ -45,6 +52,7 @@ private:
   TuningTask &task;
   Setup &setup;
   llvm::DenseSet<PointId> tried;
+  /// Those that failed for another reason than their registers.
   llvm::SmallVector<PointId> brokenPoints;
   int failures = 0;
   /// Candidates estimated to need more are expected to fail as others did.
@@ -103,7 +111,7 @@ bool Chooser::takeStored(TimeSource source) {
       continue;
     }
     if (compiled.codeHash == stored.codeHash && hasSameNumerics &&
-        (source != setup.getSource() || stored.runtime == setup.getRuntime())) {
+        !setup.hasReplacedRuntimeOf(stored)) {
       task.choice = {std::move(record), compiled.kernels, Origin::Database};
       return true;
     }
@@ -168,6 +176,8 @@ std::optional<PointId> Chooser::findNext() const {
   return farthest;
 }
 
+/// Compiles a point, and learns from its failure what to avoid. Only a trial is
+/// counted and stored.
 void Chooser::attempt(PointId point, bool isTrial) {
   tried.insert(point);
   TrialRecord record = task.makeRecord(point);
@@ -202,33 +212,18 @@ void Chooser::attempt(PointId point, bool isTrial) {
   }
 }
 
-StopReason Chooser::run(int64_t trials) {
-  // What has failed on a GPU is never chosen on trust.
-  tried.insert_range(task.failedOnDevice);
-  for (const History::Entry &entry : task.history.getEntries())
-    if (entry.point && entry.record.failure &&
-        entry.record.failure->kind >= FailureKind::DeviceFault)
-      tried.insert(*entry.point);
-
-  if (takeStored(TimeSource::Measured) || takeStored(TimeSource::Emulated) ||
-      takeFromNeighbours())
-    return StopReason::Converged;
-  if (takeStored(TimeSource::Predicted))
-    for (const History::Entry &entry : task.history.getEntries())
-      if (entry.point && entry.record.numerics == setup.numerics &&
-          (!entry.record.failure || entry.record.limits == setup.limits))
-        tried.insert(*entry.point);
-
+/// Compiles points in the model's order while they promise a gain.
+StopReason Chooser::followRanking(int64_t trials) {
   StopReason reason = StopReason::Converged;
   int maxFailures = task.hasTemplate() ? kMaxTemplateFailures : kMaxFailures;
   for (int64_t made = 0; failures < maxFailures; ++made) {
     std::optional<PointId> point = findNext();
     if (!point)
       break;
-    bool isPromising =
-        !isSatisfied() || made == 0 ||
-        (made < kMaxTrialsPerTask && task.space->getPredictedUs(*point) <
-                                         0.98 * task.choice->record.latencyUs);
+    bool isPromising = !isSatisfied() || made == 0 ||
+                       (made < kMaxTrialsPerTask &&
+                        task.space->getPredictedUs(*point) <
+                            kPromisingShare * task.choice->record.latencyUs);
     if (!isPromising)
       break;
     if (made >= trials)
@@ -243,8 +238,11 @@ StopReason Chooser::run(int64_t trials) {
       break;
     attempt(*point, isTrial);
   }
+  return reason;
+}
 
-  // The last resorts: the plain schedule, and the leanest of all.
+/// Tries the plain schedule, and then the leanest of all.
+void Chooser::tryLastResorts() {
   if (std::optional<PointId> plain = task.space->findPlain();
       !isSatisfied() && plain && !tried.contains(*plain))
     attempt(*plain, /*isTrial=*/false);
@@ -256,6 +254,28 @@ StopReason Chooser::run(int64_t trials) {
     if (!tried.contains(leanest))
       attempt(leanest, /*isTrial=*/false);
   }
+}
+
+StopReason Chooser::run(int64_t trials) {
+  // What has failed on a GPU is never chosen on trust.
+  tried.insert_range(task.failedOnDevice);
+  for (const History::Entry &entry : task.history.getEntries())
+    if (entry.point && entry.record.failure &&
+        entry.record.failure->kind >= FailureKind::DeviceFault)
+      tried.insert(*entry.point);
+
+  if (takeStored(TimeSource::Measured) || takeStored(TimeSource::Emulated) ||
+      takeFromNeighbours())
+    return StopReason::Converged;
+  // A search by the model goes on where the last one ended.
+  if (takeStored(TimeSource::Predicted))
+    for (const History::Entry &entry : task.history.getEntries())
+      if (entry.point && entry.record.numerics == setup.numerics &&
+          (!entry.record.failure || entry.record.limits == setup.limits))
+        tried.insert(*entry.point);
+
+  StopReason reason = followRanking(trials);
+  tryLastResorts();
   if (choiceUsesScratch)
     task.warnings.push_back("every candidate tried for task @" + task.name +
                             " uses scratch memory, which is slow");

@@ -73,9 +73,7 @@ static void acceptGiven(TuningTask &task, const CompileResult &compiled,
   for (const History::Entry &entry : task.history.getEntries()) {
     const TrialRecord &stored = entry.record;
     if (stored.codeHash == compiled.codeHash && !stored.failure &&
-        stored.source >= record.source &&
-        (stored.source != setup.getSource() ||
-         stored.runtime == setup.getRuntime()))
+        stored.source >= record.source && !setup.hasReplacedRuntimeOf(stored))
       record = stored;
   }
   task.choice = {std::move(record), compiled.kernels, Origin::User};
@@ -156,31 +154,11 @@ static void announce(size_t taskCount, const Setup &setup) {
                   setup.getRuntime());
 }
 
-/// Gives every task a choice.
-static FailureOr<StopReason> chooseSchedules(ModuleOp module,
-                                             MutableArrayRef<TuningTask> tasks,
-                                             Setup &setup) {
-  if (failed(checkGiven(tasks, setup)))
-    return failure();
-  for (TuningTask &task : tasks)
-    if (!task.choice && task.space->size() == 0)
-      return reportNoSchedule(task, setup.device);
-
-  std::optional<Interruption> interruption;
-  if (setup.searches())
-    interruption.emplace();
-  if (setup.searches() && setup.database)
-    if (llvm::Error error = storeRun(tasks, setup))
-      return emitError(module.getLoc(), llvm::toString(std::move(error)));
-
-  StopReason reason = StopReason::NoSearch;
-  if (setup.measures())
-    reason = tuneOnDevice(tasks, setup);
-  if (setup.searches() && !setup.measures())
-    reason = chooseByModel(tasks, setup, setup.maxTrials.value_or(INT64_MAX));
-  else if (setup.getFatalError().empty())
-    chooseByModel(tasks, setup, /*trials=*/0);
-
+/// Emits what the search's threads have held back. Succeeds if every task has a
+/// choice that can be used.
+static LogicalResult reportProblems(ModuleOp module,
+                                    MutableArrayRef<TuningTask> tasks,
+                                    Setup &setup, StopReason reason) {
   for (TuningTask &task : tasks)
     for (const std::string &warning : task.warnings)
       emitWarning(task.function.getLoc(), warning);
@@ -202,7 +180,56 @@ static FailureOr<StopReason> chooseSchedules(ModuleOp module,
   }
   if (reason == StopReason::Error)
     return emitError(module.getLoc(), "no candidate could be measured");
+  return success();
+}
+
+/// Gives every task a choice.
+static FailureOr<StopReason> chooseSchedules(ModuleOp module,
+                                             MutableArrayRef<TuningTask> tasks,
+                                             Setup &setup) {
+  if (failed(checkGiven(tasks, setup)))
+    return failure();
+  for (TuningTask &task : tasks)
+    if (!task.choice && task.space->size() == 0)
+      return reportNoSchedule(task, setup.device);
+
+  std::optional<Interruption> interruption;
+  if (setup.searches())
+    interruption.emplace();
+  if (setup.searches() && setup.database)
+    if (llvm::Error error = storeRun(tasks, setup))
+      return emitError(module.getLoc(), llvm::toString(std::move(error)));
+
+  StopReason reason = StopReason::NoSearch;
+  if (setup.measures()) {
+    reason = tuneOnDevice(tasks, setup);
+    if (setup.getFatalError().empty())
+      chooseByModel(tasks, setup, /*trials=*/0);
+  } else if (setup.searches()) {
+    reason = chooseByModel(tasks, setup, setup.maxTrials.value_or(INT64_MAX));
+  } else {
+    chooseByModel(tasks, setup, /*trials=*/0);
+  }
+
+  if (failed(reportProblems(module, tasks, setup, reason)))
+    return failure();
   return reason;
+}
+
+/// Puts the task's choice into the module, and into the folder of `dump=`.
+static LogicalResult emitSchedule(TuningTask &task, const Setup &setup) {
+  const TrialRecord &record = task.choice->record;
+  bool isGiven = !task.givenSequence.empty();
+  if (task.hasTemplate())
+    eraseSchedule(findSchedule(task.function));
+  if (!isGiven && failed(addSchedule(task.function, record.sequence)))
+    return failure();
+  if (setup.options.dump.empty())
+    return success();
+  std::string description =
+      llvm::formatv("For {0}: {1}", setup.device.chip,
+                    isGiven ? "as given" : describeDecisions(record));
+  return writeScheduleFile(task.function, setup.options.dump, description);
 }
 
 static LogicalResult search(ModuleOp module, Setup &setup) {
@@ -222,20 +249,9 @@ static LogicalResult search(ModuleOp module, Setup &setup) {
 
   SearchResult result{*tasks, setup, *reason};
   printTable(result, llvm::errs());
-  for (TuningTask &task : *tasks) {
-    const TrialRecord &record = task.choice->record;
-    bool isGiven = !task.givenSequence.empty();
-    if (task.hasTemplate())
-      eraseSchedule(findSchedule(task.function));
-    if (!isGiven && failed(addSchedule(task.function, record.sequence)))
+  for (TuningTask &task : *tasks)
+    if (failed(emitSchedule(task, setup)))
       return failure();
-    std::string description =
-        llvm::formatv("For {0}: {1}", setup.device.chip,
-                      isGiven ? "as given" : describeDecisions(record));
-    if (!options.dump.empty() &&
-        failed(writeScheduleFile(task.function, options.dump, description)))
-      return failure();
-  }
   if (!options.report.empty())
     if (llvm::Error error = writeReport(result, options.report))
       return emitError(module.getLoc(), llvm::toString(std::move(error)));

@@ -117,11 +117,6 @@ Error Setup::openDatabase() {
   return Error::success();
 }
 
-template <typename T>
-static std::string printOrEmpty(T attr) {
-  return attr ? llvm::formatv("{0}", attr).str() : "";
-}
-
 Error Setup::startCompilers() {
   auto compiler = runtime::findInstalledFile("bin/autosched-compiler");
   if (!compiler)
@@ -133,6 +128,7 @@ Error Setup::startCompilers() {
       compilerHosts, [](const std::string &line) { printProgress(line); });
 }
 
+/// `isNamed` says whether the options or the module have named the device.
 LogicalResult Setup::findGpus(Location loc, bool isNamed) {
   runtime::Result<Fleet> fleet = autosched::findGpus(workerHosts, driver);
   // A driver or a worker that was asked for by name must be there.
@@ -160,6 +156,24 @@ LogicalResult Setup::findGpus(Location loc, bool isNamed) {
   return success();
 }
 
+/// Databases are searched by these strings, so they must never change.
+void Setup::describeConditions(ModuleOp module) {
+  deviceKey = llvm::formatv("{0}/{1}", device.chip, device.computeUnits);
+  if (gpu && gpu->chip != device.chip)
+    deviceKey += " on " + gpu->chip;
+  auto switches = getNumerics(module);
+  numerics = llvm::formatv("fma={0} reorder={1} flush-denormals={2}",
+                           switches.getFma(), switches.getReorder(),
+                           switches.getFlushDenormals());
+  if (!switches.getWinograd())
+    numerics += " winograd=false";
+  if (switches.getTf32())
+    numerics += " tf32=true";
+  if (auto overrides =
+          module->getAttrOfType<DeviceAttr>(kDeviceAttrName).getOverrides())
+    limits = llvm::formatv("{0}", overrides);
+}
+
 LogicalResult Setup::findDevice(ModuleOp module) {
   bool isNamed = !options.device.device.empty() ||
                  module->hasAttrOfType<DeviceAttr>(kDeviceAttrName);
@@ -185,20 +199,7 @@ LogicalResult Setup::findDevice(ModuleOp module) {
     return failure();
   device = *resolved;
   driver.chip = device.chip;
-
-  deviceKey = llvm::formatv("{0}/{1}", device.chip, device.computeUnits);
-  if (gpu && gpu->chip != device.chip)
-    deviceKey += " on " + gpu->chip;
-  numerics = llvm::formatv("fma={0} reorder={1} flush-denormals={2}",
-                           getNumerics(module).getFma(),
-                           getNumerics(module).getReorder(),
-                           getNumerics(module).getFlushDenormals());
-  if (!getNumerics(module).getWinograd())
-    numerics += " winograd=false";
-  if (getNumerics(module).getTf32())
-    numerics += " tf32=true";
-  limits = printOrEmpty(
-      module->getAttrOfType<DeviceAttr>(kDeviceAttrName).getOverrides());
+  describeConditions(module);
   if (options.measure == "model") {
     gpu.reset();
     whyNoGpu = "measure=model";

@@ -35,13 +35,19 @@ public:
   TimeSource getSource() const;
   /// Names the GPU and its runtime; empty without one.
   std::string getRuntime() const;
+  /// Whether `record` has a time of this run's kind, but from another runtime.
+  bool hasReplacedRuntimeOf(const TrialRecord &record) const {
+    return record.source == getSource() && record.runtime != getRuntime();
+  }
   double getElapsedSeconds() const;
 
   /// Calls `work` for each index, in rising order, on up to `jobs` threads.
   void forEach(size_t count, llvm::function_ref<void(size_t)> work) const;
 
+  // Any thread may call the next four.
+
   /// Adds the conditions of this run to `record` and stores it, if there is a
-  /// database. Any thread may call these four.
+  /// database.
   void store(const StoredTask &task, TrialRecord record);
   /// Says that the search cannot go on.
   void abort(const std::string &reason);
@@ -84,6 +90,7 @@ private:
   llvm::Error startCompilers();
   mlir::LogicalResult findGpus(mlir::Location loc, bool isNamed);
   mlir::LogicalResult findDevice(mlir::ModuleOp module);
+  void describeConditions(mlir::ModuleOp module);
 
   Hosts workerHosts, compilerHosts;
 
