@@ -23,6 +23,7 @@ autosched_library(AutoschedSearch
   Strategies/Strategy.cpp
   Trials/DeviceSearch.cpp
   Trials/Finals.cpp
+  Trials/Heats.cpp
   Trials/Lanes.cpp
   Trials/ProgramRace.cpp
   Trials/TaskBench.cpp

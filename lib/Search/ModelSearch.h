@@ -11,16 +11,6 @@
 
 namespace autosched {
 
-/// What ended a search.
-enum class StopReason {
-  NoSearch,
-  Trials,
-  Seconds,
-  Converged,
-  Interrupted,
-  Error
-};
-
 /// Gives each task that has no choice the database's best schedule that still
 /// verifies, else a neighbour's or the analytical model's. Up to `trials`
 /// further candidates are compiled, to rank them by the registers that they

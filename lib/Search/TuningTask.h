@@ -7,10 +7,10 @@
 #ifndef AUTOSCHED_LIB_SEARCH_TUNINGTASK_H
 #define AUTOSCHED_LIB_SEARCH_TUNINGTASK_H
 
+#include "Endings.h"
 #include "History.h"
 #include "Schedules/SearchSpace.h"
 #include "Setup.h"
-#include "Trials/TaskScheduler.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace autosched {
@@ -27,6 +27,8 @@ struct Choice {
   bool wonInProgram = false;
 };
 
+/// One task function of the module: its candidates, what earlier runs have
+/// learned of them, and in the end the schedule that this run chooses.
 struct TuningTask {
   explicit TuningTask(mlir::func::FuncOp function);
 
@@ -58,6 +60,7 @@ struct TuningTask {
   StoredTask description;
   int64_t weight = 1;
   int64_t flops = 0;
+  /// The task alone in a module, as a compiler child takes it.
   std::string isolatedText;
   /// The user's schedule, if there is one, which is then the only candidate.
   std::string givenSequence;

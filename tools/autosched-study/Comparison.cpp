@@ -11,8 +11,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Comparison.h"
+#include "Search/Trials/Heats.h"
 #include "Search/Trials/Lanes.h"
-#include "Search/Trials/TaskBench.h"
 #include "autosched/Search/Files.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/xxhash.h"

@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_LIB_SEARCH_REPORTS_REPORT_H
 #define AUTOSCHED_LIB_SEARCH_REPORTS_REPORT_H
 
-#include "../ModelSearch.h"
+#include "../TuningTask.h"
 
 namespace autosched {
 

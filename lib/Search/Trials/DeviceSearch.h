@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_LIB_SEARCH_TRIALS_DEVICESEARCH_H
 #define AUTOSCHED_LIB_SEARCH_TRIALS_DEVICESEARCH_H
 
-#include "../ModelSearch.h"
+#include "../TuningTask.h"
 
 namespace autosched {
 

@@ -6,7 +6,6 @@
 
 #include "TaskBench.h"
 #include "autosched/Graph/Task.h"
-
 #include "llvm/Support/xxhash.h"
 
 #include <cmath>
@@ -29,36 +28,6 @@ Outcome autosched::measure(Measurer &measurer, const runtime::LaunchPlan &plan,
     return {0, TrialFailure{FailureKind::DeviceFault,
                             "the driver reports no elapsed time"}};
   return {timing->medianUs};
-}
-
-std::vector<Placing>
-autosched::runHeats(Measurer &measurer,
-                    llvm::ArrayRef<const runtime::LaunchPlan *> plans,
-                    int heats) {
-  std::vector<Placing> placings;
-  for (size_t index = 0; index < plans.size(); ++index)
-    placings.push_back({index});
-  llvm::MutableArrayRef<Placing> field = placings;
-  for (int heat = 1; heat <= heats; ++heat) {
-    for (auto &[index, mean] : field) {
-      if (mean.failure)
-        continue;
-      Outcome outcome = measure(measurer, *plans[index], kFinalBudgetMs);
-      if (outcome.isLost)
-        return {};
-      mean.latencyUs += (outcome.latencyUs - mean.latencyUs) / heat;
-      mean.failure = outcome.failure;
-    }
-    llvm::sort(field, [](const Placing &first, const Placing &second) {
-      auto getRank = [](const Placing &placing) {
-        return std::tuple(placing.outcome.failure.has_value(),
-                          placing.outcome.latencyUs, placing.index);
-      };
-      return getRank(first) < getRank(second);
-    });
-    field = field.take_front(std::max<size_t>((field.size() + 1) / 2, 2));
-  }
-  return placings;
 }
 
 void TaskBench::noteProblem(const llvm::Twine &reason) {

@@ -31,25 +31,6 @@ inline constexpr double kFinalBudgetMs = 12;
 Outcome measure(Measurer &measurer, const runtime::LaunchPlan &plan,
                 double budgetMs, std::optional<double> bestUs = std::nullopt);
 
-/// How many of a task's best schedules are timed again, and in how many heats.
-/// Noise does not explain a time that is further from the best than the margin.
-inline constexpr size_t kMaxFinalists = 8;
-inline constexpr double kFinalistMargin = 1.08;
-inline constexpr int kFinalHeats = 3;
-
-struct Placing {
-  size_t index;
-  /// The mean over the heats that it was in.
-  Outcome outcome;
-};
-
-/// Times `plans` in turn, `heats` times. After each heat the slower half drops
-/// out, down to two. Returns all of them, best first, failures too; or
-/// none, if no worker is left.
-std::vector<Placing> runHeats(Measurer &measurer,
-                              llvm::ArrayRef<const runtime::LaunchPlan *> plans,
-                              int heats);
-
 struct Trial {
   TrialRecord record;
   CompileResult compiled;
@@ -59,7 +40,9 @@ struct Trial {
   bool isLost = false;
 };
 
-/// Several lanes, each with its own measurer, may use a bench at once.
+/// Compiles, checks and times the schedules of one task, and times identical
+/// code only once. Several lanes, each with its own measurer, may use a bench
+/// at once.
 class TaskBench {
 public:
   TaskBench(const TuningTask &task, Setup &setup) : task(task), setup(setup) {}

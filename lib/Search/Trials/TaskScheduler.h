@@ -7,6 +7,7 @@
 #ifndef AUTOSCHED_LIB_SEARCH_TRIALS_TASKSCHEDULER_H
 #define AUTOSCHED_LIB_SEARCH_TRIALS_TASKSCHEDULER_H
 
+#include "../Endings.h"
 #include "llvm/ADT/ArrayRef.h"
 
 #include <cstdint>
@@ -14,9 +15,6 @@
 #include <vector>
 
 namespace autosched {
-
-/// Why a task gets no more trials.
-enum class Finish { NoGain, NearRoofline, Exhausted, Given, Unmeasurable };
 
 /// Where the tuning of one task stands.
 struct TaskProgress {

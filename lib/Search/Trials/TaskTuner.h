@@ -8,6 +8,7 @@
 #define AUTOSCHED_LIB_SEARCH_TRIALS_TASKTUNER_H
 
 #include "../Strategies/Strategy.h"
+#include "Heats.h"
 #include "ProgramRace.h"
 #include "TaskBench.h"
 #include "TaskScheduler.h"
@@ -16,7 +17,9 @@
 
 namespace autosched {
 
-/// Several lanes, each with its own measurer, may run trials at once.
+/// Joins a task's strategy to its bench, keeps the fastest schedules, and tells
+/// when the task is finished. Several lanes, each with its own measurer, may
+/// run trials at once.
 class TaskTuner {
 public:
   /// Lets the task's history guide the search.
@@ -28,7 +31,7 @@ public:
 
   TaskProgress getProgress();
 
-  // The rest is for when all steps are over.
+  // The rest is for when all steps are over. Finals.cpp has the next three.
 
   /// Times the finalists again, alone, which gives their times, and keeps the
   /// best few.
