@@ -197,12 +197,9 @@ bool Candidates::compileWithoutSpills(CompilerPool &compilers) const {
   std::string text = printIsolatedTask(task);
   for (size_t rank = 0; rank < points.size();
        rank += llvm::divideCeil(points.size(), kMaxAttempts)) {
-    OwningOpRef<ModuleOp> holder = createSequenceModule(task->getContext());
-    auto builder = OpBuilder::atBlockEnd(holder->getBody());
-    CompileResult result = compilers.compile(
-        {text, printSequence(sketch->build(builder, holder->getLoc(),
-                                           kCandidateScheduleName,
-                                           points[rank].second))});
+    CompileResult result =
+        compilers.compile({text, printCandidate(*sketch, points[rank].second,
+                                                task->getContext())});
     if (!result.failure && !result.usesScratch())
       return true;
   }

@@ -6,7 +6,6 @@
 
 #include "KnobFamily.h"
 #include "Sequences.h"
-#include "autosched/Measure/Candidate.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -30,10 +29,7 @@ public:
     return sketch->profile(decisions);
   }
   std::string print(ArrayRef<int64_t> decisions) const override {
-    OwningOpRef<ModuleOp> holder = createSequenceModule(context);
-    auto builder = OpBuilder::atBlockEnd(holder->getBody());
-    return printSequence(sketch->build(builder, holder->getLoc(),
-                                       kCandidateScheduleName, decisions));
+    return printCandidate(*sketch, decisions, context);
   }
 
 private:

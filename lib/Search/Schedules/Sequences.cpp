@@ -32,7 +32,7 @@ static void allowSequences(ModuleOp module) {
                   UnitAttr::get(module.getContext()));
 }
 
-OwningOpRef<ModuleOp> autosched::createSequenceModule(MLIRContext *context) {
+static OwningOpRef<ModuleOp> createSequenceModule(MLIRContext *context) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(context));
   allowSequences(*module);
   return module;
@@ -46,12 +46,21 @@ static OpPrintingFlags getPrintingFlags(bool withLocations) {
       .enableDebugInfo(withLocations);
 }
 
-std::string autosched::printSequence(NamedSequenceOp sequence,
-                                     bool withLocations) {
+static std::string printSequence(NamedSequenceOp sequence, bool withLocations) {
   std::string text;
   llvm::raw_string_ostream stream(text);
   sequence->print(stream, getPrintingFlags(withLocations));
   return text + "\n";
+}
+
+std::string autosched::printCandidate(const Sketch &sketch,
+                                      ArrayRef<int64_t> decisions,
+                                      MLIRContext *context) {
+  OwningOpRef<ModuleOp> holder = createSequenceModule(context);
+  auto builder = OpBuilder::atBlockEnd(holder->getBody());
+  return printSequence(sketch.build(builder, holder->getLoc(),
+                                    kCandidateScheduleName, decisions),
+                       /*withLocations=*/false);
 }
 
 static std::string getScheduleName(func::FuncOp task) {

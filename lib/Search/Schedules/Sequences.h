@@ -7,18 +7,17 @@
 #ifndef AUTOSCHED_LIB_SEARCH_SCHEDULES_SEQUENCES_H
 #define AUTOSCHED_LIB_SEARCH_SCHEDULES_SEQUENCES_H
 
+#include "autosched/Space/Sketch.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Transform/IR/TransformOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace autosched {
 
-/// Returns an empty module that may hold named sequences.
-mlir::OwningOpRef<mlir::ModuleOp>
-createSequenceModule(mlir::MLIRContext *context);
-
-std::string printSequence(mlir::transform::NamedSequenceOp sequence,
-                          bool withLocations = false);
+/// Prints a point of `sketch` for a compiler child.
+std::string printCandidate(const Sketch &sketch,
+                           llvm::ArrayRef<int64_t> decisions,
+                           mlir::MLIRContext *context);
 
 /// Returns the schedule that the module has for `task`, or null.
 mlir::transform::NamedSequenceOp findSchedule(mlir::func::FuncOp task);

@@ -55,7 +55,8 @@ void Evolution::observe(PointId point, std::optional<double> latencyUs) {
   for (auto [other, otherUs] : observed)
     if (otherUs && (!fastest || *otherUs < fastest->first))
       fastest = {*otherUs, other};
-  if (fastest && (!earlier || fastest->first < 0.99 * earlier->first))
+  if (fastest &&
+      (!earlier || fastest->first < kNoticeableGain * earlier->first))
     proposalsSinceGain = 0;
 }
 
@@ -69,6 +70,7 @@ void Evolution::updatePriors(llvm::ArrayRef<PointId> points) {
     priors[point] = prior;
 }
 
+/// Brings the priors and their correction up to date.
 void Evolution::fit() {
   if (int64_t trainings = model.getTrainings();
       trainings != trainingsOfPriors) {
@@ -128,6 +130,8 @@ std::vector<PointId> Evolution::getFastest(size_t count) const {
   return points;
 }
 
+/// Breeds new offspring from the fastest points, the old offspring and a sample
+/// of the space.
 void Evolution::evolve() {
   llvm::SetVector<PointId> born;
   born.insert_range(getFastest(kObservedParents));

@@ -42,6 +42,7 @@ private:
 
   void updatePriors(llvm::ArrayRef<PointId> points);
   void fit();
+  /// The expected logarithm of each point's time, in order.
   std::vector<Scored> score(llvm::ArrayRef<PointId> points);
   /// Like `score`, less what each point's uncertainty allows for; best first.
   std::vector<Scored> hope(llvm::ArrayRef<PointId> points);
@@ -54,6 +55,7 @@ private:
   const SearchSpace &space;
   LearnedModel &model;
   Breeder breeder;
+  /// The points that have been proposed or observed.
   llvm::BitVector isTaken;
   llvm::SetVector<PointId> inFlight;
   Observations observed;

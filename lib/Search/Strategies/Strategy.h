@@ -13,8 +13,9 @@
 
 namespace autosched {
 
-/// Proposals and observations need not alternate: several trials are in flight
-/// at once. One thread at a time may use a strategy.
+/// Picks the points of one search space that are to be tried. Proposals and
+/// observations need not alternate: several trials are in flight at once. One
+/// thread at a time may use a strategy.
 class Strategy {
 public:
   virtual ~Strategy() = default;
@@ -42,6 +43,9 @@ enum class StrategyKind {
   /// All points, in the analytical model's order.
   Exhaustive,
 };
+
+/// A time is a gain only if it is below this share of the best so far.
+inline constexpr double kNoticeableGain = 0.99;
 
 /// The share of a budget after which `isEnding` holds.
 inline constexpr double kEndingShare = 0.88;

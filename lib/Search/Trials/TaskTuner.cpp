@@ -10,9 +10,8 @@
 
 using namespace autosched;
 
-/// A task has converged after this many trials without a gain of 1%.
+/// A task has converged after this many trials without a gain.
 static constexpr int64_t kPatience = 128;
-static constexpr double kNoticeableGain = 0.99;
 /// Fewer do for a task that has reached this share of its roofline.
 static constexpr int64_t kPatienceNearRoofline = 16;
 static constexpr double kNearRoofline = 0.9;
@@ -21,6 +20,7 @@ static constexpr int64_t kMaxTrialsWithoutTime = 24;
 /// How often a task looks at what is best for its neighbours.
 static constexpr int64_t kProposalsPerLook = 24;
 
+/// How many of the best schedules of earlier runs are looked at again.
 static constexpr size_t kMinOldWinners = 4;
 static constexpr size_t kMaxOldWinners = 12;
 
