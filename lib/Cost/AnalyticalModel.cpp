@@ -21,7 +21,13 @@
 using namespace autosched;
 using llvm::divideCeilSigned;
 
+/// The share of the nominal bandwidth that a kernel can reach.
 static constexpr double kAttainableBandwidth = 0.9;
+/// A kernel slows by this power of its registers over those that it may have.
+static constexpr int kSpillingPower = 4;
+/// The share of its other costs that a kernel on the memory's roofline still
+/// pays, so that the lightest of such kernels ranks first.
+static constexpr double kTieBreakingShare = 1.0 / 16;
 
 /// Fitted to 5000 times taken on a Hopper GPU.
 static constexpr ModelConstants kNvidia = {.launchUs = 0.6,
@@ -96,6 +102,7 @@ public:
   double getMicroseconds() const;
 
 private:
+  /// For one stretch of code, with `resident` workgroups on the unit.
   double getClocks(const ThreadWork &work, int64_t resident,
                    bool hidesLoads) const;
   double getRoundClocks(int64_t resident) const;
@@ -163,8 +170,8 @@ double KernelModel::getClocks(const ThreadWork &work, int64_t resident,
                        : waits + constants.memoryLatencyClocks;
 
   double norm =
-             constants.overlap - constants.overlapLostAlone / double(resident),
-         sum = 0;
+      constants.overlap - constants.overlapLostAlone / double(resident);
+  double sum = 0;
   for (double clocks : {issue, lds * constants.exposedLds,
                         cache * constants.exposedCache, waits})
     sum += std::pow(clocks, norm);
@@ -194,6 +201,7 @@ double KernelModel::getMicroseconds() const {
                                       double(std::max<int64_t>(cap, 1)));
   footprint.registers = std::min(footprint.registers, cap);
 
+  // The workgroups of the busiest unit.
   int64_t share = divideCeilSigned(kernel.getWorkgroups(), device.getUnits());
   int64_t resident = std::clamp<int64_t>(
       getOccupancy(device, footprint).workgroupsPerUnit, 1, share);
@@ -203,13 +211,13 @@ double KernelModel::getMicroseconds() const {
 
   double memoryUs =
       kernel.distinctBytes / (1e3 * double(device.bandwidthGBPerSecond));
-  double computeUs = clocks * std::pow(spilling, 4) / double(device.clockMhz);
+  double computeUs =
+      clocks * std::pow(spilling, kSpillingPower) / double(device.clockMhz);
   double exposed =
       resident > 1 ? constants.exposedMemory : constants.exposedMemoryAlone;
-  // Among kernels on the roofline, the lightest is still the best.
-  return constants.launchUs +
-         std::max(computeUs + exposed * memoryUs,
-                  memoryUs / kAttainableBandwidth + computeUs / 16);
+  return constants.launchUs + std::max(computeUs + exposed * memoryUs,
+                                       memoryUs / kAttainableBandwidth +
+                                           kTieBreakingShare * computeUs);
 }
 
 double autosched::estimateLatencyUs(llvm::ArrayRef<KernelProfile> kernels,

@@ -1,4 +1,4 @@
-//===- Database.cpp - The tuning database ---------------------------------===//
+//===- Database.cpp - Opens, checks and upgrades a database ---------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -17,6 +17,7 @@ using namespace llvm;
 static constexpr int kApplicationId = 0x41536368;
 static constexpr int kBusyTimeoutMs = 30'000;
 
+/// Here and below, {0} is "TEMP" or nothing.
 static constexpr const char *kTrials = R"sql(
   CREATE {0} TABLE trials (
     id         INTEGER PRIMARY KEY,

@@ -71,6 +71,8 @@ static std::vector<Sample> getSamples(const Sweep &sweep,
   return samples;
 }
 
+/// The share of the best speed that the model's choice loses, plus its squared
+/// errors, among which those of fast points weigh most.
 static double getLoss(const SampledSweep &sweep,
                       const ModelConstants &constants) {
   std::vector<double> predictions;

@@ -23,7 +23,9 @@ using namespace mlir;
 using namespace autosched;
 using llvm::formatv;
 
+/// How many trials a lane makes for one search before it takes another.
 static constexpr unsigned kRoundTrials = 25;
+/// How often the winners are timed side by side.
 static constexpr int kJudgingPasses = 5;
 
 namespace {
@@ -31,6 +33,7 @@ struct Method {
   StringLiteral name;
   StrategyKind strategy;
   Rules rules;
+  /// Its trials, over the default strategy's.
   unsigned budgets;
 };
 constexpr Method kMethods[] = {
@@ -67,6 +70,7 @@ struct Subject {
   std::optional<double> bestUs;
 };
 
+/// One task, searched by one method under one seed.
 struct Search {
   Subject &subject;
   const Method &method;
@@ -253,8 +257,8 @@ void Comparison::judgeWinners(Subject &subject, Measurer &measurer) {
 }
 
 void Comparison::printTrace(raw_ostream &out) const {
-  out << "task\tmethod\tseed\tstage\trank\tpredicted_us\tlatency_"
-         "us\tschedule\n";
+  out << "task\tmethod\tseed\tstage\trank\tpredicted_us\t"
+         "latency_us\tschedule\n";
   for (const Search &search : searches) {
     const SearchSpace &space = search.subject.getSpace(search.method.rules);
     auto printRows = [&](StringRef stage, ArrayRef<Result> results) {

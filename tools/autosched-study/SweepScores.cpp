@@ -14,6 +14,8 @@ using llvm::formatv;
 
 static constexpr unsigned kBudgets[] = {32, 64};
 
+/// Of the best recorded speed: for the first choice, the first ten, and a
+/// search with each budget.
 using Shares = std::array<double, 2 + std::size(kBudgets)>;
 
 /// Points that the model cannot tell apart count as one choice, their first.

@@ -15,6 +15,7 @@
 
 namespace autosched {
 
+/// Why one task's candidates were refused, for its errors and its report.
 class Rejections {
 public:
   void add(const Violation &violation);

@@ -86,6 +86,7 @@ private:
   std::string name;
   SmallVector<Knob> knobs;
   DenseMap<StringAttr, unsigned> knobOfName;
+  /// One path for each op that makes the choice.
   SmallVector<SmallVector<Path, 1>> pathsOfKnob;
 };
 } // namespace

@@ -15,6 +15,8 @@ static constexpr int kAttempts = 6;
 
 using Genes = llvm::SmallVector<uint16_t, 16>;
 
+/// From 0 up to 1. Unlike the standard distributions, it gives the same numbers
+/// with every library.
 double Breeder::drawShare() { return std::ldexp(double(random() >> 11), -53); }
 
 size_t Breeder::drawRank(size_t count) {

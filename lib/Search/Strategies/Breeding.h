@@ -13,7 +13,8 @@
 
 namespace autosched {
 
-/// All results are points of the space, and so legal.
+/// The random steps of evolution. All results are points of the space, and so
+/// legal.
 class Breeder {
 public:
   Breeder(const SearchSpace &space, uint64_t seed)

@@ -96,10 +96,13 @@ GaussianProcess::GaussianProcess(const SearchSpace &space,
     weights.push_back((error - meanError - dot(weights, factor.back().data())) /
                       factor.back().back());
   }
+  // The weights have been divided by the factor once, so the sum of their
+  // squares measures the errors' variance.
   scale =
       std::sqrt((dot(weights, weights.data()) +
                  kUsualDeviationWeight * kUsualDeviation * kUsualDeviation) /
                 (double(weights.size()) + kUsualDeviationWeight));
+  // Dividing by the factor's transpose too gives the weights of the mean.
   for (size_t i = weights.size(); i-- > 0;) {
     weights[i] /= factor[i][i];
     for (size_t k = 0; k < i; ++k)

@@ -13,11 +13,13 @@
 
 using namespace autosched;
 
+/// A failure counts as this many times slower than expected.
 static constexpr double kSlowFactor = 3;
 /// The trees are trained again once the data have grown by both of these, so
 /// that all trainings together cost a few times the last.
 static constexpr size_t kLeastNewObservations = 8;
 static constexpr double kLeastGrowth = 1.1;
+/// The tasks share these equally.
 static constexpr size_t kMaxExamples = 12'000;
 
 static std::optional<double> getBestUs(const Observations &observations) {

@@ -13,13 +13,22 @@
 
 using namespace autosched;
 
+/// How often the status is shown on a terminal, and elsewhere.
 static constexpr double kLiveIntervalSeconds = 0.25;
 static constexpr double kPlainIntervalSeconds = 5;
 static constexpr int64_t kMaxRoundTrials = 16;
 /// The least number of rounds that a budget should give the average task.
 static constexpr int64_t kMinRoundsPerTask = 3;
 
+/// The time that is kept back from `seconds=` for the finals.
+static double getFinalsSeconds(double maxSeconds, size_t taskCount) {
+  constexpr double fixedSeconds = 1, secondsPerTask = 0.3, maxShare = 0.125;
+  return std::min(maxShare * maxSeconds,
+                  fixedSeconds + secondsPerTask * double(taskCount));
+}
+
 namespace {
+/// Runs the lanes until the budget is spent, and then holds the finals.
 class DeviceSearch {
 public:
   DeviceSearch(llvm::MutableArrayRef<TuningTask> tasks, Setup &setup);
@@ -28,6 +37,7 @@ public:
 private:
   struct Assignment {
     size_t task;
+    /// Whether the budget is nearly spent.
     bool isEnding;
   };
 
@@ -71,12 +81,9 @@ DeviceSearch::DeviceSearch(llvm::MutableArrayRef<TuningTask> tasks,
   int64_t rounds = kMinRoundsPerTask * std::max<int64_t>(tasks.size(), 1);
   int64_t roundTrials = std::clamp<int64_t>(
       setup.maxTrials.value_or(INT64_MAX) / rounds, 1, kMaxRoundTrials);
-  if (setup.maxSeconds) {
-    constexpr double finalSecondsPerTask = 0.3;
-    endSeconds = *setup.maxSeconds -
-                 std::min(*setup.maxSeconds / 8,
-                          1 + finalSecondsPerTask * double(tasks.size()));
-  }
+  if (setup.maxSeconds)
+    endSeconds =
+        *setup.maxSeconds - getFinalsSeconds(*setup.maxSeconds, tasks.size());
   scheduler.emplace(std::move(progress), roundTrials,
                     endSeconds * double(lanes.size()) / double(rounds));
 }
@@ -102,6 +109,7 @@ DeviceSearch::beginTrial(TaskScheduler::Round &round) {
   return Assignment{*task, spentShare >= kEndingShare};
 }
 
+/// The life of one lane, until the finals.
 void DeviceSearch::makeTrials(Measurer &measurer) {
   TaskScheduler::Round round;
   while (std::optional<Assignment> assignment = beginTrial(round)) {
@@ -183,9 +191,8 @@ void DeviceSearch::holdFinals() {
   lanes.forEach(tasks.size(), [&](size_t index, Measurer &measurer) {
     bool isLate =
         setup.maxSeconds && setup.getElapsedSeconds() > *setup.maxSeconds;
-    tuners[index].narrowFinalists(measurer, Interruption::isRequested() ? 0
-                                            : isLate ? 1
-                                                     : kFinalHeats);
+    int heats = Interruption::isRequested() ? 0 : isLate ? 1 : kFinalHeats;
+    tuners[index].narrowFinalists(measurer, heats);
   });
   Entrants entrants;
   for (auto [task, tuner] : llvm::zip_equal(tasks, tuners))

@@ -48,6 +48,7 @@ Lanes::Lanes(llvm::ArrayRef<TuningTask> tasks, const Setup &setup)
       slowestUs = std::max(slowestUs, task.space->getPredictedUs(0));
 
   // A hang holds up a whole GPU, so the deadline is no longer than it must be.
+  // It grows by a hundred times the slowest task's predicted time.
   runtime::WorkerOptions worker{setup.driver};
   worker.driver.kind = setup.gpu->driver;
   worker.measureTimeout += std::chrono::milliseconds(int64_t(slowestUs / 10));
