@@ -4,9 +4,6 @@ autosched_library(AutoschedPlan
   Convention.cpp
   DeviceCode.cpp
   DeviceFunctions.cpp
-  Evaluator.cpp
-  Export.cpp
-  Extraction.cpp
   HostCode.cpp
   HostLowering.cpp
   HostWrapper.cpp
@@ -15,11 +12,14 @@ autosched_library(AutoschedPlan
   Outlining.cpp
   Placement.cpp
   PlanPass.cpp
-  Signature.cpp
   SizeFunction.cpp
-  SizeRecorder.cpp
   Temporaries.cpp
   Tracing.cpp
+  Extraction/Evaluator.cpp
+  Extraction/Export.cpp
+  Extraction/Extraction.cpp
+  Extraction/Signature.cpp
+  Extraction/SizeRecorder.cpp
 
   MLIR
   LINK

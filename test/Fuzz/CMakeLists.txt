@@ -42,18 +42,18 @@ autosched_library(AutoschedReplayMain Replay.cpp LINK AutoschedRuntime)
 autosched_library(AutoschedEmulatorStatic LINK AutoschedEmulatorCore)
 
 autosched_fuzzer(npy Npy.cpp
-  SOURCES lib/Runtime/Npy.cpp lib/Runtime/Tensor.cpp
+  SOURCES lib/Runtime/Tensors/Npy.cpp lib/Runtime/Tensors/Tensor.cpp
   LINK AutoschedRuntime)
 
 autosched_fuzzer(saved-model SavedModel.cpp
   SOURCES
-  lib/Runtime/LaunchPlan.cpp
-  lib/Runtime/Model/SavedModel.cpp
-  lib/Runtime/PlanPrinter.cpp
-  lib/Runtime/PlanSerialization.cpp
-  lib/Runtime/PlanSizes.cpp
-  lib/Runtime/StoredForm.cpp
-  lib/Runtime/Tensor.cpp
+  lib/Runtime/Plans/LaunchPlan.cpp
+  lib/Runtime/Plans/SavedModel.cpp
+  lib/Runtime/Plans/PlanPrinter.cpp
+  lib/Runtime/Plans/PlanSerialization.cpp
+  lib/Runtime/Plans/PlanSizes.cpp
+  lib/Runtime/Plans/StoredForm.cpp
+  lib/Runtime/Tensors/Tensor.cpp
   LINK AutoschedRuntime)
 
 autosched_fuzzer(code-object CodeObject.cpp
@@ -63,7 +63,7 @@ autosched_fuzzer(code-object CodeObject.cpp
   lib/Emulator/Memory.cpp
   lib/Emulator/Metadata.cpp
   lib/Emulator/Program.cpp
-  lib/Runtime/CodeObject.cpp
+  lib/Runtime/Drivers/CodeObject.cpp
   LINK AutoschedEmulatorStatic AutoschedRuntime)
 
 autosched_fuzzer(import Import.cpp
@@ -71,5 +71,5 @@ autosched_fuzzer(import Import.cpp
   LINK AutoschedExchange)
 
 autosched_fuzzer(worker-protocol WorkerProtocol.cpp
-  SOURCES lib/Runtime/Frames.cpp
+  SOURCES lib/Runtime/Processes/Frames.cpp
   LINK AutoschedRuntime)

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../../lib/Emulator/CodeObject.h"
-#include "../../lib/Runtime/CodeObject.h"
+#include "../../lib/Runtime/Drivers/CodeObject.h"
 #include "Harness.h"
 #include "llvm/BinaryFormat/ELF.h"
 

@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../../lib/Runtime/Workers/HostProtocol.h"
 #include "Frames.h"
 #include "Harness.h"
-#include "HostProtocol.h"
 
 using namespace autosched::fuzz;
 using namespace autosched::runtime;

@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_TOOLS_AUTOSCHED_WORKER_GPULOCK_H
 #define AUTOSCHED_TOOLS_AUTOSCHED_WORKER_GPULOCK_H
 
-#include "Runtime/WorkerProtocol.h"
+#include "Runtime/Workers/WorkerProtocol.h"
 
 #include <ctime>
 

@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Relay.h"
-#include "Runtime/Channel.h"
-#include "Runtime/HostProtocol.h"
+#include "Runtime/Processes/Channel.h"
+#include "Runtime/Workers/HostProtocol.h"
 
 #include <csignal>
 #include <cstdio>

@@ -12,7 +12,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Relay.h"
-#include "Runtime/Frames.h"
+#include "Runtime/Processes/Frames.h"
 #include "Worker.h"
 
 #include <charconv>

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "CallSequence.h"
-#include "PlanBuffers.h"
+#include "../Plans/PlanBuffers.h"
 
 #include <algorithm>
 

@@ -13,7 +13,7 @@
 #ifndef AUTOSCHED_LIB_RUNTIME_MODEL_CALLSEQUENCE_H
 #define AUTOSCHED_LIB_RUNTIME_MODEL_CALLSEQUENCE_H
 
-#include "StepQueue.h"
+#include "../Execution/StepQueue.h"
 
 namespace autosched::runtime {
 

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Model.h"
-#include "Format.h"
+#include "../Format.h"
 #include "autosched/Runtime/Executor.h"
 
 #include <algorithm>
