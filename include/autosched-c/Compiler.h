@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // libAutoschedCompiler.so links no LLVM: each job runs in a child process. So
 // it can be loaded beside any other LLVM, a compiler that aborts fails one job,
 // and any number of jobs may run at once. One thread at a time may use a job.

@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // For programs that hold their IR in MLIR 22's C API, and run `autosched` in a
 // pass manager of their own. Link the static library AutoschedCAPIRegistration.
 //

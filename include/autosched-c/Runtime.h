@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 //
 // These functions are in libAutoschedRuntime.so, which needs no LLVM.
-// docs/deploy.md has a whole program.
+// docs/guides/deploy.md has a whole program.
 //
 // A function that can fail returns a status, and leaves its message for
 // `autoschedGetLastError`. Any thread may use a model; the host's side of its

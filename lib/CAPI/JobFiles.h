@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // The child is started as
 //
 //   autosched-job <action> <folder> <source name> [<option>=<value>...]

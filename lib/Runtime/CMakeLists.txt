@@ -11,6 +11,7 @@ autosched_library(AutoschedRuntime
   Execution/PlanMemory.cpp
   Execution/StepQueue.cpp
   Execution/Timer.cpp
+  Execution/TimingMethod.cpp
   Plans/LaunchPlan.cpp
   Plans/PlanPrinter.cpp
   Plans/PlanSerialization.cpp
@@ -22,6 +23,7 @@ autosched_library(AutoschedRuntime
   Processes/Frames.cpp
   Processes/Process.cpp
   Tensors/Compare.cpp
+  Tensors/ElementTypes.cpp
   Tensors/Npy.cpp
   Tensors/Random.cpp
   Tensors/Tensor.cpp
@@ -36,8 +38,11 @@ set_source_files_properties(Workers/LocalHost.cpp PROPERTIES
 # libAutoschedRuntime.so: the C API, and the functions that mlir-runner needs.
 # The static library stays hidden.
 add_library(AutoschedRuntimeShared SHARED
-  CAPI/CApi.cpp
+  CAPI/Buffers.cpp
+  CAPI/Calls.cpp
   CAPI/MgpuWrappers.cpp
+  CAPI/Models.cpp
+  CAPI/Wrappers.cpp
   Model/CallSequence.cpp
   Model/Model.cpp
   Model/Session.cpp)

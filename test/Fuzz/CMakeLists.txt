@@ -42,17 +42,21 @@ autosched_library(AutoschedReplayMain Replay.cpp LINK AutoschedRuntime)
 autosched_library(AutoschedEmulatorStatic LINK AutoschedEmulatorCore)
 
 autosched_fuzzer(npy Npy.cpp
-  SOURCES lib/Runtime/Tensors/Npy.cpp lib/Runtime/Tensors/Tensor.cpp
+  SOURCES
+  lib/Runtime/Tensors/ElementTypes.cpp
+  lib/Runtime/Tensors/Npy.cpp
+  lib/Runtime/Tensors/Tensor.cpp
   LINK AutoschedRuntime)
 
 autosched_fuzzer(saved-model SavedModel.cpp
   SOURCES
   lib/Runtime/Plans/LaunchPlan.cpp
-  lib/Runtime/Plans/SavedModel.cpp
   lib/Runtime/Plans/PlanPrinter.cpp
   lib/Runtime/Plans/PlanSerialization.cpp
   lib/Runtime/Plans/PlanSizes.cpp
+  lib/Runtime/Plans/SavedModel.cpp
   lib/Runtime/Plans/StoredForm.cpp
+  lib/Runtime/Tensors/ElementTypes.cpp
   lib/Runtime/Tensors/Tensor.cpp
   LINK AutoschedRuntime)
 

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../../lib/Runtime/Workers/WorkerProtocol.h"
 #include "../../lib/Runtime/Workers/HostProtocol.h"
 #include "Frames.h"
 #include "Harness.h"

@@ -27,6 +27,7 @@ static std::optional<timer_t> startTimer(int signal, uint32_t periodMs) {
   timer_t timer = {};
   if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0)
     return std::nullopt;
+  // The nanosecond keeps a period of 0 from disarming the timer.
   timespec period = {periodMs / 1000, long(periodMs % 1000) * 1'000'000 + 1};
   itimerspec setting = {period, period};
   timer_settime(timer, 0, &setting, nullptr);

@@ -20,8 +20,7 @@ class GpuLock {
 public:
   /// Holds nobody up, which suits a GPU whose times are emulated.
   GpuLock() = default;
-  /// The file lies in $AUTOSCHED_LOCK_DIR, or else the system's folder of
-  /// temporary files.
+  /// The file lies in $AUTOSCHED_LOCK_DIR, or else in /tmp.
   static Result<GpuLock> create(const DeviceProperties &device);
 
   /// Returns whether the lock is now held. If so, `release` must follow.

@@ -61,9 +61,7 @@ Status Relay::handle(ChildRequest request) {
     Result<std::string> reply = slot->child->request(
         request.message,
         std::chrono::milliseconds(std::max<int64_t>(request.timeoutMs, 0)));
-    send(ChildAnswer{request.child, reply
-                                        ? Reply<std::string>(std::move(*reply))
-                                        : reply.failure()});
+    send(ChildAnswer{request.child, toReply(std::move(reply))});
   }).detach();
   return {};
 }

@@ -31,11 +31,7 @@ std::string Worker::handle(std::string_view message) {
     return encode(Reply<std::monostate>(
         Failure{"the request is malformed", FailureKind::Lost}));
   return std::visit(
-      [&]<typename T>(const T &kind) {
-        using Answer = typename T::Answer;
-        Result<Answer> result = answerInTurn(kind);
-        return encode(result ? Reply<Answer>(*result) : result.failure());
-      },
+      [&](const auto &kind) { return encode(toReply(answerInTurn(kind))); },
       *request);
 }
 

@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // It is a process of its own because a GPU fault aborts its process, and
 // because nothing else can stop a kernel that hangs.
 //
@@ -18,12 +17,15 @@
 
 namespace autosched::runtime {
 
+/// The other end of `WorkerClient`. It keeps the inputs and results of one
+/// reference, and the last plan that was loaded.
 class Worker {
 public:
   /// Takes a `Request` and returns its `Reply`, both encoded.
   std::string handle(std::string_view message);
 
 private:
+  /// Holds the lock while it answers a request that has a `turn`.
   template <typename T>
   Result<typename T::Answer> answerInTurn(const T &request);
 

@@ -1,10 +1,8 @@
-//===- autosched-worker.cpp - Measures candidates for a search ---------===//
-//===//
+//===- autosched-worker.cpp - Measures candidates for a search ------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
-//
 //
 // With no argument it is the child that holds a GPU (Worker.h). With `--serve`
 // it starts such children for a search on another machine (Relay.h).
@@ -21,7 +19,7 @@
 
 using namespace autosched::runtime;
 
-static constexpr const char *kUsage =
+static constexpr const char *usage =
     R"(Usage: autosched-worker --serve [--jobs=N]
 
 Lends this machine to a search, over standard input and output. Name the command
@@ -55,7 +53,7 @@ int main(int argc, char **argv) {
   bool serves = false;
   for (std::string_view flag : std::span(argv + 1, argv + argc)) {
     if (flag == "--help" || flag == "-h")
-      return std::fputs(kUsage, stdout) < 0;
+      return std::fputs(usage, stdout) < 0;
     if (flag == "--version")
       return std::printf("autosched-worker %s, protocol %u\n",
                          host.release.c_str(), workerProtocolVersion) < 0;
@@ -70,6 +68,6 @@ int main(int argc, char **argv) {
   }
   if (serves)
     relayRequests(host);
-  std::fputs(kUsage, stderr);
+  std::fputs(usage, stderr);
   return 2;
 }

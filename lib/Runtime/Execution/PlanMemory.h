@@ -14,6 +14,8 @@
 
 namespace autosched::runtime {
 
+/// One allocation for each argument, result, constant and arena of a plan, and
+/// the copies of its parameters that a timing rotates through.
 class PlanMemory {
 public:
   explicit PlanMemory(Driver &driver) : driver(driver) {}

@@ -1,4 +1,4 @@
-//===- Timer.h - Implements the method of Timing.h ------------------------===//
+//===- Timer.h - Takes the samples of a timing ----------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -27,6 +27,8 @@ struct TimedCall {
   double firstUs = 0;
 };
 
+/// Times work on one stream by the method that Timing.h describes. It keeps its
+/// events and scratch memory from one timing to the next.
 class Timer {
 public:
   Timer(Driver &driver, StreamHandle stream) : driver(driver), stream(stream) {}

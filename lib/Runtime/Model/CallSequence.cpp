@@ -11,7 +11,7 @@
 
 namespace autosched::runtime {
 
-/// Starting a graph costs about as much as this many launches, less one.
+/// Starting a graph costs about as much as two launches.
 static constexpr size_t minGraphSteps = 3;
 
 CallSequence::CallSequence(const LaunchPlan &plan)

@@ -36,6 +36,8 @@ public:
   std::vector<Step> onceSteps, callSteps;
 
 private:
+  /// Neighbouring steps that all touch the caller's tensors, or of which none
+  /// does.
   struct Run {
     size_t first, count;
     bool touchesCaller;

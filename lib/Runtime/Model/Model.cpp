@@ -9,14 +9,8 @@
 #include "autosched/Runtime/Executor.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace autosched::runtime {
-
-template <typename... Parts>
-static Failure refuse(const Parts &...parts) {
-  return {concat(parts...), FailureKind::InvalidArgument};
-}
 
 Model::Model(SavedModel model) : saved(std::move(model)) {
   const LaunchPlan &plan = saved.plan;
@@ -240,6 +234,20 @@ Status Model::synchronize() {
   return session->synchronize();
 }
 
+static Result<HostTensor> copyToHost(const Operand &operand,
+                                     const TensorSpec &spec, Driver &driver,
+                                     StreamHandle stream) {
+  HostTensor tensor(spec);
+  if (operand.isOnDevice)
+    AUTOSCHED_TRY(driver.download(tensor.bytes.data(),
+                                  DevicePointer(operand.data),
+                                  tensor.bytes.size(), stream));
+  else
+    std::copy_n(static_cast<const std::byte *>(operand.data),
+                tensor.bytes.size(), tensor.bytes.begin());
+  return tensor;
+}
+
 Result<Timing>
 Model::benchmark(std::optional<std::span<const TensorView>> inputs,
                  StreamHandle stream, const TimingOptions &options) {
@@ -257,22 +265,20 @@ Model::benchmark(std::optional<std::span<const TensorView>> inputs,
   AUTOSCHED_TRY(executor.load(saved.plan));
   for (uint32_t i = 0, numInputs = 0; i < argumentTypes.size(); ++i) {
     const auto &[spec, isParameter, hints] = saved.plan.arguments[i];
-    bool isGiven = isParameter ? isSet(i) : inputs.has_value();
-    HostTensor tensor = isGiven ? HostTensor(spec)
-                                : makeRandomTensor(spec, i, isParameter, hints);
-    if (isGiven) {
-      const void *data = isParameter ? (*parameters)[i].bytes.data()
-                                     : (*inputs)[numInputs++].data;
-      if (!data && !tensor.bytes.empty())
-        return refuse("the data of input ", numInputs - 1, " is null");
-      if (!isParameter && (*inputs)[numInputs - 1].isOnDevice)
-        AUTOSCHED_TRY(driver->download(tensor.bytes.data(), DevicePointer(data),
-                                       tensor.bytes.size(), stream));
-      else
-        std::copy_n(static_cast<const std::byte *>(data), tensor.bytes.size(),
-                    tensor.bytes.begin());
+    std::optional<Operand> given;
+    if (isSet(i)) {
+      given = {(*parameters)[i].bytes.data(), spec.getSizeBytes(), false};
+    } else if (!isParameter && inputs) {
+      given = toOperand((*inputs)[numInputs]);
+      if (given->sizeBytes && !given->data)
+        return refuse("the data of input ", numInputs, " is null");
+      ++numInputs;
     }
-    AUTOSCHED_TRY(executor.setInput(i, tensor));
+    Result<HostTensor> tensor =
+        given ? copyToHost(*given, spec, *driver, stream)
+              : makeRandomTensor(spec, i, isParameter, hints);
+    AUTOSCHED_TRY(tensor);
+    AUTOSCHED_TRY(executor.setInput(i, *tensor));
   }
   return executor.time(options);
 }

@@ -111,7 +111,7 @@ Session::chooseExtents(const std::vector<int64_t> &extents) {
     sequences.splice(sequences.begin(), sequences, known);
   } else {
     if (Status status = plan.resize(extents); !status)
-      return Failure{status.message(), FailureKind::InvalidArgument};
+      return refuse(status.message());
     if (sequences.size() == maxSequences) {
       AUTOSCHED_TRY(waitUntilIdle());
       sequences.pop_back();
@@ -170,9 +170,8 @@ Status Session::call(std::span<const Operand> operands, StreamHandle stream) {
   bool usesHost = !std::ranges::all_of(operands, &Operand::isOnDevice);
   bool isCaptured = driver.isCapturing(stream);
   if (isCaptured && (usesHost || !ranOnceSteps))
-    return Failure{"a call that is captured into a graph needs all tensors on "
-                   "the device, and an earlier call outside the capture",
-                   FailureKind::InvalidArgument};
+    return refuse("a call that is captured into a graph needs all tensors on "
+                  "the device, and an earlier call outside the capture");
   AUTOSCHED_TRY(reserve(workspace, sequences.front().second.workspaceBytes));
   AUTOSCHED_TRY(placeOperands(operands));
   // The caller orders the replays of its own graph.

@@ -13,6 +13,12 @@
 
 namespace autosched::runtime {
 
+/// Like `fail`, for a mistake of the model's caller.
+template <typename... Parts>
+Failure refuse(const Parts &...parts) {
+  return {concat(parts...), FailureKind::InvalidArgument};
+}
+
 /// A caller's memory.
 struct Operand {
   void *data;
@@ -57,6 +63,7 @@ private:
   Status waitUntilIdle();
   /// Makes `memory` at least this large, and forgets graphs if it moves.
   Status reserve(DeviceMemory &memory, uint64_t sizeBytes);
+  /// Points each slot at its operand, or at memory for a copy of it.
   Status placeOperands(std::span<const Operand> operands);
   Status enqueueCall(std::span<const Operand> operands, StreamHandle stream,
                      bool isCaptured);

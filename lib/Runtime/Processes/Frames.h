@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // A frame is `ASCHWORK`, the protocol's 32-bit version, the message's 32-bit
 // size and 64-bit checksum, and the message. Every version starts with the
 // first two, so that any two programs can tell that they differ.

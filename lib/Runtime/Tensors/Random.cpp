@@ -80,10 +80,10 @@ HostTensor makeRandomTensor(const TensorSpec &spec, uint64_t seed,
   };
   auto drawNarrow = [&](uint64_t bits) {
     // Matrix instructions may flush denormals, which a check must not count.
-    constexpr double kLeastNormalHalf = 0x1p-14;
+    constexpr double leastNormalHalf = 0x1p-14;
     double value = draw(bits);
     bool isDenormal = spec.elementType == ElementType::F16 &&
-                      std::abs(value) < kLeastNormalHalf;
+                      std::abs(value) < leastNormalHalf;
     return info.narrowFloat->encode(isDenormal ? 0 : value);
   };
   if (width == 1)

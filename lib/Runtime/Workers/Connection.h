@@ -35,6 +35,7 @@ public:
   const HostDescription &getDescription() const { return description; }
   bool isBroken();
 
+  /// A failure is the connection's own; that of the child is in the reply.
   Result<Reply<std::string>> request(const ChildRequest &request);
   void stop(uint64_t child);
 

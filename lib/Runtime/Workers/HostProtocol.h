@@ -4,16 +4,17 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // `autosched-worker --serve` sends its `HostDescription` first, and then
-// `Heartbeat`s and the answers of its children, in any order.
+// `Heartbeat`s and the answers of its children, in any order. It does not look
+// into their messages, which for a worker are those of WorkerProtocol.h.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef AUTOSCHED_LIB_RUNTIME_WORKERS_HOSTPROTOCOL_H
 #define AUTOSCHED_LIB_RUNTIME_WORKERS_HOSTPROTOCOL_H
 
-#include "WorkerProtocol.h"
+#include "Reply.h"
+#include "autosched/Runtime/Host.h"
 
 namespace autosched::runtime {
 

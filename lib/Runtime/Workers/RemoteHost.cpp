@@ -123,10 +123,11 @@ Result<std::string> RemoteChild::request(std::string_view message,
   }
   Result<Reply<std::string>> reply = connection->request(
       {number, program, timeout.count(), std::string(message)});
-  if (auto *bytes = reply ? std::get_if<std::string>(&*reply) : nullptr)
-    return std::move(*bytes);
-  stop();
-  return reply ? std::get<Failure>(*reply) : host.blame(reply.failure());
+  Result<std::string> answer =
+      reply ? toResult(std::move(*reply)) : host.blame(reply.failure());
+  if (!answer)
+    stop();
+  return answer;
 }
 
 std::shared_ptr<Host> makeRemoteHost(std::vector<std::string> launcher,

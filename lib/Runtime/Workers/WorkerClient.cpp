@@ -36,9 +36,7 @@ struct WorkerClient::Impl {
     auto reply = decode<Reply<typename T::Answer>>(*bytes);
     if (!reply)
       return giveUp("the worker's reply is malformed");
-    if (const auto *failure = std::get_if<Failure>(&*reply))
-      return *failure;
-    return std::get<1>(*reply);
+    return toResult(std::move(*reply));
   }
 
   /// Like `ask`, for a request that runs kernels. It is made again until it
@@ -46,9 +44,10 @@ struct WorkerClient::Impl {
   template <typename T>
   Result<typename T::Answer::value_type> askToRun(T request,
                                                   milliseconds timeout) {
-    request.turn = {
-        uint32_t(std::clamp<milliseconds>(timeout / 20, 1ms, 500ms).count()),
-        uint32_t((std::min<milliseconds>(timeout, 24h) + 5s).count())};
+    // Each wait takes little of the deadline, and the turn outlasts it.
+    milliseconds wait = std::clamp<milliseconds>(timeout / 20, 1ms, 500ms);
+    milliseconds hold = std::min<milliseconds>(timeout, 24h) + 5s;
+    request.turn = {uint32_t(wait.count()), uint32_t(hold.count())};
     Deadline deadline = getDeadline(options.setupTimeout);
     do {
       Result<typename T::Answer> answer = ask(request, timeout);

@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // Each message is a `Request` in the encoding of Archive.h, and its reply a
 // `Reply` of that request's `Answer`. A change to any of them needs a new
 // `workerProtocolVersion`.
@@ -14,7 +13,7 @@
 #ifndef AUTOSCHED_LIB_RUNTIME_WORKERS_WORKERPROTOCOL_H
 #define AUTOSCHED_LIB_RUNTIME_WORKERS_WORKERPROTOCOL_H
 
-#include "../Archive.h"
+#include "Reply.h"
 #include "autosched/Runtime/WorkerClient.h"
 
 namespace autosched::runtime {
@@ -72,12 +71,6 @@ using Request =
     std::variant<OpenRequest, LoadReferenceRequest, ReferenceRequest,
                  LoadRequest, MeasureRequest, RaceRequest>;
 
-template <typename Answer>
-using Reply = std::variant<Failure, Answer>;
-
-template <>
-inline constexpr auto lastEnumerator<FailureKind> =
-    FailureKind::AssertionFailed;
 template <>
 inline constexpr auto lastEnumerator<DriverKind> = DriverKind::Emulator;
 template <>
@@ -107,9 +100,8 @@ inline constexpr auto members<RaceRequest> = std::tuple(
     &RaceRequest::turn, &RaceRequest::lineups, &RaceRequest::options);
 template <>
 inline constexpr auto members<std::monostate> = std::tuple();
-template <>
-inline constexpr auto members<Failure> =
-    std::tuple(&Failure::message, &Failure::kind);
+// The emulator's checks and counters, and the count of registers, do not
+// travel: a search uses none of them.
 template <>
 inline constexpr auto members<DriverOptions> =
     std::tuple(&DriverOptions::kind, &DriverOptions::chip,

@@ -14,11 +14,11 @@
 //   FAULTY_BROKEN    every launch fails
 //   FAULTY_LOCK      a file; a launch fails if another process is in one on the
 //                    same GPU
-//   FAULTY_GPUS=n    there are n GPUs, of which HIP_VISIBLE_DEVICES may list
-//   some FAULTY_ODD=i     GPU i is of another model FAULTY_DEAD=i    every
-//   launch on GPU i fails FAULTY_MEET=n    a launch creates `on-gpu-<i>`, and
-//   waits for n such files FAULTY_SHARE=n   n% of code objects, other than a
-//   process's first, hang,
+//   FAULTY_GPUS=n    there are n GPUs, which HIP_VISIBLE_DEVICES may narrow
+//   FAULTY_ODD=i     GPU i is of another model
+//   FAULTY_DEAD=i    every launch on GPU i fails
+//   FAULTY_MEET=n    a launch creates `on-gpu-<i>`, and waits for n such files
+//   FAULTY_SHARE=n   n% of code objects, other than a process's first, hang,
 //                    abort or do nothing, always the same ones
 //   FAULTY_MEMORY=n  only n processes at a time get memory
 //   FAULTY_CROWDED   with several modules loaded, faster code takes longer

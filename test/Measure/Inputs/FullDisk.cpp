@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // Once a process has written FULL_DISK_BYTES to files under the folder
 // FULL_DISK, its further writes there fail.
 //

@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // Stands in for autosched-compiler where the rest is to be the bottleneck. Each
 // schedule gets a hash of its own, and a plan that only fills its result.
 //
