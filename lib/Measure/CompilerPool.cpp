@@ -16,6 +16,8 @@ static constexpr std::chrono::seconds kCompileTimeout{120};
 static constexpr unsigned kRequestsPerChild = 500;
 /// A candidate that loses this many compilers is taken to be the cause.
 static constexpr int kMaxLosses = 3;
+/// As many children as `autosched-worker --serve` will start.
+static constexpr unsigned kMaxJobsPerHost = 1024;
 
 CompilerPool::CompilerPool(std::string executable)
     : executable(std::move(executable)) {}
@@ -33,7 +35,7 @@ static Result<unsigned> checkCompiler(runtime::Host &host) {
   if (!theirs->hasCompiler)
     return runtime::fail("'", host.getName(),
                          "' has no autosched-compiler beside its worker");
-  return std::clamp(theirs->jobs, 1U, 1024U);
+  return std::clamp(theirs->jobs, 1U, kMaxJobsPerHost);
 }
 
 llvm::Error CompilerPool::spreadOver(const Hosts &hosts, Reporter reporter) {
@@ -57,6 +59,7 @@ llvm::Error CompilerPool::spreadOver(const Hosts &hosts, Reporter reporter) {
   return llvm::Error::success();
 }
 
+/// Counts one more request at the site that is least busy for its cores.
 CompilerPool::Site &CompilerPool::enterSite() {
   std::lock_guard lock(mutex);
   auto getLoad = [](const Site &site) { return (site.busy + 0.5) / site.jobs; };
@@ -69,7 +72,7 @@ CompilerPool::Site &CompilerPool::enterSite() {
   return site;
 }
 
-/// Leaves the site, too.
+/// Has an idle or a new child of `site` answer, and undoes `enterSite`.
 Result<std::string> CompilerPool::ask(Site &site, const std::string &request) {
   std::unique_lock lock(mutex);
   Compiler compiler;
@@ -98,6 +101,7 @@ Result<std::string> CompilerPool::ask(Site &site, const std::string &request) {
   return reply;
 }
 
+/// Returns whether the site's host is out of reach for good.
 bool CompilerPool::dropIfGone(Site &site) {
   runtime::Status reached =
       site.host ? site.host->describe() : runtime::Status();

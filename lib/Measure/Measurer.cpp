@@ -13,6 +13,7 @@ using namespace autosched::runtime;
 /// A request that loses this many running workers is taken to be the cause.
 /// Fewer might be chance, since a worker may also be killed while it waits.
 static constexpr int kMaxStrikes = 6;
+/// A measurer that loses this many workers with no success between retires.
 static constexpr int kMaxLossesInARow = 12;
 static constexpr int64_t kMaxReportedLosses = 3;
 /// A candidate whose arenas take this share of a GPU's memory is itself to
@@ -44,6 +45,7 @@ Measurer *Measurer::findLender(const Measurer *shunned) {
   return lender;
 }
 
+/// Returns whether this measurer has now retired.
 bool Measurer::retire(const std::string &reason, bool mayBeLastOfGpu) {
   std::lock_guard lock(crew->mutex);
   bool isLast = llvm::none_of(crew->members, [&](const Measurer *member) {
@@ -96,11 +98,14 @@ Status Measurer::restoreReference(Measurer &lender) {
 
 /// Makes `attempt` on a worker that holds the wanted reference, until its
 /// outcome says something about the request and not about the worker.
+/// `isReferenceProven` says that some worker has run that reference before.
 Status Measurer::persist(Attempt attempt, bool isReferenceProven,
                          uint64_t arenaBytes) {
   if (!wanted)
     return fail("no reference is set");
   int strikes = 0;
+  // A measurer whose GPU is under suspicion, and why if it could not run the
+  // reference. That GPU is at fault once another has run it.
   Measurer *shunned = nullptr;
   std::optional<Failure> refusalOfShunned;
   while (Measurer *lender = findLender(shunned)) {
@@ -117,7 +122,8 @@ Status Measurer::persist(Attempt attempt, bool isReferenceProven,
       shunned->retire(refusalOfShunned->message, /*mayBeLastOfGpu=*/true);
     if (wasReady && (status = attempt(*lender))) {
       // Only running a kernel shows that a worker is well.
-      lender->lossesInARow *= !isReferenceProven;
+      if (isReferenceProven)
+        lender->lossesInARow = 0;
       return status;
     }
 
@@ -126,8 +132,10 @@ Status Measurer::persist(Attempt attempt, bool isReferenceProven,
                     double(arenaBytes) > kGreedyShare * double(memoryBytes);
     if (kind == FailureKind::OutOfMemory && !isGreedy &&
         lender->retire(message, /*mayBeLastOfGpu=*/false)) {
+      // Its memory goes to the other workers of its GPU.
       lender->worker.stop();
     } else if (kind == FailureKind::Lost || (!wasReady && isReferenceProven)) {
+      // The worker is at fault, unless this request keeps ending workers.
       lender->noteLoss(message);
       strikes += wasRunning && kind == FailureKind::Lost;
       if (strikes == kMaxStrikes)
@@ -137,10 +145,12 @@ Status Measurer::persist(Attempt attempt, bool isReferenceProven,
     } else if (Measurer *other = findLender(lender);
                !wasReady && !refusalOfShunned && other &&
                &other->gpuTurn != &lender->gpuTurn) {
+      // A new reference has failed, and gets a second chance on another GPU.
       lender->worker.stop();
       shunned = lender;
       refusalOfShunned = status.failure();
     } else {
+      // The request itself has failed.
       lender->lossesInARow = 0;
       return status;
     }

@@ -20,6 +20,7 @@ autosched_library(AutoschedPlan
   Extraction/Extraction.cpp
   Extraction/Signature.cpp
   Extraction/SizeRecorder.cpp
+  Extraction/StepReader.cpp
 
   MLIR
   LINK

@@ -54,21 +54,14 @@ static void checkStatus(ImplicitLocOpBuilder &builder, Value status,
   }
 }
 
-void plan::emitHostWrapper(func::FuncOp entry, DeviceFunctions functions) {
-  entry->setAttr(kOnceAttrName, SymbolRefAttr::get(functions.once));
-  entry->setAttr(kRunAttrName, SymbolRefAttr::get(functions.run));
-  auto builder =
-      ImplicitLocOpBuilder::atBlockBegin(entry.getLoc(), entry.addEntryBlock());
-
-  SmallVector<Value> sources(entry.getArguments());
-  for (Value &source : sources)
-    if (!isa<MemRefType>(source.getType()))
-      source = putOnStack(builder, source);
-
+/// Allocates each argument of `@f_run` on the device. `sources` are those of
+/// `@f`.
+static SmallVector<Value> allocateBuffers(ImplicitLocOpBuilder &builder,
+                                          ValueRange sources,
+                                          DeviceFunctions &functions) {
   // The dynamic extents of the arguments, the results and the workspace.
   SmallVector<Value> extents = getDynamicExtents(builder, sources);
   if (functions.sizes) {
-    entry->setAttr(kSizeFunctionAttrName, SymbolRefAttr::get(functions.sizes));
     ValueRange sizes =
         func::CallOp::create(builder, functions.sizes, extents).getResults();
     llvm::append_range(extents, sizes.drop_front());
@@ -83,6 +76,23 @@ void plan::emitHostWrapper(func::FuncOp entry, DeviceFunctions functions) {
                           .getMemref());
     rest = rest.drop_front(count);
   }
+  return buffers;
+}
+
+void plan::emitHostWrapper(func::FuncOp entry, DeviceFunctions functions) {
+  entry->setAttr(kOnceAttrName, SymbolRefAttr::get(functions.once));
+  entry->setAttr(kRunAttrName, SymbolRefAttr::get(functions.run));
+  if (functions.sizes)
+    entry->setAttr(kSizeFunctionAttrName, SymbolRefAttr::get(functions.sizes));
+  auto builder =
+      ImplicitLocOpBuilder::atBlockBegin(entry.getLoc(), entry.addEntryBlock());
+
+  SmallVector<Value> sources(entry.getArguments());
+  for (Value &source : sources)
+    if (!isa<MemRefType>(source.getType()))
+      source = putOnStack(builder, source);
+
+  SmallVector<Value> buffers = allocateBuffers(builder, sources, functions);
   SmallVector<Value> onceOperands;
   for (auto [index, source] : llvm::enumerate(sources)) {
     copy(builder, buffers[index], source);

@@ -81,6 +81,7 @@ static Span getSpan(ImplicitLocOpBuilder &builder, Value memref) {
   return {begin, addProduct(begin, length, elementBytes)};
 }
 
+/// Asserts that each argument marked as exclusive overlaps no other.
 static void checkExclusive(ImplicitLocOpBuilder &builder, func::FuncOp wrapper,
                            FunctionType original) {
   auto memrefs = llvm::filter_to_vector(
@@ -115,6 +116,8 @@ static void checkExclusive(ImplicitLocOpBuilder &builder, func::FuncOp wrapper,
   }
 }
 
+/// The wrapper gives `body` row-major buffers, and copies its last results into
+/// the arguments that the original wrote.
 static void fillWrapper(func::FuncOp wrapper, func::FuncOp body,
                         FunctionType original) {
   auto builder = ImplicitLocOpBuilder::atBlockBegin(wrapper.getLoc(),

@@ -15,6 +15,7 @@ using namespace mlir;
 using namespace autosched;
 using namespace autosched::plan;
 
+/// Device ops of one block with no host op between them.
 using Stretch = llvm::SetVector<Operation *>;
 
 FunctionType plan::getHostMemoryType(FunctionType type) {
@@ -75,20 +76,27 @@ static SmallVector<Value> createCall(OpBuilder &builder, Location loc,
   return results;
 }
 
-static func::FuncOp outline(const Stretch &stretch, const Twine &name,
-                            DeviceCodeAnalysis &analysis,
-                            SymbolTable &symbols) {
+namespace {
+/// What connects a stretch to the host code around it.
+struct Boundary {
   llvm::SetVector<Value> inputs;
-  llvm::SetVector<Operation *> copied;
   SmallVector<Value> outputs;
+  /// The ops of `isCopied` that it depends on, each after its own producers.
+  llvm::SetVector<Operation *> copied;
+};
+} // namespace
+
+static Boundary findBoundary(const Stretch &stretch,
+                             DeviceCodeAnalysis &analysis) {
+  Boundary boundary;
   auto addOperands = [&](auto &self, Operation *op) -> void {
     for (Value operand : op->getOperands()) {
       Operation *producer = operand.getDefiningOp();
       if (isCopied(producer, analysis)) {
         self(self, producer);
-        copied.insert(producer);
+        boundary.copied.insert(producer);
       } else if (!stretch.contains(producer)) {
-        inputs.insert(operand);
+        boundary.inputs.insert(operand);
       }
     }
   };
@@ -98,20 +106,26 @@ static func::FuncOp outline(const Stretch &stretch, const Twine &name,
       if (!llvm::all_of(result.getUsers(), [&](Operation *user) {
             return stretch.contains(user);
           }))
-        outputs.push_back(result);
+        boundary.outputs.push_back(result);
   }
+  return boundary;
+}
 
+/// Returns a private function, in no module yet, that does what `stretch` does.
+static func::FuncOp cloneToFunction(const Stretch &stretch,
+                                    const Boundary &boundary,
+                                    const Twine &name) {
   Location loc = stretch.front()->getLoc();
   OpBuilder builder(loc.getContext());
+  ArrayRef<Value> inputs = boundary.inputs.getArrayRef();
   auto part = func::FuncOp::create(
       loc, name.str(),
-      builder.getFunctionType(ValueRange(inputs.getArrayRef()).getTypes(),
-                              ValueRange(outputs).getTypes()));
+      builder.getFunctionType(ValueRange(inputs).getTypes(),
+                              ValueRange(boundary.outputs).getTypes()));
   part.setPrivate();
-  symbols.insert(part);
   builder.setInsertionPointToStart(part.addEntryBlock());
   IRMapping mapping;
-  mapping.map(inputs.getArrayRef(), part.getArguments());
+  mapping.map(inputs, part.getArguments());
   // A size may be that of a result of the stretch, so it waits for its user.
   auto clone = [&](auto &self, Operation *op) -> void {
     for (Value operand : op->getOperands())
@@ -119,24 +133,34 @@ static func::FuncOp outline(const Stretch &stretch, const Twine &name,
         self(self, operand.getDefiningOp());
     builder.clone(*op, mapping);
   };
-  for (Operation *op : copied)
+  for (Operation *op : boundary.copied)
     if (op->getNumOperands() == 0)
       builder.clone(*op, mapping);
   for (Operation *op : stretch)
     clone(clone, op);
-  func::ReturnOp::create(builder, loc,
-                         llvm::map_to_vector(outputs, [&](Value output) {
-                           return mapping.lookup(output);
-                         }));
+  func::ReturnOp::create(
+      builder, loc, llvm::map_to_vector(boundary.outputs, [&](Value output) {
+        return mapping.lookup(output);
+      }));
+  return part;
+}
 
+static func::FuncOp outline(const Stretch &stretch, const Twine &name,
+                            DeviceCodeAnalysis &analysis,
+                            SymbolTable &symbols) {
+  Boundary boundary = findBoundary(stretch, analysis);
+  func::FuncOp part = cloneToFunction(stretch, boundary, name);
+  symbols.insert(part);
+
+  OpBuilder builder(part.getContext());
   builder.setInsertionPointAfter(stretch.back());
   SmallVector<Value> results =
-      createCall(builder, loc, part, inputs.getArrayRef());
-  for (auto [output, result] : llvm::zip_equal(outputs, results))
+      createCall(builder, part.getLoc(), part, boundary.inputs.getArrayRef());
+  for (auto [output, result] : llvm::zip_equal(boundary.outputs, results))
     output.replaceAllUsesWith(result);
   for (Operation *op : llvm::reverse(stretch))
     op->erase();
-  for (Operation *op : llvm::reverse(copied))
+  for (Operation *op : llvm::reverse(boundary.copied))
     if (op->use_empty())
       op->erase();
   return part;

@@ -161,8 +161,8 @@ static void shortenLifetimes(std::vector<Launch> &launches) {
   launches = std::move(sorted);
 }
 
-void plan::placeBuffers(Program &program) {
-  shortenLifetimes(program.onceLaunches);
+/// Lets kernels write straight into the results. Any other result is copied.
+static void placeResults(Program &program) {
   for (auto [index, id] : llvm::enumerate(program.results)) {
     Buffer &buffer = program.buffers[id];
     if (buffer.home == Home::Workspace && !buffer.isInvariant) {
@@ -170,42 +170,67 @@ void plan::placeBuffers(Program &program) {
       buffer.position = index;
     }
   }
+}
+
+/// Keeps what the run-once launches compute, if it is among `readByCalls`.
+static void placePersistent(ArrayRef<BufferId> readByCalls, Program &program) {
+  Arena arena;
+  for (BufferId id : readByCalls) {
+    Buffer &buffer = program.buffers[id];
+    if (buffer.home == Home::Workspace && buffer.isInvariant) {
+      buffer.home = Home::Persistent;
+      buffer.position = arena.allocate(buffer.sizeBytes);
+    }
+  }
+  program.persistentBytes = arena.getSizeBytes();
+}
+
+/// An undefined buffer of a static size lies over the start of the workspace.
+static void placeUndefined(ArrayRef<BufferId> read, Program &program) {
+  for (BufferId id : read) {
+    Buffer &buffer = program.buffers[id];
+    if (buffer.home != Home::Undefined)
+      continue;
+    if (buffer.elements)
+      buffer.position = addSlot(program, buffer);
+    else
+      program.workspaceBytes =
+          std::max(program.workspaceBytes, buffer.sizeBytes);
+  }
+}
+
+static void placeConstants(ArrayRef<BufferId> read, Program &program) {
+  Arena arena;
+  for (BufferId id : read) {
+    Buffer &buffer = program.buffers[id];
+    if (buffer.home == Home::Constant && buffer.sizeBytes != 0) {
+      buffer.position = arena.allocate(buffer.sizeBytes);
+      program.usedConstants.push_back(id);
+    }
+  }
+  program.constantBytes = arena.getSizeBytes();
+}
+
+void plan::placeBuffers(Program &program) {
+  shortenLifetimes(program.onceLaunches);
+  placeResults(program);
 
   llvm::SetVector<BufferId> read;
   for (const Launch &launch : program.callLaunches)
     read.insert_range(launch.inputs);
   read.insert_range(program.results);
-  Arena persistent;
-  for (BufferId id : read) {
-    Buffer &buffer = program.buffers[id];
-    if (buffer.home == Home::Workspace && buffer.isInvariant) {
-      buffer.home = Home::Persistent;
-      buffer.position = persistent.allocate(buffer.sizeBytes);
-    }
-  }
-  program.persistentBytes = persistent.getSizeBytes();
+  placePersistent(read.getArrayRef(), program);
 
+  // The two lists never run together, so they share the workspace.
   program.workspaceBytes =
       std::max(placeTemporaries(program.onceLaunches, program),
                placeTemporaries(program.callLaunches, program));
 
   for (const Launch &launch : program.onceLaunches)
     read.insert_range(launch.inputs);
-  Arena constants;
-  for (BufferId id : read) {
-    Buffer &buffer = program.buffers[id];
-    if (buffer.home == Home::Undefined && buffer.elements)
-      buffer.position = addSlot(program, buffer);
-    else if (buffer.home == Home::Undefined)
-      program.workspaceBytes =
-          std::max(program.workspaceBytes, buffer.sizeBytes);
-    if (buffer.home == Home::Constant && buffer.sizeBytes != 0) {
-      buffer.position = constants.allocate(buffer.sizeBytes);
-      program.usedConstants.push_back(id);
-    }
-  }
+  placeUndefined(read.getArrayRef(), program);
+  placeConstants(read.getArrayRef(), program);
   if (!program.slotBytes.empty())
     program.workspaceBytes =
         llvm::alignTo(program.workspaceBytes, kBufferAlignmentBytes);
-  program.constantBytes = constants.getSizeBytes();
 }

@@ -9,6 +9,9 @@
 // functions (Outlining.h). Each device function that can be called from outside
 // is traced and placed (Program.h), and then written anew (Emission.h).
 //
+// The rest of this library runs later: HostLowering.cpp at the end of the lower
+// stage, and Extraction/ whenever a lowered module is run or saved.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Emission.h"

@@ -1,4 +1,4 @@
-//===- SizeFunction.cpp - Compute dynamic sizes on the host ---------------===//
+//===- SizeFunction.cpp - Computes dynamic sizes on the host --------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -42,7 +42,7 @@ SmallVector<Value> plan::emitSlotOffsets(ImplicitLocOpBuilder &builder,
   return offsets;
 }
 
-/// For example "s0 - s2 must not be negative, where s0 is ...".
+/// The message for extents that make `margin` negative.
 static std::string describe(AffineExpr margin, FunctionType signature) {
   std::string text;
   llvm::raw_string_ostream os(text);

@@ -1,4 +1,4 @@
-//===- Temporaries.h - Frees the temporaries of host code -------*- C++ -*-===//
+//===- Temporaries.h - Frees the temporaries of host code -----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //

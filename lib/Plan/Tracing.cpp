@@ -19,6 +19,8 @@ using namespace autosched::plan;
 static constexpr int64_t kMaxTotalBytes = int64_t(1) << 60;
 
 namespace {
+/// Walks a function and its callees, and gives each value the buffer that holds
+/// it.
 class Tracer {
 public:
   explicit Tracer(SymbolTableCollection &symbols) : symbols(symbols) {}
@@ -48,11 +50,14 @@ private:
   Buffers traceBody(func::FuncOp function, const Buffers &arguments);
   Buffers traceCall(func::CallOp call, const Buffers &operands);
   Buffers traceOp(Operation *op, const Buffers &operands);
+  /// Has `@f_sizes` check that `margin` is not negative, unless that is
+  /// certain.
   void require(AffineExpr margin);
   void requireEqual(AffineExpr first, AffineExpr second);
   BufferId addBuffer(Value value, Home home, bool isInvariant);
   BufferId addConstant(Value value, Attribute contents);
-  void sortLiveLaunches();
+  /// Puts each launch that a result needs into one of the program's two lists.
+  void listLiveLaunches();
 
   SymbolTableCollection &symbols;
   Program program;
@@ -223,7 +228,7 @@ Tracer::Buffers Tracer::traceBody(func::FuncOp function,
   return getOperands(function.front().getTerminator());
 }
 
-void Tracer::sortLiveLaunches() {
+void Tracer::listLiveLaunches() {
   llvm::BitVector isLive(program.buffers.size());
   for (BufferId id : program.results)
     isLive.set(id);
@@ -267,7 +272,7 @@ FailureOr<Program> Tracer::trace(func::FuncOp function) {
     return emitError(oversized.getLoc())
            << oversized.getType() << " takes the buffers of @"
            << function.getName() << " past the limit of 2^60 bytes";
-  sortLiveLaunches();
+  listLiveLaunches();
   return std::move(program);
 }
 

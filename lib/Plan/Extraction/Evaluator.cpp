@@ -1,4 +1,4 @@
-//===- Evaluator.cpp - Follow the host's arithmetic on sizes --------------===//
+//===- Evaluator.cpp - Follows the host's arithmetic on sizes -------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //

@@ -1,4 +1,4 @@
-//===- Evaluator.h - Follow the host's arithmetic on sizes ------*- C++ -*-===//
+//===- Evaluator.h - Follows the host's arithmetic on sizes ---------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //

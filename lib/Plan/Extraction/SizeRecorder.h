@@ -22,6 +22,8 @@ struct Size {
   std::optional<uint32_t> number;
 };
 
+/// Computes with sizes, and writes how they follow from the dynamic extents
+/// into a `PlanSizes`. Without such extents it writes nothing.
 class SizeRecorder {
 public:
   explicit SizeRecorder(runtime::PlanSizes &sizes) : sizes(sizes) {}
@@ -33,6 +35,7 @@ public:
   Size compute(runtime::SizeExpression::Kind kind,
                llvm::ArrayRef<Size> operands);
   Size multiply(llvm::ArrayRef<Size> factors);
+  /// Has the plan refuse the extents for which `condition` is 0.
   void require(Size condition, std::string message);
   /// Notes that a number of the plan is `size`, and returns its present value.
   int64_t use(Size size, runtime::SizeUse::Field field, uint32_t item = 0,
