@@ -1,5 +1,6 @@
 autosched_tool(autosched-run
   autosched-run.cpp
+  Flags.cpp
   Report.cpp
   Runner.cpp
   Save.cpp

@@ -48,7 +48,8 @@ struct RunReport {
   std::optional<runtime::Verdict> getVerdict() const;
 };
 
-/// Reports errors as MLIR diagnostics.
+/// Opens the device for the first function that needs it, and keeps it for the
+/// others. Reports errors as MLIR diagnostics.
 class Runner {
 public:
   explicit Runner(RunOptions options) : options(std::move(options)) {}
