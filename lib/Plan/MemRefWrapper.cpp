@@ -54,7 +54,8 @@ void plan::returnFreshBuffers(func::FuncOp function) {
 }
 
 namespace {
-/// The addresses from the first byte of a memref to past its last.
+/// The addresses from the lowest byte of a memref to past its highest. Both are
+/// 0 if it has no elements.
 struct Span {
   Value begin, end;
 };
@@ -62,23 +63,27 @@ struct Span {
 
 static Span getSpan(ImplicitLocOpBuilder &builder, Value memref) {
   auto layout = memref::ExtractStridedMetadataOp::create(builder, memref);
-  auto getIndex = [&](int64_t value) -> Value {
-    return arith::ConstantIndexOp::create(builder, value);
+  ArithBuilder math(builder, builder.getLoc());
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
+  Value one = arith::ConstantIndexOp::create(builder, 1);
+  // In elements. A stride may be negative.
+  Value lowest = layout.getOffset(), highest = lowest, count = one;
+  for (auto [size, stride] :
+       llvm::zip(layout.getSizes(), layout.getStrides())) {
+    Value reach = math.mul(math.sub(size, one), stride);
+    lowest = math.add(lowest, arith::MinSIOp::create(builder, reach, zero));
+    highest = math.add(highest, arith::MaxSIOp::create(builder, reach, zero));
+    count = math.mul(count, size);
+  }
+  Value hasElements = math.sgt(count, zero);
+  Value base = memref::ExtractAlignedPointerAsIndexOp::create(builder, memref);
+  Value elementBytes = arith::ConstantIndexOp::create(
+      builder, *getSizeBytes(getBufferType(getElementTypeOrSelf(memref))));
+  auto getAddress = [&](Value element) {
+    return math.select(hasElements,
+                       math.add(base, math.mul(element, elementBytes)), zero);
   };
-  auto addProduct = [&](Value sum, Value lhs, Value rhs) -> Value {
-    return arith::AddIOp::create(builder, sum,
-                                 arith::MulIOp::create(builder, lhs, rhs));
-  };
-  Value one = getIndex(1), length = one;
-  for (auto [size, stride] : llvm::zip(layout.getSizes(), layout.getStrides()))
-    length =
-        addProduct(length, arith::SubIOp::create(builder, size, one), stride);
-  Value elementBytes =
-      getIndex(*getSizeBytes(getBufferType(getElementTypeOrSelf(memref))));
-  Value begin = addProduct(
-      memref::ExtractAlignedPointerAsIndexOp::create(builder, memref),
-      layout.getOffset(), elementBytes);
-  return {begin, addProduct(begin, length, elementBytes)};
+  return {getAddress(lowest), getAddress(math.add(highest, one))};
 }
 
 /// Asserts that each argument marked as exclusive overlaps no other.
