@@ -12,6 +12,8 @@
 #include "autosched/Reference/InputHints.h"
 #include "autosched/Runtime/Npy.h"
 
+#include <sys/sysinfo.h>
+
 using namespace mlir;
 using namespace autosched;
 using runtime::HostTensor;
@@ -121,9 +123,36 @@ static bool narrowIntegers(MutableArrayRef<PlanArgument> arguments) {
   return changed;
 }
 
+/// Running out of memory would abort the process with a stack trace.
+static LogicalResult checkHostMemory(const runtime::LaunchPlan &plan,
+                                     Location loc) {
+  uint64_t neededBytes = 0;
+  auto add = [&](const runtime::TensorSpec &spec) {
+    // A result of host code may have extents that are not yet known.
+    if (spec.validate())
+      neededBytes = llvm::SaturatingAdd(neededBytes, spec.getSizeBytes());
+  };
+  for (const PlanArgument &argument : plan.arguments)
+    add(argument.spec);
+  llvm::for_each(plan.results, add);
+
+  struct sysinfo machine = {};
+  if (sysinfo(&machine) != 0)
+    return success();
+  uint64_t memoryBytes =
+      (uint64_t(machine.totalram) + machine.totalswap) * machine.mem_unit;
+  if (neededBytes > memoryBytes)
+    return emitError(loc) << "the arguments and results of @" << plan.name
+                          << " take " << neededBytes
+                          << " bytes, but this machine has " << memoryBytes;
+  return success();
+}
+
 FailureOr<TestCase> autosched::makeTestCase(func::FuncOp entry,
                                             const runtime::LaunchPlan &plan,
                                             const RunOptions &options) {
+  if (failed(checkHostMemory(plan, entry.getLoc())))
+    return failure();
   std::vector<PlanArgument> arguments = plan.arguments;
   FailureOr<std::vector<HostTensor>> given =
       readInputs(options.inputs, arguments, entry.getLoc());
