@@ -229,7 +229,7 @@ TimedCall Executor::Impl::makeTimedCall(std::vector<const Step *> steps) {
 
 Result<Timing> Executor::time(const TimingOptions &options) {
   AUTOSCHED_TRY(impl->enter());
-  if (!impl->lastCallUs)
+  if (!impl->lastCallUs || !impl->hasResults)
     AUTOSCHED_TRY(run());
   std::vector<const Step *> steps;
   for (const Step &step : impl->plan.callSteps)

@@ -64,6 +64,9 @@ Status checkTimingOptions(const TimingOptions &options) {
     if (count && (*count == 0 || *count > maxCount))
       return fail("the number of ", name, " is ", *count,
                   ", but must be from 1 to ", maxCount);
+  if (options.warmupSamples > maxCount)
+    return fail("the number of warm-up samples is ", *options.warmupSamples,
+                ", but must be at most ", maxCount);
   if (!(options.budgetMs >= 0))
     return fail("the time budget must not be negative");
   return {};
