@@ -20,6 +20,8 @@ namespace autosched::job {
 inline constexpr char kSourceFile[] = "source";
 inline constexpr char kScheduleOption[] = "schedule";
 inline constexpr char kScheduleFilePrefix[] = "schedule-";
+/// Where the child moves those files, under the names of their tasks.
+inline constexpr char kSchedulesFolder[] = "schedules";
 
 inline constexpr char kModuleFile[] = "module";
 inline constexpr char kModelFile[] = "model";

@@ -82,11 +82,16 @@ OwningOpRef<ModuleOp> job::partition(Job &job) {
   return runPasses(job, createPreparePass(), createPartitionPass());
 }
 
+std::string Job::getSchedulePath(StringRef task) const {
+  return getPath(Twine(kSchedulesFolder) + "/" +
+                 makeFileName(task, ".schedule.mlir"));
+}
+
 /// Puts the given schedules where the option `schedules` finds them.
 static LogicalResult gatherSchedules(Job &job) {
   if (job.scheduledTasks.empty())
     return success();
-  std::string folder = job.getPath("schedules");
+  std::string folder = job.getPath(kSchedulesFolder);
   if (!job.options.try_emplace("schedules", folder).second)
     return job.emitError()
            << "schedules are given both as text and as a folder";
@@ -94,7 +99,7 @@ static LogicalResult gatherSchedules(Job &job) {
   for (auto [index, task] : llvm::enumerate(job.scheduledTasks))
     if (!code)
       code = fs::rename(job.getPath(kScheduleFilePrefix + Twine(index)),
-                        folder + "/" + makeFileName(task, ".schedule.mlir"));
+                        job.getSchedulePath(task));
   if (code)
     return job.emitError() << "cannot store a schedule: " << code.message();
   return success();

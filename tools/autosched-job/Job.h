@@ -21,6 +21,8 @@ struct Job {
   std::string getPath(const llvm::Twine &file) const {
     return (folder + "/" + file).str();
   }
+  /// Where the option `schedules` finds the schedule that `task` was given.
+  std::string getSchedulePath(llvm::StringRef task) const;
   mlir::InFlightDiagnostic emitError() const {
     return mlir::emitError(mlir::UnknownLoc::get(context));
   }

@@ -7,24 +7,36 @@
 #include "Job.h"
 #include "autosched/Pipeline/Registration.h"
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Support/FileSystem.h"
 
+#include <cstdio>
 #include <thread>
 #include <unistd.h>
 
 using namespace mlir;
 using namespace autosched::job;
 
+/// All that the job may leave, each folder after its files. They go by name,
+/// since the folder is whatever we were told.
+static std::vector<std::string> listPaths(const Job &job) {
+  std::vector<std::string> paths;
+  for (auto [index, task] : llvm::enumerate(job.scheduledTasks)) {
+    paths.push_back(job.getPath(kScheduleFilePrefix + Twine(index)));
+    paths.push_back(job.getSchedulePath(task));
+  }
+  for (const char *file :
+       {kSchedulesFolder, kSourceFile, kModuleFile, kModelFile, kReportFile,
+        kListingFile, kLogFile, kDiagnosticsFile, kErrorsFile, ""})
+    paths.push_back(job.getPath(file));
+  return paths;
+}
+
 /// Standard input ends when the caller dies, and then nobody wants the result.
-static void endWithCaller(const std::string &folder) {
+static void endWithCaller(const std::vector<std::string> &paths) {
   char byte = 0;
   while (read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR)
     continue;
-  // By name, since the folder is whatever we were told.
-  for (const char *file :
-       {kSourceFile, kModuleFile, kModelFile, kReportFile, kListingFile,
-        kLogFile, kDiagnosticsFile, kErrorsFile, ""})
-    (void)llvm::sys::fs::remove(folder + "/" + file);
+  for (const std::string &path : paths)
+    (void)std::remove(path.c_str());
   std::_Exit(EXIT_FAILURE);
 }
 
@@ -53,7 +65,7 @@ int main(int argc, char **argv) {
     else
       job.options[name.str()] = value;
   }
-  std::thread(endWithCaller, job.folder).detach();
   DiagnosticRecorder recorder(job);
+  std::thread(endWithCaller, listPaths(job)).detach();
   return succeeded(action(job)) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
