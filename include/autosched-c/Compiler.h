@@ -91,7 +91,8 @@ void autoschedJobDestroy(AutoschedJob *job);
 /// Copies a module of MLIR 22, as text or bytecode. Diagnostics call it `name`.
 void autoschedJobSetSource(AutoschedJob *job, const void *data, size_t size,
                            const char *name);
-/// `value` needs no quotes. The items of a list are joined by commas.
+/// `value` needs no quotes. The items of a list are joined by commas. An option
+/// of a pass may hold single or double quotes, but not both.
 void autoschedJobSetOption(AutoschedJob *job, const char *name,
                            const char *value);
 /// Gives a task a schedule or a template, in place of the option `schedules`.

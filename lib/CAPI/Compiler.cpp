@@ -8,6 +8,7 @@
 #include "JobFiles.h"
 #include "JobProcess.h"
 #include "autosched/Runtime/ChildProcess.h"
+#include "autosched/Runtime/Files.h"
 
 #include <cstring>
 #include <filesystem>
@@ -37,9 +38,9 @@ struct AutoschedJob {
 
   /// Keeps the first failure.
   void check(const Status &status);
-  /// Whether the job may still be set up. One that has started fails.
-  bool isOpen();
-  Status write(const std::string &name, std::string_view bytes) const;
+  /// Whether the job may still be set up. One that has started fails, and so
+  /// does one that is given a null pointer.
+  bool isOpen(bool hasPointers = true);
   std::optional<std::string> read(const char *name, size_t offset = 0) const;
   /// Whether `autosched-db` does the work.
   bool usesDatabaseTool() const {
@@ -90,21 +91,12 @@ void AutoschedJob::check(const Status &status) {
   process.reset();
 }
 
-bool AutoschedJob::isOpen() {
+bool AutoschedJob::isOpen(bool hasPointers) {
   if (state != AutoschedJobCreated)
     check(fail("the job has started already"));
+  if (!hasPointers)
+    check(fail("a required pointer is null"));
   return state == AutoschedJobCreated;
-}
-
-Status AutoschedJob::write(const std::string &name,
-                           std::string_view bytes) const {
-  std::ofstream file(folder / name, std::ios::binary);
-  file << bytes;
-  file.close();
-  if (!file)
-    return fail("cannot write to '", folder.string(),
-                "': ", std::strerror(errno));
-  return {};
 }
 
 std::optional<std::string> AutoschedJob::read(const char *name,
@@ -169,15 +161,16 @@ void autoschedJobDestroy(AutoschedJob *job) { delete job; }
 
 void autoschedJobSetSource(AutoschedJob *job, const void *data, size_t size,
                            const char *name) {
-  if (!job->isOpen())
+  if (!job->isOpen(data || !size))
     return;
   job->sourceName = name ? name : "<source>";
-  job->check(job->write(kSourceFile, {static_cast<const char *>(data), size}));
+  std::string_view bytes(static_cast<const char *>(data), size);
+  job->check(replaceFile(job->folder / kSourceFile, {bytes}));
 }
 
 void autoschedJobSetOption(AutoschedJob *job, const char *name,
                            const char *value) {
-  if (!job->isOpen())
+  if (!job->isOpen(name && value))
     return;
   std::string_view key = name;
   if (key.empty() || key == kScheduleOption ||
@@ -189,11 +182,11 @@ void autoschedJobSetOption(AutoschedJob *job, const char *name,
 
 void autoschedJobSetSchedule(AutoschedJob *job, const char *task,
                              const char *schedule) {
-  if (!job->isOpen())
+  if (!job->isOpen(task && schedule))
     return;
   std::string file = concat(kScheduleFilePrefix, job->scheduledTasks.size());
   job->scheduledTasks.emplace_back(task);
-  job->check(job->write(file, schedule));
+  job->check(replaceFile(job->folder / file, {schedule}));
 }
 
 void autoschedJobShowProgress(AutoschedJob *job) {

@@ -79,6 +79,7 @@ call("ModelSetMetadata", model.handle, b"names", "wé".encode())
 model.save(saved := Path(f"{prefix} é.model"))
 copy = Model(saved.read_bytes())
 assert library.autoschedModelGetMetadata(copy.handle, b"names").decode() == "wé"
+assert library.autoschedModelGetMetadata(copy.handle, None) is None
 check(copy.attach().attach()(draw(0, 12)), draw(0, 12), w)
 check(copy(x), x, w)
 copy.save(again := Path(f"{prefix}.again"))

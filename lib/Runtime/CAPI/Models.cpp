@@ -88,6 +88,8 @@ AutoschedStatus autoschedModelSetMetadata(AutoschedModel *model,
 }
 
 const char *autoschedModelGetMetadata(AutoschedModel *model, const char *key) {
+  if (!key)
+    return nullptr;
   std::lock_guard lock(model->mutex);
   auto entry = model->getMetadata().find(key);
   return entry == model->getMetadata().end() ? nullptr : entry->second.c_str();

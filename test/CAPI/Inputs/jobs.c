@@ -68,5 +68,18 @@ int main(void) {
   job = prepare(strlen(source));
   autoschedJobStart(job);
   printFailure(job);
+
+  job = prepare(strlen(source));
+  autoschedJobSetOption(job, "db", NULL);
+  printFailure(job);
+  job = prepare(strlen(source));
+  autoschedJobSetSchedule(job, "task", NULL);
+  printFailure(job);
+  job = autoschedJobCreate(AutoschedJobCompile);
+  autoschedJobSetSource(job, NULL, 1, NULL);
+  printFailure(job);
+  job = prepare(strlen(source));
+  autoschedJobSetOption(job, "db", "it's \"here\"");
+  printFailure(job);
   return 0;
 }
