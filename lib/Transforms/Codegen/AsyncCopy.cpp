@@ -22,6 +22,8 @@ struct Transfer {
   Place from;
   /// On AMD it is where the wave's first lane writes.
   Index to;
+  /// Negative in a thread that is left over, and would repeat another's vector.
+  Index spare;
 };
 
 class CopyEmitter {
@@ -76,6 +78,7 @@ std::optional<Place> CopyEmitter::locateSource(const Indices &element) {
 CopyEmitter::Transfers CopyEmitter::findScattered() {
   std::vector<Transfer> transfers;
   std::vector<Indices> elements = getOwned(emission.thread, emission.threads);
+  int64_t chunk = layout.getVector() * layout.getDepth();
   for (auto [i, element] : llvm::enumerate(elements)) {
     Element target = mapping.applyGuarded(element);
     Index to = emission.values.getOffset(copy.getDest(), target.indices);
@@ -87,7 +90,11 @@ CopyEmitter::Transfers CopyEmitter::findScattered() {
     std::optional<Place> from = locateSource(element);
     if (!from || to.getDivisor() % layout.getVector() != 0)
       return std::nullopt;
-    transfers.push_back({*from, to});
+    Index number = emission.thread + int64_t(i) / chunk * emission.threads;
+    transfers.push_back(
+        {*from, to,
+         algebra.simplifySign(Index(tile.getNumElements() / chunk - 1) -
+                              number)});
   }
   // Rows that start within a sector load 1.4 times as fast through the L1.
   constexpr int64_t kSectorBytes = 32;
@@ -169,9 +176,17 @@ void CopyEmitter::emitTransfer(const Transfer &transfer, const Index &margin) {
     present = arith::SelectOp::create(b, indices.emitGuard(needs), all,
                                       arith::ConstantIndexOp::create(b, 0));
   }
-  nvgpu::DeviceAsyncCopyOp::create(
-      b, lds, to, buffer, indices.emitOffset(offset, size, guard),
-      b.getIndexAttr(count), present, bypassesL1 ? b.getUnitAttr() : nullptr);
+  Value from = indices.emitOffset(offset, size, guard);
+  // Two copies in flight to one place are a race, even of equal values.
+  OpBuilder::InsertionGuard restore(b);
+  if (transfer.spare != 0)
+    b.setInsertionPointToStart(
+        scf::IfOp::create(b, indices.emitGuard(transfer.spare),
+                          /*withElseRegion=*/false)
+            .thenBlock());
+  nvgpu::DeviceAsyncCopyOp::create(b, lds, to, buffer, from,
+                                   b.getIndexAttr(count), present,
+                                   bypassesL1 ? b.getUnitAttr() : nullptr);
 }
 
 void CopyEmitter::emitThroughRegisters() {
@@ -227,11 +242,17 @@ void autosched::emitWait(Emission &emission, WaitOp wait) {
                                         nullptr, nullptr, nullptr, nullptr);
 }
 
+static bool isCopy(Operation &op) {
+  if (auto masked = dyn_cast<scf::IfOp>(op))
+    return llvm::hasSingleElement(masked.thenBlock()->without_terminator()) &&
+           isCopy(masked.thenBlock()->front());
+  return isa<nvgpu::DeviceAsyncCopyOp, NVVM::CpAsyncCommitGroupOp>(op);
+}
+
 void autosched::delayCopies(Block &block) {
   SmallVector<Operation *> copies, reads;
   for (Operation &op : block) {
-    if (isa<nvgpu::DeviceAsyncCopyOp, NVVM::CpAsyncCommitGroupOp>(op) &&
-        reads.empty())
+    if (isCopy(op) && reads.empty())
       copies.push_back(&op);
     else if (isa<nvgpu::LdMatrixOp>(op) && !copies.empty())
       reads.push_back(&op);
