@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // A workgroup takes `queries` x `values` of the result through blocks of
 // `keys`. Both products are shared among `down` x `across` waves, which use the
 // matrix `instruction` of that size, or as many threads if it is 0.

@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // The scores, the softmax and the product are scheduled as if each were a task.
 // Their spaces multiplied would be far too large, so a stage's knob chooses
 // among the points of its sketches that the analytical model ranks first.

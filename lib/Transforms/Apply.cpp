@@ -3,6 +3,12 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// A schedule's ops call the rewrites in Steps/, which leave `autosched.kernel`
+// ops that work on whole tiles. Codegen/ turns each into the code of one
+// thread. Analysis/ serves both of them and the sketches.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Codegen/Kernel.h"
 #include "autosched/Transforms/Passes.h"

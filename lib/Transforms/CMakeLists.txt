@@ -1,33 +1,40 @@
 autosched_library(AutoschedTransforms
-  Analysis.cpp
   Apply.cpp
-  BindThreads.cpp
-  Combiner.cpp
-  FuseEpilogue.cpp
-  HoistCopies.cpp
-  KernelOptions.cpp
-  MapToThreads.cpp
-  Pipeline.cpp
-  Product.cpp
-  PromoteToLds.cpp
-  Reduction.cpp
-  Regroup.cpp
-  Rows.cpp
-  SplitReduction.cpp
-  TileAttention.cpp
-  Tiles.cpp
-  TileToWorkgroups.cpp
-  Unroll.cpp
-  Winograd.cpp
-  ZeroPoints.cpp
-  Codegen/AccessPattern.cpp
+  Analysis/AccessPattern.cpp
+  Analysis/Combiner.cpp
+  Analysis/Index.cpp
+  Analysis/Loops.cpp
+  Analysis/Mapping.cpp
+  Analysis/Preconditions.cpp
+  Analysis/Product.cpp
+  Analysis/Rows.cpp
+  Analysis/Shapes.cpp
+  Analysis/View.cpp
+  Steps/BindThreads.cpp
+  Steps/Builders.cpp
+  Steps/FuseEpilogue.cpp
+  Steps/HoistCopies.cpp
+  Steps/KernelOptions.cpp
+  Steps/MapToThreads.cpp
+  Steps/MaskReduction.cpp
+  Steps/Pipeline.cpp
+  Steps/PromoteToLds.cpp
+  Steps/Regroup.cpp
+  Steps/SplitReduction.cpp
+  Steps/TileAttention.cpp
+  Steps/TileReduction.cpp
+  Steps/TileRows.cpp
+  Steps/TileToWorkgroups.cpp
+  Steps/Unroll.cpp
+  Steps/Winograd.cpp
+  Steps/ZeroPoints.cpp
   Codegen/AsyncCopy.cpp
   Codegen/CheckKernel.cpp
   Codegen/DotStep.cpp
   Codegen/ElementReader.cpp
   Codegen/EmitKernel.cpp
-  Codegen/Index.cpp
   Codegen/IndexEmitter.cpp
+  Codegen/KernelValues.cpp
   Codegen/Lanes.cpp
   Codegen/MatrixInstruction.cpp
   Codegen/MatrixStep.cpp
@@ -35,7 +42,6 @@ autosched_library(AutoschedTransforms
   Codegen/OutlineKernels.cpp
   Codegen/Position.cpp
   Codegen/Simplify.cpp
-  Codegen/View.cpp
 
   MLIR
   LINK

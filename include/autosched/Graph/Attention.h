@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // product(softmax(logits(scores(query, key))), value), where `scores` and
 // `product` are contractions and `logits` is any elementwise op, such as a
 // scale and a mask. Reshapes and float casts may stand between them.

@@ -4,11 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Tiles.h"
-#include "ElementReader.h"
+#include "../Analysis/Preconditions.h"
 #include "Kernel.h"
+#include "KernelValues.h"
 #include "Lanes.h"
-#include "View.h"
 #include "autosched/Transforms/Product.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/TypeSwitch.h"

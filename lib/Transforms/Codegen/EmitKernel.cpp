@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Tiles.h"
+#include "../Steps/Builders.h"
 #include "Emission.h"
 #include "Kernel.h"
 #include "Lanes.h"

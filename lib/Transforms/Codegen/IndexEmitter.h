@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_LIB_TRANSFORMS_CODEGEN_INDEXEMITTER_H
 #define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_INDEXEMITTER_H
 
-#include "View.h"
+#include "../Analysis/Mapping.h"
 #include "mlir/IR/Builders.h"
 
 namespace autosched {

@@ -8,9 +8,10 @@
 // `checkKernel` makes sure that such a body can be distributed, so that the
 // emitter cannot fail. The emitter keeps each tile that has a lane layout as
 // one thread's scalars (Lanes.h). It finds the elements of all other tensors on
-// demand (ElementReader.h), through their views (View.h), as symbolic offsets
-// (Index.h), and merges neighbouring accesses into vectors (Memory.h).
-// Emission.h lists the parts that use instructions of particular chips.
+// demand (ElementReader.h), through their views (Analysis/Mapping.h), as
+// symbolic offsets (Analysis/Index.h), and merges neighbouring accesses into
+// vectors (Memory.h). Emission.h lists the parts that use instructions of
+// particular chips.
 //
 //===----------------------------------------------------------------------===//
 

@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_LIB_TRANSFORMS_CODEGEN_LANES_H
 #define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_LANES_H
 
-#include "Index.h"
+#include "../Analysis/Index.h"
 #include "autosched/Device/Matrix.h"
 #include "autosched/Dialect/IR/Ops.h"
 #include "mlir/IR/BuiltinTypes.h"

@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Tiles.h"
+#include "../Analysis/View.h"
+#include "../Steps/Builders.h"
 #include "Kernel.h"
-#include "View.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"

@@ -1,0 +1,67 @@
+//===- KernelValues.h - A kernel's indices and buffers --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_TRANSFORMS_CODEGEN_KERNELVALUES_H
+#define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_KERNELVALUES_H
+
+#include "../Analysis/Mapping.h"
+#include "autosched/Device/Device.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+namespace autosched {
+
+/// What stands, in a `gpu.func`, for the values of the kernel it is made from.
+class KernelValues {
+public:
+  KernelValues(mlir::gpu::GPUFuncOp function, IndexAlgebra &algebra,
+               const Device &device)
+      : function(function), algebra(algebra), device(device), sizes(algebra) {}
+
+  Sizes &getSizes() { return sizes; }
+
+  void setIndex(mlir::Value value, Index index) { indices[value] = index; }
+  void setBuffer(mlir::Value value, mlir::Value flat) { buffers[value] = flat; }
+
+  /// `value` must pass `isAnalyzableIndex`.
+  Index getIndex(mlir::Value value);
+  Indices getIndices(mlir::ValueRange values);
+
+  /// Returns the flat buffer that holds `value`. A tensor from outside becomes
+  /// an argument of the function when it is first asked for.
+  mlir::Value getBuffer(mlir::Value value);
+
+  /// Returns where an element of `value` is in that buffer.
+  Index getOffset(mlir::Value value, llvm::ArrayRef<Index> element);
+
+  /// Takes a row-major offset in `value` to the real one, and back.
+  Index swizzle(mlir::Value value, const Index &offset);
+
+  /// The tensors from outside, in the order of their arguments.
+  llvm::ArrayRef<mlir::Value> getInputs() const { return inputs; }
+
+private:
+  mlir::gpu::GPUFuncOp function;
+  IndexAlgebra &algebra;
+  const Device &device;
+  Sizes sizes;
+  llvm::DenseMap<mlir::Value, Index> indices;
+  llvm::DenseMap<mlir::Value, mlir::Value> buffers;
+  llvm::SmallVector<mlir::Value> inputs;
+};
+
+/// Whether `value` is computed from constants, loops and the workgroup's
+/// position, and from the task's sizes, in ways that `IndexAlgebra` can follow.
+bool isAnalyzableIndex(mlir::Value value);
+
+/// The type of the one-dimensional buffer that holds a tensor or a memref.
+mlir::MemRefType getFlatType(mlir::Type type);
+
+/// The elements after which the swizzle of `buffer` repeats; 1 without one.
+int64_t getSwizzlePeriod(mlir::Value buffer);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_TRANSFORMS_CODEGEN_KERNELVALUES_H

@@ -1,0 +1,170 @@
+//===- PromoteToLds.cpp - Stages an operand in LDS ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Builders.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace autosched;
+
+namespace {
+
+/// The copies that precede an op have the form: loads; `beforeWrites`; writes
+/// to LDS; `afterWrites`; views of LDS. All operands share the two barriers.
+struct Staging {
+  /// Keeps the writes from overtaking the last iteration's reads.
+  Operation *beforeWrites = nullptr;
+  Operation *afterWrites = nullptr;
+};
+
+} // namespace
+
+static Staging getOrCreateStaging(RewriterBase &rewriter, Operation *op) {
+  auto findBarrierBefore = [](Operation *start) -> Operation * {
+    Operation *previous = start->getPrevNode();
+    while (isa_and_present<ReadOp, WriteOp>(previous))
+      previous = previous->getPrevNode();
+    return dyn_cast_if_present<gpu::BarrierOp>(previous);
+  };
+  Staging staging;
+  if ((staging.afterWrites = findBarrierBefore(op)) &&
+      (staging.beforeWrites = findBarrierBefore(staging.afterWrites)))
+    return staging;
+  rewriter.setInsertionPoint(op);
+  staging.beforeWrites = gpu::BarrierOp::create(rewriter, op->getLoc());
+  staging.afterWrites = gpu::BarrierOp::create(rewriter, op->getLoc());
+  return staging;
+}
+
+static llvm::Expected<CyclicAttr> getCopyLayout(RankedTensorType tile,
+                                                const Promotion &promotion) {
+  int64_t along = promotion.along.value_or(tile.getRank() - 1);
+  if (along < 0 || along >= tile.getRank())
+    return refuse("the operand has {0} dimensions, so none is number {1}",
+                  tile.getRank(), along);
+  int64_t size = tile.getDimSize(along);
+  if (promotion.vector < 1 || size % promotion.vector != 0)
+    return refuse("a vector of {0} does not divide the tile's {1} elements "
+                  "along dimension {2}",
+                  promotion.vector, size, along);
+  int64_t vectors = size / promotion.vector;
+  int64_t run = promotion.run.value_or(vectors);
+  if (run < 1 || vectors % run != 0)
+    return refuse("a run of {0} does not divide the tile's {1} vectors along "
+                  "dimension {2}",
+                  run, vectors, along);
+  return CyclicAttr::get(tile.getContext(), along, promotion.vector, run);
+}
+
+llvm::Error autosched::promoteToLds(RewriterBase &rewriter, linalg::LinalgOp op,
+                                    const Promotion &promotion) {
+  if (llvm::Error error = checkInsideKernel(op))
+    return error;
+  OpOperand *operand = nullptr;
+  if (llvm::Error error = findInput(op, promotion.operand).moveInto(operand))
+    return error;
+  auto view = operand->get().getDefiningOp<ReadOp>();
+  if (!view || getLaneLayout(view.getType()) || isDynamic(view.getType()))
+    return refuse("operand {0} is not a tile", promotion.operand);
+  if (isa<MemRefType>(view.getSource().getType()))
+    return refuse("operand {0} is already promoted", promotion.operand);
+  RankedTensorType tile = view.getType();
+  if (promotion.transpose && tile.getRank() < 2)
+    return refuse("a tile of one dimension cannot be transposed");
+  if (promotion.pad < 0 || promotion.pad > kMaxTileElements)
+    return refuse("the padding must be from 0 to {0}, but is {1}",
+                  kMaxTileElements, promotion.pad);
+  llvm::Expected<CyclicAttr> layout = getCopyLayout(tile, promotion);
+  if (!layout)
+    return layout.takeError();
+
+  Location loc = op.getLoc();
+  SmallVector<int64_t> shape(tile.getShape());
+  SmallVector<AffineExpr> indices = getDims(op.getContext(), shape.size());
+  if (promotion.transpose) {
+    std::swap(shape.end()[-1], shape.end()[-2]);
+    std::swap(indices.end()[-1], indices.end()[-2]);
+  }
+  shape.back() += promotion.pad;
+  auto map = AffineMap::get(shape.size(), 0, indices, op.getContext());
+  Value buffer = allocateLds(rewriter, op, shape, tile.getElementType());
+
+  Staging staging = getOrCreateStaging(rewriter, op);
+  rewriter.setInsertionPoint(staging.beforeWrites);
+  Value loaded = rewriter.clone(*view)->getResult(0);
+  loaded.setType(tile.cloneWithEncoding(*layout));
+  rewriter.setInsertionPoint(staging.afterWrites);
+  WriteOp::create(rewriter, loc, loaded, buffer, map, ValueRange());
+  rewriter.setInsertionPoint(op);
+  Value staged = createRead(rewriter, loc, buffer, tile.getShape(), indices);
+  rewriter.modifyOpInPlace(op, [&] { operand->set(staged); });
+  if (view->use_empty())
+    rewriter.eraseOp(view);
+  return llvm::Error::success();
+}
+
+/// Returns the buffer in LDS that an input of `op` is a view of.
+static llvm::Expected<memref::AllocOp> findCopy(linalg::LinalgOp op,
+                                                int64_t operand) {
+  llvm::Expected<OpOperand *> input = findInput(op, operand);
+  if (!input)
+    return input.takeError();
+  Value source = (*input)->get();
+  while (auto read = source.getDefiningOp<ReadOp>())
+    source = read.getSource();
+  if (auto buffer = source.getDefiningOp<memref::AllocOp>())
+    return buffer;
+  return refuse("operand {0} is not promoted to LDS", operand);
+}
+
+llvm::Error autosched::transposeInRegisters(RewriterBase &rewriter,
+                                            linalg::LinalgOp op,
+                                            int64_t operand, int64_t rows) {
+  llvm::Expected<memref::AllocOp> buffer = findCopy(op, operand);
+  if (!buffer)
+    return buffer.takeError();
+  auto writes = llvm::filter_to_vector((*buffer)->getUsers(),
+                                       llvm::IsaPred<WriteOp, CopyOp>);
+  Value tile = writes.size() == 1 ? writes.front()->getOperand(0) : Value();
+  auto layout = dyn_cast_if_present<CyclicAttr>(
+      tile ? getLaneLayout(tile.getType()) : Attribute());
+  if (!layout || !tile.getDefiningOp<ReadOp>())
+    return refuse("the copy must be neither pipelined nor unrolled yet");
+  auto type = cast<RankedTensorType>(tile.getType());
+  int64_t size = type.getRank() < 2
+                     ? 1
+                     : type.getDimSize(layout.getAcross(type.getRank()));
+  if (rows < 1 || size % rows != 0)
+    return refuse("{0} rows do not divide the tile's {1}", rows, size);
+  rewriter.modifyOpInPlace(tile.getDefiningOp(), [&] {
+    tile.setType(type.cloneWithEncoding(
+        CyclicAttr::get(op.getContext(), layout.getAlong(), layout.getVector(),
+                        layout.getRun(), rows)));
+  });
+  return llvm::Error::success();
+}
+
+llvm::Error autosched::swizzleLds(RewriterBase &rewriter, linalg::LinalgOp op,
+                                  int64_t operand, int64_t rows) {
+  llvm::Expected<memref::AllocOp> buffer = findCopy(op, operand);
+  if (!buffer)
+    return buffer.takeError();
+  if (llvm::Error error = checkSizes("the number of rows", rows))
+    return error;
+  MemRefType type = buffer->getType();
+  int64_t row = type.getRank() ? type.getShape().back() : 1;
+  if (!llvm::isPowerOf2_64(rows * row) ||
+      type.getNumElements() % (rows * row) != 0)
+    return refuse("{0} rows of {1} elements are not a power of two that "
+                  "divides the copy's {2}",
+                  rows, row, type.getNumElements());
+  rewriter.modifyOpInPlace(*buffer, [&] {
+    (*buffer)->setAttr(kSwizzleAttrName,
+                       rewriter.getI64IntegerAttr(rows * row));
+  });
+  return llvm::Error::success();
+}

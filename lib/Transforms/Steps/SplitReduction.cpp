@@ -1,0 +1,271 @@
+//===- SplitReduction.cpp - Share a reduction among workgroups or threads -===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "../Analysis/Combiner.h"
+#include "Builders.h"
+#include "MaskReduction.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+using namespace mlir;
+using namespace autosched;
+using linalg::GenericOp;
+using linalg::LinalgOp;
+using utils::IteratorType;
+
+namespace {
+
+/// How the iterations of a reduction loop are dealt to parts.
+struct Dealing {
+  unsigned loop;
+  int64_t parts;
+  /// Of each part.
+  int64_t length;
+  /// Iterations that go to one part in a row.
+  int64_t granule;
+};
+
+} // namespace
+
+/// A promise that the whole sum does not overflow says nothing of its parts.
+static void dropOverflowFlags(GenericOp op) {
+  for (Value result : op.getBody()->getTerminator()->getOperands())
+    llvm::TypeSwitch<Operation *>(result.getDefiningOp())
+        .Case<arith::AddIOp, arith::MulIOp>([](auto update) {
+          update.setOverflowFlags(arith::IntegerOverflowFlags::none);
+        });
+}
+
+static Extents prepend(int64_t size, Value tensor) {
+  Extents shape = {getAffineConstantExpr(size, tensor.getContext())};
+  shape.append(getExtents(tensor));
+  return shape;
+}
+
+/// Creates `op` with the part as a new first loop, and as a new first dimension
+/// of what it indexes.
+static GenericOp createPartial(OpBuilder &builder, GenericOp op,
+                               const Dealing &dealing, ArrayRef<Value> fills,
+                               ValueRange inits) {
+  dropOverflowFlags(op);
+  Signature signature(op);
+  AffineExpr part = builder.getAffineDimExpr(0);
+  for (auto [i, operand, map, fill] :
+       llvm::enumerate(signature.operands, signature.maps, fills)) {
+    std::optional<unsigned> dim =
+        map.getResultPosition(builder.getAffineDimExpr(dealing.loop));
+    map = map.shiftDims(1);
+    if (dim || i >= signature.numInputs)
+      map = map.insertResult(part, 0);
+    if (!dim)
+      continue;
+    Extents shape = prepend(dealing.parts, operand);
+    SmallVector<AffineExpr> indices = getDims(op.getContext(), shape.size());
+    shape[*dim + 1] = builder.getAffineConstantExpr(dealing.length);
+    AffineExpr &index = indices[*dim + 1];
+    int64_t granule = dealing.granule;
+    if (granule < dealing.length)
+      index =
+          index.floorDiv(granule) * granule * dealing.parts + index % granule;
+    index = part * granule + index;
+    operand = createRead(builder, op.getLoc(), operand, shape,
+                         ArrayRef(indices).drop_front(), {}, fill);
+  }
+  llvm::copy(inits, signature.operands.begin() + signature.numInputs);
+  signature.iterators.insert(signature.iterators.begin(),
+                             IteratorType::parallel);
+  return signature.create(builder, op);
+}
+
+/// Returns the loop to cut, if `op` may be cut.
+static llvm::Expected<unsigned> findRegroupableLoop(LinalgOp op) {
+  if (llvm::Error error = checkTileable(op))
+    return std::move(error);
+  llvm::Expected<unsigned> loop = findReductionLoop(op);
+  if (!loop)
+    return loop;
+  if (!isa<AffineConstantExpr>(getLoopExtents(op)[*loop]))
+    return refuse("a dynamic reduction can be cut only after tile_reduction");
+  if (llvm::Error error = checkRegroupable(op))
+    return std::move(error);
+  return loop;
+}
+
+llvm::Expected<SplitReduction> autosched::splitReduction(RewriterBase &rewriter,
+                                                         LinalgOp target,
+                                                         int64_t ways,
+                                                         int64_t granule) {
+  if (llvm::Error error = checkOutsideKernel(target))
+    return std::move(error);
+  if (llvm::Error error = checkSizes("the number of ways", ways))
+    return std::move(error);
+  if (llvm::Error error = checkSizes("the granule", granule))
+    return std::move(error);
+  llvm::Expected<unsigned> loop = findRegroupableLoop(target);
+  if (!loop)
+    return loop.takeError();
+
+  GenericOp op = normalize(rewriter, target);
+  Combiner combiner = llvm::cantFail(Combiner::match(op));
+  int64_t extent = toShape(getLoopExtents(op))[*loop];
+  int64_t length =
+      llvm::divideCeilSigned(llvm::divideCeilSigned(extent, ways), granule) *
+      granule;
+  int64_t parts = llvm::divideCeilSigned(extent, length);
+  SmallVector<Value> fills(op.getNumOperands());
+  if (parts * length != extent)
+    op = maskReduction(rewriter, op, *loop, fills);
+
+  Extents shape = prepend(parts, op.getResult(0));
+  auto neutrals =
+      llvm::map_to_vector(combiner.getNeutrals(), [&](TypedAttr neutral) {
+        return createSplat(rewriter, op.getLoc(), shape, neutral);
+      });
+  GenericOp partial = createPartial(
+      rewriter, op, {*loop, parts, length, length}, fills, neutrals);
+  GenericOp combine = combiner.createFold(
+      rewriter, op.getLoc(), partial.getResults(), op.getOutputs());
+  replaceAndErase(rewriter, op, combine.getResults());
+  return SplitReduction{partial, combine};
+}
+
+/// Returns the loops around `op`, innermost first, if all that they carry is
+/// its accumulators and nothing else touches those.
+static llvm::Expected<SmallVector<scf::ForOp>> getCarryingLoops(LinalgOp op) {
+  SmallVector<scf::ForOp> loops;
+  ValueRange inits = op.getDpsInits(), results = op->getResults();
+  auto hasOneUse = [](Value value) { return value.hasOneUse(); };
+  for (auto loop = op->getParentOfType<scf::ForOp>(); loop;
+       loop = loop->getParentOfType<scf::ForOp>()) {
+    if (!llvm::equal(loop.getRegionIterArgs(), inits) ||
+        !llvm::equal(loop.getYieldedValues(), results) ||
+        !llvm::all_of(inits, hasOneUse) || !llvm::all_of(results, hasOneUse))
+      return refuse("the loops around the op must carry just its results");
+    loops.push_back(loop);
+    inits = loop.getInitArgs();
+    results = loop.getResults();
+  }
+  return loops;
+}
+
+static llvm::Expected<Dealing> getSlices(LinalgOp op, const Slicing &slicing) {
+  llvm::Expected<unsigned> loop = findRegroupableLoop(op);
+  if (!loop)
+    return loop.takeError();
+  int64_t granule = slicing.granule.value_or(1);
+  if (llvm::Error error =
+          checkSizes("the ways and the granule", {slicing.ways, granule}))
+    return std::move(error);
+  int64_t extent = toShape(getLoopExtents(op))[*loop];
+  if (extent % (slicing.ways * granule) != 0)
+    return refuse("{0} slices with a granule of {1} do not divide a reduction "
+                  "of {2}",
+                  slicing.ways, granule, extent);
+  if (slicing.lanes < 1 || !llvm::isPowerOf2_64(slicing.lanes) ||
+      slicing.ways % slicing.lanes != 0)
+    return refuse("the lanes must be a power of two that divides {0} slices, "
+                  "but are {1}",
+                  slicing.ways, slicing.lanes);
+  int64_t length = extent / slicing.ways;
+  return Dealing{*loop, slicing.ways, length, slicing.granule.value_or(length)};
+}
+
+/// Folds each `lanes` slices of `producer`'s results within the wave, and
+/// returns views of what remains, in LDS.
+static SmallVector<Value> gatherSlices(OpBuilder &builder,
+                                       const Combiner &combiner,
+                                       Operation *producer, int64_t lanes) {
+  Location loc = producer->getLoc();
+  SmallVector<Value> parts = producer->getResults();
+  for (int64_t mask = 1; mask < lanes; mask *= 2) {
+    auto others = llvm::map_to_vector(parts, [&](Value part) -> Value {
+      return ShuffleOp::create(builder, loc, part, mask);
+    });
+    parts = combiner.createFold(builder, loc, others, parts).getResults();
+  }
+
+  SmallVector<int64_t> shape(
+      cast<ShapedType>(parts.front().getType()).getShape());
+  shape.front() /= lanes;
+  SmallVector<AffineExpr> indices = getDims(builder.getContext(), shape.size());
+  SmallVector<AffineExpr> slots = indices;
+  slots.front() = slots.front().floorDiv(lanes);
+  for (Value &part : parts) {
+    Value buffer =
+        allocateLds(builder, producer, shape, getElementTypeOrSelf(part));
+    WriteOp::create(
+        builder, loc, part, buffer,
+        AffineMap::get(shape.size(), 0, slots, builder.getContext()),
+        ValueRange());
+    part = buffer;
+  }
+  gpu::BarrierOp::create(builder, loc);
+  for (Value &part : parts)
+    part = createRead(builder, loc, part, shape, indices);
+  return parts;
+}
+
+llvm::Expected<SplitReduction>
+autosched::sliceReduction(RewriterBase &rewriter, LinalgOp target,
+                          const Slicing &slicing) {
+  if (llvm::Error error = checkInsideKernel(target))
+    return std::move(error);
+  if (getLaneLayout(target->getResult(0).getType()))
+    return refuse("the op is already bound to threads");
+  llvm::Expected<Dealing> dealing = getSlices(target, slicing);
+  if (!dealing)
+    return dealing.takeError();
+  llvm::Expected<SmallVector<scf::ForOp>> loops = getCarryingLoops(target);
+  if (!loops)
+    return loops.takeError();
+
+  GenericOp op = normalize(rewriter, target);
+  Location loc = op.getLoc();
+  Combiner combiner = llvm::cantFail(Combiner::match(op));
+  Operation *outermost = loops->empty() ? op.getOperation() : loops->back();
+  MutableArrayRef<OpOperand> entries =
+      outermost->getOpOperands().take_back(op.getNumResults());
+  auto inits =
+      llvm::map_to_vector(entries, [](OpOperand &use) { return use.get(); });
+  SmallVector<std::pair<OpOperand *, unsigned>> resultUses;
+  for (OpResult result : outermost->getResults())
+    for (OpOperand &use : result.getUses())
+      resultUses.emplace_back(&use, result.getResultNumber());
+
+  rewriter.setInsertionPoint(outermost);
+  Extents shape = prepend(slicing.ways, inits.front());
+  for (auto [i, entry, neutral] :
+       llvm::enumerate(entries, combiner.getNeutrals())) {
+    entry.set(createRead(rewriter, loc,
+                         createSplat(rewriter, loc, shape, neutral), shape,
+                         getDims(op.getContext(), shape.size())));
+    for (scf::ForOp loop : *loops) {
+      loop.getRegionIterArg(i).setType(entry.get().getType());
+      loop.getResult(i).setType(entry.get().getType());
+    }
+  }
+  rewriter.setInsertionPoint(op);
+  GenericOp partial =
+      createPartial(rewriter, op, *dealing,
+                    SmallVector<Value>(op.getNumOperands()), op.getOutputs());
+  Operation *last = loops->empty() ? partial.getOperation() : outermost;
+  replaceAndErase(rewriter, op, partial.getResults());
+
+  rewriter.setInsertionPointAfter(last);
+  SmallVector<Value> parts =
+      gatherSlices(rewriter, combiner, last, slicing.lanes);
+  // Initial values that are loaded this late take no registers in the loop.
+  for (Value init : inits)
+    if (auto read = init.getDefiningOp<ReadOp>();
+        read && read->use_empty() &&
+        !isa<MemRefType>(read.getSource().getType()))
+      rewriter.moveOpBefore(read, rewriter.getBlock(),
+                            rewriter.getInsertionPoint());
+  GenericOp combine = combiner.createFold(rewriter, loc, parts, inits);
+  for (auto [use, number] : resultUses)
+    use->set(combine.getResult(number));
+  return SplitReduction{partial, combine};
+}

@@ -1,0 +1,338 @@
+//===- Winograd.cpp - Convolutions by minimal filtering -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// F(m, 3) of Lavin and Gray, "Fast Algorithms for Convolutional Neural
+// Networks": Y = At [(G g Gt) . (Bt d B)] A, on patches of m + 2. Each
+// transform is two one-dimensional ones, of which the first stays lazy. A
+// thread that owns a whole patch sees constant coefficients, and skips the
+// zeros.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Builders.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace autosched;
+using linalg::GenericOp;
+using linalg::LinalgOp;
+
+namespace {
+
+using Matrix = std::vector<std::vector<double>>;
+
+struct Matrices {
+  Matrix filter, input, output;
+};
+
+/// The loops of a convolution; only the batch may be missing.
+struct Convolution {
+  std::optional<unsigned> batch;
+  unsigned row, column, feature, tapRow, tapColumn, channel;
+};
+
+class WinogradBuilder {
+public:
+  WinogradBuilder(RewriterBase &rewriter, LinalgOp op, const Convolution &loops,
+                  int64_t tile);
+
+  Winograd build();
+
+private:
+  /// Reads an operand of the convolution, given each of its loops.
+  Value read(unsigned operand, ArrayRef<int64_t> shape,
+             ArrayRef<std::pair<std::optional<unsigned>, AffineExpr>> indices,
+             Value fill = {});
+  /// Multiplies `source` by `matrix` along its dimension `dim`: block by
+  /// block, if that dimension is longer than the matrix.
+  GenericOp multiply(const Matrix &matrix, Value source, unsigned dim);
+  GenericOp transformFilter();
+  GenericOp transformInput();
+  GenericOp createProduct(Value input, Value filter);
+  GenericOp transformOutput(Value product);
+
+  RewriterBase &rewriter;
+  LinalgOp op;
+  Location loc;
+  Convolution loops;
+  Matrices matrices;
+  Type element;
+  SmallVector<AffineExpr> d;
+  int64_t tile, patch, images, tileRows, tileColumns, channels, features;
+};
+
+} // namespace
+
+static Matrices getMatrices(int64_t tile) {
+  if (tile == 2)
+    return {{{1, 0, 0}, {.5, .5, .5}, {.5, -.5, .5}, {0, 0, 1}},
+            {{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}},
+            {{1, 1, 1, 0}, {0, 1, -1, -1}}};
+  return {{{1. / 4, 0, 0},
+           {-1. / 6, -1. / 6, -1. / 6},
+           {-1. / 6, 1. / 6, -1. / 6},
+           {1. / 24, 1. / 12, 1. / 6},
+           {1. / 24, -1. / 12, 1. / 6},
+           {0, 0, 1}},
+          {{4, 0, -5, 0, 1, 0},
+           {0, -4, -4, 1, 1, 0},
+           {0, 4, -4, -1, 1, 0},
+           {0, -2, -1, 2, 1, 0},
+           {0, 2, -1, -2, 1, 0},
+           {0, 4, 0, -5, 0, 1}},
+          {{1, 1, 1, 1, 1, 0},
+           {0, 1, -1, 2, -2, 0},
+           {0, 1, 1, 4, 4, 0},
+           {0, 1, -1, 8, -8, 1}}};
+}
+
+static bool isPlainMultiplyAdd(LinalgOp op) {
+  Block &body = *op.getBlock();
+  if (body.getNumArguments() != 3 || body.getOperations().size() != 3)
+    return false;
+  Type type = body.getArgument(0).getType();
+  return (type.isF32() || type.isF64()) &&
+         llvm::all_equal(body.getArgumentTypes()) &&
+         linalg::detail::isContractionBody(
+             body, [](Operation *product, Operation *sum) {
+               return isa<arith::MulFOp>(product) && isa<arith::AddFOp>(sum);
+             });
+}
+
+static llvm::Expected<Convolution> matchConvolution(LinalgOp op) {
+  if (!isPlainMultiplyAdd(op) || isDynamic(op))
+    return refuse(
+        "the op must be a sum of products in f32 or f64, of static shape");
+  FailureOr<linalg::ConvolutionDimensions> dims =
+      linalg::inferConvolutionDims(op);
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  auto refusal = [] {
+    return refuse("the op must be a 3x3 convolution with a stride and a "
+                  "dilation of 1, and no groups");
+  };
+  if (failed(dims) || dims->batch.size() > 1 || !dims->depth.empty() ||
+      dims->outputImage.size() != 2 || dims->filterLoop.size() != 2 ||
+      dims->outputChannel.size() != 1 || dims->inputChannel.size() != 1 ||
+      op.getNumLoops() != 6 + dims->batch.size() ||
+      !maps[1].isProjectedPermutation() || !maps[2].isProjectedPermutation())
+    return refusal();
+
+  Convolution loops{.row = dims->outputImage[0],
+                    .column = dims->outputImage[1],
+                    .feature = dims->outputChannel[0],
+                    .tapRow = dims->filterLoop[0],
+                    .tapColumn = dims->filterLoop[1],
+                    .channel = dims->inputChannel[0]};
+  if (!dims->batch.empty())
+    loops.batch = dims->batch[0];
+  auto slides = [&](unsigned position, unsigned tap) {
+    AffineExpr first = getAffineDimExpr(position, op.getContext());
+    AffineExpr second = getAffineDimExpr(tap, op.getContext());
+    return extents[tap] == 3 &&
+           (llvm::is_contained(maps[0].getResults(), first + second) ||
+            llvm::is_contained(maps[0].getResults(), second + first));
+  };
+  if (!slides(loops.row, loops.tapRow))
+    std::swap(loops.tapRow, loops.tapColumn);
+  if (!slides(loops.row, loops.tapRow) ||
+      !slides(loops.column, loops.tapColumn))
+    return refusal();
+  return loops;
+}
+
+WinogradBuilder::WinogradBuilder(RewriterBase &rewriter, LinalgOp op,
+                                 const Convolution &loops, int64_t tile)
+    : rewriter(rewriter), op(op), loc(op.getLoc()), loops(loops),
+      matrices(getMatrices(tile)),
+      element(getElementTypeOrSelf(op->getResult(0))),
+      d(getDims(op.getContext(), 5)), tile(tile), patch(tile + 2) {
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  images = loops.batch ? extents[*loops.batch] : 1;
+  tileRows = llvm::divideCeilSigned(extents[loops.row], tile);
+  tileColumns = llvm::divideCeilSigned(extents[loops.column], tile);
+  channels = extents[loops.channel];
+  features = extents[loops.feature];
+}
+
+Value WinogradBuilder::read(
+    unsigned operand, ArrayRef<int64_t> shape,
+    ArrayRef<std::pair<std::optional<unsigned>, AffineExpr>> indices,
+    Value fill) {
+  SmallVector<AffineExpr> values(op.getNumLoops(),
+                                 rewriter.getAffineConstantExpr(0));
+  for (auto [loop, index] : indices)
+    if (loop)
+      values[*loop] = index;
+  AffineMap map = op.getIndexingMapsArray()[operand].replaceDimsAndSymbols(
+      values, {}, shape.size(), 0);
+  return createRead(rewriter, loc, op->getOperand(operand), shape,
+                    map.getResults(), {}, fill);
+}
+
+static Value createDotProduct(ImplicitLocOpBuilder &b, ArrayRef<double> row,
+                              ValueRange values) {
+  Value sum;
+  for (auto [coefficient, value] : llvm::zip(row, values)) {
+    if (coefficient == 0)
+      continue;
+    Value factor = arith::ConstantOp::create(
+        b, b.getFloatAttr(value.getType(), coefficient));
+    Value term = b.createOrFold<arith::MulFOp>(value, factor);
+    sum = sum ? arith::AddFOp::create(b, sum, term) : term;
+  }
+  return sum;
+}
+
+GenericOp WinogradBuilder::multiply(const Matrix &matrix, Value source,
+                                    unsigned dim) {
+  int64_t rows = std::ssize(matrix), columns = std::ssize(matrix.front());
+  SmallVector<int64_t> shape(getShape(source));
+  shape[dim] = shape[dim] / columns * rows;
+  SmallVector<Value> inputs;
+  SmallVector<AffineExpr> indices = getDims(op.getContext(), shape.size());
+  for (int64_t column = 0; column < columns; ++column) {
+    indices[dim] = d[dim].floorDiv(rows) * columns + column;
+    inputs.push_back(createRead(rewriter, loc, source, shape, indices));
+  }
+  // The row is an input, so that it is a constant wherever the index algebra
+  // can tell.
+  Value row = createRead(
+      rewriter, loc,
+      createIota(rewriter, loc, rewriter.getAffineConstantExpr(rows)), shape,
+      d[dim] % rows);
+  inputs.push_back(row);
+
+  Value empty = tensor::EmptyOp::create(rewriter, loc, shape, element);
+  return GenericOp::create(
+      rewriter, loc, empty.getType(), inputs, empty,
+      SmallVector<AffineMap>(inputs.size() + 1,
+                             rewriter.getMultiDimIdentityMap(shape.size())),
+      SmallVector<utils::IteratorType>(shape.size(),
+                                       utils::IteratorType::parallel),
+      [&](OpBuilder &nested, Location, ValueRange arguments) {
+        ImplicitLocOpBuilder b(loc, nested);
+        Value result = createDotProduct(b, matrix.front(), arguments);
+        for (int64_t other = 1; other < rows; ++other) {
+          Value isOther = arith::CmpIOp::create(
+              b, arith::CmpIPredicate::eq, arguments[columns],
+              arith::ConstantIndexOp::create(b, other));
+          result = arith::SelectOp::create(
+              b, isOther, createDotProduct(b, matrix[other], arguments),
+              result);
+        }
+        linalg::YieldOp::create(b, result);
+      });
+}
+
+GenericOp WinogradBuilder::transformFilter() {
+  Value taps = read(1, {3, 3, channels, features},
+                    {{loops.tapRow, d[0]},
+                     {loops.tapColumn, d[1]},
+                     {loops.channel, d[2]},
+                     {loops.feature, d[3]}});
+  return multiply(matrices.filter,
+                  multiply(matrices.filter, taps, 0).getResult(0), 1);
+}
+
+GenericOp WinogradBuilder::transformInput() {
+  SmallVector<AffineExpr> place = splitIndex(
+      d[2], toExtents({images, tileRows, tileColumns}, op.getContext()));
+  Value zero =
+      arith::ConstantOp::create(rewriter, loc, rewriter.getZeroAttr(element));
+  Value patches =
+      read(0, {patch, patch, images * tileRows * tileColumns, channels},
+           {{loops.batch, place[0]},
+            {loops.row, place[1] * tile + d[0]},
+            {loops.column, place[2] * tile + d[1]},
+            {loops.channel, d[3]}},
+           zero);
+  return multiply(matrices.input,
+                  multiply(matrices.input, patches, 0).getResult(0), 1);
+}
+
+GenericOp WinogradBuilder::createProduct(Value input, Value filter) {
+  SmallVector<int64_t> shape(getShape(input));
+  shape.back() = features;
+  Signature signature(op);
+  signature.operands = {input, filter,
+                        createSplat(rewriter, loc,
+                                    toExtents(shape, op.getContext()),
+                                    rewriter.getZeroAttr(element))};
+  signature.maps = AffineMap::inferFromExprList(
+      ArrayRef<SmallVector<AffineExpr, 4>>{{d[0], d[1], d[2], d[4]},
+                                           {d[0], d[1], d[4], d[3]},
+                                           {d[0], d[1], d[2], d[3]}},
+      op.getContext());
+  signature.iterators.assign(4, utils::IteratorType::parallel);
+  signature.iterators.push_back(utils::IteratorType::reduction);
+  return signature.create(rewriter, op);
+}
+
+GenericOp WinogradBuilder::transformOutput(Value product) {
+  Value patches =
+      createRead(rewriter, loc, product,
+                 {images, tileRows * patch, tileColumns * patch, features},
+                 {d[1] % patch, d[2] % patch,
+                  (d[0] * tileRows + d[1].floorDiv(patch)) * tileColumns +
+                      d[2].floorDiv(patch),
+                  d[3]});
+  Value sums = multiply(matrices.output,
+                        multiply(matrices.output, patches, 1).getResult(0), 2)
+                   .getResult(0);
+  Value init = read(2, getShape(sums),
+                    {{loops.batch, d[0]},
+                     {loops.row, d[1]},
+                     {loops.column, d[2]},
+                     {loops.feature, d[3]}});
+  return GenericOp::create(
+      rewriter, loc, init.getType(), sums, init,
+      SmallVector<AffineMap>(2, rewriter.getMultiDimIdentityMap(4)),
+      SmallVector<utils::IteratorType>(4, utils::IteratorType::parallel),
+      [&](OpBuilder &nested, Location, ValueRange arguments) {
+        Value sum =
+            arith::AddFOp::create(nested, loc, arguments[1], arguments[0]);
+        linalg::YieldOp::create(nested, loc, sum);
+      });
+}
+
+Winograd WinogradBuilder::build() {
+  rewriter.setInsertionPoint(op);
+  Winograd parts;
+  parts.filter = transformFilter();
+  parts.input = transformInput();
+  parts.product =
+      createProduct(parts.input.getResult(0), parts.filter.getResult(0));
+  parts.output = transformOutput(parts.product.getResult(0));
+
+  AffineMap resultMap = op.getIndexingMapsArray().back();
+  SmallVector<AffineExpr> indices;
+  for (std::optional<unsigned> loop :
+       {loops.batch, {loops.row}, {loops.column}, {loops.feature}})
+    indices.push_back(
+        loop ? d[*resultMap.getResultPosition(rewriter.getAffineDimExpr(*loop))]
+             : rewriter.getAffineConstantExpr(0));
+  replaceAndErase(rewriter, op,
+                  createRead(rewriter, loc, parts.output.getResult(0),
+                             getShape(op->getResult(0)), indices));
+  return parts;
+}
+
+llvm::Expected<Winograd> autosched::winograd(RewriterBase &rewriter,
+                                             LinalgOp op, int64_t tile) {
+  if (llvm::Error error = checkOutsideKernel(op))
+    return std::move(error);
+  if (tile != 2 && tile != 4)
+    return refuse("the tile must be 2 or 4, but is {0}", tile);
+  NumericsAttr numerics = getNumerics(op);
+  if (!numerics.getWinograd() || !numerics.getReorder())
+    return refuse("the numerics forbid Winograd's algorithm");
+  llvm::Expected<Convolution> loops = matchConvolution(op);
+  if (!loops)
+    return loops.takeError();
+  return WinogradBuilder(rewriter, op, *loops, tile).build();
+}
