@@ -10,9 +10,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Profiling.h"
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "SlabCopy.h"
 #include "autosched/Device/Matrix.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
@@ -60,27 +60,17 @@ private:
     int64_t depth = 1;
   };
 
-  /// How a tile of `lines` x `length` gets to LDS; `length` is reduced over.
-  struct Copy {
-    const InputView &input;
-    Promotion promotion;
-    int64_t lines, length;
-    bool loadsAlongK, liesAlongK;
-    /// For `transpose_in_registers` and `swizzle_lds`.
-    int64_t blockRows = 1, swizzleRows = 1;
-  };
-
   Point getPoint(ArrayRef<int64_t> decisions) const;
   bool allows(ArrayRef<int64_t> prefix) const override;
   void buildSteps(SequenceBuilder &steps,
                   ArrayRef<int64_t> decisions) const override;
 
-  Copy getCopy(const Point &point, const TaskView &view, unsigned operand,
-               int64_t lines, int64_t length) const;
+  SlabCopy getCopy(const Point &point, const TaskView &view, unsigned side,
+                   int64_t lines, int64_t length) const;
   /// Of the queries, the keys and the values.
-  std::array<Copy, 3> getCopies(const Point &point) const;
+  std::array<SlabCopy, 3> getCopies(const Point &point) const;
   void bind(SequenceBuilder &steps, Value op, const Point &point,
-            const Copy &columns) const;
+            const SlabCopy &columns) const;
   void addProduct(const Point &point, int64_t columns, int64_t length,
                   int64_t bytes, ThreadWork &work) const;
 
@@ -176,27 +166,23 @@ bool AttentionSketch::allows(ArrayRef<int64_t> prefix) const {
   }
 }
 
-AttentionSketch::Copy AttentionSketch::getCopy(const Point &point,
-                                               const TaskView &view,
-                                               unsigned operand, int64_t lines,
-                                               int64_t length) const {
-  // The loops are rows, columns and k.
-  constexpr unsigned k = 2;
-  const InputView &input = view.inputs[operand];
-  bool loadsAlongK = input.runsAlong(k, operand);
-  bool liesAlongK = loadsAlongK || (point.instruction && device.isAmd());
-  Copy copy{input,  {.operand = operand}, lines,
-            length, loadsAlongK,          liesAlongK};
+SlabCopy AttentionSketch::getCopy(const Point &point, const TaskView &view,
+                                  unsigned side, int64_t lines,
+                                  int64_t length) const {
+  // The view's inputs and its first two loops are both left, then right.
+  Slab slab{.input = view.inputs[side],
+            .operand = side,
+            .isRight = side == 1,
+            .loop = side,
+            .lines = lines,
+            .length = length};
+  SlabCopy copy(slab,
+                point.instruction && device.isAmd() ? LdsOrder::AlongK
+                                                    : LdsOrder::AsLoaded,
+                /*firstDim=*/0, device);
   Promotion &promotion = copy.promotion;
-  promotion.transpose = liesAlongK == (operand == 1);
-  if (loadsAlongK == (operand == 1))
-    promotion.along = 0;
-  promotion.pad = getVectorLimit(device, input.elementBytes);
-  promotion.vector =
-      std::gcd(loadsAlongK ? length : lines,
-               std::min(input.strides[loadsAlongK ? k : operand].vector,
-                        getVectorLimit(device, input.storedBytes)));
-  if (liesAlongK == loadsAlongK || !llvm::isPowerOf2_64(length))
+  promotion.pad = getVectorLimit(device, copy.input.elementBytes);
+  if (!copy.transposes() || !llvm::isPowerOf2_64(length))
     return copy;
 
   // The lanes that write together take one chunk each from different lines,
@@ -213,8 +199,7 @@ AttentionSketch::Copy AttentionSketch::getCopy(const Point &point,
   return copy;
 }
 
-std::array<AttentionSketch::Copy, 3>
-AttentionSketch::getCopies(const Point &point) const {
+std::array<SlabCopy, 3> AttentionSketch::getCopies(const Point &point) const {
   const AttentionTiling &tiling = point.tiling;
   return {getCopy(point, task.scores, 0, tiling.queries, point.depth),
           getCopy(point, task.scores, 1, tiling.keys, point.depth),
@@ -274,24 +259,19 @@ AttentionSketch::profile(ArrayRef<int64_t> decisions) const {
       tiling.queries * (tiling.keys * (f32Bytes + weightBytes) +
                         2 * kAttentionPadBytes + 3 * f32Bytes);
   ThreadWork &step = kernel.perStep, &once = kernel.once;
-  std::array<Copy, 3> copies = getCopies(point);
-  for (const Copy &copy : copies) {
+  std::array<SlabCopy, 3> copies = getCopies(point);
+  for (const SlabCopy &copy : copies) {
     int64_t bytes = copy.input.elementBytes, vector = copy.promotion.vector;
-    footprint.ldsBytes +=
-        bytes *
-        (copy.lines * copy.length +
-         copy.promotion.pad * (copy.liesAlongK ? copy.lines : copy.length));
-    int64_t loads =
-        divideCeilSigned(copy.lines * copy.length / vector, point.threads);
+    footprint.ldsBytes += copy.getLdsBytes();
+    int64_t loads = copy.countLoads(point.threads);
     ThreadWork &work = &copy == &copies.front() ? once : step;
     footprint.registers +=
         &work == &step ? loads * countRegisters(vector * bytes) : 0;
     work.globalLoads += double(loads);
     work.globalBytes += double(loads * vector * copy.input.storedBytes);
     work.addressing += double(3 * loads);
-    work.ldsWrites +=
-        double(loads * (copy.liesAlongK == copy.loadsAlongK ? 1 : vector)) /
-        double(copy.blockRows);
+    work.ldsWrites += double(loads * (copy.transposes() ? vector : 1)) /
+                      double(copy.blockRows);
     work.ldsWriteBytes += double(loads * vector * bytes);
   }
 
@@ -316,7 +296,7 @@ AttentionSketch::profile(ArrayRef<int64_t> decisions) const {
 }
 
 void AttentionSketch::bind(SequenceBuilder &steps, Value op, const Point &point,
-                           const Copy &columns) const {
+                           const SlabCopy &columns) const {
   if (const MatrixInstruction *instruction = point.instruction)
     return steps.bindMatrix(op,
                             {{instruction->m, instruction->n, instruction->k},
@@ -337,15 +317,9 @@ void AttentionSketch::buildSteps(SequenceBuilder &steps,
   Value scores = handles[0], statistics = handles[1], product = handles[2];
   if (task.product.fusesEpilogue)
     steps.fuseEpilogue(product);
-  std::array<Copy, 3> copies = getCopies(point);
-  for (auto [copy, op] :
-       llvm::zip(copies, std::array{scores, scores, product})) {
-    steps.promoteToLds(op, copy.promotion);
-    if (copy.blockRows > 1)
-      steps.transposeInRegisters(op, copy.promotion.operand, copy.blockRows);
-    if (copy.swizzleRows > 1)
-      steps.swizzleLds(op, copy.promotion.operand, copy.swizzleRows);
-  }
+  std::array<SlabCopy, 3> copies = getCopies(point);
+  for (auto [copy, op] : llvm::zip(copies, std::array{scores, scores, product}))
+    copy.build(steps, op);
   bind(steps, scores, point, copies[1]);
   bind(steps, product, point, copies[2]);
   steps.bindThreads(
@@ -356,18 +330,18 @@ void AttentionSketch::buildSteps(SequenceBuilder &steps,
   steps.hoistCopies(handles[3]);
 }
 
-std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp function,
+std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp task,
                                                          const Device &device) {
-  NumericsAttr numerics = getNumerics(function);
+  NumericsAttr numerics = getNumerics(task);
   if (!numerics.getReorder())
     return nullptr;
-  Attention attention = *matchAttention(getRoot(function));
-  AttentionTask task{attention.getBatches(), attention.getQueries(),
-                     attention.getKeys(), attention.getDepth(),
-                     attention.getWidth()};
+  Attention attention = *matchAttention(getRoot(task));
+  AttentionTask numbers{attention.getBatches(), attention.getQueries(),
+                        attention.getKeys(), attention.getDepth(),
+                        attention.getWidth()};
   if (attention.logits) {
-    task.arithmetic = llvm::range_size(*attention.logits.getBody());
-    task.loads = attention.logits.getNumDpsInputs() - 1;
+    numbers.arithmetic = llvm::range_size(*attention.logits.getBody());
+    numbers.loads = attention.logits.getNumDpsInputs() - 1;
   }
 
   auto findInstructions = [&](linalg::LinalgOp op) {
@@ -378,13 +352,12 @@ std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp function,
     return found.value_or(SmallVector<MatrixInstruction>());
   };
   auto view = [&](linalg::GenericOp TiledAttention::*part) {
-    return *viewTask(function, [&](RewriterBase &rewriter,
-                                   linalg::LinalgOp root) {
-      TiledAttention tiled = llvm::cantFail(
-          tileAttention(rewriter, root, {task.queries > 1 ? 16 : 1, 16, 16}));
-      task.instructions = findInstructions(tiled.scores);
+    return *viewTask(task, [&](RewriterBase &rewriter, linalg::LinalgOp root) {
+      TiledAttention tiled = llvm::cantFail(tileAttention(
+          rewriter, root, {numbers.queries > 1 ? 16 : 1, 16, 16}));
+      numbers.instructions = findInstructions(tiled.scores);
       SmallVector<MatrixInstruction> others = findInstructions(tiled.product);
-      llvm::erase_if(task.instructions, [&](const MatrixInstruction &first) {
+      llvm::erase_if(numbers.instructions, [&](const MatrixInstruction &first) {
         return llvm::none_of(others, [&](const MatrixInstruction &second) {
           return first.input == second.input;
         });
@@ -392,7 +365,7 @@ std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp function,
       return llvm::Expected<linalg::GenericOp>(tiled.*part);
     });
   };
-  task.scores = view(&TiledAttention::scores);
-  task.product = view(&TiledAttention::product);
-  return std::make_unique<AttentionSketch>(std::move(task), device);
+  numbers.scores = view(&TiledAttention::scores);
+  numbers.product = view(&TiledAttention::product);
+  return std::make_unique<AttentionSketch>(std::move(numbers), device);
 }

@@ -5,11 +5,16 @@ autosched_library(AutoschedSpace
   FlatSketch.cpp
   MatrixProfile.cpp
   MatrixSketch.cpp
+  MatrixSteps.cpp
+  MatrixTask.cpp
   PlainSketch.cpp
+  ProductSketch.cpp
   Profiling.cpp
   RowsSketch.cpp
   SequenceBuilder.cpp
   Sketch.cpp
+  SlabCopy.cpp
+  Split.cpp
   TaskView.cpp
   TransposeSketch.cpp
   UnfusedAttentionSketch.cpp

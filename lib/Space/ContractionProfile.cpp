@@ -10,7 +10,6 @@
 
 using namespace mlir;
 using namespace autosched;
-using llvm::divideCeilSigned;
 
 Footprint ContractionSketch::getFootprint(const Point &point) const {
   constexpr int64_t fixedRegisters = 16, registersPerAddress = 2;
@@ -18,17 +17,14 @@ Footprint ContractionSketch::getFootprint(const Point &point) const {
   footprint.registers =
       fixedRegisters +
       countRegisters(point.rows * point.columns * view.accumulatorBytes);
-  for (const Copy &copy : getCopies(point)) {
-    int64_t bytes = copy.input.elementBytes, step = point.getStep();
-    footprint.ldsBytes +=
-        point.buffers * bytes *
-        (copy.size * step +
-         copy.promotion.pad * (copy.isKMajor ? step : copy.size));
-    int64_t loads = divideCeilSigned(copy.size * step / copy.promotion.vector,
-                                     footprint.threads);
-    int64_t owned = copy.loop == m ? point.rows : point.columns;
+  for (const SlabCopy &copy : getCopies(point)) {
+    int64_t bytes = copy.input.elementBytes;
+    footprint.ldsBytes += point.buffers * copy.getLdsBytes();
+    int64_t loads = copy.countLoads(footprint.threads);
+    int64_t owned = copy.isRight ? point.columns : point.rows;
     // Reads from LDS run one iteration ahead, or fetch several at once.
-    int64_t iterations = copy.isKMajor ? 2 : getVectorLimit(device, bytes) + 1;
+    int64_t iterations =
+        copy.liesAlongK ? getVectorLimit(device, bytes) + 1 : 2;
     footprint.registers +=
         loads * (countRegisters(copy.promotion.vector * bytes) +
                  registersPerAddress) +
@@ -55,33 +51,26 @@ int64_t ContractionSketch::getSqueezedRegisters(const Point &point) const {
 }
 
 /// Adds one step's copy from memory to LDS.
-void ContractionSketch::addCopy(const Copy &copy, const Point &point,
+void ContractionSketch::addCopy(const SlabCopy &copy, const Point &point,
                                 ThreadWork &work) const {
-  int64_t vector = copy.promotion.vector, step = point.getStep();
-  auto loads =
-      double(divideCeilSigned(copy.size * step / vector, point.getThreads()));
-  int64_t length = copy.isAlongK ? step : copy.size;
-  int64_t neighbours = copy.promotion.run.value_or(length / vector);
-  const Stride &alongK = copy.input.strides[k];
-  const Stride &alongRun = copy.input.strides[copy.isAlongK ? k : copy.loop];
+  int64_t vector = copy.promotion.vector, neighbours = copy.getNeighbours();
+  auto loads = double(copy.countLoads(point.getThreads()));
   if (int64_t bytes = copy.input.storedBytes) {
-    int64_t run = alongRun.elements == 1 ? neighbours * vector : 1;
+    int64_t run =
+        copy.getLoadedStride().elements == 1 ? neighbours * vector : 1;
     work.globalLoads += loads;
-    work.globalBytes += double(copy.size * step * bytes) /
+    work.globalBytes += double(copy.lines * copy.length * bytes) /
                         double(point.getThreads()) *
                         getSectorWaste(run * bytes);
   }
 
   // A load that may fall outside needs a comparison, and a select per element.
-  bool hasTail = view.reduction % (point.ways * step) != 0;
-  int64_t checks = alongK.checks + hasTail;
-  // Divisions are once a step if a slab never straddles their period.
-  bool dividesPerLoad = alongRun.vector < 4 || hasTail;
+  int64_t checks = copy.getStrideOfK().checks + hasTail(point);
   work.addressing +=
       loads * double(2 + checks + (checks > 0 ? vector + 1 : 0)) +
-      double(4 * alongK.divisions) * (dividesPerLoad ? loads : 0.5);
+      copy.countDividing(loads, hasTail(point));
 
-  bool scatters = copy.isAlongK && copy.isKMajor;
+  bool scatters = copy.loadsAlongK && !copy.liesAlongK;
   int64_t conflicts = scatters ? std::clamp<int64_t>(neighbours / 2, 1, 4) : 1;
   work.ldsWrites += loads * double(scatters ? vector : 1);
   work.ldsWriteBytes +=
@@ -91,11 +80,11 @@ void ContractionSketch::addCopy(const Copy &copy, const Point &point,
 }
 
 /// Adds one step's reads from LDS.
-void ContractionSketch::addReads(const Copy &copy, const Point &point,
+void ContractionSketch::addReads(const SlabCopy &copy, const Point &point,
                                  ThreadWork &work) const {
   int64_t bytes = copy.input.elementBytes;
-  int64_t owned = copy.loop == m ? point.rows : point.columns;
-  int64_t vector = std::gcd(copy.isKMajor ? owned : point.depth,
+  int64_t owned = copy.isRight ? point.columns : point.rows;
+  int64_t vector = std::gcd(copy.liesAlongK ? point.depth : owned,
                             getVectorLimit(device, bytes));
   double reads = double(owned * point.depth) / double(vector);
   int64_t bytesPerRead = vector * bytes;
@@ -108,23 +97,13 @@ void ContractionSketch::addReads(const Copy &copy, const Point &point,
 SmallVector<KernelProfile, 2>
 ContractionSketch::profile(ArrayRef<int64_t> decisions) const {
   Point point(decisions);
-  KernelProfile kernel;
-  kernel.grid = {point.ways, batches,
-                 divideCeilSigned(view.extents[m], point.getTileM()),
-                 divideCeilSigned(view.extents[n], point.getTileN())};
+  KernelProfile kernel = startProfile(point);
   kernel.virtualThreads = llvm::product_of(getBinding(point).interleave);
   kernel.footprint = getFootprint(point);
   if (point.squeeze)
     kernel.footprint.registers = getSqueezedRegisters(point);
-  kernel.steps = countSteps(point);
-  kernel.prefetches = kernel.steps > 1;
   kernel.isVectorized = point.columns % 2 == 0;
   kernel.arithmeticBits = 8 * view.widestBytes;
-  kernel.distinctBytes =
-      view.inputBytes + double(view.outputs * view.storedBytes);
-
-  kernel.edgeWaste = getEdgeWaste(
-      view, kernel, point.getTileM() * point.getTileN() * point.getStep());
 
   auto owned = double(point.rows * point.columns);
   ThreadWork &step = kernel.perStep, &once = kernel.once;
@@ -132,7 +111,7 @@ ContractionSketch::profile(ArrayRef<int64_t> decisions) const {
   step.addressing = double(4 * point.buffers) / double(point.unroll);
   step.barriers = point.buffers == 2 ? 1 : 2;
   once.addressing = 30 + owned;
-  for (const Copy &copy : getCopies(point)) {
+  for (const SlabCopy &copy : getCopies(point)) {
     addCopy(copy, point, step);
     addReads(copy, point, step);
     if (kernel.prefetches)

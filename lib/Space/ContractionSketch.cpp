@@ -14,7 +14,6 @@
 
 using namespace mlir;
 using namespace autosched;
-using llvm::divideCeilSigned;
 
 namespace {
 enum KnobIndex {
@@ -55,9 +54,7 @@ static SmallVector<int64_t> getSizes(int64_t first, int64_t last,
 
 ContractionSketch::ContractionSketch(TaskView taskView, unsigned lhs,
                                      unsigned rhs, const Device &device)
-    : Sketch("contraction"), view(std::move(taskView)), device(device),
-      lhs(lhs), rhs(rhs), m(view.extents.size() - 3), n(m + 1), k(m + 2),
-      batches(m == 0 ? 1 : view.extents.front()) {
+    : ProductSketch("contraction", std::move(taskView), {lhs, rhs}, device) {
   int64_t length = view.reduction;
   knobs = {
       {"rows", getSizes(1, 16, view.extents[m], 7)},
@@ -74,17 +71,6 @@ ContractionSketch::ContractionSketch(TaskView taskView, unsigned lhs,
       {"unroll", {1, 2}}};
 }
 
-int64_t ContractionSketch::countWorkgroups(const Point &point) const {
-  return batches * point.ways *
-         divideCeilSigned(view.extents[m], point.getTileM()) *
-         divideCeilSigned(view.extents[n], point.getTileN());
-}
-
-int64_t ContractionSketch::countSteps(const Point &point) const {
-  return Split(view.reduction, point.ways, point.getStep()).length /
-         point.getStep();
-}
-
 bool ContractionSketch::allows(ArrayRef<int64_t> prefix) const {
   Point point(prefix);
   int64_t rows = view.extents[m], columns = view.extents[n];
@@ -96,14 +82,15 @@ bool ContractionSketch::allows(ArrayRef<int64_t> prefix) const {
   };
   switch (prefix.size() - 1) {
   case Columns:
-    return point.rows * point.columns * view.accumulatorBytes <= 512 &&
+    return point.rows * point.columns * view.accumulatorBytes <=
+               kMaxAccumulatorBytes &&
            isWideEnough(4 * point.rows, point.columns, rows) &&
            isWideEnough(4 * point.columns, point.rows, columns);
   case ThreadsM:
-    return isNeeded(tileM, rows) && tileM <= 256 &&
+    return isNeeded(tileM, rows) && tileM <= kMaxTile &&
            isWideEnough(tileM, 7, rows);
   case ThreadsN:
-    return isNeeded(tileN, columns) && tileN <= 256 &&
+    return isNeeded(tileN, columns) && tileN <= kMaxTile &&
            isWideEnough(tileN, 16, columns);
   case Slices:
     return threads <= 512 && threads >= device.waveSize &&
@@ -116,10 +103,9 @@ bool ContractionSketch::allows(ArrayRef<int64_t> prefix) const {
   case Ways:
     return point.ways == 1 ||
            (leavesRoom(device, countWorkgroups(point) * threads) &&
-            Split(view.reduction, point.ways, point.getStep()).parts ==
-                point.ways);
+            fillsAllWays(point));
   case Transpose:
-    if (!view.inputs[lhs].runsAlong(k, m))
+    if (!view.inputs[factors[0]].runsAlong(k, m))
       return point.transpose;
     return !point.transpose || point.rows % 2 == 0;
   case Buffers:
@@ -136,34 +122,24 @@ bool ContractionSketch::allows(ArrayRef<int64_t> prefix) const {
   }
 }
 
-std::array<ContractionSketch::Copy, 2>
-ContractionSketch::getCopies(const Point &point) const {
-  // Tiles have a dimension of 1 for the batch, and another for the split.
-  int64_t firstDim = m + (point.ways > 1);
-  auto describe = [&](unsigned operand, unsigned loop, int64_t size,
-                      bool isKMajor) {
-    const InputView &input = view.inputs[operand];
-    bool isLeft = loop == m, isAlongK = input.runsAlong(k, loop);
-    Copy copy{input, {.operand = operand}, loop, size, isAlongK, isKMajor};
+std::array<SlabCopy, 2> ContractionSketch::getCopies(const Point &point) const {
+  auto describe = [&](unsigned side, LdsOrder order) {
+    SlabCopy copy = startCopy(point, side, order);
     Promotion &promotion = copy.promotion;
-    int64_t length = isAlongK ? point.getStep() : size;
-    promotion.vector =
-        std::gcd(length, std::min(input.strides[isAlongK ? k : loop].vector,
-                                  getVectorLimit(device, input.storedBytes)));
-    promotion.transpose = isLeft && isKMajor;
-    if (isAlongK != isLeft)
-      promotion.along = firstDim;
-    if (isAlongK)
-      promotion.pad = getVectorLimit(device, input.elementBytes);
+    if (!copy.loadsAlongK)
+      return copy;
+    promotion.pad = getVectorLimit(device, copy.input.elementBytes);
     // Threads that write one column each must be few to a row, or they meet in
     // the same banks.
-    if (isAlongK && isKMajor && length / promotion.vector % 4 == 0 &&
-        promotion.vector > 1 && length / promotion.vector > 4)
+    int64_t vectors = copy.length / promotion.vector;
+    if (copy.transposes() && promotion.vector > 1 && vectors > 4 &&
+        vectors % 4 == 0)
       promotion.run = 4;
     return copy;
   };
-  return {describe(lhs, m, point.getTileM(), point.transpose),
-          describe(rhs, n, point.getTileN(), /*isKMajor=*/true)};
+  return {
+      describe(0, point.transpose ? LdsOrder::AlongLines : LdsOrder::AlongK),
+      describe(1, LdsOrder::AlongLines)};
 }
 
 ThreadBinding ContractionSketch::getBinding(const Point &point) const {
@@ -175,8 +151,8 @@ ThreadBinding ContractionSketch::getBinding(const Point &point) const {
   // NVIDIA serves a wide read in half the time if lanes want it in pairs.
   int64_t pairs = device.isAmd() ? 1 : std::gcd(point.threadsM, 2);
   return {{point.threadsM, point.threadsN},
-          {point.transpose ? countPieces(point.rows, lhs) : point.rows,
-           countPieces(point.columns, rhs)},
+          {point.transpose ? countPieces(point.rows, factors[0]) : point.rows,
+           countPieces(point.columns, factors[1])},
           {pairs, 1}};
 }
 
@@ -197,14 +173,15 @@ void ContractionSketch::buildProduct(SequenceBuilder &steps, Value op,
   if (view.fusesEpilogue && !combine)
     steps.fuseEpilogue(op);
   std::tie(op, loop) = steps.tileReduction(op, point.getStep());
-  for (const Copy &copy : getCopies(point))
-    steps.promoteToLds(op, copy.promotion);
+  for (const SlabCopy &copy : getCopies(point))
+    copy.build(steps, op);
 
   ThreadBinding binding = getBinding(point);
   if (point.slices > 1) {
     Value fold;
     std::tie(op, fold) = steps.sliceReduction(op, {.ways = point.slices});
-    binding.threads.insert(binding.threads.begin(), 1 + m + !!combine, 1);
+    binding.threads.insert(binding.threads.begin(), 1 + countOuterDims(point),
+                           1);
     binding.threads.front() = point.slices;
     steps.bindThreads(op, binding);
     steps.bindThreads(fold,

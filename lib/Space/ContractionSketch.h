@@ -13,13 +13,11 @@
 #ifndef AUTOSCHED_LIB_SPACE_CONTRACTIONSKETCH_H
 #define AUTOSCHED_LIB_SPACE_CONTRACTIONSKETCH_H
 
-#include "Profiling.h"
-#include "autosched/Space/Sketch.h"
-#include "autosched/Transforms/Schedule.h"
+#include "ProductSketch.h"
 
 namespace autosched {
 
-class ContractionSketch : public Sketch {
+class ContractionSketch : public ProductSketch {
 public:
   ContractionSketch(TaskView taskView, unsigned lhs, unsigned rhs,
                     const Device &device);
@@ -32,13 +30,6 @@ protected:
   void buildProduct(SequenceBuilder &steps, mlir::Value op,
                     llvm::ArrayRef<int64_t> decisions) const;
 
-  TaskView view;
-  Device device;
-  unsigned lhs, rhs;
-  /// Loops of the view.
-  unsigned m, n, k;
-  int64_t batches;
-
 private:
   struct Point {
     /// Knobs that `decisions` lacks keep their defaults.
@@ -48,6 +39,9 @@ private:
     int64_t getTileN() const { return columns * threadsN; }
     int64_t getStep() const { return depth * slices; }
     int64_t getThreads() const { return threadsM * threadsN * slices; }
+    operator Tiling() const {
+      return {{getTileM(), getTileN()}, getStep(), ways};
+    }
 
     int64_t rows = 1, columns = 1, threadsM = 1, threadsN = 1, slices = 1;
     int64_t depth = 1, ways = 1;
@@ -59,32 +53,21 @@ private:
     int64_t unroll = 1;
   };
 
-  /// How one operand's slab gets to LDS.
-  struct Copy {
-    const InputView &input;
-    Promotion promotion;
-    /// The operand's own loop, m or n, and the tile's size along it.
-    unsigned loop;
-    int64_t size;
-    bool isAlongK;
-    bool isKMajor;
-  };
-
   bool allows(llvm::ArrayRef<int64_t> prefix) const override;
   void buildSteps(SequenceBuilder &steps,
                   llvm::ArrayRef<int64_t> decisions) const override;
 
-  std::array<Copy, 2> getCopies(const Point &point) const;
+  std::array<SlabCopy, 2> getCopies(const Point &point) const;
   ThreadBinding getBinding(const Point &point) const;
-  int64_t countWorkgroups(const Point &point) const;
-  int64_t countSteps(const Point &point) const;
 
   Footprint getFootprint(const Point &point) const;
   /// The registers with which one more workgroup would fit; 0 if they are far
   /// too few, or if none is waiting.
   int64_t getSqueezedRegisters(const Point &point) const;
-  void addCopy(const Copy &copy, const Point &point, ThreadWork &work) const;
-  void addReads(const Copy &copy, const Point &point, ThreadWork &work) const;
+  void addCopy(const SlabCopy &copy, const Point &point,
+               ThreadWork &work) const;
+  void addReads(const SlabCopy &copy, const Point &point,
+                ThreadWork &work) const;
 };
 
 } // namespace autosched

@@ -10,9 +10,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Profiling.h"
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "Split.h"
 #include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Task.h"
 
@@ -188,8 +188,7 @@ FlatSketch::profile(ArrayRef<int64_t> decisions) const {
   kernel.footprint.registers =
       16 + countRegisters(point.getOwned() * view.accumulatorBytes);
   kernel.arithmeticBits = 8 * view.widestBytes;
-  kernel.distinctBytes =
-      view.inputBytes + double(view.outputs * view.storedBytes);
+  kernel.distinctBytes = view.getDistinctBytes();
 
   kernel.steps = split.length / point.getStep();
   kernel.edgeWaste =

@@ -19,28 +19,21 @@ Footprint MatrixSketch::getFootprint(const Point &point) const {
       fixedRegisters +
       countRegisters(countAccumulators(point) * view.accumulatorBytes);
   MatrixLanes lanes = getMatrixLanes(device, point.instruction);
-  int64_t step = point.getStep();
   int64_t buffers = view.hasDynamicReduction
                         ? point.buffers
                         : std::min(point.buffers, countSteps(point));
   for (unsigned side : {0, 1}) {
-    Copy copy = getCopy(point, side);
+    SlabCopy copy = getCopy(point, side);
     int64_t bytes = copy.input.elementBytes;
-    footprint.ldsBytes +=
-        buffers * bytes *
-        (copy.size * step +
-         copy.promotion.pad * (copy.liesAlongK ? copy.size : step));
-    int64_t loads = copy.blockRows *
-                    divideCeilSigned(copy.size * step / copy.promotion.vector /
-                                         copy.blockRows,
-                                     footprint.threads);
+    footprint.ldsBytes += buffers * copy.getLdsBytes();
+    int64_t loads = copy.countLoads(footprint.threads);
     footprint.registers +=
         point.isAsync
             ? loads
             : loads * (countRegisters(copy.promotion.vector * bytes) + 1);
     // The fragments of two rounds are in flight.
     int64_t lines =
-        copy.size / (side ? point.wavesN : point.wavesM) / lanes.lines;
+        copy.lines / (side ? point.wavesN : point.wavesM) / lanes.lines;
     footprint.registers +=
         lines * countRegisters(std::min<int64_t>(
                     point.depth * factorBytes / lanes.factorGroups,
@@ -68,65 +61,55 @@ double MatrixSketch::getMissRate(const Point &point, int64_t resident) const {
 }
 
 /// Adds one step's copy from memory to LDS.
-void MatrixSketch::addCopy(const Copy &copy, const Point &point,
+void MatrixSketch::addCopy(const SlabCopy &copy, const Point &point,
                            ThreadWork &work) const {
-  int64_t vector = copy.promotion.vector, step = point.getStep();
-  int64_t bytes = copy.input.elementBytes, threads = getThreads(point);
-  auto loads = double(
-      copy.blockRows *
-      divideCeilSigned(copy.size * step / vector / copy.blockRows, threads));
-  int64_t length = copy.loadsAlongK ? step : copy.size;
-  const Stride &alongK = copy.input.strides[k];
-  const Stride &alongRun = copy.input.strides[copy.loadsAlongK ? k : copy.loop];
+  int64_t vector = copy.promotion.vector, bytes = copy.input.elementBytes;
+  auto loads = double(copy.countLoads(getThreads(point)));
   if (int64_t stored = copy.input.storedBytes) {
-    int64_t run = alongRun.elements == 1
-                      ? copy.promotion.run.value_or(length / vector) * vector
+    int64_t run = copy.getLoadedStride().elements == 1
+                      ? copy.getNeighbours() * vector
                       : 1;
     // Part of a cache line costs a little more than its share.
     constexpr double lineBytes = 128;
+    double piecesPerLine =
+        lineBytes / double(std::max<int64_t>(run * stored, 32));
     work.globalLoads += loads;
-    work.globalBytes +=
-        loads * double(vector * stored) * getSectorWaste(run * stored) *
-        (1 +
-         0.1 * std::max(
-                   lineBytes / double(std::max<int64_t>(run * stored, 32)) - 1,
-                   0.0));
+    work.globalBytes += loads * double(vector * stored) *
+                        getSectorWaste(run * stored) *
+                        (1 + 0.1 * std::max(piecesPerLine - 1, 0.0));
   }
 
-  bool hasTail = view.reduction % (point.ways * step) != 0;
-  int64_t checks = alongK.checks + 2 * hasTail;
+  int64_t checks = copy.getStrideOfK().checks + 2 * hasTail(point);
   int64_t masks = point.isAsync || point.bufferLoads
                       ? 1
                       : 1 + countRegisters(vector * bytes);
-  bool dividesPerLoad = alongRun.vector < 4 || hasTail;
-  work.addressing +=
-      loads *
-          double(2 * !point.bufferLoads + checks + (checks > 0 ? masks : 0)) +
-      double(4 * alongK.divisions) * (dividesPerLoad ? loads : 0.5);
+  work.addressing += loads * double(2 * !point.bufferLoads + checks +
+                                    (checks > 0 ? masks : 0)) +
+                     copy.countDividing(loads, hasTail(point));
 
   double moved = loads * double(vector * bytes);
   work.ldsWriteBytes += moved;
   if (point.isAsync)
     return;
-  if (copy.loadsAlongK == copy.liesAlongK) {
+  if (!copy.transposes()) {
     work.ldsWrites += loads;
     return;
   }
   work.ldsWrites += loads * double(vector) / double(copy.blockRows);
   if (bytes < 4)
     work.addressing += moved / double(2 * bytes);
-  if (copy.swizzleRows == 0) {
+  if (!copy.swizzleRows) {
     work.ldsWriteBytes += 3 * moved;
     work.ldsConflictBytes += 3 * moved;
   }
 }
 
 /// Adds one step's reads from LDS.
-void MatrixSketch::addReads(const Copy &copy, const Point &point,
+void MatrixSketch::addReads(const SlabCopy &copy, const Point &point,
                             ThreadWork &work) const {
   MatrixLanes lanes = getMatrixLanes(device, point.instruction);
   int64_t lines =
-      copy.size / (copy.loop == m ? point.wavesM : point.wavesN) / lanes.lines;
+      copy.lines / (copy.isRight ? point.wavesN : point.wavesM) / lanes.lines;
   int64_t elementBytes = copy.input.elementBytes;
   int64_t share = point.depth / lanes.factorGroups;
   auto bytes = double(lines * share * elementBytes);
@@ -157,21 +140,12 @@ KernelProfile MatrixSketch::profileSums(unsigned side) const {
 SmallVector<KernelProfile, 2>
 MatrixSketch::profile(ArrayRef<int64_t> decisions) const {
   Point point = getPoint(decisions);
-  int64_t tileM = point.getTile(0), tileN = point.getTile(1);
-  KernelProfile kernel;
-  kernel.grid = {point.ways, batches, countTiles(point, 0),
-                 countTiles(point, 1)};
+  KernelProfile kernel = startProfile(point);
   kernel.footprint = getFootprint(point);
-  kernel.steps = countSteps(point);
-  kernel.prefetches = kernel.steps > 1;
   kernel.prefetchSteps =
       point.isAsync ? std::max<int64_t>(point.buffers - 1, 1) : point.prefetch;
   kernel.matrixFlopsPerClock =
       getMatrixFlopsPerClock(device, point.instruction);
-  kernel.distinctBytes =
-      view.inputBytes + double(view.outputs * view.storedBytes);
-  kernel.edgeWaste =
-      getEdgeWaste(view, kernel, tileM * tileN * point.getStep());
 
   auto owned = double(countAccumulators(point));
   ThreadWork &step = kernel.perStep, &once = kernel.once;
@@ -185,7 +159,7 @@ MatrixSketch::profile(ArrayRef<int64_t> decisions) const {
                   (device.isAmd() ? 0 : 0.5) * double(point.lags);
   once.matrixMultiplyAdds = owned * double(point.instruction.k * point.lags);
   for (unsigned side : {0, 1}) {
-    Copy copy = getCopy(point, side);
+    SlabCopy copy = getCopy(point, side);
     addCopy(copy, point, step);
     addReads(copy, point, step);
     if (kernel.prefetches)
@@ -210,14 +184,14 @@ MatrixSketch::profile(ArrayRef<int64_t> decisions) const {
     once.ldsReadBytes = owned * double(view.accumulatorBytes);
     once.ldsWriteBytes += once.ldsReadBytes;
     vector = getVectorLimit(device, view.storedBytes);
-    run = tileN;
+    run = point.getTile(1);
   }
   addEpilogue(view, owned / double(point.slices),
               std::gcd(vector, view.extents[n]), run, once);
 
   SmallVector<KernelProfile, 2> kernels;
   for (unsigned side : {0, 1})
-    if (task.needsSums[side])
+    if (needsSums[side])
       kernels.push_back(profileSums(side));
   kernels.push_back(kernel);
   if (point.ways > 1)

@@ -8,15 +8,16 @@
 // results of `rows` x `columns` instructions, and takes `depth` iterations of
 // the reduction in each step of the loop.
 //
+// MatrixTask.cpp has the rule, MatrixSketch.cpp the knobs, MatrixSteps.cpp the
+// schedule, and MatrixProfile.cpp the costs.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef AUTOSCHED_LIB_SPACE_MATRIXSKETCH_H
 #define AUTOSCHED_LIB_SPACE_MATRIXSKETCH_H
 
-#include "Profiling.h"
+#include "ProductSketch.h"
 #include "autosched/Device/Matrix.h"
-#include "autosched/Space/Sketch.h"
-#include "autosched/Transforms/Schedule.h"
 
 namespace autosched {
 
@@ -30,7 +31,7 @@ struct MatrixTask {
   std::array<bool, 2> needsSums = {};
 };
 
-class MatrixSketch : public Sketch {
+class MatrixSketch : public ProductSketch {
 public:
   MatrixSketch(MatrixTask task, const Device &device);
 
@@ -46,6 +47,9 @@ private:
     int64_t getStep() const { return depth * slices; }
     int64_t getWaves() const { return wavesM * wavesN * slices; }
     bool foldsInLds() const { return slices > 1 || restages; }
+    operator Tiling() const {
+      return {{getTile(0), getTile(1)}, getStep(), ways};
+    }
 
     MatrixInstruction instruction = {};
     int64_t rows = 1, columns = 1, wavesM = 1, wavesN = 1, slices = 1;
@@ -63,55 +67,42 @@ private:
     int64_t unroll = 1;
   };
 
-  /// How one factor's slab gets to LDS, and lies there.
-  struct Copy {
-    const InputView &input;
-    Promotion promotion;
-    /// The factor's own loop, m or n, and the tile's size along it.
-    unsigned loop;
-    int64_t size;
-    bool loadsAlongK;
-    bool liesAlongK;
-    /// For `transpose_in_registers` and `swizzle_lds`; 0 leaves the latter out.
-    int64_t blockRows = 1, swizzleRows = 0;
-  };
-
   /// Knobs that `decisions` lacks keep their defaults.
   Point getPoint(llvm::ArrayRef<int64_t> decisions) const;
   bool allows(llvm::ArrayRef<int64_t> prefix) const override;
-  /// The value of a minor knob that is best more often than not.
+  bool allowsTile(size_t knob, const Point &point) const;
+  bool allowsLoop(size_t knob, const Point &point) const;
+  /// Whether the grid gives each SIMD at most `waves`.
+  bool isStarved(const Point &point, int64_t waves) const;
+  /// The value of a minor knob that is best more often than not, or nothing if
+  /// the knob is not worth trying at `point`.
   std::optional<int64_t> getUsualValue(size_t knob, const Point &point) const;
   void buildSteps(SequenceBuilder &steps,
                   llvm::ArrayRef<int64_t> decisions) const override;
   void buildSums(SequenceBuilder &steps, mlir::Value sums) const;
 
-  Copy getCopy(const Point &point, unsigned side) const;
+  SlabCopy getCopy(const Point &point, unsigned side) const;
   bool canCopyAsync(Point point) const;
   int64_t getThreads(const Point &point) const {
     return point.getWaves() * device.waveSize;
   }
-  int64_t countTiles(const Point &point, unsigned side) const;
-  int64_t countWorkgroups(const Point &point) const;
-  int64_t countSteps(const Point &point) const;
   int64_t countAccumulators(const Point &point) const;
 
   Footprint getFootprint(const Point &point) const;
   /// The share of the loads that miss their die's L2.
   double getMissRate(const Point &point, int64_t resident) const;
-  void addCopy(const Copy &copy, const Point &point, ThreadWork &work) const;
-  void addReads(const Copy &copy, const Point &point, ThreadWork &work) const;
+  void addCopy(const SlabCopy &copy, const Point &point,
+               ThreadWork &work) const;
+  void addReads(const SlabCopy &copy, const Point &point,
+                ThreadWork &work) const;
   KernelProfile profileSums(unsigned side) const;
 
   /// A kernel for sums has this many lines, slices, and terms in a slice's
   /// step.
   static constexpr int64_t kSumTile = 16;
 
-  MatrixTask task;
-  const TaskView &view;
-  Device device;
-  /// Loops of the view.
-  unsigned m, n, k;
-  int64_t batches;
+  llvm::SmallVector<MatrixInstruction> instructions;
+  std::array<bool, 2> needsSums;
   int64_t factorBytes;
 };
 

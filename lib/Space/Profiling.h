@@ -13,8 +13,6 @@
 
 namespace autosched {
 
-class SequenceBuilder;
-
 /// Returns 1, 2, 4, ... from `first` to `last`.
 llvm::SmallVector<int64_t> getPowersOfTwo(int64_t first, int64_t last);
 
@@ -52,37 +50,8 @@ void addEpilogue(const TaskView &view, double elements, int64_t vector,
 ThreadBinding spreadOverRows(int64_t rows, int64_t columns, int64_t threads,
                              int64_t vector);
 
-/// How `split_reduction` cuts a reduction.
-struct Split {
-  Split(int64_t extent, int64_t ways, int64_t granule);
-
-  int64_t length;
-  int64_t parts;
-};
-
-/// The values of a knob for the ways to split `view`'s reduction.
-llvm::SmallVector<int64_t> getSplitValues(const TaskView &view);
-
 /// Whether `threads` leave enough of the device idle for more to help.
 bool leavesRoom(const Device &device, int64_t threads);
-
-/// The kernel that folds the parts of a split reduction, and runs the epilogue.
-class CombineKernel {
-public:
-  CombineKernel(const TaskView &view, const Device &device, int64_t parts);
-
-  KernelProfile profile() const;
-  void build(SequenceBuilder &steps, mlir::Value combine) const;
-
-private:
-  const TaskView &view;
-  int64_t parts;
-  /// Of the result's last dimension, the one before it, and the others.
-  int64_t columns, rows, batches;
-  int64_t vector, columnThreads, rowThreads;
-  /// Parts that a thread loads together, and threads that share the parts.
-  int64_t step, slices = 1;
-};
 
 } // namespace autosched
 

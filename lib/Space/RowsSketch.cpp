@@ -86,8 +86,7 @@ RowsSketch::profile(ArrayRef<int64_t> decisions) const {
   kernel.virtualThreads = countPieces(decisions);
   kernel.footprint.threads = threads * height;
   kernel.footprint.registers = 24 + countRegisters(owned * view.widestBytes);
-  kernel.distinctBytes =
-      view.inputBytes + double(view.outputs * view.storedBytes);
+  kernel.distinctBytes = view.getDistinctBytes();
 
   ThreadWork &work = kernel.once;
   work.arithmetic = double(owned) * view.arithmetic;

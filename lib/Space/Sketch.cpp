@@ -83,20 +83,19 @@ transform::NamedSequenceOp Sketch::build(OpBuilder &builder, Location loc,
 SmallVector<std::unique_ptr<Sketch>>
 autosched::deriveSketches(func::FuncOp task, const Device &device) {
   SmallVector<std::unique_ptr<Sketch>> sketches;
-  // The other sketches would schedule the root alone.
+  sketches.push_back(derivePlainSketch(task, device));
+  // The other sketches would schedule the root of attention alone.
   if (matchAttention(getRoot(task))) {
-    for (auto derive : {derivePlainSketch, deriveAttentionSketch,
-                        deriveUnfusedAttentionSketch})
-      if (std::unique_ptr<Sketch> sketch = derive(task, device))
-        sketches.push_back(std::move(sketch));
-    return sketches;
+    for (auto derive : {deriveAttentionSketch, deriveUnfusedAttentionSketch})
+      sketches.push_back(derive(task, device));
+  } else {
+    for (auto derive :
+         {deriveFlatSketch, deriveRowsSketch, deriveTransposeSketch,
+          deriveContractionSketch, deriveMatrixSketch})
+      sketches.push_back(derive(task, device));
+    for (int64_t tile : {2, 4})
+      sketches.push_back(deriveWinogradSketch(task, device, tile));
   }
-  for (auto derive :
-       {derivePlainSketch, deriveFlatSketch, deriveRowsSketch,
-        deriveTransposeSketch, deriveContractionSketch, deriveMatrixSketch})
-    sketches.push_back(derive(task, device));
-  for (int64_t tile : {2, 4})
-    sketches.push_back(deriveWinogradSketch(task, device, tile));
   llvm::erase(sketches, nullptr);
   return sketches;
 }

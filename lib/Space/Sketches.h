@@ -4,7 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Each returns null if its rule does not apply to the task.
+// Each returns null if its rule does not apply to the task. A rule tries its
+// first step on a copy of the task, and keeps only numbers (TaskView.h). From
+// those the sketch makes its knobs, the costs of a point (Profiling.h), and
+// that point's schedule (SequenceBuilder.h). FlatSketch.cpp is a short example.
 //
 //===----------------------------------------------------------------------===//
 
@@ -48,7 +51,7 @@ std::unique_ptr<Sketch> deriveTransposeSketch(mlir::func::FuncOp task,
 
 /// These two only for a task that is attention: as one kernel, and with the
 /// scores and the softmax in memory.
-std::unique_ptr<Sketch> deriveAttentionSketch(mlir::func::FuncOp function,
+std::unique_ptr<Sketch> deriveAttentionSketch(mlir::func::FuncOp task,
                                               const Device &device);
 std::unique_ptr<Sketch> deriveUnfusedAttentionSketch(mlir::func::FuncOp task,
                                                      const Device &device);

@@ -31,6 +31,11 @@ struct InputView {
 
 /// The numbers of a task's root op, after a rewrite that regroups its loops.
 struct TaskView {
+  /// What the task must move at least: its inputs and its results.
+  double getDistinctBytes() const {
+    return inputBytes + double(outputs * storedBytes);
+  }
+
   /// Parallel loops come first.
   llvm::SmallVector<int64_t, 4> extents;
   int64_t outputs = 1;

@@ -129,8 +129,7 @@ TransposeSketch::profile(ArrayRef<int64_t> decisions) const {
     kernel.grid.push_back(divideCeilSigned(view.extents[loop], size));
   kernel.virtualThreads = owned / vector;
   kernel.footprint = {.threads = decisions[Threads], .registers = 16};
-  kernel.distinctBytes =
-      view.inputBytes + double(view.outputs * view.storedBytes);
+  kernel.distinctBytes = view.getDistinctBytes();
 
   ThreadWork &work = kernel.once;
   work.arithmetic = double(owned) * view.arithmetic;

@@ -1,0 +1,136 @@
+//===- MatrixSteps.cpp - The schedule of a point of the matrix sketch -----===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "MatrixSketch.h"
+#include "SequenceBuilder.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace autosched;
+
+SlabCopy MatrixSketch::getCopy(const Point &point, unsigned side) const {
+  int64_t bytes = view.inputs[factors[side]].elementBytes;
+  // `ldmatrix` can transpose, and wider elements are read one by one anyway.
+  SlabCopy copy = startCopy(point, side,
+                            device.isAmd() || bytes < 2 ? LdsOrder::AlongK
+                                                        : LdsOrder::AsLoaded);
+  Promotion &promotion = copy.promotion;
+  int64_t lines = copy.lines, widest = getVectorLimit(device, bytes);
+  if (point.isAsync)
+    promotion.vector = std::gcd(
+        promotion.vector, std::max<int64_t>(device.asyncCopyBytes / bytes, 1));
+
+  // The chunks in a row of banks.
+  int64_t radix = device.ldsBanks / 4, rows = radix;
+  if (copy.transposes()) {
+    auto share = int64_t(llvm::bit_floor<uint64_t>(
+        std::max<int64_t>(lines * copy.length / getThreads(point), 1)));
+    // Lanes that write at the same time must take a chunk each from `radix`
+    // rows.
+    promotion.vector =
+        std::gcd(promotion.vector, std::max<int64_t>(lines / radix, 1));
+    copy.blockRows = std::gcd(
+        copy.length, std::clamp(share / promotion.vector,
+                                std::max<int64_t>(widest / 2, 1), widest));
+    promotion.vector =
+        std::gcd(promotion.vector,
+                 std::max({share / copy.blockRows, widest / 4, int64_t(1)}));
+    promotion.run = std::gcd(radix, lines / promotion.vector);
+    rows *= promotion.vector;
+  }
+  int64_t row = copy.liesAlongK ? copy.length : lines;
+  rows = std::gcd(rows, copy.liesAlongK ? lines : copy.length);
+  if (!copy.liesAlongK && bytes > 2)
+    promotion.pad = 8;
+  else if (point.swizzles && llvm::isPowerOf2_64(row))
+    copy.swizzleRows = rows;
+  else
+    promotion.pad = widest;
+  return copy;
+}
+
+bool MatrixSketch::canCopyAsync(Point point) const {
+  point.isAsync = 1;
+  return llvm::all_of(llvm::seq(2U), [&](unsigned side) {
+    SlabCopy copy = getCopy(point, side);
+    return copy.input.isVerbatim && !copy.transposes() &&
+           !(device.isAmd() && view.isDynamic) &&
+           canCopyToLds(device,
+                        copy.promotion.vector * copy.input.elementBytes);
+  });
+}
+
+void MatrixSketch::buildSums(SequenceBuilder &steps, Value sums) const {
+  auto sides = llvm::filter_to_vector(
+      llvm::seq(2U), [&](unsigned side) { return needsSums[side]; });
+  for (auto [side, sum] :
+       llvm::zip(sides, steps.splitHandle(sums, sides.size()))) {
+    Value op = steps.tileToWorkgroups(steps.viewAsFlat(sum), kSumTile);
+    op = steps.tileReduction(op, kSumTile * kSumTile).first;
+    auto [partial, fold] = steps.sliceReduction(op, {.ways = kSumTile});
+    ThreadBinding binding{{kSumTile, kSumTile}};
+    if (view.inputs[factors[side]].runsAlong(k, m + side))
+      binding.cluster = {kSumTile, 1};
+    steps.bindThreads(partial, binding);
+    steps.bindThreads(fold, {{kSumTile}});
+  }
+}
+
+void MatrixSketch::buildSteps(SequenceBuilder &steps,
+                              ArrayRef<int64_t> decisions) const {
+  Point point = getPoint(decisions);
+  int64_t tileM = point.getTile(0), tileN = point.getTile(1);
+  Value op = steps.viewAsContraction(steps.matchRoot()), combine, loop;
+  if (needsSums[0] || needsSums[1]) {
+    Value sums;
+    std::tie(op, sums) = steps.expandZeroPoints(op);
+    buildSums(steps, sums);
+  }
+  if (point.ways > 1)
+    std::tie(op, combine) =
+        steps.splitReduction(op, point.ways, point.getStep());
+  op = steps.tileToWorkgroups(op, {tileM, tileN});
+  if (point.group > 1 || point.dies > 1)
+    steps.orderWorkgroups(op, point.group, point.dies);
+  if (view.fusesEpilogue && !combine)
+    steps.fuseEpilogue(op);
+  std::tie(op, loop) = steps.tileReduction(op, point.getStep());
+  for (unsigned side : {0, 1})
+    getCopy(point, side).build(steps, op);
+  if (point.bufferLoads)
+    steps.useBufferLoads(op);
+
+  const MatrixInstruction &instruction = point.instruction;
+  MatrixBinding binding{{instruction.m, instruction.n, instruction.k},
+                        {point.wavesM, point.wavesN}};
+  if (point.foldsInLds()) {
+    Value fold;
+    std::tie(op, fold) = steps.sliceReduction(op, {.ways = point.slices});
+    binding.waves.insert(binding.waves.begin(), 1 + countOuterDims(point), 1);
+    binding.waves.front() = point.slices;
+    if (llvm::isPowerOf2_64(tileN))
+      steps.swizzleLds(fold, 0, 8);
+    int64_t vector = getVectorLimit(device, combine ? view.accumulatorBytes
+                                                    : view.storedBytes);
+    steps.bindThreads(fold,
+                      spreadOverRows(tileM, tileN, getThreads(point), vector));
+  }
+  steps.bindMatrix(op, binding);
+  if (point.lags)
+    steps.lagMatrix(op);
+  if (point.squeeze)
+    steps.keepResident(
+        op, getOccupancy(device, getFootprint(point)).workgroupsPerUnit);
+  if (point.isAsync)
+    steps.pipelineAsync(loop, std::max<int64_t>(point.buffers, 2));
+  else if (countSteps(point) > 1)
+    steps.pipeline(loop, point.buffers, 1 + point.prefetch);
+  if (point.unroll > 1)
+    steps.unroll(loop, point.unroll);
+  if (combine)
+    CombineKernel(view, device, point.ways).build(steps, combine);
+}

@@ -1,0 +1,71 @@
+//===- ProductSketch.h - What the sketches of tiled products share --------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_SPACE_PRODUCTSKETCH_H
+#define AUTOSCHED_LIB_SPACE_PRODUCTSKETCH_H
+
+#include "SlabCopy.h"
+#include "Split.h"
+#include "autosched/Space/Sketch.h"
+
+namespace autosched {
+
+/// A sketch for a task that is viewed as a contraction. A workgroup takes a
+/// tile of the result through one part of the reduction, a step at a time.
+class ProductSketch : public Sketch {
+protected:
+  /// Beyond these, registers and LDS leave too few waves on any device.
+  static constexpr int64_t kMaxTile = 256, kMaxAccumulatorBytes = 512;
+
+  struct Tiling {
+    /// Along m, then n.
+    std::array<int64_t, 2> tile;
+    int64_t step, ways;
+  };
+
+  ProductSketch(llvm::StringRef name, TaskView taskView,
+                std::array<unsigned, 2> factors, const Device &device);
+
+  /// `side` is 0 for the left factor and m, and 1 for the right one and n.
+  int64_t countTiles(const Tiling &tiling, unsigned side) const {
+    return llvm::divideCeilSigned(view.extents[m + side], tiling.tile[side]);
+  }
+  int64_t countWorkgroups(const Tiling &tiling) const {
+    return batches * tiling.ways * countTiles(tiling, 0) *
+           countTiles(tiling, 1);
+  }
+  int64_t countSteps(const Tiling &tiling) const {
+    return Split(view.reduction, tiling.ways, tiling.step).length / tiling.step;
+  }
+  /// Whether no way of the split is left without work.
+  bool fillsAllWays(const Tiling &tiling) const {
+    return Split(view.reduction, tiling.ways, tiling.step).parts == tiling.ways;
+  }
+  /// Whether some step reaches beyond the reduction.
+  bool hasTail(const Tiling &tiling) const {
+    return view.reduction % (tiling.ways * tiling.step) != 0;
+  }
+  /// The dimensions of size 1 that precede a tile's: the split and the batch.
+  int64_t countOuterDims(const Tiling &tiling) const {
+    return m + (tiling.ways > 1);
+  }
+
+  SlabCopy startCopy(const Tiling &tiling, unsigned side, LdsOrder order) const;
+  /// Returns a profile with all that follows from `tiling` alone.
+  KernelProfile startProfile(const Tiling &tiling) const;
+
+  TaskView view;
+  Device device;
+  /// The inputs that are the left and the right factor.
+  std::array<unsigned, 2> factors;
+  /// Loops of the view.
+  unsigned m, n, k;
+  int64_t batches;
+};
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_SPACE_PRODUCTSKETCH_H
