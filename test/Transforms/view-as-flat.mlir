@@ -51,3 +51,21 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 }
+
+// -----
+
+// Another project's pipeline may hold ops in something other than func.func.
+%size = arith.constant 8 : index
+%empty = tensor.empty(%size) : tensor<?xf32>
+%exp = linalg.exp ins(%empty : tensor<?xf32>) outs(%empty : tensor<?xf32>) -> tensor<?xf32>
+
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%task: !transform.any_op {transform.readonly}) {
+    %op = transform.structured.match ops{["linalg.exp"]} in %task
+        : (!transform.any_op) -> !transform.any_op
+    // expected-error @below {{the op's tensors must not be empty, nor dynamic outside a task}}
+    %flat = transform.autosched.view_as_flat %op
+        : (!transform.any_op) -> !transform.any_op
+    transform.yield
+  }
+}

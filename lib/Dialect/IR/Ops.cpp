@@ -126,13 +126,19 @@ static LogicalResult verifyAccess(Operation *op, RankedTensorType tile,
   return success();
 }
 
+/// Whether `map` gives `count` extents from the sizes of the task around `op`.
+static bool isSizeMap(Operation *op, AffineMap map, size_t count) {
+  return map.getNumDims() == 0 &&
+         map.getNumSymbols() == getSizeArguments(op).size() &&
+         map.getNumResults() == count && isComputable(map);
+}
+
 /// Checks that `map` gives the extents of `type`, if those are dynamic.
 static LogicalResult verifyShape(Operation *op, Type type, Attribute map) {
   auto shape = dyn_cast_if_present<AffineMapAttr>(map);
   if (isDynamic(type) &&
-      (!shape || shape.getValue().getNumDims() != 0 ||
-       shape.getValue().getNumSymbols() != getSizeArguments(op).size() ||
-       shape.getValue().getNumResults() != cast<ShapedType>(type).getRank()))
+      !(shape &&
+        isSizeMap(op, shape.getValue(), cast<ShapedType>(type).getRank())))
     return op->emitOpError()
            << "needs the shape of " << type << " in terms of its task's sizes";
   return success();
@@ -149,6 +155,13 @@ static LogicalResult verifyShapes(Operation *op, ArrayAttr maps) {
 LogicalResult ReadOp::verify() {
   if (failed(verifyShape(*this, getType(), getShapeAttr())))
     return failure();
+  if (std::optional<AffineMap> inverse = getInverse();
+      inverse && (inverse->getNumDims() != getMap().getNumResults() ||
+                  inverse->getNumSymbols() != getMap().getNumSymbols() ||
+                  inverse->getNumResults() != getMap().getNumDims() ||
+                  !isComputable(*inverse)))
+    return emitOpError()
+           << "needs an inverse from its source's indices to its own";
   return verifyAccess(*this, getType(), getSource().getType(), getMap(),
                       getSymbols());
 }
@@ -206,6 +219,10 @@ LogicalResult KernelOp::verify() {
         return size < 1 && !(ShapedType::isDynamic(size) && getDynamicGrid());
       }))
     return emitOpError() << "needs a grid of positive sizes";
+  if (std::optional<AffineMap> grid = getDynamicGrid();
+      grid && !isSizeMap(*this, *grid, getGrid().size()))
+    return emitOpError()
+           << "needs each size of a dynamic grid in terms of its task's sizes";
   SmallVector<Type> expected =
       getBodyArgumentTypes(getContext(), getGrid().size(), getResultTypes());
   if (!llvm::equal(getBody()->getArgumentTypes(), expected))
@@ -234,5 +251,8 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   expected.append(sizes, IntegerType::get(getContext(), 32));
   if (kernel.getArgumentTypes() != ArrayRef<Type>(expected))
     return emitOpError() << "needs a kernel that takes (" << expected << ")";
+  if (std::optional<AffineMap> count = getWorkgroups();
+      count && !isSizeMap(*this, *count, 1))
+    return emitOpError() << "needs its workgroups in terms of its task's sizes";
   return verifyShapes(*this, getShapesAttr());
 }
