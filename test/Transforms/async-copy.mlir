@@ -6,7 +6,7 @@
 // CHECK: %[[HAS_VECTOR:.*]] = arith.cmpi sle, %{{.*}}, %c63_i32
 // CHECK: scf.if %[[HAS_VECTOR]] {
 // CHECK-NEXT: nvgpu.device_async_copy %arg1
-// CHECK-NEXT: }
+// CHECK-NEXT: {{^ *}}}
 // CHECK-NOT: scf.if
 // CHECK: nvgpu.device_async_copy %arg2
 // CHECK: scf.for
