@@ -49,10 +49,12 @@ static void addReportedLimits(const AttachedGpu &gpu, const Device &row,
   add("lds-bytes", gpu.ldsBytes, row.ldsBytes, 16 << 10, row.ldsBytes);
 }
 
-/// The spelling under which `name` is recorded: the table's, and a chip if
-/// `name` is one.
+/// The spelling under which `name`, which means `row`, is recorded: the chip,
+/// unless `name` is a product or the chip would mean another one.
 static StringRef getCanonicalName(StringRef name, const Device &row) {
-  return foldName(name) == foldName(row.product) ? row.getName() : row.chip;
+  bool needsProduct = foldName(name) == foldName(row.product) ||
+                      lookupDevice(row.chip)->product != row.product;
+  return needsProduct ? row.getName() : row.chip;
 }
 
 LogicalResult DeviceOptions::applyTo(ModuleOp module,

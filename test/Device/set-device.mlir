@@ -5,6 +5,11 @@
 // RUN: autosched-opt %s --autosched-set-device=device=gfx90a:sramecc+:xnack- | FileCheck %s --check-prefix=FEATURES
 // FEATURES: #autosched.device<"gfx90a">
 
+// A driver's name keeps its product, where that is not the chip's first.
+// RUN: autosched-opt %s --autosched-set-device="device={AMD Instinct MI250X}" | grep -F '<"mi250x">'
+// RUN: autosched-opt %s --autosched-set-device="device={NVIDIA H100 PCIe}" | grep -F '<"h100-pcie">'
+// RUN: autosched-opt %s --autosched-set-device="device={AMD Instinct MI300X}" | grep -F '<"gfx942">'
+
 // RUN: autosched-opt %s --autosched-set-device=device=GFX1031 | FileCheck %s --check-prefix=FAMILY
 // FAMILY: #autosched.device<"gfx1031">
 
