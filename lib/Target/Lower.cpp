@@ -10,6 +10,7 @@
 #include "autosched/Target/Passes.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Threading.h"
 
@@ -45,11 +46,23 @@ static void inferSizes(gpu::GPUFuncOp kernel,
         getCommon(&gpu::LaunchFuncOp::getGridSizeOperandValues));
 }
 
+/// A copy into LDS has a write among its effects, but not on its source.
 static bool isOnlyRead(Value buffer) {
-  return llvm::all_of(buffer.getUsers(), [](Operation *user) {
+  return llvm::all_of(buffer.getUsers(), [&](Operation *user) {
     if (isa<ViewLikeOpInterface>(user))
       return isOnlyRead(user->getResult(0));
-    return hasSingleEffect<MemoryEffects::Read>(user);
+    auto known = dyn_cast<MemoryEffectOpInterface>(user);
+    if (!known)
+      return false;
+    SmallVector<MemoryEffects::EffectInstance> effects;
+    known.getEffects(effects);
+    // An op that takes a buffer and does not touch it may pass it on.
+    if (effects.empty())
+      return isa<memref::DimOp>(user);
+    return llvm::all_of(effects, [&](const auto &effect) {
+      return isa<MemoryEffects::Read>(effect.getEffect()) ||
+             (effect.getValue() && effect.getValue() != buffer);
+    });
   });
 }
 
