@@ -6,35 +6,25 @@
 
 #include "CodeObject.h"
 
-#include "llvm/BinaryFormat/MsgPackDocument.h"
+#include "autosched/Device/Metadata.h"
 
 namespace autosched::emulator {
 
 using llvm::msgpack::DocNode;
 using llvm::msgpack::Type;
 
-/// Returns the entry `key` of a map, or null if it has none of that type.
-static DocNode *lookup(DocNode &map, llvm::StringRef key, Type type) {
-  if (!map.isMap())
-    return nullptr;
-  auto entry = map.getMap().find(key);
-  if (entry == map.getMap().end() || entry->second.getKind() != type)
-    return nullptr;
-  return &entry->second;
-}
-
 static uint32_t getNumber(DocNode &map, llvm::StringRef key) {
-  DocNode *node = lookup(map, key, Type::UInt);
+  DocNode *node = findMetadataField(map, key, Type::UInt);
   return node ? node->getUInt() : 0;
 }
 
 static std::string getString(DocNode &map, llvm::StringRef key) {
-  DocNode *node = lookup(map, key, Type::String);
+  DocNode *node = findMetadataField(map, key, Type::String);
   return node ? node->getString().str() : "";
 }
 
 static std::vector<DocNode> getList(DocNode &map, llvm::StringRef key) {
-  DocNode *node = lookup(map, key, Type::Array);
+  DocNode *node = findMetadataField(map, key, Type::Array);
   if (!node)
     return {};
   return {node->getArray().begin(), node->getArray().end()};
@@ -67,37 +57,9 @@ static Status parseKernel(DocNode &node, Kernel &kernel) {
   return {};
 }
 
-/// LLVM's document traps when it compares other keys, such as two maps.
-static bool hasOnlyStringKeys(llvm::StringRef messagePack) {
-  struct Level {
-    bool isMap;
-    uint64_t itemsLeft;
-  };
-  llvm::SmallVector<Level> levels = {{false, 1}};
-  llvm::msgpack::Reader reader(messagePack);
-  while (!levels.empty()) {
-    if (levels.back().itemsLeft == 0) {
-      levels.pop_back();
-      continue;
-    }
-    llvm::msgpack::Object item;
-    bool isKey = levels.back().isMap && levels.back().itemsLeft % 2 == 0;
-    --levels.back().itemsLeft;
-    if (!llvm::expectedToOptional(reader.read(item)).value_or(false) ||
-        (isKey && item.Kind != Type::String))
-      return false;
-    if (item.Kind == Type::Map)
-      levels.push_back({true, 2 * item.Length});
-    else if (item.Kind == Type::Array)
-      levels.push_back({false, item.Length});
-  }
-  return true;
-}
-
 Status Metadata::parse(llvm::StringRef messagePack) {
   llvm::msgpack::Document document;
-  if (!hasOnlyStringKeys(messagePack) ||
-      !document.readFromBlob(messagePack, /*Multi=*/false))
+  if (!parseMetadata(messagePack, document))
     return fail(Code::InvalidImage, "the code object has no readable metadata");
   std::string triple = getString(document.getRoot(), "amdhsa.target");
   target = llvm::StringRef(triple).split("--").second;

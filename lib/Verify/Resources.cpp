@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "autosched/Device/Metadata.h"
 #include "autosched/Verify/Verify.h"
-#include "llvm/BinaryFormat/MsgPackDocument.h"
 #include "llvm/Object/ELF.h"
 
 using namespace autosched;
@@ -68,16 +68,6 @@ static Expected<StringRef> findMetadata(StringRef object) {
   return metadata;
 }
 
-static std::optional<DocNode> getField(DocNode node, StringRef key,
-                                       llvm::msgpack::Type kind) {
-  if (node.isEmpty() || !node.isMap())
-    return std::nullopt;
-  auto field = node.getMap().find(key);
-  if (field == node.getMap().end() || field->second.getKind() != kind)
-    return std::nullopt;
-  return field->second;
-}
-
 static Expected<NamedResources> readCodeObject(StringRef object,
                                                const Device &device) {
   using llvm::msgpack::Type;
@@ -85,10 +75,12 @@ static Expected<NamedResources> readCodeObject(StringRef object,
   if (!metadata)
     return metadata.takeError();
   llvm::msgpack::Document document;
-  if (!document.readFromBlob(*metadata, /*Multi=*/false))
-    return createStringError("it has no AMDGPU metadata");
-  auto target = getField(document.getRoot(), "amdhsa.target", Type::String);
-  auto kernels = getField(document.getRoot(), "amdhsa.kernels", Type::Array);
+  if (!parseMetadata(*metadata, document))
+    return createStringError("it has no readable AMDGPU metadata");
+  DocNode *target =
+      findMetadataField(document.getRoot(), "amdhsa.target", Type::String);
+  DocNode *kernels =
+      findMetadataField(document.getRoot(), "amdhsa.kernels", Type::Array);
   if (!target || !kernels)
     return createStringError("its metadata lacks the target or the kernels");
   StringRef chip = target->getString().split(':').first.split("--").second;
@@ -97,15 +89,16 @@ static Expected<NamedResources> readCodeObject(StringRef object,
 
   NamedResources result;
   for (DocNode kernel : kernels->getArray()) {
-    auto name = getField(kernel, ".name", Type::String);
+    DocNode *name = findMetadataField(kernel, ".name", Type::String);
     if (!name)
       return createStringError("its metadata has a kernel without a name");
-    auto isDynamic = getField(kernel, ".uses_dynamic_stack", Type::Boolean);
+    DocNode *isDynamic =
+        findMetadataField(kernel, ".uses_dynamic_stack", Type::Boolean);
     if (isDynamic && isDynamic->getBool())
       return createStringError("the scratch of '" + name->getString() +
                                "' has no bound");
     auto count = [&](StringRef key) -> int64_t {
-      auto field = getField(kernel, key, Type::UInt);
+      DocNode *field = findMetadataField(kernel, key, Type::UInt);
       return field ? std::min<uint64_t>(field->getUInt(), UINT32_MAX) : 0;
     };
     KernelResources used = {.threads = count(".max_flat_workgroup_size"),

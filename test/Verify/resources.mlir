@@ -14,6 +14,8 @@
 
 // RUN: sed 's/amdhsa.kernels/amdhsa.damaged/' %t | not autosched-opt --autosched-verify=device=gfx803 2>&1 | FileCheck %s --check-prefix=DAMAGED
 // RUN: sed 's/bin = ".*"/bin = "short"/' %t | not autosched-opt --autosched-verify=device=gfx803 2>&1 | FileCheck %s --check-prefix=DAMAGED
+// Two of the metadata's keys become maps.
+// RUN: sed 's/\\AEamdhsa.kernels/\\80\\01\\80\\01\\AAdsa.kernel/' %t | not autosched-opt --autosched-verify=device=gfx803 2>&1 | FileCheck %s --check-prefix=DAMAGED
 // DAMAGED: error: cannot verify the object of @gemm_module
 
 // RUN: autosched-opt %{gemm} --autosched-lower=device=sm_90 | not autosched-opt --autosched-verify="device=sm_90 lds-bytes=100 max-threads=128" 2>&1 | FileCheck %s --check-prefix=PTX
