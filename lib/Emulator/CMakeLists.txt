@@ -32,6 +32,7 @@ add_library(AutoschedEmulatorCore OBJECT
   Instructions/VectorOpcode.cpp
   Instructions/VectorOperation.cpp
   Monitor/LdsChecker.cpp
+  Monitor/LdsLoadChecker.cpp
   Monitor/Monitor.cpp
   Monitor/Traffic.cpp
   Monitor/UnwrittenChecker.cpp

@@ -21,6 +21,7 @@ static constexpr Family derive(Family family, Change change) {
 constexpr Family gcn3 = {};
 
 constexpr Family gcn5 = derive(gcn3, [](Family &family) {
+  family.mostVectorAccesses = 63;
   family.carrylessAdd = true;
   family.keepsOtherHalf = true;
   family.unalignedLds = true;
@@ -55,6 +56,7 @@ constexpr Family rdna2 = derive(gcn5, [](Family &family) {
   family.wavesPerUnit = 64;
   family.unitsPerMultiprocessor = 2;
   family.lineBytes = 128;
+  family.mostLdsAccesses = 63;
   family.alwaysKeepsOtherHalf = true;
   family.comparesToExecAlone = true;
   family.permutesWithin32 = true;

@@ -40,6 +40,9 @@ struct Family {
   unsigned ldsBanks = 32;
   /// The line of the vector cache.
   unsigned lineBytes = 64;
+  /// The most vector memory and LDS accesses that a wave's counters can hold.
+  unsigned mostVectorAccesses = 15;
+  unsigned mostLdsAccesses = 15;
   AgprFile agprs = AgprFile::None;
   MatrixLayout matrixLayout = MatrixLayout::Mfma;
 

@@ -1,5 +1,5 @@
 # RUN: %python %s %{emulator} gfx803 | FileCheck %s
-# RUN: %python %s %{emulator} gfx942 | FileCheck %s
+# RUN: %python %s %{emulator} gfx942 | FileCheck %s --check-prefixes=CHECK,GFX942
 # RUN: %python %s %{emulator} gfx1030 | FileCheck %s
 # RUN: %python %s %{emulator} gfx1100 | FileCheck %s --check-prefixes=CHECK,GFX11
 # RUN: %python %s %{emulator} gfx1201 | FileCheck %s --check-prefixes=CHECK,GFX12
@@ -40,6 +40,19 @@ check("unwritten_lds")
 # CHECK-NEXT: missing wait: s{{[0-9]+}} is used while 's_load_{{dword|b32}}
 for kind in "global", "lds", "scalar":
     check(f"wait_{kind}")
+
+# One load fewer than fills the counter proves nothing.
+# CHECK-NEXT: missing wait: v{{[0-9]+}} is used while 'flat_load_{{dword|b32}}
+# CHECK-NEXT: missing wait: v{{[0-9]+}} is used while 'ds_{{read|load}}_b32
+check("fill_global")
+check("fill_lds")
+
+# GFX942-NEXT: wave 0: missing wait: lane 0 reads LDS address 0x0 while 'global_load_lds_dword {{.*}}' of wave 0 may still be loading it
+# GFX942-NEXT: wave 0: missing wait: lane 0 writes LDS address 0x0 while {{.*}} of wave 0
+# GFX942-NEXT: wave 0: missing wait: lane 0 reads LDS address 0x1fc while {{.*}} of wave 1
+if chip == "gfx942":
+    for name in "read_own_load", "write_own_load", "read_other_load":
+        check(name)
 
 # The last word is unwritten, and so is its copy.
 written, partial, copy = device.upload(out), device.allocate(512), device.allocate(512)

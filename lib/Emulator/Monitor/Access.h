@@ -24,9 +24,9 @@ struct Access {
   }
 };
 
-/// The bytes of a global access that must exist. LLVM widens a
-/// load to a multiple of its alignment, which cannot fault on a card, but to
-/// less than twice its size.
+/// The bytes of a global access that must exist. LLVM widens a load to a
+/// multiple of its alignment, which cannot fault on a card, but to less than
+/// twice its size.
 inline unsigned getNeededBytes(AccessKind kind, uint64_t address,
                                unsigned bytes) {
   if (kind != AccessKind::Read)

@@ -14,9 +14,9 @@ namespace autosched::emulator {
 Monitor::Monitor(const RunOptions &options, const Family &family,
                  llvm::ArrayRef<Wave> waves, size_t ldsBytes,
                  Counters &counters)
-    : waves(waves), counters(counters) {
-  if (options.checksHazards) {
-    lds.emplace(ldsBytes);
+    : waves(waves), counters(counters), checksHazards(options.checksHazards),
+      lds(checksHazards ? ldsBytes : 0) {
+  if (checksHazards) {
     waits.resize(waves.size());
     unwritten.resize(waves.size());
   }
@@ -25,8 +25,8 @@ Monitor::Monitor(const RunOptions &options, const Family &family,
 }
 
 void Monitor::startWorkgroup() {
-  if (lds)
-    lds->startWorkgroup();
+  lds.startWorkgroup();
+  ldsLoads.startWorkgroup();
   for (WaitChecker &checker : waits)
     checker.reset();
   for (UnwrittenChecker &checker : unwritten)
@@ -34,13 +34,13 @@ void Monitor::startWorkgroup() {
 }
 
 void Monitor::passBarrier() {
-  if (lds)
-    lds->passBarrier();
+  lds.passBarrier();
+  ldsLoads.passBarrier(waits);
 }
 
 void Monitor::run(const Action &action, Wave &wave) {
   const Footprint &footprint = wave.program->getFootprint(&action);
-  if (lds) {
+  if (checksHazards) {
     const WaitChecker &checker = waits[getIndex(wave)];
     if (!checker.isIdle())
       for (RegisterSpan registers : footprint.used)
@@ -50,12 +50,12 @@ void Monitor::run(const Action &action, Wave &wave) {
   }
   reachedLds = false;
   running = &action;
-  if (lds && !unwritten[getIndex(wave)].isIdle())
+  if (checksHazards && !unwritten[getIndex(wave)].isIdle())
     unwritten[getIndex(wave)].run(action, footprint, wave);
   else
     action.run(action.closure, wave);
-  if (lds && footprint.queue != Queue::None) {
-    lds->finishInstruction(wave);
+  if (checksHazards && footprint.queue != Queue::None) {
+    lds.finishInstruction(wave);
     issue(wave, action, footprint);
   }
   if (traffic) {
@@ -81,8 +81,18 @@ void Monitor::issue(Wave &wave, const Action &action,
 }
 
 void Monitor::observeWait(const Wave &wave, Queue queue, unsigned count) {
-  if (lds)
+  if (checksHazards)
     waits[getIndex(wave)].wait(queue, count);
+}
+
+void Monitor::checkLds(Wave &wave, const Access &access) {
+  unsigned index = getIndex(wave);
+  lds.check(wave, index, access);
+  // Of all that reaches LDS, only a load from memory waits in this queue.
+  if (wave.program->getFootprint(running).queue == Queue::Vector)
+    ldsLoads.add(wave, index, access, *running, waits);
+  else
+    ldsLoads.check(wave, index, access, waits);
 }
 
 void Monitor::observe(Wave &wave, const Access &access) {
@@ -94,8 +104,8 @@ void Monitor::observe(Wave &wave, const Access &access) {
         << lane;
   if (Access part = access.restrictTo(inLds); part.lanes) {
     reachedLds = true;
-    if (lds)
-      lds->check(wave, getIndex(wave), part);
+    if (checksHazards)
+      checkLds(wave, part);
     if (traffic)
       traffic->countLds(wave, part);
   }
@@ -156,7 +166,7 @@ void Monitor::observeGlobal(Wave &wave, const Access &access) {
 void Monitor::observeScalarLoad(Wave &wave, const Allocation &allocation,
                                 uint64_t address, unsigned bytes) {
   uint64_t offset = address - allocation.address;
-  if (lds && allocation.written)
+  if (checksHazards && allocation.written)
     checkWritten(wave, wave.getFirstLane(), AccessKind::Read, allocation,
                  offset, bytes);
 }

@@ -9,6 +9,7 @@
 
 #include "Launch.h"
 #include "LdsChecker.h"
+#include "LdsLoadChecker.h"
 #include "Traffic.h"
 #include "UnwrittenChecker.h"
 #include "WaitChecker.h"
@@ -34,6 +35,7 @@ public:
 
 private:
   unsigned getIndex(const Wave &wave) const { return &wave - waves.data(); }
+  void checkLds(Wave &wave, const Access &access);
   void observeGlobal(Wave &wave, const Access &access);
   void checkWritten(Wave &wave, unsigned lane, AccessKind kind,
                     const Allocation &allocation, uint64_t offset,
@@ -42,8 +44,10 @@ private:
 
   llvm::ArrayRef<Wave> waves;
   Counters &counters;
-  /// Set if hazards are checked.
-  std::optional<LdsChecker> lds;
+  bool checksHazards;
+  // Unless hazards are checked, these four are empty.
+  LdsChecker lds;
+  LdsLoadChecker ldsLoads;
   std::vector<WaitChecker> waits;
   std::vector<UnwrittenChecker> unwritten;
   /// Set if events are counted.

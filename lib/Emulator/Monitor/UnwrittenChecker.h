@@ -1,8 +1,18 @@
-//! Follows unwritten words through registers
+//===- UnwrittenChecker.h - Follows unwritten words through registers -----===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
 // LLVM merges loads and widens them, so a correct kernel may load words that
 // nothing wrote, as long as nothing depends on them. To learn what does, an
 // instruction that names such a register is also run with other values in it:
 // whatever comes out differently is unwritten in turn.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_EMULATOR_MONITOR_UNWRITTENCHECKER_H
+#define AUTOSCHED_LIB_EMULATOR_MONITOR_UNWRITTENCHECKER_H
 
 #include "Wave.h"
 
@@ -42,3 +52,5 @@ private:
 };
 
 } // namespace autosched::emulator
+
+#endif // AUTOSCHED_LIB_EMULATOR_MONITOR_UNWRITTENCHECKER_H

@@ -14,10 +14,11 @@ void WaitChecker::issue(Wave &wave, const Action &action, Queue queue,
   uint64_t number = ++issued[size_t(queue)];
   std::fill_n(&loads[registers.first], registers.count,
               Load{number, &action, queue});
-  // No counter has more than six bits. A wave stalls when one is full, and LLVM
-  // leaves out the waits that this implies.
-  constexpr unsigned mostInFlight = 63;
-  wait(queue, mostInFlight);
+  // Hardware stalls an instruction that would overflow its counter (RDNA 4 ISA,
+  // section 5.7.1), and LLVM leaves out waits that this implies.
+  const Family &family = wave.chip->family;
+  wait(queue, queue == Queue::Vector ? family.mostVectorAccesses
+                                     : family.mostLdsAccesses);
 }
 
 void WaitChecker::wait(Queue queue, unsigned count) {

@@ -24,12 +24,20 @@ public:
                 Queue inOrderWith = Queue::None) const {
     for (unsigned half = 0; half < registers.count; ++half) {
       const Load &load = loads[registers.first + half];
-      if (load.number > completed[size_t(load.queue)] &&
-          load.queue != inOrderWith) [[unlikely]]
+      if (!isComplete(load.queue, load.number) && load.queue != inOrderWith)
+          [[unlikely]]
         return report(wave, registers.first + half);
     }
   }
   bool isIdle() const { return completed == issued; }
+
+  /// The number that the next access of `queue` will have.
+  uint64_t getNextNumber(Queue queue) const {
+    return issued[size_t(queue)] + 1;
+  }
+  bool isComplete(Queue queue, uint64_t number) const {
+    return number <= completed[size_t(queue)];
+  }
 
   /// Adds an access, which will write `registers`, to one of the three queues.
   void issue(Wave &wave, const Action &action, Queue queue,

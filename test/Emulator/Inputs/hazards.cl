@@ -114,6 +114,70 @@ WAITS(wait_lds, "ds_read_b32", "", WAIT_LDS, 1, 2, "v", shared)
 WAITS(wait_scalar, "s_load_dword", ", 0", WAIT_SCALAR, 0, 1, "s",
       __builtin_amdgcn_kernarg_segment_ptr())
 
+// A wave stalls when a counter is full, which completes the oldest load.
+#define USE_AFTER(load, later, wait, address)                                  \
+  __asm__ volatile(wait(0) load " %1, %3\n.rept " #later "\n"                  \
+                   load " %2, %3\n.endr\nv_mov_b32 %0, %1\n" wait(0)           \
+                   : "=&v"(value), "=&v"(first), "=&v"(second)                 \
+                   : "v"(address)                                              \
+                   : "memory")
+
+#define FILLS(name, load, wait, most, address)                                 \
+  KERNEL(128, 1) name(global int *out, int wrong) {                            \
+    LDS(shared);                                                               \
+    shared[THREAD_X] = 1;                                                      \
+    synchronize();                                                             \
+    int value, first, second;                                                  \
+    if (wrong)                                                                 \
+      USE_AFTER(load, most - 1, wait, address);                                \
+    else                                                                       \
+      USE_AFTER(load, most, wait, address);                                    \
+    out[THREAD_X] = value;                                                     \
+  }
+
+#ifdef __GFX8__
+FILLS(fill_global, "flat_load_dword", WAIT_GLOBAL, 15, out)
+#else
+FILLS(fill_global, "flat_load_dword", WAIT_GLOBAL, 63, out)
+#endif
+#if WAVE == 64
+FILLS(fill_lds, "ds_read_b32", WAIT_LDS, 15, shared)
+#else
+FILLS(fill_lds, "ds_read_b32", WAIT_LDS, 63, shared)
+#endif
+
+#ifdef __gfx942__
+// Each wave loads its half of LDS from memory. `right` or `wrongly` then touches
+// word `index`. Assembly keeps LLVM from adding waits.
+#define LOADS_TO_LDS(name, right, wrongly, index)                              \
+  KERNEL(128, 1) name(global int *out, int wrong) {                            \
+    LDS(shared);                                                               \
+    int value = 0;                                                             \
+    if (wrong)                                                                 \
+      LOAD_THEN(wrongly, index);                                               \
+    else                                                                       \
+      LOAD_THEN(right, index);                                                 \
+    synchronize();                                                             \
+    out[THREAD_X] = 0;                                                         \
+  }
+#define LOAD_THEN(rest, index)                                                 \
+  __asm__ volatile("s_mov_b32 m0, %2\nglobal_load_lds_dword %1, off\n"         \
+                   rest WAIT_LDS(0)                                            \
+                   : "+v"(value)                                               \
+                   : "v"(out),                                                 \
+                     "s"(__builtin_amdgcn_readfirstlane((int)&shared[THREAD_X])), \
+                     "v"(&shared[index])                                       \
+                   : "memory")
+#define READ "ds_read_b32 %0, %3\n"
+#define WRITE "ds_write_b32 %3, %0\n"
+#define BARRIER "s_barrier\n"
+
+LOADS_TO_LDS(read_own_load, WAIT_GLOBAL(0) READ, READ WAIT_GLOBAL(0), THREAD_X)
+LOADS_TO_LDS(write_own_load, WAIT_GLOBAL(0) WRITE, WRITE WAIT_GLOBAL(0), THREAD_X)
+LOADS_TO_LDS(read_other_load, WAIT_GLOBAL(0) BARRIER READ,
+             BARRIER WAIT_GLOBAL(0) READ, 127 - THREAD_X)
+#endif
+
 #ifdef __GFX12__
 // A barrier does not order what follows its signal.
 KERNEL(128, 1) write_after_signal(global int *out, int wrong) {
