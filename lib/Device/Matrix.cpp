@@ -37,8 +37,10 @@ MatrixLanes autosched::getMatrixLanes(const Device &device,
 int64_t
 autosched::getMatrixFlopsPerClock(const Device &device,
                                   const MatrixInstruction &instruction) {
+  // CDNA's rate for f32, taken for f64 too.
+  constexpr int64_t kWideFlopsPerClock = 256;
   if (instruction.input == F32 || instruction.input == F64)
-    return 256;
+    return kWideFlopsPerClock;
   // The others of a size take about equally long, whatever their depth.
   int64_t deepest = 1;
   for (const MatrixInstruction &other : device.matrixInstructions)

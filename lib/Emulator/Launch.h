@@ -3,6 +3,14 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// This is the middle of the emulator. Hip/ has the entry points. Loading a
+// module gives a `CodeObject`, whose `Program` holds each instruction as a
+// closure that Instructions/ made from its disassembly. A `Launch` sets up each
+// `Wave` (KernelAbi.h) and runs those closures, one wave at a time from barrier
+// to barrier. If hazards are checked or events counted, Monitor/ watches.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef AUTOSCHED_LIB_EMULATOR_LAUNCH_H
 #define AUTOSCHED_LIB_EMULATOR_LAUNCH_H

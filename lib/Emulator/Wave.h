@@ -81,6 +81,10 @@ struct FloatMode {
 
 constexpr FloatMode keepAllDenormals = {0xf0};
 
+/// Bits of `Wave::indexedOperands`. Those between are for the other sources.
+constexpr unsigned indexedFirstSource = 1 << 0;
+constexpr unsigned indexedDestination = 1 << 3;
+
 class Monitor;
 
 struct Wave {
@@ -95,8 +99,7 @@ struct Wave {
   /// Between the two halves of a split barrier.
   bool hasSignalled;
   State state;
-  /// Bits 0 to 2 add m0 to the number of a vector source, bit 3 to that of the
-  /// destination.
+  /// The vector operands to whose register numbers m0 is added.
   uint8_t indexedOperands;
   FloatMode mode;
   const Action *next;

@@ -39,12 +39,7 @@ void autosched::reference::interchangeLoops(ModuleOp module) {
     std::rotate(order.begin() + *innermost, order.begin() + *innermost + 1,
                 order.end());
 
-    rewriter.setInsertionPoint(op);
-    FailureOr<linalg::GenericOp> generic;
-    if (auto already = dyn_cast<linalg::GenericOp>(op.getOperation()))
-      generic = already;
-    else
-      generic = linalg::generalizeNamedOp(rewriter, op);
+    FailureOr<linalg::GenericOp> generic = makeGeneric(rewriter, op);
     // An op that is left as it was is only slower.
     if (succeeded(generic))
       (void)linalg::interchangeGenericOp(rewriter, *generic, order);

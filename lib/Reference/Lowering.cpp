@@ -19,6 +19,7 @@
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -64,6 +65,14 @@ OwningOpRef<ModuleOp> reference::cloneWithCallees(func::FuncOp function) {
       module->push_back(op.clone());
   llvm::for_each(module->getOps<func::FuncOp>(), dropAnnotations);
   return module;
+}
+
+FailureOr<linalg::GenericOp> reference::makeGeneric(RewriterBase &rewriter,
+                                                    linalg::LinalgOp op) {
+  if (auto generic = dyn_cast<linalg::GenericOp>(op.getOperation()))
+    return generic;
+  rewriter.setInsertionPoint(op);
+  return linalg::generalizeNamedOp(rewriter, op);
 }
 
 static LogicalResult checkConstantsHaveData(ModuleOp module) {

@@ -3,11 +3,18 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// `CpuFunction::compile` copies the function with `cloneWithCallees`, lowers
+// the copy with `lowerToLLVM`, which calls most of the other steps, and hands
+// it to MLIR's JIT with `optimize`.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef AUTOSCHED_LIB_REFERENCE_LOWERING_H
 #define AUTOSCHED_LIB_REFERENCE_LOWERING_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace llvm {
@@ -43,6 +50,10 @@ mlir::LogicalResult lowerToLLVM(mlir::ModuleOp module,
 void addEntry(mlir::ModuleOp module, mlir::func::FuncOp function,
               llvm::ArrayRef<unsigned> written,
               llvm::ArrayRef<int64_t> extents);
+
+/// Returns `op` if it is a `linalg.generic`, and else replaces it by one.
+mlir::FailureOr<mlir::linalg::GenericOp>
+makeGeneric(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op);
 
 /// Makes the sums of floats narrower than f32 accumulate in f32.
 void widenAccumulators(mlir::ModuleOp module);

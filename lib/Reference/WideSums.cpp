@@ -83,10 +83,7 @@ void autosched::reference::widenAccumulators(ModuleOp module) {
   module.walk([&](linalg::LinalgOp op) {
     if (!findNarrowSum(op))
       return;
-    rewriter.setInsertionPoint(op);
-    FailureOr<linalg::GenericOp> generic =
-        isa<linalg::GenericOp>(op) ? cast<linalg::GenericOp>(*op)
-                                   : linalg::generalizeNamedOp(rewriter, op);
+    FailureOr<linalg::GenericOp> generic = makeGeneric(rewriter, op);
     if (succeeded(generic))
       widenAccumulator(rewriter, *generic);
   });

@@ -86,7 +86,7 @@ static LogicalResult checkDefined(gpu::GPUModuleOp module) {
     bool isMissing =
         function
             ? function.isExternal() && !function.getName().starts_with("llvm.")
-            : global && global.getAddrSpace() != 3 &&
+            : global && global.getAddrSpace() != kLdsAddressSpace &&
                   !global.getValueOrNull() && !global.getInitializerBlock();
     if (!isMissing)
       continue;

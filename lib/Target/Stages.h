@@ -3,6 +3,11 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// `--autosched-lower` (Lower.cpp) calls `compileModule` (Compile.cpp) for each
+// GPU module, and that takes the steps below. Each has a file of its own.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef AUTOSCHED_LIB_TARGET_STAGES_H
 #define AUTOSCHED_LIB_TARGET_STAGES_H

@@ -3,6 +3,11 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// Verify.cpp checks the sizes of kernels and launches, and calls the checks
+// below, which have a file each. Resources.cpp checks what was compiled.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef AUTOSCHED_LIB_VERIFY_CHECKS_H
 #define AUTOSCHED_LIB_VERIFY_CHECKS_H
@@ -48,6 +53,7 @@ void checkAccesses(const KernelCode &code, const Device &device,
 void checkBarriers(const KernelCode &code,
                    llvm::SmallVectorImpl<Finding> &findings);
 
+/// Finds matrix ops whose shape or types the chip has no instruction for.
 void checkMatrixInstructions(const KernelCode &code, const Device &device,
                              llvm::SmallVectorImpl<Finding> &findings);
 

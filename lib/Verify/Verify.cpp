@@ -176,7 +176,7 @@ static LogicalResult verifyLaunch(gpu::LaunchFuncOp launch,
     FailureOr<int64_t> fixed = kernel ? measureLds(KernelCode(kernel)) : 0;
     if (failed(fixed))
       return failure();
-    int64_t total = llvm::alignTo(*fixed, kBufferAlignment) + extra;
+    int64_t total = *fixed + extra;
     if (total > device.ldsBytes)
       findings.push_back({{Limit::LdsBytes, total, device.ldsBytes}, launch});
   }

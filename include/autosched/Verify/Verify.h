@@ -14,7 +14,7 @@
 namespace autosched {
 
 /// What a compiled kernel uses. PTX has only virtual registers, so for NVIDIA
-/// all but `threads` and `ldsBytes` are zero.
+/// the counts of registers and spills are zero.
 struct KernelResources {
   /// Per workgroup.
   int64_t threads = 0;

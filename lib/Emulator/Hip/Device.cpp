@@ -78,6 +78,7 @@ AUTOSCHED_HIP_EXPORT int hipDeviceSynchronize() {
   return withDevice([](Device &) { return Status(); });
 }
 
+/// With no GPU, HIP 5 fails here with another code than HIP 6.
 AUTOSCHED_HIP_EXPORT int hipInit(unsigned) {
   int code = hipDeviceSynchronize();
   return AUTOSCHED_HIP_MAJOR == 5 && code == int(Code::NoDevice)

@@ -234,7 +234,8 @@ VectorOperation VectorOpcode::takeOperation(Decoder &decoder) const {
   VectorOperation operation = startOperation(decoder, *this);
   takeDestination(decoder, *this, operation);
   operation.indexedOperands =
-      (form & IndexesSource ? 1 : 0) | (form & IndexesDestination ? 8 : 0);
+      (form & IndexesSource ? indexedFirstSource : 0) |
+      (form & IndexesDestination ? indexedDestination : 0);
 
   unsigned halfSources =
       form & MixedPrecision ? decoder.takeList("op_sel_hi").value_or(0) : 0;

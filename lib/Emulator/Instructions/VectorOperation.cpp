@@ -8,8 +8,6 @@
 
 namespace autosched::emulator {
 
-constexpr unsigned indexedDestination = 1 << 3;
-
 [[gnu::always_inline]] static inline void applyModifiers(const Source &source,
                                                          Lanes *value) {
   if (!source.field.isWhole()) {
