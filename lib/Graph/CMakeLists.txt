@@ -1,47 +1,48 @@
 autosched_library(AutoschedGraph
-  Aliases.cpp
   Attention.cpp
-  BatchNorm.cpp
-  Calls.cpp
   CanonicalText.cpp
-  Casts.cpp
   Classify.cpp
-  Decompose.cpp
   DescribeBody.cpp
   DescribeTask.cpp
-  DynamicOps.cpp
-  DynamicTasks.cpp
   Elementwise.cpp
-  Fold.cpp
-  Fuse.cpp
-  Gathers.cpp
   Grouping.cpp
   Invariance.cpp
-  InvariantWork.cpp
-  Layout.cpp
   Limits.cpp
-  MapBuilder.cpp
-  MaterializeViews.cpp
-  MemRefSignature.cpp
-  MemRefViews.cpp
-  MergeProducts.cpp
-  Normalize.cpp
-  Outline.cpp
-  Partition.cpp
-  Placements.cpp
-  Precision.cpp
-  Prepare.cpp
-  RaiseMemRefs.cpp
-  Scalars.cpp
-  ScoreOrder.cpp
   Shapes.cpp
   Supported.cpp
   Task.cpp
-  Transposer.cpp
-  Weights.cpp
-  WidenSums.cpp
+  Partition/Outline.cpp
+  Partition/Partition.cpp
+  Prepare/BatchNorm.cpp
+  Prepare/Calls.cpp
+  Prepare/Casts.cpp
+  Prepare/Decompose.cpp
+  Prepare/Fold.cpp
+  Prepare/Fuse.cpp
+  Prepare/Gathers.cpp
+  Prepare/InvariantWork.cpp
+  Prepare/Layout.cpp
+  Prepare/MapBuilder.cpp
+  Prepare/MaterializeViews.cpp
+  Prepare/MergeProducts.cpp
+  Prepare/Normalize.cpp
+  Prepare/Placements.cpp
+  Prepare/Precision.cpp
+  Prepare/Prepare.cpp
+  Prepare/Scalars.cpp
+  Prepare/ScoreOrder.cpp
+  Prepare/Transposer.cpp
+  Prepare/Weights.cpp
+  Prepare/WidenSums.cpp
+  Prepare/Dynamic/DynamicOps.cpp
+  Prepare/Dynamic/DynamicTasks.cpp
+  Prepare/MemRefs/Aliases.cpp
+  Prepare/MemRefs/MemRefSignature.cpp
+  Prepare/MemRefs/MemRefViews.cpp
+  Prepare/MemRefs/RaiseMemRefs.cpp
 
   MLIR
   LINK
   AutoschedDialect
 )
+target_include_directories(AutoschedGraph PRIVATE .)

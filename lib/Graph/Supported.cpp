@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Limits.h"
-#include "Steps.h"
+#include "Prepare/Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

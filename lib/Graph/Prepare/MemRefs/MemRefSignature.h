@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_GRAPH_MEMREFSIGNATURE_H
-#define AUTOSCHED_LIB_GRAPH_MEMREFSIGNATURE_H
+#ifndef AUTOSCHED_LIB_GRAPH_PREPARE_MEMREFS_MEMREFSIGNATURE_H
+#define AUTOSCHED_LIB_GRAPH_PREPARE_MEMREFS_MEMREFSIGNATURE_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -25,4 +25,4 @@ void convertSignature(mlir::func::FuncOp function);
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_GRAPH_MEMREFSIGNATURE_H
+#endif // AUTOSCHED_LIB_GRAPH_PREPARE_MEMREFS_MEMREFSIGNATURE_H

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_GRAPH_MAPBUILDER_H
-#define AUTOSCHED_LIB_GRAPH_MAPBUILDER_H
+#ifndef AUTOSCHED_LIB_GRAPH_PREPARE_MAPBUILDER_H
+#define AUTOSCHED_LIB_GRAPH_PREPARE_MAPBUILDER_H
 
 #include "Shapes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -93,4 +93,4 @@ mlir::linalg::GenericOp rewriteElementwise(mlir::RewriterBase &rewriter,
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_GRAPH_MAPBUILDER_H
+#endif // AUTOSCHED_LIB_GRAPH_PREPARE_MAPBUILDER_H

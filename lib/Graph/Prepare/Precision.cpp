@@ -14,9 +14,9 @@
 
 #include "Casts.h"
 #include "Classify.h"
-#include "Dynamic.h"
 #include "Elementwise.h"
 #include "Grouping.h"
+#include "Prepare/Dynamic/Dynamic.h"
 #include "Shapes.h"
 #include "Steps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

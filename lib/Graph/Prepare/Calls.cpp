@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Aliases.h"
+#include "Prepare/MemRefs/Aliases.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_GRAPH_CASTS_H
-#define AUTOSCHED_LIB_GRAPH_CASTS_H
+#ifndef AUTOSCHED_LIB_GRAPH_PREPARE_CASTS_H
+#define AUTOSCHED_LIB_GRAPH_PREPARE_CASTS_H
 
 #include "mlir/IR/Builders.h"
 
@@ -25,4 +25,4 @@ mlir::Value convertDynamicElements(mlir::OpBuilder &builder, mlir::Value tensor,
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_GRAPH_CASTS_H
+#endif // AUTOSCHED_LIB_GRAPH_PREPARE_CASTS_H

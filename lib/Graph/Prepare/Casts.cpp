@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Casts.h"
-#include "Dynamic.h"
 #include "Elementwise.h"
 #include "MapBuilder.h"
+#include "Prepare/Dynamic/Dynamic.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;

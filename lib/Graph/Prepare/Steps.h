@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_GRAPH_STEPS_H
-#define AUTOSCHED_LIB_GRAPH_STEPS_H
+#ifndef AUTOSCHED_LIB_GRAPH_PREPARE_STEPS_H
+#define AUTOSCHED_LIB_GRAPH_PREPARE_STEPS_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -123,4 +123,4 @@ void materializeViews(mlir::func::FuncOp function);
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_GRAPH_STEPS_H
+#endif // AUTOSCHED_LIB_GRAPH_PREPARE_STEPS_H

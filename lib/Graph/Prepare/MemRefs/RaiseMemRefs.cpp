@@ -14,7 +14,7 @@
 
 #include "MemRefSignature.h"
 #include "MemRefViews.h"
-#include "Steps.h"
+#include "Prepare/Steps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

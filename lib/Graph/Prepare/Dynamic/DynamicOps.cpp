@@ -6,7 +6,7 @@
 
 #include "Dynamic.h"
 #include "Elementwise.h"
-#include "Steps.h"
+#include "Prepare/Steps.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"

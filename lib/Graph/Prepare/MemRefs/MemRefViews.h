@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_GRAPH_MEMREFVIEWS_H
-#define AUTOSCHED_LIB_GRAPH_MEMREFVIEWS_H
+#ifndef AUTOSCHED_LIB_GRAPH_PREPARE_MEMREFS_MEMREFVIEWS_H
+#define AUTOSCHED_LIB_GRAPH_PREPARE_MEMREFS_MEMREFVIEWS_H
 
 #include "Aliases.h"
 #include "mlir/IR/Builders.h"
@@ -26,4 +26,4 @@ mlir::Value writeView(mlir::OpBuilder &builder, mlir::Value whole,
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_GRAPH_MEMREFVIEWS_H
+#endif // AUTOSCHED_LIB_GRAPH_PREPARE_MEMREFS_MEMREFVIEWS_H

@@ -12,8 +12,8 @@
 
 #include "Casts.h"
 #include "Classify.h"
-#include "Dynamic.h"
 #include "Elementwise.h"
+#include "Prepare/Dynamic/Dynamic.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Marks.h"

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_GRAPH_TRANSPOSER_H
-#define AUTOSCHED_LIB_GRAPH_TRANSPOSER_H
+#ifndef AUTOSCHED_LIB_GRAPH_PREPARE_TRANSPOSER_H
+#define AUTOSCHED_LIB_GRAPH_PREPARE_TRANSPOSER_H
 
 #include "Shapes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -51,4 +51,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_GRAPH_TRANSPOSER_H
+#endif // AUTOSCHED_LIB_GRAPH_PREPARE_TRANSPOSER_H

@@ -7,7 +7,7 @@
 #include "Describe.h"
 #include "Elementwise.h"
 #include "Outline.h"
-#include "Steps.h"
+#include "Prepare/Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Passes.h"

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Dynamic.h"
+#include "Prepare/Dynamic/Dynamic.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Passes.h"

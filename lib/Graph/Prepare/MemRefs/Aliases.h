@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_GRAPH_ALIASES_H
-#define AUTOSCHED_LIB_GRAPH_ALIASES_H
+#ifndef AUTOSCHED_LIB_GRAPH_PREPARE_MEMREFS_ALIASES_H
+#define AUTOSCHED_LIB_GRAPH_PREPARE_MEMREFS_ALIASES_H
 
 #include "mlir/IR/Operation.h"
 
@@ -61,4 +61,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_GRAPH_ALIASES_H
+#endif // AUTOSCHED_LIB_GRAPH_PREPARE_MEMREFS_ALIASES_H

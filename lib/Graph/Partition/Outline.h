@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_GRAPH_OUTLINE_H
-#define AUTOSCHED_LIB_GRAPH_OUTLINE_H
+#ifndef AUTOSCHED_LIB_GRAPH_PARTITION_OUTLINE_H
+#define AUTOSCHED_LIB_GRAPH_PARTITION_OUTLINE_H
 
 #include "Grouping.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -25,4 +25,4 @@ OutlinedTask outline(const Group &group, const Grouping &grouping,
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_GRAPH_OUTLINE_H
+#endif // AUTOSCHED_LIB_GRAPH_PARTITION_OUTLINE_H

@@ -9,8 +9,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_GRAPH_DYNAMIC_H
-#define AUTOSCHED_LIB_GRAPH_DYNAMIC_H
+#ifndef AUTOSCHED_LIB_GRAPH_PREPARE_DYNAMIC_DYNAMIC_H
+#define AUTOSCHED_LIB_GRAPH_PREPARE_DYNAMIC_DYNAMIC_H
 
 #include "autosched/Dialect/IR/Sizes.h"
 #include "mlir/IR/SymbolTable.h"
@@ -72,4 +72,4 @@ outlineDynamicTasks(llvm::ArrayRef<mlir::func::FuncOp> functions,
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_GRAPH_DYNAMIC_H
+#endif // AUTOSCHED_LIB_GRAPH_PREPARE_DYNAMIC_DYNAMIC_H

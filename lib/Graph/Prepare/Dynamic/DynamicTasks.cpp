@@ -7,7 +7,7 @@
 #include "Describe.h"
 #include "Dynamic.h"
 #include "Elementwise.h"
-#include "Steps.h"
+#include "Prepare/Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
