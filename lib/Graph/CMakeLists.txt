@@ -5,6 +5,7 @@ autosched_library(AutoschedGraph
   DescribeBody.cpp
   DescribeTask.cpp
   Elementwise.cpp
+  Functions.cpp
   Grouping.cpp
   Invariance.cpp
   Limits.cpp
@@ -17,6 +18,7 @@ autosched_library(AutoschedGraph
   Prepare/Calls.cpp
   Prepare/Casts.cpp
   Prepare/Decompose.cpp
+  Prepare/ElementOps.cpp
   Prepare/Fold.cpp
   Prepare/Fuse.cpp
   Prepare/Gathers.cpp
@@ -29,13 +31,17 @@ autosched_library(AutoschedGraph
   Prepare/Placements.cpp
   Prepare/Precision.cpp
   Prepare/Prepare.cpp
+  Prepare/Rewrite.cpp
   Prepare/Scalars.cpp
   Prepare/ScoreOrder.cpp
   Prepare/Transposer.cpp
   Prepare/Weights.cpp
   Prepare/WidenSums.cpp
+  Prepare/Dynamic/DecomposeDynamic.cpp
   Prepare/Dynamic/DynamicOps.cpp
   Prepare/Dynamic/DynamicTasks.cpp
+  Prepare/Dynamic/FuseDynamic.cpp
+  Prepare/Dynamic/HostSizes.cpp
   Prepare/MemRefs/Aliases.cpp
   Prepare/MemRefs/MemRefSignature.cpp
   Prepare/MemRefs/MemRefViews.cpp

@@ -46,6 +46,12 @@ SmallVector<Window> autosched::findWindows(linalg::LinalgOp op,
   return windows;
 }
 
+SmallVector<Window> autosched::findWindows(linalg::LinalgOp op) {
+  if (op.getNumDpsInputs() == 0)
+    return {};
+  return findWindows(op, *op.getDpsInputOperand(0));
+}
+
 Operation *autosched::getAccumulatingOp(linalg::LinalgOp op) {
   Operation *last =
       op.getBlock()->getTerminator()->getOperand(0).getDefiningOp();

@@ -23,6 +23,9 @@ struct Window {
 llvm::SmallVector<Window> findWindows(mlir::linalg::LinalgOp op,
                                       mlir::OpOperand &image);
 
+/// The same for the first input of `op`, if it has one.
+llvm::SmallVector<Window> findWindows(mlir::linalg::LinalgOp op);
+
 /// Returns the op that updates the first accumulator of `op`, or null.
 mlir::Operation *getAccumulatingOp(mlir::linalg::LinalgOp op);
 

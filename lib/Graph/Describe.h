@@ -14,16 +14,15 @@
 
 namespace autosched {
 
+/// How many digits of their hash tell apart tasks with the same description.
+inline constexpr size_t kNameHashDigits = 6;
+
 /// Returns the op, shape and epilogue of `task` in lower-case letters, digits
 /// and underscores. Different tasks may have the same description.
 std::string describeTask(mlir::func::FuncOp task);
 
 /// Returns the arithmetic operations of one call of `task`.
 int64_t countFlops(mlir::func::FuncOp task);
-
-/// Returns whether `op` is arithmetic on data, rather than a constant, a cast,
-/// a selection or a step towards an address.
-bool isArithmetic(mlir::Operation *op);
 
 /// Returns a word for each of the first few things that the body of `op` does.
 llvm::SmallVector<std::string> describeBody(mlir::linalg::LinalgOp op,

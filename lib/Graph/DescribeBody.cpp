@@ -21,7 +21,9 @@ using namespace autosched;
 
 static constexpr size_t kMaxWords = 5;
 
-bool autosched::isArithmetic(Operation *op) {
+/// Returns whether `op` is arithmetic on data, rather than a constant, a cast,
+/// a selection or a step towards an address.
+static bool isArithmetic(Operation *op) {
   StringRef dialect = op->getName().getDialectNamespace();
   return llvm::is_contained({"arith", "math", "complex"}, dialect) &&
          op->getNumOperands() > 0 &&
@@ -47,9 +49,7 @@ int64_t autosched::countFlops(func::FuncOp task) {
     return llvm::checkedAdd(countOpFlops(attention->scores.op),
                             countOpFlops(root))
         .value_or(INT64_MAX);
-  if (isSumOfProducts(root) ||
-      (root.getNumDpsInputs() > 0 &&
-       !findWindows(root, *root.getDpsInputOperand(0)).empty()))
+  if (isSumOfProducts(root) || !findWindows(root).empty())
     return countOpFlops(root);
   int64_t flops = 0;
   for (auto op : task.getOps<linalg::LinalgOp>())

@@ -218,11 +218,8 @@ static std::string describeRoot(linalg::LinalgOp op) {
         rows += describeCombiner(other) + "_";
     return (rows.empty() ? "" : "rows_" + rows) + describeMap(op);
   }
-  if (op.getNumDpsInputs() > 0) {
-    SmallVector<Window> windows = findWindows(op, *op.getDpsInputOperand(0));
-    if (!windows.empty())
-      return describeWindows(op, windows);
-  }
+  if (SmallVector<Window> windows = findWindows(op); !windows.empty())
+    return describeWindows(op, windows);
   return isSumOfProducts(op) ? describeContraction(op) : describeReduction(op);
 }
 

@@ -13,8 +13,6 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 
-#include <cmath>
-
 using namespace mlir;
 using namespace autosched;
 
@@ -31,6 +29,11 @@ bool autosched::isView(Operation *op) {
   return isReshape(op) ||
          (isa_and_present<tensor::PadOp, tensor::ExtractSliceOp>(op) &&
           isLazyProducer(op));
+}
+
+bool autosched::isTensorArithmetic(Operation *op) {
+  return OpTrait::hasElementwiseMappableTraits(op) &&
+         llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
 }
 
 bool autosched::worksOnPlainTensors(Operation *op) {
@@ -92,76 +95,8 @@ TypedAttr autosched::getSplatValue(Value tensor) {
              : nullptr;
 }
 
-TypedAttr autosched::foldFloatOp(Operation *op) {
-  auto narrowing = dyn_cast<arith::TruncFOp>(op);
-  APFloat value(0.0);
-  if ((narrowing ? narrowing.getRoundingmode().has_value()
-                 : !isa<math::RsqrtOp>(op)) ||
-      !isa<Float32Type, Float16Type, BFloat16Type>(op->getResultTypes()[0]) ||
-      !matchPattern(op->getOperand(0), m_ConstantFloat(&value)))
-    return nullptr;
-  if (!narrowing)
-    value = APFloat(1 / std::sqrt(value.convertToDouble()));
-  auto type = cast<FloatType>(op->getResultTypes()[0]);
-  bool isInexact = false;
-  value.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven,
-                &isInexact);
-  return FloatAttr::get(type, value);
-}
-
-Value autosched::createEmpty(OpBuilder &builder, Location loc, Type type) {
-  return tensor::EmptyOp::create(builder, loc, type, ValueRange());
-}
-
-Value autosched::createFill(OpBuilder &builder, Location loc, TypedAttr value,
-                            ArrayRef<int64_t> shape) {
-  Value scalar = arith::ConstantOp::create(builder, loc, value);
-  Value empty = tensor::EmptyOp::create(builder, loc, shape, value.getType());
-  return linalg::FillOp::create(builder, loc, scalar, empty).getResult(0);
-}
-
-linalg::GenericOp autosched::generalize(RewriterBase &rewriter,
-                                        linalg::LinalgOp op) {
-  if (auto generic = dyn_cast<linalg::GenericOp>(*op))
-    return generic;
-  rewriter.setInsertionPoint(op);
-  auto generic = linalg::GenericOp::create(
-      rewriter, op.getLoc(), op->getResultTypes(), op.getDpsInputs(),
-      op.getDpsInits(), op.getIndexingMapsArray(), op.getIteratorTypesArray());
-  generic.getRegion().takeBody(op->getRegion(0));
-  rewriter.replaceOp(op, generic);
-  return generic;
-}
-
-Value autosched::appendInput(linalg::GenericOp op, Value tensor,
-                             AffineMap map) {
-  unsigned position = op.getNumDpsInputs();
-  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  maps.insert(maps.begin() + position, map);
-  op.setIndexingMapsAttr(Builder(op).getAffineMapArrayAttr(maps));
-  op.getInputsMutable().append(tensor);
-  return op.getBody()->insertArgument(position, getElementTypeOrSelf(tensor),
-                                      tensor.getLoc());
-}
-
 SetVector<Value> autosched::getUsedValues(Operation *op) {
   SetVector<Value> values(op->operand_begin(), op->operand_end());
   getUsedValuesDefinedAbove(op->getRegions(), values);
   return values;
-}
-
-void autosched::replaceAndPrune(RewriterBase &rewriter, Operation *op,
-                                ValueRange replacements) {
-  rewriter.replaceAllOpUsesWith(op, replacements);
-  SetVector<Operation *> worklist;
-  worklist.insert(op);
-  while (!worklist.empty()) {
-    Operation *candidate = worklist.pop_back_val();
-    if (candidate != op && !isOpTriviallyDead(candidate))
-      continue;
-    for (Value value : getUsedValues(candidate))
-      if (Operation *producer = value.getDefiningOp())
-        worklist.insert(producer);
-    rewriter.eraseOp(candidate);
-  }
 }

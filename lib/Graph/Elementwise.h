@@ -8,7 +8,6 @@
 #define AUTOSCHED_LIB_GRAPH_ELEMENTWISE_H
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/IR/PatternMatch.h"
 
 namespace autosched {
 
@@ -27,6 +26,9 @@ bool mustBeRoot(mlir::Operation *op);
 /// Returns whether `op` is a reshape, pad or slice that a task can read
 /// through.
 bool isView(mlir::Operation *op);
+
+/// Returns whether `op` is scalar arithmetic applied to whole tensors.
+bool isTensorArithmetic(mlir::Operation *op);
 
 /// Returns whether all tensors of `op` have static shapes and no encoding.
 bool worksOnPlainTensors(mlir::Operation *op);
@@ -51,34 +53,8 @@ bool hasCheapBody(mlir::linalg::LinalgOp op);
 /// Returns the element of `tensor` if all are one known constant, or null.
 mlir::TypedAttr getSplatValue(mlir::Value tensor);
 
-/// Returns the result of `op` if it narrows a float constant or takes its
-/// reciprocal square root, or null. Upstream folds only exact narrowings, which
-/// leaves f64 in the bodies of f32 models.
-mlir::TypedAttr foldFloatOp(mlir::Operation *op);
-
-/// Returns a tensor of `type` with undefined elements.
-mlir::Value createEmpty(mlir::OpBuilder &builder, mlir::Location loc,
-                        mlir::Type type);
-
-/// Returns a tensor of `shape` that holds `value` everywhere.
-mlir::Value createFill(mlir::OpBuilder &builder, mlir::Location loc,
-                       mlir::TypedAttr value, llvm::ArrayRef<int64_t> shape);
-
-/// Returns `op` as a generic, replacing it if it is a named op.
-mlir::linalg::GenericOp generalize(mlir::RewriterBase &rewriter,
-                                   mlir::linalg::LinalgOp op);
-
-/// Adds an input to `op` and returns its element in the body.
-mlir::Value appendInput(mlir::linalg::GenericOp op, mlir::Value tensor,
-                        mlir::AffineMap map);
-
 /// Returns the operands of `op`, then what its regions use from outside.
 llvm::SetVector<mlir::Value> getUsedValues(mlir::Operation *op);
-
-/// Replaces `op`, and erases the producers that this leaves unused, so that use
-/// counts stay true.
-void replaceAndPrune(mlir::RewriterBase &rewriter, mlir::Operation *op,
-                     mlir::ValueRange replacements);
 
 } // namespace autosched
 

@@ -31,6 +31,8 @@ static constexpr int64_t kMaxReaders = 4;
 static constexpr int64_t kMaxOpsUnderReuse = 4;
 /// The most lazy generics in a row.
 static constexpr int64_t kMaxLazyDepth = 3;
+/// The same between a map and the reductions of its rows, which share a kernel.
+static constexpr int64_t kMaxLazyDepthInRows = 9;
 /// The most tensors that a tree of lazy generics may bring into a task.
 static constexpr int64_t kMaxTaskInputs = 64;
 
@@ -140,7 +142,8 @@ static bool shouldBeLazy(linalg::GenericOp op, const Demand &demand,
   // The reductions of a row and its map read the same elements in one thread,
   // so what they share is computed once.
   bool isShared = demand.map && demand.feedsRowReduction;
-  if (demand.escapes || demand.depth >= (isShared ? 3 : 1) * kMaxLazyDepth)
+  if (demand.escapes ||
+      demand.depth >= (isShared ? kMaxLazyDepthInRows : kMaxLazyDepth))
     return false;
   if (isBroadcast(op))
     return true;
@@ -193,74 +196,117 @@ static SmallVector<Operation *> findAttentionParts(linalg::LinalgOp op,
   return llvm::to_vector(attention->parts);
 }
 
-Grouping::Grouping(func::FuncOp function, Invariance &invariance) {
+namespace {
+/// Where the demand on an op's operands comes from.
+enum class Reading : uint8_t {
+  /// From the op itself, such as a root, an epilogue or the host's code.
+  Own,
+  /// Likewise, for a map that is a root and for the reductions of its rows.
+  InMap,
+  /// From the op's readers, since it is a view or a lazy generic.
+  Through,
+};
+
+/// Gives each op its role. Its readers must have been visited before.
+class RoleAssigner {
+public:
+  RoleAssigner(Invariance &invariance, SmallVector<Group> &groups,
+               DenseSet<Operation *> &inlined)
+      : invariance(invariance), groups(groups), inlined(inlined) {}
+
+  void visit(Operation *op) {
+    Demand demand;
+    if (op->getNumResults() == 1)
+      demand = demands.lookup(op->getResult(0));
+    Reading reading = isView(op) ? Reading::Through : Reading::Own;
+    if (auto structured = dyn_cast<linalg::LinalgOp>(op))
+      reading = assign(structured, demand);
+    for (OpOperand &operand : op->getOpOperands())
+      if (isa<TensorType>(operand.get().getType()))
+        demands[operand.get()].add(getDemand(operand, reading, demand));
+  }
+
+private:
+  /// These turn the `demand` on the result into what the op passes on.
+  Reading assign(linalg::LinalgOp op, Demand &demand);
+  Reading assignElementwise(linalg::GenericOp op, Demand &demand);
+  Demand getDemand(OpOperand &operand, Reading reading, const Demand &passed);
+
+  Invariance &invariance;
+  SmallVector<Group> &groups;
+  DenseSet<Operation *> &inlined;
   DenseMap<Value, Demand> demands;
+  /// The roots that are in a group with their epilogue.
   DenseSet<Operation *> claimed;
+};
+} // namespace
+
+Reading RoleAssigner::assign(linalg::LinalgOp op, Demand &demand) {
+  inlined.insert_range(findAttentionParts(op, invariance));
+  // A part of attention reads its operands as a root does.
+  if (inlined.contains(op) || claimed.contains(op))
+    return Reading::Own;
+  if (linalg::GenericOp generic = asElementwise(op))
+    return assignElementwise(generic, demand);
+  if (reducesRowsOfMap(op, demand, invariance)) {
+    inlined.insert(op);
+    demand.feedsRowReduction = true;
+    return Reading::InMap;
+  }
+  // A fill is lazy, and gets a task only if the host needs it in memory.
+  if (mustBeRoot(op) || demand.escapes)
+    groups.push_back({op, nullptr});
+  return Reading::Own;
+}
+
+Reading RoleAssigner::assignElementwise(linalg::GenericOp op, Demand &demand) {
+  if (!isRowStatistic(op.getResult(0), demand, invariance)) {
+    if (linalg::LinalgOp root = findRoot(op, invariance)) {
+      claimed.insert(root);
+      groups.push_back({root, op});
+      return Reading::Own;
+    }
+    if (!shouldBeLazy(op, demand, invariance)) {
+      groups.push_back({op, nullptr});
+      demand = {.map = op};
+      return Reading::InMap;
+    }
+  }
+  inlined.insert(op);
+  ++demand.depth;
+  demand.inputs *= op.getNumDpsInputs();
+  demand.ops += getBodySize(op);
+  return Reading::Through;
+}
+
+Demand RoleAssigner::getDemand(OpOperand &operand, Reading reading,
+                               const Demand &passed) {
+  Operation *op = operand.getOwner();
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  Demand demand = reading == Reading::Through ? passed
+                  : structured ? getOwnDemand(structured, operand, invariance)
+                               : Demand{.escapes = true};
+  if (reading == Reading::InMap) {
+    demand.map = passed.map;
+    demand.alignedRows = passed.alignedRows;
+    demand.feedsRowReduction = passed.feedsRowReduction;
+  }
+  if (structured)
+    demand.alignedRows =
+        std::gcd(demand.alignedRows, countAlignedRows(structured, operand));
+  else if (!isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
+    demand.alignedRows = 1;
+  // A reader in another block may run many times for one run of the
+  // producer. Fills and views cost nothing to repeat.
+  if (operand.get().getParentBlock() != op->getBlock())
+    demand.ops = kMaxFusedOps;
+  return demand;
+}
+
+Grouping::Grouping(func::FuncOp function, Invariance &invariance) {
+  RoleAssigner assigner(invariance, groups, inlined);
   function.walk<WalkOrder::PostOrder, ReverseDominanceIterator<>>(
-      [&](Operation *op) {
-        auto structured = dyn_cast<linalg::LinalgOp>(op);
-        Demand demand;
-        if (op->getNumResults() == 1)
-          demand = demands.lookup(op->getResult(0));
-
-        bool readsThrough = isView(op), isInMap = false;
-        inlined.insert_range(findAttentionParts(structured, invariance));
-        if (inlined.contains(op)) {
-          // A part of attention, which reads its operands as a root does.
-        } else if (linalg::GenericOp generic = asElementwise(op)) {
-          bool isStatistic =
-              isRowStatistic(op->getResult(0), demand, invariance);
-          linalg::LinalgOp root =
-              isStatistic ? nullptr : findRoot(generic, invariance);
-          readsThrough = isStatistic ||
-                         (!root && shouldBeLazy(generic, demand, invariance));
-          if (root) {
-            claimed.insert(root);
-            groups.push_back({root, generic});
-          } else if (readsThrough) {
-            inlined.insert(op);
-            ++demand.depth;
-            demand.inputs *= generic.getNumDpsInputs();
-            demand.ops += getBodySize(generic);
-          } else {
-            groups.push_back({structured, nullptr});
-            demand = {.map = op};
-            isInMap = true;
-          }
-        } else if (structured && !claimed.contains(op) &&
-                   reducesRowsOfMap(structured, demand, invariance)) {
-          inlined.insert(op);
-          demand.feedsRowReduction = isInMap = true;
-        } else if (structured && !claimed.contains(op) &&
-                   (mustBeRoot(op) || demand.escapes)) {
-          groups.push_back({structured, nullptr});
-        }
-
-        for (OpOperand &operand : op->getOpOperands()) {
-          Value value = operand.get();
-          if (!isa<TensorType>(value.getType()))
-            continue;
-          Demand use = readsThrough ? demand
-                       : structured
-                           ? getOwnDemand(structured, operand, invariance)
-                           : Demand{.escapes = true};
-          if (isInMap) {
-            use.map = demand.map;
-            use.alignedRows = demand.alignedRows;
-            use.feedsRowReduction = demand.feedsRowReduction;
-          }
-          if (structured)
-            use.alignedRows = std::gcd(use.alignedRows,
-                                       countAlignedRows(structured, operand));
-          else if (!isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
-            use.alignedRows = 1;
-          // A reader in another block may run many times for one run of the
-          // producer. Fills and views cost nothing to repeat.
-          if (value.getParentBlock() != op->getBlock())
-            use.ops = kMaxFusedOps;
-          demands[value].add(use);
-        }
-      });
+      [&](Operation *op) { assigner.visit(op); });
   std::reverse(groups.begin(), groups.end());
 }
 

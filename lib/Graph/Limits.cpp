@@ -1,16 +1,23 @@
-//! Refuses programs beyond the stated limits
+//===- Limits.cpp - Refuses programs beyond the stated limits -------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
 // Below these, counts of elements, bytes and operations fit in 64 bits with
 // room to spare. docs/input.md states them.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Limits.h"
+#include "Supported.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 
 using namespace mlir;
+using namespace autosched;
 
 static constexpr int64_t kMaxRank = 64;
 static constexpr unsigned kElementBits = 40;
 static constexpr unsigned kIterationBits = 56;
-static constexpr int64_t kMaxOps = 4'000'000;
 
 /// An extent that is 0 or dynamic hides none of the others.
 static bool exceeds(ArrayRef<int64_t> extents, unsigned bits) {

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Limits.h"
-#include "Prepare/Steps.h"
+#include "Supported.h"
+#include "Elementwise.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -13,11 +13,6 @@
 
 using namespace mlir;
 using namespace autosched;
-
-bool autosched::isTensorArithmetic(Operation *op) {
-  return OpTrait::hasElementwiseMappableTraits(op) &&
-         llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
-}
 
 /// An error without the op attached, which may hold megabytes of constants.
 static InFlightDiagnostic refuse(Operation *op) {

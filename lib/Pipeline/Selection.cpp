@@ -6,6 +6,7 @@
 
 #include "Selection.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Graph/Functions.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
@@ -39,29 +40,13 @@ static LogicalResult checkMark(Operation *op) {
   return success();
 }
 
-static SetVector<Operation *> getUsedSymbols(Operation *user,
-                                             SymbolTable &symbols) {
-  SetVector<Operation *> used;
-  user->walk([&](Operation *op) {
-    op->getAttrDictionary().walk([&](SymbolRefAttr reference) {
-      if (Operation *symbol = symbols.lookup(reference.getRootReference()))
-        used.insert(symbol);
-    });
-  });
+static SmallVector<Operation *> getUsedSymbols(Operation *user,
+                                               SymbolTable &symbols) {
+  SmallVector<Operation *> used;
+  for (StringAttr name : getReferencedSymbols(user))
+    if (Operation *symbol = symbols.lookup(name))
+      used.push_back(symbol);
   return used;
-}
-
-static void eraseUnreached(ModuleOp module, Operation *entry,
-                           SymbolTable &symbols) {
-  SetVector<Operation *> reached;
-  for (Operation &op : module)
-    if (&op == entry || !isa<func::FuncOp>(op))
-      reached.insert(&op);
-  for (size_t next = 0; next < reached.size(); ++next)
-    reached.insert_range(getUsedSymbols(reached[next], symbols));
-  for (Operation &op : llvm::make_early_inc_range(module))
-    if (!reached.contains(&op))
-      symbols.erase(&op);
 }
 
 static func::FuncOp declare(func::FuncOp function) {
@@ -87,23 +72,33 @@ LogicalResult Selection::setAside(ModuleOp module, StringRef entry) {
   if (failed(checkMark(module)) ||
       llvm::any_of(ops, [](Operation *op) { return failed(checkMark(op)); }))
     return failure();
-  SymbolTable symbols(module);
-  bool byDefault = getMark(module).value_or(
-      llvm::none_of(ops, [](Operation *op) { return getMark(op) == true; }));
-  if (!entry.empty()) {
-    Operation *function = symbols.lookup(entry);
-    // The first stage refuses a name that is no function's.
-    if (!isa_and_present<func::FuncOp>(function))
-      return success();
-    if (getMark(function) == false)
-      return emitError(function->getLoc())
-             << "the entry @" << entry << " is marked " << kCompileAttrName
-             << " = false";
-    eraseUnreached(module, function, symbols);
-    ops = llvm::to_vector(llvm::make_pointer_range(module));
-    byDefault = true;
+  if (entry.empty()) {
+    bool isAnyOptedIn =
+        llvm::any_of(ops, [](Operation *op) { return getMark(op) == true; });
+    split(module, getMark(module).value_or(!isAnyOptedIn));
+    return success();
   }
 
+  auto function = module.lookupSymbol<func::FuncOp>(entry);
+  // The first stage refuses a name that is no function's.
+  if (!function)
+    return success();
+  if (getMark(function) == false)
+    return emitError(function.getLoc())
+           << "the entry @" << entry << " is marked " << kCompileAttrName
+           << " = false";
+  eraseUnreachable(module,
+                   [&](func::FuncOp other) { return other != function; });
+  split(module, /*byDefault=*/true);
+  return success();
+}
+
+/// Moves aside what is not compiled. Each half keeps a stand-in for the symbols
+/// that it uses of the other. `byDefault` is the mark of a function without
+/// one.
+void Selection::split(ModuleOp module, bool byDefault) {
+  auto ops = llvm::to_vector(llvm::make_pointer_range(module));
+  SymbolTable symbols(module);
   SetVector<Operation *> needed;
   DenseSet<Operation *> usedOutside;
   for (Operation *op : ops) {
@@ -139,7 +134,6 @@ LogicalResult Selection::setAside(ModuleOp module, StringRef entry) {
       function.setPublic();
     }
   }
-  return success();
 }
 
 /// Gives `caller` a body that calls `callee`, converting between tensors and

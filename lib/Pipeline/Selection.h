@@ -1,6 +1,16 @@
-//! Keeps part of a module from the stages
+//===- Selection.h - Keeps part of a module from the stages ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
 // Where `autosched.compile` opts functions in or out, the stages get a module
 // with only what they need. The other ops wait here, and come back unchanged.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_PIPELINE_SELECTION_H
+#define AUTOSCHED_LIB_PIPELINE_SELECTION_H
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/SymbolTable.h"
@@ -20,6 +30,7 @@ public:
   void restore(mlir::ModuleOp module);
 
 private:
+  void split(mlir::ModuleOp module, bool byDefault);
   void bridge(mlir::Operation *outside, mlir::Operation *inside,
               mlir::SymbolTable &symbols);
 
@@ -34,3 +45,5 @@ private:
 };
 
 } // namespace autosched
+
+#endif // AUTOSCHED_LIB_PIPELINE_SELECTION_H

@@ -3,6 +3,22 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// The first two stages, which turn a program into tasks (Task.h). In lib/Graph:
+//
+//   Prepare/          Start at Prepare.cpp. It runs the steps of Steps.h, most
+//                     of which have a file each. They build ops with MapBuilder
+//                     and Rewrite.h.
+//   Prepare/MemRefs/  The step that moves linalg on memrefs to tensors.
+//   Prepare/Dynamic/  The shorter way that ops of dynamic shape take to a task.
+//   Partition/        Start at Partition.cpp. Grouping.h gives each op its role
+//                     in a task, Outline.h copies it there, and Describe.h
+//                     names the task.
+//
+// The files at the top serve both stages. Of those, Shapes, Elementwise,
+// Classify and Invariance answer questions about single ops.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef AUTOSCHED_GRAPH_PASSES_H
 #define AUTOSCHED_GRAPH_PASSES_H

@@ -31,6 +31,9 @@ def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
     6. With `precision`, stores large f32 tensors in 16 bits, and records the
        type on the module as `autosched.precision`. Bodies still compute in f32.
 
+    Ops of dynamic shape are only decomposed and fused, and become tasks here,
+    to be tuned for `sizes`.
+
     Contractions, convolutions and reductions keep their op and its name unless
     an operand changes its layout. Ops of other dialects pass through.
 
@@ -72,10 +75,10 @@ def PartitionPass : Pass<"autosched-partition", "::mlir::ModuleOp"> {
   let description = [{
     Expects the result of `--autosched-prepare`. Each task is one root op, the
     pads, views and cheap elementwise ops that it reads through, and at most
-    one elementwise epilogue. Tasks of equal structure share a function, whose
-    `weight` counts its calls; one that only prepares parameters has weight 0.
-    The functions of the input keep their
-    signatures.
+    one elementwise epilogue. A map takes in the reductions of its own rows, and
+    the last product of attention the rest of that. Tasks of equal structure
+    share a function, whose `weight` counts its calls; one that only prepares
+    parameters has weight 0. The functions of the input keep their signatures.
 
     ```mlir
     func.func @main(%a: tensor<64x32xf32>, %b: tensor<32x16xf32>) -> ... {

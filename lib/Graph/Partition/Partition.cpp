@@ -7,9 +7,10 @@
 #include "Describe.h"
 #include "Elementwise.h"
 #include "Outline.h"
-#include "Prepare/Steps.h"
+#include "Supported.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Functions.h"
 #include "autosched/Graph/Passes.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -121,9 +122,9 @@ private:
       std::string name = task.function->getName().str();
       if (uses[name] == 1)
         continue;
-      name += "_" + task.hash.substr(0, 6);
+      name += "_" + task.hash.substr(0, kNameHashDigits);
       while (uses[name]++ > 0)
-        name += "_" + task.hash.substr(6, 6);
+        name += "_" + task.hash.substr(kNameHashDigits, kNameHashDigits);
       task.function->setName(name);
     }
   }

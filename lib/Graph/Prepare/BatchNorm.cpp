@@ -14,6 +14,7 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "MapBuilder.h"
+#include "Rewrite.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

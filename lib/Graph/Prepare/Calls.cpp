@@ -6,57 +6,14 @@
 
 #include "Prepare/MemRefs/Aliases.h"
 #include "Steps.h"
-#include "autosched/Dialect/IR/Dialect.h"
+#include "Supported.h"
+#include "autosched/Graph/Functions.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace autosched;
-
-static bool isHostFunction(func::FuncOp function) {
-  return !function.isExternal() && !function->hasAttr(kTaskAttrName);
-}
-
-SmallVector<func::FuncOp> autosched::getHostFunctions(ModuleOp module) {
-  return llvm::filter_to_vector(module.getOps<func::FuncOp>(), isHostFunction);
-}
-
-template <typename Callback>
-static void forEachReference(Operation *root, Callback callback) {
-  root->walk([&](Operation *op) {
-    op->getAttrDictionary().walk([&](SymbolRefAttr reference) {
-      callback(reference.getRootReference());
-    });
-  });
-}
-
-DenseSet<StringAttr> autosched::getReferencedSymbols(ModuleOp module) {
-  DenseSet<StringAttr> names;
-  forEachReference(module, [&](StringAttr name) { names.insert(name); });
-  return names;
-}
-
-/// Erases the functions for which `mayErase` holds, unless one of the module's
-/// other ops reaches them.
-static void eraseUnreachable(ModuleOp module,
-                             function_ref<bool(func::FuncOp)> mayErase) {
-  SymbolTable symbols(module);
-  SetVector<Operation *> reached;
-  for (Operation &op : module.getOps())
-    if (auto function = dyn_cast<func::FuncOp>(op);
-        !function || !mayErase(function))
-      reached.insert(&op);
-  for (size_t next = 0; next < reached.size(); ++next) {
-    forEachReference(reached[next], [&](StringAttr name) {
-      if (Operation *symbol = symbols.lookup(name))
-        reached.insert(symbol);
-    });
-  }
-  for (Operation &op : llvm::make_early_inc_range(module.getOps()))
-    if (!reached.contains(&op))
-      op.erase();
-}
 
 LogicalResult autosched::keepEntry(ModuleOp module, StringRef entry) {
   auto kept = module.lookupSymbol<func::FuncOp>(entry);
@@ -146,9 +103,46 @@ static DenseSet<Operation *> findMemRefLinalg(ArrayRef<Operation *> functions,
   return found;
 }
 
-void autosched::inlineCalls(ModuleOp module) {
+/// A few nested calls can stand for more ops than memory holds, so they are
+/// counted before any is inlined. Callees come first in `functions`.
+static LogicalResult
+checkInlinedSizes(ArrayRef<Operation *> functions,
+                  function_ref<func::FuncOp(Operation *)> getInlinedCallee) {
+  DenseMap<Operation *, int64_t> sizes;
+  for (Operation *function : functions) {
+    int64_t size = 0;
+    function->getRegion(0).walk([&](Operation *op) {
+      func::FuncOp callee = getInlinedCallee(op);
+      size += callee ? sizes.lookup(callee) : !isa<func::ReturnOp>(op);
+    });
+    if (size > kMaxOps)
+      return emitError(function->getLoc())
+             << "with its calls inlined, @"
+             << cast<func::FuncOp>(function).getName()
+             << " has more ops than the limit of " << kMaxOps;
+    sizes[function] = size;
+  }
+  return success();
+}
+
+LogicalResult autosched::inlineCalls(ModuleOp module) {
   SymbolTable symbols(module);
   SetVector<Operation *> finite = sortByCalls(module, symbols);
+  DenseSet<Operation *> onMemRefs =
+      findMemRefLinalg(finite.getArrayRef(), symbols);
+  auto getInlinedCallee = [&](Operation *op) -> func::FuncOp {
+    auto call = dyn_cast<func::CallOp>(op);
+    if (!call)
+      return nullptr;
+    auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+    return finite.contains(callee) &&
+                   shouldInline(call, callee, onMemRefs.contains(callee))
+               ? callee
+               : nullptr;
+  };
+  if (failed(checkInlinedSizes(finite.getArrayRef(), getInlinedCallee)))
+    return failure();
+
   // Callers first: a function that is only ever inlined is then copied as it
   // was written, and never grows itself.
   auto order = llvm::filter_to_vector(
@@ -157,8 +151,6 @@ void autosched::inlineCalls(ModuleOp module) {
   for (Operation *function : llvm::reverse(finite))
     order.push_back(cast<func::FuncOp>(function));
 
-  DenseSet<Operation *> onMemRefs =
-      findMemRefLinalg(finite.getArrayRef(), symbols);
   DenseSet<Operation *> inlined, called;
   module.walk([&](func::ConstantOp address) {
     called.insert(symbols.lookup(address.getValue()));
@@ -173,15 +165,14 @@ void autosched::inlineCalls(ModuleOp module) {
     SmallVector<func::CallOp> worklist = getCalls(function);
     while (!worklist.empty()) {
       func::CallOp call = worklist.pop_back_val();
-      auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
-      if (finite.contains(callee) &&
-          shouldInline(call, callee, onMemRefs.contains(callee))) {
+      if (func::FuncOp callee = getInlinedCallee(call)) {
         inlined.insert(callee);
         worklist.append(inlineCall(call, callee));
       } else {
-        called.insert(callee);
+        called.insert(symbols.lookup(call.getCallee()));
       }
     }
   }
   eraseUnreachable(module, isGone);
+  return success();
 }

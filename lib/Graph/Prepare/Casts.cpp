@@ -8,6 +8,7 @@
 #include "Elementwise.h"
 #include "MapBuilder.h"
 #include "Prepare/Dynamic/Dynamic.h"
+#include "Rewrite.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -47,8 +48,8 @@ Value autosched::convertDynamicElements(OpBuilder &builder, Value tensor,
         arith::ConstantOp::create(builder, loc, roundTo(splat, element));
     return linalg::FillOp::create(builder, loc, scalar, empty).getResult(0);
   }
-  return createDynamicMap(builder, loc, tensor, empty,
-                          [&](ImplicitLocOpBuilder &body, ValueRange elements) {
-                            return convertScalar(body, elements[0], element);
-                          });
+  return createMap(builder, loc, tensor, empty,
+                   [&](ImplicitLocOpBuilder &body, ValueRange elements) {
+                     return convertScalar(body, elements[0], element);
+                   });
 }

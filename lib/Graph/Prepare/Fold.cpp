@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Elementwise.h"
+#include "Rewrite.h"
 #include "Shapes.h"
 #include "Steps.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -13,7 +13,6 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -87,6 +86,7 @@ static LogicalResult foldAllocation(bufferization::AllocTensorOp op,
   return success();
 }
 
+/// Whether `op` may be folded. Host code of other dialects stays as it is.
 static bool isOurs(Operation *op) {
   return isa<affine::AffineApplyOp, bufferization::AllocTensorOp, cf::AssertOp>(
              op) ||
@@ -111,17 +111,10 @@ void autosched::foldConstants(func::FuncOp function) {
       .add(foldReshapeType)
       .add(foldAllocation);
 
-  SmallVector<Operation *> ops;
-  function.walk([&](Operation *op) {
-    if (isOurs(op))
-      ops.push_back(op);
-  });
+  SmallVector<Operation *> ops = findOps(function, isOurs);
   // The driver starts from the end of the list, and shapes flow forwards.
   std::reverse(ops.begin(), ops.end());
-  GreedyRewriteConfig config;
-  config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps)
-      .setScope(&function.getBody());
-  (void)applyOpPatternsGreedily(ops, std::move(patterns), config);
+  applyPatterns(function, ops, std::move(patterns));
 }
 
 static bool hasNoElements(Type type) {

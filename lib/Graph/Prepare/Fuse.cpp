@@ -15,6 +15,7 @@
 #include "Elementwise.h"
 #include "Invariance.h"
 #include "MapBuilder.h"
+#include "Rewrite.h"
 #include "Steps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 

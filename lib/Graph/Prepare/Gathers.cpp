@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Elementwise.h"
+#include "Rewrite.h"
 #include "Shapes.h"
 #include "Steps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -7,6 +7,7 @@
 #include "Elementwise.h"
 #include "Invariance.h"
 #include "MapBuilder.h"
+#include "Rewrite.h"
 #include "Steps.h"
 
 using namespace mlir;

@@ -15,6 +15,7 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Invariance.h"
+#include "Rewrite.h"
 #include "Steps.h"
 #include "Transposer.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

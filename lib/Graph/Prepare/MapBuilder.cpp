@@ -6,6 +6,7 @@
 
 #include "MapBuilder.h"
 #include "Elementwise.h"
+#include "Rewrite.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Elementwise.h"
+#include "Rewrite.h"
 #include "Shapes.h"
 #include "Steps.h"
 #include "mlir/IR/Iterators.h"
@@ -17,17 +18,9 @@ static constexpr unsigned kMaxViewDepth = 8;
 
 static Value createCopy(OpBuilder &builder, Value tensor) {
   Location loc = tensor.getLoc();
-  size_t rank = getShape(tensor).size();
-  return linalg::GenericOp::create(
-             builder, loc, tensor.getType(), tensor,
-             createEmpty(builder, loc, tensor.getType()),
-             SmallVector<AffineMap>(2, builder.getMultiDimIdentityMap(rank)),
-             SmallVector<utils::IteratorType>(rank,
-                                              utils::IteratorType::parallel),
-             [](OpBuilder &body, Location loc, ValueRange elements) {
-               linalg::YieldOp::create(body, loc, elements[0]);
-             })
-      .getResult(0);
+  return createMap(
+      builder, loc, tensor, createEmpty(builder, loc, tensor.getType()),
+      [](ImplicitLocOpBuilder &, ValueRange elements) { return elements[0]; });
 }
 
 void autosched::materializeViews(func::FuncOp function) {

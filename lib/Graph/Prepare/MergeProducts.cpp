@@ -13,6 +13,7 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "MapBuilder.h"
+#include "Rewrite.h"
 #include "Steps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -6,10 +6,10 @@
 
 #include "Elementwise.h"
 #include "MapBuilder.h"
+#include "Rewrite.h"
 #include "Steps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -27,10 +27,7 @@ static void dropUnusedResults(RewriterBase &rewriter, func::FuncOp function) {
   });
   RewritePatternSet patterns(function.getContext());
   linalg::populateEraseUnusedOperandsAndResultsPatterns(patterns);
-  GreedyRewriteConfig config;
-  config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps)
-      .setScope(&function.getBody());
-  (void)applyOpPatternsGreedily(ops, std::move(patterns), config);
+  applyPatterns(function, ops, std::move(patterns));
 }
 
 /// If `op` writes each element of `init` once, returns the map from an element
@@ -75,16 +72,10 @@ static void dropConstantDimensions(RewriterBase &rewriter,
     map = map.dropResults(dropped);
     rewriter.setInsertionPoint(op);
     operand.set(reshapeTo(rewriter, op.getLoc(), operand.get(), shape));
-    if (!op.isDpsInit(&operand))
-      continue;
-
-    Value result = op.getTiedOpResult(&operand);
-    auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
-    result.setType(operand.get().getType());
-    rewriter.setInsertionPointAfter(op);
-    Value restored = reshapeTo(rewriter, op.getLoc(), result, original);
-    for (OpOperand *use : uses)
-      use->set(restored);
+    if (op.isDpsInit(&operand))
+      retypeResult(rewriter, op, operand, [&](Value result) {
+        return reshapeTo(rewriter, op.getLoc(), result, original);
+      });
   }
   op.setIndexingMapsAttr(rewriter.getAffineMapArrayAttr(maps));
 }

@@ -6,6 +6,7 @@
 
 #include "Elementwise.h"
 #include "MapBuilder.h"
+#include "Rewrite.h"
 #include "Steps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

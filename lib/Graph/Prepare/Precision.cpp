@@ -17,6 +17,7 @@
 #include "Elementwise.h"
 #include "Grouping.h"
 #include "Prepare/Dynamic/Dynamic.h"
+#include "Rewrite.h"
 #include "Shapes.h"
 #include "Steps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -167,8 +168,7 @@ static bool isWorthNarrowing(const Group &group, Value result) {
   linalg::LinalgOp root = group.root;
   if (!isF32Tensor(result) || movesElements(group.getLast()) ||
       (root.getNumReductionLoops() > 0 && !isSumOfProducts(root) &&
-       (root.getNumDpsInputs() == 0 ||
-        findWindows(root, *root.getDpsInputOperand(0)).empty())))
+       findWindows(root).empty()))
     return false;
   bool isLarge = false;
   return llvm::all_of(
@@ -194,7 +194,7 @@ static LogicalResult narrowWithMoreChannels(OpBuilder &builder,
                                             linalg::GenericOp op, Type type,
                                             Invariance &invariance) {
   if (findWeights(op, invariance) != 1U || op.getNumDpsInputs() != 2 ||
-      findWindows(op, op->getOpOperand(0)).empty())
+      findWindows(op).empty())
     return failure();
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   auto loop = dyn_cast<AffineDimExpr>(maps[0].getResults().back());

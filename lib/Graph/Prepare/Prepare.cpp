@@ -5,8 +5,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Prepare/Dynamic/Dynamic.h"
+#include "Rewrite.h"
 #include "Steps.h"
+#include "Supported.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Graph/Functions.h"
 #include "autosched/Graph/Passes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -17,7 +20,6 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Dominance.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/CSE.h"
 
 namespace autosched {
@@ -28,18 +30,23 @@ namespace autosched {
 using namespace mlir;
 using namespace autosched;
 
-void autosched::eraseUnusedOps(func::FuncOp function) {
-  function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
-      [](Operation *op) {
-        if (isOpTriviallyDead(op))
-          op->erase();
-      });
-}
-
 static void mergeRepeatedOps(func::FuncOp function) {
   IRRewriter rewriter(function.getContext());
   DominanceInfo dominance(function);
   eliminateCommonSubExpressions(rewriter, dominance, function);
+}
+
+static void decomposeAndNormalize(func::FuncOp function) {
+  foldEmptyOps(function);
+  decomposeOps(function);
+  decomposePlacements(function);
+  decomposeElementOps(function);
+  mergeRepeatedOps(function);
+  passScalarsAsTensors(function);
+  simplifyGathers(function);
+  eraseUnusedOps(function);
+  normalizeOps(function);
+  widenSums(function, [](Operation *) { return true; });
 }
 
 static void arrangeOperands(func::FuncOp function, Layout layout) {
@@ -67,6 +74,38 @@ static void rearrangeFactors(func::FuncOp function) {
   fuseElementwise(function);
 }
 
+/// `narrow` is the type that f32 tensors are stored in, or null.
+static void prepareStaticOps(func::FuncOp function, Layout layout,
+                             Type narrow) {
+  decomposeAndNormalize(function);
+  arrangeOperands(function, layout);
+  fuse(function);
+  if (foldBatchNorms(function))
+    fuse(function);
+  if (foldExtendedFactors(function))
+    rearrangeFactors(function);
+  if (narrow) {
+    narrowTensors(function, narrow);
+    rearrangeFactors(function);
+  }
+  if (mergeProducts(function)) {
+    eraseUnusedOps(function);
+    fuseElementwise(function);
+  }
+  materializeViews(function);
+  eraseUnusedOps(function);
+}
+
+static void prepareDynamicOps(func::FuncOp function, Type narrow) {
+  if (!hasDynamicOps(function))
+    return;
+  decomposeDynamicOps(function);
+  widenSums(function, isDynamicRoot);
+  if (narrow)
+    narrowDynamicFactors(function, narrow);
+  fuseDynamicOps(function);
+}
+
 /// Returns the type that f32 tensors are stored in, or null for f32 itself.
 static FailureOr<Type> parsePrecision(StringRef name, Location loc) {
   Builder builder(loc.getContext());
@@ -91,72 +130,48 @@ static FailureOr<Layout> parseLayout(StringRef name, Location loc) {
                         << "'";
 }
 
+static LogicalResult checkSizes(ArrayRef<int64_t> sizes, Location loc) {
+  for (int64_t size : sizes)
+    if (size < 1 || size > kMaxDynamicElements)
+      return emitError(loc, "sizes must be from 1 to 2^30");
+  return success();
+}
+
 namespace {
 struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
   using Base::Base;
 
-  void runOnOperation() override {
-    ModuleOp module = getOperation();
-    FailureOr<Layout> chosen = parseLayout(layout, module.getLoc());
-    FailureOr<Type> narrow = parsePrecision(precision, module.getLoc());
-    if (failed(chosen) || failed(narrow) ||
-        (!entry.empty() && failed(keepEntry(module, entry))))
-      return signalPassFailure();
-    inlineCalls(module);
-    if (failed(raiseMemRefs(module)))
-      return signalPassFailure();
-    SmallVector<func::FuncOp> functions = getHostFunctions(module);
-    for (func::FuncOp function : functions)
-      foldConstants(function);
-    if (failed(checkSupported(module)))
-      return signalPassFailure();
-    if (llvm::any_of(sizes, [](int64_t size) {
-          return size < 1 || size > kMaxDynamicElements;
-        })) {
-      emitError(module.getLoc(), "sizes must be from 1 to 2^30");
-      return signalPassFailure();
-    }
-    for (func::FuncOp function :
-         llvm::make_filter_range(functions, hasDynamicOps)) {
-      decomposeDynamicOps(function);
-      widenSums(function, isDynamicRoot);
-      if (*narrow)
-        narrowDynamicFactors(function, *narrow);
-      fuseDynamicOps(function);
-    }
-    if (failed(outlineDynamicTasks(functions, sizes)))
-      return signalPassFailure();
+  LogicalResult prepare(ModuleOp module) {
+    Location loc = module.getLoc();
+    FailureOr<Layout> chosen = parseLayout(layout, loc);
+    FailureOr<Type> narrow = parsePrecision(precision, loc);
+    if (failed(chosen) || failed(narrow) || failed(checkSizes(sizes, loc)))
+      return failure();
 
-    for (func::FuncOp function : functions) {
-      foldEmptyOps(function);
-      decomposeOps(function);
-      decomposePlacements(function);
-      decomposeElementOps(function);
-      mergeRepeatedOps(function);
-      passScalarsAsTensors(function);
-      simplifyGathers(function);
-      eraseUnusedOps(function);
-      normalizeOps(function);
-      widenSums(function, [](Operation *) { return true; });
-      arrangeOperands(function, *chosen);
-      fuse(function);
-      if (foldBatchNorms(function))
-        fuse(function);
-      if (foldExtendedFactors(function))
-        rearrangeFactors(function);
-      if (*narrow) {
-        narrowTensors(function, *narrow);
-        rearrangeFactors(function);
-      }
-      if (mergeProducts(function)) {
-        eraseUnusedOps(function);
-        fuseElementwise(function);
-      }
-      materializeViews(function);
-      eraseUnusedOps(function);
-    }
+    if (!entry.empty() && failed(keepEntry(module, entry)))
+      return failure();
+    if (failed(inlineCalls(module)) || failed(raiseMemRefs(module)))
+      return failure();
+    SmallVector<func::FuncOp> functions = getHostFunctions(module);
+    llvm::for_each(functions, foldConstants);
+    if (failed(checkSupported(module)))
+      return failure();
+
+    for (func::FuncOp function : functions)
+      prepareDynamicOps(function, *narrow);
+    if (failed(outlineDynamicTasks(functions, sizes)))
+      return failure();
+
+    for (func::FuncOp function : functions)
+      prepareStaticOps(function, *chosen, *narrow);
     if (*narrow)
       module->setAttr(kPrecisionAttrName, TypeAttr::get(*narrow));
+    return success();
+  }
+
+  void runOnOperation() override {
+    if (failed(prepare(getOperation())))
+      signalPassFailure();
   }
 };
 } // namespace

@@ -12,6 +12,7 @@
 
 #include "Classify.h"
 #include "Elementwise.h"
+#include "Rewrite.h"
 #include "Steps.h"
 #include "Transposer.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

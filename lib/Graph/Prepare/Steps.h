@@ -9,39 +9,32 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
-#include "mlir/IR/PatternMatch.h"
 
 namespace autosched {
 
-/// Returns the functions of `module` that have a body and are not tasks.
-llvm::SmallVector<mlir::func::FuncOp> getHostFunctions(mlir::ModuleOp module);
-
-void eraseUnusedOps(mlir::func::FuncOp function);
+//===----------------------------------------------------------------------===//
+// The input becomes flat functions on tensors
+//===----------------------------------------------------------------------===//
 
 /// Erases the functions that `entry` does not reach.
 mlir::LogicalResult keepEntry(mlir::ModuleOp module, llvm::StringRef entry);
 
-/// Returns the names that the ops of `module` refer to.
-llvm::DenseSet<mlir::StringAttr> getReferencedSymbols(mlir::ModuleOp module);
-
 /// Inlines the calls that pass tensors, lead to linalg on memrefs or stand in
 /// the body of a linalg op, and erases the private functions that this leaves
-/// unused.
-void inlineCalls(mlir::ModuleOp module);
+/// unused. Emits an error at a function that would grow beyond `kMaxOps`.
+mlir::LogicalResult inlineCalls(mlir::ModuleOp module);
 
 /// Rewrites linalg on memrefs as linalg on tensors. Emits an error at an op
 /// that reads what it writes itself.
 mlir::LogicalResult raiseMemRefs(mlir::ModuleOp module);
 
 /// Folds constants, assertions that hold, and sizes that are static in fact.
+/// The ops that are still dynamic then take the steps of Dynamic/Dynamic.h.
 void foldConstants(mlir::func::FuncOp function);
 
-/// Returns whether `op` is scalar arithmetic applied to whole tensors.
-bool isTensorArithmetic(mlir::Operation *op);
-
-/// Emits an error at the first op of each function that should become part of
-/// a kernel and cannot.
-mlir::LogicalResult checkSupported(mlir::ModuleOp module);
+//===----------------------------------------------------------------------===//
+// Everything becomes structured ops of one form
+//===----------------------------------------------------------------------===//
 
 /// Removes the ops that have no elements to compute.
 void foldEmptyOps(mlir::func::FuncOp function);
@@ -74,12 +67,16 @@ void normalizeOps(mlir::func::FuncOp function);
 void widenSums(mlir::func::FuncOp function,
                llvm::function_ref<bool(mlir::Operation *)> isTarget);
 
-/// Makes contractions read the sources of their broadcast factors. A batch of
-/// products with one matrix then becomes one product with more rows.
-void foldBroadcastFactors(mlir::func::FuncOp function);
+//===----------------------------------------------------------------------===//
+// Operands get their layout
+//===----------------------------------------------------------------------===//
 
 /// Makes a product whose result is transposed for a softmax give it so.
 void orderScores(mlir::func::FuncOp function);
+
+/// Makes contractions read the sources of their broadcast factors. A batch of
+/// products with one matrix then becomes one product with more rows.
+void foldBroadcastFactors(mlir::func::FuncOp function);
 
 /// Where the channels of images lie. `Auto` moves them last where that pays.
 enum class Layout : uint8_t { Auto, Nchw, Nhwc };
@@ -90,6 +87,10 @@ void chooseLayout(mlir::func::FuncOp function, Layout layout);
 
 /// Transposes the weights of contractions, once, to the order that suits them.
 void repackWeights(mlir::func::FuncOp function);
+
+//===----------------------------------------------------------------------===//
+// Fusion, and the steps after which it runs again
+//===----------------------------------------------------------------------===//
 
 /// Moves the parts of elementwise bodies that read only parameters and
 /// constants, such as the scale of a batch norm, into ops of their own.
@@ -103,16 +104,17 @@ void fuseElementwise(mlir::func::FuncOp function);
 /// work to split off and fuse.
 bool foldBatchNorms(mlir::func::FuncOp function);
 
+/// Moves into a contraction's body the extension of both its factors from one
+/// type. Returns whether there was one, which leaves conversions to fuse and
+/// weights to repack.
+bool foldExtendedFactors(mlir::func::FuncOp function);
+
 /// Stores the factors of f32 contractions in `type`, and so the large tensors
-/// that pass between tasks. Leaves conversions to fuse, and weights to repack.
+/// that pass between tasks. Leaves the same work.
 void narrowTensors(mlir::func::FuncOp function, mlir::Type type);
 
 /// The same for the factors of contractions with dynamic shapes.
 void narrowDynamicFactors(mlir::func::FuncOp function, mlir::Type type);
-
-/// Moves into a contraction's body the extension of both its factors from one
-/// type. Returns whether there was one, which leaves the same work.
-bool foldExtendedFactors(mlir::func::FuncOp function);
 
 /// Makes one product of those that multiply the same data by weights of one
 /// shape. Returns whether there were any, which leaves work to fuse.

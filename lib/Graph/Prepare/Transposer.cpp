@@ -7,6 +7,7 @@
 #include "Transposer.h"
 #include "Elementwise.h"
 #include "MapBuilder.h"
+#include "Rewrite.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -131,23 +132,14 @@ void Transposer::reorder(linalg::GenericOp op, OpOperand &operand,
                          const Order &order) {
   if (isIdentityPermutation(order))
     return;
+  SmallVector<int64_t> shape(getShape(operand.get()));
+  AffineMap permutation = AffineMap::getPermutationMap(order, op.getContext());
   operand.set(transpose(operand.get(), order));
-  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  AffineMap &map = maps[operand.getOperandNumber()];
-  map = AffineMap::getPermutationMap(order, op.getContext()).compose(map);
-  op.setIndexingMapsAttr(builder.getAffineMapArrayAttr(maps));
-  if (!op.isDpsInit(&operand))
-    return;
-
-  Value result = op.getTiedOpResult(&operand);
-  auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
-  SmallVector<int64_t> shape(getShape(result));
-  result.setType(operand.get().getType());
-  builder.setInsertionPointAfter(op);
-  MapBuilder back(op.getLoc(), shape);
-  Value restored = back.finish(
-      builder,
-      back.read(result, AffineMap::getPermutationMap(order, op.getContext())));
-  for (OpOperand *use : uses)
-    use->set(restored);
+  setIndexingMap(op, operand,
+                 permutation.compose(op.getMatchingIndexingMap(&operand)));
+  if (op.isDpsInit(&operand))
+    retypeResult(builder, op, operand, [&](Value result) {
+      MapBuilder back(op.getLoc(), shape);
+      return back.finish(builder, back.read(result, permutation));
+    });
 }

@@ -7,6 +7,7 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Invariance.h"
+#include "Rewrite.h"
 #include "Steps.h"
 #include "Transposer.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -52,9 +53,7 @@ void autosched::foldBroadcastFactors(func::FuncOp function) {
       if (!map)
         continue;
       linalg::GenericOp generic = generalize(rewriter, op);
-      SmallVector<AffineMap> maps = generic.getIndexingMapsArray();
-      maps[position] = map;
-      generic.setIndexingMapsAttr(rewriter.getAffineMapArrayAttr(maps));
+      setIndexingMap(generic, generic->getOpOperand(position), map);
       generic->setOperand(position, broadcast.getInputs()[0]);
       op = generic;
     }

@@ -12,8 +12,8 @@
 
 #include "Casts.h"
 #include "Classify.h"
-#include "Elementwise.h"
 #include "Prepare/Dynamic/Dynamic.h"
+#include "Rewrite.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Marks.h"
@@ -62,14 +62,10 @@ void autosched::widenSums(func::FuncOp function,
 
     rewriter.setInsertionPoint(op);
     OpOperand &init = *op.getDpsInitOperand(0);
+    Type element = getElementTypeOrSelf(init.get());
     init.set(convert(rewriter, init.get(), wide));
-    Value result = op.getResult(0);
-    Type element = getElementTypeOrSelf(result);
-    auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
-    result.setType(init.get().getType());
-    rewriter.setInsertionPointAfter(op);
-    Value rounded = convert(rewriter, result, element);
-    for (OpOperand *use : uses)
-      use->set(rounded);
+    retypeResult(rewriter, op, init, [&](Value result) {
+      return convert(rewriter, result, element);
+    });
   });
 }

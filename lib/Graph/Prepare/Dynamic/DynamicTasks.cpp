@@ -7,7 +7,8 @@
 #include "Describe.h"
 #include "Dynamic.h"
 #include "Elementwise.h"
-#include "Prepare/Steps.h"
+#include "HostSizes.h"
+#include "Prepare/Rewrite.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -27,6 +28,38 @@ struct Members {
   llvm::SetVector<Value> inputs, sizes;
 };
 
+/// A task has its own symbols: those of the host that its members mention.
+class TaskSymbols {
+public:
+  TaskSymbols(const Members &members, SizeAnalysis &analysis);
+
+  /// Returns the position in the host of each of the task's symbols.
+  ArrayRef<unsigned> getPositions() const { return positions; }
+
+  /// These take the host's sizes and tensors, and answer in the task's symbols.
+  AffineExpr localize(AffineExpr size) const {
+    return size.replaceSymbols(meanings).replaceSymbols(renumbered);
+  }
+  AffineMapAttr getShape(Value tensor) const {
+    return AffineMapAttr::get(AffineMap::get(
+        0, positions.size(),
+        llvm::map_to_vector(analysis.getExtents(tensor),
+                            [&](AffineExpr size) { return localize(size); }),
+        tensor.getContext()));
+  }
+
+  /// Returns the sizes that the caller must check not to be negative.
+  Extents getRequirements() const;
+
+private:
+  SizeAnalysis &analysis;
+  Constraints constraints;
+  SmallVector<unsigned> positions;
+  /// For each symbol of the host: the task's, and what the constraints make of
+  /// it. Extents that must be equal so get one name, and kernels compare fewer.
+  Extents renumbered, meanings;
+};
+
 class DynamicOutliner {
 public:
   DynamicOutliner(func::FuncOp function, SymbolTable &symbols,
@@ -37,11 +70,13 @@ public:
   LogicalResult run(ArrayRef<int64_t> named);
 
 private:
-  LogicalResult chooseSizes(ArrayRef<int64_t> named);
+  /// Adds `op` to `members`, after the ops that it reads through.
   LogicalResult collect(Operation *op, Members &members);
   OwningOpRef<func::FuncOp> createTask(const Members &members,
-                                       SmallVectorImpl<unsigned> &usedSymbols);
+                                       const TaskSymbols &own);
+  /// Returns an equal task of the module, or else names `task` and adds it.
   func::FuncOp addTask(OwningOpRef<func::FuncOp> task);
+  func::CallOp createCall(const Members &members);
 
   func::FuncOp function;
   MLIRContext *context;
@@ -53,62 +88,6 @@ private:
 };
 
 } // namespace
-
-static int64_t evaluate(AffineExpr size, ArrayRef<int64_t> values) {
-  return toShape(size.replaceSymbols(toExtents(values, size.getContext())))
-      .front();
-}
-
-LogicalResult DynamicOutliner::chooseSizes(ArrayRef<int64_t> named) {
-  size_t argumentSymbols = analysis.getSymbols().size();
-  if (named.size() > 1 && named.size() != argumentSymbols)
-    return emitError(function.getLoc())
-           << "sizes= has " << named.size() << " values, but the arguments of @"
-           << function.getName() << " have " << argumentSymbols
-           << " dynamic extents";
-  Constraints constraints;
-  SmallVector<AffineExpr> volumes;
-  function.walk([&](Operation *op) {
-    if (!isDynamicRoot(op) && !isDynamicView(op))
-      return;
-    constraints.add(op, analysis);
-    for (Value value : getUsedValues(op))
-      if (isDynamic(value.getType()))
-        volumes.push_back(multiply(analysis.getExtents(value), context));
-  });
-  Extents meanings = constraints.unify(analysis.getSymbols().size(), context);
-
-  // Left to us, extents are large enough for real tiles, and quick to measure.
-  constexpr int64_t usualSize = 256, usualElements = 1 << 23;
-  for (int64_t size = named.empty() ? usualSize : named.front();; size /= 2) {
-    SmallVector<int64_t> free(meanings.size(), size);
-    if (named.size() > 1)
-      llvm::copy(named, free.begin());
-    tunedSizes = llvm::map_to_vector(
-        meanings, [&](AffineExpr meaning) { return evaluate(meaning, free); });
-    if (named.size() > 1 &&
-        !llvm::equal(named, ArrayRef(tunedSizes).take_front(named.size())))
-      break;
-    if (!named.empty() || size == 1 ||
-        llvm::all_of(volumes, [&](AffineExpr volume) {
-          return uint64_t(evaluate(volume, tunedSizes)) <= usualElements;
-        }))
-      break;
-  }
-  ArrayRef<int64_t> chosen = ArrayRef(tunedSizes).take_front(argumentSymbols);
-  if ((named.size() > 1 && named != chosen) ||
-      llvm::any_of(volumes, [&](AffineExpr volume) {
-        int64_t elements = evaluate(volume, tunedSizes);
-        return elements < 1 || elements > kMaxDynamicElements;
-      }))
-    return emitError(function.getLoc()) << "@" << function.getName()
-                                        << " cannot be tuned for these sizes: "
-                                           "its ops' extents must agree, and "
-                                           "each tensor have from 1 to 2^30 "
-                                           "elements; name others with sizes=";
-  function->setAttr(kSizesAttrName, DenseI64ArrayAttr::get(context, chosen));
-  return success();
-}
 
 /// Returns the map that alone reads the one result of `root`, in order.
 static Operation *findEpilogue(Operation *root) {
@@ -159,10 +138,9 @@ LogicalResult DynamicOutliner::collect(Operation *op, Members &members) {
   return success();
 }
 
-OwningOpRef<func::FuncOp>
-DynamicOutliner::createTask(const Members &members,
-                            SmallVectorImpl<unsigned> &usedSymbols) {
-  Constraints constraints;
+TaskSymbols::TaskSymbols(const Members &members, SizeAnalysis &analysis)
+    : analysis(analysis) {
+  MLIRContext *context = members.root->getContext();
   for (Operation *op : members.ops)
     constraints.add(op, analysis);
   Extents mentioned = llvm::map_to_vector<4>(
@@ -170,28 +148,37 @@ DynamicOutliner::createTask(const Members &members,
   for (Value input : members.inputs)
     if (isDynamic(input.getType()))
       mentioned.append(analysis.getExtents(input));
-  Extents renumbered(analysis.getSymbols().size(),
-                     getAffineConstantExpr(0, context));
+  renumbered.assign(analysis.getSymbols().size(),
+                    getAffineConstantExpr(0, context));
   for (AffineExpr size : mentioned)
     size.walk([&](AffineExpr expr) {
       auto symbol = dyn_cast<AffineSymbolExpr>(expr);
-      if (symbol && !llvm::is_contained(usedSymbols, symbol.getPosition())) {
+      if (symbol && !llvm::is_contained(positions, symbol.getPosition())) {
         renumbered[symbol.getPosition()] =
-            getAffineSymbolExpr(usedSymbols.size(), context);
-        usedSymbols.push_back(symbol.getPosition());
+            getAffineSymbolExpr(positions.size(), context);
+        positions.push_back(symbol.getPosition());
       }
     });
-  // Extents that must be equal get one name, so that kernels compare fewer.
-  Extents meanings = constraints.unify(renumbered.size(), context);
-  auto localize = [&](AffineExpr size) {
-    return size.replaceSymbols(meanings).replaceSymbols(renumbered);
-  };
-  auto getShape = [&](Value tensor) {
-    return AffineMapAttr::get(AffineMap::get(
-        0, usedSymbols.size(),
-        llvm::map_to_vector(analysis.getExtents(tensor), localize), context));
-  };
+  meanings = constraints.unify(renumbered.size(), context);
+}
 
+Extents TaskSymbols::getRequirements() const {
+  SetVector<AffineExpr> margins = constraints.nonNegatives;
+  for (auto [first, second] : constraints.equalities)
+    margins.insert_range(std::array{first - second, second - first});
+  Extents required;
+  for (AffineExpr margin : margins) {
+    margin = simplifyAffineExpr(margin.replaceSymbols(renumbered), 0,
+                                positions.size());
+    // `kDynamic` is negative too, so this drops only what always holds.
+    if (toShape(margin).front() < 0)
+      required.push_back(margin);
+  }
+  return required;
+}
+
+OwningOpRef<func::FuncOp> DynamicOutliner::createTask(const Members &members,
+                                                      const TaskSymbols &own) {
   Location loc = members.root->getLoc();
   Operation *last = members.ops.back();
   SmallVector<Type> types =
@@ -199,7 +186,7 @@ DynamicOutliner::createTask(const Members &members,
         Type type = input.getType();
         return isa<TensorType>(type) ? type : RankedTensorType::get({}, type);
       });
-  types.append(usedSymbols.size(), IndexType::get(context));
+  types.append(own.getPositions().size(), IndexType::get(context));
   auto task = func::FuncOp::create(
       loc, "task", FunctionType::get(context, types, last->getResultTypes()));
   task.setPrivate();
@@ -213,11 +200,12 @@ DynamicOutliner::createTask(const Members &members,
       mapping.map(input, tensor::ExtractOp::create(builder, loc, argument,
                                                    ValueRange()));
     else if (isDynamic(input.getType()))
-      task.setArgAttr(argument.getArgNumber(), kShapeAttrName, getShape(input));
+      task.setArgAttr(argument.getArgNumber(), kShapeAttrName,
+                      own.getShape(input));
   }
   for (Value size : members.sizes)
     mapping.map(size,
-                createSize(builder, loc, localize(analysis.getSize(size))));
+                createSize(builder, loc, own.localize(analysis.getSize(size))));
   for (Operation *op : members.ops)
     builder.clone(*op, mapping)->removeAttr(kRootAttrName);
   mapping.lookup(members.root)->setAttr(kRootAttrName, builder.getUnitAttr());
@@ -225,24 +213,14 @@ DynamicOutliner::createTask(const Members &members,
   for (OpResult result : last->getResults())
     if (isDynamic(result.getType()))
       task.setResultAttr(result.getResultNumber(), kShapeAttrName,
-                         getShape(result));
+                         own.getShape(result));
 
-  for (auto [first, second] : constraints.equalities)
-    constraints.nonNegatives.insert_range(
-        std::array{first - second, second - first});
-  Extents required;
-  for (AffineExpr margin : constraints.nonNegatives) {
-    margin = simplifyAffineExpr(margin.replaceSymbols(renumbered), 0,
-                                usedSymbols.size());
-    if (toShape(margin).front() < 0)
-      required.push_back(margin);
-  }
   task->setAttr(kRequiresAttrName,
-                AffineMapAttr::get(getSizeMap(task, required)));
-  task->setAttr(
-      kSizesAttrName,
-      builder.getDenseI64ArrayAttr(llvm::map_to_vector(
-          usedSymbols, [&](unsigned symbol) { return tunedSizes[symbol]; })));
+                AffineMapAttr::get(getSizeMap(task, own.getRequirements())));
+  task->setAttr(kSizesAttrName,
+                builder.getDenseI64ArrayAttr(llvm::map_to_vector(
+                    own.getPositions(),
+                    [&](unsigned symbol) { return tunedSizes[symbol]; })));
   return task;
 }
 
@@ -270,23 +248,39 @@ func::FuncOp DynamicOutliner::addTask(OwningOpRef<func::FuncOp> task) {
     return entry->second;
   OwningOpRef<func::FuncOp> specialized = specialize(*task);
   std::string name = "dynamic_" + describeTask(*specialized);
-  task->setName(symbols.lookup(name) ? name + "_" + hash.substr(0, 6) : name);
+  task->setName(symbols.lookup(name)
+                    ? name + "_" + hash.substr(0, kNameHashDigits)
+                    : name);
   (*task)->setAttr(kTaskAttrName, TaskAttr::get(context, /*weight=*/0,
                                                 countFlops(*specialized)));
   symbols.insert(task.release());
   return entry->second;
 }
 
+func::CallOp DynamicOutliner::createCall(const Members &members) {
+  TaskSymbols own(members, analysis);
+  func::FuncOp task = addTask(createTask(members, own));
+  Location loc = members.root->getLoc();
+  OpBuilder builder(members.ops.back());
+  SmallVector<Value> operands(members.inputs.getArrayRef());
+  for (auto [operand, type] : llvm::zip(operands, task.getArgumentTypes()))
+    if (operand.getType() != type)
+      operand = tensor::FromElementsOp::create(builder, loc, type, operand);
+  for (unsigned symbol : own.getPositions())
+    operands.push_back(createHostSize(
+        builder, loc, builder.getAffineSymbolExpr(symbol), analysis));
+  return func::CallOp::create(builder, loc, task, operands);
+}
+
 LogicalResult DynamicOutliner::run(ArrayRef<int64_t> named) {
-  SmallVector<Operation *> roots;
-  function.walk([&](Operation *op) {
-    if (isDynamicRoot(op))
-      roots.push_back(op);
-  });
+  SmallVector<Operation *> roots = findOps(function, isDynamicRoot);
   if (roots.empty())
     return success();
-  if (failed(chooseSizes(named)))
+  FailureOr<SmallVector<int64_t>> chosen =
+      chooseTunedSizes(function, analysis, named);
+  if (failed(chosen))
     return failure();
+  tunedSizes = *chosen;
 
   // The analysis holds the old values, so they are replaced only at the end.
   SmallVector<std::pair<Operation *, func::CallOp>> calls;
@@ -300,20 +294,7 @@ LogicalResult DynamicOutliner::run(ArrayRef<int64_t> named) {
         (epilogue && epilogues.insert(epilogue).second &&
          failed(collect(epilogue, members))))
       return failure();
-    SmallVector<unsigned> usedSymbols;
-    func::FuncOp task = addTask(createTask(members, usedSymbols));
-
-    Location loc = root->getLoc();
-    OpBuilder builder(members.ops.back());
-    SmallVector<Value> operands(members.inputs.getArrayRef());
-    for (auto [operand, type] : llvm::zip(operands, task.getArgumentTypes()))
-      if (operand.getType() != type)
-        operand = tensor::FromElementsOp::create(builder, loc, type, operand);
-    for (unsigned symbol : usedSymbols)
-      operands.push_back(createHostSize(
-          builder, loc, builder.getAffineSymbolExpr(symbol), analysis));
-    calls.emplace_back(members.ops.back(),
-                       func::CallOp::create(builder, loc, task, operands));
+    calls.emplace_back(members.ops.back(), createCall(members));
   }
   for (auto [op, call] : calls)
     op->replaceAllUsesWith(call);

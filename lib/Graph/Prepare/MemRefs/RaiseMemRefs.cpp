@@ -15,6 +15,7 @@
 #include "MemRefSignature.h"
 #include "MemRefViews.h"
 #include "Prepare/Steps.h"
+#include "autosched/Graph/Functions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -258,14 +259,14 @@ static LogicalResult raise(func::FuncOp function, bool isOnlyCalledFromOutside,
 
 LogicalResult autosched::raiseMemRefs(ModuleOp module) {
   SymbolTableCollection symbols;
-  DenseSet<StringAttr> used = getReferencedSymbols(module);
+  SetVector<StringAttr> used = getReferencedSymbols(module);
   bool isRaised = true;
   for (func::FuncOp function : getHostFunctions(module))
     isRaised &= succeeded(raise(
         function, function.isPublic() && !used.contains(function.getNameAttr()),
         symbols));
 
-  DenseSet<StringAttr> stillUsed = getReferencedSymbols(module);
+  SetVector<StringAttr> stillUsed = getReferencedSymbols(module);
   for (auto global :
        llvm::make_early_inc_range(module.getOps<memref::GlobalOp>()))
     if (global.isPrivate() && used.contains(global.getSymNameAttr()) &&

@@ -1,0 +1,76 @@
+//===- FuseDynamic.cpp - Fuses elementwise ops of dynamic shape -----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Dynamic.h"
+#include "Elementwise.h"
+#include "HostSizes.h"
+#include "Prepare/Rewrite.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace autosched;
+
+static bool shouldFuse(OpOperand *use) {
+  auto producer = use->get().getDefiningOp<linalg::GenericOp>();
+  auto consumer = dyn_cast<linalg::GenericOp>(use->getOwner());
+  if (!producer || !consumer || !isDynamicRoot(producer))
+    return false;
+  return llvm::all_of(producer->getUsers(),
+                      [&](Operation *user) {
+                        return user == consumer || isa<tensor::DimOp>(user);
+                      }) &&
+         consumer.getMatchingIndexingMap(use).isPermutation() &&
+         llvm::all_of(*producer.getBody(), isSpeculatableScalar) &&
+         getBodySize(producer) + getBodySize(consumer) <= kMaxFusedOps &&
+         producer.getNumDpsInputs() + consumer.getNumDpsInputs() <=
+             kMaxFusedInputs;
+}
+
+static size_t countGenerics(func::FuncOp function) {
+  size_t count = 0;
+  function.walk([&](linalg::GenericOp) { ++count; });
+  return count;
+}
+
+/// Copies each view that something other than a task needs.
+static void materializeDynamicViews(RewriterBase &rewriter,
+                                    func::FuncOp function) {
+  function.walk([&](Operation *op) {
+    if (!isDynamicView(op) || isa<tensor::EmptyOp>(op))
+      return;
+    auto needsMemory = [](OpOperand &use) {
+      Operation *user = use.getOwner();
+      return !isDynamicRoot(user) && !isDynamicView(user) &&
+             !isa<tensor::DimOp>(user);
+    };
+    Value view = op->getResult(0);
+    if (llvm::none_of(view.getUses(), needsMemory))
+      return;
+    rewriter.setInsertionPointAfter(op);
+    auto copy = linalg::CopyOp::create(rewriter, op->getLoc(), view,
+                                       createEmptyLike(rewriter, view));
+    view.replaceUsesWithIf(copy.getResult(0), needsMemory);
+  });
+}
+
+void autosched::fuseDynamicOps(func::FuncOp function) {
+  MLIRContext *context = function.getContext();
+  IRRewriter rewriter(context);
+  resolveExtents(function);
+  // Each fusion leaves dead users behind, which hide the next one.
+  for (bool hasChanged = true; hasChanged; resolveExtents(function)) {
+    RewritePatternSet fusions(context);
+    linalg::populateElementwiseOpsFusionPatterns(fusions, shouldFuse);
+    size_t before = countGenerics(function);
+    applyPatterns(function, findOps(function, isDynamicRoot),
+                  std::move(fusions));
+    eraseUnusedOps(function);
+    hasChanged = countGenerics(function) < before;
+  }
+  materializeDynamicViews(rewriter, function);
+  resolveExtents(function);
+}

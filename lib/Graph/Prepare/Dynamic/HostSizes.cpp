@@ -1,0 +1,185 @@
+//===- HostSizes.cpp - The dynamic sizes of a host function ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "HostSizes.h"
+#include "Dynamic.h"
+#include "Elementwise.h"
+#include "Prepare/Rewrite.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace autosched;
+
+/// Unless the user names them, extents are large enough for real tiles, and
+/// tensors small enough to be measured quickly.
+static constexpr int64_t kUsualSize = 256, kUsualElements = 1 << 23;
+
+Value autosched::createHostSize(OpBuilder &builder, Location loc,
+                                AffineExpr size, const SizeAnalysis &analysis) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(size))
+    return arith::ConstantIndexOp::create(builder, loc, constant.getValue());
+  SmallVector<Value> operands;
+  Extents renumbered;
+  for (auto [number, symbol] : llvm::enumerate(analysis.getSymbols())) {
+    renumbered.push_back(builder.getAffineSymbolExpr(operands.size()));
+    if (size.isFunctionOfSymbol(number))
+      operands.push_back(
+          tensor::DimOp::create(builder, loc, symbol.first, symbol.second));
+  }
+  return builder.createOrFold<affine::AffineApplyOp>(
+      loc, AffineMap::get(0, operands.size(), size.replaceSymbols(renumbered)),
+      operands);
+}
+
+void autosched::resolveExtents(func::FuncOp function) {
+  SizeAnalysis analysis(function);
+  SmallVector<std::pair<Operation *, AffineExpr>> sizes;
+  function.walk([&](Operation *op) {
+    // Asking in program order keeps the recursion shallow.
+    for (Value result : op->getResults())
+      if (isa<TensorType>(result.getType()) && isDynamic(result.getType()))
+        analysis.getExtents(result);
+    if (op->getNumResults() != 1 || !op->getResultTypes()[0].isIndex())
+      return;
+    AffineExpr size = analysis.getSize(op->getResult(0));
+    if (size && !op->hasTrait<OpTrait::ConstantLike>())
+      sizes.emplace_back(op, size);
+  });
+  IRRewriter rewriter(function.getContext());
+  for (auto [op, size] : sizes) {
+    Operation *outer = op;
+    while (isa<linalg::LinalgOp>(outer->getParentOp()))
+      outer = outer->getParentOp();
+    rewriter.setInsertionPoint(outer);
+    rewriter.replaceOp(op,
+                       createHostSize(rewriter, op->getLoc(), size, analysis));
+  }
+  eraseUnusedOps(function);
+}
+
+void Constraints::add(Operation *op, SizeAnalysis &analysis) {
+  auto requireInside = [&](AffineExpr index, AffineExpr extent) {
+    nonNegatives.insert(extent - 1 - index);
+  };
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op)) {
+    for (auto [offset, size, stride, extent] : llvm::zip(
+             slice.getMixedOffsets(), slice.getMixedSizes(),
+             slice.getMixedStrides(), analysis.getExtents(slice.getSource()))) {
+      AffineExpr first = analysis.getSize(offset),
+                 count = analysis.getSize(size),
+                 step = analysis.getSize(stride);
+      if (first && count && step) {
+        nonNegatives.insert(first);
+        requireInside(first + (count - 1) * step, extent);
+      }
+    }
+  }
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  if (!structured)
+    return;
+  SmallVector<std::pair<AffineExpr, AffineExpr>> accesses;
+  for (OpOperand &operand : llvm::reverse(op->getOpOperands()))
+    if (isa<TensorType>(operand.get().getType()))
+      for (auto [index, extent] :
+           llvm::zip(structured.getMatchingIndexingMap(&operand).getResults(),
+                     analysis.getExtents(operand.get())))
+        accesses.emplace_back(index, extent);
+  Extents loops(structured.getNumLoops());
+  for (auto [index, extent] : accesses) {
+    if (auto loop = dyn_cast<AffineDimExpr>(index)) {
+      AffineExpr &known = loops[loop.getPosition()];
+      if (known && known != extent)
+        equalities.insert({known, extent});
+      known = known ? known : extent;
+    }
+  }
+  for (AffineExpr &loop : loops)
+    loop = loop - 1;
+  for (auto [index, extent] : accesses)
+    if (!isa<AffineDimExpr>(index))
+      requireInside(index.replaceDims(loops), extent);
+}
+
+Extents Constraints::unify(unsigned count, MLIRContext *context) const {
+  Extents meanings(count);
+  bindSymbolsList(context, MutableArrayRef(meanings));
+  for (auto [first, second] : equalities) {
+    AffineExpr left = first.replaceSymbols(meanings),
+               right = second.replaceSymbols(meanings);
+    auto isFree = [](AffineExpr expr, AffineExpr other) {
+      auto symbol = dyn_cast<AffineSymbolExpr>(expr);
+      return symbol && !other.isFunctionOfSymbol(symbol.getPosition());
+    };
+    if (!isFree(right, left))
+      std::swap(left, right);
+    if (isFree(right, left))
+      for (AffineExpr &meaning : meanings)
+        meaning = meaning.replace(right, left);
+  }
+  return meanings;
+}
+
+static int64_t evaluate(AffineExpr size, ArrayRef<int64_t> values) {
+  return toShape(size.replaceSymbols(toExtents(values, size.getContext())))
+      .front();
+}
+
+FailureOr<SmallVector<int64_t>>
+autosched::chooseTunedSizes(func::FuncOp function, SizeAnalysis &analysis,
+                            ArrayRef<int64_t> named) {
+  MLIRContext *context = function.getContext();
+  size_t argumentSymbols = analysis.getSymbols().size();
+  bool namesEach = named.size() > 1;
+  if (namesEach && named.size() != argumentSymbols)
+    return emitError(function.getLoc())
+           << "sizes= has " << named.size() << " values, but the arguments of @"
+           << function.getName() << " have " << argumentSymbols
+           << " dynamic extents";
+  Constraints constraints;
+  SmallVector<AffineExpr> volumes;
+  function.walk([&](Operation *op) {
+    if (!isDynamicRoot(op) && !isDynamicView(op))
+      return;
+    constraints.add(op, analysis);
+    for (Value value : getUsedValues(op))
+      if (isDynamic(value.getType()))
+        volumes.push_back(multiply(analysis.getExtents(value), context));
+  });
+  Extents meanings = constraints.unify(analysis.getSymbols().size(), context);
+
+  // `size` is that of the symbols which are neither named nor tied to another.
+  auto solve = [&](int64_t size) {
+    SmallVector<int64_t> free(meanings.size(), size);
+    if (namesEach)
+      llvm::copy(named, free.begin());
+    return llvm::to_vector(llvm::map_range(
+        meanings, [&](AffineExpr meaning) { return evaluate(meaning, free); }));
+  };
+  auto allHave = [&](ArrayRef<int64_t> sizes, int64_t least, int64_t most) {
+    return llvm::all_of(volumes, [&](AffineExpr volume) {
+      int64_t elements = evaluate(volume, sizes);
+      return least <= elements && elements <= most;
+    });
+  };
+  int64_t size = named.empty() ? kUsualSize : named.front();
+  while (named.empty() && size > 1 && !allHave(solve(size), 0, kUsualElements))
+    size /= 2;
+
+  SmallVector<int64_t> sizes = solve(size);
+  ArrayRef<int64_t> ofArguments = ArrayRef(sizes).take_front(argumentSymbols);
+  if ((namesEach && named != ofArguments) ||
+      !allHave(sizes, 1, kMaxDynamicElements))
+    return emitError(function.getLoc())
+           << "@" << function.getName()
+           << " cannot be tuned for these sizes: its ops' extents must agree, "
+              "and each tensor have from 1 to 2^30 elements; name others with "
+              "sizes=";
+  function->setAttr(kSizesAttrName,
+                    DenseI64ArrayAttr::get(context, ofArguments));
+  return sizes;
+}
