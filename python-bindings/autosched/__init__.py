@@ -2,6 +2,10 @@
 
 tuned = autosched.tune(model, (x,), device="mi300x", db="tuning.db")
 y = tuned(x)
+
+`frontends` turns a source into a `Program`. `_compiler` has `_jobs` compile that in
+a child process, and gives a `Model`, which `_arrays` hands its inputs to. Only `_core`,
+a thin layer over the C API, is native code.
 """
 
 from . import _core

@@ -38,10 +38,13 @@ DTYPE_OF_ELEMENT = {
 }
 _ELEMENT_OF_DTYPE = {dtype: name for name, dtype in reversed(DTYPE_OF_ELEMENT.items())}
 
+# What NumPy can export: Booleans, integers, and floats of up to 64 bits a part.
+_DLPACK_SCALARS = frozenset(np.dtype(code).type for code in "?bBhHiIlLqQefdFD")
+
 # DLPack's numbers for kinds of device.
-_HOST_DEVICES = (1, 3, 11)
-_CUDA_DEVICES = (2, 13)
-EMULATOR_DEVICE = 12
+_HOST_DEVICES = (1, 3, 11)  # the CPU, and what CUDA or ROCm has pinned
+_CUDA_DEVICES = (2, 13)  # plain and managed
+EMULATOR_DEVICE = 12  # an extension device
 
 
 @dataclass(frozen=True)
@@ -187,10 +190,7 @@ def _make_plain(array: Any) -> NDArray[Any]:
 
 
 def _lend_numpy(array: NDArray[Any], expected: TensorType) -> NDArray[Any]:
-    if (
-        issubclass(array.dtype.type, (np.number, np.bool_))
-        and array.dtype.isbuiltin != 2
-    ):
+    if array.dtype.type in _DLPACK_SCALARS:
         return array
     if array.dtype.name != expected.dtype:
         raise ArgumentError(f"expected {expected}, but got an array of {array.dtype}")

@@ -28,6 +28,17 @@ from ._program import Program
 from .report import Report
 
 _DRIVERS = ("auto", "hip", "cuda", "emulator")
+# These arguments of `tune` are no options of the pass, or have a flag of their own.
+_RESERVED_OPTIONS = {
+    "source",
+    "args",
+    "kwargs",
+    "shapes",
+    "dynamic_shapes",
+    "progress",
+    "db",
+    "report",
+}
 _INTERRUPTED = 128 + signal.SIGINT
 
 
@@ -68,22 +79,9 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="autosched", description="Finds fast GPU kernels for a model."
-    )
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def add_command(action: Any) -> argparse.ArgumentParser:
-        command = commands.add_parser(
-            action.__name__.lstrip("_"), help=action.__doc__, description=action.__doc__
-        )
-        command.set_defaults(action=action)
-        return command
-
-    _add_source(command := add_command(_tune))
-    add = command.add_argument
+def _add_tune_flags(parser: argparse.ArgumentParser) -> None:
+    _add_source(parser)
+    add = parser.add_argument
     add("--device", help="a chip or product (default: the attached GPU)")
     add("--trials", type=int, help="most candidates to try; 0 for no search")
     add("--seconds", type=float, help="most time to search for (default: 300)")
@@ -103,7 +101,9 @@ def _make_parser() -> argparse.ArgumentParser:
     )
     add("-q", "--quiet", action="store_true", help="show no progress")
 
-    add = add_command(_run).add_argument
+
+def _add_run_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("model", type=Path, help="a saved model, or a lowered module")
     add("--entry", help="the function of a lowered module")
     add(
@@ -138,11 +138,9 @@ def _make_parser() -> argparse.ArgumentParser:
     )
     add("--benchmark", action="store_true", help="time the device's work")
 
-    _add_source(command := add_command(_tasks))
-    command.add_argument("--json", action="store_true", help="print JSON")
-    add_command(_devices).add_argument("--json", action="store_true", help="print JSON")
 
-    add = add_command(_report).add_argument
+def _add_report_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("source", type=Path, help="a saved model, or the JSON of report=")
     add("--db", type=Path, help="draw the tuning curve from this database")
     add(
@@ -151,6 +149,28 @@ def _make_parser() -> argparse.ArgumentParser:
         type=Path,
         help=".html or .json (default: SOURCE.html in this folder)",
     )
+
+
+def _make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="autosched", description="Finds fast GPU kernels for a model."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add_command(action: Any) -> argparse.ArgumentParser:
+        command = commands.add_parser(
+            action.__name__.lstrip("_"), help=action.__doc__, description=action.__doc__
+        )
+        command.set_defaults(action=action)
+        return command
+
+    _add_tune_flags(add_command(_tune))
+    _add_run_flags(add_command(_run))
+    _add_source(tasks := add_command(_tasks))
+    for listing in (tasks, add_command(_devices)):
+        listing.add_argument("--json", action="store_true", help="print JSON")
+    _add_report_flags(add_command(_report))
     return parser
 
 
@@ -167,19 +187,7 @@ def _get_source(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _get_options(args: argparse.Namespace, known: dict[str, Any]) -> dict[str, Any]:
-    if (
-        reserved := {
-            "source",
-            "args",
-            "kwargs",
-            "shapes",
-            "dynamic_shapes",
-            "progress",
-            "db",
-            "report",
-        }
-        & dict(args.option).keys()
-    ):
+    if reserved := _RESERVED_OPTIONS & dict(args.option).keys():
         raise Error(f"-O cannot set '{min(reserved)}'")
     return {**_get_source(args), **known, **dict(args.option)}
 

@@ -217,7 +217,7 @@ def tasks(
     shapes: Mapping[str, Sequence[int]] | None = None,
     **options: Option,
 ) -> list[Task]:
-    """Lists what `tune` would tune. `options` are `entry`, `layout` and `sizes`."""
+    """Lists what `tune` would tune. `options` are those of `--autosched-prepare`."""
     program = import_model(
         source, args, kwargs, dynamic_shapes=dynamic_shapes, shapes=shapes
     )

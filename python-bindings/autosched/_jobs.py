@@ -18,6 +18,8 @@ StrPath: TypeAlias = "str | os.PathLike[str]"
 Option: TypeAlias = "StrPath | bool | int | float | Sequence[int | str] | None"
 Progress: TypeAlias = "bool | Callable[[str], object]"
 
+# A command may hold commas, so these options have semicolons between their items.
+_LISTS_OF_COMMANDS = ("workers", "compilers")
 _POLL_MILLISECONDS = 100
 _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 
@@ -25,10 +27,11 @@ _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 def _format_option(name: str, value: Option) -> bytes:
     if isinstance(value, bool):
         return b"true" if value else b"false"
-    if isinstance(value, (str, os.PathLike)):
+    if isinstance(value, (str, bytes, os.PathLike)):
         text = os.fsencode(value)
     elif isinstance(value, Sequence):
-        text = b",".join(_format_option(name, item) for item in value)
+        separator = b";" if name in _LISTS_OF_COMMANDS else b","
+        text = separator.join(_format_option(name, item) for item in value)
     else:
         text = str(value).encode()
     if b"\0" in text:
@@ -78,8 +81,8 @@ def _wait(job: _core.Job, progress: Progress) -> bool:
             return state == _core.JobState.SUCCEEDED
 
 
-def read_lines(job: _core.Job, output: _core.Output) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in (job.output(output) or b"").splitlines()]
+def _parse_json_lines(text: bytes | None) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in (text or b"").splitlines()]
 
 
 def run(job: _core.Job, progress: Progress = False) -> bool:
@@ -97,7 +100,8 @@ def run(job: _core.Job, progress: Progress = False) -> bool:
             raise
 
     diagnostics = [
-        Diagnostic(**fields) for fields in read_lines(job, _core.Output.DIAGNOSTICS)
+        Diagnostic(**fields)
+        for fields in _parse_json_lines(job.output(_core.Output.DIAGNOSTICS))
     ]
     if not succeeded:
         raise CompileError(job.error().decode(errors="replace"), diagnostics)
@@ -130,4 +134,4 @@ def list_text(
 def list_rows(
     kind: _core.JobKind, options: Mapping[str, Option], source: Program | None = None
 ) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in list_text(kind, options, source).splitlines()]
+    return _parse_json_lines(list_text(kind, options, source))

@@ -59,7 +59,7 @@ def _list_types(
     return tuple(listed)
 
 
-def annotate(native: _core.Model, program: Program, report: Report | None) -> None:
+def annotate(native: _core.Model, program: Program, report: Report) -> None:
     """Stores what only the front end and the search know."""
     names = {
         "inputs": list(program.input_names),
@@ -67,8 +67,7 @@ def annotate(native: _core.Model, program: Program, report: Report | None) -> No
         "result_dtypes": list(program.result_dtypes),
     }
     native.set_metadata(_NAMES_KEY, json.dumps(names))
-    if report:
-        native.set_metadata(_REPORT_KEY, report.json())
+    native.set_metadata(_REPORT_KEY, report.json())
 
 
 class Model:

@@ -71,6 +71,8 @@ def test_wrong_arrays_are_refused(adder):
         ((A, B.astype(np.float64)), "f64"),
         ((A, B.astype("bfloat16")), "bfloat16"),
         ((A, B.astype(object)), "object"),
+        ((A, B.astype(np.longdouble)), "float128"),
+        ((A, np.zeros((6, 4), "m8[s]")), "timedelta64"),
     ]:
         with pytest.raises(autosched.ArgumentError, match=message):
             adder(*inputs)

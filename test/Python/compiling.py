@@ -130,6 +130,21 @@ def test_tuning_fills_a_database(tmp_path):
     assert build(TWO_TASKS, **options).report.tasks[0].origin == "database"
 
 
+def test_lists_of_commands_and_paths_as_bytes(tmp_path):
+    path = tmp_path / "tuning.db"
+    tuned = autosched.tune(
+        add(),
+        device="gfx942",
+        on="emulator",
+        trials=1,
+        db=bytes(path),
+        workers=["env A=1,2 autosched-worker --serve", "local"],
+        compilers=("autosched-worker --serve --jobs=1", "local"),
+    )
+    assert tuned.report.new_trials == 1
+    assert autosched.Database(path).trials()
+
+
 def test_another_file_is_no_database():
     for method in ("best", "trials", "curve"):
         with pytest.raises(autosched.CompileError, match="database"):
