@@ -19,11 +19,13 @@ from pathlib import Path
 
 import numpy as np
 
-from autosched_tools import ROOT, ToolError, run_main
+from autosched_tools import ToolError, run_main
 from autosched_tools.comparison import Side, time_ours
 from autosched_tools.models import MODEL_NAMES, Model, make_model
 from autosched_tools.peer import Method, Peer
-from autosched_tools.programs import Function, Programs, format_table
+from autosched_tools.programs import Programs, add_bin_option
+from autosched_tools.tables import format_table
+from autosched_tools.workloads import Function
 
 # By the narrowest type of a run, as autosched-run has them.
 TOLERANCES = {"f32": 2e-4, "f16": 1e-2, "bf16": 8e-2}
@@ -55,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--precision", choices=TOLERANCES, default="f32", help="of the f32 models")
     add("--no-compile", action="store_true", help="leave torch.compile out")
     add("--budget-ms", type=float, default=300, help="time to fill with our samples")
-    add("--bin", type=Path, default=ROOT / "build/bin", metavar="DIR")
+    add_bin_option(parser)
     args = parser.parse_args()
     if args.batch < 1:
         parser.error("--batch must be positive")

@@ -7,13 +7,12 @@ and a PyTorch built for the GPU, CUDA or ROCm.
 """
 
 import argparse
-import json
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from autosched_tools import ROOT, ToolError, run_main
+from autosched_tools import ToolError, run_main
 from autosched_tools.cases import Case, make_cases
 from autosched_tools.comparison import (
     METHOD,
@@ -23,7 +22,9 @@ from autosched_tools.comparison import (
     sum_by_weight,
 )
 from autosched_tools.peer import Peer
-from autosched_tools.programs import Json, Programs, read_functions
+from autosched_tools.programs import Json, Programs, add_bin_option
+from autosched_tools.tables import write_json
+from autosched_tools.workloads import read_functions
 
 JSON_VERSION = 1
 
@@ -46,7 +47,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, default=0, help="seeds the search and the inputs")
     add("--budget-ms", type=float, default=100, help="time to fill with our samples")
     add("--json", type=Path, metavar="FILE", help="also write the figures as JSON")
-    add("--bin", type=Path, default=ROOT / "build/bin", metavar="DIR")
+    add_bin_option(parser)
     args = parser.parse_args()
     for name in ("seconds", "trials", "seed", "budget_ms"):
         if not (getattr(args, name) or 0) >= 0:
@@ -140,8 +141,7 @@ def main() -> int:
         "failures": failures,
         "tuning": tuning,
     }
-    if args.json:
-        args.json.write_text(json.dumps(results, indent=2) + "\n")
+    write_json(args.json, results)
     print_results(results, comparisons)
     if failures:
         sys.stdout.flush()

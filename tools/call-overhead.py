@@ -15,9 +15,10 @@ from typing import Any
 
 import autosched
 from autosched_tools import ToolError, run_main
+from autosched_tools.cases import measure_error
 from autosched_tools.models import MODEL_NAMES, make_model
 from autosched_tools.peer import Peer
-from autosched_tools.programs import format_table
+from autosched_tools.tables import format_table
 
 TOLERANCES = {"torch.float32": 2e-4, "torch.float16": 1e-2}
 SAMPLES, QUEUED_CALLS = 1000, 100
@@ -59,9 +60,8 @@ def main() -> int:
         model = autosched.compile(case.source, entry=case.entry, db=args.db).model
         model.set_parameters(case.arguments[case.inputs :])
         inputs = [tensor.cuda() for tensor in case.arguments[: case.inputs]]
-        result, exact = model(*inputs).cpu(), case.reference
-        scale = exact.abs() + exact.square().mean().sqrt()
-        error = float(((result - exact).abs() / scale).max())
+        result = model(*inputs).cpu()
+        error = measure_error(result.float().numpy(), case.reference.numpy())
         if not error <= TOLERANCES[str(result.dtype)]:
             raise ToolError(f"the result of {name} is wrong, with an error of {error}")
         times = time_calls(peer.torch, model, inputs)

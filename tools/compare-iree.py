@@ -7,7 +7,6 @@ Needs iree-compile, from the package iree-base-compiler.
 """
 
 import argparse
-import json
 import math
 import re
 import resource
@@ -22,7 +21,9 @@ from pathlib import Path
 from autosched_tools import ROOT, ToolError, run_main
 from autosched_tools.assembly import KernelCode, read_kernel
 from autosched_tools.emulator import Counts, Emulator
-from autosched_tools.programs import Function, Programs, format_table, read_functions
+from autosched_tools.programs import Programs, add_bin_option
+from autosched_tools.tables import format_table, write_json
+from autosched_tools.workloads import Function, read_functions
 
 JSON_VERSION = 1
 WORKLOADS = [ROOT / f"tools/workloads/{x}.mlir" for x in ("gemms", "convolutions")]
@@ -192,7 +193,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--db", type=Path, help="take the best schedules of this tuning database")
     add("--dump", type=Path, metavar="DIR", help="keep both sides' kernels in DIR")
     add("--json", type=Path, metavar="FILE", help="also write the figures as JSON")
-    add("--bin", type=Path, default=ROOT / "build/bin", metavar="DIR")
+    add_bin_option(parser)
     return parser.parse_args()
 
 
@@ -228,9 +229,7 @@ def main() -> int:
             ]
         print(f"## {chip}\n\n{format_table(rows, '<>>>>>>>')}\n", flush=True)
     print(LEGEND)
-    if args.json:
-        table = {"version": JSON_VERSION, "kernels": records}
-        args.json.write_text(json.dumps(table, indent=2) + "\n")
+    write_json(args.json, {"version": JSON_VERSION, "kernels": records})
     return 0
 
 

@@ -6,16 +6,17 @@ its assembly and the code object metadata there.
 """
 
 import argparse
-import json
 import math
 import re
 import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from autosched_tools import ROOT, ToolError, run_main
+from autosched_tools import ToolError, run_main
 from autosched_tools.assembly import read_kernel
-from autosched_tools.programs import Json, Programs, format_table, read_functions
+from autosched_tools.programs import Json, Programs, add_bin_option
+from autosched_tools.tables import format_table, write_json
+from autosched_tools.workloads import read_functions
 
 JSON_VERSION = 1
 DEFAULT_DEVICES = ["gfx803", "gfx942", "gfx1100"]
@@ -42,7 +43,13 @@ def read_launches(module: str) -> dict[str, Launch]:
         constants = dict(re.findall(r"(%\w+) = arith\.constant (\d+) ", definition))
         pattern = r"gpu\.launch_func .*?::@([\w$.]+) blocks in \((.*?)\)"
         for kernel, grid in re.findall(pattern, definition):
-            workgroups = math.prod(int(constants[size]) for size in grid.split(", "))
+            sizes = grid.split(", ")
+            if not constants.keys() >= set(sizes):
+                raise ToolError(
+                    f"the grid of {kernel} depends on dynamic sizes; "
+                    f"leave {function} out with --filter"
+                )
+            workgroups = math.prod(int(constants[size]) for size in sizes)
             launch = launches.setdefault(kernel, Launch(workgroups))
             if function not in launch.functions:
                 launch.functions.append(function)
@@ -118,7 +125,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--schedules", type=Path, metavar="DIR", help="take the schedules in DIR")
     add("--dump", type=Path, metavar="DIR", help="keep the kernels in DIR/<device>")
     add("--json", type=Path, metavar="FILE", help="also write the figures as JSON")
-    add("--bin", type=Path, default=ROOT / "build/bin", metavar="DIR")
+    add_bin_option(parser)
     return parser.parse_args()
 
 
@@ -138,9 +145,7 @@ def main() -> int:
             devices.append(describe_kernels(report, programs.module.read_text(), dump))
         print(format_device(devices[-1]), flush=True)
     print(LEGEND)
-    if args.json:
-        table = {"version": JSON_VERSION, "devices": devices}
-        args.json.write_text(json.dumps(table, indent=2) + "\n")
+    write_json(args.json, {"version": JSON_VERSION, "devices": devices})
     return 0
 
 

@@ -18,13 +18,9 @@ from pathlib import Path
 
 from autosched_tools import ROOT, ToolError, run_main
 from autosched_tools.probes import Probe, make_bandwidth_probe, make_fma_probe
-from autosched_tools.programs import (
-    Function,
-    Json,
-    Programs,
-    format_table,
-    read_functions,
-)
+from autosched_tools.programs import Json, Programs, add_bin_option
+from autosched_tools.tables import format_table
+from autosched_tools.workloads import Function, read_functions
 
 CONFORMANCE = ROOT / "tools/workloads/conformance.mlir"
 # These change which GPU is used, or which chip it claims to be.
@@ -113,7 +109,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--functions", type=Path, default=CONFORMANCE, help="other functions to check")
     add("--elements", type=int, help="the size of the buffers that are timed")
     add("--timeout", type=float, default=300, help="seconds that one program may take")
-    add("--bin", type=Path, default=ROOT / "build/bin", help="where the programs are")
+    add_bin_option(parser)
     options = parser.parse_args()
     if (
         options.elements is not None and options.elements < 1

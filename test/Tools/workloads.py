@@ -7,7 +7,7 @@ import unittest
 from autosched_tools import ROOT
 from autosched_tools.cases import make_cases, measure_error
 from autosched_tools.comparison import TOLERANCES
-from autosched_tools.programs import read_functions
+from autosched_tools.workloads import read_functions
 
 
 def read_cases(workload, table=None):

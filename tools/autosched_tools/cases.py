@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import ToolError
-from .programs import Function
+from .workloads import Function
 
 Array = npt.NDArray[np.floating]
 

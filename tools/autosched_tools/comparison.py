@@ -11,7 +11,8 @@ import numpy as np
 from . import ToolError
 from .cases import Array, Case, measure_error
 from .peer import Method, Peer, Timing
-from .programs import Json, Programs, format_table
+from .programs import Json, Programs
+from .tables import format_table
 
 T = TypeVar("T", Method, Timing)
 

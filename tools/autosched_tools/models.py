@@ -11,7 +11,7 @@ from typing import Any
 
 from . import ROOT, ToolError
 from .peer import Tensor
-from .programs import read_functions
+from .workloads import read_functions
 
 WORKLOADS = ROOT / "tools/workloads"
 HEADS, HEAD_SIZE = 12, 64

@@ -1,7 +1,7 @@
-"""Calls autosched-opt and autosched-run, and reads workloads."""
+"""Calls autosched-opt and autosched-run."""
 
+import argparse
 import json
-import re
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -9,52 +9,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import ToolError
+from . import ROOT, ToolError
+from .workloads import Function
 
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Argument:
-    shape: tuple[int, ...]
-    element_type: str
-    is_parameter: bool
-
-
-@dataclass(frozen=True)
-class Function:
-    name: str
-    arguments: list[Argument]
-    body: str
-
-
-def read_functions(
-    workload: Path, pattern: str, *, may_be_empty: bool = False
-) -> list[Function]:
-    """Returns the public functions whose names match, in order."""
-    try:
-        wanted = re.compile(pattern)
-    except re.error as error:
-        raise ToolError(f"'{pattern}' is no regular expression: {error}") from None
-    functions = []
-    text = re.sub(r"(?m)^\s*//.*", "", workload.read_text(errors="replace"))
-    for definition in text.split("func.func ")[1:]:
-        parts = re.match(r"(?s)@([\w$.]+)\((.*?)\)(.*)", definition)
-        if not parts or not wanted.search(parts[1]):
-            continue
-        tensors = re.findall(r"tensor<((?:\d+x)*)(\w+)>([^%]*)", parts[2])
-        arguments = [
-            Argument(
-                tuple(map(int, re.findall(r"\d+", shape))),
-                element_type,
-                "autosched.parameter" in attributes,
-            )
-            for shape, element_type, attributes in tensors
-        ]
-        functions.append(Function(parts[1], arguments, parts[3]))
-    if not functions and not may_be_empty:
-        raise ToolError(f"no public function of {workload} matches '{pattern}'")
-    return functions
+def add_bin_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--bin",
+        type=Path,
+        default=ROOT / "build/bin",
+        metavar="DIR",
+        help="where the programs are",
+    )
 
 
 def quote_option(value: object) -> str:
@@ -65,16 +33,10 @@ def quote_option(value: object) -> str:
     raise ToolError(f"a pass option cannot hold both kinds of quote: {value}")
 
 
-def format_table(rows: Sequence[Sequence[str]], align: str) -> str:
-    """Returns Markdown that also reads well as text; `align` has < or > per column."""
-    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    columns = list(zip(align, widths, strict=True))
-    rule = ["-" * (width - 1) + (":" if a == ">" else "-") for a, width in columns]
-    lines = []
-    for row in [rows[0], rule, *rows[1:]]:
-        cells = (f"{x:{a}{w}}" for x, (a, w) in zip(row, columns, strict=True))
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+def keep_only(functions: Sequence[Function]) -> list[str]:
+    """Returns the passes that erase all but `functions` and what they call."""
+    names = ",".join(function.name for function in functions)
+    return [f"--symbol-privatize=exclude={names}", "--symbol-dce"]
 
 
 @dataclass(frozen=True)
@@ -105,9 +67,7 @@ class Programs:
             for name, value in {**options, "report": report}.items()
             if value is not None
         )
-        names = ",".join(function.name for function in functions)
-        passes = [f"--symbol-privatize=exclude={names}", "--symbol-dce"]
-        passes.append(f"--autosched={settings}")
+        passes = [*keep_only(functions), f"--autosched={settings}"]
         arguments = [str(workload.absolute()), *passes, "-o", str(self.module)]
         self._call("autosched-opt", arguments, quiet=quiet)
         result: Json = json.loads(report.read_text())
@@ -116,7 +76,7 @@ class Programs:
     def extract(self, workload: Path, function: Function) -> Path:
         """Writes a module with one function and what it calls."""
         module = self.scratch / f"{function.name}.mlir"
-        passes = [f"--symbol-privatize=exclude={function.name}", "--symbol-dce"]
+        passes = keep_only([function])
         arguments = [str(workload.absolute()), *passes, "-o", str(module)]
         self._call("autosched-opt", arguments, quiet=True)
         return module
