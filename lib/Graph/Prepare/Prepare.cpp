@@ -100,6 +100,7 @@ static void prepareDynamicOps(func::FuncOp function, Type narrow) {
   if (!hasDynamicOps(function))
     return;
   decomposeDynamicOps(function);
+  foldEmptyOps(function);
   widenSums(function, isDynamicRoot);
   if (narrow)
     narrowDynamicFactors(function, narrow);

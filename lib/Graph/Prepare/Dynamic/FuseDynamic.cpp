@@ -30,6 +30,29 @@ static bool shouldFuse(OpOperand *use) {
              kMaxFusedInputs;
 }
 
+/// Whether `op` writes every element of `init`, whatever the sizes are. A
+/// reduction does not: over nothing, it gives its initial value.
+static bool overwrites(linalg::LinalgOp op, OpOperand &init) {
+  AffineMap map = op.getMatchingIndexingMap(&init);
+  SmallVector<int64_t> units;
+  for (auto [dim, extent] : llvm::enumerate(op.getShape(&init)))
+    if (extent == 1 && isa<AffineConstantExpr>(map.getResult(dim)))
+      units.push_back(dim);
+  return map.dropResults(units).isPermutation();
+}
+
+/// Upstream's fusion drops an initial value that the body does not read, even
+/// where a part of it is the result. Such an op is kept from it.
+static bool isSafeToFuse(Operation *root) {
+  if (!isDynamicRoot(root))
+    return false;
+  auto op = cast<linalg::LinalgOp>(root);
+  return llvm::all_of(op.getDpsInitsMutable(), [&](OpOperand &init) {
+    return op.payloadUsesValueFromOperand(&init) || overwrites(op, init) ||
+           init.get().getDefiningOp<tensor::EmptyOp>();
+  });
+}
+
 static size_t countGenerics(func::FuncOp function) {
   size_t count = 0;
   function.walk([&](linalg::GenericOp) { ++count; });
@@ -66,7 +89,7 @@ void autosched::fuseDynamicOps(func::FuncOp function) {
     RewritePatternSet fusions(context);
     linalg::populateElementwiseOpsFusionPatterns(fusions, shouldFuse);
     size_t before = countGenerics(function);
-    applyPatterns(function, findOps(function, isDynamicRoot),
+    applyPatterns(function, findOps(function, isSafeToFuse),
                   std::move(fusions));
     eraseUnusedOps(function);
     hasChanged = countGenerics(function) < before;
