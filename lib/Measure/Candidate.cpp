@@ -10,8 +10,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Measure/Candidate.h"
+#include "autosched/Support/Json.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
 
 using namespace autosched;
 namespace json = llvm::json;
@@ -76,10 +76,6 @@ std::string autosched::encode(const CompileRequest &request) {
 CompileRequest autosched::decodeRequest(llvm::StringRef bytes) {
   auto [task, sequence] = bytes.split('\0');
   return {task, sequence};
-}
-
-static std::string makeUtf8(const std::string &text) {
-  return json::isUTF8(text) ? text : json::fixUTF8(text);
 }
 
 std::string autosched::encode(const CompileResult &result) {

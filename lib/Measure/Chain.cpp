@@ -114,7 +114,12 @@ void ChainBuilder::addSteps(const LaunchPlan &plan, const Places &places) {
   llvm::append_range(chain.callSteps,
                      llvm::map_range(plan.callSteps, relocate));
   llvm::append_range(chain.constants, plan.constants);
-  llvm::append_range(chain.assertions, plan.assertions);
+  // The codes are compiled into the kernels, so those of all plans coincide.
+  chain.assertions.resize(
+      std::max(chain.assertions.size(), plan.assertions.size()));
+  for (auto [all, message] : llvm::zip(chain.assertions, plan.assertions))
+    if (all.find(message) == std::string::npos)
+      all += (all.empty() ? "" : ", or ") + message;
   chain.persistentBytes = persistentStart + plan.persistentBytes;
   chain.workspaceBytes = std::max(chain.workspaceBytes, plan.workspaceBytes);
 }

@@ -11,10 +11,10 @@
 
 #include "JsonLines.h"
 #include "Moments.h"
+#include "autosched/Support/Json.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
 
 #include <cmath>
 
@@ -48,15 +48,7 @@ Error autosched::forEachRow(Database &database, RowVisitor visit) {
 }
 
 static void writeText(json::OStream &out, StringRef key, StringRef text) {
-  out.attribute(key, json::isUTF8(text) ? text.str() : json::fixUTF8(text));
-}
-
-static void writeCounts(json::OStream &out, StringRef key,
-                        const std::map<std::string, int64_t> &counts) {
-  out.attributeObject(key, [&] {
-    for (const auto &[name, count] : counts)
-      out.attribute(name, count);
-  });
+  out.attribute(key, makeUtf8(text));
 }
 
 static void write(json::OStream &out, const StoredTask &task) {

@@ -39,7 +39,7 @@ static std::string tidy(StringRef text, StringRef folder) {
     if (kept.size() > kMaxLineBytes)
       kept.replace(kMaxLineBytes, std::string::npos, "...");
   }
-  return makeUtf8(llvm::join(lines, "\n"));
+  return autosched::makeUtf8(llvm::join(lines, "\n"));
 }
 
 DiagnosticRecorder::DiagnosticRecorder(const Job &job)

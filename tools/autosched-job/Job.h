@@ -8,9 +8,9 @@
 #define AUTOSCHED_TOOLS_AUTOSCHED_JOB_JOB_H
 
 #include "CAPI/JobFiles.h"
+#include "autosched/Support/Json.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Diagnostics.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/SourceMgr.h"
 
 #include <map>
@@ -54,11 +54,6 @@ private:
     using SourceMgrDiagnosticHandler::SourceMgrDiagnosticHandler;
   } renderer;
 };
-
-/// JSON holds only UTF-8, and names may be any bytes.
-inline std::string makeUtf8(llvm::StringRef text) {
-  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
-}
 
 mlir::LogicalResult compile(Job &job);
 mlir::LogicalResult exportLowered(Job &job);

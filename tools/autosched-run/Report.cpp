@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Report.h"
+#include "autosched/Support/Json.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
 
 using namespace autosched;
 using emulator::Counter;
@@ -97,13 +97,9 @@ static void writeTiming(const runtime::Timing &timing,
   json.attribute("used_graph", timing.usedGraph);
 }
 
-static std::string toUtf8(const std::string &name) {
-  return llvm::json::isUTF8(name) ? name : llvm::json::fixUTF8(name);
-}
-
 static void writeCounters(const runtime::KernelCounters &kernel,
                           llvm::json::OStream &json) {
-  json.attribute("name", toUtf8(kernel.kernel));
+  json.attribute("name", makeUtf8(kernel.kernel));
   for (auto [name, value] :
        llvm::zip_equal(emulator::counterNames, kernel.counters.values))
     json.attribute(name, value);
@@ -111,7 +107,7 @@ static void writeCounters(const runtime::KernelCounters &kernel,
 
 static void writeErrors(const RunReport &report, llvm::json::OStream &json) {
   if (!report.precision.empty())
-    json.attribute("precision", toUtf8(report.precision));
+    json.attribute("precision", makeUtf8(report.precision));
   json.attributeArray("results", [&] {
     for (const runtime::Comparison &comparison : *report.comparisons)
       json.object([&] {
@@ -125,7 +121,7 @@ static void writeErrors(const RunReport &report, llvm::json::OStream &json) {
 }
 
 static void writeFunction(const RunReport &report, llvm::json::OStream &json) {
-  json.attribute("name", toUtf8(report.function));
+  json.attribute("name", makeUtf8(report.function));
   json.attribute("error", report.hasError);
   if (std::optional<Verdict> verdict = report.getVerdict()) {
     json.attribute("check", getName(*verdict));

@@ -8,9 +8,9 @@
 #include "../Schedules/Sequences.h"
 #include "Table.h"
 #include "autosched/Search/Files.h"
+#include "autosched/Support/Json.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
 
 using namespace autosched;
 using llvm::formatv;
@@ -118,18 +118,6 @@ void autosched::printTable(const SearchResult &result,
   for (const std::string &line :
        formatTable(llvm::map_to_vector(result.tasks, getRow)))
     stream << line << "\n";
-}
-
-static std::string makeUtf8(StringRef text) {
-  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
-}
-
-static void writeCounts(json::OStream &out, StringRef key,
-                        const std::map<std::string, int64_t> &counts) {
-  out.attributeObject(key, [&] {
-    for (const auto &[name, count] : counts)
-      out.attribute(name, count);
-  });
 }
 
 static void writeKernel(json::OStream &out, const KernelResources &kernel,

@@ -15,11 +15,16 @@ static constexpr size_t kMaxEntrants = 4;
 void TaskTuner::measureGiven(Measurer &measurer) {
   if (!bench.prepare(measurer))
     return;
-  givenPlan = task.compile(setup, task.givenSequence).plan;
+  CompileResult compiled = task.compile(setup, task.givenSequence);
+  TrialRecord &record = task.choice->record;
+  if (compiled.failure) {
+    record.failure = compiled.failure;
+    return;
+  }
+  givenPlan = std::move(compiled.plan);
   Outcome outcome = measure(measurer, *givenPlan, kFinalBudgetMs);
   if (outcome.isLost)
     return setup.abort(outcome.failure->message);
-  TrialRecord &record = task.choice->record;
   record.failure = outcome.failure;
   record.latencyUs = outcome.latencyUs;
   record.source = setup.getSource();
