@@ -13,16 +13,22 @@
 using namespace mlir;
 using namespace autosched;
 
+/// Whether a marketing name holds `product`. An L40's does not hold L4.
+static bool namesProduct(StringRef name, StringRef product) {
+  return llvm::any_of(llvm::seq(name.size() + 1), [&](size_t end) {
+    return (end == name.size() || !llvm::isDigit(name[end])) &&
+           foldName(name.take_front(end)).ends_with(foldName(product));
+  });
+}
+
 /// The longest product name of the GPU's chip that its marketing name holds,
 /// else the chip.
 static StringRef guessProduct(const AttachedGpu &gpu) {
   std::optional<Device> device = lookupDevice(gpu.chip);
-  std::string name = foldName(gpu.name);
   StringRef best;
   for (const Device &row : getDeviceTable())
     if (device && row.chip == device->chip &&
-        row.product.size() > best.size() &&
-        StringRef(name).contains(foldName(row.product)))
+        row.product.size() > best.size() && namesProduct(gpu.name, row.product))
       best = row.product;
   return best.empty() ? StringRef(gpu.chip) : best;
 }
