@@ -58,6 +58,14 @@ fetch_openssh() {
   unpack "$1" openssh-client openssh-server libnss-wrapper libwrap0 libnsl2
 }
 
+# conda-forge's HIP has no headers, but those of 6.2 come with an older Triton.
+fetch_hip6_headers() {
+  "$external/triton/bin/pip" install --quiet --disable-pip-version-check \
+    --no-deps --target "$1/wheel" triton==3.4.0
+  mv "$1/wheel/triton/backends/amd/include" "$1"
+  rm -r "$1/wheel"
+}
+
 fetch_hip6() {
   have micromamba || die "micromamba is needed to fetch HIP 6.3 from conda-forge"
   micromamba create --yes --quiet --prefix "$1" --channel conda-forge \
@@ -65,7 +73,7 @@ fetch_hip6() {
 }
 
 mkdir -p "$external"
-for name in triton iree torch ray openssh hip5 hip6; do
+for name in triton iree torch ray openssh hip5 hip6 hip6_headers; do
   [[ -f $external/$name/fetched ]] && continue
   say "Fetching $name into $external"
   rm -rf "${external:?}/$name"

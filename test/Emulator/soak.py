@@ -23,10 +23,10 @@ from itertools import cycle
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "Space" / "Inputs"))
+sys.path.insert(0, str(Path(__file__).parent / "Inputs"))
+from hip import CHIPS
 from problems import draw_function
 
-CHIPS = """gfx803 gfx900 gfx906 gfx908 gfx90a gfx942 gfx950
-           gfx1030 gfx1032 gfx1100 gfx1151 gfx1201"""
 REMARKS = r"(?s)Function Name: (\S+).*?Occupancy \[waves/SIMD\]: (\d+)"
 
 
@@ -143,9 +143,7 @@ def main() -> int:
     parser.add_argument(
         "--seed", type=int, default=0, help="of the first batch; each adds 1"
     )
-    parser.add_argument(
-        "--devices", nargs="+", default=CHIPS.split(), help="taken in turn"
-    )
+    parser.add_argument("--devices", nargs="+", default=CHIPS, help="taken in turn")
     parser.add_argument(
         "--wrap",
         type=shlex.split,
