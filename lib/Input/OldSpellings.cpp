@@ -1,4 +1,9 @@
-//! Says what MLIR 22 has for older ops
+//===- OldSpellings.cpp - Says what MLIR 22 has for older ops -------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
 #include "autosched/Input/Source.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"

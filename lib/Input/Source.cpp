@@ -1,4 +1,9 @@
-//! Reads MLIR files as people bring them
+//===- Source.cpp - Reads MLIR files as people bring them -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
 #include "autosched/Input/Source.h"
 
 #include "llvm/Support/ConvertUTF.h"

@@ -1,4 +1,12 @@
-//! Reads MLIR files as people bring them
+//===- Source.h - Reads MLIR files as people bring them -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_INPUT_SOURCE_H
+#define AUTOSCHED_INPUT_SOURCE_H
+
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -21,3 +29,5 @@ decodeSource(std::unique_ptr<llvm::MemoryBuffer> source);
 void explainOldSpellings(llvm::MemoryBufferRef source, llvm::raw_ostream &os);
 
 } // namespace autosched
+
+#endif // AUTOSCHED_INPUT_SOURCE_H
