@@ -119,7 +119,22 @@ static void replaceByReshape(tensor::ExpandShapeOp op) {
                                                  shape);
 }
 
+/// Upstream drops an initial value that the body does not read, even if the op
+/// overwrites only a part of it. A use that folds away later keeps it.
+static void keepInitialValues(linalg::LinalgOp op) {
+  auto builder = OpBuilder::atBlockBegin(op.getBlock());
+  for (OpOperand &init : op.getDpsInitsMutable()) {
+    if (op.payloadUsesValueFromOperand(&init) ||
+        op.getMatchingIndexingMap(&init).isPermutation())
+      continue;
+    Value element = op.getMatchingBlockArgument(&init);
+    UnrealizedConversionCastOp::create(builder, op.getLoc(), element.getType(),
+                                       element);
+  }
+}
+
 LogicalResult autosched::bufferizeHostCode(ModuleOp module) {
+  module.walk(keepInitialValues);
   module.walk(replaceByReshape);
   MLIRContext *context = module.getContext();
   auto writable = StringAttr::get(
