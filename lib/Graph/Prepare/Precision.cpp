@@ -67,13 +67,12 @@ static FloatAttr getPadding(tensor::PadOp pad) {
 static void readNarrow(linalg::GenericOp op, unsigned position, Value narrow) {
   op->setOperand(position, narrow);
   BlockArgument element = op.getBody()->getArgument(position);
-  auto builder = OpBuilder::atBlockBegin(op.getBody());
-  // Inputs are extended in their order.
-  for (Operation &first : *op.getBody()) {
-    builder.setInsertionPoint(&first);
-    if (!isa<arith::ExtFOp>(first) || !isa<BlockArgument>(first.getOperand(0)))
-      break;
-  }
+  // Inputs are extended in their order, but each before the body widens it
+  // more.
+  OpBuilder builder(&*llvm::find_if(*op.getBody(), [&](Operation &next) {
+    return !isa<arith::ExtFOp>(next) || next.getOperand(0) == element ||
+           !isa<BlockArgument>(next.getOperand(0));
+  }));
   Type wide = element.getType();
   element.setType(getElementTypeOrSelf(narrow));
   auto extended = arith::ExtFOp::create(builder, op.getLoc(), wide, element);

@@ -104,3 +104,18 @@ func.func @dynamic(%a: tensor<?x16xf32>, %b: tensor<16x4xf32> {autosched.paramet
   %0 = linalg.matmul ins(%a, %b : tensor<?x16xf32>, tensor<16x4xf32>) outs(%c : tensor<?x4xf32>) -> tensor<?x4xf32>
   return %0 : tensor<?x4xf32>
 }
+
+// PyTorch's norms widen their input to f64, which must follow our own widening.
+// CHECK-LABEL: func @widened
+// CHECK:         ^bb0(%[[IN:.*]]: f16, %{{.*}}: f64)
+// CHECK-NEXT:      %[[SINGLE:.*]] = arith.extf %[[IN]] : f16 to f32
+// CHECK-NEXT:      arith.extf %[[SINGLE]] : f32 to f64
+func.func @widened(%x: tensor<8x64xf32>, %w: tensor<64x32xf32> {autosched.parameter})
+    -> (tensor<8x32xf64>, tensor<8x32xf32>) {
+  %zero = arith.constant dense<0.0> : tensor<8x32xf32>
+  %y = linalg.matmul ins(%x, %w : tensor<8x64xf32>, tensor<64x32xf32>)
+                     outs(%zero : tensor<8x32xf32>) -> tensor<8x32xf32>
+  %wide = arith.extf %y : tensor<8x32xf32> to tensor<8x32xf64>
+  %tanh = math.tanh %y : tensor<8x32xf32>
+  return %wide, %tanh : tensor<8x32xf64>, tensor<8x32xf32>
+}
