@@ -42,6 +42,7 @@ autosched_library(AutoschedGraph
   Prepare/Dynamic/DynamicTasks.cpp
   Prepare/Dynamic/FuseDynamic.cpp
   Prepare/Dynamic/HostSizes.cpp
+  Prepare/Dynamic/SizeAssertions.cpp
   Prepare/MemRefs/Aliases.cpp
   Prepare/MemRefs/MemRefSignature.cpp
   Prepare/MemRefs/MemRefViews.cpp

@@ -105,6 +105,7 @@ static void prepareDynamicOps(func::FuncOp function, Type narrow) {
   if (narrow)
     narrowDynamicFactors(function, narrow);
   fuseDynamicOps(function);
+  eraseNeedlessAssertions(function);
 }
 
 /// Returns the type that f32 tensors are stored in, or null for f32 itself.

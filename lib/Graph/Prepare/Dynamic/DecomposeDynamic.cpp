@@ -24,11 +24,58 @@ static OpFoldResult add(OpBuilder &builder, Location loc, OpFoldResult first,
       {first, second});
 }
 
+/// Returns the source of `op` with the rank of its destination.
+static Value restoreUnitDims(OpBuilder &builder, tensor::InsertSliceOp op) {
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  if (dropped.none())
+    return op.getSource();
+  // A dropped dimension joins the last kept one before it, or else the first.
+  SmallVector<ReassociationIndices> groups(op.getSourceType().getRank());
+  int64_t kept = 0;
+  for (unsigned dim = 0; dim < dropped.size() && !groups.empty(); ++dim) {
+    kept += !dropped[dim];
+    groups[std::max<int64_t>(kept - 1, 0)].push_back(dim);
+  }
+  SmallVector<int64_t> shape;
+  for (int64_t dim = 0, source = 0; dim < std::ssize(dropped); ++dim)
+    shape.push_back(dropped[dim] ? 1 : op.getSourceType().getDimSize(source++));
+  return tensor::ExpandShapeOp::create(builder, op.getLoc(),
+                                       op.getSourceType().clone(shape),
+                                       op.getSource(), groups);
+}
+
+/// Returns `part` with `stride` - 1 of `zero` after each element along `dim`.
+static Value dilate(OpBuilder &builder, Location loc, Value part, unsigned dim,
+                    int64_t stride, Value zero) {
+  auto type = cast<RankedTensorType>(part.getType());
+  SmallVector<int64_t> shape(type.getShape());
+  shape.insert(shape.begin() + dim + 1, 1);
+  SmallVector<ReassociationIndices> groups(type.getRank());
+  for (unsigned inner = 0; inner < shape.size(); ++inner)
+    groups[inner - (inner > dim)].push_back(inner);
+  Value expanded = tensor::ExpandShapeOp::create(
+      builder, loc, type.clone(shape), part, groups);
+  SmallVector<OpFoldResult> low(shape.size(), builder.getIndexAttr(0)),
+      high = low;
+  high[dim + 1] = builder.getIndexAttr(stride - 1);
+  return tensor::CollapseShapeOp::create(
+      builder, loc,
+      tensor::PadOp::create(builder, loc, Type(), expanded, low, high, zero),
+      groups);
+}
+
 /// Returns `whole` with `part` at `offsets`: a choice between it and the padded
-/// part.
+/// part. Strides that are left out are 1.
 static Value place(OpBuilder &builder, Location loc, Value part, Value whole,
-                   ArrayRef<OpFoldResult> offsets) {
+                   ArrayRef<OpFoldResult> offsets,
+                   ArrayRef<int64_t> strides = {}) {
   auto type = cast<RankedTensorType>(whole.getType());
+  Value zero = arith::ConstantOp::create(
+      builder, loc, builder.getZeroAttr(type.getElementType()));
+  // The last zeros may reach beyond `whole`, which a negative padding crops.
+  for (auto [dim, stride] : llvm::enumerate(strides))
+    if (stride > 1)
+      part = dilate(builder, loc, part, dim, stride, zero);
   SmallVector<OpFoldResult> ends, rests;
   for (auto [offset, size, total] :
        llvm::zip(offsets, tensor::getMixedSizes(builder, loc, part),
@@ -36,8 +83,6 @@ static Value place(OpBuilder &builder, Location loc, Value part, Value whole,
     ends.push_back(add(builder, loc, offset, size));
     rests.push_back(add(builder, loc, total, ends.back(), -1));
   }
-  Value zero = arith::ConstantOp::create(
-      builder, loc, builder.getZeroAttr(type.getElementType()));
   Value padded =
       tensor::PadOp::create(builder, loc, type, part, offsets, rests, zero);
   auto toValue = [&](OpFoldResult size) {
@@ -50,13 +95,22 @@ static Value place(OpBuilder &builder, Location loc, Value part, Value whole,
       [&](ImplicitLocOpBuilder &b, ValueRange arguments) {
         Value chosen = arguments[0];
         for (auto [dim, begin, end] : llvm::enumerate(first, last)) {
-          if (isZeroInteger(begin) && isZeroInteger(rests[dim]))
+          int64_t stride = strides.empty() ? 1 : strides[dim];
+          if (stride == 1 && isZeroInteger(begin) && isZeroInteger(rests[dim]))
             continue;
-          Value index = linalg::IndexOp::create(b, dim);
+          Value index =
+              arith::SubIOp::create(b, linalg::IndexOp::create(b, dim), begin);
           Value isInside =
-              arith::CmpIOp::create(b, arith::CmpIPredicate::ult,
-                                    arith::SubIOp::create(b, index, begin),
+              arith::CmpIOp::create(b, arith::CmpIPredicate::ult, index,
                                     arith::SubIOp::create(b, end, begin));
+          if (stride > 1) {
+            Value gap = arith::RemUIOp::create(
+                b, index, arith::ConstantIndexOp::create(b, stride));
+            isInside = arith::AndIOp::create(
+                b, isInside,
+                arith::CmpIOp::create(b, arith::CmpIPredicate::eq, gap,
+                                      arith::ConstantIndexOp::create(b, 0)));
+          }
           chosen = arith::SelectOp::create(b, isInside, chosen, arguments[1]);
         }
         return chosen;
@@ -129,9 +183,12 @@ static void decomposeDynamicOp(RewriterBase &rewriter, Operation *op) {
   } else if (auto concat = dyn_cast<tensor::ConcatOp>(op); concat && hasZero) {
     rewriter.replaceOp(op, decompose(rewriter, concat));
   } else if (auto insert = dyn_cast<tensor::InsertSliceOp>(op)) {
-    if (hasZero && insert.hasUnitStride() && insert.getDroppedDims().none())
-      rewriter.replaceOp(op, place(rewriter, op->getLoc(), insert.getSource(),
-                                   insert.getDest(), insert.getMixedOffsets()));
+    auto strides = getConstantIntValues(insert.getMixedStrides());
+    if (hasZero && strides &&
+        llvm::all_of(*strides, [](int64_t stride) { return stride > 0; }))
+      rewriter.replaceOp(
+          op, place(rewriter, op->getLoc(), restoreUnitDims(rewriter, insert),
+                    insert.getDest(), insert.getMixedOffsets(), *strides));
   } else if (isDynamicRoot(op) &&
              cast<linalg::LinalgOp>(op).isAllParallelLoops()) {
     generalize(rewriter, cast<linalg::LinalgOp>(op));

@@ -36,6 +36,10 @@ void decomposeDynamicOps(mlir::func::FuncOp function);
 /// Fuses those that are elementwise, and copies the views that the host needs.
 void fuseDynamicOps(mlir::func::FuncOp function);
 
+/// Erases the host's assertions on sizes that always hold, or that the tasks
+/// will check in any case.
+void eraseNeedlessAssertions(mlir::func::FuncOp function);
+
 /// Moves each dynamic root of `functions` into a task that is tuned for
 /// `sizes`: one for each dynamic extent of a function's arguments, one for all,
 /// or none.

@@ -1,0 +1,80 @@
+//===- SizeAssertions.cpp - Drops assertions on sizes that prove nothing --===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+//
+// Front ends assert that sizes agree and are not negative. Each such assertion
+// would make its function host code, which has no launch plan.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Dynamic.h"
+#include "HostSizes.h"
+#include "Prepare/Rewrite.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace autosched;
+
+/// Symbols are extents, so only a negative constant can make `size` negative.
+static bool isNeverNegative(AffineExpr size) {
+  return !size.walk([](AffineExpr part) {
+                auto constant = dyn_cast<AffineConstantExpr>(part);
+                return constant && constant.getValue() < 0
+                           ? WalkResult::interrupt()
+                           : WalkResult::advance();
+              })
+              .wasInterrupted();
+}
+
+/// Whether `comparison` holds, given what each symbol is known to equal.
+static bool holds(arith::CmpIOp comparison, SizeAnalysis &analysis,
+                  ArrayRef<AffineExpr> meanings) {
+  AffineExpr lhs = analysis.getSize(comparison.getLhs()),
+             rhs = analysis.getSize(comparison.getRhs());
+  if (!lhs || !rhs)
+    return false;
+  auto subtract = [&](AffineExpr first, AffineExpr second) {
+    return simplifyAffineExpr((first - second).replaceSymbols(meanings), 0,
+                              analysis.getSymbols().size());
+  };
+  switch (comparison.getPredicate()) {
+  case arith::CmpIPredicate::eq:
+    return lhs == rhs || subtract(lhs, rhs) == 0;
+  case arith::CmpIPredicate::sge:
+    return isNeverNegative(subtract(lhs, rhs));
+  case arith::CmpIPredicate::sle:
+    return isNeverNegative(subtract(rhs, lhs));
+  default:
+    return false;
+  }
+}
+
+void autosched::eraseNeedlessAssertions(func::FuncOp function) {
+  Block &body = function.front();
+  SizeAnalysis analysis(function);
+  // Tasks check their own extents, which is soon enough if nothing else
+  // happens.
+  Constraints checked;
+  if (llvm::all_of(body, [](Operation &op) {
+        return isa<cf::AssertOp>(op) ||
+               (isMemoryEffectFree(&op) &&
+                !isa<tensor::ExtractOp, tensor::InsertOp>(op));
+      }))
+    for (Operation &op : body)
+      if (isDynamicRoot(&op))
+        checked.add(&op, analysis);
+  Extents meanings =
+      checked.unify(analysis.getSymbols().size(), function.getContext());
+
+  for (cf::AssertOp assertion :
+       llvm::make_early_inc_range(body.getOps<cf::AssertOp>()))
+    if (auto comparison = assertion.getArg().getDefiningOp<arith::CmpIOp>();
+        comparison && holds(comparison, analysis, meanings))
+      assertion.erase();
+  eraseUnusedOps(function);
+}

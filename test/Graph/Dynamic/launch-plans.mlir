@@ -1,0 +1,64 @@
+// What front ends write around dynamic ops leaves nothing to the host.
+
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 sizes=12" -o %t
+// RUN: FileCheck %s --implicit-check-not=autosched.host_op <%t
+// RUN: autosched-run %t --on=emulator --check=%s --sizes=5
+// RUN: autosched-run %t --on=emulator --check=%s --sizes=12
+
+// The task checks in place of the assertion.
+// RUN: not autosched-run %t --on=emulator --entry=agree --sizes=5,6 2>&1 | FileCheck %s --check-prefix=UNEQUAL
+// UNEQUAL: the arguments' shapes do not fit the function
+func.func @agree(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0 : i64
+  %m = tensor.dim %x, %c0 : tensor<?xf32>
+  %n = tensor.dim %y, %c0 : tensor<?xf32>
+  %equal = arith.cmpi eq, %m, %n : index
+  cf.assert %equal, "mismatched size for broadcast"
+  %signed = arith.index_cast %m : index to i64
+  %positive = arith.cmpi sge, %signed, %zero : i64
+  cf.assert %positive, "negative values not allowed in new dimensions"
+  %sum = arith.addf %x, %y : tensor<?xf32>
+  return %sum : tensor<?xf32>
+}
+
+// Nothing else checks this, so it stays.
+// CHECK: func.func @at_least_four({{.*}}autosched.host_op
+// RUN: not autosched-run %t --on=emulator --entry=at_least_four --sizes=3 2>&1 | FileCheck %s --check-prefix=FEW
+// FEW: too few
+func.func @at_least_four(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %n = tensor.dim %x, %c0 : tensor<?xf32>
+  %enough = arith.cmpi sge, %n, %c4 : index
+  cf.assert %enough, "too few"
+  %square = arith.mulf %x, %x : tensor<?xf32>
+  return %square : tensor<?xf32>
+}
+
+// As before a transposed convolution. The last element lies at the very edge.
+func.func @strided(%x: tensor<?x3x4xf32>, %base: tensor<?x6x12xf32>) -> tensor<?x6x12xf32> {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %x, %c0 : tensor<?x3x4xf32>
+  %y = tensor.insert_slice %x into %base[0, 1, 1] [%n, 3, 4] [1, 2, 3]
+      : tensor<?x3x4xf32> into tensor<?x6x12xf32>
+  return %y : tensor<?x6x12xf32>
+}
+
+func.func @interleave(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %one = arith.constant 1.0 : f32
+  %n = tensor.dim %x, %c0 : tensor<?xf32>
+  %twice = arith.addi %n, %n : index
+  %ones = tensor.splat %one[%twice] : tensor<?xf32>
+  %y = tensor.insert_slice %x into %ones[1] [%n] [2] : tensor<?xf32> into tensor<?xf32>
+  return %y : tensor<?xf32>
+}
+
+func.func @lower_rank(%x: tensor<?xf32>, %base: tensor<2x?x3xf32>) -> tensor<2x?x3xf32> {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %x, %c0 : tensor<?xf32>
+  %y = tensor.insert_slice %x into %base[1, 0, 2] [1, %n, 1] [1, 1, 1]
+      : tensor<?xf32> into tensor<2x?x3xf32>
+  return %y : tensor<2x?x3xf32>
+}
