@@ -52,6 +52,61 @@ AffineExpr autosched::multiply(ArrayRef<AffineExpr> extents,
   return product;
 }
 
+bool autosched::isNeverNegative(AffineExpr size) {
+  auto findNegative = [](AffineExpr part) {
+    auto constant = dyn_cast<AffineConstantExpr>(part);
+    return constant && constant.getValue() < 0 ? WalkResult::interrupt()
+                                               : WalkResult::advance();
+  };
+  return !size.walk(findNegative).wasInterrupted();
+}
+
+/// Returns the smaller of two sizes, then the larger; or nulls, unless it is
+/// the same one whatever their symbols are.
+static std::pair<AffineExpr, AffineExpr> order(AffineExpr first,
+                                               AffineExpr second) {
+  unsigned symbols = 0;
+  for (AffineExpr size : {first, second})
+    size.walk([&](AffineExpr part) {
+      if (auto symbol = dyn_cast<AffineSymbolExpr>(part))
+        symbols = std::max(symbols, symbol.getPosition() + 1);
+    });
+  for (auto [low, high] : {std::pair(first, second), {second, first}})
+    if (isNeverNegative(simplifyAffineExpr(high - low, 0, symbols)))
+      return {low, high};
+  return {};
+}
+
+/// Appends the factors of `size` that are not constant, and returns the rest.
+static int64_t factorize(AffineExpr size, Extents &factors) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(size))
+    return constant.getValue();
+  if (size.getKind() != AffineExprKind::Mul) {
+    factors.push_back(size);
+    return 1;
+  }
+  auto product = cast<AffineBinaryOpExpr>(size);
+  int64_t left = factorize(product.getLHS(), factors);
+  return left * factorize(product.getRHS(), factors);
+}
+
+/// Returns null unless the divisor's factors cancel, as they do where a reshape
+/// works out one extent from the others.
+static AffineExpr divideExactly(AffineExpr dividend, AffineExpr divisor) {
+  Extents kept, cancelled;
+  int64_t above = factorize(dividend, kept),
+          below = factorize(divisor, cancelled);
+  for (AffineExpr factor : cancelled) {
+    AffineExpr *found = llvm::find(kept, factor);
+    if (found == kept.end())
+      return {};
+    kept.erase(found);
+  }
+  if (below <= 0 || above % below != 0)
+    return {};
+  return multiply(kept, dividend.getContext()) * (above / below);
+}
+
 static func::FuncOp getFunction(Operation *op) {
   auto function = dyn_cast<func::FuncOp>(op);
   return function ? function : op->getParentOfType<func::FuncOp>();
@@ -107,7 +162,8 @@ AffineExpr SizeAnalysis::getSize(OpFoldResult index) {
 
   if (!isa<affine::AffineApplyOp, arith::AddIOp, arith::SubIOp, arith::MulIOp,
            arith::DivUIOp, arith::DivSIOp, arith::FloorDivSIOp,
-           arith::CeilDivUIOp, arith::CeilDivSIOp, arith::IndexCastOp>(op))
+           arith::CeilDivUIOp, arith::CeilDivSIOp, arith::IndexCastOp,
+           arith::MinSIOp, arith::MaxSIOp>(op))
     return {};
   Extents operands = getSizes(getAsOpFoldResult(op->getOperands()));
   if (llvm::is_contained(operands, AffineExpr()))
@@ -127,8 +183,14 @@ AffineExpr SizeAnalysis::getSize(OpFoldResult index) {
     return operands[0] + operands[1] * (isa<arith::AddIOp>(op) ? 1 : -1);
   if (isa<arith::MulIOp>(op))
     return operands[0] * operands[1];
+  if (isa<arith::MinSIOp, arith::MaxSIOp>(op)) {
+    auto [low, high] = order(operands[0], operands[1]);
+    return isa<arith::MinSIOp>(op) ? low : high;
+  }
   auto divisor = dyn_cast<AffineConstantExpr>(operands[1]);
-  if (!divisor || divisor.getValue() <= 0)
+  if (!divisor)
+    return divideExactly(operands[0], operands[1]);
+  if (divisor.getValue() <= 0)
     return {};
   return isa<arith::CeilDivUIOp, arith::CeilDivSIOp>(op)
              ? operands[0].ceilDiv(divisor)

@@ -62,3 +62,29 @@ func.func @lower_rank(%x: tensor<?xf32>, %base: tensor<2x?x3xf32>) -> tensor<2x?
       : tensor<?xf32> into tensor<2x?x3xf32>
   return %y : tensor<2x?x3xf32>
 }
+
+// A function with no task still has default sizes.
+// RUN: autosched-run %t --on=emulator --check=%s --entry=identity
+// RUN: autosched-run %t --entry=identity --save=%t.model
+func.func @identity(%x: tensor<?x4xf32>) -> tensor<?x4xf32> {
+  return %x : tensor<?x4xf32>
+}
+
+// A slice's clamped bounds, and the extent that a reshape works out.
+func.func @clamped(%x: tensor<?x?x4xf32>) -> tensor<?x?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %m = tensor.dim %x, %c0 : tensor<?x?x4xf32>
+  %n = tensor.dim %x, %c1 : tensor<?x?x4xf32>
+  %row = arith.muli %n, %c4 : index
+  %all = arith.muli %row, %m : index
+  %rows = arith.divsi %all, %row : index
+  %beyond = arith.addi %row, %c1 : index
+  %end = arith.minsi %beyond, %row : index
+  %length = arith.maxsi %end, %c0 : index
+  %flat = tensor.collapse_shape %x [[0], [1, 2]] : tensor<?x?x4xf32> into tensor<?x?xf32>
+  %y = tensor.extract_slice %flat[0, 0] [%rows, %length] [1, 1] : tensor<?x?xf32> to tensor<?x?xf32>
+  %square = arith.mulf %y, %y : tensor<?x?xf32>
+  return %square : tensor<?x?xf32>
+}

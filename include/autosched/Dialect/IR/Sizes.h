@@ -88,6 +88,9 @@ llvm::SmallVector<int64_t> toShape(llvm::ArrayRef<mlir::AffineExpr> extents);
 mlir::AffineExpr multiply(llvm::ArrayRef<mlir::AffineExpr> extents,
                           mlir::MLIRContext *context);
 
+/// Whether `size` plainly cannot be negative, since no symbol can.
+bool isNeverNegative(mlir::AffineExpr size);
+
 /// Returns the extents at the sizes for which the task around `op` is tuned.
 llvm::SmallVector<int64_t>
 getTunedShape(mlir::Operation *op, llvm::ArrayRef<mlir::AffineExpr> extents);

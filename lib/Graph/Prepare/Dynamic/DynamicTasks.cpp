@@ -274,8 +274,14 @@ func::CallOp DynamicOutliner::createCall(const Members &members) {
 
 LogicalResult DynamicOutliner::run(ArrayRef<int64_t> named) {
   SmallVector<Operation *> roots = findOps(function, isDynamicRoot);
-  if (roots.empty())
-    return success();
+  if (roots.empty()) {
+    // With nothing to tune, sizes are still the default for running and saving.
+    size_t extents = analysis.getSymbols().size();
+    if (extents == 0 || !function.isPublic())
+      return success();
+    if (named.size() != extents)
+      named = named.take_front(named.size() == 1);
+  }
   FailureOr<SmallVector<int64_t>> chosen =
       chooseTunedSizes(function, analysis, named);
   if (failed(chosen))

@@ -20,17 +20,6 @@
 using namespace mlir;
 using namespace autosched;
 
-/// Symbols are extents, so only a negative constant can make `size` negative.
-static bool isNeverNegative(AffineExpr size) {
-  return !size.walk([](AffineExpr part) {
-                auto constant = dyn_cast<AffineConstantExpr>(part);
-                return constant && constant.getValue() < 0
-                           ? WalkResult::interrupt()
-                           : WalkResult::advance();
-              })
-              .wasInterrupted();
-}
-
 /// Whether `comparison` holds, given what each symbol is known to equal.
 static bool holds(arith::CmpIOp comparison, SizeAnalysis &analysis,
                   ArrayRef<AffineExpr> meanings) {
