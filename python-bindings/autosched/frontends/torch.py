@@ -41,17 +41,39 @@ def _cumsum(x: Any, dim: int, *, dtype: Any = None) -> Any:
     )
 
 
+def _group_norm(
+    x: Any,
+    groups: int,
+    weight: Any = None,
+    bias: Any = None,
+    eps: float = 1e-5,
+    *_: Any,
+) -> Any:
+    """PyTorch's own decomposition has strides, which must not be dynamic."""
+    wide = x.to(torch.promote_types(x.dtype, torch.float32))
+    rows = wide.flatten(1).unflatten(1, (groups, -1))
+    centred = rows - rows.mean(-1, keepdim=True)
+    y = (centred * (centred.square().mean(-1, keepdim=True) + eps).rsqrt()).view_as(x)
+    per_channel = (-1, *[1] * (x.dim() - 2))
+    if weight is not None:
+        y = y * weight.view(per_channel)
+    if bias is not None:
+        y = y + bias.view(per_channel)
+    return y.to(x.dtype)
+
+
 def _decompose(exported: Any) -> Any:
     """Returns a new program, in the ops that torch-mlir knows."""
     aten = torch.ops.aten
     # Decomposed attention has other strides, on which a view may be illegal.
     views = exported.graph.find_nodes(op="call_function", target=aten.view.default)
+    table = {**get_decomposition_table(), aten.cumsum.default: _cumsum}
+    if exported.range_constraints:
+        table[aten.group_norm.default] = _group_norm
     try:
         for node in views:
             node.target = aten.reshape.default
-        return exported.run_decompositions(
-            {**get_decomposition_table(), aten.cumsum.default: _cumsum}
-        )
+        return exported.run_decompositions(table)
     finally:
         for node in views:
             node.target = aten.view.default
@@ -93,13 +115,38 @@ def _strip(graph: Any, signature: Any) -> None:
             raise CompileError(f"the input '{node.name}' must be a tensor or constant")
 
 
+def _flatten_before_views(graph: Any) -> None:
+    """Where a view merges dynamic sizes, torch-mlir takes all but one of them for 1.
+
+    It is right about a view of one dimension, which moves no data either.
+    """
+
+    def count_dynamic(node: Any) -> int:
+        return sum(isinstance(size, torch.SymInt) for size in node.meta["val"].shape)
+
+    aten = torch.ops.aten
+    for node in list(graph.nodes):
+        if node.target not in (aten.view.default, aten._unsafe_view.default):
+            continue
+        source, shape = node.args
+        if count_dynamic(source) < 2 or len(shape) < 2:
+            continue
+        with graph.inserting_before(node):
+            flat = graph.call_function(aten.flatten.using_ints, (source, 0, -1))
+        value = source.meta["val"]
+        with value.fake_mode:
+            flat.meta = {**node.meta, "val": value.new_empty(value.numel())}
+        flat.meta.pop("tensor_meta", None)
+        node.args = (flat, shape)
+
+
 def _get_sizes(nodes: Sequence[Any]) -> list[int]:
     """The dynamic extents that the program was traced with, if all are known."""
     hints = [
         extent.node.hint
         for node in nodes
         for extent in node.meta["val"].shape
-        if isinstance(extent, torch.SymInt) and not extent.node.expr.is_number
+        if isinstance(extent, torch.SymInt)
     ]
     return [] if None in hints else [int(hint) for hint in hints]
 
@@ -113,6 +160,7 @@ def import_exported(exported: Any, name: str = "<exported program>") -> Program:
     _check_signature(signature)
     calling = TorchCalling(exported)
     _strip(graph, signature)
+    _flatten_before_views(graph)
 
     state = {**exported.constants, **exported.state_dict}
     weights = {

@@ -171,6 +171,22 @@ def test_dynamic_sizes():
         compiled(X.repeat(4, 1, 1, 1))
 
 
+def test_a_decoder_with_a_dynamic_batch():
+    channels = X.shape[1]
+    layers = nn.Sequential(
+        nn.ConvTranspose2d(channels, 8, 4, stride=2, padding=1),
+        norm := nn.GroupNorm(2, 8),
+        nn.Upsample(scale_factor=2, mode="bilinear"),
+        nn.LayerNorm(4 * X.shape[-1]),
+    )
+    nn.init.normal_(norm.weight)
+    nn.init.normal_(norm.bias)
+    shapes = [{0: torch.export.Dim("batch")}]
+    compiled = autosched.compile(layers, X, dynamic_shapes=shapes, **OPTIONS)
+    for x in (X[:1], X.repeat(2, 1, 1, 1)):
+        assert_close(compiled(x), layers(x))
+
+
 def test_views_of_dynamic_sizes():
     def function(x):
         n, _, h, _ = x.shape
@@ -182,6 +198,25 @@ def test_views_of_dynamic_sizes():
     )
     for x in (X, X.repeat(2, 1, 1, 1)[:3, :, :5]):
         assert_close(compiled(x), function(x))
+
+
+def test_views_that_merge_dynamic_sizes():
+    def function(x):
+        return x.permute(2, 0, 1, 3).reshape(-1, x.shape[1] * x.shape[3]) + 1
+
+    shapes = [{0: torch.export.Dim.DYNAMIC, 2: torch.export.Dim.DYNAMIC}]
+    compiled = autosched.compile(
+        Function(function), X, dynamic_shapes=shapes, **OPTIONS
+    )
+    for x in (X, X.repeat(2, 1, 1, 1)[:3, :, :5]):
+        assert_close(compiled(x), function(x))
+
+
+def test_a_size_that_export_has_fixed():
+    gru, x = nn.GRU(4, 6), torch.randn(5, 2, 4)
+    shapes = [{0: torch.export.Dim.AUTO}]
+    compiled = autosched.compile(gru, (x,), dynamic_shapes=shapes, **OPTIONS)
+    assert_close(compiled(x)[0], gru(x)[0])
 
 
 def test_an_index_out_of_range():
