@@ -66,6 +66,16 @@ static std::pair<Index, Index> takeMultiples(const Index &index,
   return {quotient, rest};
 }
 
+/// Returns the multiple of `divisor`, 0 or below, whose subtraction keeps a
+/// dividend in `range` from being negative, so that its division is unsigned.
+/// The range of a difference of sizes is too wide for that in 32 bits.
+static int64_t getShift(Interval range, int64_t divisor) {
+  bool isFarBelow = range.low <= -kMaxDynamicElements / 2;
+  return isFarBelow
+             ? 0
+             : std::min<int64_t>(divideFloorSigned(range.low, divisor), 0);
+}
+
 Index IndexAlgebra::intern(Atom atom) {
   auto [entry, isNew] =
       atomIds.try_emplace({atom.kind, atom.other, atom.operand}, atoms.size());
@@ -183,7 +193,7 @@ Index IndexAlgebra::floorDiv(const Index &index, const Index &by) {
                                      inner.operand,
                                  inner.other.constant * divisor);
   }
-  int64_t shift = std::min<int64_t>(low, 0);
+  int64_t shift = getShift(range, divisor);
   return quotient + shift +
          intern({Atom::Kind::FloorDiv,
                  rest - shift * divisor,
@@ -203,7 +213,7 @@ Index IndexAlgebra::mod(const Index &index, const Index &by) {
   if (std::optional<Digits> digits = splitDigits(rest, divisor))
     return mod(digits->high, divisor / digits->scale) * digits->scale +
            digits->low;
-  int64_t shift = std::min<int64_t>(period, 0);
+  int64_t shift = getShift(range, divisor);
   return intern(
       {Atom::Kind::Mod, rest - shift * divisor, divisor, {0, divisor - 1}});
 }

@@ -69,7 +69,8 @@ struct Atom {
   enum class Kind { Variable, FloorDiv, Mod, Min, Product, Xor };
 
   Kind kind;
-  /// The operands, unless it is a variable. A dividend is never negative.
+  /// The operands, unless it is a variable. A dividend is negative only if its
+  /// range shows that, and its divisor is constant.
   Index operand;
   Index other;
   Interval range;

@@ -106,6 +106,22 @@ static Value divideSmall(ImplicitLocOpBuilder &b, const IndexAlgebra &algebra,
   return {};
 }
 
+/// Rounds down, if the dividend may be negative.
+static Value divideSigned(ImplicitLocOpBuilder &b, const IndexAlgebra &algebra,
+                          const Atom &atom, Value dividend) {
+  if (!atom.other.isConstant() || algebra.getRange(atom.operand).low >= 0)
+    return {};
+  Type type = dividend.getType();
+  int64_t divisor = atom.other.constant;
+  Value isNegative = arith::CmpIOp::create(
+      b, arith::CmpIPredicate::slt, dividend, createConstant(b, type, 0));
+  Value lowered =
+      arith::SubIOp::create(b, dividend, createConstant(b, type, divisor - 1));
+  return arith::DivSIOp::create(
+      b, arith::SelectOp::create(b, isNegative, lowered, dividend),
+      createConstant(b, type, divisor));
+}
+
 Value IndexEmitter::emitAtom(AtomId id, IntegerType type) {
   const Atom &atom = algebra.getAtom(id);
   if (atom.kind == Atom::Kind::Variable) {
@@ -132,7 +148,8 @@ Value IndexEmitter::emitAtom(AtomId id, IntegerType type) {
   // Lanes that are masked off divide too, even by an extent of zero.
   if (!atom.other.isConstant())
     other = arith::MaxSIOp::create(b, other, createConstant(b, type, 1));
-  if (Value quotient = divideSmall(b, algebra, atom, operand))
+  Value quotient = divideSigned(b, algebra, atom, operand);
+  if (quotient || (quotient = divideSmall(b, algebra, atom, operand)))
     return atom.kind == Atom::Kind::FloorDiv
                ? quotient
                : arith::SubIOp::create(
