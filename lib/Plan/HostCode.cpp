@@ -133,7 +133,21 @@ static void keepInitialValues(linalg::LinalgOp op) {
   }
 }
 
+/// Upstream takes dynamic strides for row-major ones where a function's
+/// signature needs those, so a slice that would have them gets its own buffer.
+static void makeDense(tensor::ExtractSliceOp op) {
+  ArrayRef<int64_t> shape = op.getType().getShape();
+  if (shape.empty() || ShapedType::isStaticShape(shape.drop_front()))
+    return;
+  OpBuilder builder(op.getContext());
+  builder.setInsertionPointAfter(op);
+  auto copy = bufferization::AllocTensorOp::create(
+      builder, op.getLoc(), op.getType(), ValueRange(), op.getResult());
+  op.getResult().replaceAllUsesExcept(copy, copy);
+}
+
 LogicalResult autosched::bufferizeHostCode(ModuleOp module) {
+  module.walk(makeDense);
   module.walk(keepInitialValues);
   module.walk(replaceByReshape);
   MLIRContext *context = module.getContext();

@@ -88,3 +88,15 @@ func.func @clamped(%x: tensor<?x?x4xf32>) -> tensor<?x?xf32> {
   %square = arith.mulf %y, %y : tensor<?x?xf32>
   return %square : tensor<?x?xf32>
 }
+
+// The CPU reference must not return this view as if it were dense.
+func.func @left_half(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %m = tensor.dim %x, %c0 : tensor<?x?xf32>
+  %n = tensor.dim %x, %c1 : tensor<?x?xf32>
+  %half = affine.apply affine_map<()[n] -> (n floordiv 2)>()[%n]
+  %square = arith.mulf %x, %x : tensor<?x?xf32>
+  %y = tensor.extract_slice %square[0, 0] [%m, %half] [1, 1] : tensor<?x?xf32> to tensor<?x?xf32>
+  return %y : tensor<?x?xf32>
+}
