@@ -109,3 +109,34 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 }
+
+// -----
+
+!op = !transform.any_op
+
+// A copy of a copy waits for the first, behind barriers of its own.
+// CHECK-LABEL: func @copy_of_copy
+// CHECK: autosched.write %{{.*}} to %[[FIRST:.*]] at
+// CHECK-NEXT: gpu.barrier
+// CHECK-NEXT: autosched.read %[[FIRST]]
+// CHECK: gpu.barrier
+// CHECK-NEXT: autosched.write
+// CHECK-NEXT: gpu.barrier
+func.func @copy_of_copy(%a: tensor<64x32xf32>, %b: tensor<32x64xf32>, %c: tensor<64x64xf32>)
+    -> tensor<64x64xf32> {
+  %0 = linalg.matmul {autosched.root} ins(%a, %b : tensor<64x32xf32>, tensor<32x64xf32>)
+      outs(%c : tensor<64x64xf32>) -> tensor<64x64xf32>
+  return %0 : tensor<64x64xf32>
+}
+
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%task: !op {transform.readonly}) {
+    %op = transform.structured.match attributes {autosched.root} in %task : (!op) -> !op
+    %tile = transform.autosched.tile_to_workgroups %op tile [32, 32] : (!op) -> !op
+    %step, %loop = transform.autosched.tile_reduction %tile by 8 : (!op) -> (!op, !op)
+    transform.autosched.promote_to_lds %step operand 0 : (!op) -> ()
+    %partial, %combine = transform.autosched.slice_reduction %step ways 2 : (!op) -> (!op, !op)
+    transform.autosched.promote_to_lds %partial operand 0 : (!op) -> ()
+    transform.yield
+  }
+}

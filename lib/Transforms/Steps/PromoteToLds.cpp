@@ -23,7 +23,18 @@ struct Staging {
 
 } // namespace
 
-static Staging getOrCreateStaging(RewriterBase &rewriter, Operation *op) {
+static bool dependsOnLater(ReadOp view, Operation *point) {
+  return llvm::any_of(view->getOperands(), [&](Value operand) {
+    Operation *producer = operand.getDefiningOp();
+    return producer && producer->getBlock() == point->getBlock() &&
+           point->isBeforeInBlock(producer);
+  });
+}
+
+/// `view` is the tile to copy. It cannot join copies that come before its own
+/// source, such as another copy in LDS.
+static Staging getOrCreateStaging(RewriterBase &rewriter, Operation *op,
+                                  ReadOp view) {
   auto findBarrierBefore = [](Operation *start) -> Operation * {
     Operation *previous = start->getPrevNode();
     while (isa_and_present<ReadOp, WriteOp>(previous))
@@ -32,7 +43,8 @@ static Staging getOrCreateStaging(RewriterBase &rewriter, Operation *op) {
   };
   Staging staging;
   if ((staging.afterWrites = findBarrierBefore(op)) &&
-      (staging.beforeWrites = findBarrierBefore(staging.afterWrites)))
+      (staging.beforeWrites = findBarrierBefore(staging.afterWrites)) &&
+      !dependsOnLater(view, staging.beforeWrites))
     return staging;
   rewriter.setInsertionPoint(op);
   staging.beforeWrites = gpu::BarrierOp::create(rewriter, op->getLoc());
@@ -93,7 +105,7 @@ llvm::Error autosched::promoteToLds(RewriterBase &rewriter, linalg::LinalgOp op,
   auto map = AffineMap::get(shape.size(), 0, indices, op.getContext());
   Value buffer = allocateLds(rewriter, op, shape, tile.getElementType());
 
-  Staging staging = getOrCreateStaging(rewriter, op);
+  Staging staging = getOrCreateStaging(rewriter, op, view);
   rewriter.setInsertionPoint(staging.beforeWrites);
   Value loaded = rewriter.clone(*view)->getResult(0);
   loaded.setType(tile.cloneWithEncoding(*layout));
