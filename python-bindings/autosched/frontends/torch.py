@@ -115,6 +115,23 @@ def _strip(graph: Any, signature: Any) -> None:
             raise CompileError(f"the input '{node.name}' must be a tensor or constant")
 
 
+def _fix_known_sizes(graph: Any) -> None:
+    """torch-mlir takes a symbol for dynamic, even once export has found its value."""
+
+    def is_known(size: Any) -> bool:
+        return isinstance(size, torch.SymInt) and size.node.expr.is_number
+
+    def fix(value: Any) -> Any:
+        if not isinstance(value, torch.Tensor) or not any(map(is_known, value.shape)):
+            return value
+        return value.new_empty([int(n) if is_known(n) else n for n in value.shape])
+
+    for node in graph.nodes:
+        if "val" in node.meta:
+            node.meta["val"] = torch.fx.node.map_aggregate(node.meta["val"], fix)
+            node.meta.pop("tensor_meta", None)
+
+
 def _flatten_before_views(graph: Any) -> None:
     """Where a view merges dynamic sizes, torch-mlir takes all but one of them for 1.
 
@@ -134,9 +151,7 @@ def _flatten_before_views(graph: Any) -> None:
         with graph.inserting_before(node):
             flat = graph.call_function(aten.flatten.using_ints, (source, 0, -1))
         value = source.meta["val"]
-        with value.fake_mode:
-            flat.meta = {**node.meta, "val": value.new_empty(value.numel())}
-        flat.meta.pop("tensor_meta", None)
+        flat.meta = {**node.meta, "val": value.new_empty(value.numel())}
         node.args = (flat, shape)
 
 
@@ -160,6 +175,7 @@ def import_exported(exported: Any, name: str = "<exported program>") -> Program:
     _check_signature(signature)
     calling = TorchCalling(exported)
     _strip(graph, signature)
+    _fix_known_sizes(graph)
     _flatten_before_views(graph)
 
     state = {**exported.constants, **exported.state_dict}

@@ -90,6 +90,8 @@ def draw_reduction(pick, shape):
 
 def draw_product(pick, shape):
     width, causal = shape[-1], pick([False, True])
+    if len(shape) == 2:
+        return nn.Linear(width, 16)
     return pick(
         [
             *[nn.Linear(width, pick([5, 16, 32]), bias=pick([False, True]))] * 3,
@@ -176,9 +178,11 @@ def try_model(seed):
     extents = [rng.choice([3, 4, 8, 9, 16]) for _ in range(rng.choice([1, 2, 3, 3, 3]))]
     x = torch.randn(7 if mode == "dynamic" else rng.choice([1, 2]), *extents)
     model = Chain(rng, x).eval()
-    exact = model(x)
+    # A dynamic model is run on a batch that it was not compiled for.
+    given = x[:3] if mode == "dynamic" else x
+    exact = model(given)
     if mode == "half":
-        model, x = model.half(), x.half()
+        model, x, given = model.half(), x.half(), given.half()
     shapes = [{0: torch.export.Dim.DYNAMIC}] if mode == "dynamic" else None
     try:
         autosched.import_model(model, (x,), dynamic_shapes=shapes)
@@ -190,7 +194,7 @@ def try_model(seed):
         compiled = autosched.compile(
             model, (x,), dynamic_shapes=shapes, device=device, **options
         )
-        error = max(map(measure_error, compiled(x), exact))
+        error = max(map(measure_error, compiled(given), exact))
     except autosched.Error as problem:
         return f"FAILED seed {seed}, {mode}: {str(problem)[:400]}"
     return (

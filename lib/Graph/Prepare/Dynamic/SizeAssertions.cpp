@@ -20,9 +20,11 @@
 using namespace mlir;
 using namespace autosched;
 
-/// Whether `comparison` holds, given what each symbol is known to equal.
+/// Whether `comparison` holds, given what each symbol is known to equal, and
+/// that none of `extents` is negative.
 static bool holds(arith::CmpIOp comparison, SizeAnalysis &analysis,
-                  ArrayRef<AffineExpr> meanings) {
+                  ArrayRef<AffineExpr> meanings,
+                  const DenseSet<AffineExpr> &extents) {
   AffineExpr lhs = analysis.getSize(comparison.getLhs()),
              rhs = analysis.getSize(comparison.getRhs());
   if (!lhs || !rhs)
@@ -35,7 +37,8 @@ static bool holds(arith::CmpIOp comparison, SizeAnalysis &analysis,
   case arith::CmpIPredicate::eq:
     return lhs == rhs || subtract(lhs, rhs) == 0;
   case arith::CmpIPredicate::sge:
-    return isNeverNegative(subtract(lhs, rhs));
+    return isNeverNegative(subtract(lhs, rhs)) ||
+           (rhs == 0 && extents.contains(lhs));
   case arith::CmpIPredicate::sle:
     return isNeverNegative(subtract(rhs, lhs));
   default:
@@ -49,21 +52,25 @@ void autosched::eraseNeedlessAssertions(func::FuncOp function) {
   // Tasks check their own extents, which is soon enough if nothing else
   // happens.
   Constraints checked;
+  DenseSet<AffineExpr> extents;
   if (llvm::all_of(body, [](Operation &op) {
         return isa<cf::AssertOp>(op) ||
                (isMemoryEffectFree(&op) &&
                 !isa<tensor::ExtractOp, tensor::InsertOp>(op));
       }))
     for (Operation &op : body)
-      if (isDynamicRoot(&op))
+      if (isDynamicRoot(&op)) {
         checked.add(&op, analysis);
+        for (Value result : op.getResults())
+          extents.insert_range(analysis.getExtents(result));
+      }
   Extents meanings =
       checked.unify(analysis.getSymbols().size(), function.getContext());
 
   for (cf::AssertOp assertion :
        llvm::make_early_inc_range(body.getOps<cf::AssertOp>()))
     if (auto comparison = assertion.getArg().getDefiningOp<arith::CmpIOp>();
-        comparison && holds(comparison, analysis, meanings))
+        comparison && holds(comparison, analysis, meanings, extents))
       assertion.erase();
   eraseUnusedOps(function);
 }
