@@ -147,10 +147,11 @@ static void makeDense(tensor::ExtractSliceOp op) {
 }
 
 LogicalResult autosched::bufferizeHostCode(ModuleOp module) {
+  MLIRContext *context = module.getContext();
+  context->loadDialect<bufferization::BufferizationDialect>();
   module.walk(makeDense);
   module.walk(keepInitialValues);
   module.walk(replaceByReshape);
-  MLIRContext *context = module.getContext();
   auto writable = StringAttr::get(
       context, bufferization::BufferizationDialect::kWritableAttrName);
   for (auto function : module.getOps<func::FuncOp>()) {
