@@ -192,7 +192,10 @@ static SmallVector<Value> gatherSlices(OpBuilder &builder,
   shape.front() /= lanes;
   SmallVector<AffineExpr> indices = getDims(builder.getContext(), shape.size());
   SmallVector<AffineExpr> slots = indices;
-  slots.front() = slots.front().floorDiv(lanes);
+  // Only the first lane's slot is in the buffer. The others may have rounded
+  // differently, where a product is fused into the first addition.
+  AffineExpr slice = slots.front();
+  slots.front() = slice.floorDiv(lanes) + slice % lanes * shape.front();
   for (Value &part : parts) {
     Value buffer =
         allocateLds(builder, producer, shape, getElementTypeOrSelf(part));
