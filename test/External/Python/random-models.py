@@ -13,7 +13,7 @@ import warnings
 from collections import Counter
 
 import torch
-import torch.nn.functional as F  # noqa: N812
+import torch.nn.functional as F
 from torch import nn
 
 import autosched
