@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# Paths and helpers for the scripts in this folder, which source this file.
+# Paths and helpers for the scripts under this folder, which source this file.
 
 set -euo pipefail
 

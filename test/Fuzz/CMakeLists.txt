@@ -4,7 +4,7 @@
 # and finds. It gives two programs:
 #
 #   autosched-replay-<name>  is always built, and runs those files in the tests;
-#   autosched-fuzz-<name>    is built by tools/fuzz.sh, with libFuzzer.
+#   autosched-fuzz-<name>    is built by tools/dev/fuzz.sh, with libFuzzer.
 #
 # Only the harness and the parsers, named from the project's root, are compiled
 # with ASan and UBSan. They take the place of their namesakes in the libraries.

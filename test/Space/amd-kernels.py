@@ -12,7 +12,7 @@ tools, programs, scratch = map(Path, sys.argv[1:])
 def tabulate(workload, *options):
     command = [
         sys.executable,
-        tools / "kernel-table.py",
+        tools / "benchmarks/kernel-table.py",
         tools / "workloads" / workload,
     ]
     subprocess.run(

@@ -1,4 +1,4 @@
-"""The parts of the Python scripts in the folder above."""
+"""The parts of the Python scripts under tools/."""
 
 import sys
 from collections.abc import Callable

@@ -22,10 +22,10 @@ SETUP_PROGRAMS = {
     "pip",
     "tools/build-wheel.sh",
     "tools/demo.sh",
-    "tools/fuzz.sh",
-    "tools/lint.sh",
+    "tools/dev/fuzz.sh",
+    "tools/dev/lint.sh",
     "tools/setup.sh",
-    "tools/test-external.sh",
+    "tools/dev/test-external.sh",
     "tools/test.sh",
 }
 

@@ -15,16 +15,19 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
 from autosched_tools import ROOT, ToolError, run_main
 
 CLANG_TIDY = "clang-tidy-22"
 PLUGIN = "lib/AutoschedTidyPlugin.so"
-PLUGIN_SOURCE = ROOT / "tools/tidy-plugin/OwnCodeOnly.cpp"
+PLUGIN_SOURCE = ROOT / "tools/dev/tidy-plugin/OwnCodeOnly.cpp"
 
 
 @dataclass(frozen=True)

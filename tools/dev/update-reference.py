@@ -11,9 +11,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
 from autosched_tools import ROOT, ToolError, run_main
 
-NOTICE = "<!-- Generated from ODS by tools/update-reference.py. Do not edit. -->"
+NOTICE = "<!-- Generated from ODS by tools/dev/update-reference.py. Do not edit. -->"
 
 # Passes are listed in the order in which a program meets them.
 STAGES = ["Pipeline", "Device", "Graph", "Search", "Transforms", "Plan", "Verify"]
@@ -122,7 +124,7 @@ def main() -> int:
     if stale:
         raise ToolError(
             f"{', '.join(stale)}: out of date; to refresh, run "
-            "tools/setup.sh && tools/update-reference.py"
+            "tools/setup.sh && tools/dev/update-reference.py"
         )
     return 0
 

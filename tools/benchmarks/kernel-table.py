@@ -8,9 +8,12 @@ its assembly and the code object metadata there.
 import argparse
 import math
 import re
+import sys
 import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from autosched_tools import ToolError, run_main
 from autosched_tools.assembly import read_kernel

@@ -11,11 +11,14 @@ PyTorch and torchvision.
 import argparse
 import math
 import shlex
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import numpy as np
 

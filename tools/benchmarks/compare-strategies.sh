@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: tools/compare-strategies.sh [--trials=N] [--seeds=N] [--jobs=N]
+# Usage: tools/benchmarks/compare-strategies.sh [--trials=N] [--seeds=N] [--jobs=N]
 #
 # Searches five varied tasks on the attached GPU under three seeds each: by the
 # default strategy for 100 trials, at random for 300, and by the default within
@@ -9,7 +9,7 @@
 #   AUTOSCHED_BIN   the folder of the programs, instead of build/bin
 
 # shellcheck source=tools/common.sh
-source "$(dirname "$0")/common.sh"
+source "$(dirname "$0")/../common.sh"
 [[ ${1-} != -h && ${1-} != --help ]] || take_no_arguments "$@"
 
 study=${AUTOSCHED_BIN:-$build/bin}/autosched-study

@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
 from autosched_tools import ToolError, run_main
 from autosched_tools.cases import Case, make_cases
 from autosched_tools.comparison import (

@@ -10,8 +10,12 @@ package autosched, PyTorch and torchvision.
 
 import argparse
 import statistics
+import sys
 import time
+from pathlib import Path
 from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import autosched
 from autosched_tools import ToolError, run_main

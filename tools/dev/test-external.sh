@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: tools/test-external.sh
+# Usage: tools/dev/test-external.sh
 #
 # Runs the tests that set autosched against other people's software: Triton's and
 # IREE's kernels in the emulator, the HIP binding against HIP's own headers and
@@ -9,7 +9,7 @@
 # installed system-wide.
 
 # shellcheck source=tools/common.sh
-source "$(dirname "$0")/common.sh"
+source "$(dirname "$0")/../common.sh"
 take_no_arguments "$@"
 
 external=$root/.cache/external

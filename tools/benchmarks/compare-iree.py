@@ -18,6 +18,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
 from autosched_tools import ROOT, ToolError, run_main
 from autosched_tools.assembly import KernelCode, read_kernel
 from autosched_tools.emulator import Counts, Emulator

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: tools/fuzz.sh [SECONDS [NAME...]]
+# Usage: tools/dev/fuzz.sh [SECONDS [NAME...]]
 #
 # Fuzzes each parser, or those named, for SECONDS (60) under ASan and UBSan. The
 # names are the folders of test/Fuzz/Inputs, which hold the seeds. The corpus
@@ -8,7 +8,7 @@
 # libclang-rt-22-dev.
 
 # shellcheck source=tools/common.sh
-source "$(dirname "$0")/common.sh"
+source "$(dirname "$0")/../common.sh"
 [[ ${1-60} =~ ^[1-9][0-9]*$ ]] || take_no_arguments "$1"
 
 # LLVM's allocators poison memory inline, which code without ASan never undoes.
