@@ -5,15 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Search/Files.h"
-#include "autosched/Runtime/Files.h"
-#include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace llvm;
-namespace fs = llvm::sys::fs;
 
 std::string autosched::makeFileName(StringRef symbol, StringRef suffix) {
   std::string name;
@@ -29,23 +24,7 @@ std::string autosched::makeFileName(StringRef symbol, StringRef suffix) {
 }
 
 std::error_code autosched::probeFolder(StringRef folder) {
-  // The pattern is kept apart from the user's text, which may hold a '%'.
-  SmallString<32> name;
-  fs::createUniquePath(".autosched-%%%%%%%%", name, /*MakeAbsolute=*/false);
-  SmallString<128> path(folder);
-  sys::path::append(path, name);
-  std::error_code code;
-  raw_fd_ostream probe(path, code, fs::CD_CreateNew);
-  return code ? code : fs::remove(path);
-}
-
-std::error_code autosched::probeFile(StringRef path) {
-  if (fs::is_directory(path))
-    return std::make_error_code(std::errc::is_a_directory);
-  if (fs::exists(path))
-    return fs::access(path, fs::AccessMode::Write);
-  StringRef folder = sys::path::parent_path(path);
-  return probeFolder(folder.empty() ? "." : folder);
+  return probeFile((folder + "/.autosched").str());
 }
 
 Error autosched::writeFile(StringRef path,

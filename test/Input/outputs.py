@@ -30,18 +30,14 @@ for command in (
     [*run, "--save=sum.model"],
 ):
     subprocess.run(command, check=True)
-    copy = (
-        ["autosched-opt", "tuned.mlir", "-o", "tuned.mlir"]
-        if "-o" in command
-        else command
-    )
+    copy = [*tune[:2], "-o", "tuned.mlir"] if "-o" in command else command
     fails(copy, "File too large", preexec_fn=limit_files)
 
 fails(
     [*tune[:2], "--autosched=device=gfx9420", "-o", "tuned.mlir"],
     "did you mean 'gfx942'",
 )
-fails([*tune, "-o", "absent/tuned.mlir"], "cannot open output file")
+fails([*tune, "-o", "absent/tuned.mlir"], "cannot write 'absent/tuned.mlir'")
 fails([*tune, "-o", "/dev/full"], "No space left on device")
 
 # A link stays a link, and its target keeps its permissions.

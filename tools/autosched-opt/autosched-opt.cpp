@@ -7,7 +7,6 @@
 #include "autosched/Input/Source.h"
 #include "autosched/Pipeline/Registration.h"
 #include "autosched/Runtime/Files.h"
-#include "autosched/Search/Files.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllPasses.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -47,8 +46,9 @@ static LogicalResult run(StringRef input, const std::string &output,
   auto config = MlirOptMainConfig::createFromCLOptions();
   if (output == "-")
     return process(input, registry, config, llvm::outs());
-  if (std::error_code code = probeFile(output))
-    return fail("cannot open output file '" + output + "': " + code.message());
+  if (runtime::Status checked = runtime::checkOutputs({output}, {input.str()});
+      !checked)
+    return fail(checked.message());
   std::string text;
   llvm::raw_string_ostream os(text);
   if (failed(process(input, registry, config, os)))

@@ -10,17 +10,34 @@
 #include "autosched/Runtime/Result.h"
 
 #include <initializer_list>
+#include <system_error>
+#include <vector>
 
 namespace autosched::runtime {
 
 Result<std::string> readWholeFile(const std::string &path);
 
-/// Writes `pieces` beside `path` and renames them to it, so that a failure or a
-/// crash leaves what was there. A link is followed, and permissions are kept. A
-/// pipe or a device, such as /dev/stdout, is written directly, and so is a file
-/// that cannot be renamed to.
+/// Writes `pieces` beside `path`, waits for the disk and renames them to it, so
+/// that a failure or a power cut leaves what was there. A link is followed,
+/// permissions are kept, and a database is refused. A pipe or a device, such as
+/// /dev/stdout, is written directly, and so is a file that cannot be renamed
+/// to.
 Status replaceFile(const std::string &path,
                    std::initializer_list<std::string_view> pieces);
+
+/// Whether writing one would change the other, however they are spelled or
+/// linked. Neither need exist. Pipes and devices hold nothing, and never match.
+bool isSameFile(const std::string &first, const std::string &second);
+
+bool isDatabase(const std::string &path);
+
+/// Finds out whether `path` can be written, and leaves it as it is.
+std::error_code probeFile(std::string_view path);
+
+/// To be called before any work. Fails if an output cannot be written, or would
+/// overwrite an input, a database or another output. Skips empty paths.
+Status checkOutputs(const std::vector<std::string> &outputs,
+                    const std::vector<std::string> &inputs);
 
 } // namespace autosched::runtime
 

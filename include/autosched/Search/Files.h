@@ -7,6 +7,7 @@
 #ifndef AUTOSCHED_SEARCH_FILES_H
 #define AUTOSCHED_SEARCH_FILES_H
 
+#include "autosched/Runtime/Files.h"
 #include "llvm/Support/Error.h"
 
 namespace autosched {
@@ -16,8 +17,7 @@ std::string makeFileName(llvm::StringRef symbol, llvm::StringRef suffix);
 
 /// Finds out whether files can be made in `folder`, by making one.
 std::error_code probeFolder(llvm::StringRef folder);
-/// Finds out whether `path` can be written, and leaves it as it is.
-std::error_code probeFile(llvm::StringRef path);
+using runtime::probeFile;
 
 /// Writes what `print` prints to `path`, which may also be a link or a pipe.
 llvm::Error writeFile(llvm::StringRef path,
