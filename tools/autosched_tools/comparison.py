@@ -38,13 +38,9 @@ class Side:
     is_accurate: bool
 
     @staticmethod
-    def of(
-        timing: Timing, result: Array, reference: Array, tolerance: float | None = None
-    ) -> "Side":
+    def of(timing: Timing, result: Array, reference: Array) -> "Side":
         error = measure_error(result, reference)
-        return Side(
-            timing, error, error <= (tolerance or TOLERANCES[result.dtype.name])
-        )
+        return Side(timing, error, error <= TOLERANCES[result.dtype.name])
 
     def to_json(self) -> Json:
         error = self.error if math.isfinite(self.error) else None

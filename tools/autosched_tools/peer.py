@@ -1,10 +1,9 @@
 """Times PyTorch as autosched-run times us. docs/runtime.md has the method."""
 
-import functools
 import importlib
 import os
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -101,35 +100,20 @@ class Peer:
         self, case: Case, inputs: list[Array], layout: str, method: Method
     ) -> tuple[Timing, Array]:
         """Times the bare operation, and returns its result too."""
-        operands = [self.torch.from_numpy(x) for x in to_torch_order(case, inputs)]
-        is_parameter = [a.is_parameter for a in case.function.arguments[:2]]
-        call = functools.partial(self._call, case)
-        timing, result = self.time_call(call, operands, is_parameter, layout, method)
-        return timing, from_torch_order(case, result)
-
-    def time_call(
-        self,
-        function: Callable[..., Tensor],
-        arguments: Sequence[Tensor],
-        is_parameter: Sequence[bool],
-        layout: str,
-        method: Method,
-    ) -> tuple[Timing, Tensor]:
-        """Times `function` on copies of `arguments`, and returns its result too."""
         torch = self.torch
-        copies = []
-        for argument, rotates in zip(arguments, is_parameter, strict=True):
-            is_image = layout == "NHWC" and argument.dim() == 4
-            form = torch.channels_last if is_image else torch.contiguous_format
-            tensor = argument.cuda()
-            count = method.parameter_copies if rotates else 1
+        form = torch.channels_last if layout == "NHWC" else torch.contiguous_format
+        operands, copies = to_torch_order(case, inputs), []
+        for values, argument in zip(operands, case.function.arguments[:2], strict=True):
+            tensor = torch.from_numpy(values).cuda()
+            count = method.parameter_copies if argument.is_parameter else 1
             copies.append([tensor.clone(memory_format=form) for _ in range(count)])
 
         def call(index: int) -> Tensor:
-            return function(*(x[index % len(x)] for x in copies))
+            return self._call(case, *(x[index % len(x)] for x in copies))
 
         graph, result = self._capture(call, method.calls_per_graph)
-        return Timing.of(self._take_samples(graph, method)), result
+        timing = Timing.of(self._take_samples(graph, method))
+        return timing, from_torch_order(case, result)
 
     def _call(self, case: Case, first: Tensor, second: Tensor) -> Tensor:
         if conv := case.convolution:

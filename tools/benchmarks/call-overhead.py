@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times calls from Python on PyTorch's GPU tensors, beside the graph's own time.
+"""Times calls of untuned PyTorch modules on the GPU, beside the graph's own time.
 
 The graph's time is that of `Model.benchmark`. A waited call is the wall time of
 one call and `torch.cuda.synchronize()`, on an idle GPU. A queued call is the wall
@@ -17,19 +17,32 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+import torch
+
 import autosched
 from autosched_tools import ToolError, run_main
-from autosched_tools.cases import measure_error
-from autosched_tools.models import MODEL_NAMES, make_model
-from autosched_tools.peer import Peer
+from autosched_tools.models.measures import TOLERANCES, measure_error
+from autosched_tools.models.zoo import ZOO, Instance, Work
 from autosched_tools.tables import format_table
 
-TOLERANCES = {"torch.float32": 2e-4, "torch.float16": 1e-2}
+MODELS = [
+    Work(
+        "A dense layer",
+        "f32",
+        lambda _: Instance(torch.nn.Linear(2048, 1000), (torch.randn(1, 2048),)),
+    ),
+    Work(
+        "Layer norm",
+        "f32",
+        lambda _: Instance(torch.nn.LayerNorm(1024), (torch.randn(4096, 1024),)),
+    ),
+    ZOO["resnet50-f32"],
+]
 SAMPLES, QUEUED_CALLS = 1000, 100
 COLUMNS = ["Graph", "Queued call", "Waited call", "Added", "Host"]
 
 
-def time_calls(torch: Any, model: autosched.Model, inputs: list[Any]) -> list[float]:
+def time_calls(model: autosched.Compiled, inputs: tuple[Any, ...]) -> list[float]:
     """Returns the times of `COLUMNS`, in microseconds."""
     host, waited, queued = [], [], []
     for _ in range(SAMPLES):
@@ -51,25 +64,23 @@ def time_calls(torch: Any, model: autosched.Model, inputs: list[Any]) -> list[fl
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="+", choices=MODEL_NAMES)
-    parser.add_argument("--db", help="a tuning database to take schedules from")
-    args = parser.parse_args()
-    peer = Peer()
-    print("{gpu}, PyTorch {pytorch}; times in us".format(**peer.describe()))
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    if not torch.cuda.is_available():
+        raise ToolError(f"PyTorch {torch.__version__} sees no GPU")
+    torch.set_grad_enabled(False)
+    torch.backends.cudnn.allow_tf32 = False
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}; times in us")
 
     rows = [["Model", "Error", *COLUMNS]]
-    for name in args.models:
-        case = make_model(peer.torch, name, 1)
-        model = autosched.compile(case.source, entry=case.entry, db=args.db).model
-        model.set_parameters(case.arguments[case.inputs :])
-        inputs = [tensor.cuda() for tensor in case.arguments[: case.inputs]]
-        result = model(*inputs).cpu()
-        error = measure_error(result.float().numpy(), case.reference.numpy())
-        if not error <= TOLERANCES[str(result.dtype)]:
-            raise ToolError(f"the result of {name} is wrong, with an error of {error}")
-        times = time_calls(peer.torch, model, inputs)
-        rows.append([name, f"{error:.0e}", *(f"{each:.1f}" for each in times)])
+    for work in MODELS:
+        instance = work.build("cuda", small=False)
+        inputs = instance.inputs
+        model = autosched.compile(instance.model, inputs)
+        error = measure_error(model(*inputs), instance.model(*inputs))
+        if error > TOLERANCES[work.dtype]:
+            raise ToolError(f"{work.summary} is wrong, with an error of {error}")
+        times = time_calls(model, inputs)
+        rows.append([work.summary, f"{error:.0e}", *(f"{each:.1f}" for each in times)])
     print(format_table(rows, "<" + ">" * (len(rows[0]) - 1)))
     return 0
 

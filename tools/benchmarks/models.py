@@ -1,172 +1,150 @@
 #!/usr/bin/env python3
-"""Tunes whole models on the attached GPU, and times them beside PyTorch.
+"""Times PyTorch models through autosched's Python API, beside eager and torch.compile.
 
-PyTorch runs eagerly and through torch.compile, a network in both NCHW and NHWC,
-and all as graph replays by autosched-run's method. Every result is compared with
-PyTorch's on the CPU in float64. The transformer's parts are f16 as written; the
-others are f32, unless --precision narrows them on both sides. Needs numpy,
-PyTorch and torchvision.
+Each starts as an nn.Module on the GPU. All are prepared at once, then timed and tuned
+one at a time. A side's time is the lower of queued calls and a graph replay. Every
+result is checked against eager PyTorch in f32; one that is wrong or refused fails the
+run. Needs the package autosched, PyTorch, transformers and torchvision.
 """
 
 import argparse
+import importlib.util
 import math
-import shlex
+import os
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-import numpy as np
+import torch
 
 from autosched_tools import ToolError, run_main
-from autosched_tools.comparison import Side, time_ours
-from autosched_tools.models import MODEL_NAMES, Model, make_model
-from autosched_tools.peer import Method, Peer
-from autosched_tools.programs import Programs, add_bin_option
-from autosched_tools.tables import format_table
-from autosched_tools.workloads import Function
+from autosched_tools.models.results import Result, Table, find_mean_speedup
+from autosched_tools.models.zoo import OTHER_WORK, WHOLE_MODELS, ZOO
+from autosched_tools.tables import write_json
 
-# By the narrowest type of a run, as autosched-run has them.
-TOLERANCES = {"f32": 2e-4, "f16": 1e-2, "bf16": 8e-2}
-# A network with random weights amplifies 16-bit roundings beyond those, whoever
-# computes it. So a result also passes with at most this times PyTorch's error.
-PEER_ERROR_FACTOR = 1.5
-TORCH_TYPES = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
+GROUPS = {"whole": list(WHOLE_MODELS), "other": list(OTHER_WORK)}
 
 
-@dataclass(frozen=True)
-class Row:
-    name: str
-    side: Side
-    tuning: tuple[str, str, str] = ("", "", "")
+def parse_seconds(text: str) -> float:
+    try:
+        if 0 <= (seconds := float(text)) < math.inf:
+            return seconds
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds")
+
+
+def parse_choice(text: str) -> dict[str, float | None]:
+    name, at, seconds = text.partition("@")
+    if name not in ZOO and name not in GROUPS:
+        raise argparse.ArgumentTypeError(f"there is no model '{name}'; see --help")
+    budget = parse_seconds(seconds) if at else None
+    return dict.fromkeys(GROUPS.get(name, [name]), budget)
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    groups = (f"'{group}' is {', '.join(names)}." for group, names in GROUPS.items())
+    parser = argparse.ArgumentParser(description=__doc__, epilog=" ".join(groups))
     add = parser.add_argument
-    add("models", nargs="+", choices=MODEL_NAMES)
     add(
-        "--tune",
-        action="append",
-        metavar="OPTIONS",
-        help="options of --autosched, such as 'seconds=120 db=tuning.db'; "
-        "each use gives one row, in order",
+        "models",
+        nargs="*",
+        type=parse_choice,
+        metavar="NAME[@SECONDS]",
+        help="a model or a group, with its own tuning budget; by default, all",
     )
-    add("--batch", type=int, default=1, help="images for ResNet-50")
-    add("--precision", choices=TOLERANCES, default="f32", help="of the f32 models")
+    add("--seconds", type=parse_seconds, default=0, help="each model's tuning budget")
+    add("--db", help="a tuning database for the tuned side, even with no budget")
     add("--no-compile", action="store_true", help="leave torch.compile out")
-    add("--budget-ms", type=float, default=300, help="time to fill with our samples")
-    add_bin_option(parser)
-    args = parser.parse_args()
-    if args.batch < 1:
-        parser.error("--batch must be positive")
-    return args
+    add("--json", type=Path, metavar="FILE", help="write all figures, and the tasks")
+    add(
+        "--timeout",
+        type=parse_seconds,
+        default=300,
+        help="seconds for preparing, and for a model's turn beyond its budget (300)",
+    )
+    add(
+        "--emulate",
+        metavar="CHIP",
+        help="try small sizes in the emulator, with PyTorch on the CPU and untimed",
+    )
+    return parser.parse_args()
 
 
-def get_precision(model: Model, args: argparse.Namespace) -> str:
-    return "f16" if model.arguments[0].element_size() == 2 else str(args.precision)
+def list_budgets(args: argparse.Namespace) -> dict[str, float]:
+    """In the table's order. A later mention of a model overrides an earlier one."""
+    chosen: dict[str, float | None] = {}
+    for choice in args.models or [dict.fromkeys(ZOO)]:
+        chosen |= choice
+    return {
+        name: args.seconds if (budget := chosen[name]) is None else budget
+        for name in ZOO
+        if name in chosen
+    }
 
 
-def tune_and_time(
-    model: Model, options: str, programs: Programs, peer: Peer, args: argparse.Namespace
-) -> tuple[Row, Method]:
-    source = programs.scratch / "model.mlir"
-    source.write_text(model.source)
-    settings = dict(word.partition("=")[::2] for word in shlex.split(options))
-    if model.arguments[0].element_size() > 2:
-        settings["precision"] = args.precision
-    start = time.monotonic()
-    entry = Function(model.entry, [], "")
-    report = programs.compile(source, [entry], {"on": peer.driver} | settings)
-    seconds = time.monotonic() - start
-
-    inputs = [argument.numpy() for argument in model.arguments]
-    run = time_ours(model.entry, inputs, programs, peer, args.budget_ms)
-    estimate = f"{report['total_us']:.1f} ({report['source']})"
-    tuning = (estimate, str(report["new_trials"]), f"{seconds:.0f}")
-    tolerance = TOLERANCES[get_precision(model, args)]
-    side = Side.of(run.timing, run.result, model.reference.numpy(), tolerance)
-    return Row(f"autosched {options}", side, tuning), run.method
-
-
-def time_peers(
-    model: Model, peer: Peer, method: Method, args: argparse.Namespace
-) -> Iterator[Row]:
-    precision = get_precision(model, args)
-    dtype = getattr(peer.torch, TORCH_TYPES[precision])
-    arguments = [argument.to(dtype) for argument in model.arguments]
-    is_parameter = [index >= model.inputs for index in range(len(arguments))]
-    for layout in ["NCHW", "NHWC"] if model.arguments[0].dim() == 4 else [""]:
-        calls = {"eager": model.call}
-        if not args.no_compile:
-            calls["torch.compile"] = peer.torch.compile(model.call, dynamic=False)
-        for name, call in calls.items():
-            timing, result = peer.time_call(
-                call, arguments, is_parameter, layout, method
-            )
-            values, reference = result.float().cpu().numpy(), model.reference.numpy()
-            side = Side.of(timing, values, reference, TOLERANCES[precision])
-            yield Row(f"{name} {layout}", side)
-
-
-def judge_by_peers(rows: list[Row], peers: list[Row]) -> list[Row]:
-    least = min(row.side.error for row in peers)
-    bound = PEER_ERROR_FACTOR * least if math.isfinite(least) else 0
-    return [
-        replace(row, side=replace(row.side, is_accurate=True))
-        if row.side.error <= bound
-        else row
-        for row in rows
-    ]
-
-
-def format_rows(ours: list[Row], peers: list[Row]) -> str:
-    fastest = min(row.side.timing.median_us for row in peers)
-    table = [
-        ["", "Time (us)", "Speedup", "Error", "Estimate (us)", "Trials", "Seconds"]
-    ]
-    for row in ours + peers:
-        timing = row.side.timing
-        speedup = f"{fastest / timing.median_us:.3f}"
-        table.append(
-            [
-                row.name,
-                f"{timing.median_us:.2f} ±{timing.stddev_us:.2f}",
-                speedup if row.side.is_accurate else "WRONG",
-                np.format_float_scientific(row.side.error, precision=1, trim="-"),
-                *row.tuning,
-            ]
-        )
-    return format_table(table, "<>>>>>>")
+def describe_machine(emulated_chip: str | None) -> dict[str, str]:
+    if not emulated_chip and not torch.cuda.is_available():
+        raise ToolError(f"PyTorch {torch.__version__} sees no GPU")
+    return {
+        "device": emulated_chip or torch.cuda.get_device_name(),
+        "pytorch": str(torch.__version__),
+        "source": "emulated" if emulated_chip else "measured",
+        "sizes": "small" if emulated_chip else "full",
+    }
 
 
 def main() -> int:
     args = parse_arguments()
-    peer = Peer()
-    print("{gpu}, PyTorch {pytorch}, {libraries}".format(**peer.describe()))
-    print("Speedup is the fastest PyTorch time over a row's.")
-    wrong = []
-    for name in args.models:
-        model = make_model(peer.torch, name, args.batch)
-        ours = []
-        with tempfile.TemporaryDirectory() as scratch:
-            programs = Programs(args.bin, Path(scratch))
-            for options in args.tune or [""]:
-                row, method = tune_and_time(model, options, programs, peer, args)
-                ours.append(row)
-        peers = list(time_peers(model, peer, method, args))
-        if get_precision(model, args) != "f32":
-            ours, peers = judge_by_peers(ours, peers), judge_by_peers(peers, peers)
-        shape = "x".join(map(str, model.arguments[0].shape))
-        title = f"{name} on {shape} in {get_precision(model, args)}"
-        print(f"\n{title}\n\n{format_rows(ours, peers)}", flush=True)
-        wrong += [name for row in ours if not row.side.is_accurate]
-    if wrong:
-        raise ToolError(f"our result is wrong for {', '.join(wrong)}")
+    if not importlib.util.find_spec("autosched"):
+        raise ToolError("install the package autosched, or set PYTHONPATH=build/python")
+    from autosched_tools.models.processes import Process, finish
+    from autosched_tools.models.worker import Settings
+
+    budgets, machine = list_budgets(args), describe_machine(args.emulate)
+    results: dict[str, Result] = {}
+
+    def save() -> None:
+        is_complete = budgets.keys() & WHOLE_MODELS <= results.keys()
+        mean = find_mean_speedup(results) if is_complete else None
+        models = [result.to_json() for result in results.values()]
+        write_json(args.json, {**machine, "geometric_mean": mean, "models": models})
+
+    save()
+    # The processes would write them into the table.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore")
+    cores = max(len(os.sched_getaffinity(0)) // len(budgets), 1)
+    processes: dict[str, Process] = {}
+    try:
+        start = time.monotonic()
+        for name, seconds in budgets.items():
+            settings = Settings(
+                seconds, args.db, not args.no_compile, args.emulate, min(cores, 8)
+            )
+            processes[name] = Process(name, settings)
+        finish(list(processes.values()), args.timeout)
+        print(f"Prepared in {time.monotonic() - start:.0f} s", file=sys.stderr)
+
+        title = "{device}, PyTorch {pytorch}, {sizes} sizes; {source} times in us\n"
+        table = Table(list(budgets))
+        print(title.format(**machine), table.format_header(), sep="\n", flush=True)
+        last_whole = [name for name in budgets if name in WHOLE_MODELS][-1:]
+        for name, process in processes.items():
+            process.start_turn()
+            finish([process], budgets[name] + args.timeout)
+            process.end()
+            results[name] = process.result
+            save()
+            print(table.format_row(process.result), flush=True)
+            if name in last_whole and len(results) > 1:
+                print(table.format_mean(results), flush=True)
+    finally:
+        for process in processes.values():
+            process.end()
+    if failed := [name for name, result in results.items() if result.problems]:
+        raise ToolError(f"{', '.join(failed)} failed, as said above")
     return 0
 
 

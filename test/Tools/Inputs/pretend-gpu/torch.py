@@ -27,9 +27,6 @@ class Tensor:
     def __init__(self, values, layout=contiguous_format):
         self.values, self.layout = values, layout
 
-    def dim(self):
-        return self.values.ndim
-
     def cuda(self):
         return self
 
