@@ -120,7 +120,8 @@ AUTOSCHED_CAPI AutoschedStatus autoschedModelLoadFile(const char *path,
 AUTOSCHED_CAPI AutoschedStatus autoschedModelLoadBytes(const void *bytes,
                                                        size_t size,
                                                        AutoschedModel **model);
-/// Waits for the model's queued work. Null is allowed.
+/// Waits for the model's queued work, and prints a failed assertion that has
+/// not been reported to standard error. Null is allowed.
 AUTOSCHED_CAPI void autoschedModelDestroy(AutoschedModel *model);
 
 /// Writes the model with the parameters that are set. If this fails, what was
@@ -194,8 +195,10 @@ typedef struct AutoschedDeviceOptions {
   const char *library;
   /// The emulator fails on races, missing waits and reads of unwritten memory.
   bool checksHazards;
-  /// No call waits for the outcome of the model's assertions. A failure is
-  /// reported by `autoschedModelSynchronize`, or the next call that waits.
+  /// No call waits only for the outcome of the model's assertions. A failure is
+  /// reported once: by `autoschedModelSynchronize`, or by the first call after
+  /// the GPU has met it, which then does nothing. That holds for calls that are
+  /// replayed in the caller's graph too.
   bool defersAssertions;
 } AutoschedDeviceOptions;
 
@@ -237,7 +240,8 @@ AUTOSCHED_CAPI AutoschedStatus autoschedModelCall(
     AutoschedModel *model, const AutoschedTensor *inputs, size_t numInputs,
     const AutoschedTensor *results, size_t numResults, AutoschedStream stream);
 
-/// Waits for every call so far.
+/// Waits for every call so far, and reports a failed assertion. Once a call has
+/// been captured into a graph, it waits for the whole device.
 AUTOSCHED_CAPI AutoschedStatus autoschedModelSynchronize(AutoschedModel *model);
 
 /// What is 0 is chosen as docs/runtime.md describes.

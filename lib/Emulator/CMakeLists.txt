@@ -8,6 +8,8 @@ add_library(AutoschedEmulatorCore OBJECT
   Program.cpp
   Hip/Buffers.cpp
   Hip/Controls.cpp
+  Hip/GraphNodes.cpp
+  Hip/MappedMemory.cpp
   Hip/Modules.cpp
   Hip/Streams.cpp
   Instructions/Addressing.cpp

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import ml_dtypes  # noqa: F401 (gives NumPy the narrow floats)
 import numpy as np
@@ -44,6 +45,7 @@ _DLPACK_SCALARS = frozenset(np.dtype(code).type for code in "?bBhHiIlLqQefdFD")
 # DLPack's numbers for kinds of device.
 _HOST_DEVICES = (1, 3, 11)  # the CPU, and what CUDA or ROCm has pinned
 _CUDA_DEVICES = (2, 13)  # plain and managed
+_ROCM_DEVICE = 10
 EMULATOR_DEVICE = 12  # an extension device
 
 
@@ -102,6 +104,26 @@ def is_torch(array: object) -> bool:
     return isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
+def lacks_data(array: Any) -> bool:
+    """Whether it is one of PyTorch's tensors that are only a type and a shape."""
+    return is_torch(array) and bool(
+        array.is_meta or sys.modules["torch"]._subclasses.fake_tensor.is_fake(array)
+    )
+
+
+def use_real_tensors() -> AbstractContextManager[Any]:
+    """Suspends PyTorch's `FakeTensorMode`, under which a copy would hold no data."""
+    if torch := sys.modules.get("torch"):
+        suspend = torch._subclasses.fake_tensor.unset_fake_temporarily
+        return cast("AbstractContextManager[Any]", suspend())
+    return nullcontext()
+
+
+def could_run(device_kind: int, chip: str) -> bool:
+    """Whether a kind of DLPack device is a GPU from the maker of `chip`."""
+    return device_kind in ((_ROCM_DEVICE,) if chip.startswith("gfx") else _CUDA_DEVICES)
+
+
 class Place:
     """The library and device of a call's arrays, which its results share."""
 
@@ -111,12 +133,13 @@ class Place:
         self.torch: Any = None
         self.gpu: int | None = None
         for array in arrays:
+            if lacks_data(array):
+                raise ArgumentError("a meta or fake tensor holds no data to call with")
             if is_torch(array):
                 self.torch = sys.modules["torch"]
-                if array.is_cuda:
+                if array.is_cuda and self.gpu is None:
                     self.gpu = array.get_device()
-                    return
-        if device := find_gpu(arrays):
+        if self.gpu is None and (device := find_gpu(arrays)):
             self.torch, self.gpu = None, device[1]
 
     def get_stream(self) -> int:
@@ -169,7 +192,8 @@ class TorchShortcut:
                 return None
         results = [allocate(shape) for allocate, shape in self._results]
         export = self._to_dlpack
-        self._call([*map(export, inputs)], [*map(export, results)], self._get_stream())
+        lent, targets = [*map(export, inputs)], [*map(export, results)]
+        self._call(lent, targets, self._get_stream(), False)
         return results
 
 

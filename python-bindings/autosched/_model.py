@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from . import _arrays, _core
 from ._arrays import DeviceArray, TensorType
-from ._errors import ArgumentError, NoDeviceError, RunError
+from ._errors import ArgumentError, NoDeviceError, RunError, WrongChipError
 from ._jobs import StrPath, warn
 from ._program import Calling, Program
 from .report import Report
@@ -70,6 +72,13 @@ def annotate(native: _core.Model, program: Program, report: Report) -> None:
     native.set_metadata(_REPORT_KEY, report.json())
 
 
+def _warn_of_last_failure(native: _core.Model, name: str) -> None:
+    try:
+        native.synchronize()
+    except RunError as error:
+        warn(f"a call of '{name}' gave wrong results: {error}")
+
+
 class Model:
     """One compiled function and its parameters. Threads may share it."""
 
@@ -84,6 +93,11 @@ class Model:
         self.chip = native.chip()
         self.device: str | None = None
         """The name of the GPU, once the model is on one."""
+        self._is_placed = False
+        """Whether its GPU is settled, and not merely where its weights were."""
+        self._has_parameters = False
+        # Nothing else would tell of a failure in the last queued call.
+        weakref.finalize(self, _warn_of_last_failure, native, self.name)
 
         names = json.loads(native.get_metadata(_NAMES_KEY) or "{}")
         arguments = list(enumerate(native.arguments()))
@@ -130,9 +144,16 @@ class Model:
         if on.upper() not in _core.Driver.__members__:
             raise ValueError(f"on '{on}' is not auto, hip, cuda or emulator")
         self.device = self._native.attach(_core.Driver[on.upper()], gpu, hazards)
+        self._is_placed = True
 
     def _attach_for(self, arrays: Sequence[Any]) -> None:
+        """Settles the model's GPU, if that is still open."""
+        if self._is_placed:
+            return
         gpu = _arrays.find_gpu(arrays)
+        if self.device is not None and gpu in (None, self._native.device()):
+            self._is_placed = True
+            return
         if gpu and gpu[0] == _arrays.EMULATOR_DEVICE:
             raise ArgumentError("an array in the emulator suits only its own model")
         try:
@@ -144,7 +165,10 @@ class Model:
             self.attach("emulator")
 
     def set_parameters(self, values: Sequence[Any] | Mapping[str, Any]) -> None:
-        """Copies every parameter in order, or those that are named."""
+        """Copies every parameter in order, or those that are named.
+
+        A meta or fake tensor of PyTorch leaves its parameter unset.
+        """
         names = [parameter.name for parameter in self.parameters]
         if not isinstance(values, Mapping):
             if len(values) != len(names):
@@ -157,20 +181,55 @@ class Model:
         for index, parameter in zip(
             self._parameter_indices, self.parameters, strict=True
         ):
-            if parameter.name not in values:
-                continue
-            value = values[parameter.name]
-            if _arrays.is_torch(value):
-                # So that a model on one GPU can be compiled for another.
-                value = value.detach().cpu()
-            elif self.device is None and _arrays.find_gpu([value]):
-                self._attach_for([value])
-            self._native.set_parameter(index, _arrays.lend(value, parameter, 0))
+            if parameter.name in values:
+                with _arrays.use_real_tensors():
+                    self._set_parameter(index, parameter, values[parameter.name])
+
+    def _set_parameter(self, index: int, parameter: TensorType, value: Any) -> None:
+        if _arrays.lacks_data(value):
+            if self._native.is_parameter_set(index):
+                raise ArgumentError(f"the new tensor for {parameter} holds no data")
+            return
+        if _arrays.is_torch(value):
+            value = self._bring_within_reach(value.detach())
+        elif _arrays.find_gpu([value]):
+            self._attach_for([value])
+        stream = _arrays.Place([value]).get_stream()
+        self._native.set_parameter(
+            index, _arrays.lend(value, parameter, stream), stream
+        )
+
+    def _bring_within_reach(self, tensor: Any) -> Any:
+        """Gives a tensor on the model's GPU, or on the host if there is no other way.
+
+        A model that is on no GPU yet goes to the tensor's, if that can run it.
+        """
+        gpu = _arrays.find_gpu([tensor]) if tensor.is_cuda else None
+        if not gpu or not _arrays.could_run(gpu[0], self.chip):
+            return tensor.cpu()
+        if self.device is None and self._on != "emulator":
+            with suppress(NoDeviceError, WrongChipError):
+                self.attach(self._on, gpu[1])
+                self._is_placed = False
+        own = self._native.device()
+        return tensor.cuda(own[1]) if own and own[0] == gpu[0] else tensor.cpu()
+
+    def _require_parameters(self) -> None:
+        if self._has_parameters:
+            return
+        for index, parameter in zip(
+            self._parameter_indices, self.parameters, strict=True
+        ):
+            if not self._native.is_parameter_set(index):
+                raise ArgumentError(
+                    f"the parameter '{parameter.name}' is not set; "
+                    "give its value to set_parameters"
+                )
+        self._has_parameters = True
 
     def upload(self, array: Any) -> DeviceArray:
         """Copies a NumPy array to the GPU. Results of calls on it stay there."""
-        if self.device is None:
-            self._attach_for([])
+        self._attach_for([])
         return _arrays.upload(self._native, array)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -193,8 +252,7 @@ class Model:
     def _lend_inputs(self, inputs: Sequence[Any], stream: int) -> list[object]:
         if len(inputs) != len(self.inputs):
             raise self._refuse_inputs(len(inputs))
-        if self.device is None:
-            self._attach_for(inputs)
+        self._attach_for(inputs)
         return [
             _arrays.lend(array, expected, stream)
             for array, expected in zip(inputs, self.inputs, strict=True)
@@ -212,11 +270,13 @@ class Model:
         Results go to `out`, or else to new arrays of the inputs' kind and device.
         `stream` is a HIP or CUDA handle: by default PyTorch's current stream for
         its tensors, and else the default stream. The call waits for its results,
-        unless it is on PyTorch's tensors or is given both `out` and `stream`.
+        unless it is on PyTorch's tensors or is given both `out` and `stream`. Then
+        an index out of range is raised by a later call, or by `synchronize`.
         """
         is_plain = out is None and stream is None
         if is_plain and self._shortcut and (results := self._shortcut.run(inputs)):
             return results
+        self._require_parameters()
         place = _arrays.Place(inputs if out is None else [*inputs, *out])
         waits = (
             place.gpu is not None
@@ -229,7 +289,7 @@ class Model:
             raise ArgumentError(
                 "for PyTorch's tensors, choose the stream with torch.cuda.stream"
             )
-        if out is not None and self.device is None:
+        if out is not None:
             self._attach_for([*inputs, *out])
         lent = self._lend_inputs(inputs, stream)
         if out is None:
@@ -246,9 +306,7 @@ class Model:
             _arrays.lend(array, expected, stream, True)
             for array, expected in zip(out, self.results, strict=True)
         ]
-        self._native.call(lent, targets, stream)
-        if waits:
-            self._native.synchronize()
+        self._native.call(lent, targets, stream, waits)
         if (
             is_plain
             and place.torch
@@ -259,9 +317,8 @@ class Model:
         return list(out)
 
     def synchronize(self) -> None:
-        """Waits for every call so far."""
-        if self.device is not None:
-            self._native.synchronize()
+        """Waits for every call so far, and raises a failure of one."""
+        self._native.synchronize()
 
     def benchmark(
         self,
@@ -273,8 +330,7 @@ class Model:
         """Times the device's work for a flat list of inputs, or for random ones."""
         stream = _arrays.Place(inputs).get_stream()
         lent = self._lend_inputs(inputs, stream) if inputs else []
-        if self.device is None:
-            self._attach_for([])
+        self._attach_for([])
         return Timing(
             **self._native.benchmark(
                 lent, stream, budget_ms, samples or 0, rotate_parameters

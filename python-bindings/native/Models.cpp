@@ -13,6 +13,7 @@
 
 #include <cstring>
 #include <memory>
+#include <mutex>
 
 using namespace autosched;
 using namespace autosched::python;
@@ -68,6 +69,8 @@ struct Model {
   std::unique_ptr<AutoschedModel, void (*)(AutoschedModel *)> owner;
   std::vector<AutoschedTensorType> arguments, inputs, results;
   std::optional<std::pair<int, int>> device;
+  /// Keeps other threads from taking the failure of a call that waits.
+  std::unique_ptr<std::mutex> turn = std::make_unique<std::mutex>();
 };
 } // namespace
 
@@ -171,6 +174,11 @@ static void bindSignature(nb::class_<Model> &models) {
            [](Model &model, size_t index) {
              return autoschedModelIsParameter(model.get(), index);
            })
+      .def("is_parameter_set",
+           [](Model &model, size_t index) {
+             nb::gil_scoped_release unlocked;
+             return autoschedModelIsParameterSet(model.get(), index);
+           })
       .def("infer_shapes", [](Model &model, const std::vector<Shape> &given) {
         std::vector<AutoschedTensor> inputs;
         for (size_t index = 0; index < given.size(); ++index)
@@ -192,7 +200,8 @@ static std::string attach(Model &model, AutoschedDriver driver,
   AutoschedDeviceOptions options = {.driver = driver,
                                     .hasOrdinal = ordinal.has_value(),
                                     .ordinal = ordinal.value_or(0),
-                                    .checksHazards = checksHazards};
+                                    .checksHazards = checksHazards,
+                                    .defersAssertions = true};
   invoke(autoschedModelAttach, model.get(), &options);
   AutoschedDeviceInfo info;
   invoke(autoschedModelGetDevice, model.get(), &info);
@@ -227,26 +236,39 @@ static nb::dict benchmark(Model &model, const std::vector<Input> &arrays,
   return fields;
 }
 
+static void call(Model &model, const std::vector<Input> &inputArrays,
+                 const std::vector<Output> &resultArrays, uintptr_t stream,
+                 bool waits) {
+  auto inputs = model.describeAll(inputArrays, model.inputs);
+  auto results = model.describeAll(resultArrays, model.results);
+  invoke([&] {
+    std::lock_guard lock(*model.turn);
+    AutoschedStatus status =
+        autoschedModelCall(model.get(), inputs.data(), inputs.size(),
+                           results.data(), results.size(), toStream(stream));
+    return status || !waits ? status : autoschedModelSynchronize(model.get());
+  });
+}
+
 static void bindCalls(nb::class_<Model> &models) {
   models.def("attach", attach, nb::arg(), nb::arg().none(), nb::arg())
-      .def("set_parameter",
-           [](Model &model, size_t index, const Input &array) {
-             AutoschedTensor value = model.describeHere(
-                 array, model.arguments.at(index).elementType);
-             invoke(autoschedModelSetParameter, model.get(), index, &value,
-                    nullptr);
-           })
-      .def("call",
-           [](Model &model, const std::vector<Input> &inputArrays,
-              const std::vector<Output> &resultArrays, uintptr_t stream) {
-             auto inputs = model.describeAll(inputArrays, model.inputs);
-             auto results = model.describeAll(resultArrays, model.results);
-             invoke(autoschedModelCall, model.get(), inputs.data(),
-                    inputs.size(), results.data(), results.size(),
-                    toStream(stream));
-           })
+      .def("device", [](Model &model) { return model.device; })
+      .def(
+          "set_parameter",
+          [](Model &model, size_t index, const Input &array, uintptr_t stream) {
+            AutoschedTensor value = model.describeHere(
+                array, model.arguments.at(index).elementType);
+            invoke(autoschedModelSetParameter, model.get(), index, &value,
+                   toStream(stream));
+          })
+      .def("call", call)
       .def("synchronize",
-           [](Model &model) { invoke(autoschedModelSynchronize, model.get()); })
+           [](Model &model) {
+             invoke([&] {
+               std::lock_guard lock(*model.turn);
+               return autoschedModelSynchronize(model.get());
+             });
+           })
       .def("benchmark", benchmark)
       .def("allocate", [](Model &model, size_t size) {
         std::pair<int, int> device = model.getDevice();

@@ -2,7 +2,8 @@
 # RUN: autosched-run %t.mlir --entry=layers --save=%t.layers
 # RUN: autosched-run %t.mlir --entry=add --save=%t.add
 # RUN: autosched-run %t.mlir --entry=look_up --save=%t.look_up
-# RUN: %python %s %t %{lib}/libAutoschedEmulator.so | FileCheck %s
+# RUN: %python %s %t %{lib}/libAutoschedEmulator.so 2> %t.errors | FileCheck %s
+# RUN: FileCheck %s --check-prefix=LOST < %t.errors
 """A saved model gives numpy's answers for any sizes, wherever its tensors lie."""
 
 import ctypes as c
@@ -133,10 +134,41 @@ good, bad = (DeviceArray(model, np.int32([3, 0, last])) for last in (1, 4))
 report(model.call, [bad], [result := DeviceArray(model, draw(3))])
 # CHECK-NEXT: [13. 10. 11.]
 print(model(good)[0])
+
+# A deferred failure is reported once, by whatever comes next.
 model.attach(defers=True)
-for ids in bad, good:
-    model.call([ids], [result])
+for then in (
+    lambda: call("ModelSynchronize", model.handle),
+    lambda: model.call([good], [result]),
+    lambda: model(np.int32([0, 0, 0])),
+    lambda: model.attach(defers=True),
+):
+    model.call([bad], [result])
+    report(then)
+    report(then)
 # CHECK-NEXT: assertion: assertion failed: index outside the table
 # CHECK-NEXT: ok
+# CHECK-NEXT: assertion: an earlier call failed, so this one was not made: assertion failed: index outside
+# CHECK-NEXT: ok
+# CHECK-NEXT: assertion: an earlier call failed
+# CHECK-NEXT: ok
+# CHECK-NEXT: assertion: assertion failed: index outside the table
+# CHECK-NEXT: ok
+
+# So it is for each replay of the caller's graph. A capture leaves it pending.
+model.call([bad], [result])
+assert hip.hipStreamBeginCapture(stream, 1) == 0
+model.call([bad], [result], stream)
+assert hip.hipStreamEndCapture(stream, c.byref(graph)) == 0
+assert hip.hipGraphInstantiate(c.byref(executable), graph, None, None, None) == 0
 for _ in range(2):
     report(call, "ModelSynchronize", model.handle)
+    report(call, "ModelSynchronize", model.handle)
+    assert hip.hipGraphLaunch(executable, stream) == 0
+# CHECK-NEXT: assertion: assertion failed: index outside the table
+# CHECK-NEXT: ok
+# CHECK-NEXT: assertion: assertion failed: index outside the table
+# CHECK-NEXT: ok
+
+# LOST: error: a call of 'look_up' gave wrong results: assertion failed: index outside the table
+model = None

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from programs import DYNAMIC, TWO_TASKS, add, assert_close, build, random
+from programs import DYNAMIC, LOOK_UP, TWO_TASKS, add, assert_close, build, random
 
 import autosched
 
@@ -104,6 +104,52 @@ def test_parameters(both):
         assert_close(layers(X), X @ weights @ weights)
     with pytest.raises(autosched.ArgumentError, match="no parameter 'w'"):
         layers.set_parameters({"w": W})
+
+
+def test_weights_without_data(both):
+    torch = pytest.importorskip("torch")
+    mode, real = torch._subclasses.FakeTensorMode(), torch.from_numpy(W)
+    with mode:
+        fake = torch.nn.Parameter(torch.empty(32, 32, device="cuda"), False)
+    layers = both.function("layers")
+    for weights in (fake, real.to("meta")):
+        layers.set_parameters([weights])
+        with mode:
+            layers.set_parameters([weights])
+        with pytest.raises(autosched.ArgumentError, match="'parameter0' is not set"):
+            layers(X)
+    transposed = real.T
+    with mode:
+        layers.set_parameters([transposed])
+    assert_close(layers(X), X @ W.T @ W.T)
+    for use in (layers, lambda weights: layers.set_parameters([weights])):
+        with pytest.raises(autosched.ArgumentError, match="holds no data"):
+            use(fake)
+
+
+def test_failed_assertions_are_raised_once():
+    model = build(LOOK_UP).model
+    model.set_parameters([np.zeros((8, 8), np.float32)])
+    ids = np.arange(8, dtype=np.float32)[::-1]
+    good, bad, out = (model.upload(x) for x in (ids, ids + 1, ids))
+    # The later rounds replay graphs.
+    for _ in range(2):
+        for waited_for in (ids + 1, bad):
+            with pytest.raises(autosched.RunError, match=r"^assertion failed: index"):
+                model(waited_for)
+        model.run([bad], out=[out], stream=0)
+        with pytest.raises(autosched.RunError, match=r"^assertion failed: index"):
+            model.synchronize()
+        model.run([bad], out=[out], stream=0)
+        with pytest.raises(autosched.RunError, match=r"an earlier call failed.*index"):
+            model.run([good], out=[out], stream=0)
+        model.run([good], out=[out], stream=0)
+        model.synchronize()
+        np.testing.assert_array_equal(out.numpy(), np.arange(8))
+
+    model.run([bad], out=[out], stream=0)
+    with pytest.warns(autosched.AutoschedWarning, match="wrong results.*index"):
+        del model
 
 
 def test_dynamic_shapes_and_scalars():

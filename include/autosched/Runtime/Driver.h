@@ -12,6 +12,7 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <vector>
 
 namespace autosched::runtime {
@@ -87,6 +88,20 @@ using StreamHandle = struct OpaqueStream *;
 using EventHandle = struct OpaqueEvent *;
 using GraphHandle = struct OpaqueGraph *;
 
+/// Host memory that kernels can reach too.
+struct MappedMemory {
+  void *onHost = nullptr;
+  DevicePointer onDevice = 0;
+};
+
+struct KernelLaunch {
+  KernelHandle kernel;
+  std::array<uint32_t, 3> grid, block;
+  uint32_t dynamicLdsBytes;
+  /// The address of each of the kernel's arguments.
+  void **arguments;
+};
+
 struct KernelCounters {
   std::string kernel;
   emulator::Counters counters;
@@ -107,6 +122,8 @@ public:
 
   virtual Result<DevicePointer> allocate(uint64_t sizeBytes) = 0;
   virtual void release(DevicePointer pointer) = 0;
+  virtual Result<MappedMemory> allocateMapped(uint64_t sizeBytes) = 0;
+  virtual void release(MappedMemory memory) = 0;
   /// These two are ordered on `stream` too, but wait until they are done.
   virtual Status upload(DevicePointer target, const void *source,
                         uint64_t sizeBytes, StreamHandle stream) = 0;
@@ -126,14 +143,14 @@ public:
   virtual void release(ModuleHandle module) = 0;
   virtual Result<KernelHandle> getKernel(ModuleHandle module,
                                          const std::string &name) = 0;
-  /// `arguments` holds the address of each of the kernel's arguments.
-  virtual Status launch(KernelHandle kernel, std::array<uint32_t, 3> grid,
-                        std::array<uint32_t, 3> block, uint32_t dynamicLdsBytes,
-                        void **arguments, StreamHandle stream) = 0;
+  virtual Status launch(const KernelLaunch &launch, StreamHandle stream) = 0;
 
+  /// Its work is not ordered with that of the default stream.
   virtual Result<StreamHandle> createStream() = 0;
   virtual void release(StreamHandle stream) = 0;
   virtual Status synchronize(StreamHandle stream) = 0;
+  /// Waits for every stream of this process on the device.
+  virtual Status synchronizeDevice() = 0;
 
   virtual Result<EventHandle> createEvent() = 0;
   virtual void release(EventHandle event) = 0;
@@ -144,9 +161,13 @@ public:
   virtual Result<double> getElapsedUs(EventHandle start, EventHandle stop) = 0;
 
   /// Records what is queued on `stream`, in place of running it, until
-  /// `endCapture`. Fails if the driver has no graphs.
+  /// `endCapture`. Fails if the driver has no graphs. Meanwhile, another thread
+  /// that waits for the device fails.
   virtual Status beginCapture(StreamHandle stream) = 0;
   virtual Result<GraphHandle> endCapture(StreamHandle stream) = 0;
+  /// Makes a graph that runs `launches` in order, and disturbs no other thread.
+  virtual Result<GraphHandle>
+  buildGraph(std::span<const KernelLaunch> launches) = 0;
   virtual void release(GraphHandle graph) = 0;
   virtual Status replay(GraphHandle graph, StreamHandle stream) = 0;
   virtual bool isCapturing(StreamHandle) { return false; }
@@ -158,9 +179,9 @@ public:
   virtual std::vector<KernelCounters> takeCounters() { return {}; }
 };
 
-/// Loads a driver into this process. The failure says what was tried; with the
-/// default options it means that no GPU is attached. A compiler should ask
-/// `WorkerClient::describeDevice` instead, since HIP brings its own LLVM.
+/// Loads a driver into this process. The failure says what was tried. Its kind
+/// is `NoDevice` if the machine shows no sign of such a GPU, `WrongChip` if its
+/// GPUs are other chips, and `Error` if there may be one that cannot be opened.
 Result<std::unique_ptr<Driver>> openDriver(const DriverOptions &options = {});
 
 } // namespace autosched::runtime

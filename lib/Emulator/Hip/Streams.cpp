@@ -37,6 +37,10 @@ AUTOSCHED_HIP_EXPORT int hipStreamCreate(void **handle) {
   return create(&Device::streams, handle);
 }
 
+AUTOSCHED_HIP_EXPORT int hipStreamCreateWithFlags(void **handle, unsigned) {
+  return hipStreamCreate(handle);
+}
+
 AUTOSCHED_HIP_EXPORT int hipStreamDestroy(void *handle) {
   return destroy(&Device::streams, handle, "stream");
 }

@@ -90,9 +90,10 @@ void mgpuLaunchKernel(KernelHandle kernel, intptr_t gridX, intptr_t gridY,
                       intptr_t blockZ, int32_t dynamicLdsBytes,
                       StreamHandle stream, void **arguments, void **extra,
                       size_t numArguments) {
-  require(getDriver().launch(kernel, toExtents(gridX, gridY, gridZ),
-                             toExtents(blockX, blockY, blockZ), dynamicLdsBytes,
-                             arguments, stream));
+  require(getDriver().launch({kernel, toExtents(gridX, gridY, gridZ),
+                              toExtents(blockX, blockY, blockZ),
+                              uint32_t(dynamicLdsBytes), arguments},
+                             stream));
 }
 
 StreamHandle mgpuStreamCreate() { return take(getDriver().createStream()); }

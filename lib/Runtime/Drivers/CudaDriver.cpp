@@ -26,9 +26,20 @@ enum DeviceAttribute {
 constexpr int jitErrorLogBuffer = 5;
 constexpr int jitErrorLogBufferSizeBytes = 6;
 constexpr int maxDynamicSharedSizeBytes = 8;
-constexpr unsigned streamNonBlocking = 1;
+constexpr unsigned memHostAllocDeviceMap = 2;
 
 using Context = struct OpaqueContext *;
+
+/// CUDA_KERNEL_NODE_PARAMS. Its first version lacks the last two members.
+struct KernelNodeParams {
+  KernelHandle function;
+  std::array<uint32_t, 3> grid, block;
+  uint32_t sharedMemBytes;
+  void **kernelParams;
+  void **extra = nullptr;
+  void *libraryKernel = nullptr;
+  Context context = nullptr;
+};
 
 class CudaDriver final : public VendorDriver {
 public:
@@ -75,26 +86,36 @@ public:
 
   Result<ModuleHandle> loadModule(std::string_view codeObject) override;
 
-  Status launch(KernelHandle kernel, std::array<uint32_t, 3> grid,
-                std::array<uint32_t, 3> block, uint32_t dynamicLdsBytes,
-                void **arguments, StreamHandle stream) override {
-    // A kernel must opt in to more than 48 KiB in all.
-    if (dynamicLdsBytes)
-      AUTOSCHED_TRY(call(funcSetAttribute, kernel, maxDynamicSharedSizeBytes,
-                         dynamicLdsBytes));
-    return VendorDriver::launch(kernel, grid, block, dynamicLdsBytes, arguments,
-                                stream);
+  Status launch(const KernelLaunch &launch, StreamHandle stream) override {
+    AUTOSCHED_TRY(allowLds(launch));
+    return VendorDriver::launch(launch, stream);
   }
 
-  Result<StreamHandle> createStream() override {
-    return query(streamCreate, streamNonBlocking);
-  }
   Result<EventHandle> createEvent() override { return query(eventCreate, 0); }
 
 private:
   Status bindEntries(VendorLibrary &library);
   Status queryDevice(int ordinal) override;
   std::string describeError(int code) const override;
+  unsigned getMappedMemoryFlags() const override {
+    return memHostAllocDeviceMap;
+  }
+  /// A kernel must opt in to more than 48 KiB in all.
+  Status allowLds(const KernelLaunch &launch) {
+    return launch.dynamicLdsBytes
+               ? call(funcSetAttribute, launch.kernel,
+                      maxDynamicSharedSizeBytes, launch.dynamicLdsBytes)
+               : Status();
+  }
+  Result<GraphNode> addNode(GraphTemplate graph,
+                            std::span<const GraphNode> after,
+                            const KernelLaunch &launch) override {
+    AUTOSCHED_TRY(allowLds(launch));
+    KernelNodeParams node = {launch.kernel, launch.grid, launch.block,
+                             launch.dynamicLdsBytes, launch.arguments};
+    return query(graphAddKernelNode, graph,
+                 after.empty() ? nullptr : after.data(), after.size(), &node);
+  }
   Result<GraphHandle> instantiate(GraphTemplate graph) override {
     return query(graphInstantiate, graph, 0);
   }
@@ -119,7 +140,6 @@ private:
   Entry<ModuleHandle *, const void *, unsigned, int *, void **>
       moduleLoadDataEx;
   Entry<KernelHandle, int, int> funcSetAttribute;
-  Entry<StreamHandle *, unsigned> streamCreate;
   Entry<EventHandle *, unsigned> eventCreate;
   Entry<GraphHandle *, GraphTemplate, unsigned long long> graphInstantiate;
 };
@@ -142,8 +162,12 @@ Status CudaDriver::bindEntries(VendorLibrary &library) {
   library.bind(primaryCtxRelease, "cuDevicePrimaryCtxRelease_v2");
   library.bind(ctxSetCurrent, "cuCtxSetCurrent");
   library.bind(ctxGetCurrent, "cuCtxGetCurrent");
+  library.bind(deviceSynchronize, "cuCtxSynchronize");
   library.bind(memAlloc, "cuMemAlloc_v2");
   library.bind(memFree, "cuMemFree_v2");
+  library.bind(hostAlloc, "cuMemHostAlloc");
+  library.bind(hostGetDevicePointer, "cuMemHostGetDevicePointer_v2");
+  library.bind(hostFree, "cuMemFreeHost");
   library.bind(memcpyHtoD, "cuMemcpyHtoDAsync_v2");
   library.bind(memcpyDtoH, "cuMemcpyDtoHAsync_v2");
   library.bind(memcpyDtoD, "cuMemcpyDtoDAsync_v2");
@@ -170,6 +194,9 @@ Status CudaDriver::bindEntries(VendorLibrary &library) {
   library.bind(streamBeginCapture, "cuStreamBeginCapture_v2");
   library.bind(streamEndCapture, "cuStreamEndCapture");
   library.bind(streamIsCapturing, "cuStreamIsCapturing");
+  library.bind(graphCreate, "cuGraphCreate");
+  if (!library.bindIfPresent(graphAddKernelNode, "cuGraphAddKernelNode_v2"))
+    library.bind(graphAddKernelNode, "cuGraphAddKernelNode");
   library.bind(graphInstantiate, "cuGraphInstantiateWithFlags");
   library.bind(graphDestroy, "cuGraphDestroy");
   library.bind(graphExecDestroy, "cuGraphExecDestroy");

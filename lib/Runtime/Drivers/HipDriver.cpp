@@ -36,7 +36,16 @@ enum DeviceAttribute {
   WarpSize = 87,
 };
 enum CopyKind { HostToDevice = 1, DeviceToHost, DeviceToDevice, Inferred };
-constexpr int noDeviceError = 100;
+constexpr unsigned hostMallocMapped = 2, hostMallocCoherent = 0x4000'0000;
+
+struct KernelNodeParams {
+  std::array<uint32_t, 3> blockDim;
+  void **extra;
+  KernelHandle func;
+  std::array<uint32_t, 3> gridDim;
+  void **kernelParams;
+  uint32_t sharedMemBytes;
+};
 
 /// Offsets into hipDeviceProp_t, the only source of the chip's name. The
 /// device's name is at 0.
@@ -54,11 +63,10 @@ public:
 
   Status bindThread() override { return call(setDevice, device); }
   std::optional<intptr_t> getThreadBinding() override {
-    int current = device;
-    if (!getDevice.function || getDevice.function(&current) ||
-        current == device)
+    Result<int> current = query(getDevice);
+    if (!current || *current == device)
       return std::nullopt;
-    return current;
+    return *current;
   }
   void restoreThreadBinding(intptr_t binding) override {
     (void)call(setDevice, binding);
@@ -90,7 +98,6 @@ public:
   using VendorDriver::release;
   void release(ModuleHandle module) override;
 
-  Result<StreamHandle> createStream() override { return query(streamCreate); }
   Result<EventHandle> createEvent() override { return query(eventCreate); }
 
   void markUnwritten(DevicePointer pointer, uint64_t sizeBytes) override {
@@ -114,6 +121,20 @@ private:
   Status startEmulator(VendorLibrary &library, const std::string &chip);
   Status queryDevice(int ordinal) override;
   std::string describeError(int code) const override;
+  unsigned getMappedMemoryFlags() const override {
+    return hostMallocMapped | hostMallocCoherent;
+  }
+  Result<GraphNode> addNode(GraphTemplate graph,
+                            std::span<const GraphNode> after,
+                            const KernelLaunch &launch) override {
+    KernelNodeParams node = {.blockDim = launch.block,
+                             .func = launch.kernel,
+                             .gridDim = launch.grid,
+                             .kernelParams = launch.arguments,
+                             .sharedMemBytes = launch.dynamicLdsBytes};
+    return query(graphAddKernelNode, graph,
+                 after.empty() ? nullptr : after.data(), after.size(), &node);
+  }
   Result<GraphHandle> instantiate(GraphTemplate graph) override {
     return query(graphInstantiate, graph, nullptr, nullptr, 0);
   }
@@ -138,7 +159,6 @@ private:
   Entry<void *, int> getDeviceProperties;
   Entry<void *, const void *, size_t, int, StreamHandle> memcpyAsync;
   Entry<ModuleHandle *, const void *> moduleLoadData;
-  Entry<StreamHandle *> streamCreate;
   Entry<EventHandle *> eventCreate;
   Entry<GraphHandle *, GraphTemplate, void **, char *, size_t> graphInstantiate;
 };
@@ -164,9 +184,11 @@ static Result<VendorLibrary> openLibrary(const DriverOptions &options) {
 
 Status HipDriver::bindEntries(VendorLibrary &library) {
   getErrorName = library.find<const char *(int)>("hipGetErrorName");
+  library.bindIfPresent(AUTOSCHED_HIP_ENTRY(getLastError, hipGetLastError));
   library.bind(AUTOSCHED_HIP_ENTRY(init, hipInit));
   library.bind(AUTOSCHED_HIP_ENTRY(runtimeGetVersion, hipRuntimeGetVersion));
   library.bind(AUTOSCHED_HIP_ENTRY(deviceGetCount, hipGetDeviceCount));
+  library.bind(AUTOSCHED_HIP_ENTRY(deviceSynchronize, hipDeviceSynchronize));
   library.bind(AUTOSCHED_HIP_ENTRY(setDevice, hipSetDevice));
   library.bindIfPresent(AUTOSCHED_HIP_ENTRY(getDevice, hipGetDevice));
   library.bind(AUTOSCHED_HIP_ENTRY(deviceGetAttribute, hipDeviceGetAttribute));
@@ -181,6 +203,10 @@ Status HipDriver::bindEntries(VendorLibrary &library) {
   }
   library.bind(AUTOSCHED_HIP_ENTRY(memAlloc, hipMalloc));
   library.bind(AUTOSCHED_HIP_ENTRY(memFree, hipFree));
+  library.bind(AUTOSCHED_HIP_ENTRY(hostAlloc, hipHostMalloc));
+  library.bind(
+      AUTOSCHED_HIP_ENTRY(hostGetDevicePointer, hipHostGetDevicePointer));
+  library.bind(AUTOSCHED_HIP_ENTRY(hostFree, hipHostFree));
   library.bind(AUTOSCHED_HIP_ENTRY(memcpyAsync, hipMemcpyAsync));
   library.bind(AUTOSCHED_HIP_ENTRY(memsetD8, hipMemsetD8Async));
   library.bind(AUTOSCHED_HIP_ENTRY(memsetD16, hipMemsetD16Async));
@@ -189,7 +215,7 @@ Status HipDriver::bindEntries(VendorLibrary &library) {
   library.bind(AUTOSCHED_HIP_ENTRY(moduleUnload, hipModuleUnload));
   library.bind(AUTOSCHED_HIP_ENTRY(moduleGetFunction, hipModuleGetFunction));
   library.bind(AUTOSCHED_HIP_ENTRY(launchKernel, hipModuleLaunchKernel));
-  library.bind(AUTOSCHED_HIP_ENTRY(streamCreate, hipStreamCreate));
+  library.bind(AUTOSCHED_HIP_ENTRY(streamCreate, hipStreamCreateWithFlags));
   library.bind(AUTOSCHED_HIP_ENTRY(streamDestroy, hipStreamDestroy));
   library.bind(AUTOSCHED_HIP_ENTRY(streamSynchronize, hipStreamSynchronize));
   library.bind(AUTOSCHED_HIP_ENTRY(streamWaitEvent, hipStreamWaitEvent));
@@ -206,6 +232,9 @@ Status HipDriver::bindEntries(VendorLibrary &library) {
       AUTOSCHED_HIP_ENTRY(graphInstantiate, hipGraphInstantiate));
   library.bindIfPresent(
       AUTOSCHED_HIP_ENTRY(streamIsCapturing, hipStreamIsCapturing));
+  library.bindIfPresent(AUTOSCHED_HIP_ENTRY(graphCreate, hipGraphCreate));
+  library.bindIfPresent(
+      AUTOSCHED_HIP_ENTRY(graphAddKernelNode, hipGraphAddKernelNode));
   library.bindIfPresent(AUTOSCHED_HIP_ENTRY(graphDestroy, hipGraphDestroy));
   library.bindIfPresent(
       AUTOSCHED_HIP_ENTRY(graphExecDestroy, hipGraphExecDestroy));
@@ -244,7 +273,8 @@ Status HipDriver::open(const DriverOptions &options) {
     return fail(runtimeVersion, " is too old: version 5 or later is needed");
 
   // Counting comes first, since without a GPU hipInit gives a misleading error.
-  if (int count = 0; deviceGetCount.function(&count) == noDeviceError)
+  if (Result<int> count = query(deviceGetCount);
+      !count && count.failure().kind == FailureKind::NoDevice)
     return fail("no AMD GPU found by ", runtimeVersion);
   Result<int> ordinal = chooseDevice(options);
   AUTOSCHED_TRY(ordinal);

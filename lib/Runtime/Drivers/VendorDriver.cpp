@@ -42,6 +42,17 @@ Status VendorLibrary::checkComplete() const {
   return {};
 }
 
+Failure VendorDriver::takeFailure(const char *function, int code) const {
+  Failure failure{concat(function, " failed: ", describeError(code)),
+                  code == outOfMemoryError ? FailureKind::OutOfMemory
+                  : code == noDeviceError  ? FailureKind::NoDevice
+                                           : FailureKind::Error};
+  // HIP keeps an error until it is read. PyTorch would take it for its own.
+  if (getLastError.function)
+    getLastError.function();
+  return failure;
+}
+
 Result<int> VendorDriver::chooseDevice(const DriverOptions &options) {
   Result<int> count = query(deviceGetCount);
   AUTOSCHED_TRY(count);
@@ -97,6 +108,16 @@ Result<DevicePointer> VendorDriver::allocate(uint64_t sizeBytes) {
   return pointer;
 }
 
+Result<MappedMemory> VendorDriver::allocateMapped(uint64_t sizeBytes) {
+  Result<void *> onHost = query(hostAlloc, sizeBytes, getMappedMemoryFlags());
+  AUTOSCHED_TRY(onHost);
+  Result<DevicePointer> onDevice = query(hostGetDevicePointer, *onHost, 0);
+  if (onDevice)
+    return MappedMemory{*onHost, *onDevice};
+  release(MappedMemory{*onHost});
+  return onDevice.failure();
+}
+
 Status VendorDriver::fill(DevicePointer target, uint32_t pattern,
                           unsigned patternBytes, uint64_t count,
                           StreamHandle stream) {
@@ -118,10 +139,8 @@ Result<KernelHandle> VendorDriver::getKernel(ModuleHandle module,
   return kernel;
 }
 
-Status VendorDriver::launch(KernelHandle kernel, std::array<uint32_t, 3> grid,
-                            std::array<uint32_t, 3> block,
-                            uint32_t dynamicLdsBytes, void **arguments,
-                            StreamHandle stream) {
+Status VendorDriver::launch(const KernelLaunch &launch, StreamHandle stream) {
+  const auto &[kernel, grid, block, dynamicLdsBytes, arguments] = launch;
   return call(launchKernel, kernel, grid[0], grid[1], grid[2], block[0],
               block[1], block[2], dynamicLdsBytes, stream, arguments, nullptr);
 }
@@ -164,19 +183,39 @@ Result<GraphHandle> VendorDriver::endCapture(StreamHandle stream) {
   return graph;
 }
 
+Result<GraphHandle>
+VendorDriver::buildGraph(std::span<const KernelLaunch> launches) {
+  Result<GraphTemplate> nodes = query(graphCreate, 0);
+  AUTOSCHED_TRY(nodes);
+  auto build = [&]() -> Result<GraphHandle> {
+    GraphNode last = nullptr;
+    for (const KernelLaunch &launch : launches) {
+      Result<GraphNode> node = addNode(*nodes, {&last, last ? 1U : 0U}, launch);
+      AUTOSCHED_TRY(node);
+      last = *node;
+    }
+    return instantiate(*nodes);
+  };
+  Result<GraphHandle> graph = build();
+  (void)call(graphDestroy, *nodes);
+  return graph;
+}
+
 Status VendorDriver::replay(GraphHandle graph, StreamHandle stream) {
   return call(graphLaunch, graph, stream);
 }
 
 bool VendorDriver::isCapturing(StreamHandle stream) {
   int status = 0;
-  return streamIsCapturing.function &&
-         streamIsCapturing.function(stream, &status) == 0 && status != 0;
+  return call(streamIsCapturing, stream, &status) && status != 0;
 }
 
 // Releasing fails only after an earlier fault, which has been reported.
 void VendorDriver::release(DevicePointer pointer) {
   (void)call(memFree, pointer);
+}
+void VendorDriver::release(MappedMemory memory) {
+  (void)call(hostFree, memory.onHost);
 }
 void VendorDriver::release(ModuleHandle module) {
   (void)call(moduleUnload, module);

@@ -57,8 +57,9 @@ private:
   std::vector<std::string_view> missing;
 };
 
-/// A graph as captured, before it is made executable.
+/// A graph before it is made executable.
 using GraphTemplate = struct OpaqueGraphTemplate *;
+using GraphNode = struct OpaqueGraphNode *;
 
 /// Implements the operations for which the two vendors' signatures agree.
 class VendorDriver : public Driver {
@@ -67,18 +68,22 @@ public:
 
   Result<DevicePointer> allocate(uint64_t sizeBytes) final;
   void release(DevicePointer pointer) final;
+  Result<MappedMemory> allocateMapped(uint64_t sizeBytes) final;
+  void release(MappedMemory memory) final;
   Status fill(DevicePointer target, uint32_t pattern, unsigned patternBytes,
               uint64_t count, StreamHandle stream) final;
 
   void release(ModuleHandle module) override;
   Result<KernelHandle> getKernel(ModuleHandle module,
                                  const std::string &name) final;
-  Status launch(KernelHandle kernel, std::array<uint32_t, 3> grid,
-                std::array<uint32_t, 3> block, uint32_t dynamicLdsBytes,
-                void **arguments, StreamHandle stream) override;
+  Status launch(const KernelLaunch &launch, StreamHandle stream) override;
 
+  Result<StreamHandle> createStream() final {
+    return query(streamCreate, streamNonBlocking);
+  }
   void release(StreamHandle stream) final;
   Status synchronize(StreamHandle stream) final;
+  Status synchronizeDevice() final { return call(deviceSynchronize); }
 
   void release(EventHandle event) final;
   Status record(EventHandle event, StreamHandle stream) final;
@@ -88,12 +93,17 @@ public:
 
   Status beginCapture(StreamHandle stream) final;
   Result<GraphHandle> endCapture(StreamHandle stream) final;
+  Result<GraphHandle> buildGraph(std::span<const KernelLaunch> launches) final;
   void release(GraphHandle graph) final;
   Status replay(GraphHandle graph, StreamHandle stream) final;
   bool isCapturing(StreamHandle stream) final;
 
 protected:
   virtual std::string describeError(int code) const = 0;
+  virtual unsigned getMappedMemoryFlags() const = 0;
+  virtual Result<GraphNode> addNode(GraphTemplate graph,
+                                    std::span<const GraphNode> after,
+                                    const KernelLaunch &launch) = 0;
   virtual Result<GraphHandle> instantiate(GraphTemplate graph) = 0;
   /// Sets `properties` to those of one device.
   virtual Status queryDevice(int ordinal) = 0;
@@ -107,11 +117,11 @@ protected:
     if (!entry.function)
       return fail("the driver lacks ", entry.name);
     if (int code = entry.function(arguments...))
-      return Failure{concat(entry.name, " failed: ", describeError(code)),
-                     code == outOfMemoryError ? FailureKind::OutOfMemory
-                                              : FailureKind::Error};
+      return takeFailure(entry.name, code);
     return {};
   }
+
+  Failure takeFailure(const char *function, int code) const;
 
   /// Calls a function that returns a `T` through its first argument.
   template <typename T, typename... Arguments>
@@ -128,14 +138,21 @@ protected:
   /// 0 if the driver does not report it.
   int64_t getAttribute(int attribute, int device) const;
 
-  static constexpr int outOfMemoryError = 2;
+  static constexpr int outOfMemoryError = 2, noDeviceError = 100;
+  static constexpr unsigned streamNonBlocking = 1;
   DeviceProperties properties;
 
+  /// HIP's alone.
+  Entry<> getLastError;
   Entry<int *> deviceGetCount;
+  Entry<> deviceSynchronize;
   Entry<int *, int, int> deviceGetAttribute;
   Entry<char *, int, int> deviceGetPciBusId;
   Entry<DevicePointer *, size_t> memAlloc;
   Entry<DevicePointer> memFree;
+  Entry<void **, size_t, unsigned> hostAlloc;
+  Entry<DevicePointer *, void *, unsigned> hostGetDevicePointer;
+  Entry<void *> hostFree;
   Entry<DevicePointer, uint8_t, size_t, StreamHandle> memsetD8;
   Entry<DevicePointer, uint16_t, size_t, StreamHandle> memsetD16;
   Entry<DevicePointer, uint32_t, size_t, StreamHandle> memsetD32;
@@ -144,6 +161,7 @@ protected:
   Entry<KernelHandle, unsigned, unsigned, unsigned, unsigned, unsigned,
         unsigned, unsigned, StreamHandle, void **, void **>
       launchKernel;
+  Entry<StreamHandle *, unsigned> streamCreate;
   Entry<StreamHandle> streamDestroy, streamSynchronize;
   Entry<StreamHandle, EventHandle, unsigned> streamWaitEvent;
   Entry<EventHandle> eventDestroy, eventSynchronize;
@@ -152,6 +170,9 @@ protected:
   Entry<StreamHandle, int> streamBeginCapture;
   Entry<StreamHandle, GraphTemplate *> streamEndCapture;
   Entry<StreamHandle, int *> streamIsCapturing;
+  Entry<GraphTemplate *, unsigned> graphCreate;
+  Entry<GraphNode *, GraphTemplate, const GraphNode *, size_t, const void *>
+      graphAddKernelNode;
   Entry<GraphTemplate> graphDestroy;
   Entry<GraphHandle> graphExecDestroy;
   Entry<GraphHandle, StreamHandle> graphLaunch;

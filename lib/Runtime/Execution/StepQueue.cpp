@@ -30,22 +30,27 @@ Status StepQueue::load(const LaunchPlan &plan) {
   return {};
 }
 
-Status StepQueue::enqueue(const LaunchStep &step, const Locator &locate,
-                          StreamHandle stream) {
+KernelLaunch StepQueue::describe(const LaunchStep &step, const Locator &locate,
+                                 Arguments &arguments) const {
+  auto &[values, addresses] = arguments;
   // The driver reads as many low bytes of each value as the kernel takes.
-  std::vector<uint64_t> values(step.arguments.size());
-  std::vector<void *> addresses(values.size());
+  values.resize(step.arguments.size());
+  // A launch takes no count. The emulator refuses a list that ends too soon.
+  addresses.assign(values.size() + 1, nullptr);
   for (size_t i = 0; i < values.size(); ++i) {
     const auto *buffer = std::get_if<Buffer>(&step.arguments[i]);
     values[i] =
         buffer ? locate(*buffer) : std::get<Scalar>(step.arguments[i]).bits;
     addresses[i] = &values[i];
   }
-  // A launch takes no count. The emulator refuses a list that ends too soon.
-  addresses.push_back(nullptr);
-  Status status =
-      driver.launch(modules[step.codeObject].kernels.at(step.kernel), step.grid,
-                    step.block, step.dynamicLdsBytes, addresses.data(), stream);
+  return {modules[step.codeObject].kernels.at(step.kernel), step.grid,
+          step.block, step.dynamicLdsBytes, addresses.data()};
+}
+
+Status StepQueue::enqueue(const LaunchStep &step, const Locator &locate,
+                          StreamHandle stream) {
+  Arguments arguments;
+  Status status = driver.launch(describe(step, locate, arguments), stream);
   if (!status)
     return fail("kernel '", step.kernel, "': ", status.message());
   return {};
@@ -70,6 +75,18 @@ Status StepQueue::enqueue(std::span<const Step> steps, const Locator &locate,
     AUTOSCHED_TRY(std::visit(
         [&](const auto &kind) { return enqueue(kind, locate, stream); }, step));
   return {};
+}
+
+Owned<GraphHandle> StepQueue::buildGraph(std::span<const Step> steps,
+                                         const Locator &locate) {
+  std::vector<Arguments> arguments(steps.size());
+  std::vector<KernelLaunch> launches(steps.size());
+  for (size_t i = 0; i < steps.size(); ++i)
+    launches[i] =
+        describe(std::get<LaunchStep>(steps[i]), locate, arguments[i]);
+  // If a launch is at fault, making it plainly will report that.
+  Result<GraphHandle> graph = driver.buildGraph(launches);
+  return graph ? Owned(driver, *graph) : Owned<GraphHandle>();
 }
 
 Owned<GraphHandle> captureGraph(Driver &driver, StreamHandle stream,

@@ -26,13 +26,24 @@ public:
   Status load(const LaunchPlan &plan);
   Status enqueue(std::span<const Step> steps, const Locator &locate,
                  StreamHandle stream);
+  /// Makes a graph of `steps`, which must all be launches. Holds null if the
+  /// driver cannot.
+  Owned<GraphHandle> buildGraph(std::span<const Step> steps,
+                                const Locator &locate);
 
 private:
+  /// What a `KernelLaunch` points to.
+  struct Arguments {
+    std::vector<uint64_t> values;
+    std::vector<void *> addresses;
+  };
   struct Module {
     Owned<ModuleHandle> handle;
     std::map<std::string, KernelHandle> kernels;
   };
 
+  KernelLaunch describe(const LaunchStep &step, const Locator &locate,
+                        Arguments &arguments) const;
   Status enqueue(const LaunchStep &step, const Locator &locate,
                  StreamHandle stream);
   Status enqueue(const CopyStep &step, const Locator &locate,

@@ -23,24 +23,21 @@ CallSequence::CallSequence(const LaunchPlan &plan)
             !holdsParameters(plan, buffer));
   };
   for (size_t i = 0; i < callSteps.size(); ++i) {
-    bool touchesCaller =
-        std::ranges::any_of(getBuffers(callSteps[i]), isCallers);
-    if (runs.empty() || runs.back().touchesCaller != touchesCaller)
-      runs.push_back({i, 0, touchesCaller});
+    bool suitsGraph = std::holds_alternative<LaunchStep>(callSteps[i]) &&
+                      std::ranges::none_of(getBuffers(callSteps[i]), isCallers);
+    if (runs.empty() || runs.back().suitsGraph != suitsGraph)
+      runs.push_back({i, 0, suitsGraph});
     ++runs.back().count;
   }
 }
 
-void CallSequence::prepareGraphs(Driver &driver, StepQueue &queue,
-                                 const StepQueue::Locator &locate,
-                                 StreamHandle stream) {
+void CallSequence::prepareGraphs(StepQueue &queue,
+                                 const StepQueue::Locator &locate) {
   if (++numCalls != 2)
     return;
   for (Run &run : runs)
-    if (!run.touchesCaller && run.count >= minGraphSteps)
-      run.graph = captureGraph(driver, stream, [&] {
-        return queue.enqueue(getSteps(run), locate, stream);
-      });
+    if (run.suitsGraph && run.count >= minGraphSteps)
+      run.graph = queue.buildGraph(getSteps(run), locate);
 }
 
 void CallSequence::dropGraphs() {

@@ -6,7 +6,8 @@
 //
 // A graph holds fixed addresses, and a caller's tensors move from call to call.
 // So the few steps that touch them are launched one by one, and each run of
-// steps between those is replayed as a graph. Nothing is copied or patched.
+// kernels between those is replayed as a graph. Nothing is copied or patched.
+// The graphs are built, since a capture could make the caller's threads fail.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,9 +24,8 @@ public:
   explicit CallSequence(const LaunchPlan &plan);
 
   /// Makes the graphs, on the second call with these extents: a shape that is
-  /// seen once is not worth them. `stream` must be idle and private.
-  void prepareGraphs(Driver &driver, StepQueue &queue,
-                     const StepQueue::Locator &locate, StreamHandle stream);
+  /// seen once is not worth them.
+  void prepareGraphs(StepQueue &queue, const StepQueue::Locator &locate);
   /// For when the model's own memory has moved.
   void dropGraphs();
   Status enqueue(Driver &driver, StepQueue &queue,
@@ -36,11 +36,10 @@ public:
   std::vector<Step> onceSteps, callSteps;
 
 private:
-  /// Neighbouring steps that all touch the caller's tensors, or of which none
-  /// does.
+  /// Neighbouring steps that all suit a graph, or of which none does.
   struct Run {
     size_t first, count;
-    bool touchesCaller;
+    bool suitsGraph;
     Owned<GraphHandle> graph;
   };
 

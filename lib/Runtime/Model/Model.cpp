@@ -71,6 +71,9 @@ Status Model::attach(DriverOptions options, bool defersAssertions) {
   Result<std::unique_ptr<Driver>> opened = openDriver(options);
   if (!opened)
     return explainMissingDevice(options, opened.failure());
+  // A failure that is still to be reported would go with the old session.
+  if (!saved.plan.assertions.empty())
+    AUTOSCHED_TRY(synchronize());
   Result<Parameters> moved = session ? readParameters() : Parameters();
   AUTOSCHED_TRY(moved);
 

@@ -5,8 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Session.h"
+#include "../Plans/PlanBuffers.h"
 
 #include <algorithm>
+#include <cstdio>
 
 namespace autosched::runtime {
 
@@ -23,6 +25,15 @@ static bool isUsedInPlace(const Operand &operand) {
 
 static void *toAddress(DevicePointer pointer) {
   return reinterpret_cast<void *>(pointer);
+}
+
+Session::~Session() {
+  Status status = synchronize();
+  if (!status && status.failure().kind == FailureKind::AssertionFailed)
+    std::fprintf(stderr,
+                 "autosched runtime: error: a call of '%s' gave wrong results: "
+                 "%s\n",
+                 plan.name.c_str(), status.message().c_str());
 }
 
 Status Session::load() {
@@ -45,9 +56,13 @@ Status Session::load() {
         driver.upload(memory.get(), bytes.data(), bytes.size(), *stream));
   }
   AUTOSCHED_TRY(persistent.resize(driver, plan.persistentBytes));
-  uint32_t word = 0;
-  AUTOSCHED_TRY(statusWord.resize(driver, sizeof(word)));
-  return driver.upload(statusWord.get(), &word, sizeof(word), *stream);
+  if (plan.assertions.empty())
+    return {};
+  Result<MappedMemory> word = driver.allocateMapped(sizeof(uint32_t));
+  AUTOSCHED_TRY(word);
+  statusWord = {driver, *word};
+  getStatusWord() = 0;
+  return {};
 }
 
 DevicePointer Session::locate(const Buffer &buffer) const {
@@ -64,7 +79,7 @@ DevicePointer Session::locate(const Buffer &buffer) const {
     case Storage::Workspace:
       return workspace.get();
     default:
-      return statusWord.get();
+      return statusWord.get().onDevice;
     }
   };
   return getBase() + buffer.offsetBytes;
@@ -160,7 +175,7 @@ Status Session::enqueueCall(std::span<const Operand> operands,
   if (isCaptured) {
     AUTOSCHED_TRY(queue.enqueue(sequence.callSteps, locator, stream));
   } else {
-    sequence.prepareGraphs(driver, queue, locator, ownStream.get());
+    sequence.prepareGraphs(queue, locator);
     AUTOSCHED_TRY(sequence.enqueue(driver, queue, locator, stream));
   }
   return copyOperands(numInputs, operands.size());
@@ -172,6 +187,16 @@ Status Session::call(std::span<const Operand> operands, StreamHandle stream) {
   if (isCaptured && (usesHost || !ranOnceSteps))
     return refuse("a call that is captured into a graph needs all tensors on "
                   "the device, and an earlier call outside the capture");
+  // A call that waits must not take an earlier call's failure for its own.
+  bool canFail = !plan.assertions.empty();
+  bool waits = usesHost || (canFail && !defersAssertions);
+  if (canFail && !isCaptured && (waits || getStatusWord() != 0))
+    if (Status earlier = checkAssertions(); !earlier)
+      return Failure{
+          concat("an earlier call failed, so this one was not made: ",
+                 earlier.message()),
+          earlier.failure().kind};
+  wasCaptured |= isCaptured;
   AUTOSCHED_TRY(reserve(workspace, sequences.front().second.workspaceBytes));
   AUTOSCHED_TRY(placeOperands(operands));
   // The caller orders the replays of its own graph.
@@ -188,27 +213,32 @@ Status Session::call(std::span<const Operand> operands, StreamHandle stream) {
     return recorded;
   }
   isBusy = true;
-  bool waits = usesHost || (!plan.assertions.empty() && !defersAssertions);
-  return waits ? synchronize() : Status();
+  return waits ? checkAssertions() : Status();
+}
+
+static bool hasAssertions(const Step &step) {
+  std::vector<Buffer> buffers = getBuffers(step);
+  return std::ranges::count(buffers, Storage::StatusWord, &Buffer::storage);
 }
 
 Status Session::checkAssertions() {
-  uint32_t word = 0, cleared = 0;
-  AUTOSCHED_TRY(
-      driver.download(&word, statusWord.get(), sizeof(word), ownStream.get()));
-  Status status = decodeStatusWord(plan, word);
+  // A kernel that still ran would report its failure a second time.
+  AUTOSCHED_TRY(waitUntilIdle());
+  if (!statusWord.get().onHost)
+    return {};
+  Status status = decodeStatusWord(plan, getStatusWord().exchange(0));
   if (status)
     return {};
   // It may have been a run-once step that failed.
-  ranOnceSteps = false;
-  AUTOSCHED_TRY(driver.upload(statusWord.get(), &cleared, sizeof(cleared),
-                              ownStream.get()));
+  if (std::ranges::any_of(plan.onceSteps, hasAssertions))
+    ranOnceSteps = false;
   return Failure{status.message(), FailureKind::AssertionFailed};
 }
 
 Status Session::synchronize() {
-  AUTOSCHED_TRY(waitUntilIdle());
-  return plan.assertions.empty() ? Status() : checkAssertions();
+  if (wasCaptured)
+    AUTOSCHED_TRY(driver.synchronizeDevice());
+  return checkAssertions();
 }
 
 } // namespace autosched::runtime

@@ -9,6 +9,7 @@
 
 #include "CallSequence.h"
 
+#include <atomic>
 #include <list>
 
 namespace autosched::runtime {
@@ -34,7 +35,8 @@ public:
   Session(Driver &driver, LaunchPlan &plan, bool defersAssertions)
       : driver(driver), plan(plan), defersAssertions(defersAssertions),
         queue(driver) {}
-  ~Session() { (void)waitUntilIdle(); }
+  /// Prints a failed assertion that nobody has asked about.
+  ~Session();
 
   Status load();
 
@@ -48,7 +50,8 @@ public:
   chooseExtents(const std::vector<int64_t> &extents);
   /// `operands` are the inputs, and then the results.
   Status call(std::span<const Operand> operands, StreamHandle stream);
-  /// Waits for all calls, and reports a failed assertion.
+  /// Waits for all calls, and reports a failed assertion. Once a call has been
+  /// captured, that takes waiting for the whole device.
   Status synchronize();
 
 private:
@@ -67,6 +70,11 @@ private:
   Status placeOperands(std::span<const Operand> operands);
   Status enqueueCall(std::span<const Operand> operands, StreamHandle stream,
                      bool isCaptured);
+  std::atomic_ref<uint32_t> getStatusWord() const {
+    return std::atomic_ref(*static_cast<uint32_t *>(statusWord.get().onHost));
+  }
+  /// Waits for the calls that were not captured, and reports a failed assertion
+  /// of any call, once.
   Status checkAssertions();
 
   Driver &driver;
@@ -77,13 +85,18 @@ private:
   /// Follows the last call, if `isBusy`.
   Owned<EventHandle> lastCall;
   bool isBusy = false;
+  /// Whether a caller's graph may run calls, on streams unknown to us.
+  bool wasCaptured = false;
 
   /// The arguments, and then the results.
   std::vector<Slot> slots;
   /// The slot of each operand of a call.
   std::vector<size_t> operandSlots;
   std::vector<DeviceMemory> constants;
-  DeviceMemory persistent, workspace, statusWord;
+  DeviceMemory persistent, workspace;
+  /// Only a kernel that fails touches it, so it lies on the host, where looking
+  /// at it costs a call nothing. Null if the plan has no assertions.
+  Owned<MappedMemory> statusWord;
   bool ranOnceSteps = false;
   /// By their extents, the most recently used first.
   std::list<std::pair<std::vector<int64_t>, CallSequence>> sequences;

@@ -118,17 +118,21 @@ static int forward(const char *name, Arguments... arguments) {
   }
 
 extern "C" {
+FORWARD(hipDeviceSynchronize)
 FORWARD(hipEventCreate)
 FORWARD(hipEventDestroy)
 FORWARD(hipEventRecord)
 FORWARD(hipEventSynchronize)
 FORWARD(hipFree)
+FORWARD(hipHostFree)
+FORWARD(hipHostGetDevicePointer)
+FORWARD(hipHostMalloc)
 FORWARD(hipInit)
 FORWARD(hipMemsetD16Async)
 FORWARD(hipMemsetD32Async)
 FORWARD(hipMemsetD8Async)
 FORWARD(hipModuleGetFunction)
-FORWARD(hipStreamCreate)
+FORWARD(hipStreamCreateWithFlags)
 FORWARD(hipStreamDestroy)
 FORWARD(hipStreamSynchronize)
 FORWARD(hipStreamWaitEvent)

@@ -9,6 +9,7 @@ import autosched
 
 TESTS = Path(__file__).parents[2]
 TWO_TASKS = TESTS / "Inputs/two-tasks.mlir"
+LOOK_UP = TESTS / "Inputs/look-up.mlir"
 DYNAMIC = TESTS / "Graph/Dynamic/ops.mlir"
 
 

@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <cstring>
 #include <cuda.h>
+#include <memory>
 #include <string_view>
 
 /// Unlike its ordinal, to tell the two apart.
@@ -103,12 +104,25 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 CUresult cuCtxGetCurrent(CUcontext *context) {
   return give(context, currentContext);
 }
+CUresult cuCtxSynchronize() { return inContext(fake::synchronize()); }
 
 CUresult cuMemAlloc(CUdeviceptr *pointer, size_t size) {
   return inContext(fake::allocate((void **)pointer, size));
 }
 CUresult cuMemFree(CUdeviceptr pointer) {
   return inContext(fake::release((void *)pointer));
+}
+CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned flags) {
+  return flags == CU_MEMHOSTALLOC_DEVICEMAP
+             ? inContext(fake::allocate(pointer, size))
+             : CUDA_ERROR_INVALID_VALUE;
+}
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *pointer, void *onHost,
+                                   unsigned flags) {
+  return inContext(give(pointer, onHost));
+}
+CUresult cuMemFreeHost(void *pointer) {
+  return inContext(fake::release(pointer));
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void *source, size_t size,
                            CUstream stream) {
@@ -222,6 +236,24 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
 }
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
   return inContext(give(status, CU_STREAM_CAPTURE_STATUS_NONE));
+}
+CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
+  return flags ? CUDA_ERROR_INVALID_VALUE : give(graph, new fake::Graph);
+}
+/// A node's handle is its number, from 1.
+CUresult cuGraphAddKernelNode(CUgraphNode *number, CUgraph graph,
+                              const CUgraphNode *after, size_t numAfter,
+                              const CUDA_KERNEL_NODE_PARAMS *node) {
+  auto &nodes = *(fake::Graph *)graph;
+  if ((numAfter ? (size_t)*after : 0) != nodes.size() || fake::beginCapture())
+    return CUDA_ERROR_INVALID_VALUE;
+  CUresult result = cuLaunchKernel(
+      node->func, node->gridDimX, node->gridDimY, node->gridDimZ,
+      node->blockDimX, node->blockDimY, node->blockDimZ, node->sharedMemBytes,
+      (CUstream)&streamObject, node->kernelParams, node->extra);
+  std::unique_ptr<fake::Graph> recorded(fake::endCapture());
+  nodes.insert(nodes.end(), recorded->begin(), recorded->end());
+  return result ? result : give(number, nodes.size());
 }
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
                                      unsigned long long flags) {

@@ -37,6 +37,7 @@ int hipRuntimeGetVersion(int *version) {
   return give(version, MOCK_HIP_MAJOR * 10'000'000 + 221'153);
 }
 int hipGetDeviceCount(int *count) { return give(count, 2); }
+int hipDeviceSynchronize() { return fake::synchronize(); }
 int hipSetDevice(int device) { return give(&currentDevice, device); }
 int hipGetDevice(int *device) { return give(device, currentDevice); }
 int hipGetDeviceProperties(char *properties, int device) {
@@ -64,6 +65,13 @@ int hipMalloc(void **pointer, size_t size) {
   return currentDevice < 0 ? 101 : fake::allocate(pointer, size);
 }
 int hipFree(void *pointer) { return fake::release(pointer); }
+int hipHostMalloc(void **pointer, size_t size, unsigned flags) {
+  return hipMalloc(pointer, size);
+}
+int hipHostGetDevicePointer(void **pointer, void *onHost, unsigned flags) {
+  return give(pointer, onHost);
+}
+int hipHostFree(void *pointer) { return fake::release(pointer); }
 
 int hipMemcpyAsync(void *target, const void *source, size_t size, int kind,
                    void *stream) {
@@ -103,7 +111,9 @@ int hipModuleLaunchKernel(void *kernel, unsigned gridX, unsigned gridY,
       arguments);
 }
 
-int hipStreamCreate(void **stream) { return give(stream, &currentDevice); }
+int hipStreamCreateWithFlags(void **stream, unsigned flags) {
+  return flags == 1 ? give(stream, &currentDevice) : fake::InvalidValue;
+}
 int hipStreamDestroy(void *stream) { return 0; }
 int hipStreamSynchronize(void *stream) { return fake::synchronize(); }
 int hipStreamWaitEvent(void *stream, void *event, unsigned flags) {
