@@ -20,6 +20,12 @@ def check(name, actual, expected):
     assert error < 2e-4
 
 
+def count_attentions(compiled):
+    """How many fused attentions a call runs."""
+    tasks = compiled.report.tasks
+    return sum(task.weight for task in tasks if task.name.startswith("attention_"))
+
+
 @pytest.fixture(scope="module")
 def resnet():
     load = transformers.AutoModelForImageClassification.from_pretrained
@@ -61,3 +67,38 @@ def test_distilbert():
         compiled(**inputs).last_hidden_state,
         model(**inputs).last_hidden_state,
     )
+    assert count_attentions(compiled) == model.config.n_layers
+
+
+def test_distilgpt2():
+    name = "distilbert/distilgpt2"
+    load = transformers.AutoModelForCausalLM.from_pretrained
+    model = load(name, use_cache=False).eval().requires_grad_(False)
+    tokenize = transformers.AutoTokenizer.from_pretrained(name)
+    text = "The kernels of this sentence ran in an emulator, one wave at a time."
+    tokens = tokenize(text, return_tensors="pt")["input_ids"]
+
+    compiled = autosched.compile(model, (torch.zeros_like(tokens),), **OPTIONS)
+    check("DistilGPT2", compiled(tokens).logits, model(tokens).logits)
+    assert count_attentions(compiled) == model.config.n_layer
+
+
+def test_whisper():
+    name = "openai/whisper-tiny"
+    load = transformers.AutoModelForSpeechSeq2Seq.from_pretrained
+    model = load(name, use_cache=False).eval().requires_grad_(False)
+    process = transformers.AutoProcessor.from_pretrained(name)
+    seconds = torch.arange(0, 30, 1 / 16000)
+    rising_tone = torch.sin(600 * seconds + 300 * seconds**2).numpy()
+    sound = process(audio=rising_tone, sampling_rate=16000, return_tensors="pt")
+    text = process(text="A tone rises for half a minute.", return_tensors="pt")
+    inputs = {
+        "input_features": sound["input_features"],
+        "decoder_input_ids": text["input_ids"],
+    }
+
+    examples = {key: torch.zeros_like(x) for key, x in inputs.items()}
+    compiled = autosched.compile(model, kwargs=examples, **OPTIONS)
+    check("Whisper", compiled(**inputs).logits, model(**inputs).logits)
+    layers = model.config.encoder_layers + 2 * model.config.decoder_layers
+    assert count_attentions(compiled) == layers

@@ -2,5 +2,12 @@
 
 from huggingface_hub import snapshot_download
 
-for name in ("microsoft/resnet-50", "distilbert/distilbert-base-uncased"):
+NAMES = [
+    "distilbert/distilbert-base-uncased",
+    "distilbert/distilgpt2",
+    "microsoft/resnet-50",
+    "openai/whisper-tiny",
+]
+
+for name in NAMES:
     snapshot_download(name, allow_patterns=["*.json", "*.safetensors", "*.txt"])
