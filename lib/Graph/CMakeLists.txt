@@ -1,4 +1,5 @@
 autosched_library(AutoschedGraph
+  ArgExtreme.cpp
   Attention.cpp
   CanonicalText.cpp
   Classify.cpp
@@ -9,6 +10,7 @@ autosched_library(AutoschedGraph
   Grouping.cpp
   Invariance.cpp
   Limits.cpp
+  SerialLoops.cpp
   Shapes.cpp
   Supported.cpp
   Task.cpp

@@ -9,6 +9,7 @@
 #include "Preconditions.h"
 #include "Shapes.h"
 #include "autosched/Dialect/IR/Sizes.h"
+#include "autosched/Graph/ArgExtreme.h"
 #include "autosched/Transforms/Analysis.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
@@ -23,20 +24,6 @@ using linalg::LinalgOp;
 /// an initial value that is not positive.
 static constexpr StringLiteral kPositionAttrName = "autosched.position";
 
-namespace {
-
-/// A body that keeps the most extreme term, and where it first met it.
-struct ArgExtreme {
-  arith::SelectOp keepPosition;
-  Operation *comparison;
-  Operation *keepValue;
-  Value term;
-  unsigned position;
-  bool seeksLargest, isUnsigned;
-};
-
-} // namespace
-
 static ValueRange getAccumulators(LinalgOp op) {
   return op.getBlock()->getArguments().take_back(op.getNumDpsInits());
 }
@@ -45,68 +32,13 @@ static Operation *getUpdate(LinalgOp op, unsigned result) {
   return op.getBlock()->getTerminator()->getOperand(result).getDefiningOp();
 }
 
-/// Returns whether the op is a strict `>` or `<`, and whether it is unsigned.
-static std::optional<std::pair<bool, bool>> getStrictOrder(Operation *op) {
-  if (auto floats = dyn_cast_if_present<arith::CmpFOp>(op)) {
-    CmpFPredicate predicate = floats.getPredicate();
-    if (predicate == CmpFPredicate::OGT || predicate == CmpFPredicate::OLT)
-      return std::pair(predicate == CmpFPredicate::OGT, false);
-  } else if (auto integers = dyn_cast_if_present<arith::CmpIOp>(op)) {
-    CmpIPredicate predicate = integers.getPredicate();
-    if (predicate == CmpIPredicate::sgt || predicate == CmpIPredicate::slt)
-      return std::pair(predicate == CmpIPredicate::sgt, false);
-    if (predicate == CmpIPredicate::ugt || predicate == CmpIPredicate::ult)
-      return std::pair(predicate == CmpIPredicate::ugt, true);
-  }
-  return std::nullopt;
+static Value getStart(LinalgOp op, unsigned result) {
+  Value init = op.getDpsInits()[result];
+  auto fill = init.getDefiningOp<linalg::FillOp>();
+  return fill ? fill.value() : init;
 }
 
-static bool keepsExtreme(const ArgExtreme &found, Value best) {
-  Operation *op = found.keepValue;
-  if (isa<arith::SelectOp>(op))
-    return llvm::equal(
-        op->getOperands(),
-        ArrayRef<Value>{found.comparison->getResult(0), found.term, best});
-  if (!llvm::is_contained(op->getOperands(), found.term) ||
-      !llvm::is_contained(op->getOperands(), best))
-    return false;
-  if (found.isUnsigned)
-    return found.seeksLargest ? isa<arith::MaxUIOp>(op)
-                              : isa<arith::MinUIOp>(op);
-  return found.seeksLargest
-             ? isa<arith::MaximumFOp, arith::MaxNumFOp, arith::MaxSIOp>(op)
-             : isa<arith::MinimumFOp, arith::MinNumFOp, arith::MinSIOp>(op);
-}
-
-static std::optional<ArgExtreme> matchArgExtreme(LinalgOp op) {
-  if (op.getNumDpsInits() != 2)
-    return std::nullopt;
-  for (unsigned position : {0, 1}) {
-    Value best = getAccumulators(op)[1 - position];
-    Value where = getAccumulators(op)[position];
-    auto select = dyn_cast_if_present<arith::SelectOp>(getUpdate(op, position));
-    Operation *keepValue = getUpdate(op, 1 - position);
-    if (!select || !keepValue || select.getFalseValue() != where ||
-        !where.hasOneUse() || !where.getType().isSignlessInteger() ||
-        !best.getType().isIntOrFloat() || !best.hasNUses(2) ||
-        !select->hasOneUse() || !keepValue->hasOneUse())
-      continue;
-    Operation *comparison = select.getCondition().getDefiningOp();
-    auto order = getStrictOrder(comparison);
-    if (!order || !llvm::is_contained(comparison->getOperands(), best))
-      continue;
-    bool isTermFirst = comparison->getOperand(1) == best;
-    ArgExtreme found{select,       comparison,
-                     keepValue,    comparison->getOperand(!isTermFirst),
-                     position,     order->first == isTermFirst,
-                     order->second};
-    if (keepsExtreme(found, best))
-      return found;
-  }
-  return std::nullopt;
-}
-
-static bool hasAscendingPosition(LinalgOp op, ArgExtreme found) {
+static bool hasAscendingPosition(LinalgOp op, ArgExtreme &found) {
   if (found.keepPosition->hasAttr(kPositionAttrName))
     return true;
   Operation *cast = found.keepPosition.getTrueValue().getDefiningOp();
@@ -121,11 +53,16 @@ static bool hasAscendingPosition(LinalgOp op, ArgExtreme found) {
               ? kMaxDynamicElements
               : op.getStaticLoopRanges()[loops.front()]))
     return false;
-  Value init = op.getDpsInits()[found.position];
-  if (auto fill = init.getDefiningOp<linalg::FillOp>())
-    init = fill.value();
+  // These replace an initial NaN, but the position would not follow.
+  if (APFloat best(0.0);
+      isa<arith::MaxNumFOp, arith::MinNumFOp>(found.keepValue) &&
+      (!matchPattern(getStart(op, 1 - found.position),
+                     m_ConstantFloat(&best)) ||
+       best.isNaN()))
+    return false;
   APInt start;
-  return matchPattern(init, m_ConstantInt(&start)) && start.isNonPositive();
+  return matchPattern(getStart(op, found.position), m_ConstantInt(&start)) &&
+         start.isNonPositive();
 }
 
 void Combiner::markPosition(LinalgOp op) {
@@ -187,8 +124,9 @@ llvm::Expected<Combiner> Combiner::match(LinalgOp op) {
     combiner.neutrals[found->position] =
         getLeastExtreme(found->keepPosition.getType(), /*seeksLargest=*/false,
                         /*isUnsigned=*/false);
-    isExact = found->term.getType().isInteger() ||
-              isa<arith::SelectOp>(found->keepValue);
+    combiner.nanWins = found->nan == ArgExtreme::Nan::Wins;
+    // Where reordering is allowed, `--autosched-prepare` puts this right.
+    isExact = found->nan != ArgExtreme::Nan::Stops;
   } else {
     for (auto [result, accumulator] : llvm::enumerate(getAccumulators(op))) {
       Operation *update = getUpdate(op, result);
@@ -235,8 +173,7 @@ void Combiner::mask(OpBuilder &builder, LinalgOp op, Value mask) {
   };
   if (combiner.position) {
     ArgExtreme found = *matchArgExtreme(op);
-    return maskTerm(found.term, 1 - found.position,
-                    {found.comparison, found.keepValue});
+    return maskTerm(found.term, 1 - found.position, found.termUsers);
   }
   for (auto [result, accumulator] : llvm::enumerate(getAccumulators(op))) {
     Operation *update = getUpdate(op, result);
@@ -251,16 +188,24 @@ SmallVector<Value> Combiner::fold(OpBuilder &builder, Location loc,
   Value takesTerm;
   if (position) {
     Value term = terms[1 - *position], best = sums[1 - *position];
-    if (!seeksLargest)
-      std::swap(term, best);
+    auto [high, low] =
+        seeksLargest ? std::pair(term, best) : std::pair(best, term);
     Value beats, ties;
     if (term.getType().isInteger()) {
       beats = arith::CmpIOp::create(
-          b, isUnsigned ? CmpIPredicate::ugt : CmpIPredicate::sgt, term, best);
-      ties = arith::CmpIOp::create(b, CmpIPredicate::eq, term, best);
+          b, isUnsigned ? CmpIPredicate::ugt : CmpIPredicate::sgt, high, low);
+      ties = arith::CmpIOp::create(b, CmpIPredicate::eq, high, low);
     } else {
-      beats = arith::CmpFOp::create(b, CmpFPredicate::OGT, term, best);
-      ties = arith::CmpFOp::create(b, CmpFPredicate::OEQ, term, best);
+      beats = arith::CmpFOp::create(
+          b, nanWins ? CmpFPredicate::UGT : CmpFPredicate::OGT, high, low);
+      ties = arith::CmpFOp::create(b, CmpFPredicate::OEQ, high, low);
+    }
+    if (nanWins) {
+      // Nothing beats a NaN, and only another ties with it.
+      Value isNumber = arith::CmpFOp::create(b, CmpFPredicate::ORD, best, best);
+      Value isNan = arith::CmpFOp::create(b, CmpFPredicate::UNO, term, term);
+      beats = arith::AndIOp::create(b, beats, isNumber);
+      ties = arith::OrIOp::create(b, ties, isNan);
     }
     Value isEarlier = arith::CmpIOp::create(b, CmpIPredicate::slt,
                                             terms[*position], sums[*position]);

@@ -51,6 +51,7 @@ private:
   std::optional<unsigned> position;
   bool seeksLargest = true;
   bool isUnsigned = false;
+  bool nanWins = false;
 };
 
 } // namespace autosched
