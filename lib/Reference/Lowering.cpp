@@ -99,6 +99,17 @@ static LogicalResult cleanUp(ModuleOp module) {
   return passes.run(module);
 }
 
+/// Upstream makes a slice of each part, and refuses an empty one at the end.
+static void dropEmptyParts(ModuleOp module) {
+  module.walk([](tensor::ConcatOp op) {
+    for (unsigned part : llvm::reverse(llvm::seq(op->getNumOperands())))
+      if (op->getNumOperands() > 1 &&
+          cast<ShapedType>(op->getOperand(part).getType())
+                  .getDimSize(op.getDim()) == 0)
+        op->eraseOperand(part);
+  });
+}
+
 /// A gather that leaves its table would give a reference of garbage.
 static void checkGatherBounds(ModuleOp module) {
   module.walk([](tensor::ExtractOp op) {
@@ -152,6 +163,7 @@ LogicalResult reference::lowerToLLVM(ModuleOp module, func::FuncOp function,
   if (failed(cleanUp(module)) || failed(checkConstantsHaveData(module)))
     return failure();
 
+  dropEmptyParts(module);
   checkGatherBounds(module);
   interchangeLoops(module);
   if (failed(bufferizeHostCode(module)))

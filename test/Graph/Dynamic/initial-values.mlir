@@ -30,3 +30,21 @@ func.func @sum_of_nothing(%x: tensor<?x0xf32>, %init: tensor<?xf32>) -> tensor<?
   %0 = linalg.reduce { arith.addf } ins(%x : tensor<?x0xf32>) outs(%init : tensor<?xf32>) dimensions = [1]
   return %0 : tensor<?xf32>
 }
+
+// The map reads its initial value, so it does not fuse into the sum.
+func.func @updated_then_summed(%x: tensor<?x3xf32>, %y: tensor<?x3xf32>) -> tensor<3xf32> {
+  %zero = arith.constant dense<0.0> : tensor<3xf32>
+  %0 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>], iterator_types = ["parallel", "parallel"]}
+      ins(%x : tensor<?x3xf32>) outs(%y : tensor<?x3xf32>) {
+  ^bb0(%a: f32, %b: f32):
+    %difference = arith.subf %a, %b : f32
+    linalg.yield %difference : f32
+  } -> tensor<?x3xf32>
+  %1 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (j)>], iterator_types = ["reduction", "parallel"]}
+      ins(%0 : tensor<?x3xf32>) outs(%zero : tensor<3xf32>) {
+  ^bb0(%a: f32, %b: f32):
+    %sum = arith.addf %a, %b : f32
+    linalg.yield %sum : f32
+  } -> tensor<3xf32>
+  return %1 : tensor<3xf32>
+}

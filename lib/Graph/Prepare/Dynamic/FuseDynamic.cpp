@@ -19,6 +19,11 @@ static bool shouldFuse(OpOperand *use) {
   auto consumer = dyn_cast<linalg::GenericOp>(use->getOwner());
   if (!producer || !consumer || !isDynamicRoot(producer))
     return false;
+  // Upstream keeps a result whose initial value is read, and no schedule writes
+  // one in the middle of a reduction.
+  if (!consumer.isAllParallelLoops() &&
+      !linalg::getPreservedProducerResults(producer, consumer, use).empty())
+    return false;
   return llvm::all_of(producer->getUsers(),
                       [&](Operation *user) {
                         return user == consumer || isa<tensor::DimOp>(user);
@@ -80,10 +85,39 @@ static void materializeDynamicViews(RewriterBase &rewriter,
   });
 }
 
+/// Removes the ops that have nothing to do, and the reads of tensors that have
+/// no elements, whatever the sizes are.
+static void bypassEmptyTensors(func::FuncOp function) {
+  SizeAnalysis analysis(function);
+  auto isEmpty = [&](Value value) {
+    return isa<RankedTensorType>(value.getType()) &&
+           llvm::is_contained(analysis.getExtents(value), 0);
+  };
+  function.walk([&](Operation *op) {
+    if (!isDynamicRoot(op) && !isDynamicView(op))
+      return;
+    if (auto pad = dyn_cast<tensor::PadOp>(op);
+        pad && isEmpty(pad.getSource())) {
+      OpBuilder builder(pad.getContext());
+      builder.setInsertionPointAfter(pad);
+      auto uses = llvm::to_vector(llvm::make_pointer_range(pad->getUses()));
+      auto fill = linalg::FillOp::create(builder, pad.getLoc(),
+                                         pad.getConstantPaddingValue(),
+                                         createEmptyLike(builder, pad));
+      for (OpOperand *use : uses)
+        use->set(fill.getResult(0));
+    } else if (auto structured = dyn_cast<linalg::LinalgOp>(op);
+               structured && llvm::any_of(op->getOperands(), isEmpty)) {
+      op->replaceAllUsesWith(structured.getDpsInits());
+    }
+  });
+  resolveExtents(function);
+}
+
 void autosched::fuseDynamicOps(func::FuncOp function) {
   MLIRContext *context = function.getContext();
   IRRewriter rewriter(context);
-  resolveExtents(function);
+  bypassEmptyTensors(function);
   // Each fusion leaves dead users behind, which hide the next one.
   for (bool hasChanged = true; hasChanged; resolveExtents(function)) {
     RewritePatternSet fusions(context);
@@ -95,5 +129,5 @@ void autosched::fuseDynamicOps(func::FuncOp function) {
     hasChanged = countGenerics(function) < before;
   }
   materializeDynamicViews(rewriter, function);
-  resolveExtents(function);
+  bypassEmptyTensors(function);
 }

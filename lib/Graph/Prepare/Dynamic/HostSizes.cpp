@@ -12,12 +12,15 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace autosched;
 
 /// Unless the user names them, extents are large enough for real tiles, and
 /// tensors small enough to be measured quickly.
-static constexpr int64_t kUsualSize = 256, kUsualElements = 1 << 23;
+static constexpr int64_t kUsualSize = 256, kUsualWindow = 3,
+                         kUsualElements = 1 << 23;
 
 Value autosched::createHostSize(OpBuilder &builder, Location loc,
                                 AffineExpr size, const SizeAnalysis &analysis) {
@@ -98,6 +101,12 @@ void Constraints::add(Operation *op, SizeAnalysis &analysis) {
       known = known ? known : extent;
     }
   }
+  SmallVector<unsigned> reductions;
+  structured.getReductionDims(reductions);
+  for (AffineExpr index : llvm::make_first_range(accesses))
+    for (unsigned loop : reductions)
+      if (index.getKind() == AffineExprKind::Add && index.isFunctionOfDim(loop))
+        windows.insert(loops[loop]);
   for (AffineExpr &loop : loops)
     loop = loop - 1;
   for (auto [index, extent] : accesses)
@@ -129,6 +138,48 @@ static int64_t evaluate(AffineExpr size, ArrayRef<int64_t> values) {
       .front();
 }
 
+/// Moves one of `values`, from number `first` on, just far enough for `margin`
+/// not to be negative: up if that helps, else down.
+static void meet(AffineExpr margin, MutableArrayRef<int64_t> values,
+                 unsigned first) {
+  for (int64_t limit : {kMaxDynamicElements, int64_t(1)})
+    for (int64_t &value : values.drop_front(first)) {
+      int64_t failing = std::exchange(value, limit), best = limit;
+      if (evaluate(margin, values) < 0) {
+        value = failing;
+        continue;
+      }
+      while (std::abs(best - failing) > 1) {
+        value = std::midpoint(best, failing);
+        (evaluate(margin, values) < 0 ? failing : best) = value;
+      }
+      value = best;
+      return;
+    }
+  // It may take several together.
+  for (auto [number, value] : llvm::drop_begin(llvm::enumerate(values), first))
+    if (margin.isFunctionOfSymbol(number))
+      value = std::max<int64_t>(value / 2, 1);
+}
+
+/// Changes `values`, from number `first` on, until no margin is negative.
+/// Returns whether that worked.
+static bool meetAll(ArrayRef<AffineExpr> margins,
+                    MutableArrayRef<int64_t> values, unsigned first) {
+  // Meeting one margin may break an earlier one.
+  for (size_t round = 0; round < values.size() + 32; ++round) {
+    bool holds = true;
+    for (AffineExpr margin : margins)
+      if (evaluate(margin, values) < 0) {
+        holds = false;
+        meet(margin, values, first);
+      }
+    if (holds)
+      return true;
+  }
+  return false;
+}
+
 FailureOr<SmallVector<int64_t>>
 autosched::chooseTunedSizes(func::FuncOp function, SizeAnalysis &analysis,
                             ArrayRef<int64_t> named) {
@@ -141,24 +192,48 @@ autosched::chooseTunedSizes(func::FuncOp function, SizeAnalysis &analysis,
            << function.getName() << " have " << argumentSymbols
            << " dynamic extents";
   Constraints constraints;
-  SmallVector<AffineExpr> volumes;
+  SetVector<AffineExpr> volumes, extents;
   function.walk([&](Operation *op) {
     if (!isDynamicRoot(op) && !isDynamicView(op))
       return;
     constraints.add(op, analysis);
-    for (Value value : getUsedValues(op))
-      if (isDynamic(value.getType()))
-        volumes.push_back(multiply(analysis.getExtents(value), context));
+    for (Value value : getUsedValues(op)) {
+      if (!isDynamic(value.getType()))
+        continue;
+      Extents shape = analysis.getExtents(value);
+      if (llvm::is_contained(shape, 0))
+        continue;
+      volumes.insert(multiply(shape, context));
+      extents.insert_range(shape);
+    }
   });
   Extents meanings = constraints.unify(analysis.getSymbols().size(), context);
+  SmallVector<AffineExpr> margins(constraints.nonNegatives.getArrayRef());
+  for (AffineExpr extent : extents)
+    margins.push_back(extent - 1);
+  for (auto [first, second] : constraints.equalities)
+    margins.append({first - second, second - first});
+  for (AffineExpr &margin : margins)
+    margin =
+        simplifyAffineExpr(margin.replaceSymbols(meanings), 0, meanings.size());
 
-  // `size` is that of the symbols which are neither named nor tied to another.
+  // `size` is that of the symbols which are neither named nor tied to another,
+  // as far as the ops allow.
+  bool fits = true;
   auto solve = [&](int64_t size) {
     SmallVector<int64_t> free(meanings.size(), size);
+    for (AffineExpr window : constraints.windows)
+      if (auto symbol =
+              dyn_cast<AffineSymbolExpr>(window.replaceSymbols(meanings));
+          symbol && named.empty())
+        free[symbol.getPosition()] = kUsualWindow;
     if (namesEach)
       llvm::copy(named, free.begin());
-    return llvm::to_vector(llvm::map_range(
-        meanings, [&](AffineExpr meaning) { return evaluate(meaning, free); }));
+    SmallVector<int64_t> moved = free;
+    fits = meetAll(margins, moved, namesEach ? named.size() : 0);
+    return llvm::to_vector(llvm::map_range(meanings, [&](AffineExpr meaning) {
+      return evaluate(meaning, fits ? moved : free);
+    }));
   };
   auto allHave = [&](ArrayRef<int64_t> sizes, int64_t least, int64_t most) {
     return llvm::all_of(volumes, [&](AffineExpr volume) {
@@ -172,13 +247,13 @@ autosched::chooseTunedSizes(func::FuncOp function, SizeAnalysis &analysis,
 
   SmallVector<int64_t> sizes = solve(size);
   ArrayRef<int64_t> ofArguments = ArrayRef(sizes).take_front(argumentSymbols);
-  if ((namesEach && named != ofArguments) ||
+  if ((namesEach && (!fits || named != ofArguments)) ||
       !allHave(sizes, 1, kMaxDynamicElements))
     return emitError(function.getLoc())
            << "@" << function.getName()
            << " cannot be tuned for these sizes: its ops' extents must agree, "
-              "and each tensor have from 1 to 2^30 elements; name others with "
-              "sizes=";
+              "windows and slices stay inside their tensors, and each tensor "
+              "have from 1 to 2^30 elements; name others with sizes=";
   function->setAttr(kSizesAttrName,
                     DenseI64ArrayAttr::get(context, ofArguments));
   return sizes;

@@ -29,6 +29,8 @@ struct Constraints {
   /// The sizes that must agree, and those that must not be negative.
   llvm::SetVector<std::pair<mlir::AffineExpr, mlir::AffineExpr>> equalities;
   llvm::SetVector<mlir::AffineExpr> nonNegatives;
+  /// The extents of the windows that slide over other tensors.
+  llvm::SetVector<mlir::AffineExpr> windows;
 };
 
 /// Returns the value to tune for of each symbol of `analysis`, and records
