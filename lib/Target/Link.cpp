@@ -6,12 +6,13 @@
 
 #include "Stages.h"
 #include "lld/Common/Driver.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <fcntl.h>
+#include <future>
 #include <mutex>
+#include <unistd.h>
 
 using namespace llvm;
 
@@ -50,25 +51,46 @@ static Error runLld(const char *input, const char *output) {
   return result.retCode == 0 ? Error::success() : createStringError(messages);
 }
 
-Expected<std::string> autosched::linkCodeObject(StringRef relocatable) {
-  // lld replaces its output file, which is safe only in a folder of our own.
-  SmallString<128> folder;
-  if (std::error_code code =
-          sys::fs::createUniqueDirectory("autosched", folder))
-    return createFileError(folder, code);
-  scope_exit cleanup([&] { (void)sys::fs::remove_directories(folder); });
+namespace {
+struct Pipe {
+  ~Pipe() {
+    for (int end : ends)
+      if (end >= 0)
+        close(end);
+  }
+  int takeWritingEnd() { return std::exchange(ends[1], -1); }
+  std::string getPath() const {
+    return "/proc/self/fd/" + std::to_string(ends[0]);
+  }
+  Expected<std::string> readToEnd() const {
+    SmallString<0> bytes;
+    if (Error error = sys::fs::readNativeFileToEOF(ends[0], bytes))
+      return error;
+    return std::string(bytes);
+  }
 
-  std::string input = (folder + "/kernel.o").str();
-  std::string output = (folder + "/kernel.hsaco").str();
-  if (Error error = writeToOutput(input, [&](raw_ostream &stream) {
-        stream << relocatable;
-        return Error::success();
-      }))
-    return error;
-  if (Error error = runLld(input.c_str(), output.c_str()))
-    return error;
-  auto linked = MemoryBuffer::getFile(output);
-  if (!linked)
-    return createFileError(output, linked.getError());
-  return (*linked)->getBuffer().str();
+  int ends[2] = {-1, -1};
+};
+} // namespace
+
+Expected<std::string> autosched::linkCodeObject(StringRef relocatable) {
+  // lld takes only paths. With pipes behind them, a temporary folder that is
+  // full or gone cannot fail a sound kernel.
+  Pipe input, output;
+  if (pipe2(input.ends, O_CLOEXEC) != 0 || pipe2(output.ends, O_CLOEXEC) != 0)
+    return errorCodeToError(errnoAsErrorCode());
+  auto feeding = std::async(std::launch::async, [&] {
+    raw_fd_ostream(input.takeWritingEnd(), /*shouldClose=*/true) << relocatable;
+  });
+  auto linked =
+      std::async(std::launch::async, [&] { return output.readToEnd(); });
+  Error error = runLld(input.getPath().c_str(), output.getPath().c_str());
+
+  // These let the two threads end, however far lld has come.
+  consumeError(input.readToEnd().takeError());
+  close(output.takeWritingEnd());
+  Expected<std::string> object = linked.get();
+  if (error)
+    return joinErrors(std::move(error), object.takeError());
+  return object;
 }
