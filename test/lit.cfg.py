@@ -18,6 +18,7 @@ config.environment["PATH"] = os.pathsep.join(
 )
 config.substitutions += [
     ("%python", f'"{sys.executable}"'),
+    ("%{bin}", os.path.join(config.build_dir, "bin")),
     ("%{lib}", os.path.join(config.build_dir, "lib")),
     ("%{llvm-lib}", config.llvm_lib_dir),
     ("%{root}", config.source_dir),
@@ -26,8 +27,9 @@ config.substitutions += [
     ("%{inputs}", os.path.join(config.test_source_root, "Inputs")),
 ]
 
-# Other projects' programs and timings are not ours to ship: `--param corpus=DIR`.
-for name in ("corpus", "amd-measurements"):
+# Folders that are not shipped, as in `--param corpus=DIR`: other projects' programs and
+# timings, and the files that a release has stored.
+for name in ("corpus", "amd-measurements", "stored"):
     if folder := lit_config.params.get(name):
         config.available_features.add(name)
         config.substitutions.append((f"%{{{name}}}", os.path.abspath(folder)))
