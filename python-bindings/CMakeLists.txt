@@ -8,11 +8,13 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(AutoschedPython STABLE_ABI NB_SUPPRESS_WARNINGS
   native/Arrays.cpp
+  native/Files.cpp
   native/Jobs.cpp
   native/Models.cpp
   native/Module.cpp)
 target_link_libraries(AutoschedPython PRIVATE
-                      AutoschedCompiler AutoschedRuntimeShared)
+                      AutoschedCompiler AutoschedRuntime AutoschedRuntimeShared)
+target_link_options(AutoschedPython PRIVATE LINKER:--exclude-libs,ALL)
 add_dependencies(AutoschedPython AutoschedEmulator)
 
 set(package ${PROJECT_BINARY_DIR}/python/autosched)

@@ -165,7 +165,8 @@ void autoschedJobSetSource(AutoschedJob *job, const void *data, size_t size,
     return;
   job->sourceName = name ? name : "<source>";
   std::string_view bytes(static_cast<const char *>(data), size);
-  job->check(replaceFile(job->folder / kSourceFile, {bytes}));
+  Status fits = checkSourceSize(job->sourceName, size);
+  job->check(fits ? replaceFile(job->folder / kSourceFile, {bytes}) : fits);
 }
 
 void autoschedJobSetOption(AutoschedJob *job, const char *name,

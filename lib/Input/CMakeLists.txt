@@ -1,1 +1,2 @@
-autosched_library(AutoschedInput OldSpellings.cpp Source.cpp LINK AutoschedLLVM)
+autosched_library(AutoschedInput OldSpellings.cpp Source.cpp
+                  LINK AutoschedLLVM AutoschedRuntime)

@@ -5,38 +5,40 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Input/Source.h"
+#include "autosched/Runtime/Files.h"
 
 #include "llvm/Support/ConvertUTF.h"
-#include "llvm/Support/FileSystem.h"
 
 using namespace llvm;
 
-std::unique_ptr<MemoryBuffer>
+static Error refuse(StringRef path, const Twine &reason) {
+  return createStringError("cannot open input file '" + path + "': " + reason);
+}
+
+Expected<std::unique_ptr<MemoryBuffer>>
 autosched::decodeSource(std::unique_ptr<MemoryBuffer> source) {
-  StringRef text = source->getBuffer();
+  StringRef text = source->getBuffer(), name = source->getBufferIdentifier();
   // Windows PowerShell redirects output as UTF-16.
   ArrayRef<char> bytes(text.data(), text.size());
   std::string converted;
-  if (hasUTF16ByteOrderMark(bytes) &&
-      convertUTF16ToUTF8String(bytes, converted))
+  if (hasUTF16ByteOrderMark(bytes)) {
+    if (!convertUTF16ToUTF8String(bytes, converted))
+      return refuse(name, "it starts as UTF-16, but is not");
     text = converted;
-  else if (!text.consume_front("\xEF\xBB\xBF"))
+  } else if (!text.consume_front("\xEF\xBB\xBF")) {
     return source;
-  return MemoryBuffer::getMemBufferCopy(text, source->getBufferIdentifier());
+  }
+  return MemoryBuffer::getMemBufferCopy(text, name);
 }
 
 Expected<std::unique_ptr<MemoryBuffer>> autosched::readSource(StringRef path) {
-  auto fail = [&](const Twine &reason) {
-    return createStringError("cannot open input file '" + path +
-                             "': " + reason);
-  };
-  if (uint64_t size = 0;
-      !sys::fs::file_size(path, size) && size > kMaxSourceBytes)
-    return fail("it has " + Twine(size) + " bytes, but the limit is " +
-                Twine(kMaxSourceBytes));
+  if (runtime::Status fits =
+          runtime::checkSourceFile(path == "-" ? "/dev/stdin" : path.str());
+      !fits)
+    return createStringError(Twine(fits.message()));
   ErrorOr<std::unique_ptr<MemoryBuffer>> source =
       MemoryBuffer::getFileOrSTDIN(path);
   if (!source)
-    return fail(source.getError().message());
+    return refuse(path, source.getError().message());
   return decodeSource(std::move(*source));
 }

@@ -33,6 +33,20 @@ Result<std::string> readWholeFile(const std::string &path) {
   return bytes;
 }
 
+Status checkSourceSize(const std::string &name, uint64_t sizeBytes) {
+  constexpr uint64_t maxBytes = uint64_t(64) << 30;
+  if (sizeBytes <= maxBytes)
+    return {};
+  return fail("cannot open input file '", name, "': it has ", sizeBytes,
+              " bytes, but the limit is ", maxBytes);
+}
+
+Status checkSourceFile(const std::string &path) {
+  std::error_code hasNoSize;
+  uint64_t sizeBytes = fs::file_size(path, hasNoSize);
+  return hasNoSize ? Status() : checkSourceSize(path, sizeBytes);
+}
+
 static std::error_code getLastError() {
   return {errno, std::generic_category()};
 }

@@ -8,7 +8,6 @@ import json
 import os
 import signal
 import sys
-import tempfile
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -20,9 +19,8 @@ from numpy.typing import NDArray
 
 from . import __version__, _compiler, _core
 from ._arrays import TensorType
-from ._database import Database
 from ._errors import Error
-from ._files import replace_file
+from ._files import check_outputs, check_size, list_inputs, read_source, replace_file
 from ._model import Model, load
 from ._program import Program
 from .report import Report
@@ -39,6 +37,7 @@ _RESERVED_OPTIONS = {
     "db",
     "report",
 }
+_STDIN = Path("/dev/stdin")
 _INTERRUPTED = 128 + signal.SIGINT
 
 
@@ -176,7 +175,8 @@ def _make_parser() -> argparse.ArgumentParser:
 
 def _get_source(args: argparse.Namespace) -> dict[str, Any]:
     """The arguments that `tune` and `tasks` share."""
-    is_piped = args.model == "-"
+    if is_piped := args.model == "-":
+        check_size(_STDIN)
     return {
         "source": Program(sys.stdin.buffer.read(), "<stdin>")
         if is_piped
@@ -192,29 +192,14 @@ def _get_options(args: argparse.Namespace, known: dict[str, Any]) -> dict[str, A
     return {**_get_source(args), **known, **dict(args.option)}
 
 
-def _check_outputs(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
-    """Finds out before any work that each output can be written, and loses nothing."""
-    seen = {os.path.realpath(path) for path in inputs}
-    for path in outputs:
-        if (real := os.path.realpath(path)) in seen:
-            raise Error(f"'{path}' is named twice, and would be overwritten")
-        seen.add(real)
-        if path.is_dir():
-            raise Error(f"'{path}' is a folder")
-        if path.is_file() or not path.exists():
-            try:
-                tempfile.TemporaryFile(dir=os.path.dirname(real)).close()
-            except OSError as error:
-                raise Error(f"cannot write '{path}': {error.strerror}") from None
-
-
 def _tune(args: argparse.Namespace) -> int:
     """Tune a model, and write it with its report."""
     stem = "model" if args.model == "-" else Path(args.model).stem
     output = args.output or Path(f"{stem}.autosched")
     report = args.report or output.with_suffix(".html")
     db = args.db or output.with_suffix(".db")
-    _check_outputs([Path(args.model), db], [output, report])
+    source = _STDIN if args.model == "-" else Path(args.model)
+    check_outputs([output, report], [db, *list_inputs(source, dict(args.option))])
     known = {
         "device": args.device,
         "trials": args.trials,
@@ -228,11 +213,11 @@ def _tune(args: argparse.Namespace) -> int:
         compiled = _compiler.tune(**_get_options(args, known))
     except _compiler.Interrupted as interruption:
         compiled, status = interruption.best, _INTERRUPTED
-    compiled.report.save(report)
     if output.suffix == ".mlir":
         replace_file(output, compiled.mlir.encode())
     else:
         compiled.save(output)
+    compiled.report.save(report)
     print(f"{compiled.report.summary()}\nwrote {output} and {report}")
     return status
 
@@ -274,13 +259,13 @@ def _make_input(expected: TensorType, random: np.random.Generator) -> NDArray[An
 
 def _run(args: argparse.Namespace) -> int:
     """Run or time a tuned model."""
-    _check_outputs([args.model, *args.input, *args.parameter], args.output)
+    check_outputs(args.output, [args.model, *args.input, *args.parameter])
     if _is_saved_model(args.model):
         model = load(args.model, on=None)
     elif args.model.suffix in (".onnx", ".pt2"):
         raise Error(f"'{args.model}' is not tuned; run 'autosched tune' on it first")
     else:
-        lowered = Program(args.model.read_bytes(), str(args.model))
+        lowered = Program(read_source(args.model), str(args.model))
         model = Model(
             _core.Model.load_bytes(_compiler.export_model(lowered, args.entry))
         )
@@ -349,11 +334,12 @@ def _devices(args: argparse.Namespace) -> int:
 def _report(args: argparse.Namespace) -> int:
     """Write the report of a tuned model as one HTML page."""
     output = args.output or Path(f"{args.source.stem}.html")
-    _check_outputs([args.source, *filter(None, [args.db])], [output])
+    check_outputs([output], filter(None, [args.source, args.db]))
     is_model = _is_saved_model(args.source)
     report = load(args.source, on=None).report if is_model else Report.load(args.source)
     if args.db:
-        report = _compiler.add_curve(report, Database(args.db))
+        curve = _compiler.trace_curve(args.db, report.chip)
+        report = Report({**json.loads(report.json()), "curve": curve})
     report.save(output)
     print(f"wrote {output}")
     return 0

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
-from . import _core, _jobs
+from . import _core, _files, _jobs
 from ._core import JobKind, Output
 from ._database import Database
 from ._errors import CompileError
@@ -53,8 +55,10 @@ class Compiled:
         report: Report,
         saved: bytes | None,
         on: Driver,
+        inputs: Sequence[Path] = (),
     ) -> None:
         self.report = report
+        self._inputs = inputs
         self._mlir = mlir
         self._on = on
         self._model = _make_model(saved, program, report, on) if saved else None
@@ -91,6 +95,8 @@ class Compiled:
         return self.model.benchmark(*inputs, **options)
 
     def save(self, path: StrPath) -> None:
+        if self._inputs:
+            _files.check_outputs([path], self._inputs)
         self.model.save(path)
 
 
@@ -117,10 +123,9 @@ def export_model(lowered: Program, entry: str | None) -> bytes:
         return job.output(Output.MODEL) or b""
 
 
-def add_curve(report: Report, database: Database) -> Report:
-    """Gives `report` the curve of the database's last search for its chip."""
-    curve = [asdict(point) for point in database.curve(report.chip)]
-    return Report({**json.loads(report.json()), "curve": curve})
+def trace_curve(db: StrPath, chip: str) -> list[dict[str, Any]]:
+    """For a report: the curve of the database's last search for `chip`."""
+    return [asdict(point) for point in Database(db).curve(chip)]
 
 
 def tune(
@@ -160,6 +165,7 @@ def tune(
         CompileError: With the compiler's diagnostics.
         Interrupted: After Ctrl-C, once the best so far is compiled.
     """
+    _files.check_size(source)
     program = import_model(
         source, args, kwargs, dynamic_shapes=dynamic_shapes, shapes=shapes
     )
@@ -179,6 +185,13 @@ def tune(
             f"the shape of {', '.join(program.unsized_inputs)} is open, so kernels "
             "take any size but are slower; fix it with shapes= or --shape"
         )
+    # Absolute, since the result may be saved from another folder.
+    inputs = [path.absolute() for path in _files.list_inputs(source, options)]
+    if isinstance(path := options.get("report"), (str, os.PathLike)):
+        try:
+            _files.check_outputs([path], inputs)
+        except OSError as error:
+            raise CompileError(str(error)) from None
     with _jobs.create(JobKind.COMPILE, options, program) as job:
         for task, schedule in given.items():
             job.set_schedule(task, schedule)
@@ -186,13 +199,14 @@ def tune(
         mlir, saved = job.output(Output.MODULE) or b"", job.output(Output.MODEL)
         fields = json.loads(job.output(Output.REPORT) or "{}")
 
-    report = Report({**fields, "program": program.name})
-    if db is not None and report.new_trials > 0:
+    fields["program"] = program.name
+    if db is not None and fields.get("new_trials"):
         try:
-            report = add_curve(report, Database(db))
-        except CompileError as error:
+            fields["curve"] = trace_curve(db, fields["chip"])
+        except (CompileError, OSError) as error:
             _jobs.warn(f"the report has no tuning curve: {error}")
-    compiled = Compiled(program, mlir, report, saved, on)
+    report = Report(fields, inputs=inputs)
+    compiled = Compiled(program, mlir, report, saved, on, inputs)
     if was_interrupted:
         raise Interrupted(compiled)
     return compiled
@@ -218,6 +232,7 @@ def tasks(
     **options: Option,
 ) -> list[Task]:
     """Lists what `tune` would tune. `options` are those of `--autosched-prepare`."""
+    _files.check_size(source)
     program = import_model(
         source, args, kwargs, dynamic_shapes=dynamic_shapes, shapes=shapes
     )

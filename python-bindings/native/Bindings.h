@@ -26,6 +26,7 @@ AutoschedTensor describe(const Input &array, AutoschedElementType expected);
 /// How DLPack names `type`.
 nb::dlpack::dtype getDtype(AutoschedElementType type, bool isUnsigned);
 
+void bindFiles(nb::module_ &module);
 void bindJobs(nb::module_ &module);
 void bindModels(nb::module_ &module);
 

@@ -8,6 +8,7 @@
 
 NB_MODULE(_core, module) {
   module.doc() = "autosched's C API, one to one. _core.pyi has the types.";
+  autosched::python::bindFiles(module);
   autosched::python::bindJobs(module);
   autosched::python::bindModels(module);
 }

@@ -48,9 +48,14 @@ static OwningOpRef<ModuleOp> parseSource(Job &job) {
     job.emitError() << "the job has no source";
     return nullptr;
   }
-  std::unique_ptr<llvm::MemoryBuffer> source =
-      decodeSource(llvm::MemoryBuffer::getMemBufferCopy((*file)->getBuffer(),
-                                                        job.sourceName));
+  std::unique_ptr<llvm::MemoryBuffer> source;
+  if (llvm::Error error =
+          decodeSource(llvm::MemoryBuffer::getMemBufferCopy(
+                           (*file)->getBuffer(), job.sourceName))
+              .moveInto(source)) {
+    job.emitError() << llvm::toString(std::move(error));
+    return nullptr;
+  }
   llvm::MemoryBufferRef text = *source;
   job.sources->AddNewSourceBuffer(std::move(source), {});
   auto module = parseSourceFile<ModuleOp>(job.sources, job.context);
@@ -123,6 +128,10 @@ LogicalResult job::compile(Job &job) {
   std::string ourReport = job.getPath(kReportFile);
   std::string report =
       job.options.try_emplace("report", ourReport).first->second;
+  if (runtime::Status checked =
+          runtime::checkOutputs({report}, {job.sourceName});
+      !checked)
+    return job.emitError() << checked.message();
   OwningOpRef<ModuleOp> module = runPasses(job, createAutoschedPass());
   if (!module)
     return failure();

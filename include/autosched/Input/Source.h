@@ -12,8 +12,6 @@
 
 namespace autosched {
 
-inline constexpr uint64_t kMaxSourceBytes = uint64_t(64) << 30;
-
 /// Reads text or bytecode from a file, or for `-` from standard input, and
 /// passes it through `decodeSource`.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
@@ -21,7 +19,7 @@ readSource(llvm::StringRef path);
 
 /// Returns text that starts with a byte order mark as plain UTF-8, and anything
 /// else as it is.
-std::unique_ptr<llvm::MemoryBuffer>
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 decodeSource(std::unique_ptr<llvm::MemoryBuffer> source);
 
 /// For text that did not parse: prints a located note on what to write for each

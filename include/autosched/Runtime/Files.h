@@ -17,6 +17,10 @@ namespace autosched::runtime {
 
 Result<std::string> readWholeFile(const std::string &path);
 
+/// These refuse a program or other text that is too large to be read.
+Status checkSourceSize(const std::string &name, uint64_t sizeBytes);
+Status checkSourceFile(const std::string &path);
+
 /// Writes `pieces` beside `path`, waits for the disk and renames them to it, so
 /// that a failure or a power cut leaves what was there. A link is followed,
 /// permissions are kept, and a database is refused. A pipe or a device, such as

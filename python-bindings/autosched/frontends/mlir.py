@@ -6,6 +6,7 @@ import io
 from pathlib import Path
 from typing import Any
 
+from .._files import read_source
 from .._program import Program
 
 # Bytecode opens with its magic number and version, then names its producer.
@@ -29,7 +30,7 @@ def print_module(module: Any) -> bytes:
 
 def import_mlir(source: Any) -> Program:
     if isinstance(source, Path):
-        return Program(source.read_bytes(), str(source))
+        return Program(read_source(source), str(source))
     if isinstance(source, str):
         return Program(source.encode())
     if isinstance(source, (bytes, bytearray, memoryview)):

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from .._database import CurvePoint
 from .._errors import Error
-from .._files import replace_file
+from .._files import check_outputs, read_source, replace_file
 
 _VERSION = 1
 
@@ -94,8 +94,11 @@ def _read_point(point: Mapping[str, Any]) -> CurvePoint:
 class Report:
     """What a search found. `source` says whether its times were measured."""
 
-    def __init__(self, fields: Mapping[str, Any]) -> None:
+    def __init__(
+        self, fields: Mapping[str, Any], *, inputs: Sequence[Path] = ()
+    ) -> None:
         self._fields = fields
+        self._inputs = inputs
         try:
             if (version := fields.get("version", _VERSION)) > _VERSION:
                 raise Error(
@@ -121,7 +124,7 @@ class Report:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Report:
         try:
-            return cls(json.loads(Path(path).read_bytes()))
+            return cls(json.loads(read_source(path)))
         except (Error, RecursionError, ValueError) as error:
             raise Error(
                 f"cannot read the report '{os.fspath(path)}': {error}"
@@ -148,4 +151,6 @@ class Report:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes JSON if the name ends in `.json`, and else the page."""
         text = self.json() if Path(path).suffix == ".json" else self.html()
+        if self._inputs:
+            check_outputs([path], self._inputs)
         replace_file(path, f"{text}\n".encode(errors="replace"))
