@@ -2,6 +2,7 @@ find_package(SQLite3 REQUIRED)
 
 autosched_library(AutoschedDatabase
   Database.cpp
+  DatabaseWriter.cpp
   Record.cpp
   Rows.cpp
   Standings.cpp
@@ -9,4 +10,5 @@ autosched_library(AutoschedDatabase
   LINK
   AutoschedLLVM
   SQLite::SQLite3
+  Threads::Threads
 )

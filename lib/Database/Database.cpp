@@ -7,6 +7,7 @@
 #include "autosched/Database/Database.h"
 #include "Statement.h"
 #include "llvm/ADT/SmallString.h"
+#include "llvm/Support/Chrono.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -16,10 +17,10 @@ using namespace llvm;
 /// "ASch", which tells our files from other SQLite databases.
 static constexpr int kApplicationId = 0x41536368;
 static constexpr int kBusyTimeoutMs = 30'000;
+static constexpr const char *kDamaged = "is cut short or damaged";
 
-/// Here and below, {0} is "TEMP" or nothing.
-static constexpr const char *kTrials = R"sql(
-  CREATE {0} TABLE trials (
+static constexpr const char *kSchema = R"sql(
+  CREATE TABLE trials (
     id         INTEGER PRIMARY KEY,
     task       TEXT NOT NULL,
     device     TEXT NOT NULL,
@@ -39,32 +40,30 @@ static constexpr const char *kTrials = R"sql(
     ended_at   TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ', 'now')),
     winner     INTEGER NOT NULL DEFAULT 0
   );
-)sql";
-
-/// Version 1 chose the fastest of the schedules that it had timed again.
-static constexpr const char *kTrialsFromVersion1 = R"sql(
-  ALTER TABLE trials ADD COLUMN winner INTEGER NOT NULL DEFAULT 0;
-  UPDATE trials SET winner = 1 WHERE retiming;
-  DROP INDEX IF EXISTS trials_by_key;
-)sql";
-
-static constexpr const char *kIndex =
-    "CREATE INDEX trials_by_key ON trials (task, device, ended_at);";
-
-static constexpr const char *kTasksAndRuns = R"sql(
-  CREATE {0} TABLE tasks (
+  CREATE INDEX trials_by_key ON trials (task, device, ended_at);
+  CREATE TABLE tasks (
     task    TEXT PRIMARY KEY,
     name    TEXT NOT NULL,
     kind    TEXT NOT NULL,
     extents TEXT NOT NULL
   );
-  CREATE {0} TABLE runs (
+  CREATE TABLE runs (
     device     TEXT NOT NULL,
     weights    TEXT NOT NULL,
     started_at TEXT NOT NULL,
     UNIQUE (started_at, device, weights)
   );
 )sql";
+
+Moment autosched::printMoment(std::chrono::milliseconds sinceEpoch) {
+  return formatv("{0:%FT%T}.{1:d3}Z", sys::toUtcTime(sinceEpoch.count() / 1000),
+                 sinceEpoch.count() % 1000);
+}
+
+Moment autosched::getCurrentMoment() {
+  return printMoment(std::chrono::duration_cast<std::chrono::milliseconds>(
+      std::chrono::system_clock::now().time_since_epoch()));
+}
 
 Expected<std::unique_ptr<Database>> Database::open(StringRef path,
                                                    Access access) {
@@ -73,29 +72,25 @@ Expected<std::unique_ptr<Database>> Database::open(StringRef path,
     return error;
   if (Error error = database->checkFormat())
     return error;
-  if (Error error = access == Access::ReadWrite ? database->prepareForWriting()
-                                                : database->prepareForReading())
+  if (access == Access::Read && database->isEmpty)
+    return database->makeError("is empty");
+  if (Error error = access == Access::Read
+                        ? database->execute("PRAGMA query_only = ON")
+                        : database->prepareForWriting())
     return error;
   return database;
 }
 
-Database::~Database() {
-  // At rest the database is one file, which can be read where nothing can be
-  // written. While another process has it open, this fails and is left to it.
-  if (isWriting) {
-    sqlite3_busy_timeout(connection, 0);
-    consumeError(execute("PRAGMA journal_mode = DELETE"));
-  }
-  sqlite3_close(connection);
-}
+Database::~Database() { sqlite3_close(connection); }
 
 Error Database::connect(Access access) {
   sys::fs::file_status status;
+  bool isWritable = true;
   if (!sys::fs::status(path, status)) {
     if (!sys::fs::is_regular_file(status))
       return makeError("is not a regular file");
     // The mode counts even for a user who could ignore it.
-    bool isWritable =
+    isWritable =
         (status.permissions() & sys::fs::all_write) && sys::fs::can_write(path);
     if (access == Access::ReadWrite && !isWritable)
       return makeError("is read-only; only trials=0 can use it");
@@ -108,9 +103,10 @@ Error Database::connect(Access access) {
   SmallString<128> absolutePath(path);
   if (std::error_code code = sys::fs::make_absolute(absolutePath))
     return makeError("cannot be opened: " + code.message());
-  int flags = access == Access::Read
-                  ? SQLITE_OPEN_READONLY
-                  : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  // A reader too must be able to roll back what a killed writer has begun.
+  int flags = isWritable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+  if (access == Access::ReadWrite)
+    flags |= SQLITE_OPEN_CREATE;
   if (sqlite3_open_v2(absolutePath.c_str(), &connection, flags, nullptr) !=
       SQLITE_OK) {
     std::error_code code(sqlite3_system_errno(connection),
@@ -122,62 +118,47 @@ Error Database::connect(Access access) {
 }
 
 Error Database::checkFormat() {
-  Statement header(connection,
-                   "SELECT application_id, user_version, "
-                   "(SELECT count(*) FROM sqlite_schema) "
-                   "FROM pragma_application_id, pragma_user_version");
+  Statement header(
+      connection,
+      "SELECT application_id, user_version, page_size, "
+      "(SELECT count(*) FROM sqlite_schema) "
+      "FROM pragma_application_id, pragma_user_version, pragma_page_size");
   if (!header.step())
     return makeSqliteError();
-  int64_t applicationId = header.getInteger(0);
-  version = header.getInteger(1);
-  bool isEmpty =
-      applicationId == 0 && version == 0 && header.getInteger(2) == 0;
-  if (!isEmpty && (applicationId != kApplicationId || version < 1))
+  int64_t applicationId = header.getInteger(0), version = header.getInteger(1);
+  isEmpty = applicationId == 0 && version == 0 && header.getInteger(3) == 0;
+  if (!isEmpty && applicationId != kApplicationId)
     return makeError("is not a tuning database");
-  if (version > kVersion)
-    return makeError(
-        formatv("has format version {0}, but this autosched reads only up to "
-                "version {1}",
-                version, kVersion));
+  if (!isEmpty && version != kVersion)
+    return makeError(formatv(
+        "has format version {0}, but this autosched reads only version {1}",
+        version, kVersion));
+  // SQLite misses whole pages only, and fills the rest of a cut one with zeros.
+  // No one is writing, since `header` still holds its lock.
+  if (uint64_t size = 0;
+      !sys::fs::file_size(path, size) && size % header.getInteger(2) != 0)
+    return makeError(kDamaged);
   return Error::success();
 }
 
 Error Database::prepareForWriting() {
-  Error error = inTransaction([&]() -> Error {
+  // A write-ahead log would keep finished trials out of the file itself, and
+  // its shared memory does not span the hosts of a network file system. Without
+  // spills, the file is locked and changed only while a transaction commits.
+  if (Error error = execute("PRAGMA journal_mode = DELETE; "
+                            "PRAGMA synchronous = FULL; "
+                            "PRAGMA cache_spill = OFF"))
+    return error;
+  return inTransaction([&]() -> Error {
     // Another process may have made the tables in the meantime.
     if (Error error = checkFormat())
       return error;
-    std::string setup;
-    if (version < kVersion)
-      setup =
-          (version == 0 ? formatv(kTrials, "").str() : kTrialsFromVersion1) +
-          formatv(kTasksAndRuns, "").str() + kIndex;
     // Writing the header also proves that the folder can take a journal.
-    setup += formatv("PRAGMA application_id = {0}; PRAGMA user_version = {1}",
-                     kApplicationId, kVersion);
+    std::string setup =
+        formatv("{0} PRAGMA application_id = {1}; PRAGMA user_version = {2}",
+                isEmpty ? kSchema : "", kApplicationId, kVersion);
     return execute(setup.c_str());
   });
-  if (error)
-    return error;
-  isWriting = true;
-
-  // With a write-ahead log, storing a trial does not wait for the disk. Where
-  // there can be none, it is only slower.
-  consumeError(
-      execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"));
-  return Error::success();
-}
-
-Error Database::prepareForReading() {
-  if (version == kVersion)
-    return Error::success();
-  // Temporary tables hide the file's own, and need no permission to write.
-  std::string setup = "PRAGMA temp_store = MEMORY;";
-  setup += formatv(kTasksAndRuns, "TEMP");
-  setup += version == 0 ? formatv(kTrials, "TEMP").str()
-                        : "CREATE TEMP VIEW trials AS "
-                          "SELECT *, retiming AS winner FROM main.trials";
-  return execute(setup.c_str());
 }
 
 Error Database::inTransaction(function_ref<Error()> write) {
@@ -204,5 +185,9 @@ Error Database::makeError(const Twine &problem) const {
 Error Database::makeSqliteError() const {
   if (sqlite3_errcode(connection) == SQLITE_NOTADB)
     return makeError("is not a tuning database");
+  if (sqlite3_errcode(connection) == SQLITE_CORRUPT)
+    return makeError(kDamaged);
+  if (sqlite3_extended_errcode(connection) == SQLITE_READONLY_DBMOVED)
+    return makeError("has been moved or deleted");
   return makeError(Twine("cannot be used: ") + sqlite3_errmsg(connection));
 }

@@ -28,11 +28,6 @@ static bool parseJson(StringRef text, T &value) {
   return !errorToBool(json::parse<T>(text).moveInto(value));
 }
 
-static std::optional<StringRef> nullIfEmpty(StringRef text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
-
-#define NOW "strftime('%Y-%m-%dT%H:%M:%fZ', 'now')"
 #define TRIAL_COLUMNS                                                          \
   "task, device, task_name, sketch, decisions, sequence, code_hash, "          \
   "numerics, runtime, limits, source, latency_us, failure, message, "          \
@@ -132,7 +127,7 @@ Expected<bool> Database::addTrial(const StoredTrial &trial) {
       connection,
       "INSERT INTO trials (" TRIAL_COLUMNS ") "
       "SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, "
-      "?15, ?16, coalesce(?17, " NOW ") "
+      "?15, ?16, ?17 "
       "WHERE NOT EXISTS (SELECT 1 FROM trials WHERE task = ?1 AND device = ?2 "
       "AND ended_at = ?17 AND sketch = ?4 AND decisions = ?5 "
       "AND numerics = ?8 AND source = ?11 AND retiming = ?15 AND winner = ?16)",
@@ -140,7 +135,7 @@ Expected<bool> Database::addTrial(const StoredTrial &trial) {
       printCounts(record.decisions), record.sequence, record.codeHash,
       record.numerics, record.runtime, record.limits, stringify(record.source),
       latencyUs, failure, message, record.isRetiming, record.isWinner,
-      nullIfEmpty(trial.endedAt));
+      trial.endedAt);
   if (Error error = finish(insert))
     return error;
   return sqlite3_changes(connection) > 0;
@@ -186,9 +181,7 @@ Expected<std::vector<StoredRun>> Database::getRuns() {
 }
 
 Error Database::addRun(const StoredRun &run) {
-  Statement insert(
-      connection,
-      "INSERT OR IGNORE INTO runs VALUES (?, ?, coalesce(?, " NOW "))",
-      run.device, printCounts(run.weights), nullIfEmpty(run.startedAt));
+  Statement insert(connection, "INSERT OR IGNORE INTO runs VALUES (?, ?, ?)",
+                   run.device, printCounts(run.weights), run.startedAt);
   return finish(insert);
 }

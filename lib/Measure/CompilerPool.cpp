@@ -101,27 +101,33 @@ Result<std::string> CompilerPool::ask(Site &site, const std::string &request) {
   return reply;
 }
 
-/// Returns whether the site's host is out of reach for good.
-bool CompilerPool::dropIfGone(Site &site) {
-  runtime::Status reached =
-      site.host ? site.host->describe() : runtime::Status();
-  if (reached)
-    return false;
+void CompilerPool::drop(Site &site, const std::string &reason) {
   std::lock_guard lock(mutex);
   if (!std::exchange(site.isGone, true))
-    report("going on without a compiler: " + reached.message());
-  return true;
+    report("going on without a compiler: " + reason);
 }
 
 CompileResult CompilerPool::compile(const CompileRequest &request) {
+  using Kind = runtime::FailureKind;
   std::string bytes = encode(request);
   for (int losses = 0;;) {
     Site &site = enterSite();
     Result<std::string> reply = ask(site, bytes);
     if (reply)
       return decodeResult(*reply);
-    if (reply.failure().kind != runtime::FailureKind::Lost ||
-        (!dropIfGone(site) && ++losses == kMaxLosses))
-      return {TrialFailure{FailureKind::CompilerFault, reply.message()}};
+    CompileResult fault{
+        TrialFailure{FailureKind::CompilerFault, reply.message()}};
+    Kind kind = reply.failure().kind;
+    if (kind == Kind::Crash || kind == Kind::Timeout)
+      return fault;
+    // Anything but a loss means that no child has seen the request.
+    runtime::Status health = kind != Kind::Lost ? reply.failure()
+                             : site.host        ? site.host->describe()
+                                                : runtime::Status();
+    fault.isLost = !health;
+    if (!health && &site != &lastResort)
+      drop(site, health.message());
+    else if (!health || ++losses == kMaxLosses)
+      return fault;
   }
 }

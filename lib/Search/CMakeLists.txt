@@ -3,6 +3,7 @@ autosched_library(AutoschedSearch
   Interruption.cpp
   ModelSearch.cpp
   Neighbours.cpp
+  Paths.cpp
   SearchPass.cpp
   Setup.cpp
   TuningTask.cpp
@@ -36,6 +37,7 @@ autosched_library(AutoschedSearch
   AutoschedDatabase
   AutoschedDevice
   AutoschedGraph
+  AutoschedInput
   AutoschedMeasure
   AutoschedSpace
 )

@@ -182,6 +182,10 @@ void Chooser::attempt(PointId point, bool isTrial) {
   tried.insert(point);
   TrialRecord record = task.makeRecord(point);
   CompileResult compiled = task.compile(setup, record.sequence);
+  if (compiled.isLost) {
+    ++failures;
+    return;
+  }
   if (compiled.failure) {
     record.failure = compiled.failure;
     addReproducer(task, setup, record);

@@ -6,7 +6,8 @@
 //
 // A reading guide to this folder. `search`, below, takes these steps in order.
 //
-// 1. Setup checks the options, and finds the device, its GPUs and the database.
+// 1. Setup checks the options and Paths, and finds the device, its GPUs and
+//    the database.
 // 2. Each task becomes a TuningTask, with its History from the database.
 //      Schedules/   says what can be chosen. A sketch or a user's Template is a
 //                   KnobFamily, and the SearchSpace ranks their legal points.
@@ -39,6 +40,7 @@
 #include "autosched/Search/Passes.h"
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace autosched {
@@ -51,15 +53,18 @@ using namespace autosched;
 
 /// Tells the database of the program, for its tuning curve and for the tasks
 /// that will look for neighbours.
-static llvm::Error storeRun(ArrayRef<TuningTask> tasks, Setup &setup) {
-  return setup.database->inTransaction([&]() -> llvm::Error {
-    StoredRun run{setup.deviceKey};
-    for (const TuningTask &task : tasks) {
-      run.weights[task.description.key] += task.weight;
-      if (llvm::Error error = setup.database->addTask(task.description))
+static void storeRun(ArrayRef<TuningTask> tasks, Setup &setup) {
+  StoredRun run{setup.deviceKey, {}, getCurrentMoment()};
+  std::vector<StoredTask> descriptions;
+  for (const TuningTask &task : tasks) {
+    run.weights[task.description.key] += task.weight;
+    descriptions.push_back(task.description);
+  }
+  setup.writer->add([run, descriptions](Database &database) -> llvm::Error {
+    for (const StoredTask &description : descriptions)
+      if (llvm::Error error = database.addTask(description))
         return error;
-    }
-    return setup.database->addRun(run);
+    return database.addRun(run);
   });
 }
 
@@ -88,6 +93,9 @@ static LogicalResult checkGiven(MutableArrayRef<TuningTask> tasks,
       results[index] = tasks[index].compile(setup, tasks[index].givenSequence);
   });
 
+  // A fault of the machine is no schedule's.
+  if (std::string problem = setup.getFatalError(); !problem.empty())
+    return emitError(tasks.front().function.getLoc(), problem);
   LogicalResult status = success();
   for (auto [task, compiled] : zip_equal(tasks, results)) {
     if (task.givenSequence.empty())
@@ -134,7 +142,10 @@ static void warnAboutUntuned(ModuleOp module, ArrayRef<TuningTask> tasks,
           << " task(s) are not tuned, and use the analytical model's choice: "
           << llvm::join(names, ", ");
   if (!setup.options.db.empty() && !setup.database)
-    warning.attachNote() << "db '" << setup.options.db << "' does not exist";
+    warning.attachNote() << "db '" << setup.options.db << "' "
+                         << (llvm::sys::fs::exists(setup.options.db)
+                                 ? "is empty"
+                                 : "does not exist");
 }
 
 static void announce(size_t taskCount, const Setup &setup) {
@@ -196,9 +207,8 @@ static FailureOr<StopReason> chooseSchedules(ModuleOp module,
   std::optional<Interruption> interruption;
   if (setup.searches())
     interruption.emplace();
-  if (setup.searches() && setup.database)
-    if (llvm::Error error = storeRun(tasks, setup))
-      return emitError(module.getLoc(), llvm::toString(std::move(error)));
+  if (setup.writer)
+    storeRun(tasks, setup);
 
   StopReason reason = StopReason::NoSearch;
   if (setup.measures()) {
@@ -211,6 +221,11 @@ static FailureOr<StopReason> chooseSchedules(ModuleOp module,
     chooseByModel(tasks, setup, /*trials=*/0);
   }
 
+  if (llvm::Error error =
+          setup.writer ? setup.writer->finish() : llvm::Error::success())
+    emitWarning(module.getLoc())
+        << "not all trials are stored, so a later run will lack them: "
+        << llvm::toString(std::move(error));
   if (failed(reportProblems(module, tasks, setup, reason)))
     return failure();
   return reason;

@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Setup.h"
+#include "Paths.h"
 #include "autosched/Dialect/IR/Dialect.h"
-#include "autosched/Search/Files.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/ThreadPool.h"
@@ -81,39 +81,27 @@ Error Setup::readOptions(MLIRContext *context) {
   return Error::success();
 }
 
-static bool isSameFile(StringRef first, StringRef second) {
-  return first == second || fs::equivalent(first, second);
-}
-
-Error Setup::checkPaths() {
-  if (!options.schedules.empty() && !fs::is_directory(options.schedules))
-    return refuse("schedules", options.schedules, "is not a folder");
-  if (!options.dump.empty()) {
-    std::error_code code = fs::create_directories(options.dump);
-    if (code || (code = probeFolder(options.dump)))
-      return refuse("dump", options.dump,
-                    "cannot be written: " + code.message());
-  }
-  if (options.report == "-")
-    return refuse("report", "-", "would mix with the IR; name a file");
-  if (!options.report.empty())
-    if (std::error_code code = probeFile(options.report))
-      return refuse("report", options.report,
-                    "cannot be written: " + code.message());
-  return Error::success();
-}
-
 Error Setup::openDatabase() {
-  // Without a search nothing is stored, so no file is made either.
-  if (options.db.empty() || (!searches() && !fs::exists(options.db)))
+  if (options.db.empty())
     return Error::success();
   using Access = Database::Access;
-  if (Error error = Database::open(options.db, searches() ? Access::ReadWrite
-                                                          : Access::Read)
-                        .moveInto(database))
+  uint64_t size = 0;
+  bool isEmpty = !fs::file_size(options.db, size) && size == 0;
+  // Without a search nothing is stored, so no file is made either.
+  if (!searches())
+    return isEmpty || !fs::exists(options.db)
+               ? Error::success()
+               : Database::open(options.db, Access::Read).moveInto(database);
+  if (Error error =
+          Database::open(options.db, Access::ReadWrite).moveInto(database))
     return error;
-  if (isSameFile(options.report, options.db))
-    return refuse("report", options.report, "would overwrite the database");
+  if (isEmpty)
+    printProgress("db '" + options.db +
+                  "' is empty, so the search starts anew");
+  writer = std::make_unique<DatabaseWriter>(
+      *database, [](const std::string &problem) {
+        printProgress(problem + "; the search goes on, and will try again");
+      });
   return Error::success();
 }
 
@@ -218,8 +206,9 @@ std::unique_ptr<Setup> Setup::create(ModuleOp module,
   auto setup = std::make_unique<Setup>();
   setup->options = options;
   if (!check(setup->readOptions(module.getContext())) ||
-      failed(setup->findDevice(module)) || !check(setup->checkPaths()) ||
-      !check(setup->openDatabase()) || !check(setup->startCompilers()))
+      failed(setup->findDevice(module)) ||
+      !check(checkPaths(module, options)) || !check(setup->openDatabase()) ||
+      !check(setup->startCompilers()))
     return nullptr;
   return setup;
 }
@@ -248,22 +237,16 @@ void Setup::forEach(size_t count, function_ref<void(size_t)> work) const {
 }
 
 void Setup::store(const StoredTask &task, TrialRecord record) {
-  if (!database)
+  if (!writer)
     return;
   record.numerics = numerics;
   record.limits = limits;
   record.runtime = getRuntime();
-  std::lock_guard lock(databaseMutex);
-  // Each further attempt on a locked file would wait as long as the first.
-  if (storeHasFailed)
-    return;
-  if (Error error =
-          database
-              ->addTrial({{task.key, deviceKey}, task.name, std::move(record)})
-              .takeError()) {
-    storeHasFailed = true;
-    abort(toString(std::move(error)));
-  }
+  StoredTrial trial{
+      {task.key, deviceKey}, task.name, std::move(record), getCurrentMoment()};
+  writer->add([trial = std::move(trial)](Database &database) {
+    return database.addTrial(trial).takeError();
+  });
 }
 
 void Setup::abort(const std::string &reason) {

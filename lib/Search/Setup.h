@@ -10,6 +10,7 @@
 #include "Neighbours.h"
 #include "Reports/Console.h"
 #include "Strategies/Strategy.h"
+#include "autosched/Database/DatabaseWriter.h"
 #include "autosched/Device/Device.h"
 #include "autosched/Measure/CompilerPool.h"
 #include "autosched/Runtime/Driver.h"
@@ -51,7 +52,7 @@ public:
   void store(const StoredTask &task, TrialRecord record);
   /// Says that the search cannot go on.
   void abort(const std::string &reason);
-  /// The first error of `store` or reason of `abort`, or nothing.
+  /// The first reason of `abort`, or nothing.
   std::string getFatalError();
   /// Where reproducers go; empty if there is no such place.
   std::string getFaultFolder();
@@ -81,11 +82,12 @@ public:
 
   std::unique_ptr<CompilerPool> compilers;
   std::unique_ptr<Database> database;
+  /// Null unless trials are stored.
+  std::unique_ptr<DatabaseWriter> writer;
   Neighbours neighbours;
 
 private:
   llvm::Error readOptions(mlir::MLIRContext *context);
-  llvm::Error checkPaths();
   llvm::Error openDatabase();
   llvm::Error startCompilers();
   mlir::LogicalResult findGpus(mlir::Location loc, bool isNamed);
@@ -96,8 +98,6 @@ private:
 
   std::chrono::steady_clock::time_point start =
       std::chrono::steady_clock::now();
-  std::mutex databaseMutex;
-  bool storeHasFailed = false;
   /// Guards the next two.
   std::mutex mutex;
   std::string fatalError;

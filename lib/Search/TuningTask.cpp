@@ -85,6 +85,13 @@ TrialRecord TuningTask::makeRecord(const SearchSpace &from,
   return record;
 }
 
+CompileResult TuningTask::compile(Setup &setup, StringRef sequence) const {
+  CompileResult result = setup.compilers->compile({isolatedText, sequence});
+  if (result.isLost)
+    setup.abort(result.failure->message);
+  return result;
+}
+
 /// Charges all the arithmetic and memory traffic to the largest launch.
 static SmallVector<KernelProfile, 2>
 profileLaunches(const CompileResult &compiled, int64_t flops) {

@@ -44,9 +44,8 @@ struct TuningTask {
   TrialRecord makeRecord(PointId point) const {
     return makeRecord(*space, point);
   }
-  CompileResult compile(Setup &setup, llvm::StringRef sequence) const {
-    return setup.compilers->compile({isolatedText, sequence});
-  }
+  /// A result that is lost aborts the search.
+  CompileResult compile(Setup &setup, llvm::StringRef sequence) const;
 
   /// The analytical model's time for a compiled schedule, given the registers
   /// that it really uses. Without a point, only the task's size and the shape

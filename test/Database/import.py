@@ -50,6 +50,7 @@ for name, data in {
     "UTF-16": export.decode().replace("\n", "\r\n").encode("utf-16"),
     "annotated": rewrite(lambda row: {**row, "note": ['{"type":"header"']}),
     "in local time": rewrite(to_local_time),
+    "with no colon in the zone": export.replace(b'Z"', b'+0000"'),
 }.items():
     assert load(data) == export, name
 

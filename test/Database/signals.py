@@ -4,6 +4,7 @@
 import contextlib
 import json
 import random
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -67,6 +68,9 @@ def test_kill() -> None:
         time.sleep(pauses.random() / 5)
         process.kill()
         process.communicate()
+        # Only a kill in the middle of a commit leaves a journal that counts.
+        if not Path("killed.db-journal").exists():
+            assert len(read_trials(shutil.copy("killed.db", "copy.db"))) >= seen
         assert query("killed.db", "PRAGMA integrity_check") == [("ok",)]
         stored = len(read_trials("killed.db"))
         assert stored >= seen
@@ -74,6 +78,34 @@ def test_kill() -> None:
     report, _ = finish("killed", start("killed", "db=killed.db trials=2"))
     trials = read_trials("killed.db")
     assert report["tasks"][0]["trials"] == len(trials) == len(set(trials)) == stored + 2
+
+
+def test_kill_in_a_commit() -> None:
+    """A reader undoes the pages that were written, as a writer would."""
+    export = ["autosched-db", "export", "killed.db"]
+    before, pages = subprocess.check_output(export), Path("killed.db").read_bytes()
+    script = """if True:
+        import os, sqlite3
+        database = sqlite3.connect("killed.db")
+        database.execute("PRAGMA cache_size = 1")
+        database.execute("UPDATE trials SET sequence = zeroblob(100000)")
+        os._exit(0)"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert Path("killed.db").read_bytes() != pages
+    assert subprocess.check_output(export) == before
+
+
+def test_no_shared_memory() -> None:
+    """A write-ahead log needs it, and the hosts of a network file system have none."""
+    assert query("killed.db", "PRAGMA journal_mode = WAL") == [("wal",)]
+    stored = len(read_trials("killed.db"))
+    process = start("killed", "db=killed.db")
+    wait_for_trials("killed.db", stored + 1, process)
+    mode = query("killed.db", "PRAGMA journal_mode")
+    mapped = Path(f"/proc/{process.pid}/maps").read_text()
+    process.kill()
+    process.communicate()
+    assert mode == [("delete",)] and "killed.db" not in mapped
 
 
 def test_sharing() -> None:
@@ -89,4 +121,6 @@ def test_sharing() -> None:
 
 test_interrupt()
 test_kill()
+test_kill_in_a_commit()
+test_no_shared_memory()
 test_sharing()

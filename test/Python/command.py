@@ -119,7 +119,7 @@ def test_mistakes_are_refused_before_any_work():
     for args, message in [
         (["tune", "missing.onnx"], "No such file"),
         (["tune", "m.mlir", "--device=mi3000x"], "mi3000x"),
-        (["tune", "m.mlir", "-o", "m.mlir"], "would be overwritten"),
+        (["tune", "m.mlir", "-o", "m.mlir"], "would overwrite"),
         (["tune", "m.mlir", "-o", "no/folder"], "cannot write"),
         (["run", "m.mlir"], "lowered"),
         (["report", "m.mlir"], "cannot read the report"),

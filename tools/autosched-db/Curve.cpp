@@ -13,33 +13,8 @@
 using namespace autosched;
 using namespace llvm;
 
-/// Version 1 did not store when a run began, so a gap this long is a pause.
-static constexpr double kPauseSeconds = 60;
-
 bool autosched::matchesDevice(StringRef key, StringRef wanted) {
   return wanted.empty() || key == wanted || key.split('/').first == wanted;
-}
-
-/// With no run on record, the program calls each task of the device once.
-static Expected<StoredRun>
-findProgram(Database &database, ArrayRef<StoredRun> runs, StringRef device) {
-  for (const StoredRun &run : reverse(runs))
-    if (matchesDevice(run.device, device))
-      return run;
-  Expected<std::vector<TrialKey>> keys = database.getKeys();
-  if (!keys)
-    return keys.takeError();
-  StoredRun run;
-  for (const TrialKey &key : *keys) {
-    if (!matchesDevice(key.device, device))
-      continue;
-    if (!run.weights.empty() && run.device != key.device)
-      return createStringError("there are trials for " + run.device + " and " +
-                               key.device + "; choose with --device");
-    run.device = key.device;
-    run.weights[key.task] = 1;
-  }
-  return run;
 }
 
 static Error readRecords(Database &database, const StoredRun &program,
@@ -77,8 +52,6 @@ static std::vector<double> clockRecords(const Curve &curve,
     double now = *parseMoment(trial.endedAt);
     if (auto next = starts.upper_bound(now); next != starts.begin())
       seconds += now - std::max(previous, *std::prev(next));
-    else if (now - previous < kPauseSeconds)
-      seconds += now - previous;
     times.push_back(seconds);
     previous = now;
   }
@@ -88,11 +61,12 @@ static std::vector<double> clockRecords(const Curve &curve,
 Expected<Curve> autosched::traceCurve(Database &database, StringRef device,
                                       size_t maxPoints) {
   std::vector<StoredRun> runs;
-  StoredRun program;
   if (Error error = database.getRuns().moveInto(runs))
     return error;
-  if (Error error = findProgram(database, runs, device).moveInto(program))
-    return error;
+  StoredRun program;
+  for (const StoredRun &run : runs)
+    if (matchesDevice(run.device, device))
+      program = run;
   Curve curve{program.device};
   if (Error error = readRecords(database, program, curve))
     return error;

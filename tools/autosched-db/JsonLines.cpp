@@ -13,7 +13,6 @@
 #include "Moments.h"
 #include "autosched/Support/Json.h"
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <cmath>
@@ -265,16 +264,6 @@ Error autosched::forEachRow(StringRef text, StringRef path, RowVisitor visit) {
   auto locate = [&](const Twine &problem) {
     return createStringError(path + ":" + Twine(number) + ": " + problem);
   };
-  // What `>` writes in Windows PowerShell.
-  std::string converted;
-  if (ArrayRef<char> bytes(text.data(), text.size());
-      hasUTF16ByteOrderMark(bytes)) {
-    std::vector<char> aligned(bytes.begin(), bytes.end());
-    if (aligned.size() % 2 || !convertUTF16ToUTF8String(aligned, converted))
-      return locate("the file starts as UTF-16, but is not");
-    text = converted;
-  }
-
   for (; !text.empty(); number += text.consume_front("\n")) {
     StringRef line = takeRow(text);
     if (line.empty())

@@ -11,10 +11,10 @@
 
 namespace autosched {
 
-/// The seconds since 1970, if `moment` is well formed and in the calendar.
+/// The seconds since 1970, if `moment` has one of RFC 3339's forms.
 std::optional<double> parseMoment(llvm::StringRef moment);
 
-/// Takes RFC 3339's forms, in which other tools may have written a moment back.
+/// Other tools may have written a moment back in another form or zone.
 std::optional<Moment> normalizeMoment(llvm::StringRef text);
 
 } // namespace autosched

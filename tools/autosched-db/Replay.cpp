@@ -93,9 +93,14 @@ Error autosched::replay(
 
   size_t stored = 0;
   for (const CurvePoint &point : curve.points) {
-    for (; stored < point.records; ++stored)
-      if (Error error = (*past)->addTrial(curve.records[stored]).takeError())
-        return error;
+    auto catchUp = [&]() -> Error {
+      for (; stored < point.records; ++stored)
+        if (Error error = (*past)->addTrial(curve.records[stored]).takeError())
+          return error;
+      return Error::success();
+    };
+    if (Error error = (*past)->inTransaction(catchUp))
+      return error;
     Expected<ReplayedTime> time = timeProgram(curve, options, folder);
     if (!time)
       return time.takeError();

@@ -7,6 +7,8 @@
 #include "Curve.h"
 #include "JsonLines.h"
 #include "Replay.h"
+#include "autosched/Input/Source.h"
+#include "autosched/Runtime/Files.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -162,12 +164,9 @@ static Error merge(const Flags &flags) {
 
 static Error importFiles(const Flags &flags) {
   std::vector<std::unique_ptr<MemoryBuffer>> files;
-  for (const std::string &path : flags.sources) {
-    auto file = MemoryBuffer::getFileOrSTDIN(path);
-    if (!file)
-      return createFileError(path, file.getError());
-    files.push_back(std::move(*file));
-  }
+  for (const std::string &path : flags.sources)
+    if (Error error = readSource(path).moveInto(files.emplace_back()))
+      return error;
   auto readAll = [&](RowVisitor visit) -> Error {
     for (std::unique_ptr<MemoryBuffer> &file : files)
       if (Error error =
@@ -175,7 +174,7 @@ static Error importFiles(const Flags &flags) {
         return error;
     return Error::success();
   };
-  // A bad file must not even create or upgrade the database.
+  // A bad file must not even create the database.
   if (Error error = readAll([](const Row &) { return Error::success(); }))
     return error;
   return addRows(flags.database, readAll);
@@ -221,6 +220,11 @@ static Error printCurve(Database &database, const Flags &flags) {
 static Error run(const Flags &flags) {
   if (cl::SubCommand::getTopLevel())
     return createStringError("expected a command; --help lists them");
+  if (runtime::isSameFile("/dev/stdout", flags.database) ||
+      any_of(flags.sources, [](const std::string &source) {
+        return runtime::isSameFile("/dev/stdout", source);
+      }))
+    return createStringError("standard output leads to a file that is read");
   if (flags.merge)
     return merge(flags);
   if (flags.importing)

@@ -10,6 +10,7 @@
 #include "autosched/Database/Standings.h"
 #include "llvm/Support/Error.h"
 
+#include <chrono>
 #include <memory>
 #include <vector>
 
@@ -27,9 +28,10 @@ struct TrialKey {
   std::string device;
 };
 
-/// Moments are UTC, as in 2026-01-31T23:59:59.999Z. To a writer, an empty one
-/// means now.
+/// Moments are UTC, as in 2026-01-31T23:59:59.999Z.
 using Moment = std::string;
+Moment printMoment(std::chrono::milliseconds sinceEpoch);
+Moment getCurrentMoment();
 
 struct StoredTrial {
   TrialKey key;
@@ -57,16 +59,17 @@ struct StoredRun {
   Moment startedAt;
 };
 
-/// An SQLite file of trials. Processes may share one; threads may not.
+/// An SQLite file of trials. Processes may share one, also over a network
+/// file system; threads may not.
 class Database {
 public:
   static constexpr int kVersion = 2;
 
   enum class Access { Read, ReadWrite };
 
-  /// Opens `path`, which `ReadWrite` creates if need be. A file that is not a
-  /// tuning database, is newer than this program or lacks the access asked for
-  /// is refused and left as it is. `ReadWrite` upgrades an older format.
+  /// Opens `path`, which `ReadWrite` creates if it is missing or empty. A file
+  /// that is not a whole tuning database of this version, or lacks the access
+  /// asked for, is refused and left as it is.
   static llvm::Expected<std::unique_ptr<Database>> open(llvm::StringRef path,
                                                         Access access);
   Database(const Database &) = delete;
@@ -88,7 +91,8 @@ public:
   /// Oldest first.
   llvm::Expected<std::vector<StoredRun>> getRuns();
 
-  // What writers store outlives the process. They skip what is there already.
+  // Writers wait for the disk, at the end of a transaction if there is one.
+  // They skip what is there already.
 
   /// Returns whether the trial was new.
   llvm::Expected<bool> addTrial(const StoredTrial &trial);
@@ -105,7 +109,6 @@ private:
   llvm::Error connect(Access access);
   llvm::Error checkFormat();
   llvm::Error prepareForWriting();
-  llvm::Error prepareForReading();
   llvm::Error finish(Statement &statement) const;
   llvm::Error execute(const char *sql);
   llvm::Error makeError(const llvm::Twine &problem) const;
@@ -113,9 +116,7 @@ private:
 
   std::string path;
   sqlite3 *connection = nullptr;
-  /// 0 for an empty file.
-  int64_t version = 0;
-  bool isWriting = false;
+  bool isEmpty = true;
 };
 
 } // namespace autosched

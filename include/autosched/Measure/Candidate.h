@@ -43,6 +43,8 @@ struct SourcePosition {
 struct CompileResult {
   /// Set if the candidate cannot be used.
   std::optional<TrialFailure> failure;
+  /// If so, no compiler could be started, and the failure is the machine's.
+  bool isLost = false;
   /// The limit behind the failure, if it was one.
   std::optional<Violation> violation;
   /// Where the failure was reported, if anywhere.

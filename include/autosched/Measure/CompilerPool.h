@@ -53,7 +53,7 @@ private:
 
   Site &enterSite();
   runtime::Result<std::string> ask(Site &site, const std::string &request);
-  bool dropIfGone(Site &site);
+  void drop(Site &site, const std::string &reason);
 
   std::string executable;
   Reporter report;

@@ -15,13 +15,24 @@ namespace autosched {
 /// A symbol may hold any character, so the unusual ones are escaped as in URLs.
 std::string makeFileName(llvm::StringRef symbol, llvm::StringRef suffix);
 
-/// Finds out whether files can be made in `folder`, by making one.
-std::error_code probeFolder(llvm::StringRef folder);
 using runtime::probeFile;
 
-/// Writes what `print` prints to `path`, which may also be a link or a pipe.
+/// Writes what `print` prints to `path`, which may also be a link or a pipe,
+/// but not the tool's input.
 llvm::Error writeFile(llvm::StringRef path,
                       llvm::function_ref<void(llvm::raw_ostream &)> print);
+
+/// What the command line of autosched-opt, mlir-opt or a tool like them names.
+/// Both are empty in other programs.
+struct ToolFiles {
+  std::string input, output;
+};
+ToolFiles getToolFiles();
+
+/// For a plugin, while the command line is being parsed: mlir-opt empties its
+/// output before any pass runs, so this ends it if that loses a database or the
+/// input.
+void guardToolOutput();
 
 } // namespace autosched
 

@@ -6,6 +6,7 @@
 
 #include "Sequences.h"
 #include "autosched/Graph/Task.h"
+#include "autosched/Input/Source.h"
 #include "autosched/Measure/Candidate.h"
 #include "autosched/Search/Files.h"
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
@@ -16,8 +17,7 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
-
-#include <set>
+#include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -182,10 +182,9 @@ static std::string getFileName(func::FuncOp task) {
 
 static LogicalResult readScheduleFile(func::FuncOp task, StringRef path) {
   Location start = FileLineColLoc::get(task.getContext(), path, 1, 1);
-  auto file = llvm::MemoryBuffer::getFile(path);
+  auto file = readSource(path);
   if (!file)
-    return emitError(start)
-           << "cannot read the schedule: " << file.getError().message();
+    return emitError(start, llvm::toString(file.takeError()));
   StringRef text = (*file)->getBuffer();
 
   // Looked for in the text, because a newer file may not even parse.
@@ -205,7 +204,8 @@ static LogicalResult readScheduleFile(func::FuncOp task, StringRef path) {
   return adoptSequences(block, task, start);
 }
 
-LogicalResult autosched::readScheduleFiles(ModuleOp module, StringRef folder) {
+llvm::ErrorOr<std::set<std::string>>
+autosched::listScheduleFiles(StringRef folder) {
   std::set<std::string> paths;
   std::error_code code;
   for (llvm::sys::fs::directory_iterator entry(folder, code), end;
@@ -213,16 +213,24 @@ LogicalResult autosched::readScheduleFiles(ModuleOp module, StringRef folder) {
     if (StringRef(entry->path()).ends_with(kFileSuffix))
       paths.insert(entry->path());
   if (code)
+    return code;
+  return paths;
+}
+
+LogicalResult autosched::readScheduleFiles(ModuleOp module, StringRef folder) {
+  llvm::ErrorOr<std::set<std::string>> paths = listScheduleFiles(folder);
+  if (!paths)
     return emitError(module.getLoc())
-           << "schedules '" << folder << "' cannot be read: " << code.message();
-  if (paths.empty())
+           << "schedules '" << folder
+           << "' cannot be read: " << paths.getError().message();
+  if (paths->empty())
     emitWarning(module.getLoc())
         << "schedules '" << folder << "' holds no <task>" << kFileSuffix;
 
   llvm::StringMap<func::FuncOp> tasks;
   for (func::FuncOp task : getTasks(module))
     tasks[getFileName(task)] = task;
-  for (const std::string &path : paths) {
+  for (const std::string &path : *paths) {
     func::FuncOp task = tasks.lookup(llvm::sys::path::filename(path));
     if (!task)
       emitWarning(module.getLoc())
@@ -236,23 +244,58 @@ LogicalResult autosched::readScheduleFiles(ModuleOp module, StringRef folder) {
   return success();
 }
 
+static constexpr StringLiteral kSealPrefix =
+    "// dump= replaces this file only if it still has the checksum ";
+
+/// Adds the last line by which a dumped file is known to be unedited.
+static std::string seal(StringRef text) {
+  return (text + kSealPrefix + llvm::utohexstr(llvm::xxh3_64bits(text)) + "\n")
+      .str();
+}
+
+/// Whether writing `text` to `path` loses nothing that a person has typed.
+static bool isReplaceable(const std::string &path, StringRef text) {
+  if (!llvm::sys::fs::exists(path))
+    return true;
+  auto file = llvm::MemoryBuffer::getFile(path);
+  if (!file)
+    return false;
+  StringRef old = (*file)->getBuffer();
+  return old == text || old == seal(old.rsplit(kSealPrefix).first);
+}
+
 LogicalResult autosched::writeScheduleFile(func::FuncOp task, StringRef folder,
                                            StringRef description) {
-  OwningOpRef<ModuleOp> content = copyWithIncludes(findSchedule(task));
+  SmallString<128> usualPath(folder);
+  llvm::sys::path::append(usualPath, getFileName(task));
+  std::string path(usualPath);
+  NamedSequenceOp schedule = findSchedule(task);
+  if (auto source = dyn_cast<FileLineColLoc>(schedule.getLoc());
+      source && runtime::isSameFile(source.getFilename().str(), path))
+    return success();
+
+  OwningOpRef<ModuleOp> content = copyWithIncludes(schedule);
   (*content)->setAttr(
       kVersionAttrName,
       Builder(task.getContext()).getI64IntegerAttr(kFileVersion));
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  stream << "// ";
+  llvm::printEscapedString(description, stream);
+  stream << "\n";
+  content->print(stream, getPrintingFlags(/*withLocations=*/false));
+  stream << "\n";
 
-  SmallString<128> path(folder);
-  llvm::sys::path::append(path, getFileName(task));
-  llvm::Error error = writeFile(path, [&](raw_ostream &stream) {
-    stream << "// ";
-    llvm::printEscapedString(description, stream);
-    stream << "\n";
-    content->print(stream, getPrintingFlags(/*withLocations=*/false));
-    stream << "\n";
-  });
-  if (error)
+  if (!isReplaceable(path, text)) {
+    do
+      path += ".new";
+    while (!isReplaceable(path, text));
+    emitWarning(task.getLoc())
+        << "'" << usualPath << "' is not as dump= left it, so it is kept; "
+        << "this run's schedule is in '" << path << "'";
+  }
+  if (llvm::Error error =
+          writeFile(path, [&](raw_ostream &file) { file << seal(text); }))
     return emitError(task.getLoc(), llvm::toString(std::move(error)));
   return success();
 }

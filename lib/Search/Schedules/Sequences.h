@@ -11,6 +11,9 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Transform/IR/TransformOps.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/ErrorOr.h"
+
+#include <set>
 
 namespace autosched {
 
@@ -37,13 +40,17 @@ void eraseSchedule(mlir::transform::NamedSequenceOp schedule);
 mlir::LogicalResult addSchedule(mlir::func::FuncOp task,
                                 llvm::StringRef sequence);
 
+/// The paths in `folder` that end in `.schedule.mlir`.
+llvm::ErrorOr<std::set<std::string>> listScheduleFiles(llvm::StringRef folder);
+
 /// Adds each `<task>.schedule.mlir` in `folder` to the module, unless that task
 /// has a schedule already. Warns about the files that it does not use.
 mlir::LogicalResult readScheduleFiles(mlir::ModuleOp module,
                                       llvm::StringRef folder);
 
 /// Writes the schedule of `task` to its file in `folder`. `description` becomes
-/// a comment.
+/// a comment. A file that was edited is kept, with a warning, and so is the one
+/// that the schedule was read from.
 mlir::LogicalResult writeScheduleFile(mlir::func::FuncOp task,
                                       llvm::StringRef folder,
                                       llvm::StringRef description);

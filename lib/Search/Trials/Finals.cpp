@@ -50,7 +50,8 @@ void TaskTuner::retime(Measurer &measurer, std::vector<Contender> &group,
     record.latencyUs = outcome.latencyUs;
     record.failure = outcome.failure;
     addReproducer(task, setup, record);
-    setup.store(task.description, record);
+    if (!outcome.lacksMemory)
+      setup.store(task.description, record);
     if (record.failure)
       noteFailure(group[index].point, record);
     else

@@ -25,6 +25,7 @@ autosched::runHeats(Measurer &measurer,
         return {};
       mean.latencyUs += (outcome.latencyUs - mean.latencyUs) / heat;
       mean.failure = outcome.failure;
+      mean.lacksMemory = outcome.lacksMemory;
     }
     llvm::sort(field, [](const Placing &first, const Placing &second) {
       auto getRank = [](const Placing &placing) {

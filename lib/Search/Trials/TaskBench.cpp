@@ -22,7 +22,8 @@ Outcome autosched::measure(Measurer &measurer, const runtime::LaunchPlan &plan,
             TrialFailure{isWrong ? FailureKind::WrongResult
                                  : FailureKind::DeviceFault,
                          timing.message()},
-            timing.failure().kind == runtime::FailureKind::Lost};
+            timing.failure().kind == runtime::FailureKind::Lost,
+            timing.failure().kind == runtime::FailureKind::OutOfMemory};
   }
   if (!std::isfinite(timing->medianUs) || timing->medianUs <= 0)
     return {0, TrialFailure{FailureKind::DeviceFault,
@@ -94,7 +95,7 @@ std::optional<Outcome> TaskBench::recallOrClaim(uint64_t code) {
 
 void TaskBench::remember(uint64_t code, const Outcome &outcome) {
   std::lock_guard lock(mutex);
-  if (outcome.isLost)
+  if (outcome.isLost || outcome.lacksMemory)
     verdictOfCode.erase(code);
   else if (outcome.failure)
     verdictOfCode[code] =
@@ -112,7 +113,7 @@ Trial TaskBench::run(Measurer &measurer, TrialRecord record,
     Stopwatch stopwatch(seconds);
     trial.compiled = task.compile(setup, record.sequence);
   }
-  Outcome outcome{0, trial.compiled.failure};
+  Outcome outcome{0, trial.compiled.failure, trial.compiled.isLost};
   if (!outcome.failure) {
     uint64_t code = shorten(trial.compiled.codeHash);
     std::optional<Outcome> known = recallOrClaim(code);
@@ -123,6 +124,7 @@ Trial TaskBench::run(Measurer &measurer, TrialRecord record,
     if (!known)
       remember(code, outcome);
   }
+  trial.lacksMemory = outcome.lacksMemory;
   if ((trial.isLost = outcome.isLost))
     setup.abort(outcome.failure->message);
 

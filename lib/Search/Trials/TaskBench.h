@@ -20,6 +20,9 @@ struct Outcome {
   std::optional<TrialFailure> failure;
   /// If so, no worker is left, and the failure is not the candidate's.
   bool isLost = false;
+  /// If so, the failure holds only while others use the GPU's memory as they do
+  /// now, and is not stored.
+  bool lacksMemory = false;
 };
 
 /// How long the GPU may spend on timing a candidate, and a finalist.
@@ -38,6 +41,8 @@ struct Trial {
   bool wasKnown = false;
   /// If so, the search has been aborted, and the record means nothing.
   bool isLost = false;
+  /// As in `Outcome`.
+  bool lacksMemory = false;
 };
 
 /// Compiles, checks and times the schedules of one task, and times identical

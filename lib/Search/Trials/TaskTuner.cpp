@@ -182,7 +182,7 @@ bool TaskTuner::step(Measurer &measurer, bool isEnding) {
   std::optional<double> bestUs = getBestUs();
   lock.unlock();
 
-  auto [record, compiled, wasKnown, isLost] =
+  auto [record, compiled, wasKnown, isLost, lacksMemory] =
       bench.run(measurer, task.makeRecord(*point), bestUs);
   if (isLost)
     return false;
@@ -190,7 +190,7 @@ bool TaskTuner::step(Measurer &measurer, bool isEnding) {
   bool wasTimed = !wasKnown && !compiled.failure;
   record.isRetiming = !isTrial;
   // An old winner that only today's limits reject keeps its stored time.
-  if (isTrial || wasTimed)
+  if ((isTrial || wasTimed) && !lacksMemory)
     setup.store(task.description, record);
 
   lock.lock();

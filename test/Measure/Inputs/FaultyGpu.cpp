@@ -21,6 +21,7 @@
 //   FAULTY_SHARE=n   n% of code objects, other than a process's first, hang,
 //                    abort or do nothing, always the same ones
 //   FAULTY_MEMORY=n  only n processes at a time get memory
+//   FAULTY_CRAMPED=n there is no memory for a process's n-th module
 //   FAULTY_CROWDED   with several modules loaded, faster code takes longer
 //   FAULTY_DELAY=n   each download takes n ms, and any work at least 1 ms
 //
@@ -196,7 +197,8 @@ int hipEventElapsedTime(float *milliseconds, void *start, void *stop) {
 }
 
 int hipModuleLoadData(void **module, const void *image) {
-  ++modulesLoaded;
+  if (++modulesLoaded == getSetting("FAULTY_CRAMPED"))
+    return kOutOfMemory;
   // Many plans share their later modules.
   if (++modulesHeld == 1)
     hashOfPlan = std::hash<std::string_view>()(
