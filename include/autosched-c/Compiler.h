@@ -53,6 +53,8 @@ typedef enum AutoschedJobKind {
   /// Lists the tuning curve of the database `db`, as `autosched-db curve`
   /// does. Takes the option `device`.
   AutoschedJobTraceCurve,
+  /// Runs `--autosched-lower-nn` on the source. The module keeps its locations.
+  AutoschedJobLowerNN,
 } AutoschedJobKind;
 
 typedef enum AutoschedJobState {

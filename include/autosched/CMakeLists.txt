@@ -1,5 +1,6 @@
 add_subdirectory(Dialect)
 add_subdirectory(Device)
+add_subdirectory(Frontend)
 add_subdirectory(Graph)
 add_subdirectory(Search)
 add_subdirectory(Transforms)

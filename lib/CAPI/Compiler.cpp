@@ -24,8 +24,9 @@ namespace fs = std::filesystem;
 static constexpr size_t kMaxQuotedBytes = 4000;
 
 /// By `AutoschedJobKind`.
-static constexpr const char *kActions[] = {
-    "compile", "model", "tasks", "devices", "best", "export", "curve"};
+static constexpr const char *kActions[] = {"compile", "model",   "tasks",
+                                           "devices", "best",    "export",
+                                           "curve",   "lower-nn"};
 /// By `AutoschedOutput`.
 static constexpr const char *kOutputFiles[] = {
     kModuleFile, kModelFile, kReportFile, kListingFile, kDiagnosticsFile};

@@ -1,2 +1,3 @@
 add_subdirectory(IR)
+add_subdirectory(NN)
 add_subdirectory(TransformOps)

@@ -9,6 +9,7 @@ autosched_library(AutoschedPipeline
   LINK
   AutoschedDevice
   AutoschedDialect
+  AutoschedFrontend
   AutoschedGraph
   AutoschedPlan
   AutoschedSearch

@@ -7,7 +7,9 @@
 #include "autosched/Pipeline/Registration.h"
 #include "autosched/Device/Passes.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Dialect/NN/Ops.h"
 #include "autosched/Dialect/TransformOps/TransformOps.h"
+#include "autosched/Frontend/Passes.h"
 #include "autosched/Graph/Passes.h"
 #include "autosched/Pipeline/Passes.h"
 #include "autosched/Plan/Passes.h"
@@ -20,7 +22,7 @@
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 
 void autosched::registerDialects(mlir::DialectRegistry &registry) {
-  registry.insert<AutoschedDialect>();
+  registry.insert<AutoschedDialect, nn::NNDialect>();
   registerTransformExtension(registry);
 }
 
@@ -33,6 +35,7 @@ void autosched::registerAllDialects(mlir::DialectRegistry &registry) {
 
 void autosched::registerPasses() {
   registerDevicePasses();
+  registerFrontendPasses();
   registerGraphPasses();
   registerSearchPasses();
   registerTransformsPasses();

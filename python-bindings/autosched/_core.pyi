@@ -12,6 +12,7 @@ class JobKind(enum.Enum):
     LIST_BEST = 4
     EXPORT_DATABASE = 5
     TRACE_CURVE = 6
+    LOWER_NN = 7
 
 class JobState(enum.Enum):
     CREATED = 0

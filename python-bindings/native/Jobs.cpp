@@ -38,7 +38,8 @@ static void bindEnums(nb::module_ &module) {
       .value("LIST_DEVICES", AutoschedJobListDevices)
       .value("LIST_BEST", AutoschedJobListBest)
       .value("EXPORT_DATABASE", AutoschedJobExportDatabase)
-      .value("TRACE_CURVE", AutoschedJobTraceCurve);
+      .value("TRACE_CURVE", AutoschedJobTraceCurve)
+      .value("LOWER_NN", AutoschedJobLowerNN);
   nb::enum_<AutoschedJobState>(module, "JobState")
       .value("CREATED", AutoschedJobCreated)
       .value("RUNNING", AutoschedJobRunning)

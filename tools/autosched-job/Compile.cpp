@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Job.h"
+#include "autosched/Frontend/Passes.h"
 #include "autosched/Graph/Passes.h"
 #include "autosched/Input/Source.h"
 #include "autosched/Pipeline/Passes.h"
@@ -148,6 +149,15 @@ LogicalResult job::compile(Job &job) {
     return exportModel(*module);
   }();
   return failed(model) ? success() : writeModel(job, *model);
+}
+
+LogicalResult job::lowerNN(Job &job) {
+  OwningOpRef<ModuleOp> module = runPasses(job, createLowerNNPass());
+  if (!module)
+    return failure();
+  return writeOutput(job, kModuleFile, [&](raw_ostream &stream) {
+    module->print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
+  });
 }
 
 LogicalResult job::exportLowered(Job &job) {

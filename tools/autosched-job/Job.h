@@ -57,6 +57,7 @@ private:
 
 mlir::LogicalResult compile(Job &job);
 mlir::LogicalResult exportLowered(Job &job);
+mlir::LogicalResult lowerNN(Job &job);
 
 /// Leaves the source cut into tasks.
 mlir::OwningOpRef<mlir::ModuleOp> partition(Job &job);

@@ -45,6 +45,7 @@ int main(int argc, char **argv) {
   Action action = llvm::StringSwitch<Action>(argc < 4 ? "" : argv[1])
                       .Case("compile", compile)
                       .Case("model", exportLowered)
+                      .Case("lower-nn", lowerNN)
                       .Case("tasks", listTasks)
                       .Case("devices", listDevices)
                       .Case("best", listBest)

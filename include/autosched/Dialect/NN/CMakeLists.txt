@@ -1,0 +1,7 @@
+autosched_tablegen(Ops.td Dialect.h.inc -gen-dialect-decls -dialect=nn)
+autosched_tablegen(Ops.td Dialect.cpp.inc -gen-dialect-defs -dialect=nn)
+autosched_tablegen(Ops.td Enums.h.inc -gen-enum-decls)
+autosched_tablegen(Ops.td Enums.cpp.inc -gen-enum-defs)
+autosched_tablegen(Ops.td Ops.h.inc -gen-op-decls)
+autosched_tablegen(Ops.td Ops.cpp.inc -gen-op-defs)
+autosched_tablegen(Ops.td Dialect.md -gen-dialect-doc -dialect=nn)

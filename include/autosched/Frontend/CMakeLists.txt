@@ -1,0 +1,1 @@
+autosched_passes(Frontend)

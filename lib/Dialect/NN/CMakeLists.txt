@@ -1,0 +1,1 @@
+autosched_library(AutoschedNN Ops.cpp MLIR)

@@ -1,0 +1,56 @@
+//===- Patterns.h - How each op of the nn dialect is lowered --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_FRONTEND_PATTERNS_H
+#define AUTOSCHED_LIB_FRONTEND_PATTERNS_H
+
+#include "GenericBuilder.h"
+
+namespace autosched::nn {
+
+using Results = llvm::SmallVector<mlir::Value, 2>;
+
+// Each `lower` returns the new results, or null after it has emitted an error.
+
+// Moves.cpp: ops that compute each element by itself.
+mlir::Value lower(Lowering &b, SizeOp op);
+mlir::Value lower(Lowering &b, ConstantOp op);
+mlir::Value lower(Lowering &b, MapOp op);
+mlir::Value lower(Lowering &b, IndexOp op);
+mlir::Value lower(Lowering &b, ViewOp op);
+mlir::Value lower(Lowering &b, ReshapeOp op);
+mlir::Value lower(Lowering &b, SliceOp op);
+mlir::Value lower(Lowering &b, PadOp op);
+mlir::Value lower(Lowering &b, ConcatOp op);
+mlir::Value lower(Lowering &b, GatherOp op);
+
+// Reductions.cpp
+mlir::Value lower(Lowering &b, ReduceOp op);
+Results lower(Lowering &b, FindOp op);
+mlir::Value lower(Lowering &b, PoolOp op);
+mlir::Value lower(Lowering &b, SoftmaxOp op);
+mlir::Value lower(Lowering &b, NormalizeOp op);
+
+// Products.cpp
+mlir::Value lower(Lowering &b, ContractOp op);
+mlir::Value lower(Lowering &b, ConvOp op);
+mlir::Value lower(Lowering &b, AttentionOp op);
+
+/// What `nn.softmax` has as attributes, and the types that it works in.
+struct Softmax {
+  int64_t dim = 0;
+  bool log = false, masked = false;
+  mlir::Type computed, stored;
+};
+mlir::Value createSoftmax(Lowering &b, Tensor input, const Sizes &sizes,
+                          const Softmax &softmax);
+
+/// Emits that `function` does not apply to `element`, and returns null.
+mlir::Value refuse(Lowering &b, Function function, mlir::Type element);
+
+} // namespace autosched::nn
+
+#endif // AUTOSCHED_LIB_FRONTEND_PATTERNS_H
