@@ -16,8 +16,8 @@ from . import mlir
 __all__ = ["import_model"]
 
 
-def _require(extra: str) -> None:
-    for module in (extra, "torch_mlir"):
+def _require(extra: str, *others: str) -> None:
+    for module in (extra, *others):
         if importlib.util.find_spec(module) is None:
             raise ModuleNotFoundError(
                 f"{module} is missing; run: pip install 'autosched[{extra}]'",
@@ -63,13 +63,13 @@ def import_model(
     if _is_instance(source, "torch.nn", "Module"):
         refuse("a PyTorch module", shapes=shapes)
         _require("torch")
-        from .torch import import_module
+        from .pytorch import import_module
 
         return import_module(source, args, kwargs, dynamic_shapes)
 
     if suffix == ".onnx" or _is_instance(source, "onnx", "ModelProto"):
         refuse("an ONNX model", dynamic_shapes=dynamic_shapes)
-        _require("onnx")
+        _require("onnx", "torch_mlir")
         from .onnx import import_onnx
 
         return import_onnx(path or source, args or (), kwargs or {}, shapes or {})
@@ -83,7 +83,7 @@ def import_model(
     )
     if suffix == ".pt2" or _is_instance(source, "torch.export", "ExportedProgram"):
         _require("torch")
-        from .torch import import_exported, import_file
+        from .pytorch import import_exported, import_file
 
         return import_file(path) if path else import_exported(source)
     return source if isinstance(source, Program) else mlir.import_mlir(path or source)

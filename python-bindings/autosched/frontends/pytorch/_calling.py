@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.utils import _pytree as pytree
 
-from .._errors import CompileError
+from ..._errors import CompileError
 
 
 def is_tensor(node: Any) -> bool:
@@ -21,7 +21,10 @@ def is_tensor(node: Any) -> bool:
 class TorchCalling:
     """Maps nested arguments and results to flat lists of tensors."""
 
-    def __init__(self, exported: Any) -> None:
+    def __init__(
+        self, exported: Any, check_sizes: Callable[[Sequence[Any]], None] | None
+    ) -> None:
+        self._check_sizes = check_sizes
         self._in_spec = exported.call_spec.in_spec
         self._out_spec = exported.call_spec.out_spec
         signature = exported.graph_signature
@@ -38,20 +41,6 @@ class TorchCalling:
             for index, arg in enumerate(inputs)
             if arg.name not in tensors
         }
-        # The input, axis and bounds of each dynamic extent. Export traces with
-        # sizes of 2 and more, and lets the program take 0 and 1 as well.
-        self._ranges = [
-            (
-                index,
-                axis,
-                0 if bounds.lower <= 2 else int(bounds.lower),
-                float(bounds.upper),
-            )
-            for index, name in enumerate(tensors)
-            for axis, extent in enumerate(nodes[name].meta["val"].shape)
-            if isinstance(extent, torch.SymInt)
-            and (bounds := exported.range_constraints.get(extent.node.expr))
-        ]
 
         # The first results are the new values of these inputs.
         self._written: list[int] = []
@@ -75,13 +64,8 @@ class TorchCalling:
     def flatten(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sequence[Any]:
         if kwargs or len(args) != self._plain_count:
             args = self._flatten_nested(args, kwargs)
-        for index, axis, low, high in self._ranges:
-            shape = args[index].shape
-            if axis < len(shape) and not low <= shape[axis] <= high:
-                raise ValueError(
-                    f"axis {axis} of input {index} has size {shape[axis]}, but the "
-                    f"model was exported for sizes from {low} to {high:.0f}"
-                )
+        if self._check_sizes:
+            self._check_sizes(args)
         return args
 
     def _flatten_nested(

@@ -1,0 +1,130 @@
+"""PyTorch modules and exported programs.
+
+`torch.export` gives a graph of ATen ops. `_walk` follows it and names ops of the nn
+dialect: by a rule of `rules`, or else through what `_decompose` makes of the op.
+"""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.export.graph_signature import InputKind, OutputKind
+
+from ..._errors import CompileError
+from ..._program import Program
+from .. import _nn
+from ._calling import TorchCalling, is_tensor
+from ._decompose import functionalize
+from ._refusals import Place, locating
+from ._sizes import Sizes
+from ._walk import Walk
+from .rules import get_dtype
+
+_STATE = (InputKind.PARAMETER, InputKind.BUFFER, InputKind.CONSTANT_TENSOR)
+
+
+def _check_signature(signature: Any) -> None:
+    for spec in signature.input_specs:
+        if spec.kind not in (InputKind.USER_INPUT, *_STATE):
+            raise CompileError(f"the input '{spec.arg.name}' is not a tensor")
+    for spec in signature.output_specs:
+        if spec.kind not in (OutputKind.USER_OUTPUT, OutputKind.USER_INPUT_MUTATION):
+            raise CompileError(
+                f"the model changes '{spec.target}' as it runs, and only inference "
+                "is supported; call model.eval() first"
+            )
+
+
+def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | None:
+    """Returns None if a decomposition has fixed a size, which outdates the types."""
+    graph = _nn.Graph(sizes.compute)
+    graph.locate(*place)
+    weights = {
+        spec.arg.name: spec.target
+        for spec in exported.graph_signature.input_specs
+        if spec.kind in _STATE
+    }
+    walk = Walk(graph, sizes, place)
+    inputs, names = [], {}
+    for node in exported.graph.find_nodes(op="placeholder"):
+        value = node.meta.get("val")
+        if isinstance(value, (torch.SymInt, torch.SymFloat)) and node.users:
+            raise CompileError(f"the input '{node.name}' must be a tensor or constant")
+        if is_tensor(node) and (node.users or node.name not in weights):
+            with locating(f"the input '{node.name}'", place):
+                value = graph.add_argument(*walk.get_type(value), node.name in weights)
+                sizes.name_symbols(value)
+            names[value] = node.name
+        inputs.append(value)
+
+    results = [x for x in walk.run(exported.graph, inputs) if isinstance(x, _nn.Value)]
+    if sizes.have_changed():
+        return None
+    text, arguments = graph.finish(results)
+    state = {**exported.constants, **exported.state_dict}
+    keys = [weights[names[x]] for x in arguments if names[x] in weights]
+    given = [x for x in arguments if names[x] not in weights]
+    outputs = exported.graph.output_node().args[0]
+    return Program(
+        _nn.lower(text, name),
+        name,
+        {key: state[key].detach() for key in keys},
+        sizes=sizes.get_examples(arguments),
+        input_names=[names[x] for x in given],
+        result_dtypes=[get_dtype(x.meta["val"].dtype) for x in outputs if is_tensor(x)],
+        calling=TorchCalling(exported, sizes.get_check(given)),
+    )
+
+
+def import_exported(
+    exported: Any, name: str = "<exported program>", place: Place | None = None
+) -> Program:
+    """`place` is blamed for the ops that export has recorded no line for."""
+    try:
+        exported = functionalize(exported)
+    except Exception as error:
+        raise CompileError(f"PyTorch cannot decompose {name}: {error}") from error
+    _check_signature(exported.graph_signature)
+    program = None
+    while program is None:
+        program = _import(exported, name, place or (name, 0), Sizes(exported))
+    return program
+
+
+def import_module(
+    module: Any,
+    args: Sequence[Any] | None,
+    kwargs: Mapping[str, Any] | None,
+    dynamic_shapes: Any,
+) -> Program:
+    name = type(module).__name__
+    if args is None and kwargs is None:
+        raise CompileError(f"{name} needs example inputs, as in tune(model, (x,))")
+    try:
+        with torch.no_grad():
+            exported = torch.export.export(
+                module,
+                tuple(args or ()),
+                dict(kwargs or {}),
+                dynamic_shapes=dynamic_shapes,
+            )
+    except Exception as error:
+        raise CompileError(f"torch.export cannot trace {name}: {error}") from error
+    code = getattr(inspect.unwrap(module.forward), "__code__", None)
+    return import_exported(
+        exported, name, code and (code.co_filename, code.co_firstlineno)
+    )
+
+
+def import_file(path: Path) -> Program:
+    os.stat(path)
+    try:
+        exported = torch.export.load(path)
+    except Exception as error:
+        raise CompileError(f"'{path}' is no exported program: {error}") from error
+    return import_exported(exported, str(path))

@@ -1,0 +1,67 @@
+"""Says which op cannot be imported, at which line, and what to do."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import torch
+
+from ..._errors import CompileError, Diagnostic
+from .._nn import UnsupportedError
+
+Place: TypeAlias = "tuple[str, int]"
+
+DEPENDS_ON_DATA = "a size or a number in it depends on the values of a tensor"
+_FRAME = re.compile(r'File "(.+)", line (\d+)')
+_TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
+_ADVICE = (
+    "Compute it outside the model, or use torch.compile(backend='autosched'), "
+    "which leaves such a graph to PyTorch"
+)
+# What there is no kernel for yet, by words in the names of ops.
+_KINDS = {
+    "sort|topk|kthvalue|median|mode|unique": "sorting",
+    "scatter|put|index_(add|copy|reduce)|bincount|histc": "a scatter",
+    "cum": "a cumulative op",
+    "bernoulli|uniform|normal|rand|multinomial": (
+        "a random op, such as dropout in training mode; call model.eval() first"
+    ),
+}
+
+
+def get_name(target: Any) -> str:
+    """As in `aten.sort`, with no overload."""
+    return str(getattr(target, "overloadpacket", None) or target.__name__)
+
+
+def explain(target: Any) -> UnsupportedError:
+    """For an op that has neither a rule nor a decomposition."""
+    name = get_name(target)
+    for words, kind in _KINDS.items():
+        if re.search(words, name):
+            return UnsupportedError(f"it needs {kind}")
+    return UnsupportedError(f"there is no kernel for '{name}'")
+
+
+def find_place(node: Any) -> Place | None:
+    """The innermost line that is not PyTorch's own."""
+    frames = _FRAME.findall(node.meta.get("stack_trace") or "")
+    own = [frame for frame in frames if not frame[0].startswith(_TORCH_FOLDER)]
+    file, line = (own or frames or [("", 0)])[-1]
+    return (file, int(line)) if file else None
+
+
+@contextmanager
+def locating(what: str, place: Place) -> Iterator[None]:
+    """Turns the refusal of `what` into an error at `place`."""
+    try:
+        yield
+    except UnsupportedError as error:
+        location = f"{place[0]}:{place[1]}:0"
+        message = f"{what} is not supported: {error}. {_ADVICE}"
+        found = Diagnostic("error", message, location, f"{location}: error: {message}")
+        raise CompileError(str(found), [found]) from error.__cause__

@@ -1,0 +1,148 @@
+"""Follows a graph of ATen ops, and adds ops of the nn dialect for it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.utils import _pytree as pytree
+
+from .._nn import Graph, Shape, UnsupportedError, Value, is_static
+from ._decompose import Decomposer
+from ._refusals import Place, explain, find_place, get_name, locating
+from ._sizes import SYMBOLIC, Sizes
+from .rules import Call, apply_rule, get_dtype
+
+_WRAPPERS = (
+    torch.ops.higher_order.wrap_with_autocast,
+    torch.ops.higher_order.wrap_with_set_grad_enabled,
+)
+
+
+def _find_live(graph: Any) -> set[Any]:
+    live = {graph.output_node()}
+    for node in reversed(graph.nodes):
+        if node in live:
+            live.update(node.all_input_nodes)
+    return live
+
+
+def _get_traced(argument: Any) -> Any:
+    return argument.meta.get("val") if isinstance(argument, torch.fx.Node) else argument
+
+
+class Walk:
+    def __init__(self, graph: Graph, sizes: Sizes, place: Place) -> None:
+        self._graph = graph
+        self._sizes = sizes
+        self._place = place
+        self._decomposer = Decomposer(sizes.environment)
+        # The ops whose decompositions are being followed, outermost first.
+        self._open: list[Any] = []
+
+    def get_type(self, tensor: Any) -> tuple[Shape, str]:
+        if tensor.layout != torch.strided or tensor.is_nested:
+            raise UnsupportedError("its tensors must be dense")
+        return tuple(map(self._sizes.read, tensor.shape)), get_dtype(tensor.dtype)
+
+    def run(self, graph: Any, inputs: Sequence[Any]) -> Any:
+        """Returns the outputs of a graph of the model. A refusal names the op."""
+        return self._follow(graph, inputs, is_model=True)
+
+    def _follow(self, graph: Any, inputs: Sequence[Any], is_model: bool) -> Any:
+        values = dict(zip(graph.find_nodes(op="placeholder"), inputs, strict=True))
+        live = _find_live(graph)
+        for node in graph.nodes:
+            if node.op != "call_function" or node not in live:
+                continue
+            if node.target in _WRAPPERS:
+                values[node] = self._unwrap(node, values)
+            elif not is_model:
+                values[node] = self._call(node, values)
+            else:
+                place = find_place(node) or self._place
+                self._graph.locate(*place)
+                source = node.args[0] if node.target is operator.getitem else node
+                with locating(f"'{get_name(source.target)}'", place):
+                    values[node] = self._call(node, values)
+        return self._read(graph.output_node().args[0], values)
+
+    def _unwrap(self, node: Any, values: dict[Any, Any]) -> Any:
+        """Neither gradients nor an autocast that is off change what a body gives."""
+        start = [getattr(x, "op", None) for x in node.args].index("get_attr")
+        body = getattr(node.graph.owning_module, node.args[start].target)
+        return self.run(body.graph, self._read(node.args[start + 1 :], values))
+
+    def _read(self, arguments: Any, values: dict[Any, Any]) -> Any:
+        def read(argument: Any) -> Any:
+            if isinstance(argument, torch.fx.Node):
+                return values[argument]
+            if isinstance(argument, torch.Tensor):
+                return self._add_constant(argument)
+            return self._sizes.read(argument)
+
+        return pytree.tree_map(read, arguments)
+
+    def _add_constant(self, tensor: Any) -> Value:
+        """Decompositions make small tensors from Python's numbers."""
+        with torch.utils._python_dispatch._disable_current_modes():
+            elements = tensor.tolist()
+        return self._graph.constant(elements, get_dtype(tensor.dtype))
+
+    def _call(self, node: Any, values: dict[Any, Any]) -> Any:
+        op, traced = node.target, node.meta.get("val")
+        if isinstance(traced, (*SYMBOLIC, int, float)):
+            return self._sizes.read(traced)
+        if op is operator.getitem:
+            item = values[node.args[0]][node.args[1]]
+            if item is None and isinstance(traced, torch.Tensor):
+                raise UnsupportedError(f"its result {node.args[1]} cannot be had")
+            return item
+        if not isinstance(op, torch._ops.OpOverload) or self._open.count(op) > 1:
+            raise explain(op)
+
+        is_single = not isinstance(traced, (list, tuple))
+        types = [
+            self.get_type(x) if isinstance(x, torch.Tensor) else None
+            for x in ([traced] if is_single else traced)
+        ]
+        if all(each and 0 in each[0] for each in types):
+            results = [self._graph.full(t[0], 0, t[1]) for t in types if t]
+            return results[0] if is_single else results
+        args, kwargs = self._read((node.args, node.kwargs), values)
+        call = Call(self._graph, self._sizes, node, values, types)
+        result = apply_rule(call, args, kwargs)
+        if result is NotImplemented:
+            result = self._decompose(node, (args, kwargs))
+        if is_single:
+            return self._conform(result, types[0])
+        padded = [*result, *[None] * len(types)]
+        return [self._conform(x, each) for x, each in zip(padded, types, strict=False)]
+
+    def _decompose(self, node: Any, arguments: Any) -> Any:
+        traced = pytree.tree_map(_get_traced, (node.args, node.kwargs))
+        graph = self._decomposer.decompose(node.target, *traced)
+        inputs = [x for x in pytree.tree_leaves(arguments) if isinstance(x, Value)]
+        self._open.append(node.target)
+        try:
+            return self._follow(graph, inputs, is_model=False)
+        finally:
+            self._open.pop()
+
+    def _conform(self, value: Any, expected: tuple[Shape, str] | None) -> Any:
+        """Rounds a result to its type, and gives it the extents of 1 that it keeps."""
+        if value is None or expected is None:
+            return value
+        shape, dtype = expected
+        if 0 in shape:
+            return self._graph.full(shape, 0, dtype)
+        own, wanted = ([n for n in each if n != 1] for each in (value.shape, shape))
+        if len(own) != len(wanted) or any(
+            n != m and (is_static([n]) or is_static([m]))
+            for n, m in zip(own, wanted, strict=True)
+        ):
+            raise UnsupportedError(f"it gives the shape {value.shape} for {shape}")
+        kept = tuple(1 if extent == 1 else own.pop(0) for extent in shape)
+        return value.cast(dtype).reshape(kept)

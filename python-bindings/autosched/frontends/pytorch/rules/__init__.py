@@ -1,0 +1,14 @@
+"""What each ATen op means in the nn dialect. Each module has the rules of one kind."""
+
+from . import (  # noqa: F401 (they fill the tables)
+    composites,
+    elementwise,
+    indexing,
+    moves,
+    products,
+    reductions,
+    windows,
+)
+from .table import DECOMPOSITIONS, Call, apply_rule, bind, get_dtype
+
+__all__ = ["DECOMPOSITIONS", "Call", "apply_rule", "bind", "get_dtype"]
