@@ -23,12 +23,14 @@ autosched_library(AutoschedGraph
   Prepare/ElementOps.cpp
   Prepare/Fold.cpp
   Prepare/Fuse.cpp
+  Prepare/GatherChecks.cpp
   Prepare/Gathers.cpp
   Prepare/InvariantWork.cpp
   Prepare/Layout.cpp
   Prepare/MapBuilder.cpp
   Prepare/MaterializeViews.cpp
   Prepare/MergeProducts.cpp
+  Prepare/NanPositions.cpp
   Prepare/Normalize.cpp
   Prepare/Placements.cpp
   Prepare/Precision.cpp

@@ -45,6 +45,7 @@ static void decomposeAndNormalize(func::FuncOp function) {
   passScalarsAsTensors(function);
   simplifyGathers(function);
   eraseUnusedOps(function);
+  checkGathers(function, [](Operation *) { return true; });
   normalizeOps(function);
   widenSums(function, [](Operation *) { return true; });
 }
@@ -105,6 +106,7 @@ static void prepareDynamicOps(func::FuncOp function, Type narrow) {
   if (narrow)
     narrowDynamicFactors(function, narrow);
   fuseDynamicOps(function);
+  checkGathers(function, isDynamicRoot);
   eraseNeedlessAssertions(function);
 }
 
@@ -159,6 +161,7 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
     if (failed(checkSupported(module)))
       return failure();
 
+    llvm::for_each(functions, findPositionsAfterNan);
     for (func::FuncOp function : functions)
       prepareDynamicOps(function, *narrow);
     if (failed(outlineDynamicTasks(functions, sizes)))

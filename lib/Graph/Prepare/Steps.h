@@ -36,6 +36,10 @@ void foldConstants(mlir::func::FuncOp function);
 // Everything becomes structured ops of one form
 //===----------------------------------------------------------------------===//
 
+/// Follows each argmax whose position stops at a NaN with an op that finds that
+/// position, if the numerics let a schedule lose it.
+void findPositionsAfterNan(mlir::func::FuncOp function);
+
 /// Removes the ops that have no elements to compute.
 void foldEmptyOps(mlir::func::FuncOp function);
 
@@ -57,6 +61,11 @@ void passScalarsAsTensors(mlir::func::FuncOp function);
 /// Makes an operand of each tensor that a body reads at an affine function of
 /// its indices, as front ends do to flip, repeat or resize. Such ops then fuse.
 void simplifyGathers(mlir::func::FuncOp function);
+
+/// Asserts that each `tensor.extract` is in range, unless it is sure to be.
+/// `isTarget` must accept the linalg op around it, or on the host itself.
+void checkGathers(mlir::func::FuncOp function,
+                  llvm::function_ref<bool(mlir::Operation *)> isTarget);
 
 /// Gives every elementwise op one form, and drops unused operands and results.
 void normalizeOps(mlir::func::FuncOp function);

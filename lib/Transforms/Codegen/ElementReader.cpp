@@ -128,8 +128,9 @@ Value ElementReader::getScalar(Value scalar) {
   return scalars.lookup(scalar);
 }
 
-/// A lane that is masked off, or a wrong program, may hold any index, so each
-/// is clamped: a kernel never reads outside its buffers.
+/// A lane that is masked off may hold any index, and one whose assertion has
+/// failed runs on. So each is clamped: a kernel never reads outside its
+/// buffers.
 Value ElementReader::emitExtract(tensor::ExtractOp extract) {
   ImplicitLocOpBuilder b(extract.getLoc(), extract);
   Value offset = arith::ConstantIndexOp::create(b, 0);

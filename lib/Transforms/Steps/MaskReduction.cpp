@@ -9,6 +9,7 @@
 #include "../Analysis/Combiner.h"
 #include "Builders.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -55,7 +56,7 @@ GenericOp autosched::maskReduction(RewriterBase &rewriter, GenericOp op,
   Location loc = op.getLoc();
   Signature signature(op);
   fills.assign(op.getNumOperands(), Value());
-  bool needsNoMask = ignoresZeros(op, loop);
+  bool needsNoMask = ignoresZeros(op, loop) && isMemoryEffectFree(op);
   AffineExpr extent = getLoopExtents(op)[loop];
   // A dynamic reduction may have no element to read in place of a missing one.
   if (needsNoMask || !isa<AffineConstantExpr>(extent))
@@ -77,6 +78,13 @@ GenericOp autosched::maskReduction(RewriterBase &rewriter, GenericOp op,
       arith::ConstantOp::create(rewriter, loc, rewriter.getBoolAttr(false)));
   GenericOp masked = signature.create(rewriter, op);
   Value mask = masked.getBody()->getArgument(maskInput);
+  masked.walk([&](cf::AssertOp assertion) {
+    rewriter.setInsertionPoint(assertion);
+    Value holds =
+        arith::ConstantOp::create(rewriter, loc, rewriter.getBoolAttr(true));
+    assertion.getArgMutable().assign(arith::SelectOp::create(
+        rewriter, loc, mask, assertion.getArg(), holds));
+  });
   if (!llvm::errorToBool(checkRegroupable(masked))) {
     Combiner::mask(rewriter, masked, mask);
   } else {
