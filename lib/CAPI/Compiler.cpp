@@ -138,9 +138,13 @@ Status AutoschedJob::start() {
 
 void AutoschedJob::finish(const Status &ending) {
   state = AutoschedJobSucceeded;
-  if (ending)
+  if (std::error_code ignored; ending && fs::exists(folder, ignored))
     return;
   std::string message = read(kErrorsFile).value_or("");
+  // The child cannot have left word of a folder that is full or gone.
+  if (message.empty())
+    if (Status room = replaceFile(folder / kErrorsFile, {"\n"}); !room)
+      message = "the temporary folder has failed: " + room.message();
   if (message.empty()) {
     std::string log = read(kLogFile).value_or("");
     log.erase(0, log.size() - std::min(log.size(), kMaxQuotedBytes));

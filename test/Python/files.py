@@ -68,6 +68,22 @@ def test_command(capsys):
     assert read_all() == before
 
 
+def test_temporary_folder_is_lost(monkeypatch):
+    os.mkdir("scratch")
+    monkeypatch.setenv("TMPDIR", os.path.abspath("scratch"))
+
+    def lose(line):
+        if os.path.exists("scratch"):
+            os.rename("scratch", "gone")
+
+    options = {"device": "gfx803", "on": "emulator", "trials": 2, "progress": lose}
+    with pytest.raises(autosched.CompileError, match="temporary folder has failed"):
+        autosched.tune("m.mlir", db="t.db", **options)
+    os.mkdir("scratch")
+    trials = autosched.Database("t.db").trials()
+    assert trials and not any(trial.failure for trial in trials)
+
+
 @pytest.mark.parametrize("name", ["huge.mlir", "huge.onnx"])
 def test_oversized_files(name, capsys):
     refusal = "it has 69793218560 bytes, but the limit is 68719476736"
