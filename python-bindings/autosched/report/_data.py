@@ -100,7 +100,7 @@ class Report:
         self._fields = fields
         self._inputs = inputs
         try:
-            if (version := fields.get("version", _VERSION)) > _VERSION:
+            if (version := _read_count(fields.get("version"))) > _VERSION:
                 raise Error(
                     f"the report has version {version}, but this autosched reads "
                     f"only up to version {_VERSION}"
