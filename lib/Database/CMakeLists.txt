@@ -3,6 +3,7 @@ find_package(SQLite3 REQUIRED)
 autosched_library(AutoschedDatabase
   Database.cpp
   DatabaseWriter.cpp
+  LockFile.cpp
   Record.cpp
   Rows.cpp
   Standings.cpp

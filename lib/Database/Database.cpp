@@ -5,11 +5,15 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Database/Database.h"
+#include "LockFile.h"
 #include "Statement.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Chrono.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
 
 using namespace autosched;
 using namespace llvm;
@@ -18,6 +22,7 @@ using namespace llvm;
 static constexpr int kApplicationId = 0x41536368;
 static constexpr int kBusyTimeoutMs = 30'000;
 static constexpr const char *kDamaged = "is cut short or damaged";
+static constexpr const char *kGone = "has been moved or deleted";
 
 static constexpr const char *kSchema = R"sql(
   CREATE TABLE trials (
@@ -65,56 +70,96 @@ Moment autosched::getCurrentMoment() {
       std::chrono::system_clock::now().time_since_epoch()));
 }
 
-Expected<std::unique_ptr<Database>> Database::open(StringRef path,
-                                                   Access access) {
-  std::unique_ptr<Database> database(new Database(path));
-  if (Error error = database->connect(access))
-    return error;
-  if (Error error = database->checkFormat())
-    return error;
-  if (access == Access::Read && database->isEmpty)
-    return database->makeError("is empty");
-  if (Error error = access == Access::Read
-                        ? database->execute("PRAGMA query_only = ON")
-                        : database->prepareForWriting())
-    return error;
-  return database;
+Database::Database(StringRef path, Access access)
+    : path(path), access(access), mayCreate(access == Access::ReadWrite) {
+  // To SQLite, ":memory:" and "file:x" are not file names.
+  SmallString<128> absolute;
+  if (sys::fs::real_path(path, absolute))
+    std::ignore = sys::fs::make_absolute(absolute = path);
+  realPath = absolute.str();
 }
 
 Database::~Database() { sqlite3_close(connection); }
 
-Error Database::connect(Access access) {
-  sys::fs::file_status status;
-  bool isWritable = true;
-  if (!sys::fs::status(path, status)) {
+Expected<std::unique_ptr<Database>> Database::open(StringRef path,
+                                                   Access access) {
+  std::unique_ptr<Database> database(new Database(path, access));
+  if (Error error = database->withConnection([&] {
+        return database->mayCreate ? database->prepareForWriting()
+                                   : Error::success();
+      }))
+    return error;
+  database->mayCreate = false;
+  return database;
+}
+
+Error Database::withConnection(function_ref<Error()> work) {
+  if (connection)
+    return work();
+  if (isOnLocalDisk(realPath)) {
+    Error error = connect(/*mayWrite=*/true);
+    return error ? std::move(error) : work();
+  }
+
+  // Many mounts keep SQLite's locks to one host, and see what another has
+  // written only when they open a file. So hosts take turns, and open it anew.
+  auto acquired = LockFile::acquire(realPath + "-lock",
+                                    std::chrono::milliseconds(kBusyTimeoutMs));
+  if (acquired)
+    lock = std::move(*acquired);
+  else if (acquired.getError() == std::errc::timed_out)
+    return makeError("cannot be used: database is locked");
+  else if (access == Access::ReadWrite)
+    return makeError("cannot be opened: " + acquired.getError().message());
+  struct statx refreshed;
+  statx(AT_FDCWD, realPath.c_str(), AT_STATX_FORCE_SYNC, STATX_SIZE,
+        &refreshed);
+  Error error = connect(/*mayWrite=*/lock != nullptr);
+  if (!error)
+    error = work();
+  sqlite3_close(std::exchange(connection, nullptr));
+  lock.reset();
+  return error;
+}
+
+Error Database::connect(bool mayWrite) {
+  if (sys::fs::file_status status; !sys::fs::status(realPath, status)) {
     if (!sys::fs::is_regular_file(status))
       return makeError("is not a regular file");
     // The mode counts even for a user who could ignore it.
-    isWritable =
-        (status.permissions() & sys::fs::all_write) && sys::fs::can_write(path);
-    if (access == Access::ReadWrite && !isWritable)
+    mayWrite &= (status.permissions() & sys::fs::all_write) &&
+                sys::fs::can_write(realPath);
+    if (access == Access::ReadWrite && !mayWrite)
       return makeError("is read-only; only trials=0 can use it");
     // SQLite takes a file of one byte for an empty one, and overwrites it.
     if (status.getSize() == 1)
       return makeError("is not a tuning database");
+  } else if (access == Access::ReadWrite && !mayCreate) {
+    return makeError(kGone);
   }
 
-  // To SQLite, ":memory:" and "file:x" are not file names.
-  SmallString<128> absolutePath(path);
-  if (std::error_code code = sys::fs::make_absolute(absolutePath))
-    return makeError("cannot be opened: " + code.message());
   // A reader too must be able to roll back what a killed writer has begun.
-  int flags = isWritable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
-  if (access == Access::ReadWrite)
+  int flags = mayWrite ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+  if (mayCreate)
     flags |= SQLITE_OPEN_CREATE;
-  if (sqlite3_open_v2(absolutePath.c_str(), &connection, flags, nullptr) !=
+  if (sqlite3_open_v2(realPath.c_str(), &connection, flags, nullptr) !=
       SQLITE_OK) {
     std::error_code code(sqlite3_system_errno(connection),
                          std::generic_category());
     return makeError("cannot be opened: " + code.message());
   }
   sqlite3_busy_timeout(connection, kBusyTimeoutMs);
-  return Error::success();
+  if (Error error = checkFormat())
+    return error;
+  if (isEmpty && !mayCreate)
+    return makeError("is empty");
+  if (access == Access::Read)
+    return execute("PRAGMA query_only = ON");
+  // A write-ahead log would keep finished trials out of the file itself, and
+  // its shared memory does not span hosts. Without spills, the file changes
+  // only while a transaction commits.
+  return execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL; "
+                 "PRAGMA cache_spill = OFF");
 }
 
 Error Database::checkFormat() {
@@ -136,19 +181,12 @@ Error Database::checkFormat() {
   // SQLite misses whole pages only, and fills the rest of a cut one with zeros.
   // No one is writing, since `header` still holds its lock.
   if (uint64_t size = 0;
-      !sys::fs::file_size(path, size) && size % header.getInteger(2) != 0)
+      !sys::fs::file_size(realPath, size) && size % header.getInteger(2) != 0)
     return makeError(kDamaged);
   return Error::success();
 }
 
 Error Database::prepareForWriting() {
-  // A write-ahead log would keep finished trials out of the file itself, and
-  // its shared memory does not span the hosts of a network file system. Without
-  // spills, the file is locked and changed only while a transaction commits.
-  if (Error error = execute("PRAGMA journal_mode = DELETE; "
-                            "PRAGMA synchronous = FULL; "
-                            "PRAGMA cache_spill = OFF"))
-    return error;
   return inTransaction([&]() -> Error {
     // Another process may have made the tables in the meantime.
     if (Error error = checkFormat())
@@ -162,14 +200,18 @@ Error Database::prepareForWriting() {
 }
 
 Error Database::inTransaction(function_ref<Error()> write) {
-  if (Error error = execute("BEGIN IMMEDIATE"))
+  return withConnection([&]() -> Error {
+    if (Error error = execute("BEGIN IMMEDIATE"))
+      return error;
+    Error error = write();
+    if (!error)
+      error = lock && !lock->isHeld()
+                  ? makeError("was taken over while this process stood still")
+                  : execute("COMMIT");
+    if (error)
+      consumeError(execute("ROLLBACK"));
     return error;
-  Error error = write();
-  if (!error)
-    error = execute("COMMIT");
-  if (error)
-    consumeError(execute("ROLLBACK"));
-  return error;
+  });
 }
 
 Error Database::execute(const char *sql) {
@@ -188,6 +230,6 @@ Error Database::makeSqliteError() const {
   if (sqlite3_errcode(connection) == SQLITE_CORRUPT)
     return makeError(kDamaged);
   if (sqlite3_extended_errcode(connection) == SQLITE_READONLY_DBMOVED)
-    return makeError("has been moved or deleted");
+    return makeError(kGone);
   return makeError(Twine("cannot be used: ") + sqlite3_errmsg(connection));
 }

@@ -62,32 +62,40 @@ static std::optional<StoredTrial> readTrial(Statement &row) {
   return trial;
 }
 
-Error Database::finish(Statement &statement) const {
-  statement.step();
-  return statement.isDone() ? Error::success() : makeSqliteError();
+template <typename... Values>
+Error Database::query(function_ref<void(Statement &)> visit, const char *sql,
+                      const Values &...values) {
+  return withConnection([&] {
+    Statement rows(connection, sql, values...);
+    while (rows.step())
+      visit(rows);
+    return rows.isDone() ? Error::success() : makeSqliteError();
+  });
 }
+
+static void ignoreRow(Statement &) {}
 
 Expected<std::vector<TrialKey>> Database::getKeys() {
   std::vector<TrialKey> keys;
-  Statement rows(connection, "SELECT DISTINCT task, device FROM trials "
-                             "ORDER BY task, device");
-  while (rows.step())
-    keys.push_back({rows.getText(0).str(), rows.getText(1).str()});
-  if (Error error = finish(rows))
+  auto visit = [&](Statement &row) {
+    keys.push_back({row.getText(0).str(), row.getText(1).str()});
+  };
+  if (Error error = query(visit, "SELECT DISTINCT task, device FROM trials "
+                                 "ORDER BY task, device"))
     return error;
   return keys;
 }
 
 Expected<std::vector<StoredTrial>> Database::getTrials(const TrialKey &key) {
   std::vector<StoredTrial> trials;
-  Statement rows(connection,
-                 "SELECT " TRIAL_COLUMNS " FROM trials "
-                 "WHERE task = ? AND device = ? ORDER BY ended_at, id",
-                 key.task, key.device);
-  while (rows.step())
-    if (std::optional<StoredTrial> trial = readTrial(rows))
+  auto visit = [&](Statement &row) {
+    if (std::optional<StoredTrial> trial = readTrial(row))
       trials.push_back(std::move(*trial));
-  if (Error error = finish(rows))
+  };
+  if (Error error = query(visit,
+                          "SELECT " TRIAL_COLUMNS " FROM trials "
+                          "WHERE task = ? AND device = ? ORDER BY ended_at, id",
+                          key.task, key.device))
     return error;
   return trials;
 }
@@ -103,12 +111,12 @@ Expected<Standings> Database::getStandings(const TrialKey &key) {
 }
 
 Expected<std::string> Database::getTaskName(const TrialKey &key) {
-  Statement row(connection,
+  std::string name;
+  if (Error error =
+          query([&](Statement &row) { name = row.getText(0); },
                 "SELECT task_name FROM trials WHERE task = ? AND device = ? "
                 "ORDER BY ended_at DESC LIMIT 1",
-                key.task, key.device);
-  std::string name = row.step() ? row.getText(0).str() : "";
-  if (Error error = finish(row))
+                key.task, key.device))
     return error;
   return name;
 }
@@ -123,20 +131,22 @@ Expected<bool> Database::addTrial(const StoredTrial &trial) {
   } else {
     latencyUs = record.latencyUs;
   }
-  Statement insert(
-      connection,
-      "INSERT INTO trials (" TRIAL_COLUMNS ") "
-      "SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, "
-      "?15, ?16, ?17 "
-      "WHERE NOT EXISTS (SELECT 1 FROM trials WHERE task = ?1 AND device = ?2 "
-      "AND ended_at = ?17 AND sketch = ?4 AND decisions = ?5 "
-      "AND numerics = ?8 AND source = ?11 AND retiming = ?15 AND winner = ?16)",
-      trial.key.task, trial.key.device, trial.taskName, record.sketch,
-      printCounts(record.decisions), record.sequence, record.codeHash,
-      record.numerics, record.runtime, record.limits, stringify(record.source),
-      latencyUs, failure, message, record.isRetiming, record.isWinner,
-      trial.endedAt);
-  if (Error error = finish(insert))
+  assert(connection && "trials are added in a transaction");
+  if (Error error = query(
+          ignoreRow,
+          "INSERT INTO trials (" TRIAL_COLUMNS ") "
+          "SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, "
+          "?15, ?16, ?17 "
+          "WHERE NOT EXISTS (SELECT 1 FROM trials WHERE task = ?1 AND device = "
+          "?2 "
+          "AND ended_at = ?17 AND sketch = ?4 AND decisions = ?5 "
+          "AND numerics = ?8 AND source = ?11 AND retiming = ?15 AND winner = "
+          "?16)",
+          trial.key.task, trial.key.device, trial.taskName, record.sketch,
+          printCounts(record.decisions), record.sequence, record.codeHash,
+          record.numerics, record.runtime, record.limits,
+          stringify(record.source), latencyUs, failure, message,
+          record.isRetiming, record.isWinner, trial.endedAt))
     return error;
   return sqlite3_changes(connection) > 0;
 }
@@ -144,44 +154,42 @@ Expected<bool> Database::addTrial(const StoredTrial &trial) {
 Expected<std::vector<StoredTask>>
 Database::getTasks(std::optional<StringRef> device) {
   std::vector<StoredTask> tasks;
-  Statement rows(connection,
-                 "SELECT task, name, kind, extents FROM tasks "
-                 "WHERE ?1 IS NULL OR EXISTS (SELECT 1 FROM trials "
-                 "WHERE trials.task = tasks.task AND device = ?1) "
-                 "ORDER BY task",
-                 device);
-  while (rows.step())
-    if (StoredTask task{rows.getText(0).str(), rows.getText(1).str(),
-                        rows.getText(2).str()};
-        parseJson(rows.getText(3), task.extents))
+  auto visit = [&](Statement &row) {
+    if (StoredTask task{row.getText(0).str(), row.getText(1).str(),
+                        row.getText(2).str()};
+        parseJson(row.getText(3), task.extents))
       tasks.push_back(std::move(task));
-  if (Error error = finish(rows))
+  };
+  if (Error error = query(visit,
+                          "SELECT task, name, kind, extents FROM tasks "
+                          "WHERE ?1 IS NULL OR EXISTS (SELECT 1 FROM trials "
+                          "WHERE trials.task = tasks.task AND device = ?1) "
+                          "ORDER BY task",
+                          device))
     return error;
   return tasks;
 }
 
 Error Database::addTask(const StoredTask &task) {
-  Statement insert(
-      connection, "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?)", task.key,
-      task.name, task.kind, formatv("{0}", json::Value(task.extents)).str());
-  return finish(insert);
+  return query(ignoreRow, "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?)",
+               task.key, task.name, task.kind,
+               formatv("{0}", json::Value(task.extents)).str());
 }
 
 Expected<std::vector<StoredRun>> Database::getRuns() {
   std::vector<StoredRun> runs;
-  Statement rows(connection, "SELECT device, weights, started_at FROM runs "
-                             "ORDER BY started_at");
-  while (rows.step())
-    if (StoredRun run{rows.getText(0).str(), {}, rows.getText(2).str()};
-        parseJson(rows.getText(1), run.weights))
+  auto visit = [&](Statement &row) {
+    if (StoredRun run{row.getText(0).str(), {}, row.getText(2).str()};
+        parseJson(row.getText(1), run.weights))
       runs.push_back(std::move(run));
-  if (Error error = finish(rows))
+  };
+  if (Error error = query(visit, "SELECT device, weights, started_at FROM runs "
+                                 "ORDER BY started_at"))
     return error;
   return runs;
 }
 
 Error Database::addRun(const StoredRun &run) {
-  Statement insert(connection, "INSERT OR IGNORE INTO runs VALUES (?, ?, ?)",
-                   run.device, printCounts(run.weights), run.startedAt);
-  return finish(insert);
+  return query(ignoreRow, "INSERT OR IGNORE INTO runs VALUES (?, ?, ?)",
+               run.device, printCounts(run.weights), run.startedAt);
 }

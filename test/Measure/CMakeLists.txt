@@ -8,5 +8,8 @@ add_dependencies(faulty-gpu AutoschedEmulator)
 add_library(full-disk MODULE Inputs/FullDisk.cpp)
 target_link_libraries(full-disk PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(network-disk MODULE Inputs/NetworkDisk.cpp)
+target_link_libraries(network-disk PRIVATE ${CMAKE_DL_LIBS})
+
 autosched_tool(autosched-instant-compiler Inputs/InstantCompiler.cpp MLIR
                LINK AutoschedMeasure)

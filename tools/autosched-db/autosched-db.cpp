@@ -126,7 +126,8 @@ static void printSchedules(ArrayRef<TaskSummary> tasks) {
 }
 
 /// Adds all rows that `produce` visits, or none.
-static Error addRows(StringRef path, function_ref<Error(RowVisitor)> produce) {
+static Error addRows(StringRef path,
+                     function_ref<Error(Database &, RowVisitor)> produce) {
   auto database = Database::open(path, Database::Access::ReadWrite);
   if (!database)
     return database.takeError();
@@ -141,7 +142,8 @@ static Error addRows(StringRef path, function_ref<Error(RowVisitor)> produce) {
     added += isNew && *isNew;
     return isNew.takeError();
   };
-  if (Error error = (*database)->inTransaction([&] { return produce(add); }))
+  if (Error error =
+          (*database)->inTransaction([&] { return produce(**database, add); }))
     return error;
   outs() << formatv("added {0} record(s); {1} were there already\n", added,
                     seen - added);
@@ -154,12 +156,16 @@ static Error merge(const Flags &flags) {
     if (Error error = Database::open(path, Database::Access::Read)
                           .moveInto(sources.emplace_back()))
       return error;
-  return addRows(flags.database, [&](RowVisitor add) -> Error {
-    for (std::unique_ptr<Database> &source : sources)
-      if (Error error = forEachRow(*source, add))
-        return error;
-    return Error::success();
-  });
+  return addRows(
+      flags.database, [&](Database &target, RowVisitor add) -> Error {
+        // A second connection to the target would wait for its lock.
+        for (auto [path, source] : zip_equal(flags.sources, sources))
+          if (Error error = forEachRow(
+                  runtime::isSameFile(path, flags.database) ? target : *source,
+                  add))
+            return error;
+        return Error::success();
+      });
 }
 
 static Error importFiles(const Flags &flags) {
@@ -177,7 +183,8 @@ static Error importFiles(const Flags &flags) {
   // A bad file must not even create the database.
   if (Error error = readAll([](const Row &) { return Error::success(); }))
     return error;
-  return addRows(flags.database, readAll);
+  return addRows(flags.database,
+                 [&](Database &, RowVisitor add) { return readAll(add); });
 }
 
 static Error printCurve(Database &database, const Flags &flags) {

@@ -18,6 +18,7 @@ struct sqlite3;
 
 namespace autosched {
 
+class LockFile;
 class Statement;
 
 /// Says whose trials are meant.
@@ -91,32 +92,40 @@ public:
   /// Oldest first.
   llvm::Expected<std::vector<StoredRun>> getRuns();
 
-  // Writers wait for the disk, at the end of a transaction if there is one.
-  // They skip what is there already.
+  // Writers are for use in a transaction, and skip what is there already.
 
   /// Returns whether the trial was new.
   llvm::Expected<bool> addTrial(const StoredTrial &trial);
   llvm::Error addTask(const StoredTask &task);
   llvm::Error addRun(const StoredRun &run);
 
-  /// Keeps all that `write` stores or, if it fails, nothing. Other writers wait
-  /// meanwhile.
+  /// Keeps all that `write` stores or, if it fails, nothing, and waits for the
+  /// disk. Other writers wait meanwhile.
   llvm::Error inTransaction(llvm::function_ref<llvm::Error()> write);
 
 private:
-  explicit Database(llvm::StringRef path) : path(path) {}
+  Database(llvm::StringRef path, Access access);
 
-  llvm::Error connect(Access access);
+  /// All use of `connection` goes through this.
+  llvm::Error withConnection(llvm::function_ref<llvm::Error()> work);
+  llvm::Error connect(bool mayWrite);
   llvm::Error checkFormat();
   llvm::Error prepareForWriting();
-  llvm::Error finish(Statement &statement) const;
+  /// Runs `sql` with `values` for its parameters, and visits each row.
+  template <typename... Values>
+  llvm::Error query(llvm::function_ref<void(Statement &)> visit,
+                    const char *sql, const Values &...values);
   llvm::Error execute(const char *sql);
   llvm::Error makeError(const llvm::Twine &problem) const;
   llvm::Error makeSqliteError() const;
 
-  std::string path;
-  sqlite3 *connection = nullptr;
+  /// As the user gave it, and without links.
+  std::string path, realPath;
+  Access access;
+  bool mayCreate;
   bool isEmpty = true;
+  sqlite3 *connection = nullptr;
+  std::unique_ptr<LockFile> lock;
 };
 
 } // namespace autosched
