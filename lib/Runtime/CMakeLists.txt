@@ -5,6 +5,7 @@ autosched_library(AutoschedRuntime
   Drivers/CodeObject.cpp
   Drivers/CudaDriver.cpp
   Drivers/Driver.cpp
+  Drivers/Errata.cpp
   Drivers/HipDriver.cpp
   Drivers/VendorDriver.cpp
   Execution/Executor.cpp

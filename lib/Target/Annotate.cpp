@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Stages.h"
+#include "autosched/Runtime/Errata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -132,6 +133,12 @@ void autosched::annotate(llvm::Module &module, gpu::GPUModuleOp source,
   if (device.isAmd())
     module.addModuleFlag(llvm::Module::Error, "amdhsa_code_object_version",
                          kCodeObjectVersion);
+  if (hasErratum(device.chip, runtime::Erratum::DroppedClamp))
+    module.getOrInsertNamedMetadata("llvm.ident")
+        ->addOperand(
+            llvm::MDNode::get(module.getContext(),
+                              llvm::MDString::get(module.getContext(),
+                                                  runtime::keepsClampsMark)));
 
   SmallVector<llvm::GlobalVariable *> ldsBuffers;
   for (llvm::GlobalVariable &global : module.globals()) {

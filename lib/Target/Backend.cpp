@@ -4,10 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Errata/Errata.h"
 #include "Stages.h"
+#include "autosched/Runtime/Errata.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -23,13 +24,9 @@
 using namespace llvm;
 using namespace autosched;
 
-/// With this feature, LLVM 22 turns sums of byte products into `v_dot4`, and on
-/// the way takes any op with a product as its operand for an addition.
-static constexpr StringLiteral kAmdFeatures = "-dot7-insts";
-
 /// Returns the processor and the features.
-static std::pair<std::string, StringRef> getPtxTarget(const Device &device,
-                                                      const Module *module) {
+static std::pair<std::string, std::string> getPtxTarget(const Device &device,
+                                                        const Module *module) {
   constexpr uint64_t kPortableLdsBytes = 48 << 10;
   uint64_t ldsBytes = 0;
   bool hasByteFloats = false;
@@ -75,7 +72,7 @@ autosched::createTargetMachine(const Device &device, NumericsAttr numerics,
       numerics.getFma() ? FPOpFusion::Standard : FPOpFusion::Strict;
   options.MCOptions.AsmVerbose = device.isAmd();
   auto [processor, features] =
-      device.isAmd() ? std::pair(device.chip.str(), StringRef(kAmdFeatures))
+      device.isAmd() ? std::pair(device.chip.str(), getAmdFeatures(device.chip))
                      : getPtxTarget(device, module);
   return std::unique_ptr<TargetMachine>(target->createTargetMachine(
       triple, processor, features, options, Reloc::PIC_, /*CM=*/std::nullopt,
@@ -175,13 +172,32 @@ static std::string emit(Module &module, TargetMachine &machine,
                         CodeGenFileType type) {
   SmallString<0> bytes;
   raw_svector_ostream stream(bytes);
-  legacy::PassManager passes;
+  ErrataPassManager passes(machine.getTargetCPU());
   passes.add(new TargetLibraryInfoWrapperPass(machine.getTargetTriple()));
   if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
     module.getContext().emitError("the backend cannot write this kind of file");
+  else if (!passes.isComplete())
+    module.getContext().emitError("this LLVM lacks a pass that errata need");
   else
     passes.run(module);
   return std::string(bytes);
+}
+
+/// Code generation depends on the order of use lists, which cloning changes, so
+/// each file comes from a clone.
+static std::string emitObject(Module &module, TargetMachine &machine) {
+  std::string object =
+      emit(*CloneModule(module), machine, CodeGenFileType::ObjectFile);
+  // What no swap of sources mends costs a kernel its packed f32 instructions.
+  if (!hasErratum(machine.getTargetCPU(), runtime::Erratum::PackedHighHalf) ||
+      runtime::checkErrata(object))
+    return object;
+  for (Function &function : module)
+    if (!function.isDeclaration())
+      function.addFnAttr(
+          "target-features",
+          (machine.getTargetFeatureString() + "-packed-fp32-ops").str());
+  return emit(*CloneModule(module), machine, CodeGenFileType::ObjectFile);
 }
 
 Expected<CompiledKernel> autosched::generateCode(Module &module,
@@ -204,10 +220,7 @@ Expected<CompiledKernel> autosched::generateCode(Module &module,
         result.assembly = result.object;
       return;
     }
-    // Code generation depends on the order of use lists, which cloning changes,
-    // so both files come from clones.
-    result.object =
-        emit(*CloneModule(module), machine, CodeGenFileType::ObjectFile);
+    result.object = emitObject(module, machine);
     if (options.emitAssembly)
       result.assembly =
           emit(*CloneModule(module), machine, CodeGenFileType::AssemblyFile);

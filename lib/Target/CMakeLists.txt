@@ -5,6 +5,10 @@ autosched_library(AutoschedTarget
   Backend.cpp
   Compile.cpp
   ConvertToLLVM.cpp
+  Errata/DualIssue.cpp
+  Errata/Instructions.cpp
+  Errata/Passes.cpp
+  Errata/Values.cpp
   Link.cpp
   Lower.cpp
   Math/ExpandMath.cpp

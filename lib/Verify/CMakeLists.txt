@@ -10,4 +10,5 @@ autosched_library(AutoschedVerify
   MLIR
   LINK
   AutoschedDevice
+  AutoschedRuntime
 )

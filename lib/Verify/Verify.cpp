@@ -7,6 +7,7 @@
 #include "Checks.h"
 #include "autosched/Device/Options.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Runtime/Errata.h"
 #include "autosched/Verify/Passes.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -190,6 +191,11 @@ static LogicalResult verifyBinary(gpu::BinaryOp binary, const Device &device) {
     if (!kernels)
       return emitError(binary.getLoc(), "cannot verify the object of @")
              << binary.getName() << ": " << toString(kernels.takeError());
+    if (runtime::Status clear =
+            runtime::checkErrata(object.getObject().getValue());
+        !clear)
+      return emitError(binary.getLoc())
+             << clear.message() << " of @" << binary.getName();
     for (const auto &[name, resources] : *kernels)
       for (Violation violation : checkResources(resources, device))
         isValid &= succeeded(report({{violation, binary}}, name, device));

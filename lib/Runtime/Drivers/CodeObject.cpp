@@ -5,7 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "CodeObject.h"
+#include "autosched/Runtime/Errata.h"
 
+#include <atomic>
+#include <cstdio>
 #include <cstring>
 #include <elf.h>
 
@@ -55,6 +58,36 @@ Status checkHsaco(std::string_view bytes) {
                               hasSection))
     return fail("the code object is truncated");
   return {};
+}
+
+Status checkLoadable(std::string_view bytes, bool isEmulated) {
+  AUTOSCHED_TRY(checkHsaco(bytes));
+  Status clear = checkErrata(bytes);
+  if (clear)
+    return {};
+  Failure refusal =
+      fail(clear.message(), "; compile the model again with this release");
+  if (!isEmulated)
+    return refusal;
+  if (static std::atomic_flag hasWarned; !hasWarned.test_and_set())
+    std::fprintf(stderr, "warning: %s before it runs on a GPU\n",
+                 refusal.message.c_str());
+  return {};
+}
+
+std::vector<std::string_view> getCodeSections(std::string_view bytes) {
+  std::vector<std::string_view> sections;
+  if (!checkHsaco(bytes))
+    return sections;
+  Elf64_Ehdr header;
+  std::memcpy(&header, bytes.data(), sizeof(header));
+  checkTable<Elf64_Shdr>(
+      bytes, header.e_shoff, header.e_shnum, [&](const Elf64_Shdr &section) {
+        if (section.sh_type == SHT_PROGBITS && section.sh_flags & SHF_EXECINSTR)
+          sections.push_back(bytes.substr(section.sh_offset, section.sh_size));
+        return true;
+      });
+  return sections;
 }
 
 std::string findTargetChip(std::string_view codeObject) {

@@ -326,7 +326,7 @@ std::string HipDriver::describeError(int code) const {
 }
 
 Result<ModuleHandle> HipDriver::loadModule(std::string_view codeObject) {
-  AUTOSCHED_TRY(checkHsaco(codeObject));
+  AUTOSCHED_TRY(checkLoadable(codeObject, selectChip.function != nullptr));
   // A process has one emulator, which another driver may have made another
   // chip.
   if (selectChip.function)
