@@ -50,6 +50,14 @@ autosched::getMatrixFlopsPerClock(const Device &device,
          deepest;
 }
 
+bool autosched::flushesDenormals(const Device &device, MatrixType input) {
+  return device.chip == "gfx90a" && (input == F16 || input == BF16);
+}
+
+bool autosched::canFlushDenormals(const Device &device) {
+  return device.needsFlushForFullRate || flushesDenormals(device, F16);
+}
+
 std::optional<MatrixType> autosched::getMatrixType(Type type) {
   if (type.isSignlessInteger(32))
     return I32;

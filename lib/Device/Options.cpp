@@ -105,7 +105,7 @@ LogicalResult DeviceOptions::applyTo(ModuleOp module,
   NumericsAttr before = getNumerics(module);
   auto numerics = NumericsAttr::get(
       context, fma && before.getFma(), reorder && before.getReorder(),
-      flushDenormals && before.getFlushDenormals(),
+      flushDenormals || before.getFlushDenormals(),
       winograd && before.getWinograd(), tf32 || before.getTf32());
   if (numerics != before)
     module->setAttr(kNumericsAttrName, numerics);

@@ -6,6 +6,7 @@
 
 #include "Setup.h"
 #include "Paths.h"
+#include "autosched/Device/Matrix.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -150,9 +151,11 @@ void Setup::describeConditions(ModuleOp module) {
   if (gpu && gpu->chip != device.chip)
     deviceKey += " on " + gpu->chip;
   auto switches = getNumerics(module);
-  numerics = llvm::formatv("fma={0} reorder={1} flush-denormals={2}",
-                           switches.getFma(), switches.getReorder(),
-                           switches.getFlushDenormals());
+  // Where flushing changes no code, there is one key for both settings.
+  numerics =
+      llvm::formatv("fma={0} reorder={1} flush-denormals={2}",
+                    switches.getFma(), switches.getReorder(),
+                    switches.getFlushDenormals() || !canFlushDenormals(device));
   if (!switches.getWinograd())
     numerics += " winograd=false";
   if (switches.getTf32())

@@ -36,6 +36,7 @@ autosched_library(AutoschedTransforms
   Codegen/IndexEmitter.cpp
   Codegen/KernelValues.cpp
   Codegen/Lanes.cpp
+  Codegen/MatrixDenormals.cpp
   Codegen/MatrixInstruction.cpp
   Codegen/MatrixStep.cpp
   Codegen/Memory.cpp

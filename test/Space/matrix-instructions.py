@@ -8,6 +8,7 @@ from pathlib import Path
 
 CASES = [
     ("gfx908", "bf16", "f32", r"v_mfma_f32_\w+bf16"),
+    ("gfx90a", "f16", "f32", r"v_mfma_f32_\w+f16"),
     ("gfx90a", "f64", "f64", r"v_mfma_f64_16x16x4f64"),
     ("gfx942", "f16", "f32", r"v_mfma_f32_\w+_f16"),
     ("gfx942", "f32", "f32", r"v_mfma_f32_\w+_f32"),
@@ -30,7 +31,6 @@ REASONS = [
     ("gfx1100", "f32", "f32", "f32 times f32 to f32; precision=f16 would allow"),
     ("sm_90", "f32", "f32", "tf32=true or precision=f16 would allow them"),
     ("gfx942 reorder=false", "f16", "f32", "reorder=false forbids"),
-    ("gfx90a flush-denormals=false", "f16", "f32", "they flush denormals"),
     ("gfx942", "i16", "i32", "has none that adds i16 times i16 to i32"),
 ]
 

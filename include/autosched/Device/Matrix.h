@@ -38,6 +38,15 @@ MatrixLanes getMatrixLanes(const Device &device,
 int64_t getMatrixFlopsPerClock(const Device &device,
                                const MatrixInstruction &instruction);
 
+/// Whether the instructions for `input` take denormals for zero.
+bool flushesDenormals(const Device &device, MatrixType input);
+
+/// Unless that is allowed, so much of k is checked, scaled and added at once.
+inline constexpr int64_t kGuardedDepth = 32;
+
+/// Whether `flush-denormals` changes any code for the device.
+bool canFlushDenormals(const Device &device);
+
 /// Returns nothing for a type that no matrix instruction has.
 std::optional<MatrixType> getMatrixType(mlir::Type type);
 

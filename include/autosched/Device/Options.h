@@ -40,7 +40,7 @@ struct DeviceOptions {
   llvm::SmallVector<std::pair<llvm::StringRef, int64_t>> overrides;
   bool fma = true;
   bool reorder = true;
-  bool flushDenormals = true;
+  bool flushDenormals = false;
   bool winograd = true;
   bool tf32 = false;
 

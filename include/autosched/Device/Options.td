@@ -45,8 +45,8 @@ defvar Autosched_DeviceOptions = [
          "Allow a reduction to be summed in another fixed order">,
   Option<"winograd", "winograd", "bool", "true",
          "Allow Winograd's algorithm for 3x3 convolutions">,
-  Option<"flushDenormals", "flush-denormals", "bool", "true",
-         "Allow flushing f32 denormals where they halve the rate (gfx803)">,
+  Option<"flushDenormals", "flush-denormals", "bool", "false",
+         "Allow flushing denormals where that is faster (gfx803, gfx90a)">,
   Option<"tf32", "tf32", "bool", "false",
          "Allow matrix instructions that cut f32 factors to TF32 or xf32">,
 ];

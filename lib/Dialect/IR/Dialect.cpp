@@ -74,7 +74,7 @@ NumericsAttr autosched::getNumerics(Operation *op) {
     if (auto numerics = scope->getAttrOfType<NumericsAttr>(kNumericsAttrName))
       return numerics;
   return NumericsAttr::get(op->getContext(), /*fma=*/true, /*reorder=*/true,
-                           /*flush_denormals=*/true, /*winograd=*/true);
+                           /*flush_denormals=*/false, /*winograd=*/true);
 }
 
 std::string autosched::getPrecisionName(Operation *op) {

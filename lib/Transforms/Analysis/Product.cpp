@@ -131,10 +131,6 @@ autosched::findMatrixInstructions(const Product &product, const Device &device,
   bool isUsable = input == getMatrixType(right) && input != MatrixType::I4 &&
                   input != MatrixType::TF32 &&
                   product.accumulator.getIntOrFloatBitWidth() >= 32;
-  if (device.chip == "gfx90a" && !numerics.getFlushDenormals() &&
-      (left.isF16() || left.isBF16()))
-    return refuse("on gfx90a they flush denormals, which "
-                  "flush-denormals=false forbids");
   bool hasTf32 = input == MatrixType::F32 && !find(MatrixType::TF32).empty();
   SmallVector<MatrixInstruction> found;
   if (isUsable)

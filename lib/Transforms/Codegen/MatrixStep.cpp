@@ -13,6 +13,7 @@
 
 #include "Emission.h"
 #include "Lanes.h"
+#include "MatrixDenormals.h"
 #include "autosched/Transforms/Analysis.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -223,7 +224,10 @@ struct MatrixStep {
               emission.thread, emission.device),
         lefts(emission, op, product, block, 0),
         rights(emission, op, product, block, 1), rows(block.counts.end()[-2]),
-        columns(block.counts.back()) {}
+        columns(block.counts.back()),
+        guardsDenormals(
+            flushesDenormals(emission.device, block.instruction.input) &&
+            !getNumerics(op).getFlushDenormals()) {}
 
   /// `pieces` has the left factor's, then the right one's.
   void emitRound(ArrayRef<Value> pieces, MutableArrayRef<Value> sums);
@@ -233,6 +237,8 @@ struct MatrixStep {
   WaveBlock block;
   FragmentLoader lefts, rights;
   int64_t rows, columns;
+  /// Rounds then run in groups, each behind a branch, and none lags.
+  bool guardsDenormals;
 };
 
 } // namespace
@@ -265,6 +271,7 @@ void autosched::emitMatrixStep(Emission &emission, GenericOp op,
   // Each round runs after the next one's reads have started.
   bool leavesLag = !lag.empty();
   MutableArrayRef<Value> lagging = sums.take_back(results);
+  SmallVector<Round> group;
   forEachPoint(rounds, [&](ArrayRef<int64_t> point) {
     Indices corner = block.origin;
     for (auto [index, offset] : llvm::zip(corner, point.drop_back()))
@@ -272,22 +279,33 @@ void autosched::emitMatrixStep(Emission &emission, GenericOp op,
     Indices origin = getLoopIndices(op, corner);
     SmallVector<Value> pieces = step.lefts.load(origin, point.back());
     pieces.append(step.rights.load(origin, point.back()));
-    if (!lag.empty()) {
-      step.emitRound(lag, lagging);
-      stopEarlyReads(emission);
+    bool isLast = point.back() == rounds.back() - 1;
+    if (step.guardsDenormals) {
+      group.push_back(std::move(pieces));
+      if (isLast || std::ssize(group) * block.instruction.k >= kGuardedDepth)
+        emitRoundsWithDenormals(emission, block.instruction,
+                                std::exchange(group, {}), step.rows,
+                                sums.take_front(results));
+    } else {
+      if (!lag.empty()) {
+        step.emitRound(lag, lagging);
+        stopEarlyReads(emission);
+      }
+      lag = std::move(pieces);
+      lagging = sums.take_front(results);
     }
-    lag = std::move(pieces);
-    lagging = sums.take_front(results);
-    if (point.back() == rounds.back() - 1)
+    if (isLast)
       sums = sums.drop_front(results);
   });
-  if (!leavesLag)
+  if (!leavesLag && !lag.empty())
     step.emitRound(std::exchange(lag, {}), lagging);
   emission.memory.track(lag);
 }
 
 Lag autosched::createEmptyLag(Emission &emission, GenericOp op) {
   MatrixStep step(emission, op);
+  if (step.guardsDenormals)
+    return {};
   Lag lag = step.lefts.createZeros();
   lag.append(step.rights.createZeros());
   return lag;
@@ -296,5 +314,6 @@ Lag autosched::createEmptyLag(Emission &emission, GenericOp op) {
 void autosched::finishLag(Emission &emission, GenericOp op,
                           MutableArrayRef<Value> sums, const Lag &lag) {
   MatrixStep step(emission, op);
-  step.emitRound(lag, sums.take_back(step.rows * step.columns));
+  if (!lag.empty())
+    step.emitRound(lag, sums.take_back(step.rows * step.columns));
 }

@@ -46,7 +46,7 @@ def Autosched_NumericsAttr : Autosched_Attr<"Numerics", "numerics"> {
   }];
   let parameters = (ins DefaultValuedParameter<"bool", "true">:$fma,
                         DefaultValuedParameter<"bool", "true">:$reorder,
-                        DefaultValuedParameter<"bool", "true">:$flush_denormals,
+                        DefaultValuedParameter<"bool", "false">:$flush_denormals,
                         DefaultValuedParameter<"bool", "true">:$winograd,
                         DefaultValuedParameter<"bool", "false">:$tf32);
   let builders = [
