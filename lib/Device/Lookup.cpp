@@ -9,6 +9,7 @@
 #include "autosched/Dialect/IR/Dialect.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Operation.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/TargetParser/TargetParser.h"
 
 using namespace mlir;
@@ -35,6 +36,11 @@ static StringRef getFamilyChip(llvm::AMDGPU::IsaVersion isa) {
   }
 }
 
+/// From gfx1250 on, no row is near enough.
+static bool isTooNew(llvm::AMDGPU::IsaVersion isa) {
+  return std::pair(isa.Major, isa.Minor) > std::pair(12U, 0U);
+}
+
 /// Describes an AMD chip that has no row by its family's, corrected where that
 /// would promise registers, LDS or instructions that the chip lacks.
 static std::optional<Device> borrowFamilyRow(StringRef name) {
@@ -48,17 +54,19 @@ static std::optional<Device> borrowFamilyRow(StringRef name) {
     return *row;
 
   llvm::AMDGPU::IsaVersion isa = llvm::AMDGPU::getIsaVersion(chip);
+  if (isTooNew(isa))
+    return std::nullopt;
   Device device = *findRow(getFamilyChip(isa));
   device.chip = chip;
   device.product = "";
   if (isa.Major == 6)
     device.ldsBytes = 32 << 10;
-  if (isa.Major == 11 && chip != "gfx1101") {
+  if (isa.Major == 10 && isa.Minor < 3)
+    device.ldsGranuleBytes = 512;
+  if (isa.Major == 11) {
     device.registersPerSimd = 1024;
     device.registerGranule = 16;
   }
-  if (isa.Major >= 12 && chip != "gfx1200")
-    device.matrixInstructions = {};
   return device;
 }
 
@@ -96,23 +104,46 @@ std::optional<Device> autosched::lookupDevice(StringRef name) {
   return borrowFamilyRow(name);
 }
 
-static void reportUnknownDevice(StringRef name, Location loc) {
-  std::string folded = foldName(stripTarget(name));
-  StringRef closest;
-  unsigned leastDistance = 3;
+/// Two characters that have changed places are one slip.
+static unsigned countSlips(StringRef given, StringRef name) {
+  unsigned edits = given.edit_distance(name);
+  return edits - (edits == 2 && std::is_permutation(given.begin(), given.end(),
+                                                    name.begin(), name.end()));
+}
+
+/// Returns the names nearest to `name`. Products with like names often differ
+/// in their chips, so each comes with its own.
+static SmallVector<std::string> findNearNames(StringRef name) {
+  SmallVector<std::string> nearest;
+  unsigned fewest = 2;
   for (const Device &row : getDeviceTable()) {
     for (StringRef candidate : {row.chip, row.product}) {
-      unsigned distance = StringRef(folded).edit_distance(foldName(candidate));
-      if (distance < leastDistance) {
-        leastDistance = distance;
-        closest = candidate;
-      }
+      unsigned slips = countSlips(foldName(name), foldName(candidate));
+      if (slips < fewest)
+        nearest.clear();
+      fewest = std::min(fewest, slips);
+      std::string hint = llvm::formatv("'{0}'", candidate);
+      if (candidate != row.chip)
+        hint += llvm::formatv(" ({0})", row.chip);
+      if (slips == fewest && !llvm::is_contained(nearest, hint))
+        nearest.push_back(hint);
     }
   }
+  return nearest;
+}
+
+static void reportUnknownDevice(StringRef name, Location loc) {
+  StringRef target = stripTarget(name);
+  if (isTooNew(llvm::AMDGPU::getIsaVersion(target.lower()))) {
+    emitError(loc) << target << " is not supported: LLVM 22 lacks the "
+                   << "workarounds for its errata";
+    return;
+  }
   InFlightDiagnostic error = emitError(loc, "unknown device '") << name << "'";
-  if (!closest.empty())
-    error << "; did you mean '" << closest << "'?";
-  error << " (--autosched-list-devices prints the table)";
+  if (auto nearest = findNearNames(target); !nearest.empty())
+    error << "; did you mean " << llvm::join(nearest, " or ") << "?";
+  error << " (--autosched-list-devices prints the table; for another product, "
+           "name its chip)";
 }
 
 namespace {
@@ -178,10 +209,16 @@ FailureOr<Device> autosched::getDevice(DeviceAttr attr, Location loc) {
     reportUnknownDevice(attr.getDeviceName(), loc);
     return failure();
   }
+  int64_t unitsPerDie = device->computeUnits / device->dies;
   if (DictionaryAttr overrides = attr.getOverrides())
     for (NamedAttribute given : overrides)
       if (failed(applyOverride(*device, given, loc)))
         return failure();
+  // A partition has some of the dies, and their L2.
+  int64_t dies = std::min(
+      device->dies, llvm::divideCeilSigned(device->computeUnits, unitsPerDie));
+  device->l2Bytes = device->l2Bytes / device->dies * dies;
+  device->dies = dies;
   device->ldsBytesPerUnit = std::max(
       device->ldsBytesPerUnit, device->ldsBytes + device->ldsReservedBytes);
   return *device;
@@ -190,8 +227,14 @@ FailureOr<Device> autosched::getDevice(DeviceAttr attr, Location loc) {
 FailureOr<Device> autosched::getDevice(Operation *op) {
   for (Operation *scope = op; scope; scope = scope->getParentOp()) {
     Attribute attr = scope->getAttr(kDeviceAttrName);
-    if (auto device = dyn_cast_if_present<DeviceAttr>(attr))
-      return getDevice(device, scope->getLoc());
+    if (auto name = dyn_cast_if_present<DeviceAttr>(attr)) {
+      FailureOr<Device> device = getDevice(name, scope->getLoc());
+      // A multiply-add is then two instructions.
+      if (succeeded(device) && device->needsFlushForFullRate &&
+          !getNumerics(op).getFlushDenormals())
+        device->packedF32FlopsPerClock /= 2;
+      return device;
+    }
     if (attr)
       return emitError(scope->getLoc())
              << kDeviceAttrName << " must be a #autosched.device, but is "

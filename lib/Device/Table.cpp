@@ -135,6 +135,7 @@ static constexpr Device kGfx1030 = derive(kGfx900, "gfx1030", [](Device &d) {
   d.registersPerSimd = 1024;
   d.registerGranule = 16;
   d.ldsBytesPerUnit = 128 * kKiB;
+  d.ldsGranuleBytes = kKiB;
 });
 
 static constexpr Device kGfx1032 = derive(kGfx1030, "gfx1032", [](Device &) {});
@@ -150,12 +151,21 @@ static constexpr Device kGfx1100 = derive(kGfx1030, "gfx1100", [](Device &d) {
   d.matrixF16FlopsPerClock = 512;
 });
 
+static constexpr Device kGfx1101 = derive(kGfx1100, "gfx1101", [](Device &) {});
+
+static constexpr Device kGfx1102 = derive(kGfx1100, "gfx1102", [](Device &d) {
+  d.registersPerSimd = 1024;
+  d.registerGranule = 16;
+});
+
 static constexpr Device kGfx1151 = derive(kGfx1100, "gfx1151", [](Device &) {});
 
 static constexpr Device kGfx1201 = derive(kGfx1100, "gfx1201", [](Device &d) {
   d.matrixInstructions = kRdna4Matrix;
   d.matrixF16FlopsPerClock = 1024;
 });
+
+static constexpr Device kGfx1200 = derive(kGfx1201, "gfx1200", [](Device &) {});
 
 static constexpr Device kSm80 = derive({}, "sm_80", [](Device &d) {
   d.vendor = Vendor::NVIDIA;
@@ -227,6 +237,9 @@ static constexpr Device makeProduct(Device chip, llvm::StringLiteral name,
   chip.bandwidthGBPerSecond = bandwidthGBPerSecond;
   chip.l2Bytes = l2MiB * kMiB;
   chip.l3Bytes = l3MiB * kMiB;
+  // Each die has 4 MiB.
+  if (chip.dies > 1)
+    chip.dies = l2MiB / 4;
   return chip;
 }
 
@@ -236,19 +249,35 @@ static constexpr Device kProducts[] = {
     makeProduct(kGfx803,  "r9-nano",       64, 1000,  512,  2,   0),
     makeProduct(kGfx900,  "mi25",          64, 1500,  484,  4,   0),
     makeProduct(kGfx906,  "mi50",          60, 1725, 1024,  4,   0),
+    makeProduct(kGfx906,  "mi60",          64, 1800, 1024,  4,   0),
     makeProduct(kGfx908,  "mi100",        120, 1502, 1228,  8,   0),
     makeProduct(kGfx90a,  "mi210",        104, 1700, 1600,  8,   0),
-    // Each of the MI250X's two dies is a GPU of its own.
+    // Each of these products' two dies is a GPU of its own.
     makeProduct(kGfx90a,  "mi250x",       110, 1700, 1600,  8,   0),
+    makeProduct(kGfx90a,  "mi250",        104, 1700, 1600,  8,   0),
     makeProduct(kGfx942,  "mi300x",       304, 2100, 5300, 32, 256),
+    makeProduct(kGfx942,  "mi300a",       228, 2100, 5300, 24, 256),
+    makeProduct(kGfx942,  "mi308x",        80, 1420, 5300, 16, 256),
+    makeProduct(kGfx942,  "mi325x",       304, 2100, 6000, 32, 256),
     makeProduct(kGfx950,  "mi355x",       256, 2400, 8000, 32, 256),
+    makeProduct(kGfx950,  "mi350x",       256, 2200, 8000, 32, 256),
     makeProduct(kGfx1030, "rx-6900-xt",    80, 2250,  512,  4, 128),
+    makeProduct(kGfx1030, "rx-6800-xt",    72, 2250,  512,  4, 128),
     makeProduct(kGfx1030, "w6800",         60, 2320,  512,  4, 128),
     makeProduct(kGfx1032, "w6600",         28, 2900,  224,  2,  32),
     makeProduct(kGfx1100, "rx-7900-xtx",   96, 2500,  960,  6,  96),
+    makeProduct(kGfx1100, "rx-7900-xt",    84, 2400,  800,  6,  80),
+    makeProduct(kGfx1100, "rx-7900-gre",   80, 2245,  576,  6,  64),
+    makeProduct(kGfx1100, "w7900",         96, 2495,  864,  6,  96),
     makeProduct(kGfx1100, "w7800",         70, 2525,  576,  6,  64),
+    makeProduct(kGfx1101, "rx-7800-xt",    60, 2430,  624,  4,  64),
+    makeProduct(kGfx1101, "rx-7700-xt",    54, 2544,  432,  4,  48),
+    makeProduct(kGfx1102, "rx-7600",       32, 2655,  288,  2,  32),
     makeProduct(kGfx1151, "radeon-8060s",  40, 2900,  256,  2,  32),
+    makeProduct(kGfx1200, "rx-9060-xt",    32, 3130,  320,  4,  32),
     makeProduct(kGfx1201, "rx-9070-xt",    64, 2970,  640,  8,  64),
+    makeProduct(kGfx1201, "rx-9070",       56, 2520,  640,  8,  64),
+    makeProduct(kGfx1201, "r9700",         64, 2920,  640,  8,  64),
     makeProduct(kSm80,    "a100",         108, 1410, 2039, 40,   0),
     makeProduct(kSm86,    "rtx-3090",      82, 1695,  936,  6,   0),
     makeProduct(kSm86,    "a10",           72, 1695,  600,  6,   0),

@@ -19,18 +19,33 @@
 // KEPT-SAME: #autosched.numerics<reorder = false>
 
 // RUN: not autosched-opt %s --autosched-set-device=device=mi30x 2>&1 | FileCheck %s --check-prefix=MISSPELT
-// MISSPELT: error: unknown device 'mi30x'; did you mean 'mi300x'?
+// MISSPELT: error: unknown device 'mi30x'; did you mean 'mi300x' (gfx942) or 'mi308x' (gfx942) or 'mi350x' (gfx950)?
+
+// RUN: not autosched-opt %s --autosched-set-device=device=gfx924 2>&1 | FileCheck %s --check-prefix=SWAPPED
+// SWAPPED: error: unknown device 'gfx924'; did you mean 'gfx942'?
+
+// RUN: not autosched-opt %s --autosched-set-device=device=gfx1250 2>&1 | FileCheck %s --check-prefix=NEW
+// NEW: error: gfx1250 is not supported
+
+// RUN: autosched-opt %s --autosched-set-device="device={AMD Radeon AI PRO R9700}" | FileCheck %s --check-prefix=PRO
+// PRO: #autosched.device<"r9700">
 
 // RUN: not autosched-opt %s --autosched-set-device=device=gfx9-generic 2>&1 | FileCheck %s --check-prefix=GENERIC
-// GENERIC: error: unknown device 'gfx9-generic' (--autosched-list-devices prints the table)
+// GENERIC: error: unknown device 'gfx9-generic' (--autosched-list-devices prints the table;
 
 // RUN: not autosched-opt %s --autosched-set-device=max-threads=2048 2>&1 | FileCheck %s --check-prefix=RANGE
 // RANGE: error: max-threads must be an integer from 1 to 1024, but is 2048
 
 // RUN: autosched-opt %s --autosched-list-devices | FileCheck %s --check-prefix=LIST
 // LIST: gfx803 r9-nano 64 1000 8.2 512 64 64
+// LIST: gfx90a mi250 104
 // LIST: gfx942 mi300x 304 2100 163.4 5300 64 64
+// LIST: gfx942 mi300a 228
+// LIST: gfx942 mi325x 304
+// LIST: gfx950 mi350x 256
 // LIST: gfx1100 rx-7900-xtx 96 2500 61.4 960 32 64
+// LIST: gfx1100 rx-7900-xt 84
+// LIST: gfx1101 rx-7800-xt 60
 // LIST: sm_90 h100 132 1980 66.9 3350 32 227
 
 module attributes {
