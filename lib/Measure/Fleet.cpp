@@ -110,7 +110,7 @@ Result<Fleet> autosched::findGpus(const Hosts &hosts,
                                name + ": " + why);
   }
   if (fleet.gpus.empty())
-    return fail(llvm::join(reasons, "; "));
+    return Failure{llvm::join(reasons, "; "), devices.front().failure().kind};
   for (const std::string &reason : reasons)
     fleet.warnings.push_back("a worker is left out: " + reason);
   return fleet;

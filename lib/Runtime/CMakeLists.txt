@@ -2,11 +2,14 @@
 autosched_library(AutoschedRuntime
   Files.cpp
   InstalledFile.cpp
+  Drivers/AmdCard.cpp
   Drivers/CodeObject.cpp
+  Drivers/Comgr.cpp
   Drivers/CudaDriver.cpp
   Drivers/Driver.cpp
   Drivers/Errata.cpp
   Drivers/HipDriver.cpp
+  Drivers/HipLibrary.cpp
   Drivers/VendorDriver.cpp
   Execution/Executor.cpp
   Execution/PlanMemory.cpp

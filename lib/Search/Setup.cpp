@@ -131,7 +131,18 @@ LogicalResult Setup::findGpus(Location loc, bool isNamed) {
     return emitError(loc) << "cannot measure on " << driver.chip << ": "
                           << fleet.message();
   if (!fleet) {
-    whyNoGpu = "no " + driver.chip + " is attached";
+    // Only a machine with no sign of such a GPU has no use for a warning.
+    using Kind = runtime::FailureKind;
+    Kind kind = fleet.failure().kind;
+    bool isBroken = kind != Kind::NoDevice && kind != Kind::WrongChip;
+    whyNoGpu = isBroken ? "the GPU cannot be opened"
+                        : "no " + driver.chip + " is attached";
+    if (isBroken || (searches() && kind == Kind::WrongChip))
+      emitWarning(loc) << "nothing is measured (if that is meant, say "
+                          "measure=model): "
+                       << fleet.message();
+    else if (searches())
+      printProgress(fleet.message());
   } else if (isNamed && fleet->kind.chip != driver.chip && !isRequired) {
     whyNoGpu =
         "the attached GPU is " + fleet->kind.chip + ", not " + driver.chip;

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+import weakref
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -75,11 +76,16 @@ class DeviceArray:
             raise ArgumentError(f"no model takes arrays of {dtype}")
         self._buffer = model.allocate(math.prod(shape) * self.dtype.itemsize)
         self._view = self._buffer.view(shape, element, dtype.startswith("u"))
+        self._last_use: tuple[weakref.ref[Any], int] | None = None
+        """The model and the stream of a call on it that may still be queued."""
 
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
 
     def __dlpack__(self, *, stream: Any = None, **options: Any) -> Any:
+        # -1 asks for no ordering, and 1 is CUDA's default stream.
+        if stream != -1:
+            self._wait(unless_on=0 if stream in (None, 1) else stream)
         return self._view.__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -88,9 +94,24 @@ class DeviceArray:
 
     def numpy(self) -> NDArray[Any]:
         """Copies the array to the host."""
+        self._wait(unless_on=None)
         array = np.empty(self.shape, self.dtype)
         self._buffer.read(array.reshape(-1).view(np.uint8))
         return array
+
+    def _wait(self, unless_on: int | None) -> None:
+        """Waits for the last call on it, unless that is queued on this stream."""
+        if (use := self._last_use) and use[1] != unless_on:
+            # A model that is gone has waited for its calls.
+            if model := use[0]():
+                model.synchronize()
+            self._last_use = None
+
+    def _hand_over(self, model: Any, stream: int) -> None:
+        """Precedes a call on it. A model orders its own calls."""
+        if (use := self._last_use) and use[0]() is not model:
+            self._wait(unless_on=stream)
+        self._last_use = weakref.ref(model), stream
 
 
 def upload(model: _core.Model, array: NDArray[Any]) -> DeviceArray:

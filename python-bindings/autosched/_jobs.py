@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from . import _core
+from . import _core, _hip
 from ._errors import AutoschedWarning, CompileError, Diagnostic
 from ._program import Program
 
@@ -89,7 +89,8 @@ def run(job: _core.Job, progress: Progress = False) -> bool:
     """Runs `job`, and returns whether it had to wind up early after Ctrl-C."""
     if progress is True and _is_terminal():
         job.show_progress()
-    job.start()
+    with _hip.share_with_children():
+        job.start()
     interrupted = False
     try:
         succeeded = _wait(job, progress)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from . import _arrays, _core
+from . import _arrays, _core, _hip
 from ._arrays import DeviceArray, TensorType
 from ._errors import ArgumentError, NoDeviceError, RunError, WrongChipError
 from ._jobs import StrPath, warn
@@ -143,7 +143,12 @@ class Model:
         """
         if on.upper() not in _core.Driver.__members__:
             raise ValueError(f"on '{on}' is not auto, hip, cuda or emulator")
-        self.device = self._native.attach(_core.Driver[on.upper()], gpu, hazards)
+        driver = _core.Driver[on.upper()]
+        uses_hip = driver == _core.Driver.HIP or (
+            driver == _core.Driver.AUTO and self.chip.startswith("gfx")
+        )
+        library = _hip.find_library() if uses_hip else None
+        self.device = self._native.attach(driver, gpu, hazards, library or b"")
         self._is_placed = True
 
     def _attach_for(self, arrays: Sequence[Any]) -> None:
@@ -158,10 +163,10 @@ class Model:
             raise ArgumentError("an array in the emulator suits only its own model")
         try:
             self.attach(self._on, gpu[1] if gpu else None)
-        except NoDeviceError:
+        except NoDeviceError as error:
             if gpu or self._on != "auto" or not self.chip.startswith("gfx"):
                 raise
-            warn(f"no {self.chip} is attached, so the model runs in the slow emulator")
+            warn(f"the model runs in the slow emulator: {error}")
             self.attach("emulator")
 
     def set_parameters(self, values: Sequence[Any] | Mapping[str, Any]) -> None:
@@ -291,6 +296,9 @@ class Model:
             )
         if out is not None:
             self._attach_for([*inputs, *out])
+        for array in inputs if out is None else (*inputs, *out):
+            if isinstance(array, DeviceArray):
+                array._hand_over(self, stream)
         lent = self._lend_inputs(inputs, stream)
         if out is None:
             shapes = self._static_shapes or self._native.infer_shapes(

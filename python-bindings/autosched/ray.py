@@ -24,6 +24,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from . import _hip
 from ._errors import Error
 
 try:
@@ -44,11 +45,12 @@ class Host:
     def __init__(self, jobs: int) -> None:
         installed = Path(__file__).with_name("bin")
         program = shutil.which("autosched-worker", path=installed) or "autosched-worker"
-        self._process = subprocess.Popen(
-            [program, "--serve", f"--jobs={jobs}"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
+        with _hip.share_with_children():
+            self._process = subprocess.Popen(
+                [program, "--serve", f"--jobs={jobs}"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+            )
 
     def write(self, data: bytes) -> None:
         assert self._process.stdin

@@ -196,10 +196,12 @@ static void bindSignature(nb::class_<Model> &models) {
 }
 
 static std::string attach(Model &model, AutoschedDriver driver,
-                          std::optional<int32_t> ordinal, bool checksHazards) {
+                          std::optional<int32_t> ordinal, bool checksHazards,
+                          const nb::bytes &library) {
   AutoschedDeviceOptions options = {.driver = driver,
                                     .hasOrdinal = ordinal.has_value(),
                                     .ordinal = ordinal.value_or(0),
+                                    .library = library.c_str(),
                                     .checksHazards = checksHazards,
                                     .defersAssertions = true};
   invoke(autoschedModelAttach, model.get(), &options);
@@ -251,7 +253,8 @@ static void call(Model &model, const std::vector<Input> &inputArrays,
 }
 
 static void bindCalls(nb::class_<Model> &models) {
-  models.def("attach", attach, nb::arg(), nb::arg().none(), nb::arg())
+  models
+      .def("attach", attach, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("device", [](Model &model) { return model.device; })
       .def(
           "set_parameter",

@@ -59,3 +59,8 @@ mock_hip.hipSetDevice(0)
 report(Model(f"{prefix}.gfx1100").attach, **hip)
 mock_hip.hipGetDevice(c.byref(current))
 assert current.value == 0
+# Nor does its error stay behind, for another user of HIP to find.
+assert mock_hip.hipGetLastError() == 0
+assert (
+    mock_hip.hipModuleGetFunction(None, b"none", b"") == mock_hip.hipGetLastError() != 0
+)

@@ -46,10 +46,14 @@ def find_workers():
     return found
 
 
+def has_trial():
+    with contextlib.suppress(sqlite3.OperationalError):
+        return Path("tuning.db").exists() and query("tuning.db", "SELECT 1 FROM trials")
+
+
 def remove_busy_node(cluster, nodes, measuring):
     """Holds the search up meanwhile, by locking its database."""
-    wait_until(lambda: Path("tuning.db-wal").exists(), "the search", 600)
-    wait_until(lambda: query("tuning.db", "SELECT 1 FROM trials"), "a trial", 600)
+    wait_until(has_trial, "a trial", 600)
     with contextlib.closing(sqlite3.connect("tuning.db", timeout=60)) as database:
         database.execute("BEGIN IMMEDIATE")
         raylets = {node.all_processes["raylet"][0].process.pid: node for node in nodes}

@@ -51,6 +51,12 @@ def test_processes_take_turns():
         assert "giving up" not in search.end_unharmed(12).log, search.log
 
 
+def test_partitions_share_a_lock():
+    gpus = {"FAULTY_GPUS": "2", "FAULTY_ONE_CARD": "1", "AUTOSCHED_LOCK_DIR": "card"}
+    Search("card", f"{OPTIONS} trials=4", **gpus).end_unharmed(4).expect("on 2 GPUs")
+    assert len(list(Path("card").iterdir())) == 1
+
+
 def test_no_place_for_locks():
     search = Search(
         "unlocked", f"{OPTIONS} trials=1", AUTOSCHED_LOCK_DIR="/dev/null/locks"

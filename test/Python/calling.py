@@ -147,6 +147,14 @@ def test_failed_assertions_are_raised_once():
         model.synchronize()
         np.testing.assert_array_equal(out.numpy(), np.arange(8))
 
+    # Reading an array elsewhere waits for the call that writes it, and so raises.
+    for read in out.numpy, lambda: out.__dlpack__(stream=7):
+        model.run([bad], out=[out], stream=0)
+        for stream in None, -1:
+            out.__dlpack__(stream=stream)
+        with pytest.raises(autosched.RunError, match="index"):
+            read()
+
     model.run([bad], out=[out], stream=0)
     with pytest.warns(autosched.AutoschedWarning, match="wrong results.*index"):
         del model

@@ -5,6 +5,8 @@ autosched_tool(autosched-runtime-test
   Inputs/TensorTests.cpp
   Inputs/Harness.cpp
   LINK AutoschedRuntime)
+target_include_directories(autosched-runtime-test PRIVATE
+                           ${PROJECT_SOURCE_DIR}/lib)
 
 # Builds lib/<folder>/<file>, a vendor's library on top of a fake GPU.
 function(mock_driver folder file source)

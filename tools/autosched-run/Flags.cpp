@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Flags.h"
+#include "autosched/Runtime/Files.h"
 
 #include <cmath>
 
@@ -27,7 +28,17 @@ runtime::Status Flags::validate() const {
   if (!isSaved() && !parameters.empty())
     return fail(
         "--parameter needs --save; to run, give each argument by --input");
-  return {};
+  return checkFiles();
+}
+
+runtime::Status Flags::checkFiles() const {
+  std::vector<std::string> written(outputs.begin(), outputs.end());
+  written.insert(written.end(), {save, json == "-" ? "" : json.getValue()});
+  std::vector<std::string> read(inputs.begin(), inputs.end());
+  llvm::append_range(read, parameters);
+  for (const cl::opt<std::string> *module : {&file, &check})
+    read.push_back(*module == "-" ? "/dev/stdin" : module->getValue());
+  return runtime::checkOutputs(written, read);
 }
 
 template <typename T>

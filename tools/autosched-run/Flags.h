@@ -20,6 +20,9 @@ struct Flags {
 
   /// Refuses values and combinations that the parser lets through.
   runtime::Status validate() const;
+  /// Refuses an output that cannot be written, or would destroy another file
+  /// of this run.
+  runtime::Status checkFiles() const;
   /// All but `RunOptions::original`, which is yet to be read.
   RunOptions getRunOptions() const;
   bool isChecked() const { return check.getNumOccurrences() != 0; }

@@ -49,8 +49,10 @@ runtime::Status Runner::openDevice(const std::string &chip) {
     if (!emulator)
       return runtime::fail(opened.message(), "; and ", emulator.message());
     driver = std::move(*emulator);
-    llvm::WithColor::note() << "no attached GPU runs " << chip
-                            << " code, so it runs in the emulator\n";
+    bool hasNoGpu = opened.failure().kind == runtime::FailureKind::NoDevice;
+    (hasNoGpu ? llvm::WithColor::note() : llvm::WithColor::warning())
+        << "no attached GPU runs " << chip
+        << " code, so it runs in the emulator: " << opened.message() << "\n";
   } else {
     return opened.failure();
   }

@@ -59,7 +59,11 @@ Result<GpuLock> GpuLock::create(const DeviceProperties &device) {
   std::filesystem::path folder = setting && *setting ? setting : _PATH_TMP;
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
+  // The partitions of a card differ in their PCI function, which some versions
+  // of HIP leave out. They share its memory, so they always share its lock.
   std::string name = device.busId;
+  if (size_t dot = name.rfind('.'); dot != std::string::npos)
+    name.replace(dot, std::string::npos, ".0");
   for (char &letter : name)
     letter = std::isalnum(uint8_t(letter)) ? char(std::tolower(letter)) : '-';
 

@@ -50,10 +50,21 @@ Result<OpenedDevice> Worker::answer(const OpenRequest &request) {
   return OpenedDevice{device, created ? "" : created.message()};
 }
 
+/// On AMD's GPUs a load empties the caches, so it waits for another's timing to
+/// end. It does not outwait a kernel that hangs.
+Status Worker::load(LaunchPlan plan) {
+  bool hasTurn = driver->getProperties().driver == DriverKind::Hip &&
+                 lock.acquire({.waitMs = 10'000, .holdMs = 120'000});
+  Status status = executor->load(std::move(plan));
+  if (hasTurn)
+    lock.release();
+  return status;
+}
+
 Result<std::monostate> Worker::answer(const LoadReferenceRequest &request) {
   Result<LaunchPlan> plan = deserializePlan(request.plan);
   AUTOSCHED_TRY(plan);
-  AUTOSCHED_TRY(executor->load(*plan));
+  AUTOSCHED_TRY(load(*plan));
   inputs = makeRandomInputs(plan->arguments, request.seed);
   expected.clear();
   precision = request.precision;
@@ -83,7 +94,7 @@ Result<std::monostate> Worker::answer(const LoadRequest &request) {
                           &HostTensor::spec) ||
       !std::ranges::equal(plan->results, expected, {}, {}, &HostTensor::spec))
     return fail("the candidate's signature differs from the reference's");
-  AUTOSCHED_TRY(executor->load(std::move(*plan)));
+  AUTOSCHED_TRY(load(std::move(*plan)));
   return std::monostate();
 }
 

@@ -36,6 +36,7 @@ private:
   Result<Timing> answer(const MeasureRequest &request);
   Result<RaceTimes> answer(const RaceRequest &request);
 
+  Status load(LaunchPlan plan);
   /// Runs the candidate and compares its results with the reference's.
   Status check();
 

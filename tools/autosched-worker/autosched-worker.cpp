@@ -15,6 +15,7 @@
 
 #include <charconv>
 #include <cstdio>
+#include <cstdlib>
 #include <span>
 
 using namespace autosched::runtime;
@@ -42,6 +43,9 @@ static bool parseJobs(std::string_view flag, uint32_t &jobs) {
 
 int main(int argc, char **argv) {
   if (argc == 1) {
+    // Each of HIP's streams would keep a hardware queue, of which a GPU has
+    // few.
+    setenv("GPU_MAX_HW_QUEUES", "1", /*overwrite=*/false);
     Worker worker;
     int code = serveRequests(
         [&](std::string_view message) { return worker.handle(message); });

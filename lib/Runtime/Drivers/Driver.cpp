@@ -54,6 +54,7 @@ Result<std::unique_ptr<Driver>> openDriver(const DriverOptions &options) {
   }
 
   std::vector<std::string> reasons;
+  FailureKind gravest = FailureKind::NoDevice;
   for (DriverKind kind : kinds) {
     auto driver = kind == DriverKind::Cuda ? openCudaDriver(options)
                                            : openHipDriver(options);
@@ -62,9 +63,13 @@ Result<std::unique_ptr<Driver>> openDriver(const DriverOptions &options) {
     if (kind == DriverKind::Emulator)
       return fail("cannot start the emulator: ", driver.message());
     reasons.push_back(concat(getName(kind), ": ", driver.message()));
+    FailureKind found = driver.failure().kind;
+    if (found != FailureKind::NoDevice && gravest != FailureKind::Error)
+      gravest = found == FailureKind::WrongChip ? found : FailureKind::Error;
   }
-  return fail("found no GPU", options.chip.empty() ? "" : " for ", options.chip,
-              "; ", join(reasons, "; "));
+  return Failure{concat("found no GPU", options.chip.empty() ? "" : " for ",
+                        options.chip, "; ", join(reasons, "; ")),
+                 gravest};
 }
 
 } // namespace autosched::runtime

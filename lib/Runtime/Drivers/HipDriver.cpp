@@ -1,11 +1,12 @@
-//===- HipDriver.cpp - HIP from version 5, and the emulator behind it -----===//
+//===- HipDriver.cpp - HIP from version 5.3, and the emulator behind it ---===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
+#include "AmdCard.h"
 #include "CodeObject.h"
-#include "VendorDriver.h"
+#include "HipLibrary.h"
 #include "autosched/Emulator/Emulator.h"
 #include "autosched/Runtime/ChildProcess.h"
 
@@ -117,8 +118,10 @@ private:
                : Status();
   }
 
+  Status start(const DriverOptions &options);
   Status bindEntries(VendorLibrary &library);
   Status startEmulator(VendorLibrary &library, const std::string &chip);
+  bool countsWgps(std::string_view chip) const;
   Status queryDevice(int ordinal) override;
   std::string describeError(int code) const override;
   unsigned getMappedMemoryFlags() const override {
@@ -165,21 +168,13 @@ private:
 } // namespace
 
 static Result<VendorLibrary> openLibrary(const DriverOptions &options) {
+  if (options.kind != DriverKind::Emulator)
+    return openHipLibrary(options.library);
   if (!options.library.empty())
     return VendorLibrary::open({options.library});
-  if (options.kind == DriverKind::Emulator) {
-    Result<std::string> path = findInstalledFile("lib/libAutoschedEmulator.so");
-    AUTOSCHED_TRY(path);
-    return VendorLibrary::open({*path});
-  }
-  std::vector<std::string> folders = {""}, paths;
-  if (const char *rocmPath = std::getenv("ROCM_PATH"))
-    folders.push_back(concat(rocmPath, "/lib/"));
-  folders.push_back("/opt/rocm/lib/");
-  for (const std::string &folder : folders)
-    for (const char *version : {".7", ".6", ".5", ""})
-      paths.push_back(concat(folder, "libamdhip64.so", version));
-  return VendorLibrary::open(paths);
+  Result<std::string> path = findInstalledFile("lib/libAutoschedEmulator.so");
+  AUTOSCHED_TRY(path);
+  return VendorLibrary::open({*path});
 }
 
 Status HipDriver::bindEntries(VendorLibrary &library) {
@@ -251,12 +246,21 @@ Status HipDriver::startEmulator(VendorLibrary &library,
 Status HipDriver::open(const DriverOptions &options) {
   Result<VendorLibrary> library = openLibrary(options);
   AUTOSCHED_TRY(library);
-  AUTOSCHED_TRY(bindEntries(*library));
   loaded = *library;
+  AUTOSCHED_TRY(bindEntries(loaded));
+  Status started = start(options);
+  if (started || options.kind == DriverKind::Emulator)
+    return started;
+  return Failure{concat(started.message(), " (this HIP is ", loaded.getPath(),
+                        "; AUTOSCHED_HIP_LIBRARY chooses another)"),
+                 started.failure().kind};
+}
+
+Status HipDriver::start(const DriverOptions &options) {
   // Known by its symbols, so that under no name does it pass for a real GPU.
   getEmulatorError = AUTOSCHED_FIND(loaded, autoschedEmulatorGetLastError);
   if (options.kind == DriverKind::Emulator)
-    AUTOSCHED_TRY(startEmulator(*library, options.chip));
+    AUTOSCHED_TRY(startEmulator(loaded, options.chip));
   if (auto *enable = AUTOSCHED_FIND(loaded, autoschedEmulatorCheckHazards);
       enable && options.checksHazards)
     enable(true);
@@ -266,16 +270,19 @@ Status HipDriver::open(const DriverOptions &options) {
 
   Result<int> version = query(runtimeGetVersion);
   AUTOSCHED_TRY(version);
-  int major = *version / 10'000'000;
-  runtimeVersion = concat("HIP ", major, ".", *version / 100'000 % 100, ".",
-                          *version % 100'000);
-  if (major < 5)
-    return fail(runtimeVersion, " is too old: version 5 or later is needed");
+  runtimeVersion = concat("HIP ", *version / 10'000'000, ".",
+                          *version / 100'000 % 100, ".", *version % 100'000);
+  // comgr reads code objects of version 5 since its commit e440094.
+  if (*version < 50'300'000 && !getEmulatorError)
+    return fail(
+        runtimeVersion,
+        " is too old to load the kernels: version 5.3 or later is needed");
 
   // Counting comes first, since without a GPU hipInit gives a misleading error.
   if (Result<int> count = query(deviceGetCount);
       !count && count.failure().kind == FailureKind::NoDevice)
-    return fail("no AMD GPU found by ", runtimeVersion);
+    return Failure{concat("no AMD GPU found by ", runtimeVersion),
+                   FailureKind::NoDevice};
   Result<int> ordinal = chooseDevice(options);
   AUTOSCHED_TRY(ordinal);
   device = *ordinal;
@@ -283,7 +290,13 @@ Status HipDriver::open(const DriverOptions &options) {
   return options.bindsThread ? bindThread() : Status();
 }
 
-static bool isRdna(std::string_view chip) {
+/// Whether HIP counts pairs of CUs. The emulator has no switch for that.
+bool HipDriver::countsWgps(std::string_view chip) const {
+  const char *mode =
+      getEmulatorError ? nullptr : std::getenv("GPU_ENABLE_WGP_MODE");
+  if (mode && std::strcmp(mode, "true") != 0 &&
+      std::strtol(mode, nullptr, 10) == 0)
+    return false;
   return chip.starts_with("gfx10") || chip.starts_with("gfx11") ||
          chip.starts_with("gfx120");
 }
@@ -304,7 +317,7 @@ Status HipDriver::queryDevice(int ordinal) {
       .chip = target.substr(0, target.find(':')),
       .name = getString(0),
       .runtimeVersion = runtimeVersion,
-      .computeUnits = get(MultiprocessorCount) * (isRdna(target) ? 2 : 1),
+      .computeUnits = get(MultiprocessorCount) * (countsWgps(target) ? 2 : 1),
       .waveSize = get(WarpSize),
       .maxThreadsPerWorkgroup = get(MaxThreadsPerBlock),
       .ldsBytesPerWorkgroup = get(MaxSharedMemoryPerBlock),
@@ -358,8 +371,14 @@ void HipDriver::release(ModuleHandle module) {
 
 Result<std::unique_ptr<Driver>> openHipDriver(const DriverOptions &options) {
   auto driver = std::make_unique<HipDriver>();
-  AUTOSCHED_TRY(driver->open(options));
-  return driver;
+  Status status = driver->open(options);
+  if (status)
+    return driver;
+  if (options.kind != DriverKind::Emulator &&
+      status.failure().kind != FailureKind::WrongChip)
+    if (std::optional<std::string> card = describeAmdCard())
+      return fail(status.message(), "; ", *card);
+  return status.failure();
 }
 
 } // namespace autosched::runtime

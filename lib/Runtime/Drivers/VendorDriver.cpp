@@ -9,27 +9,30 @@
 
 #include <algorithm>
 #include <dlfcn.h>
+#include <link.h>
 
 namespace autosched::runtime {
 
 Result<VendorLibrary>
 VendorLibrary::open(const std::vector<std::string> &paths) {
-  std::string reason;
+  Failure failure{"", FailureKind::NoDevice};
   for (const std::string &path : paths) {
     VendorLibrary library;
-    library.path = path;
     library.handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library.handle)
+    if (link_map *object = nullptr; library.handle) {
+      dlinfo(library.handle, RTLD_DI_LINKMAP, static_cast<void *>(&object));
+      library.path = object->l_name;
       return library;
+    }
     // A library that exists but does not load says more than one that is
     // absent.
     std::string error = dlerror();
-    if (reason.empty() || !error.starts_with(path + ": cannot open"))
-      reason = error;
+    if (failure.kind == FailureKind::NoDevice)
+      failure = {error, error.starts_with(path + ": cannot open")
+                            ? FailureKind::NoDevice
+                            : FailureKind::Error};
   }
-  return fail(reason, paths.size() > 1
-                          ? concat(" (tried ", paths.size(), " names)")
-                          : "");
+  return failure;
 }
 
 void *VendorLibrary::findSymbol(const char *name) const {
@@ -57,6 +60,7 @@ Result<int> VendorDriver::chooseDevice(const DriverOptions &options) {
   Result<int> count = query(deviceGetCount);
   AUTOSCHED_TRY(count);
   std::vector<std::string> others;
+  FailureKind kind = FailureKind::WrongChip;
   for (int ordinal = 0; ordinal < *count; ++ordinal) {
     if (options.ordinal && ordinal != *options.ordinal)
       continue;
@@ -66,12 +70,15 @@ Result<int> VendorDriver::chooseDevice(const DriverOptions &options) {
       return ordinal;
     }
     others.push_back(status ? properties.chip : status.message());
+    if (!status)
+      kind = FailureKind::Error;
   }
   if (others.empty() && options.ordinal)
     return fail("there is no device ", *options.ordinal, " among its ", *count);
   if (others.empty())
-    return fail("the driver reports no device");
-  return fail("none of its devices (", join(others), ") can be used");
+    return Failure{"the driver reports no device", FailureKind::NoDevice};
+  return Failure{concat("none of its devices (", join(others), ") can be used"),
+                 kind};
 }
 
 Status VendorDriver::locateDevice(int ordinal, int count) {

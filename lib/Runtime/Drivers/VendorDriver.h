@@ -29,7 +29,8 @@ struct Entry {
 /// A library that stays loaded for good: drivers do not survive unloading.
 class VendorLibrary {
 public:
-  /// Loads the first of `paths` that it can.
+  /// Loads the first of `paths` that it can. If none exists, the failure is a
+  /// `NoDevice`.
   static Result<VendorLibrary> open(const std::vector<std::string> &paths);
 
   template <typename Function>
@@ -46,6 +47,7 @@ public:
     if (!bindIfPresent(entry, name))
       missing.push_back(name);
   }
+  const std::string &getPath() const { return path; }
   /// Fails if any `bind` found nothing.
   Status checkComplete() const;
 

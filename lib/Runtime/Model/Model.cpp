@@ -54,7 +54,8 @@ static Failure explainMissingDevice(DriverOptions options,
     return {concat("the model was compiled for ", chip,
                    ", but the emulator runs only AMD chips"),
             FailureKind::WrongChip};
-  if (options.kind != DriverKind::Emulator)
+  if (options.kind != DriverKind::Emulator &&
+      failure.kind != FailureKind::Error)
     if (Result<std::unique_ptr<Driver>> other = openDriver(options)) {
       const DeviceProperties &device = (*other)->getProperties();
       return {concat("the model was compiled for ", chip, ", but the GPU is a ",

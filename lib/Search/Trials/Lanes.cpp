@@ -11,9 +11,10 @@ using namespace autosched;
 
 static int64_t countLanesPerGpu(llvm::ArrayRef<TuningTask> tasks,
                                 const Setup &setup) {
-  // AMD's hardware scheduler holds eight processes, and time-slices any more;
-  // and the GPU's turns, not the cores, bound the rate beyond about 24.
-  int64_t lanes = setup.device.isAmd() ? 8 : 24;
+  // AMD's scheduler stalls for milliseconds beyond 8 processes or 24 queues. A
+  // worker takes two queues, and the caller and other programs need room too.
+  // Elsewhere the GPU's turns, not the cores, bound the rate beyond about 24.
+  int64_t lanes = setup.gpu->driver == runtime::DriverKind::Hip ? 4 : 24;
 
   // Each worker holds a driver's context, a buffer to flush the caches with,
   // and a task with its temporaries and copies of its parameters.

@@ -62,6 +62,14 @@ with torch.cuda.stream(stream := torch.cuda.Stream()):
     assert not stream.query(), "the call waited"
     assert bool((y == 25).all())
 
+# A DeviceArray that a queued call writes can be read from another stream.
+y = model.upload(ones.cpu().numpy())
+with torch.cuda.stream(stream):
+    x = make_late(6)
+    model.run([Foreign(x), Foreign(x)], out=[y], stream=stream.cuda_stream)
+assert not stream.query(), "the call waited"
+assert bool((torch.from_dlpack(y) == 36).all())
+
 # Transposed, misaligned, with gradients, and on the host.
 x = torch.randn(64, 300, device="cuda", requires_grad=True).T
 shifted = torch.randn(300 * 64 + 1, device="cuda")[1:].view(300, 64)

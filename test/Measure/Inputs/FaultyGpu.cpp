@@ -12,9 +12,11 @@
 //   FAULTY_ABORT=n   launches of a process's n-th module abort it
 //   FAULTY_ONCE      a file; only the process that creates it aborts
 //   FAULTY_BROKEN    every launch fails
-//   FAULTY_LOCK      a file; a launch fails if another process is in one on the
-//                    same GPU
+//   FAULTY_LOCK      a file; a launch or a load fails if another process is in
+//   a
+//                    launch on the same GPU
 //   FAULTY_GPUS=n    there are n GPUs, which HIP_VISIBLE_DEVICES may narrow
+//   FAULTY_ONE_CARD  the GPUs are partitions of one card
 //   FAULTY_ODD=i     GPU i is of another model
 //   FAULTY_DEAD=i    every launch on GPU i fails
 //   FAULTY_MEET=n    a launch creates `on-gpu-<i>`, and waits for n such files
@@ -166,7 +168,10 @@ int hipGetDevicePropertiesR0600(char *properties, int device) {
 }
 
 int hipDeviceGetPCIBusId(char *text, int size, int device) {
-  std::snprintf(text, size, "0000:%02x:00.0", getVisibleGpus().at(device));
+  std::snprintf(text, size,
+                getSetting("FAULTY_ONE_CARD") ? "0000:00:00.%x"
+                                              : "0000:%02x:00.0",
+                getVisibleGpus().at(device));
   return 0;
 }
 
@@ -199,6 +204,9 @@ int hipEventElapsedTime(float *milliseconds, void *start, void *stop) {
 int hipModuleLoadData(void **module, const void *image) {
   if (++modulesLoaded == getSetting("FAULTY_CRAMPED"))
     return kOutOfMemory;
+  if (const char *path = std::getenv("FAULTY_LOCK"))
+    if (close(tryLock(path, currentGpu)) != 0)
+      return kLaunchFailure;
   // Many plans share their later modules.
   if (++modulesHeld == 1)
     hashOfPlan = std::hash<std::string_view>()(

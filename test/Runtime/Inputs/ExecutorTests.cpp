@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Harness.h"
+#include "Runtime/Drivers/AmdCard.h"
+#include "Runtime/Execution/StepQueue.h"
 #include "autosched/Runtime/Compare.h"
 #include "autosched/Runtime/Executor.h"
 
@@ -26,6 +28,40 @@ static Status testDescribe(const Arguments &arguments) {
   return {};
 }
 static Test describe("describe", testDescribe);
+
+/// Takes the folder that stands for the root.
+static Status testCard(const Arguments &arguments) {
+  print("card", describeAmdCard(arguments.at(0)).value_or("none"));
+  return {};
+}
+static Test card("card", testCard);
+
+/// Builds a graph that squares mapped memory twice, and replays it.
+static Status testGraph(const Arguments &arguments) {
+  auto driver = openDriver(parseDriverOptions(arguments));
+  AUTOSCHED_TRY(driver);
+  LaunchPlan plan = makeSimplePlan(arguments[1], "multiply");
+  plan.callSteps.push_back(Step(plan.callSteps.front()));
+  StepQueue queue(**driver);
+  AUTOSCHED_TRY(queue.load(plan));
+  Result<StreamHandle> stream = (*driver)->createStream();
+  AUTOSCHED_TRY(stream);
+  Result<MappedMemory> memory =
+      (*driver)->allocateMapped(numElements * sizeof(float));
+  AUTOSCHED_TRY(memory);
+  float &last = static_cast<float *>(memory->onHost)[numElements - 1];
+  last = 3;
+  Owned<GraphHandle> graph = queue.buildGraph(
+      plan.callSteps, [&](const Buffer &) { return memory->onDevice; });
+  if (!graph.get())
+    return fail("there is no graph");
+  print("built", concat(int(last)));
+  AUTOSCHED_TRY((*driver)->replay(graph.get(), *stream));
+  AUTOSCHED_TRY((*driver)->synchronizeDevice());
+  print("replayed", concat(int(last)));
+  return {};
+}
+static Test graph("graph", testGraph);
 
 /// Runs the loaded plan, whose first result should be input * parameter *
 /// scale.

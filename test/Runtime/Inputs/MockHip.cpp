@@ -6,18 +6,27 @@
 //
 // Version 5 has the old layout of device properties, and no graphs.
 //
+//   MOCK_HIP_MINOR  the minor version to report
+//   MOCK_HIP_SHOW   a variable, whose value the devices take as their name
+//
 //===----------------------------------------------------------------------===//
 
 #include "FakeGpu.h"
 
+#include <cstdlib>
 #include <cstring>
+#include <utility>
 
-static int currentDevice = -1;
+static int currentDevice = -1, lastError = 0;
 
 static int describe(char *properties, int device, size_t archOffset,
                     size_t memoryOffset) {
   uint64_t memoryBytes = uint64_t(16) << 30;
-  std::strcpy(properties, device ? "Mock Radeon" : "Mock Instinct");
+  const char *shown = std::getenv("MOCK_HIP_SHOW");
+  const char *name = shown ? std::getenv(shown) : nullptr;
+  std::strcpy(properties, name     ? name
+                          : device ? "Mock Radeon"
+                                   : "Mock Instinct");
   std::strcpy(properties + archOffset,
               device ? "gfx1100" : "gfx90a:sramecc+:xnack-");
   std::memcpy(properties + memoryOffset, &memoryBytes, sizeof(memoryBytes));
@@ -32,9 +41,12 @@ static int give(auto *target, auto value) {
 extern "C" {
 
 const char *hipGetErrorName(int error) { return fake::getErrorName(error); }
+int hipGetLastError() { return std::exchange(lastError, 0); }
 int hipInit(unsigned flags) { return flags != 0; }
 int hipRuntimeGetVersion(int *version) {
-  return give(version, MOCK_HIP_MAJOR * 10'000'000 + 221'153);
+  const char *minor = std::getenv("MOCK_HIP_MINOR");
+  return give(version, MOCK_HIP_MAJOR * 10'000'000 +
+                           (minor ? std::atoi(minor) : 3) * 100'000 + 21'153);
 }
 int hipGetDeviceCount(int *count) { return give(count, 2); }
 int hipDeviceSynchronize() { return fake::synchronize(); }
@@ -97,8 +109,9 @@ int hipModuleLoadData(const void **module, const void *image) {
 int hipModuleUnload(void *module) { return 0; }
 int hipModuleGetFunction(void **kernel, const char *image, const char *name) {
   // Like HIP, this reads the image long after it was loaded.
-  return std::memcmp(image, "\177ELF", 4) != 0 ? 200
-                                               : fake::findKernel(kernel, name);
+  return lastError = std::memcmp(image, "\177ELF", 4) != 0
+                         ? 200
+                         : fake::findKernel(kernel, name);
 }
 int hipModuleLaunchKernel(void *kernel, unsigned gridX, unsigned gridY,
                           unsigned gridZ, unsigned blockX, unsigned blockY,
