@@ -31,6 +31,8 @@ public:
   Status load(LaunchPlan plan);
 
   Status setInput(size_t index, const HostTensor &tensor);
+  /// Takes as many bytes as the argument has, from the host or the device.
+  Status copyInput(size_t index, const void *source);
   /// Sets every argument, in order.
   Status setInputs(std::span<const HostTensor> tensors);
 

@@ -126,13 +126,22 @@ Status Executor::setInput(size_t index, const HostTensor &tensor) {
   if (tensor.bytes.size() != tensor.spec.getSizeBytes())
     return fail("input ", index, " has ", tensor.bytes.size(),
                 " bytes, but its type has ", tensor.spec.getSizeBytes());
+  return copyInput(index, tensor.bytes.data());
+}
 
+Status Executor::copyInput(size_t index, const void *source) {
+  AUTOSCHED_TRY(impl->enter());
+  const PlanArgument &argument = impl->plan.arguments.at(index);
   impl->ranOnceSteps &= !argument.isParameter;
   impl->hasResults = false;
   impl->lastCallUs.reset();
-  Status status = impl->driver.upload(
-      impl->memory.getAddress({Storage::Argument, uint32_t(index)}),
-      tensor.bytes.data(), tensor.bytes.size(), impl->stream.get());
+  DevicePointer target =
+      impl->memory.getAddress({Storage::Argument, uint32_t(index)});
+  Status status = impl->driver.copyAnywhere(
+      reinterpret_cast<void *>(target), source, argument.spec.getSizeBytes(),
+      impl->stream.get());
+  if (status)
+    status = impl->driver.synchronize(impl->stream.get());
   impl->hasInput[index] = bool(status);
   return status;
 }

@@ -238,20 +238,6 @@ Status Model::synchronize() {
   return session->synchronize();
 }
 
-static Result<HostTensor> copyToHost(const Operand &operand,
-                                     const TensorSpec &spec, Driver &driver,
-                                     StreamHandle stream) {
-  HostTensor tensor(spec);
-  if (operand.isOnDevice)
-    AUTOSCHED_TRY(driver.download(tensor.bytes.data(),
-                                  DevicePointer(operand.data),
-                                  tensor.bytes.size(), stream));
-  else
-    std::copy_n(static_cast<const std::byte *>(operand.data),
-                tensor.bytes.size(), tensor.bytes.begin());
-  return tensor;
-}
-
 Result<Timing>
 Model::benchmark(std::optional<std::span<const TensorView>> inputs,
                  StreamHandle stream, const TimingOptions &options) {
@@ -261,28 +247,26 @@ Model::benchmark(std::optional<std::span<const TensorView>> inputs,
     return refuse(status.message());
   AUTOSCHED_TRY(attachByDefault());
   AUTOSCHED_TRY(synchronize());
-  Result<Parameters> parameters = readParameters();
-  AUTOSCHED_TRY(parameters);
 
   ThreadBinding binding(*driver);
+  if (inputs && std::ranges::any_of(*inputs, &TensorView::isOnDevice))
+    AUTOSCHED_TRY(driver->synchronize(stream));
   Executor executor(*driver);
   AUTOSCHED_TRY(executor.load(saved.plan));
   for (uint32_t i = 0, numInputs = 0; i < argumentTypes.size(); ++i) {
     const auto &[spec, isParameter, hints] = saved.plan.arguments[i];
-    std::optional<Operand> given;
     if (isSet(i)) {
-      given = {(*parameters)[i].bytes.data(), spec.getSizeBytes(), false};
+      AUTOSCHED_TRY(executor.copyInput(i, session->getParameter(i)));
     } else if (!isParameter && inputs) {
-      given = toOperand((*inputs)[numInputs]);
-      if (given->sizeBytes && !given->data)
+      const void *data = (*inputs)[numInputs].data;
+      if (spec.getSizeBytes() && !data)
         return refuse("the data of input ", numInputs, " is null");
+      AUTOSCHED_TRY(executor.copyInput(i, data));
       ++numInputs;
+    } else {
+      AUTOSCHED_TRY(
+          executor.setInput(i, makeRandomTensor(spec, i, isParameter, hints)));
     }
-    Result<HostTensor> tensor =
-        given ? copyToHost(*given, spec, *driver, stream)
-              : makeRandomTensor(spec, i, isParameter, hints);
-    AUTOSCHED_TRY(tensor);
-    AUTOSCHED_TRY(executor.setInput(i, *tensor));
   }
   return executor.time(options);
 }

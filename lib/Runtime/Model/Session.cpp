@@ -118,6 +118,10 @@ Status Session::readParameter(uint32_t index, std::string &bytes) {
                          ownStream.get());
 }
 
+const void *Session::getParameter(uint32_t index) const {
+  return toAddress(slots[index].address);
+}
+
 Result<std::span<const TensorSpec>>
 Session::chooseExtents(const std::vector<int64_t> &extents) {
   auto known = std::ranges::find_if(

@@ -44,6 +44,8 @@ public:
   Status setParameter(uint32_t index, const Operand &value,
                       StreamHandle stream);
   Status readParameter(uint32_t index, std::string &bytes);
+  /// Its address on the device.
+  const void *getParameter(uint32_t index) const;
 
   /// Returns the types of the results, and makes `call` use these extents.
   Result<std::span<const TensorSpec>>
