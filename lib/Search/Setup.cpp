@@ -141,8 +141,8 @@ LogicalResult Setup::findGpus(Location loc, bool isNamed) {
       emitWarning(loc) << "nothing is measured (if that is meant, say "
                           "measure=model): "
                        << fleet.message();
-    else if (searches())
-      printProgress(fleet.message());
+    else
+      whyNoGpu += " (" + fleet.message() + ")";
   } else if (isNamed && fleet->kind.chip != driver.chip && !isRequired) {
     whyNoGpu =
         "the attached GPU is " + fleet->kind.chip + ", not " + driver.chip;
