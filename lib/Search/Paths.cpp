@@ -47,8 +47,8 @@ Error autosched::checkPaths(ModuleOp module, const SearchOptions &options) {
       for (const std::string &path : *paths)
         taken.emplace_back(path, "a schedule file");
 
-  for (auto [option, output] : {std::pair("output", tool.output),
-                                std::pair("report", options.report)}) {
+  for (const auto &[option, output] : {std::pair("output", tool.output),
+                                       std::pair("report", options.report)}) {
     for (const auto &[path, role] : taken)
       if (runtime::isSameFile(output, path))
         return refuse(option, output, "would overwrite " + role);
