@@ -85,7 +85,7 @@ for name in [
 ]:
     device.launch(module, name, [1], [1], [written, one, c_int(0)])
     report(device.launch, module, name, [1], [1], [written, one, c_int(1)])
-# CHECK-NEXT: lane 0 reads global address {{.*}} offset 0 of an allocation of 16 bytes, which nothing
+# CHECK-NEXT: depends on what {{.*}} offset 0 of an allocation of 16 bytes, which nothing
 report(
     device.launch,
     module,

@@ -124,8 +124,11 @@ void Monitor::checkWritten(Wave &wave, unsigned lane, AccessKind kind,
                                          std::min(inside - first, 4u)))
       continue;
     uint64_t address = allocation.address + offset + first;
-    // LLVM may have widened a load, but never at its start.
-    if (first > 0 && kind == AccessKind::Read && 2 * loaded.count == bytes) {
+    // LLVM may have widened a load, but never at its start. And a masked lane
+    // reads the start of its tensor, which may be empty.
+    constexpr unsigned tensorAlignment = 256;
+    if ((first > 0 || offset % tensorAlignment == 0) &&
+        kind == AccessKind::Read && 2 * loaded.count == std::max(bytes, 4u)) {
       bool isScalar = loaded.first < RegisterSpan::firstVector;
       unwritten[getIndex(wave)].add(loaded.first + first / 2,
                                     uint64_t(1) << (isScalar ? 0 : lane),
