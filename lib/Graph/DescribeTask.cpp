@@ -8,6 +8,7 @@
 #include "Describe.h"
 #include "Elementwise.h"
 #include "Shapes.h"
+#include "autosched/Graph/ArgExtreme.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -169,6 +170,9 @@ static std::string describeReduction(linalg::LinalgOp op) {
   if (op.hasIndexSemantics() && op->getNumResults() == 2 &&
       (name == "max" || name == "min"))
     name = "arg" + name;
+  else if (std::optional<ArgExtreme> found = matchArgExtreme(op);
+           found && found->nan == ArgExtreme::Nan::Wins)
+    name = found->seeksLargest ? "argmax" : "argmin";
   if (!kept.empty())
     name += "_" + formatShape(kept);
   return name + "_r" + formatShape(reduced);

@@ -27,6 +27,7 @@ autosched_library(AutoschedTransforms
   Steps/TileToWorkgroups.cpp
   Steps/Unroll.cpp
   Steps/Winograd.cpp
+  Steps/WinogradChecks.cpp
   Steps/ZeroPoints.cpp
   Codegen/AsyncCopy.cpp
   Codegen/CheckKernel.cpp
@@ -42,6 +43,7 @@ autosched_library(AutoschedTransforms
   Codegen/Memory.cpp
   Codegen/OutlineKernels.cpp
   Codegen/Position.cpp
+  Codegen/RareBranches.cpp
   Codegen/Simplify.cpp
 
   MLIR

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernel.h"
+#include "RareBranches.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -88,6 +89,7 @@ static void shareDivisions(RewriterBase &rewriter, gpu::GPUFuncOp function) {
 
 void autosched::simplifyKernel(RewriterBase &rewriter,
                                gpu::GPUFuncOp function) {
+  mergeRareBranches(function);
   DominanceInfo dominance(function);
   eliminateCommonSubExpressions(rewriter, dominance, function);
   (void)applyPatternsGreedily(function, FrozenRewritePatternSet());

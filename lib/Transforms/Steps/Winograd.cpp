@@ -8,11 +8,13 @@
 // Networks": Y = At [(G g Gt) . (Bt d B)] A, on patches of m + 2. Each
 // transform is two one-dimensional ones, of which the first stays lazy. A
 // thread that owns a whole patch sees constant coefficients, and skips the
-// zeros.
+// zeros. WinogradChecks.h finds the results that are computed directly instead.
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Codegen/RareBranches.h"
 #include "Builders.h"
+#include "WinogradChecks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -23,10 +25,8 @@ using linalg::LinalgOp;
 
 namespace {
 
-using Matrix = std::vector<std::vector<double>>;
-
 struct Matrices {
-  Matrix filter, input, output;
+  Coefficients filter, input, output;
 };
 
 /// The loops of a convolution; only the batch may be missing.
@@ -49,10 +49,19 @@ private:
              Value fill = {});
   /// Multiplies `source` by `matrix` along its dimension `dim`: block by
   /// block, if that dimension is longer than the matrix.
-  GenericOp multiply(const Matrix &matrix, Value source, unsigned dim);
+  GenericOp multiply(const Coefficients &matrix, Value source, unsigned dim);
+  /// Returns a tensor of `shape` that holds `index`, which is less than `size`.
+  /// Unlike `linalg.index`, it is a constant wherever the index algebra can
+  /// tell.
+  Value createIndices(ArrayRef<int64_t> shape, AffineExpr index, int64_t size);
+  GenericOp
+  createMap(ValueRange inputs, Value init,
+            function_ref<Value(ImplicitLocOpBuilder &, ValueRange)> compute);
   GenericOp transformFilter();
   GenericOp transformInput();
   GenericOp createProduct(Value input, Value filter);
+  /// Tells for each tile and feature whether to compute it directly.
+  Value checkTiles(Value product, Value patches);
   GenericOp transformOutput(Value product);
 
   RewriterBase &rewriter;
@@ -174,21 +183,30 @@ Value WinogradBuilder::read(
                     map.getResults(), {}, fill);
 }
 
-static Value createDotProduct(ImplicitLocOpBuilder &b, ArrayRef<double> row,
-                              ValueRange values) {
-  Value sum;
-  for (auto [coefficient, value] : llvm::zip(row, values)) {
-    if (coefficient == 0)
-      continue;
-    Value factor = arith::ConstantOp::create(
-        b, b.getFloatAttr(value.getType(), coefficient));
-    Value term = b.createOrFold<arith::MulFOp>(value, factor);
-    sum = sum ? arith::AddFOp::create(b, sum, term) : term;
-  }
-  return sum;
+Value WinogradBuilder::createIndices(ArrayRef<int64_t> shape, AffineExpr index,
+                                     int64_t size) {
+  return createRead(
+      rewriter, loc,
+      createIota(rewriter, loc, rewriter.getAffineConstantExpr(size)), shape,
+      index);
 }
 
-GenericOp WinogradBuilder::multiply(const Matrix &matrix, Value source,
+GenericOp WinogradBuilder::createMap(
+    ValueRange inputs, Value init,
+    function_ref<Value(ImplicitLocOpBuilder &, ValueRange)> compute) {
+  size_t rank = getShape(init).size();
+  return GenericOp::create(
+      rewriter, loc, init.getType(), inputs, init,
+      SmallVector<AffineMap>(inputs.size() + 1,
+                             rewriter.getMultiDimIdentityMap(rank)),
+      SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel),
+      [&](OpBuilder &nested, Location, ValueRange arguments) {
+        ImplicitLocOpBuilder b(loc, nested);
+        linalg::YieldOp::create(b, compute(b, arguments));
+      });
+}
+
+GenericOp WinogradBuilder::multiply(const Coefficients &matrix, Value source,
                                     unsigned dim) {
   int64_t rows = std::ssize(matrix), columns = std::ssize(matrix.front());
   SmallVector<int64_t> shape(getShape(source));
@@ -199,23 +217,11 @@ GenericOp WinogradBuilder::multiply(const Matrix &matrix, Value source,
     indices[dim] = d[dim].floorDiv(rows) * columns + column;
     inputs.push_back(createRead(rewriter, loc, source, shape, indices));
   }
-  // The row is an input, so that it is a constant wherever the index algebra
-  // can tell.
-  Value row = createRead(
-      rewriter, loc,
-      createIota(rewriter, loc, rewriter.getAffineConstantExpr(rows)), shape,
-      d[dim] % rows);
-  inputs.push_back(row);
+  inputs.push_back(createIndices(shape, d[dim] % rows, rows));
 
   Value empty = tensor::EmptyOp::create(rewriter, loc, shape, element);
-  return GenericOp::create(
-      rewriter, loc, empty.getType(), inputs, empty,
-      SmallVector<AffineMap>(inputs.size() + 1,
-                             rewriter.getMultiDimIdentityMap(shape.size())),
-      SmallVector<utils::IteratorType>(shape.size(),
-                                       utils::IteratorType::parallel),
-      [&](OpBuilder &nested, Location, ValueRange arguments) {
-        ImplicitLocOpBuilder b(loc, nested);
+  return createMap(
+      inputs, empty, [&](ImplicitLocOpBuilder &b, ValueRange arguments) {
         Value result = createDotProduct(b, matrix.front(), arguments);
         for (int64_t other = 1; other < rows; ++other) {
           Value isOther = arith::CmpIOp::create(
@@ -225,7 +231,7 @@ GenericOp WinogradBuilder::multiply(const Matrix &matrix, Value source,
               b, isOther, createDotProduct(b, matrix[other], arguments),
               result);
         }
-        linalg::YieldOp::create(b, result);
+        return result;
       });
 }
 
@@ -273,6 +279,35 @@ GenericOp WinogradBuilder::createProduct(Value input, Value filter) {
   return signature.create(rewriter, op);
 }
 
+Value WinogradBuilder::checkTiles(Value product, Value patches) {
+  SmallVector<int64_t> shape = {images, tileRows, tileColumns, features};
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  int64_t rows = extents[loops.row], columns = extents[loops.column];
+  SmallVector<Value> inputs = {
+      createIndices(shape, rows - d[1] * tile, rows + 1),
+      createIndices(shape, columns - d[2] * tile, columns + 1),
+      createIndices(shape, (d[0] * tileRows + d[1]) * tileColumns + d[2],
+                    images * tileRows * tileColumns),
+      createIndices(shape, d[3], features)};
+  for (int64_t i = 0; i < patch; ++i)
+    for (int64_t j = 0; j < patch; ++j)
+      inputs.push_back(
+          createRead(rewriter, loc, patches, shape,
+                     {d[0], d[1] * patch + i, d[2] * patch + j, d[3]}));
+  Value empty =
+      tensor::EmptyOp::create(rewriter, loc, shape, rewriter.getI1Type());
+  auto check = [&](ImplicitLocOpBuilder &b, ValueRange arguments) {
+    return createTileCheck(b, {.transform = matrices.output,
+                               .products = arguments.slice(4, patch * patch),
+                               .rowsLeft = arguments[0],
+                               .columnsLeft = arguments[1],
+                               .allProducts = product,
+                               .patch = arguments[2],
+                               .feature = arguments[3]});
+  };
+  return createMap(inputs, empty, check).getResult(0);
+}
+
 GenericOp WinogradBuilder::transformOutput(Value product) {
   Value patches =
       createRead(rewriter, loc, product,
@@ -284,19 +319,30 @@ GenericOp WinogradBuilder::transformOutput(Value product) {
   Value sums = multiply(matrices.output,
                         multiply(matrices.output, patches, 1).getResult(0), 2)
                    .getResult(0);
-  Value init = read(2, getShape(sums),
-                    {{loops.batch, d[0]},
-                     {loops.row, d[1]},
-                     {loops.column, d[2]},
-                     {loops.feature, d[3]}});
-  return GenericOp::create(
-      rewriter, loc, init.getType(), sums, init,
-      SmallVector<AffineMap>(2, rewriter.getMultiDimIdentityMap(4)),
-      SmallVector<utils::IteratorType>(4, utils::IteratorType::parallel),
-      [&](OpBuilder &nested, Location, ValueRange arguments) {
-        Value sum =
-            arith::AddFOp::create(nested, loc, arguments[1], arguments[0]);
-        linalg::YieldOp::create(nested, loc, sum);
+  ArrayRef<int64_t> shape = getShape(sums);
+  std::array<std::pair<std::optional<unsigned>, AffineExpr>, 4> place = {
+      {{loops.batch, d[0]},
+       {loops.row, d[1]},
+       {loops.column, d[2]},
+       {loops.feature, d[3]}}};
+  SmallVector<Value> inputs = {
+      sums, createRead(rewriter, loc, checkTiles(product, patches), shape,
+                       {d[0], d[1].floorDiv(tile), d[2].floorDiv(tile), d[3]})};
+  for (auto [dim, size] : llvm::enumerate(shape))
+    inputs.push_back(createIndices(shape, d[dim], size));
+  return createMap(
+      inputs, read(2, shape, place),
+      [&](ImplicitLocOpBuilder &b, ValueRange arguments) {
+        SmallVector<Value> indices(op.getNumLoops());
+        for (auto [loop, index] :
+             llvm::zip(llvm::make_first_range(place), arguments.drop_front(2)))
+          if (loop)
+            indices[*loop] = index;
+        Value sum = createRareBranch(
+            b, arguments[1], arguments[0], [&](ImplicitLocOpBuilder &inner) {
+              return createDirectSum(inner, op, indices);
+            });
+        return arith::AddFOp::create(b, arguments.back(), sum);
       });
 }
 

@@ -64,7 +64,8 @@ def WinogradOp : Step<"winograd", true, [{
     | `output` | images x rows x columns x features | `tile` x `tile` |
 
     The epilogue belongs to `output`'s kernel. `filter`'s runs only once if the
-    filter is a parameter.
+    filter is a parameter. `output` also reads the convolution's own operands,
+    to compute a tile directly where an input is huge or not finite.
 
     ```mlir
     %filter, %input, %product, %output = transform.autosched.winograd %conv tile 2
