@@ -16,7 +16,6 @@ autosched_library(AutoschedGraph
   Task.cpp
   Partition/Outline.cpp
   Partition/Partition.cpp
-  Prepare/BatchNorm.cpp
   Prepare/Calls.cpp
   Prepare/Casts.cpp
   Prepare/Decompose.cpp

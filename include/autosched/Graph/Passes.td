@@ -25,9 +25,8 @@ def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
        drops unused operands and results.
     4. Accumulates sums of narrow floats in f32, stores images in the chosen
        `layout`, and repacks weights.
-    5. Fuses elementwise ops, also through reshapes and transposes, and folds
-       batch norms into weights. Work on parameters alone is kept apart from
-       the work of each call.
+    5. Fuses elementwise ops, also through reshapes and transposes. Work on
+       parameters alone is kept apart from the work of each call.
     6. With `precision`, stores large f32 tensors in 16 bits, and records the
        type on the module as `autosched.precision`. Bodies still compute in f32.
 

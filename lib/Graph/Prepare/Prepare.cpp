@@ -81,8 +81,6 @@ static void prepareStaticOps(func::FuncOp function, Layout layout,
   decomposeAndNormalize(function);
   arrangeOperands(function, layout);
   fuse(function);
-  if (foldBatchNorms(function))
-    fuse(function);
   if (foldExtendedFactors(function))
     rearrangeFactors(function);
   if (narrow) {

@@ -108,11 +108,6 @@ void splitInvariantWork(mlir::func::FuncOp function);
 /// Fuses elementwise ops, and moves them next to the ops that they follow.
 void fuseElementwise(mlir::func::FuncOp function);
 
-/// Folds each batch norm that follows a contraction into its weights and a
-/// bias, if the numerics allow. Returns whether there was one, which leaves
-/// work to split off and fuse.
-bool foldBatchNorms(mlir::func::FuncOp function);
-
 /// Moves into a contraction's body the extension of both its factors from one
 /// type. Returns whether there was one, which leaves conversions to fuse and
 /// weights to repack.

@@ -1,13 +1,10 @@
 // RUN: autosched-opt %s --autosched-prepare --autosched-partition | FileCheck %s
-// RUN: autosched-opt %s --autosched-set-device="device=gfx942 reorder=false" \
-// RUN:   --autosched-prepare --autosched-partition | FileCheck %s --check-prefix=STRICT
 // RUN: %python %S/../Inputs/execute.py %t %s
 
 #rows = affine_map<(m, n, k) -> (m, k)>
 #columns = affine_map<(m, n, k) -> (n, k)>
 #result = affine_map<(m, n, k) -> (m, n)>
 #all = affine_map<(m, n) -> (m, n)>
-#row = affine_map<(m, n) -> (m)>
 #column = affine_map<(m, n) -> (n)>
 
 // CHECK-LABEL: func @columns_innermost
@@ -40,11 +37,9 @@ func.func @batch_with_one_matrix(%x: tensor<6x2x8xf32>, %w: tensor<8x5xf32>) -> 
   return %2 : tensor<6x2x5xf32>
 }
 
-// CHECK-LABEL:  func @batch_norm
-// CHECK:          call @matmul_3x7x8_bias(%arg0,
-// CHECK-NEXT:     return
-// STRICT-LABEL: func @batch_norm
-// STRICT:         call @matmul_3x7x8_sub_scale_bias(%arg0, %arg1,
+// CHECK-LABEL: func @batch_norm
+// CHECK:         call @matmul_3x7x8_sub_scale_bias(%arg0, %arg1,
+// CHECK-NEXT:    return
 func.func @batch_norm(%x: tensor<3x8xf32>, %w: tensor<8x7xf32> {autosched.parameter},
     %bias: tensor<7xf32> {autosched.parameter}, %mean: tensor<7xf32> {autosched.parameter},
     %variance: tensor<7xf32> {autosched.parameter}, %beta: tensor<7xf32> {autosched.parameter}) -> tensor<3x7xf32> {
@@ -61,17 +56,6 @@ func.func @batch_norm(%x: tensor<3x8xf32>, %w: tensor<8x7xf32> {autosched.parame
     linalg.yield %shifted : f32
   } -> tensor<3x7xf32>
   return %2 : tensor<3x7xf32>
-}
-
-// The weights know nothing of rows.
-// CHECK-LABEL: func @scaled_rows
-// CHECK-NEXT:    call @matmul_3x3x8_scale(%arg0, %arg1, %arg2)
-func.func @scaled_rows(%x: tensor<3x8xf32>, %w: tensor<8x3xf32> {autosched.parameter}, %scale: tensor<3xf32> {autosched.parameter}) -> tensor<3x3xf32> {
-  %zeros = arith.constant dense<0.0> : tensor<3x3xf32>
-  %0 = linalg.matmul ins(%x, %w : tensor<3x8xf32>, tensor<8x3xf32>) outs(%zeros : tensor<3x3xf32>) -> tensor<3x3xf32>
-  %1 = linalg.elementwise kind=#linalg.elementwise_kind<mul> indexing_maps = [#all, #row, #all]
-      ins(%0, %scale : tensor<3x3xf32>, tensor<3xf32>) outs(%zeros : tensor<3x3xf32>) -> tensor<3x3xf32>
-  return %1 : tensor<3x3xf32>
 }
 
 // Adding and subtracting 1.5 * 2^23 rounds to an integer, and must stay.
