@@ -154,3 +154,26 @@ func.func @first_two(%x: tensor<?xf32>) -> tensor<2xf32> {
   } : tensor<2xf32>
   return %0 : tensor<2xf32>
 }
+
+// As a number, a negative quotient is rounded towards zero.
+func.func @negative_quotient(%x: tensor<?xi64>) -> (tensor<?xi64>, tensor<?xi64>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %c100 = arith.constant 100 : index
+  %size = tensor.dim %x, %c0 : tensor<?xi64>
+  %short = arith.subi %size, %c100 : index
+  %quotient = arith.divsi %short, %c4 : index
+  %last = arith.subi %size, %c1 : index
+  %quarter = arith.divsi %last, %c4 : index
+  %length = arith.addi %quarter, %c1 : index
+  %part = tensor.extract_slice %x[0] [%length] [4] : tensor<?xi64> to tensor<?xi64>
+  %0 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%part : tensor<?xi64>) {
+  ^bb0(%a: i64):
+    %both = arith.muli %quotient, %length : index
+    %b = arith.index_cast %both : index to i64
+    %sum = arith.addi %a, %b : i64
+    linalg.yield %sum : i64
+  } -> tensor<?xi64>
+  return %0, %part : tensor<?xi64>, tensor<?xi64>
+}

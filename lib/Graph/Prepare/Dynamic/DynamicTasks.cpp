@@ -122,7 +122,8 @@ LogicalResult DynamicOutliner::collect(Operation *op, Members &members) {
                       isa<TensorType>(op->getResultTypes()[0]);
     if (members.ops.contains(producer))
       continue;
-    if (value.getType().isIndex() && analysis.getSize(value))
+    if (value.getType().isIndex() && analysis.getSize(value) &&
+        (takesSizes || isExactSize(value, analysis)))
       members.sizes.insert(value);
     else if (takesSizes)
       return emitError(op->getLoc())

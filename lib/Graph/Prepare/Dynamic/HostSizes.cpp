@@ -39,6 +39,18 @@ Value autosched::createHostSize(OpBuilder &builder, Location loc,
       operands);
 }
 
+bool autosched::isExactSize(Value value, SizeAnalysis &analysis) {
+  Operation *op = value.getDefiningOp();
+  if (!op || isa<tensor::DimOp>(op))
+    return true;
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::CeilDivUIOp>(op) &&
+      !isNeverNegative(analysis.getSize(op->getOperand(0))))
+    return false;
+  return llvm::all_of(op->getOperands(), [&](Value operand) {
+    return isExactSize(operand, analysis);
+  });
+}
+
 void autosched::resolveExtents(func::FuncOp function) {
   SizeAnalysis analysis(function);
   SmallVector<std::pair<Operation *, AffineExpr>> sizes;
@@ -50,7 +62,8 @@ void autosched::resolveExtents(func::FuncOp function) {
     if (op->getNumResults() != 1 || !op->getResultTypes()[0].isIndex())
       return;
     AffineExpr size = analysis.getSize(op->getResult(0));
-    if (size && !op->hasTrait<OpTrait::ConstantLike>())
+    if (size && !op->hasTrait<OpTrait::ConstantLike>() &&
+        isExactSize(op->getResult(0), analysis))
       sizes.emplace_back(op, size);
   });
   IRRewriter rewriter(function.getContext());

@@ -15,6 +15,10 @@ namespace autosched {
 mlir::Value createHostSize(mlir::OpBuilder &builder, mlir::Location loc,
                            mlir::AffineExpr size, const SizeAnalysis &analysis);
 
+/// Whether the size `value` has that value also where it is no extent. Sizes
+/// round down, but a division may round a negative number up.
+bool isExactSize(mlir::Value value, SizeAnalysis &analysis);
+
 /// Computes each size of `function` in that way, so that no op is kept for its
 /// shape alone.
 void resolveExtents(mlir::func::FuncOp function);
