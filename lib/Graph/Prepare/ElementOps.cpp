@@ -6,6 +6,7 @@
 
 #include "Elementwise.h"
 #include "MapBuilder.h"
+#include "Rewrite.h"
 #include "Steps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -32,6 +33,10 @@ static Value selectAt(MapBuilder &map, Location loc, ValueRange position,
 
 static Value decompose(OpBuilder &builder, tensor::InsertOp op) {
   MapBuilder map(op.getLoc(), getShape(op));
+  for (auto [index, extent] : llvm::zip(op.getIndices(), getShape(op)))
+    assertInside(
+        map.getBody(), op.getLoc(), op.getOperationName(), index,
+        arith::ConstantIndexOp::create(map.getBody(), op.getLoc(), extent));
   return map.finish(builder,
                     selectAt(map, op.getLoc(), op.getIndices(), op.getScalar(),
                              map.read(op.getDest(), map.getIdentity())));

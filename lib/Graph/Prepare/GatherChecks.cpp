@@ -10,6 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Rewrite.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Sizes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -108,7 +109,7 @@ BoundsProver::BoundsProver(Operation *place, AffineExpr extent,
                            SizeAnalysis &sizes)
     : extent(extent), sizes(sizes) {
   for (Operation *op = place; !isa<func::FuncOp>(op); op = op->getParentOp()) {
-    for (Operation *before = op; before; before = before->getPrevNode())
+    for (Operation *before = op; (before = before->getPrevNode());)
       if (auto assertion = dyn_cast<cf::AssertOp>(before))
         assume(assertion.getArg(), true);
     if (auto branch = dyn_cast<scf::IfOp>(op->getParentOp()))
@@ -252,31 +253,46 @@ bool BoundsProver::isInside(Value index) {
          isBelow(index);
 }
 
-static void checkGather(tensor::ExtractOp gather, SizeAnalysis &sizes) {
-  ImplicitLocOpBuilder b(gather.getLoc(), gather);
+static void checkAccess(Operation *access, Value tensor, ValueRange indices,
+                        SizeAnalysis &sizes) {
+  Location loc = access->getLoc();
   // A body may not work on a whole tensor.
-  auto around = gather->getParentOfType<linalg::LinalgOp>();
-  OpBuilder outside(around ? around.getOperation() : gather.getOperation());
-  Value holds;
-  for (auto [dim, index, extent] : llvm::enumerate(
-           gather.getIndices(), sizes.getExtents(gather.getTensor()))) {
-    if (BoundsProver(gather, extent, sizes).isInside(index))
-      continue;
-    Value size = outside.createOrFold<tensor::DimOp>(gather.getLoc(),
-                                                     gather.getTensor(), dim);
-    Value inside = arith::CmpIOp::create(b, CmpIPredicate::ult, index, size);
-    holds = holds ? arith::AndIOp::create(b, holds, inside) : inside;
-  }
-  if (holds)
-    cf::AssertOp::create(b, holds, "tensor.extract: an index is out of range");
+  auto around = access->getParentOfType<linalg::LinalgOp>();
+  OpBuilder builder(access), outside(around ? around.getOperation() : access);
+  for (auto [dim, index, extent] :
+       llvm::enumerate(indices, sizes.getExtents(tensor)))
+    if (!BoundsProver(access, extent, sizes).isInside(index))
+      assertInside(builder, loc, access->getName().getStringRef(), index,
+                   outside.createOrFold<tensor::DimOp>(loc, tensor, dim));
+}
+
+/// Whether `assertion` asks that an index be within a constant, and it must be.
+static bool isNeedless(cf::AssertOp assertion, SizeAnalysis &sizes) {
+  auto test = assertion.getArg().getDefiningOp<arith::CmpIOp>();
+  if (!test || test.getPredicate() != CmpIPredicate::ult ||
+      !test.getRhs().getType().isIndex())
+    return false;
+  std::optional<int64_t> extent = getConstantIntValue(test.getRhs());
+  return extent > 0 &&
+         BoundsProver(assertion,
+                      getAffineConstantExpr(*extent, test.getContext()), sizes)
+             .isInside(test.getLhs());
 }
 
 void autosched::checkGathers(func::FuncOp function,
                              function_ref<bool(Operation *)> isTarget) {
   SizeAnalysis sizes(function);
-  function.walk([&](tensor::ExtractOp gather) {
-    auto around = gather->getParentOfType<linalg::LinalgOp>();
-    if (isTarget(around ? around.getOperation() : gather.getOperation()))
-      checkGather(gather, sizes);
+  function.walk([&](Operation *op) {
+    if (!isa<tensor::ExtractOp, tensor::InsertOp, cf::AssertOp>(op))
+      return;
+    auto around = op->getParentOfType<linalg::LinalgOp>();
+    if (!isTarget(around ? around.getOperation() : op))
+      return;
+    if (auto gather = dyn_cast<tensor::ExtractOp>(op))
+      checkAccess(op, gather.getTensor(), gather.getIndices(), sizes);
+    else if (auto store = dyn_cast<tensor::InsertOp>(op))
+      checkAccess(op, store.getDest(), store.getIndices(), sizes);
+    else if (isNeedless(cast<cf::AssertOp>(op), sizes))
+      op->erase();
   });
 }

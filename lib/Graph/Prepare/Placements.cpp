@@ -103,6 +103,24 @@ static Candidate locate(OpBuilder &builder, Location loc, MapBuilder &map,
   return {inside, tensor::ExtractOp::create(body, loc, piece.tensor, indices)};
 }
 
+/// Asserts that a piece whose place is known only at run time fits in `map`.
+static void assertFits(MapBuilder &map, Location loc, const Piece &piece) {
+  OpBuilder &body = map.getBody();
+  auto toValue = [&](OpFoldResult value) {
+    return getValueOrCreateConstantIndexOp(body, loc, value);
+  };
+  for (auto [offset, stride, size, extent] :
+       llvm::zip_equal(piece.offsets, piece.strides, getShape(piece.tensor),
+                       map.getLoops())) {
+    Value reach = body.createOrFold<arith::MulIOp>(
+        loc, toValue(stride), toValue(body.getIndexAttr(size - 1)));
+    Value last = body.createOrFold<arith::AddIOp>(loc, toValue(offset), reach);
+    for (Value index : {toValue(offset), last})
+      assertInside(body, loc, tensor::InsertSliceOp::getOperationName(), index,
+                   toValue(body.getIndexAttr(extent)));
+  }
+}
+
 /// Returns `base` with the pieces written over it in order.
 static Value overlay(OpBuilder &builder, Location loc, Value base,
                      ArrayRef<Piece> pieces) {
@@ -117,6 +135,7 @@ static Value overlay(OpBuilder &builder, Location loc, Value base,
   for (const Piece &piece : pieces) {
     if (countElements(getShape(piece.tensor)) == 0)
       continue;
+    assertFits(map, loc, piece);
     Candidate candidate =
         locate(builder, loc, map, piece,
                padToShape(builder, loc, piece, getShape(base)));

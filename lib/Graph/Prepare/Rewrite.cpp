@@ -7,6 +7,7 @@
 #include "Rewrite.h"
 #include "Elementwise.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Iterators.h"
@@ -60,6 +61,15 @@ Value autosched::createMap(
         linalg::YieldOp::create(body, compute(body, elements));
       });
   return map.getResult(0);
+}
+
+void autosched::assertInside(OpBuilder &builder, Location loc, StringRef access,
+                             Value index, Value extent) {
+  Value inside = builder.createOrFold<arith::CmpIOp>(
+      loc, arith::CmpIPredicate::ult, index, extent);
+  if (!matchPattern(inside, m_One()))
+    cf::AssertOp::create(builder, loc, inside,
+                         (access + ": an index is out of range").str());
 }
 
 linalg::GenericOp autosched::generalize(RewriterBase &rewriter,

@@ -34,6 +34,12 @@ createMap(mlir::OpBuilder &builder, mlir::Location loc, mlir::ValueRange inputs,
                                          mlir::ValueRange)>
               compute);
 
+/// Asserts that the op named `access` has an `index` within `extent`, unless
+/// both are constants and it has.
+void assertInside(mlir::OpBuilder &builder, mlir::Location loc,
+                  llvm::StringRef access, mlir::Value index,
+                  mlir::Value extent);
+
 /// Returns `op` as a generic, replacing it if it is a named op.
 mlir::linalg::GenericOp generalize(mlir::RewriterBase &rewriter,
                                    mlir::linalg::LinalgOp op);

@@ -62,8 +62,9 @@ void passScalarsAsTensors(mlir::func::FuncOp function);
 /// its indices, as front ends do to flip, repeat or resize. Such ops then fuse.
 void simplifyGathers(mlir::func::FuncOp function);
 
-/// Asserts that each `tensor.extract` is in range, unless it is sure to be.
-/// `isTarget` must accept the linalg op around it, or on the host itself.
+/// Asserts that each `tensor.extract` and `insert` is in range, and keeps no
+/// such assertion that is sure to hold. `isTarget` must accept the linalg op
+/// around it, or on the host the op itself.
 void checkGathers(mlir::func::FuncOp function,
                   llvm::function_ref<bool(mlir::Operation *)> isTarget);
 

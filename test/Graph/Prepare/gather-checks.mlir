@@ -54,7 +54,7 @@ func.func @on_host(%table: tensor<4xf32>, %index: index) -> f32 {
   return %x : f32
 }
 
-// None of the rest needs a check.
+// These need no check.
 // CHECK-LABEL: func @guarded
 func.func @guarded(%table: tensor<4xf32>, %indices: !indices, %init: !values) -> !values {
   %c0 = arith.constant 0 : i64
@@ -125,5 +125,37 @@ func.func @dynamic_table(%table: tensor<?xf32>, %indices: !indices, %init: !valu
     %sum = arith.addf %a, %b : f32
     linalg.yield %sum : f32
   } -> !values
+  return %0 : !values
+}
+
+// CHECK-LABEL: func @clamped_update
+func.func @clamped_update(%cache: !values, %new: tensor<2xf32>, %position: index) -> !values {
+  %c6 = arith.constant 6 : index
+  %offset = arith.minui %position, %c6 : index
+  %0 = tensor.insert_slice %new into %cache[%offset] [2] [1] : tensor<2xf32> into !values
+  return %0 : !values
+}
+
+// But these do.
+// CHECK-LABEL: func @update_one_too_far
+// CHECK:         cf.assert %{{.+}}, "tensor.insert_slice: an index is out of range"
+func.func @update_one_too_far(%cache: !values, %new: tensor<2xf32>, %position: index) -> !values {
+  %c7 = arith.constant 7 : index
+  %offset = arith.minui %position, %c7 : index
+  %0 = tensor.insert_slice %new into %cache[%offset] [2] [1] : tensor<2xf32> into !values
+  return %0 : !values
+}
+
+// CHECK-LABEL: func @slice
+// CHECK:         out of range
+func.func @slice(%cache: !values, %position: index) -> tensor<2xf32> {
+  %0 = tensor.extract_slice %cache[%position] [2] [1] : !values to tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
+// CHECK-LABEL: func @store
+// CHECK:         cf.assert %{{.+}}, "tensor.insert: an index is out of range"
+func.func @store(%cache: !values, %x: f32, %position: index) -> !values {
+  %0 = tensor.insert %x into %cache[%position] : !values
   return %0 : !values
 }
