@@ -84,8 +84,8 @@ func.func @math(%x: tensor<4099xf32>) -> tensor<4099xf32> {
   return %y : tensor<4099xf32>
 }
 
-// LLVM alone would compile each of the rest to the erratum in its name, on the
-// chips that have it (docs/devices.md).
+// LLVM alone compiles each of the rest, but for the last, to the erratum in its
+// name, on the chips that have it (docs/devices.md).
 
 func.func @erratum_packed_high_half(%a: tensor<1024x1024xf32>, %b: tensor<1024x1xf32>) -> tensor<1024x1xf32> {
   %zeros = arith.constant dense<0.0> : tensor<1024x1xf32>
@@ -215,4 +215,54 @@ func.func @erratum_zero_minus(%x: !floats, %other: !floats) -> !floats {
   %product = arith.mulf %difference, %other : !floats
   %y = math.copysign %other, %product : !floats
   return %y : !floats
+}
+
+!longs = tensor<4099xi64>
+
+func.func @erratum_cut_factor(%a: !words, %b: !words) -> !longs {
+  %spread = arith.constant dense<0x9e3779b9> : !words
+  %mask = arith.constant dense<0xffffff> : !words
+  %offset = arith.constant dense<65535> : !longs
+  %anyA = arith.muli %a, %spread : !words
+  %anyB = arith.muli %b, %spread : !words
+  %cutA = arith.andi %anyA, %mask : !words
+  %cutB = arith.andi %anyB, %mask : !words
+  %wideA = arith.extui %cutA : !words to !longs
+  %wideB = arith.extui %cutB : !words to !longs
+  %product = arith.muli %wideA, %wideB : !longs
+  %sum = arith.addi %product, %offset : !longs
+  %y = arith.xori %sum, %product : !longs
+  return %y : !longs
+}
+
+func.func @erratum_carry_of_sum(%a: !words, %b: !words, %c: !words) -> !words {
+  %first, %carry = arith.addui_extended %a, %c : !words, !flags
+  %sum = arith.addi %a, %b : !words
+  %one = arith.extui %carry : !flags to !words
+  %second, %carryOut = arith.addui_extended %sum, %one : !words, !flags
+  %y = arith.select %carryOut, %first, %second : !flags, !words
+  return %y : !words
+}
+
+// Lanes leave the loop at different times, each with a value of a scalar
+// register. LLVM alone gets only some such loops wrong.
+func.func @erratum_loop_exit(%x: tensor<4096xi32>) -> tensor<4096xi32> {
+  %y = linalg.map ins(%x : tensor<4096xi32>) outs(%x : tensor<4096xi32>) (%element: i32, %unused: i32) {
+    %zero = arith.constant 0 : i32
+    %one = arith.constant 1 : i32
+    %seven = arith.constant 7 : i32
+    %ends:2, %last = scf.while (%rest = %element, %i = %zero) : (i32, i32) -> (i32, i32, i32) {
+      %next = arith.addi %i, %one : i32
+      %value = arith.xori %i, %seven : i32
+      %less = arith.shrui %rest, %value : i32
+      %goesOn = arith.cmpi ne, %less, %zero : i32
+      scf.condition(%goesOn) %less, %next, %value : i32, i32, i32
+    } do {
+    ^bb0(%rest: i32, %i: i32, %value: i32):
+      scf.yield %rest, %i : i32, i32
+    }
+    %sum = arith.addi %last, %one : i32
+    linalg.yield %sum : i32
+  }
+  return %y : tensor<4096xi32>
 }

@@ -30,6 +30,9 @@ enum class Erratum {
   ShortDivision,
   SelectOfNan,
   ZeroMinus,
+  CutFactor,
+  CarryOfSum,
+  LoopExit,
 };
 
 bool hasErratum(std::string_view chip, Erratum erratum);

@@ -122,6 +122,12 @@ static constexpr Row table[] = {
     {Erratum::SelectOfNan, "gfx"},
     // m106.
     {Erratum::ZeroMinus, "gfx"},
+    // m054.
+    {Erratum::CutFactor, "gfx"},
+    // m101.
+    {Erratum::CarryOfSum, "gfx"},
+    // 203256; m047.
+    {Erratum::LoopExit, "gfx"},
 };
 
 bool hasErratum(std::string_view chip, Erratum erratum) {

@@ -13,13 +13,12 @@
 #ifndef AUTOSCHED_LIB_TARGET_ERRATA_ERRATA_H
 #define AUTOSCHED_LIB_TARGET_ERRATA_ERRATA_H
 
-#include "llvm/ADT/StringRef.h"
+#include "llvm/Analysis/UniformityAnalysis.h"
 #include "llvm/IR/LegacyPassManager.h"
 
 #include <vector>
 
 namespace llvm {
-class Function;
 class MachineFunction;
 } // namespace llvm
 
@@ -49,6 +48,9 @@ void hideSignBytes(llvm::Function &function);
 void hideShortDividends(llvm::Function &function);
 void hideSelectedConstants(llvm::Function &function);
 void hideZeroMinuends(llvm::Function &function);
+void hideCutFactors(llvm::Function &function);
+void hideSumsBeforeCarries(llvm::Function &function);
+void copyValuesBeforeExits(const llvm::UniformityInfo &uniformity);
 
 // Of machine instructions, in Instructions.cpp and DualIssue.cpp.
 void keepClamps(llvm::MachineFunction &function);

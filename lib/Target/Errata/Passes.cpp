@@ -29,14 +29,19 @@ struct ErrataPassManager::Rewrite {
   runtime::Erratum erratum;
   /// The first pass of this name comes next.
   StringRef before;
-  std::variant<void (*)(Function &), void (*)(MachineFunction &)> run;
+  std::variant<void (*)(Function &), void (*)(MachineFunction &),
+               void (*)(const UniformityInfo &)>
+      run;
 };
 
 static constexpr ErrataPassManager::Rewrite kRewrites[] = {
     {ShortDivision, "amdgpu-codegenprepare", hideShortDividends},
+    {CutFactor, "amdgpu-codegenprepare", hideCutFactors},
     {SignBytes, "amdgpu-late-codegenprepare", hideSignBytes},
     {SelectOfNan, "amdgpu-late-codegenprepare", hideSelectedConstants},
     {ZeroMinus, "amdgpu-late-codegenprepare", hideZeroMinuends},
+    {CarryOfSum, "amdgpu-late-codegenprepare", hideSumsBeforeCarries},
+    {LoopExit, "amdgpu-unify-divergent-exit-nodes", copyValuesBeforeExits},
     {DroppedClamp, "si-fold-operands", keepClamps},
     {SignedHighByte, "si-peephole-sdwa", hideSignedHighBytes},
     {PackedHighHalf, "gcn-create-vopd", putHighHalvesFirst},
@@ -60,6 +65,22 @@ struct ValuePass : FunctionPass {
   void (*run)(Function &);
 };
 
+struct UniformityPass : FunctionPass {
+  explicit UniformityPass(void (*run)(const UniformityInfo &))
+      : FunctionPass(id), run(run) {}
+
+  bool runOnFunction(Function &) override {
+    run(getAnalysis<UniformityInfoWrapperPass>().getUniformityInfo());
+    return true;
+  }
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.addRequired<UniformityInfoWrapperPass>().setPreservesCFG();
+  }
+
+  static inline char id = 0;
+  void (*run)(const UniformityInfo &);
+};
+
 struct InstructionPass : MachineFunctionPass {
   explicit InstructionPass(void (*run)(MachineFunction &))
       : MachineFunctionPass(id), run(run) {}
@@ -79,6 +100,10 @@ struct InstructionPass : MachineFunctionPass {
 } // namespace
 
 static Pass *createPass(void (*run)(Function &)) { return new ValuePass(run); }
+
+static Pass *createPass(void (*run)(const UniformityInfo &)) {
+  return new UniformityPass(run);
+}
 
 static Pass *createPass(void (*run)(MachineFunction &)) {
   return new InstructionPass(run);

@@ -7,39 +7,41 @@
 #include "Errata.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
 
+/// Returns `value` with each of its 32-bit words passed through `change`.
+static Value *changeWords(IRBuilder<> &builder, Value *value,
+                          function_ref<Value *(Value *)> change) {
+  const DataLayout &layout = builder.GetInsertBlock()->getDataLayout();
+  Type *type = value->getType();
+  Type *exact = builder.getIntNTy(layout.getTypeSizeInBits(type));
+  unsigned count = divideCeil(exact->getIntegerBitWidth(), 32);
+  Type *padded = builder.getIntNTy(32 * count);
+  Value *words = builder.CreateBitCast(
+      builder.CreateZExt(builder.CreateBitOrPointerCast(value, exact), padded),
+      FixedVectorType::get(builder.getInt32Ty(), count));
+  for (unsigned i = 0; i < count; ++i)
+    words = builder.CreateInsertElement(
+        words, change(builder.CreateExtractElement(words, i)), i);
+  return builder.CreateBitOrPointerCast(
+      builder.CreateTrunc(builder.CreateBitCast(words, padded), exact), type);
+}
+
 /// Leaves LLVM knowing nothing of an operand's value. The fence is no
 /// instruction, and takes floats only.
 static void hide(Use &operand) {
   IRBuilder<> builder(cast<Instruction>(operand.getUser()));
-  Type *type = operand->getType();
-  auto hideScalar = [&](Value *value) {
-    Type *bits = builder.getIntNTy(type->getScalarSizeInBits());
-    Type *fenced = type->getScalarSizeInBits() > 32 ? builder.getDoubleTy()
-                                                    : builder.getFloatTy();
-    Type *word = builder.getIntNTy(fenced->getScalarSizeInBits());
-    Value *wide = builder.CreateBitCast(
-        builder.CreateZExt(builder.CreateBitCast(value, bits), word), fenced);
-    Value *hidden = builder.CreateBitCast(
-        builder.CreateArithmeticFence(wide, fenced), word);
-    return builder.CreateBitCast(builder.CreateTrunc(hidden, bits),
-                                 value->getType());
-  };
-  if (type->getScalarSizeInBits() > 64)
-    return;
-  auto *vector = dyn_cast<FixedVectorType>(type);
-  if (!vector)
-    return operand.set(hideScalar(operand));
-  Value *result = PoisonValue::get(type);
-  for (unsigned i = 0; i < vector->getNumElements(); ++i)
-    result = builder.CreateInsertElement(
-        result, hideScalar(builder.CreateExtractElement(operand, i)), i);
-  operand.set(result);
+  operand.set(changeWords(builder, operand, [&](Value *word) {
+    Value *real = builder.CreateBitCast(word, builder.getFloatTy());
+    return builder.CreateBitCast(
+        builder.CreateArithmeticFence(real, real->getType()), word->getType());
+  }));
 }
 
 static void hideSignBytesUnder(Instruction &user, unsigned depth) {
@@ -116,4 +118,65 @@ void autosched::hideZeroMinuends(Function &function) {
   for (Instruction &instruction : instructions(function))
     if (match(&instruction, m_FSub(m_PosZeroFP(), m_Value())))
       hide(instruction.getOperandUse(0));
+}
+
+/// LLVM drops what cuts a factor to 24 bits, for a multiplication that reads no
+/// more, and then takes one that reads 32.
+void autosched::hideCutFactors(Function &function) {
+  for (Instruction &product : instructions(function)) {
+    if (product.getOpcode() != Instruction::Mul ||
+        product.getType()->getScalarSizeInBits() <= 32)
+      continue;
+    auto countBits = [&](unsigned operand) {
+      return ComputeMaxSignificantBits(product.getOperand(operand),
+                                       function.getDataLayout());
+    };
+    if (std::max(countBits(0), countBits(1)) > 25 ||
+        countBits(0) + countBits(1) <= 32)
+      continue;
+    for (Use &factor : product.operands())
+      if (match(factor.get(),
+                m_ZExtOrSExtOrSelf(m_CombineOr(
+                    m_And(m_Value(), m_Constant()),
+                    m_AShr(m_Shl(m_Value(), m_Value()), m_Constant())))))
+        hide(factor);
+  }
+}
+
+/// LLVM adds x + y and a carry at once, although the carry out is asked of the
+/// second addition alone.
+void autosched::hideSumsBeforeCarries(Function &function) {
+  for (Instruction &instruction : instructions(function))
+    if (auto *carrying = dyn_cast<WithOverflowInst>(&instruction))
+      for (Use &operand : carrying->args())
+        if (match(operand.get(), m_CombineOr(m_Add(m_Value(), m_Value()),
+                                             m_Sub(m_Value(), m_Value()))))
+          hide(operand);
+}
+
+/// After a loop that lanes leave at different times, LLVM may read a scalar
+/// register or a mask, which has the last iteration's value for all. So each
+/// lane gets a copy in the loop.
+void autosched::copyValuesBeforeExits(const UniformityInfo &uniformity) {
+  DenseMap<Instruction *, Value *> copies;
+  for (auto [constant, user, loop] : uniformity.getTemporalDivergenceList()) {
+    auto *value = cast<Instruction>(const_cast<Value *>(constant));
+    Type *type = value->getType();
+    if (!type->isSingleValueType() ||
+        (uniformity.isDivergent(value) && !type->isIntOrIntVectorTy(1)))
+      continue;
+    Value *&copy = copies[value];
+    if (!copy) {
+      IRBuilder<> builder(value->getParent(),
+                          *value->getInsertionPointAfterDef());
+      Type *word = builder.getInt32Ty();
+      InlineAsm *toVector =
+          InlineAsm::get(FunctionType::get(word, word, /*isVarArg=*/false), "",
+                         "=v,0", /*hasSideEffects=*/true);
+      copy = changeWords(builder, value, [&](Value *scalar) {
+        return builder.CreateCall(toVector, scalar);
+      });
+    }
+    user->replaceUsesOfWith(value, copy);
+  }
 }
