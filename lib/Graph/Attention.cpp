@@ -82,7 +82,8 @@ struct Term {
 
 class SoftmaxMatcher {
 public:
-  explicit SoftmaxMatcher(llvm::SetVector<Operation *> &parts) : parts(parts) {}
+  explicit SoftmaxMatcher(Attention &attention)
+      : parts(attention.parts), leastSum(attention.leastSum) {}
 
   /// Returns the tensor whose rows `weights` holds the softmax of, or null.
   Value match(GenericOp weights, int64_t rowLength);
@@ -97,6 +98,7 @@ private:
   Value matchQuotient(Term dividend, Term divisor);
 
   llvm::SetVector<Operation *> &parts;
+  double &leastSum;
   int64_t rows = 0, elements = 0;
 };
 } // namespace
@@ -166,7 +168,10 @@ Value SoftmaxMatcher::matchExponential(Term term) {
 Value SoftmaxMatcher::matchQuotient(Term dividend, Term divisor) {
   Value logits = matchExponential(dividend);
   Term summed = matchReduction<arith::AddFOp>(
-      divisor.tensor, [](APFloat value) { return value.isZero(); });
+      divisor.tensor, [&](APFloat value) {
+        leastSum = value.convertToDouble();
+        return leastSum == 0 || (leastSum >= 0x1p-120 && leastSum <= 0x1p-60);
+      });
   return logits == matchExponential(summed) ? logits : nullptr;
 }
 
@@ -276,7 +281,7 @@ static std::optional<Attention> matchAttention(LinalgOp op, unsigned lhs) {
     return std::nullopt;
   attention.product = *product;
   int64_t keys = attention.getKeys();
-  Value logits = SoftmaxMatcher(attention.parts).match(attention.weights, keys);
+  Value logits = SoftmaxMatcher(attention).match(attention.weights, keys);
   if (!logits || keys < kMinRowLength || keys > kMaxRowLength ||
       getElementTypeOrSelf(logits).getIntOrFloatBitWidth() > 32 ||
       countElements(getShape(logits)) !=

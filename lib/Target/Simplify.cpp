@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Affine/Transforms/Transforms.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -59,9 +60,13 @@ static void setContraction(gpu::GPUModuleOp module, bool isAllowed) {
   module.walk([&](arith::ArithFastMathInterface op) {
     if (!isa<arith::MulFOp, arith::AddFOp, arith::SubFOp>(op))
       return;
+    // A softmax subtracts the greatest product as it was rounded. What a fused
+    // one leaves over can make the exponential overflow.
+    bool isShift = isa<arith::SubFOp>(op) &&
+                   llvm::any_of(op->getUsers(), llvm::IsaPred<math::ExpOp>);
     arith::FastMathFlags flags =
         arith::bitEnumSet(op.getFastMathFlagsAttr().getValue(),
-                          arith::FastMathFlags::contract, isAllowed);
+                          arith::FastMathFlags::contract, isAllowed && !isShift);
     op->setAttr(op.getFastMathAttrName(),
                 arith::FastMathFlagsAttr::get(op.getContext(), flags));
   });
@@ -190,5 +195,7 @@ LogicalResult autosched::simplify(gpu::GPUModuleOp module, const Device &device,
 
   // First, because the math library depends on each of its roundings.
   setContraction(module, numerics.getFma());
+  if (numerics.getReorder())
+    approximateMath(module, device);
   return expandMath(module);
 }

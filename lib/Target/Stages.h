@@ -34,6 +34,10 @@ inline constexpr llvm::StringLiteral kPtxFeatures = "+ptx78";
 mlir::LogicalResult simplify(mlir::gpu::GPUModuleOp module,
                              const Device &device, NumericsAttr numerics);
 
+/// Builds f32 functions from the chip's own instructions where their results
+/// are rounded to 16 bits, or have the flag `afn`; a part of `simplify`.
+void approximateMath(mlir::Operation *root, const Device &device);
+
 /// What `--autosched-expand-math` does; a part of `simplify`.
 mlir::LogicalResult expandMath(mlir::Operation *root);
 

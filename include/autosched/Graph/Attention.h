@@ -39,6 +39,9 @@ struct Attention {
   mlir::linalg::GenericOp weights;
   /// All its linalg ops but `product`. Nothing else uses their results.
   llvm::SetVector<mlir::Operation *> parts;
+  /// What the sum of the exponentials starts from. If it is not 0 it is too
+  /// small to count, but for a row that is all -inf, which then gives zeros.
+  double leastSum = 0;
 
   int64_t getBatches() const { return product.getSize(product.batch); }
   int64_t getQueries() const { return product.getSize(product.rows); }

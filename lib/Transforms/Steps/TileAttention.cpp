@@ -61,6 +61,7 @@ private:
   Value readTile(const AttentionProduct &product, OpOperand &operand,
                  std::array<ArrayRef<unsigned>, 2> loops,
                  std::array<Slice, 2> slices);
+  Value createExp(ImplicitLocOpBuilder &b, Value value, Value maximum) const;
   Value share(Value tile);
   Operand shareByRow(Value statistics);
   Operand dealToLanes(Value buffer);
@@ -90,9 +91,16 @@ static Value toF32(ImplicitLocOpBuilder &b, Value value) {
              : arith::ExtFOp::create(b, b.getF32Type(), value).getResult();
 }
 
-static Value createExp(ImplicitLocOpBuilder &b, Value value, Value maximum) {
-  return math::ExpOp::create(b, arith::SubFOp::create(b, value, maximum));
+/// If the weights are rounded to 16 bits, so may their factors be.
+Value AttentionBuilder::createExp(ImplicitLocOpBuilder &b, Value value,
+                                  Value maximum) const {
+  return math::ExpOp::create(b, arith::SubFOp::create(b, value, maximum),
+                             attention.findNarrowType()
+                                 ? arith::FastMathFlags::afn
+                                 : arith::FastMathFlags::none);
 }
+
+static bool hasRangeOfF32(Type type) { return type.isF32() || type.isBF16(); }
 
 /// Creates an op on the loops (d0, d1) of `init`, and d2 if it `reduces`.
 GenericOp AttentionBuilder::createOp(ArrayRef<Operand> inputs, Value init,
@@ -309,7 +317,7 @@ SmallVector<Value> AttentionBuilder::computeStep(Value block,
                });
   Value maximum = foldLanes<arith::MaxNumFOp>(tiled.statistics.getResult(0));
   Value decay = createMap(maximum, carried[0],
-                          [](ImplicitLocOpBuilder &b, ValueRange pair) {
+                          [&](ImplicitLocOpBuilder &b, ValueRange pair) {
                             return createExp(b, pair[1], pair[0]);
                           });
   Operand maxima = shareByRow(maximum), decays = shareByRow(decay);
@@ -317,11 +325,20 @@ SmallVector<Value> AttentionBuilder::computeStep(Value block,
 
   const AttentionProduct &second = attention.product;
   Type type = getElementTypeOrSelf(second.getLhs().get());
+  // Until the last division the weights may add up to the number of keys. If
+  // the values can be near the largest f32, that would overflow their sum.
+  double shrink = 1;
+  if (hasRangeOfF32(getElementTypeOrSelf(second.getRhs().get()))) {
+    shrink /= double(llvm::PowerOf2Ceil(attention.getKeys()));
+    type = hasRangeOfF32(type) ? type : f32;
+  }
   GenericOp weights = createOp(
       {{logits, {d0, d1}}, maxima},
       createTile({tiling.queries, tiling.keys}, type), /*reduces=*/false,
       [&](ImplicitLocOpBuilder &b, ValueRange elements) -> Value {
-        Value weight = createExp(b, elements[0], elements[1]);
+        Value weight = b.createOrFold<arith::MulFOp>(
+            createExp(b, elements[0], elements[1]),
+            arith::ConstantOp::create(b, b.getF32FloatAttr(float(shrink))));
         return type.isF32() ? weight : arith::TruncFOp::create(b, type, weight);
       });
   Value sharedWeights = share(weights.getResult(0));
@@ -383,11 +400,11 @@ TiledAttention AttentionBuilder::build() {
   rewriter.setInsertionPointToStart(kernel.getBody());
 
   // The maximum starts finite, so that a block of -inf gets weights of 0. A row
-  // of nothing else ends as 0 / 0, which is the original's NaN.
+  // of nothing else ends as 0 over the least sum, as in the original.
   SmallVector<Value> starts = {
       createTile({tiling.lanes, tiling.queries}, f32,
                  std::numeric_limits<float>::lowest()),
-      createTile({tiling.lanes, tiling.queries}, f32),
+      createTile({tiling.lanes, tiling.queries}, f32, attention.leastSum),
       createTile({tiling.queries, tiling.values}, f32)};
   auto bounds = llvm::map_to_vector(
       ArrayRef<int64_t>{

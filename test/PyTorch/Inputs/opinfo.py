@@ -270,7 +270,7 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    torch.backends.cudnn.allow_tf32 = False
+    torch._C._set_cudnn_allow_tf32(False)  # Importing OpInfo locks the public flags.
 
     names = options.names or list(OPS)
     if options.slice:
@@ -278,7 +278,8 @@ def main():
     outcomes = {}
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
         results = pool.map(try_op, names, itertools.repeat(options))
-        for name, (outcomes[name], lines) in zip(names, results, strict=True):
+        for name, (found, lines) in zip(names, results, strict=True):
+            outcomes[name] = found
             print(*lines, sep="\n", end="\n" * bool(lines), flush=True)
     if options.write:
         options.write.write_text(format_table(outcomes))
