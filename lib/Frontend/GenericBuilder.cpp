@@ -6,6 +6,8 @@
 
 #include "GenericBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -165,6 +167,22 @@ bool nn::isBroadcast(ViewOp view) {
   });
 }
 
+/// Whether `value` has one reader, of its own shape, and is a gather that cannot
+/// fail or a map of one. No later fusion joins gathers, as an interpolation needs.
+static bool leadsFromGather(Value value, unsigned depth) {
+  auto reader = value.hasOneUse() ? dyn_cast<MapOp>(*value.user_begin()) : nullptr;
+  if (!reader || depth >= kMaxDepth ||
+      reader.getType().getShape() != cast<ShapedType>(value.getType()).getShape())
+    return false;
+  if (auto gather = value.getDefiningOp<GatherOp>())
+    return gather.getClamp();
+  auto map = value.getDefiningOp<MapOp>();
+  return map && isa<FloatType>(map.getType().getElementType()) &&
+         llvm::any_of(map.getInputs(), [&](Value input) {
+           return leadsFromGather(input, depth + 1);
+         });
+}
+
 Element GenericBuilder::read(Value original, ArrayRef<AffineExpr> position,
                              unsigned depth) {
   std::pair key(original, getMap(position));
@@ -173,12 +191,43 @@ Element GenericBuilder::read(Value original, ArrayRef<AffineExpr> position,
     element = createSplatElement(body, splat);
   if (!element && (getWidenedSource(original) ||
                    isBroadcast(original.getDefiningOp<ViewOp>()) ||
-                   followsFromPositions(original, depth)))
+                   followsFromPositions(original, depth) || leadsFromGather(original, depth)))
     element = compute(original.getDefiningOp(), position, depth + 1);
   if (!element)
     element = load(outside.get(original), position);
   known[key] = element;
   return {element, getElementTypeOrSelf(original)};
+}
+
+static bool isPosition(Value index) {
+  while (auto view = index.getDefiningOp<ViewOp>())
+    index = view.getInputs()[0];
+  return index.getDefiningOp<nn::IndexOp>() != nullptr;
+}
+
+/// Returns an index into `extent` elements, which is in range even where the
+/// check fails. It stays an i64, since a kernel's `index` may have 32 bits.
+static Value bringInRange(ImplicitLocOpBuilder &b, GatherOp op, Value index,
+                          OpFoldResult extent) {
+  Type type = index.getType();
+  Value size = b.createOrFold<arith::IndexCastOp>(
+      type, getValueOrCreateConstantIndexOp(b, b.getLoc(), extent));
+  Value zero = createNumber(b, type, 0);
+  if (op.getWrap())
+    index = arith::SelectOp::create(
+        b, arith::CmpIOp::create(b, arith::CmpIPredicate::slt, index, zero),
+        arith::AddIOp::create(b, index, size), index);
+  if (!op.getClamp()) {
+    std::string message = "an index is out of range";
+    if (std::optional<int64_t> known = getConstantIntValue(extent))
+      message += " for a dimension of size " + std::to_string(*known);
+    cf::AssertOp::create(
+        b, arith::CmpIOp::create(b, arith::CmpIPredicate::ult, index, size),
+        message);
+  }
+  Value last = b.createOrFold<arith::SubIOp>(size, createNumber(b, type, 1));
+  return arith::MaxSIOp::create(b, arith::MinSIOp::create(b, index, last),
+                                zero);
 }
 
 Value GenericBuilder::compute(Operation *op, ArrayRef<AffineExpr> position,
@@ -203,15 +252,30 @@ Value GenericBuilder::compute(Operation *op, ArrayRef<AffineExpr> position,
         body, outside.get(view.getInputs()[0]).value, indices);
   }
 
-  auto map = cast<MapOp>(op);
-  auto operands = llvm::map_to_vector(map.getInputs(), [&](Value input) {
+  auto type = cast<RankedTensorType>(op->getResultTypes()[0]);
+  auto readBroadcast = [&](Value input) {
     return read(input,
                 broadcast(cast<RankedTensorType>(input.getType()),
-                          map.getType().getShape(), position),
+                          type.getShape(), position),
                 depth);
-  });
-  return apply(body, map.getFunction(), operands,
-               map.getType().getElementType());
+  };
+  if (auto map = dyn_cast<MapOp>(op))
+    return apply(body, map.getFunction(),
+                 llvm::map_to_vector(map.getInputs(), readBroadcast),
+                 type.getElementType());
+
+  auto gather = cast<GatherOp>(op);
+  Tensor source = outside.get(gather.getInputs()[0]);
+  SmallVector<Value> indices;
+  for (auto [input, extent] :
+       llvm::zip(gather.getInputs().drop_front(), outside.getSizes(source))) {
+    Value index = convert(body, readBroadcast(input), body.getI64Type());
+    if (!isPosition(input))
+      index = bringInRange(body, gather, index, extent);
+    indices.push_back(
+        body.createOrFold<arith::IndexCastOp>(body.getIndexType(), index));
+  }
+  return tensor::ExtractOp::create(body, source.value, indices);
 }
 
 Value GenericBuilder::addResult(Value init, ArrayRef<AffineExpr> position) {

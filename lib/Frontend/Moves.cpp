@@ -6,8 +6,6 @@
 
 #include "Patterns.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -147,55 +145,4 @@ Value nn::lower(Lowering &b, ConcatOp op) {
                                   inputs);
 }
 
-static bool isPosition(Value index) {
-  while (auto view = index.getDefiningOp<ViewOp>())
-    index = view.getInputs()[0];
-  return index.getDefiningOp<nn::IndexOp>() != nullptr;
-}
-
-/// Returns an index into `extent` elements, which is in range even where the
-/// check fails. It stays an i64, since a kernel's `index` may have 32 bits.
-static Value bringInRange(ImplicitLocOpBuilder &b, GatherOp op, Value index,
-                          OpFoldResult extent) {
-  Type type = index.getType();
-  Value size = b.createOrFold<arith::IndexCastOp>(
-      type, getValueOrCreateConstantIndexOp(b, b.getLoc(), extent));
-  Value zero = createNumber(b, type, 0);
-  if (op.getWrap())
-    index = arith::SelectOp::create(
-        b, arith::CmpIOp::create(b, arith::CmpIPredicate::slt, index, zero),
-        arith::AddIOp::create(b, index, size), index);
-  if (!op.getClamp()) {
-    std::string message = "an index is out of range";
-    if (std::optional<int64_t> known = getConstantIntValue(extent))
-      message += " for a dimension of size " + std::to_string(*known);
-    cf::AssertOp::create(
-        b, arith::CmpIOp::create(b, arith::CmpIPredicate::ult, index, size),
-        message);
-  }
-  Value last = b.createOrFold<arith::SubIOp>(size, createNumber(b, type, 1));
-  return arith::MaxSIOp::create(b, arith::MinSIOp::create(b, index, last),
-                                zero);
-}
-
-Value nn::lower(Lowering &b, GatherOp op) {
-  Tensor source = b.get(op.getInputs()[0]);
-  int64_t rank = op.getType().getRank();
-  GenericBuilder generic(b, rank);
-  ImplicitLocOpBuilder &body = generic.body;
-  SmallVector<Value> indices;
-  for (auto [input, extent] :
-       llvm::zip(op.getInputs().drop_front(), b.getSizes(source))) {
-    Element element = generic.read(
-        input, broadcast(cast<RankedTensorType>(input.getType()),
-                         op.getType().getShape(), b.getLoops(rank)));
-    Value index = convert(body, element, b.getI64Type());
-    if (!isPosition(input))
-      index = bringInRange(body, op, index, extent);
-    indices.push_back(
-        body.createOrFold<arith::IndexCastOp>(b.getIndexType(), index));
-  }
-  return generic.finishMap(
-      b.getResultSizes(op),
-      tensor::ExtractOp::create(body, source.value, indices));
-}
+Value nn::lower(Lowering &b, GatherOp op) { return lowerElements(b, op); }

@@ -12,6 +12,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Classify.h"
 #include "Elementwise.h"
 #include "Invariance.h"
 #include "MapBuilder.h"
@@ -38,6 +39,34 @@ static Operation *getExclusiveSource(OpOperand &use) {
 
 static bool hasSimpleMaps(linalg::LinalgOp op) {
   return llvm::all_of(op.getIndexingMapsArray(), selectsLoops);
+}
+
+/// Returns whether `tensor` is a reduction over `elements`, or follows from one
+/// element for element, as a standard deviation does.
+static bool isStatistic(Value tensor, int64_t elements, unsigned depth = 0) {
+  auto op = stripReshapes(tensor).getDefiningOp<linalg::LinalgOp>();
+  if (!op || depth > kMaxMoves)
+    return false;
+  if (op.getNumReductionLoops() > 0)
+    return countElements(op.getStaticLoopRanges()) == elements;
+  return llvm::any_of(op.getDpsInputs(), [&](Value input) {
+    return isa<TensorType>(input.getType()) &&
+           countElements(getShape(input)) == countElements(getShape(tensor)) &&
+           isStatistic(input, elements, depth + 1);
+  });
+}
+
+/// Returns whether `op` reads a reduction of its own rows, as the last op of a
+/// norm does. They share a kernel for as long as the rows keep their order.
+static bool endsRows(linalg::GenericOp op) {
+  int64_t elements = countElements(getShape(op.getResult(0)));
+  return llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+    int64_t rows = countElements(op.getShape(input));
+    return countAlignedRows(op, *input) == rows &&
+           elements / rows >= kMinRowLength &&
+           elements / rows <= kMaxRowLength &&
+           isStatistic(input->get(), elements);
+  });
 }
 
 namespace {
@@ -98,6 +127,10 @@ private:
     if (isBroadcast(producer))
       return true;
     if (!invariance.runTogether(producer, consumer))
+      return false;
+    if (endsRows(producer) &&
+        !readsInOrder(consumer.getMatchingIndexingMap(&use),
+                      getShape(consumer.getResult(0)), getShape(use.get())))
       return false;
     return isForwarding(producer) ||
            (producer->hasOneUse() &&

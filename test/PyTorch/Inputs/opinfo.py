@@ -8,6 +8,7 @@ again with NaNs and infinities, or with integers from the whole range of their t
 import argparse
 import faulthandler
 import itertools
+import math
 import multiprocessing
 import random
 import re
@@ -35,6 +36,12 @@ TOLERANCES = {torch.float16: 2e-3, torch.bfloat16: 1.6e-2, torch.float64: 1e-7}
 OPS = {op.full_name: op for op in op_db}
 # Their results are whatever the memory held.
 UNINITIALIZED = re.compile(r"(new_)?empty")
+# Their inputs give sizes, so large ones would take all memory.
+TAKES_COUNTS = {"bincount", "nn.functional.one_hot", "repeat_interleave"}
+# What a NaN or an infinity becomes as an integer is undefined.
+CASTS_TO_INTEGERS = {"byte", "char", "int", "long", "short"}
+# PyTorch's mean of an infinity is NaN or infinite, by where in the row it stands.
+RUNNING_MEANS = {"native_group_norm", "native_layer_norm", "std_mean", "var_mean"}
 SECONDS_FOR_AN_OP = 600
 CHIPS = ["gfx942", "gfx1100", "gfx90a", "gfx1201", "gfx803"]
 
@@ -62,8 +69,8 @@ class Samples(torch.nn.Module):
             samples, lambda x: type(x) is torch.Size
         )
 
-    def get_inputs(self):
-        return tuple(x.clone() for x in self.leaves if torch.is_tensor(x))
+    def get_inputs(self, device="cpu"):
+        return tuple(x.to(device, copy=True) for x in self.leaves if torch.is_tensor(x))
 
     def forward(self, *tensors):
         given = iter(tensors)
@@ -74,46 +81,36 @@ class Samples(torch.nn.Module):
         ]
 
 
-def make_extreme(x, rng):
-    if x.dtype.is_floating_point:
-        values = [float("nan"), float("inf"), -float("inf"), 0.0, -0.0, 60.0, -60.0]
-    else:
-        values = (
-            [255, 200, 128] if x.dtype == torch.uint8 else [2**60 + 3, -(2**40) - 1]
-        )
-    x = x.contiguous().clone()
-    for value in values if x.numel() else []:
-        x.view(-1)[rng.randrange(x.numel())] = value
-    return x
+def list_extremes(op, dtype):
+    if not dtype.is_floating_point:
+        whole = {torch.uint8: [255, 200, 128], torch.int64: [2**60 + 3, -(2**40) - 1]}
+        return [] if op.name in TAKES_COUNTS else whole.get(dtype, [])
+    values = [0.0, -0.0, 60.0, -60.0]
+    if op.name not in CASTS_TO_INTEGERS:
+        values += [math.nan] + [math.inf, -math.inf] * (op.name not in RUNNING_MEANS)
+    return values
 
 
 def draw_samples(op, dtype, options):
     rng = random.Random(f"{options.seed} {op.full_name} {dtype}")
-    found = list(itertools.islice(op.sample_inputs(options.tensors, dtype), 300))
+    found = list(itertools.islice(op.sample_inputs("cpu", dtype), 300))
     samples = [
         ((each.input, *each.args), each.kwargs)
         for each in rng.sample(found, min(options.samples, len(found)))
     ]
-    first = [args[0] if torch.is_tensor(args[0]) else None for args, _ in samples]
-    sizes = [
-        x.numel() * (x.dtype == dtype and x.layout == torch.strided)
-        if x is not None
-        else 0
-        for x in first
-    ]
-    if dtype != torch.bool and any(sizes) and not takes_indices_first(op):
-        (x, *rest), kwargs = samples[sizes.index(max(sizes))]
-        samples.append(((make_extreme(x, rng), *rest), kwargs))
+
+    def measure(sample):
+        x = sample[0][0]
+        is_plain = torch.is_tensor(x) and (x.dtype, x.layout) == (dtype, torch.strided)
+        return x.numel() if is_plain else 0
+
+    if (values := list_extremes(op, dtype)) and any(map(measure, samples)):
+        (x, *rest), kwargs = max(samples, key=measure)
+        x = x.contiguous().clone()
+        for value in values:
+            x.view(-1)[rng.randrange(x.numel())] = value
+        samples.append(((x, *rest), kwargs))
     return samples
-
-
-def takes_indices_first(op):
-    return op.name in (
-        "nn.functional.one_hot",
-        "bincount",
-        "repeat_interleave",
-        "unravel_index",
-    )
 
 
 def run_pytorch(op, sample, dtype=None):
@@ -168,17 +165,21 @@ def compare(op, sample, actual, expected):
     return None
 
 
-def try_samples(op, cases, target):
+def try_samples(op, cases, device):
     """Returns an outcome for each case. One program holds them all, if it can."""
     module = Samples(op, [sample for sample, _ in cases])
+    chip = random.Random(op.full_name).choice(CHIPS)
+    target = {"device": chip, "on": "emulator"} if device == "cpu" else {}
     stage = "refused"
     try:
-        program = autosched.import_model(module, module.get_inputs())
+        program = autosched.import_model(module, module.get_inputs(device))
         stage = "FAILED"
-        results = autosched.compile(program, **target)(*module.get_inputs())
+        compiled = autosched.compile(program, jobs=1, **target)
+        results = compiled(*module.get_inputs(device))
+        compiled.model.synchronize()
     except Exception as error:
         if len(cases) > 1:
-            return [try_samples(op, [case], target)[0] for case in cases]
+            return [try_samples(op, [case], device)[0] for case in cases]
         stage = stage if isinstance(error, autosched.CompileError) else "FAILED"
         return [(stage, f"{type(error).__name__}: {error}")]
     problems = [
@@ -195,12 +196,11 @@ def summarize(value):
 def try_op(name, options):
     """Returns the outcomes in each type, and lines about those that are not right."""
     faulthandler.dump_traceback_later(SECONDS_FOR_AN_OP, exit=True)
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
     op, outcomes, lines = OPS[name], {}, []
-    target = {}
-    if options.tensors == "cpu":
-        target = {"device": random.Random(name).choice(CHIPS), "on": "emulator"}
     for label in options.types:
-        if not op.supports_dtype(DTYPES[label], options.tensors):
+        if not op.supports_dtype(DTYPES[label], "cpu"):
             continue
         cases = []
         for sample in draw_samples(op, DTYPES[label], options):
@@ -208,7 +208,7 @@ def try_op(name, options):
                 cases.append((sample, run_pytorch(op, sample)))
             except Exception:
                 continue  # PyTorch refuses some of the extreme samples.
-        found = try_samples(op, cases, target) if cases else []
+        found = try_samples(op, cases, options.tensors) if cases else []
         outcomes[label] = Counter(outcome for outcome, _ in found)
         for (sample, _), (outcome, detail) in zip(cases, found, strict=True):
             if outcome.isupper() or (outcome == "refused" and options.verbose):
@@ -268,15 +268,14 @@ def main():
     parser.add_argument("--check", type=Path, help="a table that must still hold")
     parser.add_argument("--write", type=Path, help="where to write the table")
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    torch.set_num_threads(1)
-    torch._C._set_cudnn_allow_tf32(False)  # Importing OpInfo locks the public flags.
 
     names = options.names or list(OPS)
     if options.slice:
         names = random.Random(options.seed).sample(names, options.slice)
     outcomes = {}
-    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
+    # A crash or a hang ends its process, and so the run. CUDA survives no fork.
+    context = multiprocessing.get_context("fork" if options.tensors == "cpu" else "spawn")
+    with ProcessPoolExecutor(options.jobs, context) as pool:
         results = pool.map(try_op, names, itertools.repeat(options))
         for name, (found, lines) in zip(names, results, strict=True):
             outcomes[name] = found

@@ -13,7 +13,6 @@ from torch._dispatch.python import enable_python_dispatcher
 from torch._subclasses import fake_tensor
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from torch.fx.node import map_aggregate
-from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from .._nn import UnsupportedError
@@ -108,8 +107,9 @@ def _isolated() -> Iterator[None]:
 
 
 def _find_decomposition(op: Any) -> Callable[..., Any] | None:
-    if own := DECOMPOSITIONS.get(get_name(op)):
-        return own
+    """A composite op is its own definition, so that comes before PyTorch's table."""
+    if get_name(op) in DECOMPOSITIONS:
+        return DECOMPOSITIONS[get_name(op)]
     if op._can_decompose():
         return op.decompose  # type: ignore[no-any-return]
     return decomposition_table.get(op)  # type: ignore[no-any-return]
@@ -170,12 +170,15 @@ def _record(
     inputs = []
 
     def replace(value: Any) -> Any:
+        if isinstance(value, (list, tuple)):
+            return list(map(replace, value))
         if isinstance(value, torch.Tensor):
             inputs.append(torch.empty(value.shape, dtype=value.dtype, device="cpu"))
             return inputs[-1]
         return torch.device("cpu") if isinstance(value, torch.device) else value
 
-    args, kwargs = pytree.tree_map(replace, (args, kwargs))
+    args = replace(args)
+    kwargs = {name: replace(value) for name, value in kwargs.items()}
     with _Recorder(inputs) as recorder:
         result = function(*args, **kwargs)
     if result is NotImplemented:

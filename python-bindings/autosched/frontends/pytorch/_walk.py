@@ -133,11 +133,11 @@ class Walk:
 
     def _conform(self, value: Any, expected: tuple[Shape, str] | None) -> Any:
         """Rounds a result to its type, and gives it the extents of 1 that it keeps."""
+        if expected and 0 in expected[0]:
+            return self._graph.full(expected[0], 0, expected[1])
         if value is None or expected is None:
             return value
         shape, dtype = expected
-        if 0 in shape:
-            return self._graph.full(shape, 0, dtype)
         own, wanted = ([n for n in each if n != 1] for each in (value.shape, shape))
         if len(own) != len(wanted) or any(
             n != m and (is_static([n]) or is_static([m]))

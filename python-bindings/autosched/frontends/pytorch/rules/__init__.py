@@ -7,6 +7,7 @@ from . import (  # noqa: F401 (they fill the tables)
     moves,
     products,
     reductions,
+    resizing,
     windows,
 )
 from .table import DECOMPOSITIONS, Call, apply_rule, bind, get_dtype

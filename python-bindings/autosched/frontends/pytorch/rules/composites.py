@@ -6,8 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+import torch._refs
 
-from .table import decomposition
+from .table import DECOMPOSITIONS, decomposition
+
+# PyTorch's decompositions of these give NaN where its kernels do not.
+DECOMPOSITIONS["aten.multi_margin_loss"] = None
+DECOMPOSITIONS["aten.multilabel_margin_loss_forward"] = None
+
+# Its composite kernel works in place, by an op that cannot be made functional.
+decomposition("isclose")(torch._refs.isclose)
 
 
 @decomposition("roll")

@@ -319,6 +319,21 @@ def _gelu(call: Call, x: Value, approximate: str) -> Value:
     return x / ((x * (x * x * (slope * 0.044715) + slope)).map("exp") + 1)
 
 
+@rule("dropout feature_dropout")
+def _dropout(call: Call, x: Value, share: float, is_training: bool) -> Any:
+    if not is_training or share == 0:
+        return x
+    return call.promote(x) * 0 if share == 1 else NotImplemented
+
+
+@rule("rrelu")
+def _rrelu(call: Call, x: Value, low: float, high: float, is_training: bool) -> Any:
+    if is_training:
+        raise UnsupportedError("it is a random op in training; call model.eval() first")
+    x = call.promote(x)
+    return (x > 0).select(x, x * ((low + high) / 2))
+
+
 @rule("complex")
 def _complex(call: Call, real: Value, imaginary: Value) -> Value:
     return real.map("complex", imaginary)

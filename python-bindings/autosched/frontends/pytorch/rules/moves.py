@@ -250,26 +250,6 @@ def _unfold(call: Call, x: Value, dim: int, size: Extent, step: Extent) -> Value
     return view.read(call, x)
 
 
-@rule(
-    " ".join(
-        f"{kind}{rank}d"
-        for kind in ("upsample_nearest", "_upsample_nearest_exact")
-        for rank in (1, 2, 3)
-    )
-)
-def _upsample(call: Call, x: Value, _: Any, *scales: Any) -> Any:
-    """A power of two needs no float to find an element, and so no gather."""
-    if len(scales) == 1 and not isinstance(scales[0], float):
-        scales = scales[0] or (None,) * (x.rank - 2)
-    view = _Indices(x.rank)
-    for dim, scale in enumerate(scales, 2):
-        factors = (2**n for n in range(8) if x.shape[dim] * 2**n == call.shape[dim])
-        if (factor := next(factors, None)) is None or scale not in (None, factor):
-            return NotImplemented
-        view.indices[dim] = f"d{dim} floordiv {factor}"
-    return view.read(call, x)
-
-
 def _find_storage(call: Call) -> tuple[Value, Extent]:
     """Returns the memory behind the first argument as a vector, and its offset."""
 
