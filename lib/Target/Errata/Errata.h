@@ -53,7 +53,8 @@ void hideSumsBeforeCarries(llvm::Function &function);
 void copyValuesBeforeExits(const llvm::UniformityInfo &uniformity);
 
 // Of machine instructions, in Instructions.cpp and DualIssue.cpp.
-void keepClamps(llvm::MachineFunction &function);
+void holdClamps(llvm::MachineFunction &function);
+void releaseClamps(llvm::MachineFunction &function);
 void hideSignedHighBytes(llvm::MachineFunction &function);
 void putHighHalvesFirst(llvm::MachineFunction &function);
 void padLongMatrixInstructions(llvm::MachineFunction &function);

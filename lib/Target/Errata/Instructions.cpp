@@ -31,21 +31,27 @@ static SmallVector<MachineInstr *> findAll(MachineFunction &function,
   return found;
 }
 
-/// To fold a literal into an addition with a carry, LLVM takes the short
-/// encoding, which has no clamp. That writes VCC, so it does not where VCC is
-/// live.
-void autosched::keepClamps(MachineFunction &function) {
+static SmallVector<MachineInstr *> findClampedSums(MachineFunction &function) {
   constexpr unsigned kClamp = 4;
+  SmallVector<MachineInstr *> sums =
+      findAll(function,
+              {"V_ADD_CO_U32_e64", "V_SUB_CO_U32_e64", "V_SUBREV_CO_U32_e64"});
+  llvm::erase_if(sums, [](const MachineInstr *sum) {
+    return !sum->getOperand(kClamp).getImm();
+  });
+  return sums;
+}
+
+/// To fold a literal into an addition with a carry, LLVM takes the short
+/// encoding, which has no clamp. That writes VCC, so it does not while VCC is
+/// live.
+void autosched::holdClamps(MachineFunction &function) {
   const TargetSubtargetInfo &target = function.getSubtarget();
   const TargetRegisterInfo &registers = *target.getRegisterInfo();
   Register vcc = *find_if(seq(registers.getNumRegs()), [&](unsigned number) {
     return StringRef(registers.getName(number)) == "VCC";
   });
-  for (MachineInstr *sum :
-       findAll(function, {"V_ADD_CO_U32_e64", "V_SUB_CO_U32_e64",
-                          "V_SUBREV_CO_U32_e64"})) {
-    if (!sum->getOperand(kClamp).getImm())
-      continue;
+  for (MachineInstr *sum : findClampedSums(function)) {
     MachineBasicBlock &block = *sum->getParent();
     if (block.computeRegisterLiveness(&registers, vcc, sum, block.size()) ==
         MachineBasicBlock::LQR_Dead)
@@ -53,6 +59,12 @@ void autosched::keepClamps(MachineFunction &function) {
               target.getInstrInfo()->get(TargetOpcode::IMPLICIT_DEF), vcc);
     MachineInstrBuilder(function, sum).addReg(vcc, RegState::Implicit);
   }
+}
+
+/// Takes VCC away again, once all is folded.
+void autosched::releaseClamps(MachineFunction &function) {
+  for (MachineInstr *sum : findClampedSums(function))
+    sum->removeOperand(sum->getNumOperands() - 1);
 }
 
 /// LLVM folds a signed shift of 16 bits by 8 into its user, as a byte that is
