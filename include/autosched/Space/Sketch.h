@@ -25,6 +25,9 @@ struct Knob {
   std::string name;
   /// Ascending, so that neighbours in the list give similar kernels.
   llvm::SmallVector<int64_t> values;
+  /// For a knob that came after its sketch was released: the value that gives
+  /// the schedules of the records that lack it.
+  std::optional<int64_t> implied;
 };
 
 /// One of its values for each knob of a sketch, in the order of the knobs.

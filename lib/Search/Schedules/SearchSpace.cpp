@@ -117,19 +117,25 @@ std::optional<PointId> SearchSpace::findPlain() const {
   return std::nullopt;
 }
 
+static std::optional<int64_t> getValue(const Knob &knob,
+                                       const TrialRecord &record) {
+  auto found = record.decisions.find(knob.name);
+  return found == record.decisions.end() ? knob.implied : found->second;
+}
+
 std::optional<SmallVector<uint16_t, 16>>
 SearchSpace::interpret(const TrialRecord &record) const {
   for (auto [index, family] : llvm::enumerate(families)) {
-    if (family->getName() != record.sketch ||
-        family->getKnobs().size() != record.decisions.size())
+    if (family->getName() != record.sketch)
       continue;
     Decisions decisions;
-    for (const Knob &knob : family->getKnobs())
-      if (auto found = record.decisions.find(knob.name);
-          found != record.decisions.end())
-        decisions.push_back(found->second);
-    if (decisions.size() == record.decisions.size() &&
-        family->contains(decisions))
+    size_t recorded = 0;
+    for (const Knob &knob : family->getKnobs()) {
+      recorded += record.decisions.count(knob.name);
+      if (std::optional<int64_t> value = getValue(knob, record))
+        decisions.push_back(*value);
+    }
+    if (recorded == record.decisions.size() && family->contains(decisions))
       return toCoordinates(index, decisions);
   }
   return std::nullopt;
@@ -156,11 +162,9 @@ SearchSpace::findNearest(const TrialRecord &record) const {
   auto getScale = [](int64_t value) { return std::asinh(double(value)); };
   SmallVector<SmallVector<double>> distances;
   for (const Knob &knob : families[*family]->getKnobs()) {
-    auto wanted = record.decisions.find(knob.name);
+    std::optional<int64_t> wanted = getValue(knob, record);
     distances.push_back(llvm::map_to_vector(knob.values, [&](int64_t value) {
-      return wanted == record.decisions.end()
-                 ? 0
-                 : std::abs(getScale(value) - getScale(wanted->second));
+      return wanted ? std::abs(getScale(value) - getScale(*wanted)) : 0;
     }));
   }
   std::pair<double, PointId> nearest(INFINITY, 0);
