@@ -3,6 +3,7 @@ autosched_library(AutoschedTransforms
   Analysis/AccessPattern.cpp
   Analysis/Combiner.cpp
   Analysis/Index.cpp
+  Analysis/LdsAccesses.cpp
   Analysis/Loops.cpp
   Analysis/Mapping.cpp
   Analysis/Preconditions.cpp
@@ -35,8 +36,10 @@ autosched_library(AutoschedTransforms
   Codegen/ElementReader.cpp
   Codegen/EmitKernel.cpp
   Codegen/IndexEmitter.cpp
+  Codegen/InsertBarriers.cpp
   Codegen/KernelValues.cpp
   Codegen/Lanes.cpp
+  Codegen/Lds.cpp
   Codegen/MatrixDenormals.cpp
   Codegen/MatrixInstruction.cpp
   Codegen/MatrixStep.cpp
@@ -44,6 +47,7 @@ autosched_library(AutoschedTransforms
   Codegen/OutlineKernels.cpp
   Codegen/Position.cpp
   Codegen/RareBranches.cpp
+  Codegen/ShareLds.cpp
   Codegen/Simplify.cpp
 
   MLIR

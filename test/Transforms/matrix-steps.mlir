@@ -1,7 +1,7 @@
 // DEFINE: %{run} = autosched-opt %s --transform-interpreter=entry-point
 // RUN: %{run}=bound | FileCheck %s --check-prefix=BOUND
-// RUN: %{run}=deep | FileCheck %s --check-prefix=DEEP
-// RUN: %{run}=async | FileCheck %s --check-prefix=ASYNC
+// RUN: %{run}=deep --autosched-insert-barriers | FileCheck %s --check-prefix=DEEP
+// RUN: %{run}=async --autosched-insert-barriers | FileCheck %s --check-prefix=ASYNC
 // RUN: %{run}=all_ahead | FileCheck %s --check-prefix=ALL
 // RUN: not %{run}=wrong_shape 2>&1 | FileCheck %s --check-prefix=SHAPE
 // RUN: not %{run}=wrong_waves 2>&1 | FileCheck %s --check-prefix=WAVES
@@ -61,8 +61,8 @@ module attributes {autosched.device = #autosched.device<"gfx942">, transform.wit
   // ASYNC: autosched.copy {{.*}} -> (1, d1, d0)
   // ASYNC: scf.for
   // ASYNC: autosched.wait 1
-  // ASYNC-NEXT: gpu.barrier
-  // ASYNC: autosched.copy {{.*}} -> ((s0 + 2) mod 3, d1, d0) {{.*}} margin
+  // ASYNC: gpu.barrier
+  // ASYNC-NEXT: autosched.copy {{.*}} -> ((s0 + 2) mod 3, d1, d0) {{.*}} margin
   // ASYNC-NOT: gpu.barrier
   // ASYNC: autosched.wait 0
   transform.named_sequence @async(%task: !op {transform.readonly}) {

@@ -1,4 +1,4 @@
-// RUN: autosched-opt %s --split-input-file --transform-interpreter \
+// RUN: autosched-opt %s --split-input-file --transform-interpreter --autosched-insert-barriers \
 // RUN:   --verify-diagnostics=only-expected | FileCheck %s
 
 // Both operands share the two barriers.
@@ -114,13 +114,12 @@ module attributes {transform.with_named_sequence} {
 
 !op = !transform.any_op
 
-// A copy of a copy waits for the first, behind barriers of its own.
+// A copy of a copy waits for the first, behind a barrier.
 // CHECK-LABEL: func @copy_of_copy
 // CHECK: autosched.write %{{.*}} to %[[FIRST:.*]] at
 // CHECK-NEXT: gpu.barrier
 // CHECK-NEXT: autosched.read %[[FIRST]]
-// CHECK: gpu.barrier
-// CHECK-NEXT: autosched.write
+// CHECK: autosched.write
 // CHECK-NEXT: gpu.barrier
 func.func @copy_of_copy(%a: tensor<64x32xf32>, %b: tensor<32x64xf32>, %c: tensor<64x64xf32>)
     -> tensor<64x64xf32> {

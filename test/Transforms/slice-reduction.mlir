@@ -1,4 +1,4 @@
-// RUN: autosched-opt %s --split-input-file --transform-interpreter \
+// RUN: autosched-opt %s --split-input-file --transform-interpreter --autosched-insert-barriers \
 // RUN:   --verify-diagnostics=only-expected | FileCheck %s
 
 // CHECK-LABEL: func @reduce

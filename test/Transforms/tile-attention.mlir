@@ -1,4 +1,4 @@
-// DEFINE: %{opt} = autosched-opt --autosched-prepare --autosched-partition --transform-interpreter
+// DEFINE: %{opt} = autosched-opt --autosched-prepare --autosched-partition --transform-interpreter --autosched-insert-barriers
 // RUN: %{opt} %s | FileCheck %s
 // RUN: sed '/^  *transform/s/hoist_copies %%loop/keep_resident %%product workgroups 1/' %s \
 // RUN:   | %{opt} | FileCheck %s --check-prefix=LATE
@@ -18,7 +18,8 @@
 // CHECK:           scf.yield
 
 // LATE:          scf.for
-// LATE-COUNT-7:    gpu.barrier
+// LATE-COUNT-2:    autosched.read {{.*}} #autosched.cyclic
+// LATE-COUNT-2:    autosched.write
 
 // LANES: lanes must be a power of two that divides the 16 keys, but is 3
 // ZERO: the tile must be positive, but is 0

@@ -6,7 +6,6 @@
 // CHECK: %[[LDS:.+]] = memref.alloc() : memref<2xf32, #gpu.address_space<workgroup>>
 // CHECK: %[[SUMS:.+]] = linalg.generic {{.*}} ins(%{{.*}} : tensor<2x8xf32>)
 // CHECK: autosched.write %[[SUMS]] to %[[LDS]]
-// CHECK-NEXT: gpu.barrier
 // CHECK-NEXT: autosched.read %[[LDS]] at (d0) -> (d0 mod 2)
 // CHECK: arith.divf
 func.func @normalize(%x: tensor<8x8xf32>, %init: tensor<8xf32>) -> tensor<8x8xf32> {

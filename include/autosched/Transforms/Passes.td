@@ -44,4 +44,41 @@ def ApplyPass : Pass<"autosched-apply", "::mlir::ModuleOp"> {
   ];
 }
 
+def InsertBarriersPass : Pass<"autosched-insert-barriers"> {
+  let summary = "Put barriers between a kernel's conflicting accesses to LDS";
+  let description = [{
+    A part of `--autosched-apply`. Two accesses to a buffer conflict if one of
+    them writes, unless they index its first dimension at different constants,
+    or at different distances from a loop's counter modulo its size. An op
+    reads what its views lead to. An `autosched.copy` counts where it starts
+    against earlier accesses, and at each `autosched.wait` against later ones.
+
+    ```mlir
+    autosched.write %tile to %lds ...
+    gpu.barrier // new
+    %view = autosched.read %lds ...
+    %sum = linalg.generic ... ins(%view ...
+    ```
+
+    Barriers that are already there count. It cannot fail.
+  }];
+  let dependentDialects = ["::mlir::gpu::GPUDialect"];
+}
+
+def ShareLdsPass : Pass<"autosched-share-lds"> {
+  let summary = "Let a kernel's buffers in LDS overlap where they can";
+  let description = [{
+    A part of `--autosched-apply`, after `--autosched-insert-barriers`. Two
+    buffers may overlap if a barrier follows the last access to one and
+    precedes the first to the other, so an epilogue reuses the main loop's
+    buffers. If that saves at least 1 KiB, each buffer gets its place in bytes:
+
+    ```mlir
+    %lds = memref.alloc() {autosched.offset = 4096 : i64} : memref<...>
+    ```
+
+    It adds no barrier, and cannot fail.
+  }];
+}
+
 #endif // AUTOSCHED_TRANSFORMS_PASSES_TD

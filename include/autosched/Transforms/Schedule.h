@@ -189,7 +189,7 @@ llvm::Error pipeline(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
 llvm::Error pipelineAsync(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
                           int64_t stages);
 
-/// Starts the promoted copies of `loop` early, and drops idle barriers.
+/// Starts the promoted copies of `loop` early.
 llvm::Error hoistCopies(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop);
 
 /// Unrolls completely if `factor` is at least the trip count.

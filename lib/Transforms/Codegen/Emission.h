@@ -39,6 +39,11 @@ struct Emission {
 /// workgroups of the grid arrive.
 void emitPosition(Emission &emission);
 
+/// Adds the kernel's buffers in LDS as the function's last arguments, and
+/// returns how many that takes.
+int64_t emitLdsBuffers(Emission &emission);
+void emitBarrier(Emission &emission);
+
 void emitCopy(Emission &emission, CopyOp copy);
 void emitWait(Emission &emission, WaitOp wait);
 

@@ -10,7 +10,6 @@
 #include "Lanes.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -56,7 +55,6 @@ private:
   /// Of the innermost loop, if it lags.
   llvm::SetVector<Operation *> laggingSteps;
   Lag lag;
-  SmallVector<Value> ldsBuffers;
   /// Ops that work on loaded values before their tile is used.
   SmallVector<Operation *> afterLoads;
   int64_t virtualThreads = 1;
@@ -369,12 +367,7 @@ void KernelEmitter::emitBlock(Block &block) {
             [&](auto typed) { emit(typed); })
         .Case([&](CopyOp copy) { emitCopy(*this, copy); })
         .Case([&](WaitOp wait) { emitWait(*this, wait); })
-        .Case([&](gpu::BarrierOp barrier) { builder.clone(*barrier); })
-        .Case([&](memref::AllocOp alloc) {
-          ldsBuffers.push_back(function.getBody().addArgument(
-              getFlatType(alloc.getType()), alloc.getLoc()));
-          values.setBuffer(alloc, ldsBuffers.back());
-        });
+        .Case([&](gpu::BarrierOp) { emitBarrier(*this); });
     for (Value tile : op.getResults())
       if (isFinishedProduct(tile))
         for (Value sum : packTile(tile, getPackWidth(tile)))
@@ -410,6 +403,7 @@ SmallVector<Value> KernelEmitter::run() {
   }
   if (kernel.getBufferLoads() && hasBufferLoads(device))
     memory.useBufferLoads();
+  int64_t ldsBuffers = emitLdsBuffers(*this);
   emitPosition(*this);
   emitBlock(*kernel.getBody());
   indices.closeScope();
@@ -417,9 +411,9 @@ SmallVector<Value> KernelEmitter::run() {
 
   TypeRange arguments = function.getBody().getArgumentTypes();
   function.setType(
-      builder.getFunctionType(arguments.drop_back(ldsBuffers.size()), {}));
+      builder.getFunctionType(arguments.drop_back(ldsBuffers), {}));
   function->setAttr(gpu::GPUFuncOp::getNumWorkgroupAttributionsAttrName(),
-                    builder.getI64IntegerAttr(ldsBuffers.size()));
+                    builder.getI64IntegerAttr(ldsBuffers));
   function->setAttr(kVirtualThreadsAttrName,
                     builder.getI64IntegerAttr(virtualThreads));
   if (kernel.getResident())

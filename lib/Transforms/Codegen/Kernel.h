@@ -28,6 +28,14 @@ namespace autosched {
 /// Reports what keeps `kernel` from being emitted.
 mlir::LogicalResult checkKernel(KernelOp kernel, const Device &device);
 
+/// The rewrites behind `--autosched-insert-barriers` and
+/// `--autosched-share-lds`, which run in that order before the emitter.
+void insertBarriers(mlir::RewriterBase &rewriter, KernelOp kernel);
+void shareLds(mlir::RewriterBase &rewriter, KernelOp kernel);
+
+/// On an allocation of LDS: its first byte, in a pool that buffers share.
+inline constexpr llvm::StringLiteral kLdsOffsetAttrName = "autosched.offset";
+
 struct EmittedKernel {
   mlir::gpu::GPUFuncOp function;
   /// The tensors that its first arguments hold; the rest are the results.

@@ -118,6 +118,8 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
   for (KernelOp kernel : llvm::to_vector(body.getOps<KernelOp>())) {
     if (failed(checkKernel(kernel, *device)))
       return failure();
+    insertBarriers(rewriter, kernel);
+    shareLds(rewriter, kernel);
     std::string name = getKernelName(task, symbols);
     rewriter.setInsertionPoint(task);
     auto module =

@@ -95,6 +95,8 @@ void autosched::simplifyKernel(RewriterBase &rewriter,
   (void)applyPatternsGreedily(function, FrozenRewritePatternSet());
   for (Value buffer : function.getWorkgroupAttributions())
     mergeLoads(rewriter, buffer);
+  for (auto view : llvm::to_vector(function.getOps<memref::ViewOp>()))
+    mergeLoads(rewriter, view);
   if (getNumerics(function).getReorder())
     shareDivisions(rewriter, function);
 }

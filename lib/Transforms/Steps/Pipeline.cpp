@@ -6,7 +6,6 @@
 
 #include "Builders.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -48,7 +47,6 @@ public:
   Pipeliner(RewriterBase &rewriter, scf::ForOp loop)
       : rewriter(rewriter), loop(loop), loc(loop.getLoc()),
         steps(getSize(loop.getUpperBound(), loop)),
-        barriers(loop.getBody()->getOps<gpu::BarrierOp>()),
         writes(loop.getBody()->getOps<WriteOp>()) {}
 
   llvm::Error checkLoop() const;
@@ -69,14 +67,12 @@ private:
   SmallVector<Value> load(int64_t ahead);
   void store(ValueRange tiles, int64_t ahead);
   void copy(int64_t ahead);
-  void synchronize() { gpu::BarrierOp::create(rewriter, loc); }
   void eraseOriginals();
 
   RewriterBase &rewriter;
   mutable scf::ForOp loop;
   Location loc;
   AffineExpr steps;
-  SmallVector<gpu::BarrierOp> barriers;
   SmallVector<WriteOp> writes;
   int64_t buffers = 1;
 };
@@ -90,12 +86,10 @@ llvm::Error Pipeliner::checkLoop() const {
 }
 
 llvm::Error Pipeliner::checkCopies() const {
-  if (barriers.size() != 2 || writes.empty() ||
-      !isZeroInteger(loop.getLowerBound()) || !isOneInteger(loop.getStep()) ||
-      !llvm::all_of(writes, [&](WriteOp write) {
-        return write->isBeforeInBlock(barriers[1]) &&
-               isPrefetchable(loop, write);
-      }))
+  if (writes.empty() || !isZeroInteger(loop.getLowerBound()) ||
+      !isOneInteger(loop.getStep()) ||
+      !llvm::all_of(writes,
+                    [&](WriteOp write) { return isPrefetchable(loop, write); }))
     return refuse("the loop must have operands promoted to LDS, and be neither "
                   "pipelined nor unrolled yet");
   return llvm::Error::success();
@@ -197,8 +191,6 @@ void Pipeliner::copy(int64_t ahead) {
 }
 
 void Pipeliner::eraseOriginals() {
-  for (gpu::BarrierOp barrier : barriers)
-    rewriter.eraseOp(barrier);
   for (WriteOp write : writes) {
     Value tile = write.getTile();
     rewriter.eraseOp(write);
@@ -210,15 +202,11 @@ void Pipeliner::loadOneAhead(int64_t bufferCount) {
   multiplyBuffers(bufferCount);
   rewriter.setInsertionPoint(loop);
   store(load(0), 0);
-  synchronize();
 
-  rewriter.setInsertionPoint(barriers[0]);
+  rewriter.setInsertionPoint(writes.front());
   SmallVector<Value> next = load(1);
   rewriter.setInsertionPoint(loop.getBody()->getTerminator());
-  if (buffers == 1)
-    synchronize();
   store(next, 1);
-  synchronize();
   eraseOriginals();
 }
 
@@ -227,9 +215,8 @@ void Pipeliner::loadTwoAhead() {
   rewriter.setInsertionPoint(loop);
   SmallVector<Value> first = load(0), second = load(1);
   store(first, 0);
-  synchronize();
 
-  rewriter.setInsertionPoint(barriers[0]);
+  rewriter.setInsertionPoint(writes.front());
   SmallVector<Value> next = load(2);
   loop = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(
       rewriter, second, /*replaceInitOperandUsesInLoop=*/false,
@@ -237,8 +224,6 @@ void Pipeliner::loadTwoAhead() {
   // The registers are stored before they are loaded again.
   rewriter.setInsertionPointToStart(loop.getBody());
   store(loop.getRegionIterArgs().take_back(next.size()), 1);
-  rewriter.setInsertionPoint(loop.getBody()->getTerminator());
-  synchronize();
   eraseOriginals();
 }
 
@@ -253,16 +238,11 @@ void Pipeliner::copyAhead(int64_t stages) {
   for (int64_t ahead = 0; ahead < stages - 1; ++ahead)
     copy(ahead);
 
-  // The barrier also frees the buffer that the last iteration read.
-  rewriter.setInsertionPoint(barriers[0]);
+  rewriter.setInsertionPoint(writes.front());
   WaitOp::create(rewriter, loc, (stages - 2) * writes.size());
-  synchronize();
   copy(stages - 1);
   rewriter.setInsertionPointAfter(loop);
   WaitOp::create(rewriter, loc, 0U);
-  // An outer loop would start the next copies while others still read.
-  if (loop->getParentOfType<scf::ForOp>())
-    synchronize();
   eraseOriginals();
 }
 

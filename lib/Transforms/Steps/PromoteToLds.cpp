@@ -5,23 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Builders.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace autosched;
-
-namespace {
-
-/// The copies that precede an op have the form: loads; `beforeWrites`; writes
-/// to LDS; `afterWrites`; views of LDS. All operands share the two barriers.
-struct Staging {
-  /// Keeps the writes from overtaking the last iteration's reads.
-  Operation *beforeWrites = nullptr;
-  Operation *afterWrites = nullptr;
-};
-
-} // namespace
 
 static bool dependsOnLater(ReadOp view, Operation *point) {
   return llvm::any_of(view->getOperands(), [&](Value operand) {
@@ -31,25 +18,25 @@ static bool dependsOnLater(ReadOp view, Operation *point) {
   });
 }
 
-/// `view` is the tile to copy. It cannot join copies that come before its own
+/// The copies for an op have the form: loads; writes to LDS; views of LDS. So
+/// all operands share their barriers. Returns the ops before which the load and
+/// the write of `view` go. It cannot join copies that come before its own
 /// source, such as another copy in LDS.
-static Staging getOrCreateStaging(RewriterBase &rewriter, Operation *op,
-                                  ReadOp view) {
-  auto findBarrierBefore = [](Operation *start) -> Operation * {
-    Operation *previous = start->getPrevNode();
-    while (isa_and_present<ReadOp, WriteOp>(previous))
-      previous = previous->getPrevNode();
-    return dyn_cast_if_present<gpu::BarrierOp>(previous);
+static std::pair<Operation *, Operation *> findCopies(Operation *op,
+                                                      ReadOp view) {
+  auto isCopy = [](Operation *candidate) {
+    auto write = dyn_cast_if_present<WriteOp>(candidate);
+    return write && write.getTile().getDefiningOp<ReadOp>();
   };
-  Staging staging;
-  if ((staging.afterWrites = findBarrierBefore(op)) &&
-      (staging.beforeWrites = findBarrierBefore(staging.afterWrites)) &&
-      !dependsOnLater(view, staging.beforeWrites))
-    return staging;
-  rewriter.setInsertionPoint(op);
-  staging.beforeWrites = gpu::BarrierOp::create(rewriter, op->getLoc());
-  staging.afterWrites = gpu::BarrierOp::create(rewriter, op->getLoc());
-  return staging;
+  Operation *end = op;
+  while (isa_and_present<ReadOp>(end->getPrevNode()))
+    end = end->getPrevNode();
+  Operation *begin = end;
+  while (isCopy(begin->getPrevNode()))
+    begin = begin->getPrevNode();
+  if (begin == end || dependsOnLater(view, begin))
+    return {op, op};
+  return {begin, end};
 }
 
 static llvm::Expected<CyclicAttr> getCopyLayout(RankedTensorType tile,
@@ -105,11 +92,11 @@ llvm::Error autosched::promoteToLds(RewriterBase &rewriter, linalg::LinalgOp op,
   auto map = AffineMap::get(shape.size(), 0, indices, op.getContext());
   Value buffer = allocateLds(rewriter, op, shape, tile.getElementType());
 
-  Staging staging = getOrCreateStaging(rewriter, op, view);
-  rewriter.setInsertionPoint(staging.beforeWrites);
+  auto [afterLoads, afterWrites] = findCopies(op, view);
+  rewriter.setInsertionPoint(afterLoads);
   Value loaded = rewriter.clone(*view)->getResult(0);
   loaded.setType(tile.cloneWithEncoding(*layout));
-  rewriter.setInsertionPoint(staging.afterWrites);
+  rewriter.setInsertionPoint(afterWrites);
   WriteOp::create(rewriter, loc, loaded, buffer, map, ValueRange());
   rewriter.setInsertionPoint(op);
   Value staged = createRead(rewriter, loc, buffer, tile.getShape(), indices);

@@ -8,7 +8,6 @@
 #include "Builders.h"
 #include "MaskReduction.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -205,7 +204,6 @@ static SmallVector<Value> gatherSlices(OpBuilder &builder,
         ValueRange());
     part = buffer;
   }
-  gpu::BarrierOp::create(builder, loc);
   for (Value &part : parts)
     part = createRead(builder, loc, part, shape, indices);
   return parts;

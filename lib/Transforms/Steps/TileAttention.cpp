@@ -16,7 +16,6 @@
 
 #include "Builders.h"
 #include "autosched/Graph/Attention.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 #include <numeric>
@@ -303,12 +302,10 @@ Value AttentionBuilder::computeLogits(Value block) {
 }
 
 /// Takes the maximum, the sum and the accumulator through one block of keys.
-/// Each buffer's next write lies at least one barrier after its last read.
 SmallVector<Value> AttentionBuilder::computeStep(Value block,
                                                  ValueRange carried) {
   Value logits = computeLogits(block);
   Value sharedLogits = share(logits);
-  gpu::BarrierOp::create(rewriter, loc);
 
   tiled.statistics =
       createOp({dealToLanes(sharedLogits)}, carried[0], /*reduces=*/true,
@@ -321,7 +318,6 @@ SmallVector<Value> AttentionBuilder::computeStep(Value block,
                             return createExp(b, pair[1], pair[0]);
                           });
   Operand maxima = shareByRow(maximum), decays = shareByRow(decay);
-  gpu::BarrierOp::create(rewriter, loc);
 
   const AttentionProduct &second = attention.product;
   Type type = getElementTypeOrSelf(second.getLhs().get());
@@ -342,7 +338,6 @@ SmallVector<Value> AttentionBuilder::computeStep(Value block,
         return type.isF32() ? weight : arith::TruncFOp::create(b, type, weight);
       });
   Value sharedWeights = share(weights.getResult(0));
-  gpu::BarrierOp::create(rewriter, loc);
 
   auto scale = [](ImplicitLocOpBuilder &b, ValueRange pair) -> Value {
     return arith::MulFOp::create(b, pair[1], pair[0]);
@@ -426,7 +421,6 @@ TiledAttention AttentionBuilder::build() {
         Value one = arith::ConstantOp::create(b, b.getF32FloatAttr(1));
         return arith::DivFOp::create(b, one, sum[0]);
       }));
-  gpu::BarrierOp::create(rewriter, loc);
   Value init = readTile(second, second.op->getOpOperand(2),
                         {second.rows, second.columns}, {queries, values});
   GenericOp result = createOp(

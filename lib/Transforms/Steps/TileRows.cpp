@@ -6,7 +6,6 @@
 
 #include "../Analysis/View.h"
 #include "Builders.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
@@ -81,7 +80,6 @@ autosched::tileRowsToWorkgroups(RewriterBase &rewriter, LinalgOp op,
       WriteOp::create(rewriter, loc, result, buffers.back(),
                       rewriter.getDimIdentityMap(), ValueRange());
     }
-    gpu::BarrierOp::create(rewriter, loc);
     for (auto [result, buffer] : llvm::zip(reduction.getResults(), buffers))
       mapping.map(result,
                   createRead(rewriter, loc, buffer, rows->count, row % height));

@@ -1,0 +1,45 @@
+// RUN: autosched-opt %s --autosched-insert-barriers --autosched-share-lds | FileCheck %s
+
+!tile = tensor<512xf32, #autosched.cyclic<along = 0, vector = 1, run = 512>>
+!lds = memref<512xf32, #gpu.address_space<workgroup>>
+!large = memref<640xf32, #gpu.address_space<workgroup>>
+
+// The loop ends with a barrier, so what follows it takes its buffer's place.
+// CHECK-LABEL: func @epilogue
+// CHECK:      memref.alloc() {autosched.offset = 0 : i64} : memref<512xf32
+// CHECK-NEXT: memref.alloc() {autosched.offset = 2560 : i64} : memref<512xf32
+// CHECK-NEXT: memref.alloc() {autosched.offset = 0 : i64} : memref<640xf32
+func.func @epilogue(%x: !tile, %n: index) -> tensor<512xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %0 = autosched.kernel grid [1] threads 64 -> tensor<512xf32> {
+  ^bb0(%p: index, %out: memref<512xf32>):
+    %slab = memref.alloc() : !lds
+    %throughout = memref.alloc() : !lds
+    %results = memref.alloc() : !large
+    autosched.write %x to %throughout at (d0) -> (d0) : !tile to !lds
+    autosched.write %x to %slab at (d0) -> (d0) : !tile to !lds
+    scf.for %i = %c0 to %n step %c1 {
+      %1 = autosched.read %slab at (d0) -> (511 - d0) : !lds to !tile
+      autosched.write %1 to %slab at (d0) -> (d0) : !tile to !lds
+    }
+    autosched.write %x to %results at (d0) -> (d0) : !tile to !large
+    %2 = autosched.read %throughout at (d0) -> (511 - d0) : !lds to !tile
+  }
+  return %0 : tensor<512xf32>
+}
+
+// Other waves may still read the first buffer when the second is written.
+// CHECK-LABEL: func @no_barrier_between
+// CHECK-NOT: autosched.offset
+func.func @no_barrier_between(%x: !tile) -> tensor<512xf32> {
+  %0 = autosched.kernel grid [1] threads 64 -> tensor<512xf32> {
+  ^bb0(%p: index, %out: memref<512xf32>):
+    %first = memref.alloc() : !lds
+    %second = memref.alloc() {autosched.offset = 8} : !lds
+    autosched.write %x to %first at (d0) -> (d0) : !tile to !lds
+    %1 = autosched.read %first at (d0) -> (511 - d0) : !lds to !tile
+    autosched.write %1 to %second at (d0) -> (d0) : !tile to !lds
+  }
+  return %0 : tensor<512xf32>
+}
