@@ -17,20 +17,39 @@ using namespace mlir;
 using namespace autosched;
 using enum MatrixType;
 
-MatrixLanes autosched::getMatrixLanes(const Device &device,
-                                      const MatrixInstruction &instruction) {
-  int64_t size = instruction.m, groups = device.waveSize / size;
+bool autosched::prefersRows(const Device &device,
+                            const MatrixInstruction &instruction) {
+  return !device.isAmd() ||
+         (instruction.input != F64 && !device.chip.starts_with("gfx11"));
+}
+
+MatrixLayouts autosched::getMatrixLayouts(const Device &device,
+                                          const MatrixInstruction &instruction,
+                                          bool holdsRows) {
+  using enum MatrixLayouts::Dimension;
+  auto [m, n, k, input, accumulator] = instruction;
   // clang-format off
-  //          lines, stride  groups, stride  of k    run  rows
-  if (!device.isAmd())
-    return {  8,    4,       4,      1,      4,      2,   true};
-  if (device.family == Family::CDNA && instruction.input == F64)
-    return {  size, 1,       groups, size,   groups, 1,   false};
-  if (device.family == Family::CDNA)
-    return {  size, 1,       groups, size,   groups, 4,   true};
-  if (device.chip.starts_with("gfx11"))
-    return {  size, 1,       groups, size,   1,      1,   false};
-  return {    size, 1,       groups, size,   groups, 8,   true};
+  if (!device.isAmd()) {
+    int64_t word = std::max<int64_t>(32 / getBitWidth(input), 1);
+    Digit words{k / 4 / word, K, 4 * word}, inWord{word, K, 1};
+    //        registers                       lanes
+    return {{{{{words, {m / 8, M, 8}, inWord}, {{8, M, 1}, {4, K, word}}},
+              {{words, inWord},                {{8, N, 1}, {4, K, word}}}}},
+            {{{m / 8, M, 8}, {2, N, 1}},       {{8, M, 1}, {4, N, 2}}}};
+  }
+  // On gfx11 both halves of a wave hold the whole of each factor.
+  bool isGfx11 = device.chip.starts_with("gfx11");
+  int64_t groups = device.waveSize / m, share = isGfx11 ? k : k / groups;
+  int64_t run = isGfx11 || input == F64         ? 1
+                : device.family == Family::CDNA ? 4
+                                                : 8;
+  Digit group = isGfx11 ? Digit::replicas(groups) : Digit{groups, K, share};
+  int64_t line = holdsRows ? M : N, across = holdsRows ? N : M;
+  Digit runs{m / groups / run, across, groups * run};
+  //        registers               lanes
+  return {{{{{{share, K, 1}},        {group, {m, M, 1}}},
+            {{{share, K, 1}},        {group, {n, N, 1}}}}},
+          {{runs, {run, across, 1}}, {{groups, across, run}, {m, line, 1}}}};
   // clang-format on
 }
 

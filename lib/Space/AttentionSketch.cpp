@@ -6,7 +6,10 @@
 //
 // A workgroup takes `queries` x `values` of the result through blocks of
 // `keys`. Both products are shared among `down` x `across` waves, which use the
-// matrix `instruction` of that size, or as many threads if it is 0.
+// matrix `instruction` of that size, or as many threads if it is 0. `ways`
+// workgroups share the keys. These and the values pass through `buffers` in
+// LDS, by `async` copies or through registers. With `hold`, the queries stay in
+// registers.
 //
 //===----------------------------------------------------------------------===//
 
@@ -44,23 +47,41 @@ public:
   profile(ArrayRef<int64_t> decisions) const override;
 
 private:
-  enum KnobIndex { Instruction, Queries, Keys, Values, Down, Across };
+  enum KnobIndex {
+    Instruction,
+    Queries,
+    Keys,
+    Values,
+    Down,
+    Across,
+    Ways,
+    Hold,
+    Async,
+    Buffers
+  };
 
   struct Point {
     int64_t countOwned(int64_t columns) const {
       return tiling.queries * columns / threads;
     }
 
+    bool keepsWeights() const { return instruction && across == 1; }
+
     /// Null for plain threads.
     const MatrixInstruction *instruction = nullptr;
     AttentionTiling tiling;
     int64_t down = 1, across = 1;
+    int64_t holds = 0, isAsync = 0, buffers = 1;
     int64_t threads = 1;
     /// The length of a query, with its padding.
     int64_t depth = 1;
   };
 
   Point getPoint(ArrayRef<int64_t> decisions) const;
+  SmallVector<int64_t, 4> getGrid(const Point &point) const;
+  int64_t countBlocks(const Point &point) const {
+    return divideCeilSigned(task.keys, point.tiling.keys);
+  }
   bool allows(ArrayRef<int64_t> prefix) const override;
   void buildSteps(SequenceBuilder &steps,
                   ArrayRef<int64_t> decisions) const override;
@@ -72,7 +93,9 @@ private:
   void bind(SequenceBuilder &steps, Value op, const Point &point,
             const SlabCopy &columns) const;
   void addProduct(const Point &point, int64_t columns, int64_t length,
-                  int64_t bytes, ThreadWork &work) const;
+                  int64_t bytes, bool readsLeft, ThreadWork &work) const;
+  Footprint getFootprint(const Point &point) const;
+  KernelProfile profileMerge(int64_t ways) const;
 
   AttentionTask task;
   Device device;
@@ -92,19 +115,24 @@ AttentionSketch::AttentionSketch(AttentionTask attentionTask,
     if (instruction.m != sizes.back() && instruction.m >= 16)
       sizes.push_back(instruction.m);
   knobs = {{"instruction", sizes},
-           {"queries", getPowersOfTwo(1, 128)},
+           {"queries", getPowersOfTwo(1, 256)},
            {"keys", getPowersOfTwo(16, 256)},
            {"values", getPowersOfTwo(16, 256)},
            {"down", getPowersOfTwo(1, 32)},
-           {"across", getPowersOfTwo(1, 64)}};
+           {"across", getPowersOfTwo(1, 64)},
+           {"ways", getPowersOfTwo(1, 64), /*implied=*/1},
+           {"hold", {0, 1}, /*implied=*/0},
+           {"async", {0, 1}, /*implied=*/0},
+           {"buffers", {1, 2, 3}, /*implied=*/1}};
 }
 
 AttentionSketch::Point
 AttentionSketch::getPoint(ArrayRef<int64_t> decisions) const {
   Point point;
   AttentionTiling &tiling = point.tiling;
-  std::array fields = {&tiling.queries, &tiling.keys, &tiling.values,
-                       &point.down, &point.across};
+  std::array fields = {&tiling.queries, &tiling.keys,   &tiling.values,
+                       &point.down,     &point.across,  &tiling.ways,
+                       &point.holds,    &point.isAsync, &point.buffers};
   for (auto [field, value] : llvm::zip(fields, decisions.drop_front()))
     *field = value;
   point.threads = point.down * point.across;
@@ -118,10 +146,12 @@ AttentionSketch::getPoint(ArrayRef<int64_t> decisions) const {
     tiling.granule = point.instruction->k;
   }
   point.depth = llvm::alignTo(task.depth, tiling.granule);
-  tiling.lanes = std::max<int64_t>(std::min({point.threads / tiling.queries,
-                                             tiling.keys / 4, device.waveSize}),
-                                   1);
   return point;
+}
+
+SmallVector<int64_t, 4> AttentionSketch::getGrid(const Point &point) const {
+  return {task.batches, divideCeilSigned(task.queries, point.tiling.queries),
+          divideCeilSigned(task.width, point.tiling.values), point.tiling.ways};
 }
 
 bool AttentionSketch::allows(ArrayRef<int64_t> prefix) const {
@@ -147,20 +177,47 @@ bool AttentionSketch::allows(ArrayRef<int64_t> prefix) const {
   case Down:
     return tiling.queries % (point.down * unit.m) == 0;
   case Across: {
-    int64_t mostOwned = point.instruction ? 64 : 32;
+    int64_t mostOwned = point.instruction ? 128 : 32;
     return std::min(tiling.keys, tiling.values) % (point.across * unit.n) ==
                0 &&
            point.threads <= 512 &&
+           // Waves share the keys only if there are too few queries for them.
+           (point.instruction
+                ? point.across == 1 || tiling.queries <= 2 * unit.m
+                : tiling.queries <= 128) &&
            point.threads >=
                std::min<int64_t>(device.waveSize, 16 * tiling.queries) &&
            point.countOwned(std::max(tiling.keys, tiling.values)) <=
                mostOwned &&
-           // A block's keys and values wait in registers.
-           tiling.keys * (point.depth + tiling.values) <= 256 * point.threads &&
+           // A thread copies its part of a block without a loop.
+           tiling.keys * (point.depth + tiling.values) <= 512 * point.threads &&
            (point.instruction ||
             point.countOwned(tiling.keys) * (point.depth + tiling.values) <=
                 4096);
   }
+  case Ways: {
+    int64_t blocks = countBlocks(point);
+    return tiling.ways == 1 ||
+           (divideCeilSigned(blocks, divideCeilSigned(blocks, tiling.ways)) ==
+                tiling.ways &&
+            llvm::product_of(getGrid(point)) <= 16 * device.getUnits() &&
+            task.queries * task.batches * tiling.ways <=
+                512 * device.getUnits());
+  }
+  case Hold:
+    return !point.holds || point.instruction;
+  case Async: {
+    std::array<SlabCopy, 3> copies = getCopies(point);
+    return !point.isAsync ||
+           llvm::all_of(llvm::drop_begin(copies), [&](const SlabCopy &copy) {
+             return copy.canBypassRegisters(device);
+           });
+  }
+  case Buffers:
+    return point.isAsync
+               ? point.buffers > 1 &&
+                     point.buffers <= countBlocks(point) / tiling.ways
+               : point.buffers <= (countBlocks(point) > tiling.ways ? 2 : 1);
   default:
     return true;
   }
@@ -177,25 +234,13 @@ SlabCopy AttentionSketch::getCopy(const Point &point, const TaskView &view,
             .lines = lines,
             .length = length};
   SlabCopy copy(slab,
-                point.instruction && device.isAmd() ? LdsOrder::AlongK
-                                                    : LdsOrder::AsLoaded,
+                point.instruction ? getMatrixOrder(slab.input, device)
+                                  : LdsOrder::AsLoaded,
                 /*firstDim=*/0, device);
-  Promotion &promotion = copy.promotion;
-  promotion.pad = getVectorLimit(device, copy.input.elementBytes);
-  if (!copy.transposes() || !llvm::isPowerOf2_64(length))
-    return copy;
-
-  // The lanes that write together take one chunk each from different lines,
-  // which the swizzle puts in different banks.
-  int64_t chunks = device.ldsBanks / 4,
-          widest = std::exchange(promotion.pad, 0);
-  int64_t share = lines * length / point.threads;
-  copy.blockRows = std::gcd(length, widest);
-  promotion.vector = std::gcd(
-      promotion.vector,
-      std::max<int64_t>(std::min(lines / chunks, share / copy.blockRows), 1));
-  promotion.run = std::gcd(chunks, lines / promotion.vector);
-  copy.swizzleRows = std::gcd(chunks * promotion.vector, lines);
+  if (point.instruction)
+    copy.suitMatrix(point.threads, /*swizzles=*/true, point.isAsync, device);
+  else
+    copy.promotion.pad = getVectorLimit(device, copy.input.elementBytes);
   return copy;
 }
 
@@ -208,14 +253,15 @@ std::array<SlabCopy, 3> AttentionSketch::getCopies(const Point &point) const {
 
 /// Adds a product of queries x `length` with `length` x `columns`.
 void AttentionSketch::addProduct(const Point &point, int64_t columns,
-                                 int64_t length, int64_t bytes,
+                                 int64_t length, int64_t bytes, bool readsLeft,
                                  ThreadWork &work) const {
   auto multiplyAdds = double(point.countOwned(columns) * length);
-  int64_t lines = point.tiling.queries / point.down + columns / point.across;
+  int64_t lines =
+      readsLeft * point.tiling.queries / point.down + columns / point.across;
   auto read = double(lines * length * bytes);
   if (const MatrixInstruction *instruction = point.instruction) {
-    MatrixLanes lanes = getMatrixLanes(device, *instruction);
-    read /= double(lanes.lines * lanes.factorGroups);
+    MatrixLayouts layouts = getMatrixLayouts(device, *instruction);
+    read /= double(layouts.countLines() * layouts.countGroups());
     work.matrixMultiplyAdds += multiplyAdds;
     work.arithmetic += multiplyAdds * double(device.waveSize) /
                        double(instruction->m * instruction->n * instruction->k);
@@ -226,18 +272,68 @@ void AttentionSketch::addProduct(const Point &point, int64_t columns,
   work.ldsReadBytes += read;
 }
 
+Footprint AttentionSketch::getFootprint(const Point &point) const {
+  // Addresses, statistics, and the fragments on their way from LDS.
+  constexpr int64_t fixedRegisters = 52;
+  const AttentionTiling &tiling = point.tiling;
+  Footprint footprint{.threads = point.threads,
+                      .registers = fixedRegisters +
+                                   point.countOwned(tiling.keys) +
+                                   point.countOwned(tiling.values)};
+  auto [query, key, value] = getCopies(point);
+  if (point.holds) {
+    MatrixLayouts layouts = getMatrixLayouts(device, *point.instruction);
+    footprint.registers += countRegisters(
+        tiling.queries / point.down * point.depth * query.input.elementBytes /
+        (layouts.countLines() * layouts.countGroups()));
+  } else {
+    footprint.ldsBytes = query.getLdsBytes();
+  }
+  for (const SlabCopy &copy : {key, value}) {
+    footprint.ldsBytes += point.buffers * copy.getLdsBytes();
+    if (!point.isAsync)
+      footprint.registers +=
+          copy.countLoads(point.threads) *
+          countRegisters(copy.promotion.vector * copy.input.elementBytes);
+  }
+  if (!point.keepsWeights())
+    footprint.ldsBytes +=
+        tiling.queries * (tiling.keys * task.product.inputs[0].elementBytes +
+                          kConversionPadBytes);
+  // The waves' parts of the maxima and of the sums.
+  if (point.instruction && point.across > 1)
+    footprint.ldsBytes +=
+        2 * tiling.queries * (4 * point.across + kConversionPadBytes);
+  return footprint;
+}
+
+KernelProfile AttentionSketch::profileMerge(int64_t ways) const {
+  int64_t results = task.batches * task.queries * task.width;
+  KernelProfile kernel;
+  kernel.grid = {divideCeilSigned(results, kDefaultThreads)};
+  kernel.footprint = {.threads = kDefaultThreads, .registers = 16 + 2 * ways};
+  kernel.once = {.arithmetic = double(8 * ways),
+                 .globalLoads = double(3 * ways),
+                 .globalBytes = double(4 * ways)};
+  addEpilogue(task.product, 1, 1, task.width, kernel.once);
+  kernel.distinctBytes =
+      double(results * (4 * ways + task.product.storedBytes));
+  return kernel;
+}
+
 SmallVector<KernelProfile, 2>
 AttentionSketch::profile(ArrayRef<int64_t> decisions) const {
-  constexpr int64_t f32Bytes = 4, exponential = 16;
   Point point = getPoint(decisions);
   const AttentionTiling &tiling = point.tiling;
   int64_t scores = point.countOwned(tiling.keys);
   int64_t results = point.countOwned(tiling.values);
   int64_t weightBytes = task.product.inputs[0].elementBytes;
   KernelProfile kernel;
-  kernel.grid = {task.batches, divideCeilSigned(task.queries, tiling.queries),
-                 divideCeilSigned(task.width, tiling.values)};
-  kernel.steps = divideCeilSigned(task.keys, tiling.keys);
+  kernel.grid = getGrid(point);
+  kernel.footprint = getFootprint(point);
+  kernel.steps = divideCeilSigned(countBlocks(point), tiling.ways);
+  kernel.prefetches = kernel.steps > 1;
+  kernel.prefetchSteps = point.isAsync ? point.buffers - 1 : 1;
   kernel.virtualThreads = point.instruction ? 1 : std::max(scores, results);
   if (point.instruction)
     kernel.matrixFlopsPerClock =
@@ -252,47 +348,52 @@ AttentionSketch::profile(ArrayRef<int64_t> decisions) const {
                               double(tiling.queries * tiling.keys) *
                               double(point.depth + tiling.values));
 
-  Footprint &footprint = kernel.footprint;
-  footprint = {.threads = point.threads, .registers = 48 + scores + results};
-  // The logits, the weights and three statistics.
-  footprint.ldsBytes =
-      tiling.queries * (tiling.keys * (f32Bytes + weightBytes) +
-                        2 * kAttentionPadBytes + 3 * f32Bytes);
   ThreadWork &step = kernel.perStep, &once = kernel.once;
   std::array<SlabCopy, 3> copies = getCopies(point);
   for (const SlabCopy &copy : copies) {
     int64_t bytes = copy.input.elementBytes, vector = copy.promotion.vector;
-    footprint.ldsBytes += copy.getLdsBytes();
     int64_t loads = copy.countLoads(point.threads);
     ThreadWork &work = &copy == &copies.front() ? once : step;
-    footprint.registers +=
-        &work == &step ? loads * countRegisters(vector * bytes) : 0;
     work.globalLoads += double(loads);
     work.globalBytes += double(loads * vector * copy.input.storedBytes);
-    work.addressing += double(3 * loads);
-    work.ldsWrites += double(loads * (copy.transposes() ? vector : 1)) /
-                      double(copy.blockRows);
+    work.addressing += double(2 * loads);
+    if (!point.isAsync)
+      work.ldsWrites += double(loads * (copy.transposes() ? vector : 1)) /
+                        double(copy.blockRows);
     work.ldsWriteBytes += double(loads * vector * bytes);
   }
 
   addProduct(point, tiling.keys, point.depth, copies[0].input.elementBytes,
-             step);
-  addProduct(point, tiling.values, tiling.keys, weightBytes, step);
-  int64_t shuffles = llvm::Log2_64(tiling.lanes);
-  step.arithmetic += double(scores * (task.arithmetic + exponential + 4) +
-                            results + exponential + shuffles);
+             /*readsLeft=*/!point.holds, step);
+  addProduct(point, tiling.values, tiling.keys, weightBytes,
+             /*readsLeft=*/!point.keepsWeights(), step);
+  // Each row's maximum and sum are folded across the lanes that share it.
+  int64_t rows = tiling.queries / point.down, lanes = point.across;
+  if (point.instruction) {
+    int64_t lines = getMatrixLayouts(device, *point.instruction).countLines();
+    rows /= lines;
+    lanes = device.waveSize / lines;
+  }
+  int64_t shuffles = 2 * rows * llvm::Log2_64(lanes);
+  int64_t exponential = weightBytes < 4 ? 2 : 16;
+  step.arithmetic += double(scores * (task.arithmetic + exponential + 3) +
+                            results + rows * (exponential + 3) + shuffles);
   step.globalLoads += double(scores * task.loads) / 2;
-  step.globalBytes += double(scores * task.loads * f32Bytes);
-  step.ldsWrites += double(scores);
-  step.ldsReads += double(scores) / 2 + double(shuffles);
-  step.ldsWriteBytes += double(scores * (f32Bytes + weightBytes));
-  step.ldsReadBytes += double(scores * (f32Bytes + weightBytes));
-  step.barriers = 4;
+  step.globalBytes += double(scores * task.loads * 2);
+  step.ldsReads += double(shuffles);
+  step.barriers = point.buffers > 1 ? 1 : 2;
+  if (!point.keepsWeights()) {
+    step.ldsWrites += double(scores);
+    step.ldsWriteBytes += double(scores * weightBytes);
+    step.barriers += point.instruction ? 2 : 1;
+  }
   once.barriers = 1;
   once.addressing += 60;
   addEpilogue(task.product, double(results), 2, tiling.values / point.across,
               once);
-  return {kernel};
+  if (tiling.ways == 1)
+    return {kernel};
+  return {kernel, profileMerge(tiling.ways)};
 }
 
 void AttentionSketch::bind(SequenceBuilder &steps, Value op, const Point &point,
@@ -313,21 +414,24 @@ void AttentionSketch::buildSteps(SequenceBuilder &steps,
                                  ArrayRef<int64_t> decisions) const {
   Point point = getPoint(decisions);
   const AttentionTiling &tiling = point.tiling;
-  SmallVector<Value> handles = steps.tileAttention(steps.matchRoot(), tiling);
-  Value scores = handles[0], statistics = handles[1], product = handles[2];
-  if (task.product.fusesEpilogue)
+  SmallVector<Value> handles = steps.fuseAttention(steps.matchRoot(), tiling);
+  Value scores = handles[0], product = handles[1], loop = handles[2];
+  if (task.product.fusesEpilogue && tiling.ways == 1)
     steps.fuseEpilogue(product);
-  std::array<SlabCopy, 3> copies = getCopies(point);
-  for (auto [copy, op] : llvm::zip(copies, std::array{scores, scores, product}))
-    copy.build(steps, op);
-  bind(steps, scores, point, copies[1]);
-  bind(steps, product, point, copies[2]);
-  steps.bindThreads(
-      statistics,
-      {.threads = {tiling.lanes,
-                   std::min(tiling.queries, point.threads / tiling.lanes)},
-       .cluster = {tiling.lanes, 1}});
-  steps.hoistCopies(handles[3]);
+  auto [query, key, value] = getCopies(point);
+  if (!point.holds)
+    query.build(steps, scores);
+  key.build(steps, scores);
+  value.build(steps, product);
+  if (hasBufferLoads(device))
+    steps.useBufferLoads(scores);
+  bind(steps, scores, point, key);
+  bind(steps, product, point, value);
+  if (point.isAsync)
+    steps.pipelineAsync(loop, point.buffers);
+  else
+    steps.pipeline(loop, point.buffers,
+                   countBlocks(point) > tiling.ways ? 2 : 1);
 }
 
 std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp task,
@@ -339,10 +443,6 @@ std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp task,
   AttentionTask numbers{attention.getBatches(), attention.getQueries(),
                         attention.getKeys(), attention.getDepth(),
                         attention.getWidth()};
-  if (attention.logits) {
-    numbers.arithmetic = llvm::range_size(*attention.logits.getBody());
-    numbers.loads = attention.logits.getNumDpsInputs() - 1;
-  }
 
   auto findInstructions = [&](linalg::LinalgOp op) {
     auto product = llvm::expectedToOptional(matchProduct(op, numerics));
@@ -353,8 +453,17 @@ std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp task,
   };
   auto view = [&](linalg::GenericOp TiledAttention::*part) {
     return *viewTask(task, [&](RewriterBase &rewriter, linalg::LinalgOp root) {
-      TiledAttention tiled = llvm::cantFail(tileAttention(
+      TiledAttention tiled = llvm::cantFail(fuseAttention(
           rewriter, root, {numbers.queries > 1 ? 16 : 1, 16, 16}));
+      // What is left of the logits, without the mask and the scale.
+      for (Operation *user : tiled.scores->getUsers())
+        if (auto logits = dyn_cast<linalg::GenericOp>(user);
+            logits && user->getBlock() == tiled.scores->getBlock() &&
+            logits.getOutputs().front() != tiled.scores.getResult(0)) {
+          numbers.arithmetic =
+              llvm::range_size(logits.getBody()->without_terminator());
+          numbers.loads = logits.getNumDpsInputs() - 1;
+        }
       numbers.instructions = findInstructions(tiled.scores);
       SmallVector<MatrixInstruction> others = findInstructions(tiled.product);
       llvm::erase_if(numbers.instructions, [&](const MatrixInstruction &first) {

@@ -18,7 +18,7 @@ Footprint MatrixSketch::getFootprint(const Point &point) const {
   footprint.registers =
       fixedRegisters +
       countRegisters(countAccumulators(point) * view.accumulatorBytes);
-  MatrixLanes lanes = getMatrixLanes(device, point.instruction);
+  MatrixLayouts layouts = getMatrixLayouts(device, point.instruction);
   int64_t buffers = view.hasDynamicReduction
                         ? point.buffers
                         : std::min(point.buffers, countSteps(point));
@@ -32,12 +32,13 @@ Footprint MatrixSketch::getFootprint(const Point &point) const {
             ? loads
             : loads * (countRegisters(copy.promotion.vector * bytes) + 1);
     // The fragments of two rounds are in flight.
-    int64_t lines =
-        copy.lines / (side ? point.wavesN : point.wavesM) / lanes.lines;
+    int64_t lines = copy.lines / (side ? point.wavesN : point.wavesM) /
+                    layouts.countLines();
     footprint.registers +=
-        lines * countRegisters(std::min<int64_t>(
-                    point.depth * factorBytes / lanes.factorGroups,
-                    device.isAmd() ? (lanes.factorGroups > 1 ? 32 : 64) : 16));
+        lines *
+        countRegisters(std::min<int64_t>(
+            point.depth * factorBytes / layouts.countGroups(),
+            device.isAmd() ? (layouts.countGroups() > 1 ? 32 : 64) : 16));
   }
   if (point.foldsInLds())
     footprint.ldsBytes += point.slices * point.getTile(0) * point.getTile(1) *
@@ -107,11 +108,11 @@ void MatrixSketch::addCopy(const SlabCopy &copy, const Point &point,
 /// Adds one step's reads from LDS.
 void MatrixSketch::addReads(const SlabCopy &copy, const Point &point,
                             ThreadWork &work) const {
-  MatrixLanes lanes = getMatrixLanes(device, point.instruction);
-  int64_t lines =
-      copy.lines / (copy.isRight ? point.wavesN : point.wavesM) / lanes.lines;
+  MatrixLayouts layouts = getMatrixLayouts(device, point.instruction);
+  int64_t lines = copy.lines / (copy.isRight ? point.wavesN : point.wavesM) /
+                  layouts.countLines();
   int64_t elementBytes = copy.input.elementBytes;
-  int64_t share = point.depth / lanes.factorGroups;
+  int64_t share = point.depth / layouts.countGroups();
   auto bytes = double(lines * share * elementBytes);
   work.ldsReads +=
       bytes / double(copy.liesAlongK || elementBytes == 2 ? 16 : elementBytes);
@@ -173,9 +174,9 @@ MatrixSketch::profile(ArrayRef<int64_t> decisions) const {
       1 + 0.25 * getMissRate(point, std::max<int64_t>(resident, 1));
   once.addressing += 50 + owned + 8 * step.globalLoads;
 
-  MatrixLanes lanes = getMatrixLanes(device, point.instruction);
-  int64_t vector = lanes.linesAreRows ? lanes.run : 1;
-  int64_t run = lanes.linesAreRows ? lanes.run * lanes.groups : lanes.lines;
+  MatrixLayouts layouts = getMatrixLayouts(device, point.instruction);
+  int64_t vector = layouts.result.getContiguous(MatrixLayouts::N);
+  int64_t run = vector * layouts.result.countThreadsAlong(MatrixLayouts::N);
   if (point.foldsInLds()) {
     once.barriers = 1;
     once.arithmetic = owned;

@@ -186,7 +186,7 @@ bool MatrixSketch::allowsLoop(size_t knob, const Point &point) const {
   switch (knob) {
   case Depth: {
     // A lane reads 16 bytes at a time, if the reduction is that long.
-    int64_t groups = getMatrixLanes(device, point.instruction).factorGroups;
+    int64_t groups = getMatrixLayouts(device, point.instruction).countGroups();
     int64_t least = std::max(point.instruction.k, 32 / factorBytes);
     if (device.isAmd())
       least = std::max(least, groups * 16 / factorBytes);

@@ -7,60 +7,21 @@
 #include "MatrixSketch.h"
 #include "SequenceBuilder.h"
 
-#include <numeric>
-
 using namespace mlir;
 using namespace autosched;
 
 SlabCopy MatrixSketch::getCopy(const Point &point, unsigned side) const {
-  int64_t bytes = view.inputs[factors[side]].elementBytes;
-  // `ldmatrix` can transpose, and wider elements are read one by one anyway.
   SlabCopy copy = startCopy(point, side,
-                            device.isAmd() || bytes < 2 ? LdsOrder::AlongK
-                                                        : LdsOrder::AsLoaded);
-  Promotion &promotion = copy.promotion;
-  int64_t lines = copy.lines, widest = getVectorLimit(device, bytes);
-  if (point.isAsync)
-    promotion.vector = std::gcd(
-        promotion.vector, std::max<int64_t>(device.asyncCopyBytes / bytes, 1));
-
-  // The chunks in a row of banks.
-  int64_t radix = device.ldsBanks / 4, rows = radix;
-  if (copy.transposes()) {
-    auto share = int64_t(llvm::bit_floor<uint64_t>(
-        std::max<int64_t>(lines * copy.length / getThreads(point), 1)));
-    // Lanes that write at the same time must take a chunk each from `radix`
-    // rows.
-    promotion.vector =
-        std::gcd(promotion.vector, std::max<int64_t>(lines / radix, 1));
-    copy.blockRows = std::gcd(
-        copy.length, std::clamp(share / promotion.vector,
-                                std::max<int64_t>(widest / 2, 1), widest));
-    promotion.vector =
-        std::gcd(promotion.vector,
-                 std::max({share / copy.blockRows, widest / 4, int64_t(1)}));
-    promotion.run = std::gcd(radix, lines / promotion.vector);
-    rows *= promotion.vector;
-  }
-  int64_t row = copy.liesAlongK ? copy.length : lines;
-  rows = std::gcd(rows, copy.liesAlongK ? lines : copy.length);
-  if (!copy.liesAlongK && bytes > 2)
-    promotion.pad = 8;
-  else if (point.swizzles && llvm::isPowerOf2_64(row))
-    copy.swizzleRows = rows;
-  else
-    promotion.pad = widest;
+                            getMatrixOrder(view.inputs[factors[side]], device));
+  copy.suitMatrix(getThreads(point), point.swizzles, point.isAsync, device);
   return copy;
 }
 
 bool MatrixSketch::canCopyAsync(Point point) const {
   point.isAsync = 1;
   return llvm::all_of(llvm::seq(2U), [&](unsigned side) {
-    SlabCopy copy = getCopy(point, side);
-    return copy.input.isVerbatim && !copy.transposes() &&
-           !(device.isAmd() && view.isDynamic) &&
-           canCopyToLds(device,
-                        copy.promotion.vector * copy.input.elementBytes);
+    return getCopy(point, side).canBypassRegisters(device) &&
+           !(device.isAmd() && view.isDynamic);
   });
 }
 

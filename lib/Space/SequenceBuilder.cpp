@@ -95,13 +95,13 @@ SequenceBuilder::Handles SequenceBuilder::matchAttention(Value op) {
 }
 
 SmallVector<Value>
-SequenceBuilder::tileAttention(Value op, const AttentionTiling &tiling) {
-  return TileAttentionOp::create(builder, handle, handle, handle, handle, op,
-                                 kNoParam, getLiteral(tiling.queries), kNoParam,
+SequenceBuilder::fuseAttention(Value op, const AttentionTiling &tiling) {
+  return FuseAttentionOp::create(builder, handle, handle, handle, op, kNoParam,
+                                 getLiteral(tiling.queries), kNoParam,
                                  getLiteral(tiling.values), kNoParam,
                                  getLiteral(tiling.keys), kNoParam,
                                  getLiteral(tiling.granule, 1), kNoParam,
-                                 getLiteral(tiling.lanes, 1))
+                                 getLiteral(tiling.ways, 1))
       ->getResults();
 }
 
@@ -175,10 +175,6 @@ void SequenceBuilder::pipeline(Value loop, int64_t buffers, int64_t stages) {
 
 void SequenceBuilder::pipelineAsync(Value loop, int64_t stages) {
   PipelineAsyncOp::create(builder, loop, kNoParam, getLiteral(stages));
-}
-
-void SequenceBuilder::hoistCopies(Value loop) {
-  HoistCopiesOp::create(builder, loop);
 }
 
 void SequenceBuilder::unroll(Value loop, int64_t factor) {

@@ -34,7 +34,7 @@ public:
   void orderWorkgroups(mlir::Value op, int64_t group, int64_t dies);
   Handles tileRowsToWorkgroups(mlir::Value op, llvm::ArrayRef<int64_t> tile);
   Handles matchAttention(mlir::Value op);
-  llvm::SmallVector<mlir::Value> tileAttention(mlir::Value op,
+  llvm::SmallVector<mlir::Value> fuseAttention(mlir::Value op,
                                                const AttentionTiling &tiling);
   void fuseEpilogue(mlir::Value op);
   Handles tileReduction(mlir::Value op, int64_t size);
@@ -49,7 +49,6 @@ public:
   void keepResident(mlir::Value op, int64_t workgroups);
   void pipeline(mlir::Value loop, int64_t buffers, int64_t stages = 2);
   void pipelineAsync(mlir::Value loop, int64_t stages);
-  void hoistCopies(mlir::Value loop);
   void unroll(mlir::Value loop, int64_t factor);
   mlir::Value mapToThreads(mlir::Value op, int64_t threads);
 

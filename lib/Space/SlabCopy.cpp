@@ -26,6 +26,53 @@ SlabCopy::SlabCopy(const Slab &slab, LdsOrder order, int64_t firstDim,
                                   getVectorLimit(device, input.storedBytes)));
 }
 
+LdsOrder autosched::getMatrixOrder(const InputView &input,
+                                   const Device &device) {
+  // `ldmatrix` can transpose, and wider elements are read one by one anyway.
+  return device.isAmd() || input.elementBytes < 2 ? LdsOrder::AlongK
+                                                  : LdsOrder::AsLoaded;
+}
+
+void SlabCopy::suitMatrix(int64_t threads, bool swizzles, bool isAsync,
+                          const Device &device) {
+  int64_t bytes = input.elementBytes, widest = getVectorLimit(device, bytes);
+  if (isAsync)
+    promotion.vector = std::gcd(
+        promotion.vector, std::max<int64_t>(device.asyncCopyBytes / bytes, 1));
+
+  // The chunks in a row of banks.
+  int64_t radix = device.ldsBanks / 4, rows = radix;
+  if (transposes()) {
+    auto share = int64_t(llvm::bit_floor<uint64_t>(
+        std::max<int64_t>(lines * length / threads, 1)));
+    // Lanes that write at the same time must take a chunk each from `radix`
+    // rows.
+    promotion.vector =
+        std::gcd(promotion.vector, std::max<int64_t>(lines / radix, 1));
+    blockRows =
+        std::gcd(length, std::clamp(share / promotion.vector,
+                                    std::max<int64_t>(widest / 2, 1), widest));
+    promotion.vector =
+        std::gcd(promotion.vector,
+                 std::max({share / blockRows, widest / 4, int64_t(1)}));
+    promotion.run = std::gcd(radix, lines / promotion.vector);
+    rows *= promotion.vector;
+  }
+  int64_t row = liesAlongK ? length : lines;
+  rows = std::gcd(rows, liesAlongK ? lines : length);
+  if (!liesAlongK && bytes > 2)
+    promotion.pad = 8;
+  else if (swizzles && llvm::isPowerOf2_64(row))
+    swizzleRows = rows;
+  else
+    promotion.pad = widest;
+}
+
+bool SlabCopy::canBypassRegisters(const Device &device) const {
+  return input.isVerbatim && !transposes() &&
+         canCopyToLds(device, promotion.vector * input.elementBytes);
+}
+
 int64_t SlabCopy::getLdsBytes() const {
   return input.elementBytes *
          (lines * length + promotion.pad * (liesAlongK ? lines : length));

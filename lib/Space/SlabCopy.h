@@ -28,12 +28,21 @@ struct Slab {
 /// Which of a slab's dimensions is contiguous in LDS.
 enum class LdsOrder { AlongK, AlongLines, AsLoaded };
 
+/// The order from which matrix instructions best read `input`.
+LdsOrder getMatrixOrder(const InputView &input, const Device &device);
+
 /// The copy of a slab. It starts out with the widest loads, and with no padding
 /// or swizzle.
 struct SlabCopy : Slab {
   /// In the op's tile, the slab's dimensions follow `firstDim` of size 1.
   SlabCopy(const Slab &slab, LdsOrder order, int64_t firstDim,
            const Device &device);
+
+  /// Chooses the vectors, and the padding or swizzle, for a factor of matrix
+  /// instructions that `threads` copy.
+  void suitMatrix(int64_t threads, bool swizzles, bool isAsync,
+                  const Device &device);
+  bool canBypassRegisters(const Device &device) const;
 
   bool transposes() const { return loadsAlongK != liesAlongK; }
   const Stride &getStrideOfK() const { return input.strides.back(); }

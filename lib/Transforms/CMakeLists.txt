@@ -2,10 +2,12 @@ autosched_library(AutoschedTransforms
   Apply.cpp
   Analysis/AccessPattern.cpp
   Analysis/Combiner.cpp
+  Analysis/Fragments.cpp
   Analysis/Index.cpp
   Analysis/LdsAccesses.cpp
   Analysis/Loops.cpp
   Analysis/Mapping.cpp
+  Analysis/Mask.cpp
   Analysis/Preconditions.cpp
   Analysis/Product.cpp
   Analysis/Rows.cpp
@@ -13,6 +15,7 @@ autosched_library(AutoschedTransforms
   Analysis/View.cpp
   Steps/BindThreads.cpp
   Steps/Builders.cpp
+  Steps/FuseAttention.cpp
   Steps/FuseEpilogue.cpp
   Steps/HoistCopies.cpp
   Steps/KernelOptions.cpp
@@ -22,7 +25,6 @@ autosched_library(AutoschedTransforms
   Steps/PromoteToLds.cpp
   Steps/Regroup.cpp
   Steps/SplitReduction.cpp
-  Steps/TileAttention.cpp
   Steps/TileReduction.cpp
   Steps/TileRows.cpp
   Steps/TileToWorkgroups.cpp
@@ -37,6 +39,7 @@ autosched_library(AutoschedTransforms
   Codegen/EmitKernel.cpp
   Codegen/IndexEmitter.cpp
   Codegen/InsertBarriers.cpp
+  Codegen/InsertConversions.cpp
   Codegen/KernelValues.cpp
   Codegen/Lanes.cpp
   Codegen/Lds.cpp
@@ -48,6 +51,7 @@ autosched_library(AutoschedTransforms
   Codegen/Position.cpp
   Codegen/RareBranches.cpp
   Codegen/ShareLds.cpp
+  Codegen/Shuffles.cpp
   Codegen/Simplify.cpp
 
   MLIR

@@ -33,23 +33,57 @@ func.func @dynamic_view(%x: tensor<8xf32>) {
 
 // -----
 
-#threes = #autosched.blocked<threads = [3], piece = [1], cluster = [1]>
+#threes = #autosched.layout<registers [d0: 3 by 3], threads [d0: 3 by 1]>
 func.func @layout(%x: tensor<8xf32>) {
-  // expected-error @below {{has a lane layout that does not divide}}
+  // expected-error @below {{has a lane layout that does not cover}}
   %0 = autosched.read %x at (d0) -> (d0) : tensor<8xf32> to tensor<8xf32, #threes>
   return
 }
 
 // -----
 
-// expected-error @below {{a cluster of 3 does not divide 4 threads}}
-#cluster = #autosched.blocked<threads = [4], piece = [1], cluster = [3]>
+// expected-error @below {{only threads can be replicas}}
+#replicas = #autosched.layout<registers [replicas: 2], threads []>
 
 // -----
 
-func.func @shuffle(%x: tensor<12xf32>) {
-  // expected-error @below {{needs a multiple of 8 rows}}
-  %0 = autosched.shuffle %x xor 4 : tensor<12xf32>
+// expected-error @below {{digits must be positive}}
+#none = #autosched.layout<registers [], threads [d0: 0 by 1]>
+
+// -----
+
+// expected-error @below {{expected a dimension, such as d0, or replicas}}
+#name = #autosched.layout<registers [row: 2 by 1], threads []>
+
+// -----
+
+func.func @group(%x: tensor<12xf32>) {
+  // expected-error @below {{needs groups that divide a dimension of}}
+  %0 = autosched.reduce %x along 0 by 8 : (tensor<12xf32>) -> tensor<1xf32> {
+  ^bb0(%a: f32, %b: f32):
+    autosched.yield %a : f32
+  }
+  return
+}
+
+// -----
+
+#lanes = #autosched.layout<registers [], threads [d0: 4 by 1, d1: 8 by 1]>
+func.func @folded(%x: tensor<4x8xf32, #lanes>) {
+  // expected-error @below {{threads [d0: 4 by 1, replicas: 8]}}
+  %0 = autosched.reduce %x along 1 : (tensor<4x8xf32, #lanes>) -> tensor<4xf32> {
+  ^bb0(%a: f32, %b: f32):
+    autosched.yield %a : f32
+  }
+  return
+}
+
+// -----
+
+#lanes = #autosched.layout<registers [], threads [d0: 4 by 1]>
+func.func @convert(%x: tensor<4xf32>) {
+  // expected-error @below {{needs lane layouts that are not cyclic}}
+  %0 = autosched.convert %x : tensor<4xf32> to tensor<4xf32, #lanes>
   return
 }
 

@@ -57,7 +57,7 @@ def find_handles(steps):
             ops = [op for op in ops if op != target[1]]
         name, _, count = results.strip().partition(":")
         ops += [f"{name}#{i}" for i in range(int(count))] if count else name.split(", ")
-        if "tile_reduction" in rest or "tile_attention" in rest:
+        if "tile_reduction" in rest or "fuse_attention" in rest:
             loops.append(ops.pop())
     return ops, loops
 

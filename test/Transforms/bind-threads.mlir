@@ -4,7 +4,7 @@
 // The layout follows the accumulator through the loop and the epilogue.
 // CHECK-LABEL: func @matmul
 // CHECK: autosched.kernel grid [2, 2] threads 32
-// CHECK: scf.for {{.*}} -> (tensor<32x32xf32, [[LAYOUT:#autosched.blocked<threads = .8, 4., piece = .4, 4., cluster = .2, 1.>]]>)
+// CHECK: scf.for {{.*}} -> (tensor<32x32xf32, [[LAYOUT:#autosched.layout<registers .d0: 4 by 1, d1: 2 by 16, d1: 4 by 1., threads .d0: 4 by 8, d1: 4 by 4, d0: 2 by 4.>]]>)
 // CHECK: autosched.write {{.*}} : tensor<32x32xf32, [[LAYOUT]]>
 func.func @matmul(%a: tensor<64x32xf32>, %b: tensor<32x64xf32>, %c: tensor<64x64xf32>)
     -> tensor<64x64xf32> {

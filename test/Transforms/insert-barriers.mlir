@@ -3,7 +3,7 @@
 // RUN: autosched-opt %s --autosched-insert-barriers --autosched-insert-barriers \
 // RUN:   | FileCheck %s --implicit-check-not=gpu.barrier
 
-!tile = tensor<64xf32, #autosched.cyclic<along = 0, vector = 1, run = 64>>
+!tile = tensor<64xf32, #autosched.layout<cyclic registers [d0: 1 by 1], threads [d0: 64 by 1]>>
 !lds = memref<64xf32, #gpu.address_space<workgroup>>
 !ring = memref<2x64xf32, #gpu.address_space<workgroup>>
 

@@ -30,9 +30,9 @@ module attributes {autosched.device = #autosched.device<"gfx942">, transform.wit
 
   // BOUND: autosched.kernel grid [2, 2] threads 256 {{.*}} attributes {buffer_loads, dies = 8 : i64, group = 2 : i64}
   // BOUND: memref.alloc() {autosched.swizzle = 1024 : i64} : memref<64x32xf16,
-  // BOUND: scf.for {{.*}} -> (tensor<64x64xf32, #autosched.matrix<instruction = [32, 32, 8] of f16, waves = [2, 2]>>)
-  // BOUND: to tensor<32x64xf16, #autosched.cyclic<along = 1, vector = 4, run = 16, depth = 2>>
-  // BOUND: linalg.generic {{.*}} attrs = {autosched.lags}
+  // BOUND: scf.for {{.*}} -> (tensor<64x64xf32, #autosched.layout<registers [d1: 4 by 8, d1: 4 by 1], threads [d0: 2 by 32, d1: 2 by 32, d1: 2 by 4, d0: 32 by 1]>>)
+  // BOUND: to tensor<32x64xf16, #autosched.layout<cyclic registers [d0: 2 by 1, d1: 4 by 1], threads [d0: 16 by 2, d1: 16 by 4]>>
+  // BOUND: linalg.generic {{.*}} attrs = {autosched.instruction = array<i64: 32, 32, 8>, autosched.lags}
   transform.named_sequence @bound(%task: !op {transform.readonly}) {
     %step, %loop = transform.include @tile failures(propagate) (%task) : (!op) -> (!op, !op)
     transform.autosched.order_workgroups %step group 2 dies 8 : (!op) -> ()
@@ -47,7 +47,7 @@ module attributes {autosched.device = #autosched.device<"gfx942">, transform.wit
   // The loop carries the slab that it has loaded, and stores it first.
   // DEEP: scf.for {{.*}} iter_args(%{{.*}} = %{{.*}}, %[[SLAB:.+]] = %{{.*}}) ->
   // DEEP-NEXT: autosched.write %[[SLAB]] to {{.*}} -> ((s0 + 1) mod 2, d1, d0)
-  // DEEP: %[[NEXT:.+]] = autosched.read {{.*}} #autosched.cyclic
+  // DEEP: %[[NEXT:.+]] = autosched.read {{.*}} #autosched.layout<cyclic
   // DEEP: gpu.barrier
   // DEEP-NEXT: scf.yield %{{.*}}, %[[NEXT]]
   transform.named_sequence @deep(%task: !op {transform.readonly}) {

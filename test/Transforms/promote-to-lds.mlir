@@ -6,8 +6,8 @@
 // CHECK-DAG: %[[A:.+]] = memref.alloc() : memref<8x36xf32, #gpu.address_space<workgroup>>
 // CHECK-DAG: %[[B:.+]] = memref.alloc() : memref<8x32xf32, #gpu.address_space<workgroup>>
 // CHECK: scf.for
-// CHECK-NEXT: %[[SLAB:.+]] = autosched.read {{.*}} #autosched.cyclic<along = 1, vector = 4, run = 2>>
-// CHECK-NEXT: autosched.read {{.*}} #autosched.cyclic<along = 1, vector = 4, run = 8>>
+// CHECK-NEXT: %[[SLAB:.+]] = autosched.read {{.*}} #autosched.layout<cyclic registers [d1: 4 by 1], threads [{{.*}}, d1: 2 by 4]>>
+// CHECK-NEXT: autosched.read {{.*}} #autosched.layout<cyclic registers [d1: 4 by 1], threads [{{.*}}, d1: 8 by 4]>>
 // CHECK-NEXT: gpu.barrier
 // CHECK-NEXT: autosched.write %[[SLAB]] to %[[A]] at (d0, d1) -> (d1, d0)
 // CHECK-NEXT: autosched.write %{{.*}} to %[[B]] at (d0, d1) -> (d0, d1)

@@ -1,6 +1,6 @@
 // RUN: autosched-opt %s --autosched-insert-barriers --autosched-share-lds | FileCheck %s
 
-!tile = tensor<512xf32, #autosched.cyclic<along = 0, vector = 1, run = 512>>
+!tile = tensor<512xf32, #autosched.layout<cyclic registers [d0: 1 by 1], threads [d0: 512 by 1]>>
 !lds = memref<512xf32, #gpu.address_space<workgroup>>
 !large = memref<640xf32, #gpu.address_space<workgroup>>
 

@@ -5,9 +5,8 @@
 // CHECK: %[[LDS:.+]] = memref.alloc() : memref<2x2xf32, #gpu.address_space<workgroup>>
 // CHECK: %[[SLICES:.+]] = scf.for {{.*}} -> (tensor<8x2xf32>)
 // CHECK: autosched.read %{{.*}} at (d0, d1, d2) -> (d1, d0 * 4 + (d2 floordiv 4) * 32 + d2 mod 4)
-// CHECK: autosched.shuffle %[[SLICES]] xor 1
-// CHECK: autosched.shuffle %{{.*}} xor 2
-// CHECK: autosched.write %{{.*}} to %[[LDS]] at (d0, d1) -> (d0 floordiv 4 + (d0 mod 4) * 2, d1)
+// CHECK: %[[FOLDED:.+]] = autosched.reduce %[[SLICES]] along 0 by 4
+// CHECK: autosched.write %[[FOLDED]] to %[[LDS]] at (d0, d1) -> (d0, d1)
 // CHECK-NEXT: gpu.barrier
 // CHECK: linalg.generic {{.*}} ins(%{{.*}} : tensor<2x2xf32>) outs(%{{.*}} : tensor<2xf32>)
 func.func @reduce(%x: tensor<8x128xf32>, %init: tensor<8xf32>) -> tensor<8xf32> {

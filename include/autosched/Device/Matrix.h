@@ -8,31 +8,39 @@
 #define AUTOSCHED_DEVICE_MATRIX_H
 
 #include "autosched/Device/Device.h"
+#include "autosched/Dialect/IR/Layout.h"
 #include "mlir/IR/Types.h"
 
 namespace autosched {
 
-/// Which lane holds which element of a matrix instruction's operands.
-///
-/// A lane has a *line* and a *group*. Of each factor it holds its line, a row
-/// of the left one and a column of the right, and its group's share of k. Of
-/// the result it holds its line along one dimension, and its group's runs along
-/// the other. Lines repeat until they cover the instruction.
-struct MatrixLanes {
-  /// A lane's line is `lane / lineStride % lines`, and its group likewise.
-  int64_t lines, lineStride;
-  int64_t groups, groupStride;
-  /// Groups that share k. With 1, they all hold the same.
-  int64_t factorGroups;
-  /// Consecutive results in one lane.
-  int64_t run;
-  /// Whether the result's lines are its rows, so that runs lie along n, as
-  /// memory usually does. AMD's instructions then get their factors swapped.
-  bool linesAreRows;
+/// Which lane of a wave holds which element of a matrix instruction's operands.
+/// The dimensions of all three are those of the product: m, n and k.
+struct MatrixLayouts {
+  enum Dimension : int64_t { M, N, K };
+
+  /// The lanes that hold different rows of the left factor.
+  int64_t countLines() const { return factors[0].countThreadsAlong(M); }
+  /// The lanes that share one such row.
+  int64_t countGroups() const { return factors[0].countThreadsAlong(K); }
+
+  /// The left one, then the right.
+  std::array<Layout, 2> factors;
+  Layout result;
 };
 
-MatrixLanes getMatrixLanes(const Device &device,
-                           const MatrixInstruction &instruction);
+/// Whether a lane's results are best taken from one row, as memory usually has
+/// them. AMD's instructions give columns, unless their factors are swapped.
+bool prefersRows(const Device &device, const MatrixInstruction &instruction);
+
+MatrixLayouts getMatrixLayouts(const Device &device,
+                               const MatrixInstruction &instruction,
+                               bool holdsRows);
+
+inline MatrixLayouts getMatrixLayouts(const Device &device,
+                                      const MatrixInstruction &instruction) {
+  return getMatrixLayouts(device, instruction,
+                          prefersRows(device, instruction));
+}
 
 /// Operations per clock and compute unit.
 int64_t getMatrixFlopsPerClock(const Device &device,

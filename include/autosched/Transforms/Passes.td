@@ -44,6 +44,29 @@ def ApplyPass : Pass<"autosched-apply", "::mlir::ModuleOp"> {
   ];
 }
 
+def InsertConversionsPass : Pass<"autosched-insert-conversions"> {
+  let summary = "Bring a kernel's tiles to the threads that need them";
+  let description = [{
+    A part of `--autosched-apply`. An input in registers gets an
+    `autosched.convert` if its op needs it in another layout, and so does what
+    is left of an `autosched.reduce` after each wave has folded its part. A
+    conversion that takes more than one shuffle becomes a pass through LDS:
+
+    ```mlir
+    autosched.write %weights to %lds ...
+    %view = autosched.read %lds ...
+    %sum = linalg.generic ... ins(%view ...
+    ```
+
+    A factor of matrix instructions that is the same in all iterations of a
+    loop, and is not in LDS, is loaded before the loop.
+
+    Fails for a kernel that cannot be emitted.
+  }];
+  let dependentDialects = ["::mlir::gpu::GPUDialect",
+                           "::mlir::memref::MemRefDialect"];
+}
+
 def InsertBarriersPass : Pass<"autosched-insert-barriers"> {
   let summary = "Put barriers between a kernel's conflicting accesses to LDS";
   let description = [{

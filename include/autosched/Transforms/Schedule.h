@@ -88,20 +88,17 @@ struct AttentionTiling {
   int64_t queries = 1, values = 1, keys = 1;
   /// Queries and keys are padded with zeros to a multiple of this length.
   int64_t granule = 1;
-  /// The threads that share the statistics of one query.
-  int64_t lanes = 1;
+  /// The most workgroups that share the keys of one query.
+  int64_t ways = 1;
 };
 
 struct TiledAttention {
-  mlir::linalg::GenericOp scores, statistics, product;
+  mlir::linalg::GenericOp scores, product;
   mlir::scf::ForOp loop;
 };
 
-/// Follows each query's logits, and its weights, in LDS.
-inline constexpr int64_t kAttentionPadBytes = 16;
-
 /// Moves the attention whose last product is `op` into one kernel.
-llvm::Expected<TiledAttention> tileAttention(mlir::RewriterBase &rewriter,
+llvm::Expected<TiledAttention> fuseAttention(mlir::RewriterBase &rewriter,
                                              mlir::linalg::LinalgOp op,
                                              const AttentionTiling &tiling);
 
@@ -137,7 +134,7 @@ struct Promotion {
   bool transpose = false;
   /// Unused elements after each row in LDS.
   int64_t pad = 0;
-  /// The parameters of the copy's `CyclicAttr`. Left out, it runs along the
+  /// For `Layout::getCyclic`. Left out, it runs along the
   /// whole of the last dimension.
   int64_t vector = 1;
   std::optional<int64_t> along;
@@ -195,6 +192,9 @@ llvm::Error hoistCopies(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop);
 /// Unrolls completely if `factor` is at least the trip count.
 llvm::Error unroll(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
                    int64_t factor);
+
+/// Follows each row of a tile that changes its layout through LDS.
+inline constexpr int64_t kConversionPadBytes = 16;
 
 /// Threads of a workgroup for what a schedule leaves alone.
 inline constexpr int64_t kDefaultThreads = 64;

@@ -1,1 +1,1 @@
-autosched_library(AutoschedDialect Dialect.cpp Ops.cpp Sizes.cpp MLIR)
+autosched_library(AutoschedDialect Dialect.cpp Layout.cpp Ops.cpp Sizes.cpp MLIR)

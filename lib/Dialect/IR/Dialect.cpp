@@ -31,42 +31,76 @@ void AutoschedDialect::initialize() {
       >();
 }
 
-LogicalResult BlockedAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                  ArrayRef<int64_t> threads,
-                                  ArrayRef<int64_t> piece,
-                                  ArrayRef<int64_t> cluster) {
-  if (piece.size() != threads.size() || cluster.size() != threads.size())
-    return emitError() << "threads, piece and cluster must have one length";
-  for (auto [count, elements, block] : llvm::zip(threads, piece, cluster)) {
-    if (count < 1 || elements < 1 || block < 1)
-      return emitError() << "threads, piece and cluster must be positive";
-    if (count % block != 0)
-      return emitError() << "a cluster of " << block << " does not divide "
-                         << count << " threads";
-  }
+LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 ArrayRef<Digit> registers,
+                                 ArrayRef<Digit> threads, bool cyclic) {
+  int64_t places = 1;
+  for (const Digit &digit : llvm::concat<const Digit>(registers, threads))
+    if (digit.radix < 1 || digit.dim < 0 || digit.stride < 0 ||
+        llvm::MulOverflow(places, digit.radix, places))
+      return emitError() << "digits must be positive, and their product must "
+                            "fit in 64 bits";
+  auto isReplicas = std::mem_fn(&Digit::isReplicas);
+  if (llvm::any_of(registers, isReplicas))
+    return emitError() << "only threads can be replicas";
+  if (cyclic && (registers.empty() || registers.back().stride != 1 ||
+                 threads.empty() || llvm::any_of(threads, isReplicas)))
+    return emitError() << "a cyclic layout needs chunks that end in a vector, "
+                          "and no replicas";
   return success();
 }
 
-LogicalResult CyclicAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                 int64_t along, int64_t vector, int64_t run,
-                                 int64_t depth) {
-  if (along < 0 || vector < 1 || run < 1)
-    return emitError()
-           << "vector and run must be positive, and along not negative";
-  if (depth < 1)
-    return emitError() << "depth must be positive";
-  return success();
+static ParseResult parseDigits(AsmParser &parser, StringRef name,
+                               Digits &digits) {
+  auto parseDigit = [&]() -> ParseResult {
+    Digit &digit = digits.emplace_back();
+    StringRef word;
+    if (parser.parseKeyword(&word) || parser.parseColon() ||
+        parser.parseInteger(digit.radix))
+      return failure();
+    if (word == "replicas")
+      return success();
+    if (!word.consume_front("d") || word.getAsInteger(10, digit.dim))
+      return parser.emitError(parser.getCurrentLocation(),
+                              "expected a dimension, such as d0, or replicas");
+    if (parser.parseKeyword("by") || parser.parseInteger(digit.stride))
+      return failure();
+    if (digit.isReplicas())
+      digit.dim = 0;
+    return success();
+  };
+  return failure(
+      parser.parseKeyword(name) ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseDigit));
 }
 
-LogicalResult MatrixAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                 ArrayRef<int64_t> instruction, Type input,
-                                 ArrayRef<int64_t> waves) {
-  if (instruction.size() != 3 || waves.size() < 2)
-    return emitError() << "needs three sizes of an instruction, and waves for "
-                          "at least two dimensions";
-  if (*llvm::min_element(instruction) < 1 || *llvm::min_element(waves) < 1)
-    return emitError() << "instruction and waves must be positive";
-  return success();
+Attribute LayoutAttr::parse(AsmParser &parser, Type) {
+  SMLoc loc = parser.getCurrentLocation();
+  if (parser.parseLess())
+    return {};
+  bool isCyclic = succeeded(parser.parseOptionalKeyword("cyclic"));
+  Digits registers, threads;
+  if (parseDigits(parser, "registers", registers) || parser.parseComma() ||
+      parseDigits(parser, "threads", threads) || parser.parseGreater())
+    return {};
+  return parser.getChecked<LayoutAttr>(loc, parser.getContext(),
+                                       ArrayRef(registers), ArrayRef(threads),
+                                       isCyclic);
+}
+
+void LayoutAttr::print(AsmPrinter &printer) const {
+  auto printDigit = [&](const Digit &digit) {
+    if (digit.isReplicas())
+      printer << "replicas: " << digit.radix;
+    else
+      printer << "d" << digit.dim << ": " << digit.radix << " by "
+              << digit.stride;
+  };
+  printer << (getCyclic() ? "<cyclic " : "<") << "registers [";
+  llvm::interleaveComma(getRegisters(), printer, printDigit);
+  printer << "], threads [";
+  llvm::interleaveComma(getThreads(), printer, printDigit);
+  printer << "]>";
 }
 
 NumericsAttr autosched::getNumerics(Operation *op) {

@@ -29,12 +29,15 @@ static ParseResult parseInlineMap(OpAsmParser &parser, AffineMapAttr &attr) {
 #define GET_OP_CLASSES
 #include "autosched/Dialect/IR/Ops.cpp.inc"
 
-Attribute autosched::getLaneLayout(Type type) {
+LayoutAttr autosched::getLaneLayout(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
-  if (tensor && isa_and_present<BlockedAttr, CyclicAttr, MatrixAttr>(
-                    tensor.getEncoding()))
-    return tensor.getEncoding();
-  return {};
+  return tensor ? dyn_cast_if_present<LayoutAttr>(tensor.getEncoding())
+                : nullptr;
+}
+
+RankedTensorType autosched::withLayout(Type tile, const Layout &layout) {
+  return cast<RankedTensorType>(tile).cloneWithEncoding(
+      LayoutAttr::get(tile.getContext(), layout));
 }
 
 bool autosched::isComputable(AffineMap map) {
@@ -72,35 +75,12 @@ std::array<int64_t, 3> autosched::getLaunchGrid(ArrayRef<int64_t> grid,
   return {llvm::divideCeilSigned(total, rows), rows, 1};
 }
 
-static bool fitsLayout(RankedTensorType tile) {
-  if (auto blocked = dyn_cast_if_present<BlockedAttr>(tile.getEncoding()))
-    return llvm::equal(
-        tile.getShape(), llvm::zip(blocked.getThreads(), blocked.getPiece()),
-        [](int64_t size, auto pattern) {
-          auto [threads, piece] = pattern;
-          return size % piece == 0 && size / piece % threads == 0;
-        });
-  if (auto cyclic = dyn_cast_if_present<CyclicAttr>(tile.getEncoding())) {
-    int64_t rank = tile.getRank();
-    if (cyclic.getAlong() >= rank ||
-        (cyclic.getDepth() > 1 &&
-         (rank < 2 ||
-          tile.getDimSize(cyclic.getAcross(rank)) % cyclic.getDepth() != 0)))
-      return false;
-    int64_t size = tile.getDimSize(cyclic.getAlong());
-    return size % cyclic.getVector() == 0 &&
-           size / cyclic.getVector() % cyclic.getRun() == 0;
-  }
-  if (auto matrix = dyn_cast_if_present<MatrixAttr>(tile.getEncoding())) {
-    SmallVector<int64_t> grains(matrix.getWaves().size() - 2, 1);
-    llvm::append_range(grains, matrix.getInstruction().drop_back());
-    return llvm::equal(tile.getShape(), llvm::zip(matrix.getWaves(), grains),
-                       [](int64_t size, auto pattern) {
-                         auto [waves, grain] = pattern;
-                         return size % grain == 0 && size / grain % waves == 0;
-                       });
-  }
-  return true;
+static LogicalResult verifyLayout(Operation *op, Type tile) {
+  if (LayoutAttr layout = getLaneLayout(tile);
+      layout && !layout.getValue().covers(cast<ShapedType>(tile).getShape()))
+    return op->emitOpError()
+           << "has a lane layout that does not cover " << tile;
+  return success();
 }
 
 static LogicalResult verifyAccess(Operation *op, RankedTensorType tile,
@@ -120,10 +100,7 @@ static LogicalResult verifyAccess(Operation *op, RankedTensorType tile,
     return op->emitOpError() << "needs an affine map with positive divisors";
   if (getLaneLayout(tile) && isDynamic(tile))
     return op->emitOpError() << "needs a static shape for a tile in registers";
-  if (!fitsLayout(tile))
-    return op->emitOpError()
-           << "has a lane layout that does not divide " << tile;
-  return success();
+  return verifyLayout(op, tile);
 }
 
 /// Whether `map` gives `count` extents from the sizes of the task around `op`.
@@ -180,14 +157,94 @@ LogicalResult WriteOp::verify() {
 LogicalResult CopyOp::verify() {
   if (getLaneLayout(getTile().getType()))
     return emitOpError() << "needs a view, not a tile in registers";
+  if (!getLayout().getCyclic())
+    return emitOpError() << "needs a cyclic layout";
   return verifyAccess(*this, getTile().getType().cloneWithEncoding(getLayout()),
                       getDest().getType(), getMap(), getSymbols());
 }
 
-LogicalResult ShuffleOp::verify() {
-  ArrayRef<int64_t> shape = getType().getShape();
-  if (shape.empty() || shape.front() % (2 * getMask()) != 0)
-    return emitOpError() << "needs a multiple of " << 2 * getMask() << " rows";
+LogicalResult ConvertOp::verify() {
+  for (Type tile : {getTile().getType(), getType()}) {
+    if (LayoutAttr layout = getLaneLayout(tile); !layout || layout.getCyclic())
+      return emitOpError() << "needs lane layouts that are not cyclic";
+    if (failed(verifyLayout(*this, tile)))
+      return failure();
+  }
+  return success();
+}
+
+int64_t ReduceOp::getGroupSize() {
+  return getGroup().value_or(
+      cast<ShapedType>(getOperand(0).getType()).getDimSize(getDim()));
+}
+
+/// Returns the type of what `tile` is folded to, without a layout.
+static RankedTensorType getFoldedType(Type tile, int64_t dim,
+                                      std::optional<int64_t> group) {
+  SmallVector<int64_t> shape(cast<ShapedType>(tile).getShape());
+  if (group)
+    shape[dim] /= *group;
+  else
+    shape.erase(shape.begin() + dim);
+  return RankedTensorType::get(shape, getElementTypeOrSelf(tile));
+}
+
+std::optional<Layout> ReduceOp::foldLayout(const Layout &layout) {
+  if (getGroup())
+    return layout.fold(getDim(), getGroupSize());
+  auto kept = llvm::to_vector(
+      llvm::seq(cast<ShapedType>(getOperand(0).getType()).getRank()));
+  kept.erase(kept.begin() + getDim());
+  return layout.slice(kept);
+}
+
+void ReduceOp::build(OpBuilder &builder, OperationState &state,
+                     ValueRange tiles, int64_t dim,
+                     std::optional<int64_t> group) {
+  state.addOperands(tiles);
+  auto &properties = state.getOrAddProperties<Properties>();
+  properties.dim = builder.getI64IntegerAttr(dim);
+  if (group)
+    properties.group = builder.getI64IntegerAttr(*group);
+  for (Type tile : tiles.getTypes())
+    state.addTypes(getFoldedType(tile, dim, group));
+  Block &body = state.addRegion()->emplaceBlock();
+  for (Type result : llvm::concat<Type>(state.types, state.types))
+    body.addArgument(getElementTypeOrSelf(result), state.location);
+}
+
+LogicalResult ReduceOp::verifyRegions() {
+  if (getTiles().empty() || getTiles().size() != getNumResults())
+    return emitOpError() << "needs one result for each of its tiles";
+  auto first = cast<RankedTensorType>(getOperand(0).getType());
+  if (std::cmp_greater_equal(getDim(), first.getRank()) ||
+      first.getNumElements() == 0 ||
+      first.getDimSize(getDim()) % getGroupSize() != 0)
+    return emitOpError() << "needs groups that divide a dimension of " << first;
+
+  std::optional<Layout> folded;
+  if (LayoutAttr layout = getLaneLayout(first)) {
+    if (failed(verifyLayout(*this, first)))
+      return failure();
+    if (layout.getCyclic() || !(folded = foldLayout(layout.getValue())))
+      return emitOpError() << "cannot fold the layout of " << first;
+  }
+  SmallVector<Type> elements;
+  for (auto [tile, result] : llvm::zip(getOperandTypes(), getResultTypes())) {
+    Type expected = getFoldedType(tile, getDim(), getGroup());
+    if (folded)
+      expected = withLayout(expected, *folded);
+    if (getLaneLayout(tile) != getLaneLayout(first) || result != expected)
+      return emitOpError() << "needs tiles of one layout, and the result "
+                           << expected;
+    elements.push_back(getElementTypeOrSelf(tile));
+  }
+  if (!llvm::equal(getBody()->getArgumentTypes(),
+                   llvm::concat<Type>(elements, elements)) ||
+      !isa<YieldOp>(getBody()->back()) ||
+      !llvm::equal(getBody()->back().getOperandTypes(), elements))
+    return emitOpError() << "needs a region that takes (" << elements
+                         << ") twice, and yields them once";
   return success();
 }
 

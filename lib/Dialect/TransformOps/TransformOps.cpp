@@ -51,7 +51,13 @@ public:
   /// Calls `rewrite` on the target, and maps the results to what it returns.
   template <typename OpTy, typename Rewrite>
   DiagnosedSilenceableFailure run(StringRef expected, Rewrite rewrite) {
-    auto payload = llvm::to_vector(state.getPayloadOps(step->getOperand(0)));
+    Value handle = step->getOperand(0);
+    if (auto stored = handle.getDefiningOp<TileAttentionOp>();
+        stored && handle == stored.getStatistics()) {
+      results.setRemainingToEmpty(cast<transform::TransformOpInterface>(step));
+      return DiagnosedSilenceableFailure::success();
+    }
+    auto payload = llvm::to_vector(state.getPayloadOps(handle));
     if (payload.size() != 1)
       return fail(llvm::formatv("expected a handle to one op, but it has {0}",
                                 payload.size()));
@@ -115,10 +121,11 @@ private:
   }
 
   void set(const TiledAttention &tiled) {
-    std::array<Operation *, 4> ops = {tiled.scores, tiled.statistics,
-                                      tiled.product, tiled.loop};
-    for (auto [result, op] : llvm::zip(step->getResults(), ops))
-      results.set(result, {op});
+    set(tiled.scores);
+    ResultRange last = step->getResults();
+    results.set(last[last.size() - 2], {tiled.product});
+    results.set(last.back(), {tiled.loop});
+    results.setRemainingToEmpty(cast<transform::TransformOpInterface>(step));
   }
 
   template <typename Pair>
@@ -225,19 +232,33 @@ DiagnosedSilenceableFailure MatchAttentionOp::apply(TransformRewriter &,
   return Invocation(*this, results, state).onLinalg(getAttentionParts);
 }
 
+template <typename StepOp>
+static AttentionTiling getTiling(Invocation &call, StepOp step) {
+  return {.queries = call.get(step.getQueries(), step.getStaticQueriesAttr()),
+          .values = call.get(step.getValues(), step.getStaticValuesAttr()),
+          .keys = call.get(step.getKeys(), step.getStaticKeysAttr()),
+          .granule =
+              call.getOptional(step.getGranule(), step.getStaticGranuleAttr())
+                  .value_or(1)};
+}
+
+DiagnosedSilenceableFailure FuseAttentionOp::apply(TransformRewriter &rewriter,
+                                                   TransformResults &results,
+                                                   TransformState &state) {
+  Invocation call(*this, results, state);
+  AttentionTiling tiling = getTiling(call, *this);
+  tiling.ways = call.getOptional(getWays(), getStaticWaysAttr()).value_or(1);
+  return call.onLinalg(
+      [&](LinalgOp op) { return fuseAttention(rewriter, op, tiling); });
+}
+
 DiagnosedSilenceableFailure TileAttentionOp::apply(TransformRewriter &rewriter,
                                                    TransformResults &results,
                                                    TransformState &state) {
   Invocation call(*this, results, state);
-  AttentionTiling tiling{
-      .queries = call.get(getQueries(), getStaticQueriesAttr()),
-      .values = call.get(getValues(), getStaticValuesAttr()),
-      .keys = call.get(getKeys(), getStaticKeysAttr()),
-      .granule =
-          call.getOptional(getGranule(), getStaticGranuleAttr()).value_or(1),
-      .lanes = call.getOptional(getLanes(), getStaticLanesAttr()).value_or(1)};
+  AttentionTiling tiling = getTiling(call, *this);
   return call.onLinalg(
-      [&](LinalgOp op) { return tileAttention(rewriter, op, tiling); });
+      [&](LinalgOp op) { return fuseAttention(rewriter, op, tiling); });
 }
 
 DiagnosedSilenceableFailure HoistCopiesOp::apply(TransformRewriter &rewriter,

@@ -65,7 +65,7 @@ static std::optional<Stencil> matchStencil(linalg::LinalgOp op) {
 
 /// Returns the order that `layout` gives the image or the result of `op`.
 static Order arrange(linalg::LinalgOp op, const Stencil &stencil,
-                     OpOperand &operand, Layout layout) {
+                     OpOperand &operand, ImageLayout layout) {
   enum Key : int64_t { Batch, ChannelFirst, Position, ChannelLast };
   AffineMap map = op.getMatchingIndexingMap(&operand);
   auto isChannel = [&](size_t dim) {
@@ -81,7 +81,7 @@ static Order arrange(linalg::LinalgOp op, const Stencil &stencil,
     bool slides = llvm::any_of(stencil.windows, [&](const Window &window) {
       return expr.isFunctionOfDim(window.positionLoop);
     });
-    Key channel = layout == Layout::Nchw ? ChannelFirst : ChannelLast;
+    Key channel = layout == ImageLayout::Nchw ? ChannelFirst : ChannelLast;
     keys.push_back(slides ? Position : isChannel(dim) ? channel : Batch);
   }
   return sortDimensions(keys);
@@ -105,7 +105,7 @@ static double getSize(Value value) {
 namespace {
 class LayoutAnalysis {
 public:
-  LayoutAnalysis(func::FuncOp function, Layout layout)
+  LayoutAnalysis(func::FuncOp function, ImageLayout layout)
       : layout(layout), invariance(function) {
     function.walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
@@ -186,7 +186,7 @@ private:
     if (!isIdentityPermutation(image) ||
         !isIdentityPermutation(change.operands.back()))
       gains.emplace_back(change.op,
-                         layout == Layout::Auto
+                         layout == ImageLayout::Auto
                              ? getGain(change.op, stencil)
                              : std::numeric_limits<double>::infinity());
   }
@@ -230,7 +230,7 @@ private:
         change.gathers.emplace_back(gather, order);
     });
     std::optional<Stencil> stencil = matchStencil(op);
-    if (stencil && (stencil->filter || layout != Layout::Auto))
+    if (stencil && (stencil->filter || layout != ImageLayout::Auto))
       arrangeStencil(change, *stencil);
     else
       followInputs(change);
@@ -244,7 +244,7 @@ private:
       changes.push_back(std::move(change));
   }
 
-  Layout layout;
+  ImageLayout layout;
   Invariance invariance;
   /// The tensors that would not be stored in the order of their types.
   DenseMap<Value, Order> orders;
@@ -256,7 +256,7 @@ private:
 };
 } // namespace
 
-void autosched::chooseLayout(func::FuncOp function, Layout layout) {
+void autosched::chooseLayout(func::FuncOp function, ImageLayout layout) {
   IRRewriter rewriter(function.getContext());
   Transposer transposer(function.getContext());
   for (Change &change : LayoutAnalysis(function, layout).getChanges()) {

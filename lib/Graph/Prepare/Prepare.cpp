@@ -50,7 +50,7 @@ static void decomposeAndNormalize(func::FuncOp function) {
   widenSums(function, [](Operation *) { return true; });
 }
 
-static void arrangeOperands(func::FuncOp function, Layout layout) {
+static void arrangeOperands(func::FuncOp function, ImageLayout layout) {
   orderScores(function);
   foldBroadcastFactors(function);
   eraseUnusedOps(function);
@@ -76,7 +76,7 @@ static void rearrangeFactors(func::FuncOp function) {
 }
 
 /// `narrow` is the type that f32 tensors are stored in, or null.
-static void prepareStaticOps(func::FuncOp function, Layout layout,
+static void prepareStaticOps(func::FuncOp function, ImageLayout layout,
                              Type narrow) {
   decomposeAndNormalize(function);
   arrangeOperands(function, layout);
@@ -121,13 +121,13 @@ static FailureOr<Type> parsePrecision(StringRef name, Location loc) {
                         << "'";
 }
 
-static FailureOr<Layout> parseLayout(StringRef name, Location loc) {
+static FailureOr<ImageLayout> parseLayout(StringRef name, Location loc) {
   if (name == "auto")
-    return Layout::Auto;
+    return ImageLayout::Auto;
   if (name == "nchw")
-    return Layout::Nchw;
+    return ImageLayout::Nchw;
   if (name == "nhwc")
-    return Layout::Nhwc;
+    return ImageLayout::Nhwc;
   return emitError(loc) << "layout must be auto, nchw or nhwc, not '" << name
                         << "'";
 }
@@ -145,7 +145,7 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
 
   LogicalResult prepare(ModuleOp module) {
     Location loc = module.getLoc();
-    FailureOr<Layout> chosen = parseLayout(layout, loc);
+    FailureOr<ImageLayout> chosen = parseLayout(layout, loc);
     FailureOr<Type> narrow = parsePrecision(precision, loc);
     if (failed(chosen) || failed(narrow) || failed(checkSizes(sizes, loc)))
       return failure();

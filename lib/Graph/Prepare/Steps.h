@@ -89,11 +89,11 @@ void orderScores(mlir::func::FuncOp function);
 void foldBroadcastFactors(mlir::func::FuncOp function);
 
 /// Where the channels of images lie. `Auto` moves them last where that pays.
-enum class Layout : uint8_t { Auto, Nchw, Nhwc };
+enum class ImageLayout : uint8_t { Auto, Nchw, Nhwc };
 
 /// Stores the images of convolutions, and the tensors between them, in
 /// `layout`. Leaves elementwise ops to be normalised again.
-void chooseLayout(mlir::func::FuncOp function, Layout layout);
+void chooseLayout(mlir::func::FuncOp function, ImageLayout layout);
 
 /// Transposes the weights of contractions, once, to the order that suits them.
 void repackWeights(mlir::func::FuncOp function);

@@ -37,10 +37,14 @@ class Approximations {
 public:
   explicit Approximations(const Device &device) : isAmd(device.isAmd()) {}
 
+  /// The instruction, which gives 0 for a denormal.
+  Scalar exp2(Scalar x) const {
+    return call(isAmd ? "llvm.amdgcn.exp2" : "llvm.nvvm.ex2.approx.ftz", x);
+  }
+
   /// 2^(x * factor). As the square of a root, it reaches the denormals.
   Scalar power(Scalar x, double factor) const {
-    Scalar root = call(isAmd ? "llvm.amdgcn.exp2" : "llvm.nvvm.ex2.approx.ftz",
-                       x * (factor / 2));
+    Scalar root = exp2(x * (factor / 2));
     return root * root;
   }
 
@@ -146,7 +150,9 @@ void autosched::approximateMath(Operation *root, const Device &device) {
             .Case([&](math::ErfOp) { return fast.erf(x); })
             .Case([&](math::ErfcOp) { return fast.erfc(x); })
             .Case([&](math::ExpOp) { return fast.exp(x); })
-            .Case([&](math::Exp2Op) { return fast.power(x, 1); })
+            .Case([&](math::Exp2Op) {
+              return asksForApproximation(op) ? fast.exp2(x) : fast.power(x, 1);
+            })
             .Case([&](math::TanhOp) { return fast.tanh(x); })
             .Default([&](Operation *) {
               return fast.divide(x, x.wrap(op->getOperand(1)));

@@ -245,3 +245,14 @@ linalg::GenericOp Combiner::createFold(OpBuilder &builder, Location loc,
                                      arguments.take_front(parts.size())));
       });
 }
+
+ValueRange Combiner::createReduce(OpBuilder &builder, Location loc,
+                                  ValueRange tiles, int64_t group) const {
+  auto reduce = ReduceOp::create(builder, loc, tiles, 0, group);
+  OpBuilder nested = OpBuilder::atBlockBegin(reduce.getBody());
+  ValueRange arguments = reduce.getBody()->getArguments();
+  YieldOp::create(nested, loc,
+                  fold(nested, loc, arguments.take_front(tiles.size()),
+                       arguments.drop_front(tiles.size())));
+  return reduce.getResults();
+}

@@ -32,11 +32,14 @@ public:
   /// One for each result.
   llvm::ArrayRef<mlir::TypedAttr> getNeutrals() const { return neutrals; }
 
-  /// Creates the op that folds `parts` into `inits`: element by element, or
-  /// over their first dimension if they have one more.
+  /// Creates the op that folds `parts` over their first dimension into `inits`.
   mlir::linalg::GenericOp createFold(mlir::OpBuilder &builder,
                                      mlir::Location loc, mlir::ValueRange parts,
                                      mlir::ValueRange inits) const;
+
+  /// Folds each `group` neighbours along the first dimension of `tiles`.
+  mlir::ValueRange createReduce(mlir::OpBuilder &builder, mlir::Location loc,
+                                mlir::ValueRange tiles, int64_t group) const;
 
 private:
   llvm::SmallVector<mlir::Value> fold(mlir::OpBuilder &builder,

@@ -30,8 +30,9 @@ class CopyEmitter {
 public:
   CopyEmitter(Emission &emission, CopyOp copy)
       : emission(emission), algebra(emission.algebra), b(emission.builder),
-        copy(copy), layout(copy.getLayout()),
-        tile(copy.getTile().getType().cloneWithEncoding(layout)),
+        copy(copy), layout(copy.getLayout().getValue()),
+        vector(layout.registers.back().radix),
+        along(layout.registers.back().dim), tile(copy.getTile().getType()),
         reader(emission.createReader()),
         mapping(algebra, copy.getMap(),
                 emission.values.getIndices(copy.getSymbols()),
@@ -45,7 +46,7 @@ private:
   using Transfers = std::optional<std::vector<Transfer>>;
 
   std::vector<Indices> getOwned(const Index &thread, int64_t threads) {
-    return getOwnedElements(algebra, tile, thread, threads, emission.device);
+    return getOwnedElements(algebra, layout, tile.getRank(), thread, threads);
   }
   std::optional<Place> locateSource(const Indices &element);
   Transfers findScattered();
@@ -57,7 +58,8 @@ private:
   IndexAlgebra &algebra;
   ImplicitLocOpBuilder &b;
   CopyOp copy;
-  CyclicAttr layout;
+  Layout layout;
+  int64_t vector, along;
   RankedTensorType tile;
   bool bypassesL1 = false;
   ElementReader reader;
@@ -67,8 +69,8 @@ private:
 } // namespace
 
 std::optional<Place> CopyEmitter::locateSource(const Indices &element) {
-  std::optional<Place> place = reader.locateVector(
-      copy.getTile(), element, layout.getAlong(), layout.getVector());
+  std::optional<Place> place =
+      reader.locateVector(copy.getTile(), element, along, vector);
   if (place && isa<MemRefType>(place->source.getType()))
     return std::nullopt;
   return place;
@@ -78,17 +80,17 @@ std::optional<Place> CopyEmitter::locateSource(const Indices &element) {
 CopyEmitter::Transfers CopyEmitter::findScattered() {
   std::vector<Transfer> transfers;
   std::vector<Indices> elements = getOwned(emission.thread, emission.threads);
-  int64_t chunk = layout.getVector() * layout.getDepth();
+  int64_t chunk = countValues(layout.registers);
   for (auto [i, element] : llvm::enumerate(elements)) {
     Element target = mapping.applyGuarded(element);
     Index to = emission.values.getOffset(copy.getDest(), target.indices);
-    int64_t lane = int64_t(i) % layout.getVector();
+    int64_t lane = int64_t(i) % vector;
     if (!target.guard.empty() || (lane > 0 && to != transfers.back().to + lane))
       return std::nullopt;
     if (lane > 0)
       continue;
     std::optional<Place> from = locateSource(element);
-    if (!from || to.getDivisor() % layout.getVector() != 0)
+    if (!from || to.getDivisor() % vector != 0)
       return std::nullopt;
     Index number = emission.thread + int64_t(i) / chunk * emission.threads;
     transfers.push_back(
@@ -99,10 +101,10 @@ CopyEmitter::Transfers CopyEmitter::findScattered() {
   // Rows that start within a sector load 1.4 times as fast through the L1.
   constexpr int64_t kSectorBytes = 32;
   Indices first = elements.front();
-  first[layout.getAlong()] = 0;
+  first[along] = 0;
   std::optional<Place> row = locateSource(first);
   int64_t bytes = getElementBytes(tile);
-  bypassesL1 = layout.getVector() * bytes == 16 && row &&
+  bypassesL1 = vector * bytes == 16 && row &&
                row->offset.getDivisor() * bytes % kSectorBytes == 0;
   return transfers;
 }
@@ -110,7 +112,6 @@ CopyEmitter::Transfers CopyEmitter::findScattered() {
 /// For AMD, where a wave writes consecutive vectors. A swizzle is its own
 /// inverse, so it can as well choose what each lane loads.
 CopyEmitter::Transfers CopyEmitter::findConsecutive() {
-  int64_t vector = layout.getVector(), along = layout.getAlong();
   int64_t elements = tile.getNumElements(), chunks = elements / vector;
   int64_t waveSize = emission.device.waveSize;
   Indices shape = toIndices(tile.getShape());
@@ -126,8 +127,9 @@ CopyEmitter::Transfers CopyEmitter::findConsecutive() {
   if (!target.guard.empty() ||
       algebra.linearize(target.indices, destShape) !=
           start + algebra.linearize(anywhere, shape) ||
-      layout.getRun() * vector != shape.back().constant ||
-      layout.getDepth() != 1 || chunks % waveSize != 0 ||
+      layout.threads.back() !=
+          Digit{shape.back().constant / vector, along, vector} ||
+      layout.registers.size() != 1 || chunks % waveSize != 0 ||
       emission.threads % waveSize != 0 || elements % period != 0 ||
       start.getDivisor() % std::max(period, vector) != 0)
     return std::nullopt;
@@ -152,7 +154,7 @@ void CopyEmitter::emitTransfer(const Transfer &transfer, const Index &margin) {
   Value buffer = emission.values.getBuffer(source);
   Value lds = emission.values.getBuffer(copy.getDest());
   Value to = indices.emitOffsetInParts(transfer.to, getShape(lds).front());
-  int64_t size = getShape(buffer).front(), count = layout.getVector();
+  int64_t size = getShape(buffer).front(), count = vector;
   if (emission.device.isAmd()) {
     auto [from, scalar] =
         indices.emitBufferOffset(offset, size, guard, *getOutsideIndex(buffer));
@@ -204,7 +206,7 @@ void CopyEmitter::emitThroughRegisters() {
 void CopyEmitter::emit(const Index &margin) {
   Transfers transfers;
   if (isPackable(tile.getElementType()) &&
-      canCopyToLds(emission.device, layout.getVector() * getElementBytes(tile)))
+      canCopyToLds(emission.device, vector * getElementBytes(tile)))
     transfers = emission.device.isAmd() ? findConsecutive() : findScattered();
   // NVIDIA can write zeros instead, which keeps the loop one basic block.
   OpBuilder::InsertionGuard restore(b);

@@ -4,11 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Analysis/Fragments.h"
 #include "../Analysis/Preconditions.h"
 #include "Kernel.h"
 #include "KernelValues.h"
-#include "Lanes.h"
-#include "autosched/Transforms/Product.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -24,38 +23,13 @@ static LogicalResult checkSymbols(Operation *op, ValueRange symbols) {
   return success();
 }
 
-/// A reduction into a matrix layout must be one for that layout's instruction.
-static LogicalResult checkMatrixStep(linalg::GenericOp op, MatrixAttr layout,
-                                     const Device &device) {
-  llvm::Expected<Product> product = matchProduct(op, getNumerics(op));
-  if (!product)
-    return op.emitError(llvm::toString(product.takeError()));
-  auto instructions = findMatrixInstructions(*product, device, getNumerics(op));
-  if (!instructions)
-    return op.emitError("the op cannot use matrix instructions: ")
-           << llvm::toString(instructions.takeError());
-  if (product->isQuantized() ||
-      !llvm::is_contained(*instructions, *findInstruction(layout, device)))
-    return op.emitError("the op's factors do not suit the instruction of ")
-           << layout;
-  int64_t depth = op.getStaticLoopRanges()[product->k];
-  if (depth % layout.getInstruction().back() != 0)
-    return op.emitError() << "an instruction that sums "
-                          << layout.getInstruction().back()
-                          << " terms does not divide a step of " << depth;
-  return success();
-}
-
-static LogicalResult checkLayout(Operation *op, Attribute layout,
+static LogicalResult checkLayout(Operation *op, LayoutAttr layout,
                                  int64_t threads, const Device &device) {
-  if (countHolders(layout, device) > threads)
+  if (layout && !layout.getCyclic() &&
+      countValues(layout.getThreads()) > threads)
     return op->emitError() << "the tile is laid out for more than the kernel's "
                            << threads << " threads";
-  auto matrix = dyn_cast_if_present<MatrixAttr>(layout);
-  if (matrix && !findInstruction(matrix, device))
-    return op->emitError() << device.chip << " lacks the instruction of "
-                           << layout;
-  if (matrix && threads % device.waveSize != 0)
+  if (isMatrixStep(op) && threads % device.waveSize != 0)
     return op->emitError() << "matrix instructions need whole waves, but the "
                            << "kernel has " << threads << " threads";
   return success();
@@ -64,25 +38,23 @@ static LogicalResult checkLayout(Operation *op, Attribute layout,
 static LogicalResult checkCompute(linalg::GenericOp op, const Device &device) {
   if (llvm::Error error = checkTileable(op))
     return op.emitError(llvm::toString(std::move(error)));
-  auto tile = cast<RankedTensorType>(op.getType(0));
-  if (!isa_and_present<BlockedAttr, MatrixAttr>(tile.getEncoding()))
+  LayoutAttr result = getLaneLayout(op.getType(0));
+  if (!result || result.getCyclic())
     return op.emitError("the op is in a kernel, but not bound to threads");
   if (isDynamic(op))
     return op.emitError("a dynamic reduction needs tile_reduction");
-  if (op.hasIndexSemantics())
-    return op.emitError("linalg.index cannot be used on a tile");
   AffineMap resultMap = op.getIndexingMapsArray().back();
   for (OpOperand &operand : op->getOpOperands()) {
-    Attribute layout = getLaneLayout(operand.get().getType());
-    if ((layout || op.isDpsInit(&operand)) &&
-        (layout != tile.getEncoding() ||
-         op.getMatchingIndexingMap(&operand) != resultMap))
+    LayoutAttr layout = getLaneLayout(operand.get().getType());
+    if (op.isDpsInit(&operand) ? layout != result || op.getMatchingIndexingMap(
+                                                         &operand) != resultMap
+                               : layout && layout.getCyclic())
       return op.emitError() << "operand " << operand.getOperandNumber()
                             << " is not held by the threads that use it";
   }
-  if (auto matrix = dyn_cast<MatrixAttr>(tile.getEncoding());
-      matrix && op.getNumReductionLoops() > 0)
-    return checkMatrixStep(op, matrix, device);
+  if (isMatrixStep(op))
+    if (llvm::Error error = Fragments::match(op, device).takeError())
+      return op.emitError(llvm::toString(std::move(error)));
   return success();
 }
 
@@ -92,22 +64,29 @@ static LogicalResult checkLoop(scf::ForOp loop) {
                   !getConstantIntValue(loop.getStep())
             : !isZeroInteger(loop.getLowerBound()) ||
                   !isOneInteger(loop.getStep()) ||
-                  !getSize(loop.getUpperBound(), loop))
+                  !isAnalyzableIndex(loop.getUpperBound()))
     return loop.emitError("a loop in a kernel needs constant bounds, or to "
-                          "count up to a size");
+                          "count up to an affine function of the sizes and the "
+                          "workgroup's position");
   if (!llvm::all_of(loop.getResults(), hasLayout))
     return loop.emitError("a loop in a kernel may carry only tiles that are "
                           "bound to threads");
   return success();
 }
 
-static LogicalResult checkShuffle(ShuffleOp shuffle, const Device &device) {
-  std::optional<int64_t> mask = getLaneMask(shuffle);
-  if (!mask || *mask >= device.waveSize)
-    return shuffle.emitError()
-           << "slices that are folded across lanes must each have their own "
-              "threads, within one wave of "
-           << device.waveSize << "; cluster them in bind_threads";
+/// Whether all threads agree on `op`, a comparison `lhs >= rhs`.
+static bool isUniformTest(Operation *op) {
+  auto test = dyn_cast_if_present<arith::CmpIOp>(op);
+  return test && test.getPredicate() == arith::CmpIPredicate::sge &&
+         llvm::all_of(test->getOperands(), isAnalyzableIndex);
+}
+
+static LogicalResult checkBranch(scf::IfOp branch) {
+  if (!isUniformTest(branch.getCondition().getDefiningOp()) ||
+      branch.getNumResults() == 0 || !isMemoryEffectFree(branch) ||
+      !llvm::all_of(branch.getResults(), hasLayout))
+    return branch.emitError("a branch in a kernel must compare indices, and "
+                            "only compute tiles that are bound to threads");
   return success();
 }
 
@@ -146,7 +125,12 @@ static LogicalResult checkOp(Operation *op, const Device &device) {
         return checkCompute(generic, device);
       })
       .Case(checkLoop)
-      .Case([&](ShuffleOp shuffle) { return checkShuffle(shuffle, device); })
+      .Case(checkBranch)
+      .Case([](ReduceOp reduce) -> LogicalResult {
+        if (!hasLayout(reduce.getOperand(0)))
+          return reduce.emitError("the tile is not bound to threads");
+        return success();
+      })
       .Case([](memref::AllocOp alloc) -> LogicalResult {
         MemRefType type = alloc.getType();
         if (!type.hasStaticShape() || !type.getLayout().isIdentity() ||
@@ -158,13 +142,13 @@ static LogicalResult checkOp(Operation *op, const Device &device) {
                                  "that divides its buffer");
         return success();
       })
-      .Case<gpu::BarrierOp, WaitOp, scf::YieldOp>(
+      .Case<gpu::BarrierOp, WaitOp, ConvertOp, scf::YieldOp>(
           [](auto) { return success(); })
       .Default([](Operation *other) -> LogicalResult {
         // These are emitted where they are used.
         if (isMemoryEffectFree(other) && other->getNumResults() == 1 &&
             !hasLayout(other->getResult(0)) &&
-            (other->hasTrait<OpTrait::ConstantLike>() ||
+            (other->hasTrait<OpTrait::ConstantLike>() || isUniformTest(other) ||
              isAnalyzableIndex(other->getResult(0))))
           return success();
         return other->emitError()
@@ -178,10 +162,9 @@ static double getUnrolledSize(Operation *op, double threads) {
     return std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies());
   };
   if (auto generic = dyn_cast<linalg::GenericOp>(op); generic && !isLazy(op)) {
-    auto matrix = dyn_cast<MatrixAttr>(getLaneLayout(generic.getType(0)));
-    bool isMatrixStep = matrix && generic.getNumReductionLoops() > 0;
+    auto shape = op->getAttrOfType<DenseI64ArrayAttr>(kInstructionAttrName);
     return multiply(generic.getStaticLoopRanges()) / threads /
-           double(isMatrixStep ? matrix.getInstruction().back() : 1);
+           double(shape ? shape[2] : 1);
   }
   if (auto copy = dyn_cast<CopyOp>(op))
     return multiply(copy.getTile().getType().getShape()) / threads;
@@ -204,7 +187,8 @@ LogicalResult autosched::checkKernel(KernelOp kernel, const Device &device) {
         if (failed(checkOp(op, device)))
           return WalkResult::interrupt();
         unrolledSize += getUnrolledSize(op, threads);
-        return isa<scf::ForOp>(op) ? WalkResult::advance() : WalkResult::skip();
+        return isa<scf::ForOp, scf::IfOp>(op) ? WalkResult::advance()
+                                              : WalkResult::skip();
       });
   if (result.wasInterrupted())
     return failure();

@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Emission.h"
-#include "Lanes.h"
 #include "autosched/Transforms/Analysis.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -39,9 +38,7 @@ bool autosched::emitDotStep(Emission &emission, linalg::GenericOp op,
                                        packed);
     return vector::ExtractOp::create(b, packed, 0).getResult();
   };
-  std::vector<Indices> owned =
-      getOwnedElements(emission.algebra, cast<RankedTensorType>(op.getType(0)),
-                       emission.thread, emission.threads, emission.device);
+  std::vector<Indices> owned = emission.getOwned(op.getResult(0));
   Value saturates = arith::ConstantIntOp::create(b, 0, 1);
   StringAttr name =
       b.getStringAttr(isFloat ? "llvm.amdgcn.fdot2" : "llvm.amdgcn.sdot4");

@@ -101,7 +101,7 @@ Value ElementReader::readProducer(linalg::LinalgOp op, const Element &element) {
                                op.getMatchingIndexingMap(operand), loops, {}),
                            element.guard});
   }
-  return emitBody(op, arguments, loops).front();
+  return emitBody(*op.getBlock(), arguments, loops).front();
 }
 
 Value ElementReader::readUniform(Value tensor) {
@@ -174,15 +174,14 @@ void ElementReader::emitCopy(Operation &op, IRMapping &mapping,
   });
 }
 
-SmallVector<Value> ElementReader::emitBody(linalg::LinalgOp op,
-                                           ValueRange arguments,
+SmallVector<Value> ElementReader::emitBody(Block &body, ValueRange arguments,
                                            ArrayRef<Index> loops) {
   IRMapping mapping;
-  mapping.map(op.getBlock()->getArguments(), arguments);
-  for (Operation &nested : op.getBlock()->without_terminator())
+  mapping.map(body.getArguments(), arguments);
+  for (Operation &nested : body.without_terminator())
     emitCopy(nested, mapping, loops);
   return llvm::map_to_vector(
-      op.getBlock()->getTerminator()->getOperands(), [&](Value yielded) {
+      body.getTerminator()->getOperands(), [&](Value yielded) {
         return mapping.contains(yielded) ? mapping.lookup(yielded)
                                          : getScalar(yielded);
       });

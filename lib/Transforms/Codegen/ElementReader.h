@@ -38,9 +38,9 @@ public:
   std::optional<Place> locateVector(mlir::Value tensor, Indices element,
                                     unsigned dim, int64_t count);
 
-  /// Emits a copy of `op`'s body, and returns what it yields. `loops` are
-  /// needed only if it uses `linalg.index`.
-  llvm::SmallVector<mlir::Value> emitBody(mlir::linalg::LinalgOp op,
+  /// Emits a copy of `body`, and returns what it yields. `loops` are needed
+  /// only if it uses `linalg.index`.
+  llvm::SmallVector<mlir::Value> emitBody(mlir::Block &body,
                                           mlir::ValueRange arguments,
                                           llvm::ArrayRef<Index> loops = {});
 

@@ -13,6 +13,9 @@
 
 namespace autosched {
 
+/// The scalars that a thread holds of a tile, by the numbers of its layout.
+using Registers = llvm::SmallVector<mlir::Value>;
+
 struct Emission {
   Emission(KernelOp kernel, mlir::gpu::GPUFuncOp function, const Device &device)
       : kernel(kernel), function(function), device(device),
@@ -22,6 +25,11 @@ struct Emission {
         values(function, algebra, device), threads(*kernel.getThreads()) {}
 
   ElementReader createReader() { return {builder, values, indices, memory}; }
+
+  std::vector<Indices> getOwned(mlir::Value tile);
+  /// If `tensor` is in registers, the thread must hold `element`.
+  mlir::Value read(ElementReader &reader, mlir::Value tensor,
+                   const Indices &element);
 
   KernelOp kernel;
   mlir::gpu::GPUFuncOp function;
@@ -33,6 +41,7 @@ struct Emission {
   KernelValues values;
   int64_t threads;
   Index thread;
+  llvm::DenseMap<mlir::Value, Registers> registers;
 };
 
 /// Sets `thread` and the kernel's position, and leaves the builder where only
@@ -44,6 +53,10 @@ void emitPosition(Emission &emission);
 int64_t emitLdsBuffers(Emission &emission);
 void emitBarrier(Emission &emission);
 
+/// These must need no LDS.
+void emitConvert(Emission &emission, ConvertOp convert);
+void emitReduce(Emission &emission, ReduceOp reduce);
+
 void emitCopy(Emission &emission, CopyOp copy);
 void emitWait(Emission &emission, WaitOp wait);
 
@@ -54,7 +67,7 @@ void delayCopies(mlir::Block &block);
 /// The factors of a wave's last instructions in a step, which have yet to run.
 using Lag = llvm::SmallVector<mlir::Value>;
 
-/// Adds the product `op`, which has a matrix layout, to `sums`: one vector for
+/// Adds the product `op`, which has an instruction, to `sums`: one vector for
 /// each instruction's result. If there is a `lag`, it runs first, and the step
 /// leaves its own. The caller must flush the loads.
 void emitMatrixStep(Emission &emission, mlir::linalg::GenericOp op,
@@ -71,7 +84,7 @@ void finishLag(Emission &emission, mlir::linalg::GenericOp op,
 /// NVIDIA a factor has one value for each register, and on AMD one in all.
 mlir::Value
 emitMatrixInstruction(mlir::ImplicitLocOpBuilder &builder, const Device &device,
-                      const MatrixInstruction &instruction,
+                      const MatrixInstruction &instruction, bool holdsRows,
                       std::array<llvm::ArrayRef<mlir::Value>, 2> factors,
                       mlir::Value sum);
 

@@ -4,11 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Analysis/Fragments.h"
 #include "../Steps/Builders.h"
 #include "Emission.h"
 #include "Kernel.h"
 #include "Lanes.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -17,10 +17,21 @@
 using namespace mlir;
 using namespace autosched;
 
-namespace {
+std::vector<Indices> Emission::getOwned(Value tile) {
+  return getOwnedElements(algebra, getLayout(tile), getShape(tile).size(),
+                          thread, threads);
+}
 
-/// The scalars that a thread holds of a tile, as `getOwnedElements` lists them.
-using Registers = SmallVector<Value>;
+Value Emission::read(ElementReader &reader, Value tensor,
+                     const Indices &element) {
+  if (!getLaneLayout(tensor.getType()))
+    return reader.read(tensor, {element, {}});
+  // The thread's digits give the variable part of each coordinate.
+  return registers[tensor][getLayout(tensor).findRegister(llvm::map_to_vector(
+      element, [](const Index &index) { return index.constant; }))];
+}
+
+namespace {
 
 class KernelEmitter : Emission {
 public:
@@ -34,30 +45,24 @@ private:
   void emit(ReadOp read);
   void emit(WriteOp write);
   void emit(linalg::GenericOp op);
-  void emit(ShuffleOp shuffle);
+  void emit(scf::IfOp branch);
   void emit(scf::ForOp loop);
 
-  std::vector<Indices> getOwned(Value tile) {
-    return getOwnedElements(algebra, cast<RankedTensorType>(tile.getType()),
-                            thread, threads, device);
-  }
   int64_t getPackWidth(Value tile) const {
-    return autosched::getPackWidth(cast<RankedTensorType>(tile.getType()),
-                                   device);
+    return autosched::getPackWidth(tile, device);
   }
   void emitArithmetic(linalg::GenericOp op);
   SmallVector<Value> packTile(Value tile, int64_t width);
   void unpackTile(Value tile, ValueRange packed, int64_t width);
-  SmallVector<Value> packCarried(ValueRange tiles);
-  void unpackCarried(ValueRange tiles, ValueRange packed);
+  /// Each of `tiles` is packed like the one of `op`'s results that it becomes.
+  SmallVector<Value> packCarried(Operation *op, ValueRange tiles);
+  void unpackCarried(Operation *op, ValueRange tiles, ValueRange packed);
 
-  DenseMap<Value, Registers> registers;
   /// Of the innermost loop, if it lags.
   llvm::SetVector<Operation *> laggingSteps;
   Lag lag;
   /// Ops that work on loaded values before their tile is used.
   SmallVector<Operation *> afterLoads;
-  int64_t virtualThreads = 1;
 };
 
 } // namespace
@@ -65,7 +70,6 @@ private:
 void KernelEmitter::emit(ReadOp read) {
   if (!getLaneLayout(read.getType()))
     return;
-  virtualThreads = std::max(virtualThreads, getVirtualThreads(read.getType()));
   Operation *cursor = &*std::prev(builder.getInsertionPoint());
   ElementReader reader(builder, values, indices, memory);
   Registers scalars;
@@ -85,52 +89,17 @@ void KernelEmitter::emit(WriteOp write) {
   Mapping mapping(algebra, write.getMap(),
                   values.getIndices(write.getSymbols()),
                   toIndices(getShape(write.getTile())), shape);
-  int64_t holders =
-      countHolders(write.getTile().getType().getEncoding(), device);
+  Guard isFirst =
+      getFirstHolderGuard(algebra, getLayout(write.getTile()), thread);
   for (auto [position, value] :
        llvm::zip_equal(getOwned(write.getTile()), registers[write.getTile()])) {
     Element element = mapping.applyGuarded(position);
-    if (holders > 0 && holders < threads)
-      element.guard.push_back(Index(holders - 1) - thread);
+    element.guard.append(isFirst);
     memory.store(value, values.getBuffer(write.getDest()),
                  values.getOffset(write.getDest(), element.indices),
                  element.guard);
   }
   memory.flush();
-}
-
-/// Exchanges a scalar of any width, 32 bits at a time.
-static Value emitShuffle(ImplicitLocOpBuilder &b, Value value, int32_t mask,
-                         int32_t waveSize) {
-  unsigned bits = value.getType().getIntOrFloatBitWidth();
-  Type exact = b.getIntegerType(bits), word = b.getI32Type();
-  Type padded = b.getIntegerType(llvm::alignTo(bits, 32));
-  auto resize = [&](Value integer, Type type) {
-    return convertScalarToDtype(b, b.getLoc(), integer, type,
-                                /*isUnsignedCast=*/true);
-  };
-  Value whole = resize(b.createOrFold<arith::BitcastOp>(exact, value), padded);
-  Value result = arith::ConstantIntOp::create(b, padded, 0);
-  for (unsigned first = 0; first < bits; first += 32) {
-    Value shift = arith::ConstantIntOp::create(b, padded, first);
-    Value part = resize(b.createOrFold<arith::ShRUIOp>(whole, shift), word);
-    part =
-        gpu::ShuffleOp::create(b, part, mask, waveSize, gpu::ShuffleMode::XOR)
-            .getShuffleResult();
-    result = b.createOrFold<arith::OrIOp>(
-        b.createOrFold<arith::ShLIOp>(resize(part, padded), shift), result);
-  }
-  return b.createOrFold<arith::BitcastOp>(value.getType(),
-                                          resize(result, exact));
-}
-
-void KernelEmitter::emit(ShuffleOp shuffle) {
-  auto mask = static_cast<int32_t>(*getLaneMask(shuffle));
-  auto waveSize = static_cast<int32_t>(device.waveSize);
-  Registers exchanged = registers[shuffle.getTile()];
-  for (Value &value : exchanged)
-    value = emitShuffle(builder, value, mask, waveSize);
-  registers[shuffle] = std::move(exchanged);
 }
 
 /// Whether the body is plain arithmetic that can as well work on vectors.
@@ -165,15 +134,14 @@ static SmallVector<Value> emitVectorBody(OpBuilder &builder, Block &body,
 }
 
 void KernelEmitter::emit(linalg::GenericOp op) {
-  Attribute layout = getLaneLayout(op.getType(0));
-  if (!layout)
+  if (!getLaneLayout(op.getType(0)))
     return;
   Value init = op.getOutputs().front(), result = op.getResult(0);
-  if (isa<MatrixAttr>(layout) && op.getNumReductionLoops() > 0) {
-    SmallVector<Value> sums = packTile(init, getPackWidth(init));
+  if (isMatrixStep(op)) {
+    SmallVector<Value> sums = packTile(init, getPackWidth(result));
     Lag none;
     emitMatrixStep(*this, op, sums, laggingSteps.contains(op) ? lag : none);
-    unpackTile(result, sums, getPackWidth(init));
+    unpackTile(result, sums, getPackWidth(result));
   } else if (Registers sums = registers[init]; emitDotStep(*this, op, sums)) {
     registers[result] = std::move(sums);
   } else {
@@ -204,12 +172,10 @@ void KernelEmitter::emitArithmetic(linalg::GenericOp op) {
   ElementReader reader(builder, values, indices, memory);
   auto readInput = [&](unsigned input, size_t first) {
     Value tensor = op.getInputs()[input];
-    if (getLaneLayout(tensor.getType()))
-      return pack(builder, ArrayRef(registers[tensor]).slice(first, width));
     SmallVector<Value> lanes;
     for (const Indices &point : ArrayRef(points).slice(first, width))
       lanes.push_back(
-          reader.read(tensor, {algebra.apply(maps[input], point, {}), {}}));
+          read(reader, tensor, algebra.apply(maps[input], point, {})));
     return pack(builder, lanes);
   };
   forEachPoint(extents, [&](ArrayRef<int64_t> iteration) {
@@ -224,7 +190,7 @@ void KernelEmitter::emitArithmetic(linalg::GenericOp op) {
         arguments.push_back(accumulator[first / width]);
       SmallVector<Value> results =
           width > 1 ? emitVectorBody(builder, *op.getBody(), arguments, width)
-                    : reader.emitBody(op, arguments);
+                    : reader.emitBody(*op.getBody(), arguments, points[first]);
       for (auto [accumulator, result] : llvm::zip(accumulators, results))
         accumulator[first / width] = result;
     }
@@ -248,16 +214,17 @@ void KernelEmitter::unpackTile(Value tile, ValueRange packed, int64_t width) {
   registers[tile] = std::move(scalars);
 }
 
-SmallVector<Value> KernelEmitter::packCarried(ValueRange tiles) {
+SmallVector<Value> KernelEmitter::packCarried(Operation *op, ValueRange tiles) {
   SmallVector<Value> packed;
-  for (Value tile : tiles)
-    packed.append(packTile(tile, getPackWidth(tile)));
+  for (auto [tile, result] : llvm::zip(tiles, op->getResults()))
+    packed.append(packTile(tile, getPackWidth(result)));
   return packed;
 }
 
-void KernelEmitter::unpackCarried(ValueRange tiles, ValueRange packed) {
-  for (Value tile : tiles) {
-    int64_t width = getPackWidth(tile);
+void KernelEmitter::unpackCarried(Operation *op, ValueRange tiles,
+                                  ValueRange packed) {
+  for (auto [tile, result] : llvm::zip(tiles, op->getResults())) {
+    int64_t width = getPackWidth(result);
     size_t pieces = getOwned(tile).size() / width;
     unpackTile(tile, packed.take_front(pieces), width);
     packed = packed.drop_front(pieces);
@@ -275,8 +242,7 @@ static llvm::SetVector<Operation *> findLaggingSteps(scf::ForOp loop) {
     Value sum = yielded;
     for (auto step = sum.getDefiningOp<linalg::GenericOp>();
          step && step->hasAttr(kLagsAttrName) && sum.hasOneUse() &&
-         isa<MatrixAttr>(getLaneLayout(sum.getType())) &&
-         step.getNumReductionLoops() > 0;
+         isMatrixStep(step);
          step = sum.getDefiningOp<linalg::GenericOp>()) {
       steps.insert(step);
       sum = step.getOutputs().front();
@@ -304,7 +270,7 @@ void KernelEmitter::emit(scf::ForOp loop) {
   auto last = laggingSteps.empty()
                   ? nullptr
                   : cast<linalg::GenericOp>(laggingSteps.front());
-  SmallVector<Value> initial = packCarried(loop.getInitArgs());
+  SmallVector<Value> initial = packCarried(loop, loop.getInitArgs());
   size_t ownValues = initial.size();
   if (last)
     initial.append(createEmptyLag(*this, last));
@@ -323,19 +289,17 @@ void KernelEmitter::emit(scf::ForOp loop) {
                         indices.addVariable(iteration, count) *
                                 *getConstantIntValue(loop.getStep()) +
                             *getConstantIntValue(loop.getLowerBound()));
-        unpackCarried(loop.getRegionIterArgs(), carried);
+        unpackCarried(loop, loop.getRegionIterArgs(), carried);
         lag = carried.drop_front(ownValues);
         emitBlock(*loop.getBody());
-        SmallVector<Value> next = packCarried(loop.getYieldedValues());
+        SmallVector<Value> next = packCarried(loop, loop.getYieldedValues());
         next.append(std::exchange(lag, {}));
         scf::YieldOp::create(builder, next);
         indices.closeScope();
       });
-  if (device.isAmd() && llvm::any_of(loop.getResultTypes(), [](Type type) {
-        return isa<MatrixAttr>(getLaneLayout(type));
-      }))
+  if (device.isAmd() && llvm::any_of(loop.getResults(), isMatrixSum))
     keepRolled(emitted);
-  unpackCarried(loop.getResults(), emitted.getResults());
+  unpackCarried(loop, loop.getResults(), emitted.getResults());
   if (last) {
     delayCopies(*emitted.getBody());
     Value tile = loop.getResult(last->getUses().begin()->getOperandNumber());
@@ -346,16 +310,29 @@ void KernelEmitter::emit(scf::ForOp loop) {
   }
 }
 
+void KernelEmitter::emit(scf::IfOp branch) {
+  auto test = branch.getCondition().getDefiningOp<arith::CmpIOp>();
+  Index margin = algebra.simplifySign(values.getIndex(test.getLhs()) -
+                                      values.getIndex(test.getRhs()));
+  auto emitSide = [&](Block *side) {
+    indices.openScope();
+    emitBlock(*side);
+    scf::YieldOp::create(
+        builder, packCarried(branch, side->getTerminator()->getOperands()));
+    indices.closeScope();
+  };
+  auto emitted = scf::IfOp::create(
+      builder, indices.emitGuard(margin),
+      [&](OpBuilder &, Location) { emitSide(branch.thenBlock()); },
+      [&](OpBuilder &, Location) { emitSide(branch.elseBlock()); });
+  unpackCarried(branch, branch.getResults(), emitted.getResults());
+}
+
 /// Whether `tile` comes from matrix instructions, and goes to something else.
 static bool isFinishedProduct(Value tile) {
-  auto accumulates = [](Operation *op) {
-    auto generic = dyn_cast<linalg::GenericOp>(op);
-    return isa<scf::ForOp, scf::YieldOp>(op) ||
-           (generic && generic.getNumReductionLoops() > 0);
-  };
-  return isa_and_present<MatrixAttr>(getLaneLayout(tile.getType())) &&
-         accumulates(tile.getDefiningOp()) &&
-         !llvm::all_of(tile.getUsers(), accumulates);
+  return isMatrixSum(tile) && !llvm::all_of(tile.getUsers(), [](Operation *op) {
+           return isa<scf::ForOp, scf::YieldOp>(op) || isMatrixStep(op);
+         });
 }
 
 void KernelEmitter::emitBlock(Block &block) {
@@ -363,8 +340,10 @@ void KernelEmitter::emitBlock(Block &block) {
     builder.setLoc(op.getLoc());
     indices.advance();
     llvm::TypeSwitch<Operation *>(&op)
-        .Case<ReadOp, WriteOp, ShuffleOp, linalg::GenericOp, scf::ForOp>(
+        .Case<ReadOp, WriteOp, linalg::GenericOp, scf::ForOp, scf::IfOp>(
             [&](auto typed) { emit(typed); })
+        .Case([&](ConvertOp convert) { emitConvert(*this, convert); })
+        .Case([&](ReduceOp reduce) { emitReduce(*this, reduce); })
         .Case([&](CopyOp copy) { emitCopy(*this, copy); })
         .Case([&](WaitOp wait) { emitWait(*this, wait); })
         .Case([&](gpu::BarrierOp) { emitBarrier(*this); });
@@ -414,8 +393,10 @@ SmallVector<Value> KernelEmitter::run() {
       builder.getFunctionType(arguments.drop_back(ldsBuffers), {}));
   function->setAttr(gpu::GPUFuncOp::getNumWorkgroupAttributionsAttrName(),
                     builder.getI64IntegerAttr(ldsBuffers));
+  Attribute virtualThreads = kernel->getAttr(kVirtualThreadsAttrName);
   function->setAttr(kVirtualThreadsAttrName,
-                    builder.getI64IntegerAttr(virtualThreads));
+                    virtualThreads ? virtualThreads
+                                   : builder.getI64IntegerAttr(1));
   if (kernel.getResident())
     function->setAttr(kMinWorkgroupsAttrName, kernel.getResidentAttr());
   return llvm::to_vector(values.getInputs());

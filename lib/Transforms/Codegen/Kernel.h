@@ -28,8 +28,11 @@ namespace autosched {
 /// Reports what keeps `kernel` from being emitted.
 mlir::LogicalResult checkKernel(KernelOp kernel, const Device &device);
 
-/// The rewrites behind `--autosched-insert-barriers` and
-/// `--autosched-share-lds`, which run in that order before the emitter.
+/// The rewrites behind `--autosched-insert-conversions`,
+/// `--autosched-insert-barriers` and `--autosched-share-lds`, which run in that
+/// order before the emitter.
+void insertConversions(mlir::RewriterBase &rewriter, KernelOp kernel,
+                       const Device &device);
 void insertBarriers(mlir::RewriterBase &rewriter, KernelOp kernel);
 void shareLds(mlir::RewriterBase &rewriter, KernelOp kernel);
 

@@ -8,49 +8,30 @@
 #define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_LANES_H
 
 #include "../Analysis/Index.h"
-#include "autosched/Device/Matrix.h"
+#include "autosched/Device/Device.h"
 #include "autosched/Dialect/IR/Ops.h"
 #include "mlir/IR/BuiltinTypes.h"
 
 namespace autosched {
 
-/// Returns the coordinates of the elements that `thread`, one of `threads`,
-/// holds of `tile`, which has a lane layout. Each piece is contiguous in the
-/// list.
+/// Returns the `rank` coordinates that `digits` give to `number`.
+Indices getCoordinates(IndexAlgebra &algebra, llvm::ArrayRef<Digit> digits,
+                       const Index &number, size_t rank);
+
+/// Returns the coordinates of the element in each register of `thread`, one of
+/// `threads`.
 std::vector<Indices> getOwnedElements(IndexAlgebra &algebra,
-                                      mlir::RankedTensorType tile,
-                                      const Index &thread, int64_t threads,
-                                      const Device &device);
+                                      const Layout &layout, size_t rank,
+                                      const Index &thread, int64_t threads);
 
-/// Returns how many neighbours in that list are best kept as one vector.
-int64_t getPackWidth(mlir::RankedTensorType tile, const Device &device);
+/// Returns indices of which none is negative just if `thread` is the first that
+/// holds its elements.
+llvm::SmallVector<Index, 2> getFirstHolderGuard(IndexAlgebra &algebra,
+                                                const Layout &layout,
+                                                const Index &thread);
 
-/// Returns the threads that `layout` is for, or 0 if it adapts to any number.
-int64_t countHolders(mlir::Attribute layout, const Device &device);
-
-/// Returns the device's instruction that `layout` names, or null.
-const MatrixInstruction *findInstruction(MatrixAttr layout,
-                                         const Device &device);
-
-/// What a thread works on in a tile that has a matrix layout.
-struct WaveBlock {
-  WaveBlock(IndexAlgebra &algebra, mlir::RankedTensorType tile,
-            const Index &thread, const Device &device);
-
-  MatrixInstruction instruction;
-  MatrixLanes lanes;
-  Indices origin;
-  /// The instructions along each dimension.
-  llvm::SmallVector<int64_t> counts;
-  Index lane, line, group;
-};
-
-/// Returns how many separate pieces of `tile` a thread holds in registers.
-int64_t getVirtualThreads(mlir::RankedTensorType tile);
-
-/// Returns how far apart the numbers of the threads that `shuffle` pairs are,
-/// or nothing unless that is one bit.
-std::optional<int64_t> getLaneMask(ShuffleOp shuffle);
+/// Returns how many neighbouring registers of `tile` are best kept as a vector.
+int64_t getPackWidth(mlir::Value tile, const Device &device);
 
 /// Visits the points of `shape` in row-major order.
 void forEachPoint(llvm::ArrayRef<int64_t> shape,

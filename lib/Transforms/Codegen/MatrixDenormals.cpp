@@ -18,6 +18,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "MatrixDenormals.h"
+#include "autosched/Device/Matrix.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -90,7 +91,7 @@ void Multiplier::add(const MatrixInstruction &instruction,
     Value part = createSplat(b, sum.getType(), 0);
     for (const Round &round : rounds)
       part = emitMatrixInstruction(
-          b, device, instruction,
+          b, device, instruction, prefersRows(device, instruction),
           {round[i / columns], round[rows + i % columns]}, part);
     sum = arith::AddFOp::create(b, sum, rescale(b, part, scale));
   }

@@ -68,13 +68,14 @@ static Value emitMmaSync(ImplicitLocOpBuilder &b,
 Value autosched::emitMatrixInstruction(ImplicitLocOpBuilder &builder,
                                        const Device &device,
                                        const MatrixInstruction &instruction,
+                                       bool holdsRows,
                                        std::array<ArrayRef<Value>, 2> factors,
                                        Value sum) {
   if (!device.isAmd())
     return emitMmaSync(builder, instruction, factors, sum);
   // The hardware's lines are columns. Swapped factors give the transpose.
   Value first = factors[0].front(), second = factors[1].front();
-  if (getMatrixLanes(device, instruction).linesAreRows)
+  if (holdsRows)
     std::swap(first, second);
   auto [m, n, k, input, accumulator] = instruction;
   if (device.family == Family::RDNA)

@@ -3,14 +3,8 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
-//
-// An instruction gives the same place in both factors the same k, so which k
-// that is can be chosen freely. On AMD a lane takes 16 consecutive bytes, for
-// as many instructions as they last. NVIDIA's `ldmatrix` wants the
-// instruction's own order.
-//
-//===----------------------------------------------------------------------===//
 
+#include "../Analysis/Fragments.h"
 #include "Emission.h"
 #include "Lanes.h"
 #include "MatrixDenormals.h"
@@ -39,116 +33,103 @@ Value autosched::readFactor(Emission &emission, ElementReader &reader,
   Indices element =
       emission.algebra.apply(op.getMatchingIndexingMap(input), loops, {});
   return applyCasts(emission.builder, factor.narrow,
-                    reader.read(input->get(), {element, {}}));
+                    emission.read(reader, input->get(), element));
 }
 
 namespace {
-
-/// Where a piece of a factor starts, from the wave's first line and k = 0.
-struct Piece {
-  Index line, k;
-};
 
 /// Loads one factor for a wave. A *fragment* is what a lane gives to one
 /// instruction, and consists of pieces: a register each on NVIDIA, and all of
 /// it on AMD.
 class FragmentLoader {
 public:
-  FragmentLoader(Emission &emission, GenericOp op, const Product &product,
-                 const WaveBlock &block, unsigned side);
+  FragmentLoader(Emission &emission, GenericOp op, const Fragments &fragments,
+                 unsigned side);
 
-  /// Returns the pieces of all fragments for the instructions number `round`
-  /// along k, in the block whose first iteration is `origin`.
-  SmallVector<Value> load(const Indices &origin, int64_t round);
+  /// Returns the pieces of all fragments for one round, counting the rounds of
+  /// all batches.
+  SmallVector<Value> load(int64_t round);
 
   SmallVector<Value> createZeros();
-  size_t countPieces() const {
-    return count * (share / pieceLength) * (size / block.lanes.lines);
-  }
+  size_t countPieces() const { return pieces; }
 
 private:
-  Indices getLoops(Indices origin, const Piece &at) const;
-  Value loadByLanes(const Indices &origin, int64_t line, int64_t first);
-  SmallVector<Value> loadByWave(const Indices &origin, ArrayRef<Piece> pieces,
-                                bool transposes);
+  Indices getLoops(Indices origin, int64_t number) const;
+  Value loadByLanes(int64_t piece);
+  SmallVector<Value> loadByWave(int64_t first, int64_t count, bool transposes);
 
   Emission &emission;
   ElementReader reader;
   GenericOp op;
   const Factor &factor;
-  const WaveBlock &block;
+  const Layout &layout;
   unsigned lineLoop, kLoop;
-  /// The lines of one instruction, and the instructions side by side.
-  int64_t size, count;
-  /// A lane's elements of each line in one instruction, in one piece, and at
-  /// consecutive k.
-  int64_t share, pieceLength, run;
+  /// The elements of a piece, and the pieces of a round.
+  int64_t pieceLength, pieces;
 };
 
 } // namespace
 
 FragmentLoader::FragmentLoader(Emission &emission, GenericOp op,
-                               const Product &product, const WaveBlock &block,
-                               unsigned side)
+                               const Fragments &fragments, unsigned side)
     : emission(emission), reader(emission.createReader()), op(op),
-      factor(product.factors[side]), block(block),
-      lineLoop(product.lines[side]), kLoop(product.k),
-      size(side ? block.instruction.n : block.instruction.m),
-      count(block.counts.end()[int(side) - 2]),
-      share(block.instruction.k / block.lanes.factorGroups) {
-  int64_t bytes = getElementBytes(factor.narrow.getType());
-  if (emission.device.isAmd()) {
-    pieceLength = share;
-    run = std::gcd(op.getStaticLoopRanges()[kLoop] / block.lanes.factorGroups,
-                   16 / bytes);
-  } else {
-    pieceLength = run = std::max<int64_t>(4 / bytes, 1);
-  }
-}
+      factor(fragments.product.factors[side]), layout(fragments.factors[side]),
+      lineLoop(fragments.product.lines[side]), kLoop(fragments.product.k),
+      pieceLength(getMatrixLayouts(emission.device, fragments.instruction)
+                      .factors[side]
+                      .getContiguous(MatrixLayouts::K)),
+      pieces(countValues(layout.registers) / fragments.batches /
+             fragments.rounds / pieceLength) {}
 
-Indices FragmentLoader::getLoops(Indices origin, const Piece &at) const {
-  origin[lineLoop] = origin[lineLoop] + at.line;
-  origin[kLoop] = at.k;
+/// Adds the offset of register `number` to `origin`.
+Indices FragmentLoader::getLoops(Indices origin, int64_t number) const {
+  for (auto [index, offset] :
+       llvm::zip(origin, layout.getOffset(number, origin.size())))
+    index = index + offset;
   return origin;
 }
 
-/// `first` counts the elements that the lane has of a line in the whole step.
-Value FragmentLoader::loadByLanes(const Indices &origin, int64_t line,
-                                  int64_t first) {
-  int64_t groups = block.lanes.factorGroups;
-  Index group = groups > 1 ? block.group : 0;
+Value FragmentLoader::loadByLanes(int64_t piece) {
+  Indices origin = getCoordinates(emission.algebra, layout.threads,
+                                  emission.thread, op.getNumLoops());
   SmallVector<Value> scalars;
-  for (int64_t i = first; i < first + pieceLength; ++i)
-    scalars.push_back(readFactor(
-        emission, reader, op, factor,
-        getLoops(origin, {block.line + line,
-                          (group + i / run * groups) * run + i % run})));
+  for (int64_t i : llvm::seq(pieceLength))
+    scalars.push_back(readFactor(emission, reader, op, factor,
+                                 getLoops(origin, piece * pieceLength + i)));
   return pack(emission.builder, scalars);
 }
 
 /// Loads 1, 2 or 4 pieces by one `ldmatrix`, or none if they do not lie in LDS
 /// as it needs. Each is 8 rows of 16 bytes, and each lane names one row.
-SmallVector<Value> FragmentLoader::loadByWave(const Indices &origin,
-                                              ArrayRef<Piece> pieces,
+SmallVector<Value> FragmentLoader::loadByWave(int64_t first, int64_t count,
                                               bool transposes) {
   IndexAlgebra &algebra = emission.algebra;
-  Piece row = pieces.front();
-  for (size_t bit = 1; bit < pieces.size(); bit *= 2) {
-    Index isSet =
-        algebra.mod(algebra.floorDiv(block.lane, 8 * int64_t(bit)), 2);
-    row.line = row.line + isSet * (pieces[bit].line - pieces[0].line).constant;
-    row.k = row.k + isSet * (pieces[bit].k - pieces[0].k).constant;
+  unsigned rank = op.getNumLoops();
+  Digits down = *cutDigits(layout.threads, 4, 8);
+  if (transposes && down != Digits{{8, lineLoop, 1}})
+    return {};
+
+  // The threads, as they name rows.
+  Digits rows =
+      *cutDigits(layout.threads, 32, countValues(layout.threads) / 32);
+  rows.push_back(Digit::replicas(4));
+  rows.append(transposes ? Digits{{8, kLoop, 1}} : down);
+  Indices row = getLoops(getCoordinates(algebra, rows, emission.thread, rank),
+                         first * pieceLength);
+  SmallVector<int64_t> start = layout.getOffset(first * pieceLength, rank);
+  for (int64_t bit = 1; bit < count; bit *= 2) {
+    Index isSet = algebra.mod(algebra.floorDiv(emission.thread, 8 * bit), 2);
+    for (auto [index, from, to] : llvm::zip(
+             row, start, layout.getOffset((first + bit) * pieceLength, rank)))
+      index = index + isSet * (to - from);
   }
-  Index &down = transposes ? row.k : row.line;
-  down = down + algebra.mod(block.lane, 8);
 
   OpOperand *input = op.getDpsInputOperand(factor.input);
   AffineMap map = op.getMatchingIndexingMap(input);
   unsigned along = *map.getResultPosition(
       getAffineDimExpr(transposes ? lineLoop : kLoop, op.getContext()));
   std::optional<Place> place = reader.locateVector(
-      input->get(), algebra.apply(map, getLoops(origin, row), {}), along,
-      4 * pieceLength);
+      input->get(), algebra.apply(map, row, {}), along, 4 * pieceLength);
   if (!place || !place->guard.empty() ||
       !isa<MemRefType>(place->source.getType()) ||
       !cast<MemRefType>(place->source.getType()).getMemorySpace())
@@ -157,15 +138,12 @@ SmallVector<Value> FragmentLoader::loadByWave(const Indices &origin,
   ImplicitLocOpBuilder &b = emission.builder;
   Value buffer = emission.values.getBuffer(place->source);
   Value loaded = nvgpu::LdMatrixOp::create(
-      b,
-      VectorType::get({std::ssize(pieces), pieceLength},
-                      factor.narrow.getType()),
-      buffer,
+      b, VectorType::get({count, pieceLength}, factor.narrow.getType()), buffer,
       emission.indices.emitOffsetInParts(place->offset,
                                          getShape(buffer).front()),
-      transposes, pieces.size());
+      transposes, count);
   SmallVector<Value> registers;
-  for (int64_t i = 0; i < std::ssize(pieces); ++i) {
+  for (int64_t i = 0; i < count; ++i) {
     registers.push_back(vector::ExtractOp::create(b, loaded, i));
     if (pieceLength == 1)
       registers.back() = vector::ExtractOp::create(b, registers.back(), 0);
@@ -173,32 +151,24 @@ SmallVector<Value> FragmentLoader::loadByWave(const Indices &origin,
   return registers;
 }
 
-SmallVector<Value> FragmentLoader::load(const Indices &origin, int64_t round) {
-  int64_t lines = block.lanes.lines, groups = block.lanes.factorGroups;
-  SmallVector<Piece> pieces;
-  forEachPoint(
-      {count, share / pieceLength, size / lines}, [&](ArrayRef<int64_t> point) {
-        pieces.push_back({point[0] * size + point[2] * lines,
-                          (round * share + point[1] * pieceLength) * groups});
-      });
-
+SmallVector<Value> FragmentLoader::load(int64_t round) {
   int64_t bytes = getElementBytes(factor.narrow.getType());
   bool triesWave = !emission.device.isAmd() && bytes <= 4 &&
                    emission.device.maxVectorBytes >= 16 &&
-                   isa<BlockArgument>(factor.narrow);
+                   isa<BlockArgument>(factor.narrow) &&
+                   !getLaneLayout(op.getOperand(factor.input).getType());
   SmallVector<Value> values;
-  while (values.size() < pieces.size()) {
-    ArrayRef<Piece> rest = ArrayRef(pieces).drop_front(values.size());
-    rest = rest.take_front(std::min<size_t>(llvm::bit_floor(rest.size()), 4));
+  while (int64_t rest = pieces - std::ssize(values)) {
+    int64_t first = round * pieces + std::ssize(values);
+    auto count = int64_t(llvm::bit_floor(std::min<uint64_t>(rest, 4)));
     SmallVector<Value> loaded;
     if (triesWave)
-      loaded = loadByWave(origin, rest, /*transposes=*/false);
+      loaded = loadByWave(first, count, /*transposes=*/false);
     if (triesWave && loaded.empty() && bytes == 2)
-      loaded = loadByWave(origin, rest, /*transposes=*/true);
+      loaded = loadByWave(first, count, /*transposes=*/true);
     if (loaded.empty())
-      for (const Piece &piece : rest)
-        loaded.push_back(loadByLanes(origin, piece.line.constant,
-                                     piece.k.constant / groups));
+      for (int64_t piece : llvm::seq(first, first + count))
+        loaded.push_back(loadByLanes(piece));
     values.append(loaded);
   }
   return values;
@@ -216,27 +186,19 @@ namespace {
 
 /// A step is a series of *rounds*, in each of which all of a wave's results in
 /// one batch get one instruction.
-struct MatrixStep {
+struct MatrixStep : Fragments {
   MatrixStep(Emission &emission, GenericOp op)
-      : emission(emission),
-        product(llvm::cantFail(matchProduct(op, getNumerics(op)))),
-        block(emission.algebra, cast<RankedTensorType>(op.getType(0)),
-              emission.thread, emission.device),
-        lefts(emission, op, product, block, 0),
-        rights(emission, op, product, block, 1), rows(block.counts.end()[-2]),
-        columns(block.counts.back()),
-        guardsDenormals(
-            flushesDenormals(emission.device, block.instruction.input) &&
-            !getNumerics(op).getFlushDenormals()) {}
+      : Fragments(llvm::cantFail(match(op, emission.device))),
+        emission(emission), lefts(emission, op, *this, 0),
+        rights(emission, op, *this, 1),
+        guardsDenormals(flushesDenormals(emission.device, instruction.input) &&
+                        !getNumerics(op).getFlushDenormals()) {}
 
   /// `pieces` has the left factor's, then the right one's.
   void emitRound(ArrayRef<Value> pieces, MutableArrayRef<Value> sums);
 
   Emission &emission;
-  Product product;
-  WaveBlock block;
   FragmentLoader lefts, rights;
-  int64_t rows, columns;
   /// Rounds then run in groups, each behind a branch, and none lags.
   bool guardsDenormals;
 };
@@ -253,7 +215,7 @@ void MatrixStep::emitRound(ArrayRef<Value> pieces,
                   right = pieces.drop_front(left.size());
   for (int64_t i = 0; i < rows * columns; ++i)
     sums[i] = emitMatrixInstruction(emission.builder, emission.device,
-                                    block.instruction,
+                                    instruction, holdsRows,
                                     {getFragment(left, i / columns, rows),
                                      getFragment(right, i % columns, columns)},
                                     sums[i]);
@@ -262,28 +224,20 @@ void MatrixStep::emitRound(ArrayRef<Value> pieces,
 void autosched::emitMatrixStep(Emission &emission, GenericOp op,
                                MutableArrayRef<Value> sums, Lag &lag) {
   MatrixStep step(emission, op);
-  const WaveBlock &block = step.block;
   size_t results = step.rows * step.columns;
-  SmallVector<int64_t> rounds(ArrayRef(block.counts).drop_back(2));
-  rounds.push_back(op.getStaticLoopRanges()[step.product.k] /
-                   block.instruction.k);
 
   // Each round runs after the next one's reads have started.
   bool leavesLag = !lag.empty();
   MutableArrayRef<Value> lagging = sums.take_back(results);
   SmallVector<Round> group;
-  forEachPoint(rounds, [&](ArrayRef<int64_t> point) {
-    Indices corner = block.origin;
-    for (auto [index, offset] : llvm::zip(corner, point.drop_back()))
-      index = index + offset;
-    Indices origin = getLoopIndices(op, corner);
-    SmallVector<Value> pieces = step.lefts.load(origin, point.back());
-    pieces.append(step.rights.load(origin, point.back()));
-    bool isLast = point.back() == rounds.back() - 1;
+  for (int64_t round : llvm::seq(step.batches * step.rounds)) {
+    SmallVector<Value> pieces = step.lefts.load(round);
+    pieces.append(step.rights.load(round));
+    bool isLast = (round + 1) % step.rounds == 0;
     if (step.guardsDenormals) {
       group.push_back(std::move(pieces));
-      if (isLast || std::ssize(group) * block.instruction.k >= kGuardedDepth)
-        emitRoundsWithDenormals(emission, block.instruction,
+      if (isLast || std::ssize(group) * step.instruction.k >= kGuardedDepth)
+        emitRoundsWithDenormals(emission, step.instruction,
                                 std::exchange(group, {}), step.rows,
                                 sums.take_front(results));
     } else {
@@ -296,7 +250,7 @@ void autosched::emitMatrixStep(Emission &emission, GenericOp op,
     }
     if (isLast)
       sums = sums.drop_front(results);
-  });
+  }
   if (!leavesLag && !lag.empty())
     step.emitRound(std::exchange(lag, {}), lagging);
   emission.memory.track(lag);

@@ -118,6 +118,7 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
   for (KernelOp kernel : llvm::to_vector(body.getOps<KernelOp>())) {
     if (failed(checkKernel(kernel, *device)))
       return failure();
+    insertConversions(rewriter, kernel, *device);
     insertBarriers(rewriter, kernel);
     shareLds(rewriter, kernel);
     std::string name = getKernelName(task, symbols);

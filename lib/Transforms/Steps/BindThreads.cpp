@@ -4,58 +4,89 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Analysis/Fragments.h"
 #include "Builders.h"
-#include "autosched/Device/Matrix.h"
-#include "autosched/Transforms/Product.h"
 
 using namespace mlir;
 using namespace autosched;
 
-/// Returns the tensors that share the registers of `op`'s results: what they
-/// are accumulated from, and what is computed from them element by element.
-static llvm::SetVector<Value> collectAccumulators(linalg::LinalgOp op) {
-  llvm::SetVector<Value> found;
-  auto addOutputs = [&](linalg::LinalgOp generic) {
-    found.insert_range(generic->getResults());
-    found.insert_range(generic.getDpsInits());
-  };
-  auto addCarried = [&](scf::ForOp loop, unsigned number) {
-    found.insert(loop.getInitArgs()[number]);
-    found.insert(loop.getRegionIterArg(number));
-    found.insert(loop.getYieldedValues()[number]);
-    found.insert(loop.getResult(number));
-  };
-  addOutputs(op);
-  for (unsigned next = 0; next < found.size(); ++next) {
-    Value value = found[next];
-    if (auto generic = value.getDefiningOp<linalg::LinalgOp>())
-      addOutputs(generic);
-    else if (auto shuffle = value.getDefiningOp<ShuffleOp>())
-      found.insert(shuffle.getTile());
-    else if (auto loop = value.getDefiningOp<scf::ForOp>())
-      addCarried(loop, cast<OpResult>(value).getResultNumber());
-    else if (auto argument = dyn_cast<BlockArgument>(value))
-      if (auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp()))
-        addCarried(loop, argument.getArgNumber() - 1);
+/// Whether the result of `use`'s owner is computed from it element by element.
+static bool isMappedInput(OpOperand &use) {
+  auto op = dyn_cast<linalg::LinalgOp>(use.getOwner());
+  return op && op.getNumReductionLoops() == 0 &&
+         op.getMatchingIndexingMap(&use) == op.getIndexingMapsArray().back();
+}
 
-    for (OpOperand &use : value.getUses()) {
-      Operation *user = use.getOwner();
-      if (auto generic = dyn_cast<linalg::LinalgOp>(user))
-        addOutputs(generic);
-      else if (auto shuffle = dyn_cast<ShuffleOp>(user))
-        found.insert(shuffle);
-      else if (auto loop = dyn_cast<scf::ForOp>(user))
-        addCarried(loop, loop.getTiedLoopResult(&use).getResultNumber());
-      else if (auto loop = dyn_cast<scf::ForOp>(user->getParentOp());
-               loop && isa<scf::YieldOp>(user))
-        addCarried(loop, use.getOperandNumber());
-    }
+/// Returns the tensors that must have the same layout as `tile`, or had best.
+static SmallVector<Value> getNeighbours(Value tile) {
+  SmallVector<Value> found;
+  auto addOutputs = [&](linalg::LinalgOp op) {
+    llvm::append_range(found, op->getResults());
+    llvm::append_range(found, op.getDpsInits());
+  };
+  auto addCarried = [&](Operation *op, unsigned number) {
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      found.append({loop.getInitArgs()[number], loop.getRegionIterArg(number)});
+    for (Region &region : op->getRegions())
+      found.push_back(region.front().getTerminator()->getOperand(number));
+    found.push_back(op->getResult(number));
+  };
+  Operation *producer = tile.getDefiningOp();
+  if (auto op = dyn_cast_if_present<linalg::LinalgOp>(producer))
+    addOutputs(op);
+  else if (isa_and_present<scf::ForOp, scf::IfOp>(producer))
+    addCarried(producer, cast<OpResult>(tile).getResultNumber());
+  else if (Operation *owner = tile.getParentBlock()->getParentOp();
+           !producer && isa<scf::ForOp>(owner))
+    addCarried(owner, cast<BlockArgument>(tile).getArgNumber() - 1);
+
+  for (OpOperand &use : tile.getUses()) {
+    Operation *user = use.getOwner();
+    if (auto op = dyn_cast<linalg::LinalgOp>(user);
+        op && (op.isDpsInit(&use) || isMappedInput(use)))
+      addOutputs(op);
+    else if (auto loop = dyn_cast<scf::ForOp>(user))
+      addCarried(loop, loop.getTiedLoopResult(&use).getResultNumber());
+    else if (isa<scf::YieldOp>(user) &&
+             isa<scf::ForOp, scf::IfOp>(user->getParentOp()))
+      addCarried(user->getParentOp(), use.getOperandNumber());
   }
   return found;
 }
 
-static llvm::Expected<BlockedAttr> getLayout(RankedTensorType tile,
-                                             const ThreadBinding &binding) {
+/// Spreads `layout` from the results of `op` to what they are accumulated from,
+/// and to what is computed from them element by element or by folding. It ends
+/// where a tile is broadcast or multiplied, and may be converted.
+static llvm::Expected<llvm::MapVector<Value, Layout>>
+spreadLayout(linalg::LinalgOp op, const Layout &layout) {
+  llvm::MapVector<Value, Layout> layouts;
+  layouts[op->getResult(0)] = layout;
+  Region &kernel = op->getParentOfType<KernelOp>().getRegion();
+  for (size_t next = 0; next < layouts.size(); ++next) {
+    auto [tile, own] = layouts.begin()[next];
+    if (!kernel.isAncestor(tile.getParentRegion()) ||
+        !own.covers(getShape(tile)))
+      return refuse("the op's results must stay tiles of one shape");
+    for (Value neighbour : getNeighbours(tile))
+      layouts.try_emplace(neighbour, own);
+    for (auto reduce :
+         llvm::map_range(tile.getUsers(), llvm::DynCastTo<ReduceOp>)) {
+      if (!reduce)
+        continue;
+      std::optional<Layout> folded = reduce.foldLayout(own);
+      if (!folded)
+        return refuse("each thread's slices must be whole groups of the {0} "
+                      "that are folded, or a part of one",
+                      reduce.getGroupSize());
+      for (Value result : reduce.getResults())
+        layouts.try_emplace(result, *folded);
+    }
+  }
+  return layouts;
+}
+
+static llvm::Expected<Layout> getBlocked(RankedTensorType tile,
+                                         const ThreadBinding &binding) {
   auto threads = alignRight("threads", binding.threads, tile.getRank());
   if (!threads)
     return threads.takeError();
@@ -78,7 +109,7 @@ static llvm::Expected<BlockedAttr> getLayout(RankedTensorType tile,
                     count);
     piece.push_back(size / (count * repeat));
   }
-  return BlockedAttr::get(tile.getContext(), *threads, piece, *cluster);
+  return Layout::getBlocked(tile.getShape(), *threads, piece, *cluster);
 }
 
 static llvm::Error checkUnbound(linalg::LinalgOp op) {
@@ -89,22 +120,22 @@ static llvm::Error checkUnbound(linalg::LinalgOp op) {
   return llvm::Error::success();
 }
 
+/// The reductions that accumulate in `layout` get `instruction`, if any.
 static llvm::Error setLayout(RewriterBase &rewriter, linalg::LinalgOp op,
-                             Attribute layout, int64_t threads) {
+                             const Layout &layout, Attribute instruction = {}) {
+  auto layouts = spreadLayout(op, layout);
+  if (!layouts)
+    return layouts.takeError();
   auto kernel = op->getParentOfType<KernelOp>();
-  llvm::SetVector<Value> accumulators = collectAccumulators(op);
-  for (Value value : accumulators)
-    if (!kernel.getRegion().isAncestor(value.getParentRegion()) ||
-        cast<ShapedType>(value.getType()).getShape() !=
-            op.getShape(op.getDpsInitOperand(0)))
-      return refuse("the op's results must stay tiles of one shape");
-
   rewriter.modifyOpInPlace(kernel, [&] {
-    for (Value value : accumulators)
-      value.setType(
-          cast<RankedTensorType>(value.getType()).cloneWithEncoding(layout));
-    kernel.setThreads(
-        std::max<int64_t>(kernel.getThreads().value_or(1), threads));
+    for (auto [tile, own] : *layouts) {
+      tile.setType(withLayout(tile.getType(), own));
+      if (auto sum = tile.getDefiningOp<linalg::LinalgOp>();
+          instruction && sum && sum.getNumReductionLoops() > 0)
+        sum->setAttr(kInstructionAttrName, instruction);
+    }
+    kernel.setThreads(std::max<int64_t>(kernel.getThreads().value_or(1),
+                                        countValues(layout.threads)));
   });
   return llvm::Error::success();
 }
@@ -113,41 +144,33 @@ llvm::Error autosched::bindThreads(RewriterBase &rewriter, linalg::LinalgOp op,
                                    const ThreadBinding &binding) {
   if (llvm::Error error = checkUnbound(op))
     return error;
-  llvm::Expected<BlockedAttr> layout =
-      getLayout(cast<RankedTensorType>(op->getResult(0).getType()), binding);
+  llvm::Expected<Layout> layout =
+      getBlocked(cast<RankedTensorType>(op->getResult(0).getType()), binding);
   if (!layout)
     return layout.takeError();
-  return setLayout(rewriter, op, *layout,
-                   llvm::product_of(layout->getThreads()));
+  if (llvm::Error error = setLayout(rewriter, op, *layout))
+    return error;
+  auto kernel = op->getParentOfType<KernelOp>();
+  auto most = kernel->getAttrOfType<IntegerAttr>(kVirtualThreadsAttrName);
+  if (int64_t pieces = llvm::product_of(binding.interleave);
+      pieces > (most ? most.getInt() : 1))
+    kernel->setAttr(kVirtualThreadsAttrName,
+                    rewriter.getI64IntegerAttr(pieces));
+  return llvm::Error::success();
 }
 
-/// Returns the type in which the instruction of `shape` takes `op`'s factors.
-static llvm::Expected<Type> findInputType(linalg::LinalgOp op,
-                                          ArrayRef<int64_t> shape,
-                                          const Device &device) {
-  auto explain = [](llvm::Error error) {
-    return refuse("the op cannot use matrix instructions: {0}",
-                  llvm::toString(std::move(error)));
-  };
-  llvm::Expected<Product> product = matchProduct(op, getNumerics(op));
-  if (!product)
-    return explain(product.takeError());
-  if (product->isQuantized())
-    return refuse("the op has zero points; use expand_zero_points first");
-  auto instructions = findMatrixInstructions(*product, device, getNumerics(op));
-  if (!instructions)
-    return explain(instructions.takeError());
-
-  SmallVector<std::string> choices;
-  for (auto [m, n, k, input, accumulator] : *instructions) {
-    if (shape == ArrayRef{m, n, k})
-      return input == MatrixType::TF32 ? FloatTF32Type::get(op.getContext())
-                                       : product->factors[0].narrow.getType();
-    choices.push_back(llvm::formatv("[{0}, {1}, {2}]", m, n, k));
-  }
-  return refuse("the instructions of {0} for {1} are {2}", device.chip,
-                stringify(instructions->front().input),
-                llvm::join(choices, ", "));
+/// Whether `tile` becomes, element by element, the input of a reduction.
+static bool becomesFactor(Value tile) {
+  llvm::SetVector<Value> tiles;
+  tiles.insert(tile);
+  for (size_t next = 0; next < tiles.size(); ++next)
+    tiles.insert_range(getNeighbours(tiles[next]));
+  return llvm::any_of(tiles, [](Value value) {
+    return llvm::any_of(value.getUses(), [](OpOperand &use) {
+      auto op = dyn_cast<linalg::LinalgOp>(use.getOwner());
+      return op && op.isDpsInput(&use) && op.getNumReductionLoops() > 0;
+    });
+  });
 }
 
 llvm::Error autosched::bindMatrix(RewriterBase &rewriter, linalg::LinalgOp op,
@@ -157,9 +180,14 @@ llvm::Error autosched::bindMatrix(RewriterBase &rewriter, linalg::LinalgOp op,
   FailureOr<Device> device = getDevice(op);
   if (failed(device))
     return refuse("matrix instructions depend on the device");
-  llvm::Expected<Type> input = findInputType(op, binding.instruction, *device);
-  if (!input)
-    return input.takeError();
+  llvm::Expected<Product> product = matchProduct(op, getNumerics(op));
+  if (!product)
+    return refuse("the op cannot use matrix instructions: {0}",
+                  llvm::toString(product.takeError()));
+  llvm::Expected<MatrixInstruction> instruction =
+      findInstruction(op, *product, binding.instruction, *device);
+  if (!instruction)
+    return instruction.takeError();
   ArrayRef<int64_t> tile = op.getShape(op.getDpsInitOperand(0));
   auto waves = alignRight("waves", binding.waves, tile.size());
   if (!waves)
@@ -172,17 +200,22 @@ llvm::Error autosched::bindMatrix(RewriterBase &rewriter, linalg::LinalgOp op,
       return refuse("{0} waves with instructions of {1} do not divide a tile "
                     "of {2}",
                     count, grain, size);
+
+  // In a chain of products, a lane keeps to the same rows throughout.
+  bool isFed = op->getOperand(product->factors[0].input)
+                   .getDefiningOp<linalg::LinalgOp>();
+  bool likeFactor = becomesFactor(op->getResult(0)) ||
+                    (isFed && !prefersRows(*device, *instruction));
   return setLayout(
       rewriter, op,
-      MatrixAttr::get(op.getContext(), binding.instruction, *input, *waves),
-      llvm::product_of(*waves) * device->waveSize);
+      getResultLayout(*device, *instruction, tile, *waves, likeFactor),
+      rewriter.getDenseI64ArrayAttr(binding.instruction));
 }
 
 llvm::Error autosched::lagMatrix(RewriterBase &rewriter, linalg::LinalgOp op) {
   if (llvm::Error error = checkInsideKernel(op))
     return error;
-  if (!isa_and_present<MatrixAttr>(getLaneLayout(op->getResult(0).getType())) ||
-      op.getNumReductionLoops() == 0)
+  if (!isMatrixStep(op))
     return refuse("the op must be a product that bind_matrix has bound");
   rewriter.modifyOpInPlace(
       op, [&] { op->setAttr(kLagsAttrName, rewriter.getUnitAttr()); });

@@ -39,8 +39,11 @@ GenericOp Signature::create(OpBuilder &builder, LinalgOp body) const {
     for (Operation &op : *body.getBlock())
       nested.clone(op, mapping);
   };
-  return GenericOp::create(builder, body.getLoc(), inits.getTypes(), inputs,
-                           inits, maps, iterators, cloneBody);
+  auto op = GenericOp::create(builder, body.getLoc(), inits.getTypes(), inputs,
+                              inits, maps, iterators, cloneBody);
+  if (Attribute instruction = body->getAttr(kInstructionAttrName))
+    op->setAttr(kInstructionAttrName, instruction);
+  return op;
 }
 
 Value autosched::createIota(OpBuilder &builder, Location loc, AffineExpr size) {

@@ -15,7 +15,7 @@ using namespace autosched;
 static SmallVector<Operation *> getLoads(WriteOp write, scf::ForOp loop) {
   SmallVector<Operation *> reads;
   Value source = write.getTile();
-  if (!isa_and_present<CyclicAttr>(getLaneLayout(source.getType())))
+  if (!getLaneLayout(source.getType()) || !getLayout(source).isCyclic)
     return {};
   for (; !loop.isDefinedOutsideOfLoop(source);
        source = reads.front()->getOperand(0)) {

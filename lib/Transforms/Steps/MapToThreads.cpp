@@ -100,9 +100,8 @@ Value SlabKernel::read(Value source, ArrayRef<AffineExpr> indices) {
 Value SlabKernel::load(Value source, ArrayRef<AffineExpr> indices) {
   Value tile = read(source, indices);
   int64_t one = 1;
-  tile.setType(cast<RankedTensorType>(tile.getType())
-                   .cloneWithEncoding(
-                       BlockedAttr::get(op.getContext(), threads, one, one)));
+  tile.setType(withLayout(tile.getType(),
+                          Layout::getBlocked(threads, threads, one, one)));
   return tile;
 }
 

@@ -26,7 +26,8 @@ static void eraseSlice(RewriterBase &rewriter, Value value) {
 static bool isPrefetchable(scf::ForOp loop, WriteOp write) {
   if (!write.getDest().getDefiningOp<memref::AllocOp>() ||
       !write.getSymbols().empty() ||
-      !isa_and_present<CyclicAttr>(write.getTile().getType().getEncoding()))
+      !getLaneLayout(write.getTile().getType()) ||
+      !getLayout(write.getTile()).isCyclic)
     return false;
   for (Operation *user : write.getDest().getUsers())
     if (user != write && !(isa<ReadOp>(user) && loop->isAncestor(user)))
@@ -186,7 +187,7 @@ void Pipeliner::copy(int64_t ahead) {
     tile.setType(type.dropEncoding());
     auto [map, symbols] = selectBuffer(write.getMap(), {}, ahead);
     CopyOp::create(rewriter, loc, tile, write.getDest(), map, symbols,
-                   cast<CyclicAttr>(type.getEncoding()), margin);
+                   getLaneLayout(type), margin);
   }
 }
 

@@ -39,8 +39,8 @@ static std::pair<Operation *, Operation *> findCopies(Operation *op,
   return {begin, end};
 }
 
-static llvm::Expected<CyclicAttr> getCopyLayout(RankedTensorType tile,
-                                                const Promotion &promotion) {
+static llvm::Expected<Layout> getCopyLayout(RankedTensorType tile,
+                                            const Promotion &promotion) {
   int64_t along = promotion.along.value_or(tile.getRank() - 1);
   if (along < 0 || along >= tile.getRank())
     return refuse("the operand has {0} dimensions, so none is number {1}",
@@ -56,7 +56,7 @@ static llvm::Expected<CyclicAttr> getCopyLayout(RankedTensorType tile,
     return refuse("a run of {0} does not divide the tile's {1} vectors along "
                   "dimension {2}",
                   run, vectors, along);
-  return CyclicAttr::get(tile.getContext(), along, promotion.vector, run);
+  return Layout::getCyclic(tile.getShape(), along, promotion.vector, run);
 }
 
 llvm::Error autosched::promoteToLds(RewriterBase &rewriter, linalg::LinalgOp op,
@@ -77,7 +77,7 @@ llvm::Error autosched::promoteToLds(RewriterBase &rewriter, linalg::LinalgOp op,
   if (promotion.pad < 0 || promotion.pad > kMaxTileElements)
     return refuse("the padding must be from 0 to {0}, but is {1}",
                   kMaxTileElements, promotion.pad);
-  llvm::Expected<CyclicAttr> layout = getCopyLayout(tile, promotion);
+  llvm::Expected<Layout> layout = getCopyLayout(tile, promotion);
   if (!layout)
     return layout.takeError();
 
@@ -95,7 +95,7 @@ llvm::Error autosched::promoteToLds(RewriterBase &rewriter, linalg::LinalgOp op,
   auto [afterLoads, afterWrites] = findCopies(op, view);
   rewriter.setInsertionPoint(afterLoads);
   Value loaded = rewriter.clone(*view)->getResult(0);
-  loaded.setType(tile.cloneWithEncoding(*layout));
+  loaded.setType(withLayout(tile, *layout));
   rewriter.setInsertionPoint(afterWrites);
   WriteOp::create(rewriter, loc, loaded, buffer, map, ValueRange());
   rewriter.setInsertionPoint(op);
@@ -129,20 +129,20 @@ llvm::Error autosched::transposeInRegisters(RewriterBase &rewriter,
   auto writes = llvm::filter_to_vector((*buffer)->getUsers(),
                                        llvm::IsaPred<WriteOp, CopyOp>);
   Value tile = writes.size() == 1 ? writes.front()->getOperand(0) : Value();
-  auto layout = dyn_cast_if_present<CyclicAttr>(
-      tile ? getLaneLayout(tile.getType()) : Attribute());
-  if (!layout || !tile.getDefiningOp<ReadOp>())
+  LayoutAttr layout = tile ? getLaneLayout(tile.getType()) : nullptr;
+  if (!layout || !layout.getCyclic() || !tile.getDefiningOp<ReadOp>())
     return refuse("the copy must be neither pipelined nor unrolled yet");
   auto type = cast<RankedTensorType>(tile.getType());
-  int64_t size = type.getRank() < 2
-                     ? 1
-                     : type.getDimSize(layout.getAcross(type.getRank()));
+  Digit vector = layout.getRegisters().back();
+  SmallVector<int64_t> others(type.getShape());
+  others.erase(others.begin() + vector.dim);
+  int64_t size = others.empty() ? 1 : others.back();
   if (rows < 1 || size % rows != 0)
     return refuse("{0} rows do not divide the tile's {1}", rows, size);
   rewriter.modifyOpInPlace(tile.getDefiningOp(), [&] {
-    tile.setType(type.cloneWithEncoding(
-        CyclicAttr::get(op.getContext(), layout.getAlong(), layout.getVector(),
-                        layout.getRun(), rows)));
+    tile.setType(withLayout(
+        type, Layout::getCyclic(type.getShape(), vector.dim, vector.radix,
+                                layout.getThreads().back().radix, rows)));
   });
   return llvm::Error::success();
 }

@@ -179,29 +179,17 @@ static SmallVector<Value> gatherSlices(OpBuilder &builder,
                                        Operation *producer, int64_t lanes) {
   Location loc = producer->getLoc();
   SmallVector<Value> parts = producer->getResults();
-  for (int64_t mask = 1; mask < lanes; mask *= 2) {
-    auto others = llvm::map_to_vector(parts, [&](Value part) -> Value {
-      return ShuffleOp::create(builder, loc, part, mask);
-    });
-    parts = combiner.createFold(builder, loc, others, parts).getResults();
-  }
+  if (lanes > 1)
+    parts = combiner.createReduce(builder, loc, parts, lanes);
 
   SmallVector<int64_t> shape(
       cast<ShapedType>(parts.front().getType()).getShape());
-  shape.front() /= lanes;
   SmallVector<AffineExpr> indices = getDims(builder.getContext(), shape.size());
-  SmallVector<AffineExpr> slots = indices;
-  // Only the first lane's slot is in the buffer. The others may have rounded
-  // differently, where a product is fused into the first addition.
-  AffineExpr slice = slots.front();
-  slots.front() = slice.floorDiv(lanes) + slice % lanes * shape.front();
   for (Value &part : parts) {
     Value buffer =
         allocateLds(builder, producer, shape, getElementTypeOrSelf(part));
-    WriteOp::create(
-        builder, loc, part, buffer,
-        AffineMap::get(shape.size(), 0, slots, builder.getContext()),
-        ValueRange());
+    WriteOp::create(builder, loc, part, buffer,
+                    builder.getMultiDimIdentityMap(shape.size()), ValueRange());
     part = buffer;
   }
   for (Value &part : parts)

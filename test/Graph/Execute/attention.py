@@ -23,6 +23,7 @@ func.func @f(%q: !rows, %k: tensor<1x4x40xf32>, %v: tensor<1x40x4xf32>, %mask: !
   return %3 : !rows
 }
 """
+# As the first release spelled it.
 SCHEDULE = """
 !op = !transform.any_op
 module attributes {transform.with_named_sequence} {

@@ -20,7 +20,7 @@ def fold(f, sizes, source, name, start):
 def draw_logits(f, sizes, scores):
     """A large scale makes the maximum grow from one block of keys to the next."""
     loops = scores[1]
-    mask = f.random.choice(["nothing", "scale", "bias", "causal", "strict"])
+    mask = f.random.choice(["nothing", "scale", "bias", "causal", "strict", "window"])
     if mask == "nothing":
         return scores
     inputs = [scores]
@@ -30,6 +30,24 @@ def draw_logits(f, sizes, scores):
     elif mask == "bias":
         inputs.append(f.operand(sizes, f.random.choice(["n", "mn", "bnm"]), "f32"))
         body.append("%y0 = arith.addf %s, %x1 : f32")
+    elif mask == "window":
+        # The last query sees the last key, as with a cache, and each sees some.
+        shift, width = sizes["n"] - sizes["m"], f.random.choice([3, 20, 70])
+        body += [
+            f"%m = linalg.index {loops.index('m')} : index",
+            f"%n = linalg.index {loops.index('n')} : index",
+            f"%shift = arith.constant {max(shift, 0)} : index",
+            f"%width = arith.constant {width + max(-shift, 0)} : index",
+            "%last = arith.addi %m, %shift : index",
+            "%age = arith.subi %last, %n : index",
+            "%ahead = arith.cmpi sgt, %n, %last : index",
+            "%old = arith.cmpi sge, %age, %width : index",
+            "%hidden = arith.ori %ahead, %old : i1",
+            f"%never = arith.constant {NEVER} : f32",
+            "%zero = arith.constant 0.0 : f32",
+            "%bias = arith.select %hidden, %never, %zero : f32",
+            "%y0 = arith.addf %s, %bias : f32",
+        ]
     else:
         # The strict mask hides every key from the first query, which gives NaN.
         test = "ult" if mask == "strict" and sizes["m"] > 1 else "ule"

@@ -68,83 +68,38 @@ def Autosched_TaskAttr : Autosched_Attr<"Task", "task"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
-def Autosched_BlockedAttr : Autosched_Attr<"Blocked", "blocked"> {
-  let summary = "Lane layout of a register tile";
+def Autosched_LayoutAttr : Autosched_Attr<"Layout", "layout"> {
+  let summary = "Which thread holds which element of a tile";
   let description = [{
-    As a tensor's encoding, it says that the tensor lives in registers, and
-    which thread holds which element. Along each dimension, `threads` threads
-    hold `piece` consecutive elements each, and that pattern repeats until it
-    covers the tile. A repeat is a *virtual thread*.
+    As a tensor's encoding, it says that the tensor lives in registers. The
+    numbers of a register and of a thread are each written in digits, the most
+    significant first. The digit `d1: 4 by 2` has 4 values, and each moves on by
+    2 elements along dimension 1. Threads that differ only in a digit
+    `replicas: 4` hold the same elements.
 
-    Threads are numbered in row-major order within a block of the shape
-    `cluster`, and so are those blocks.
+    If it is `cyclic`, the thread digits number chunks, which are dealt to the
+    workgroup's threads in turn. Threads that are left over in the last round
+    repeat earlier chunks. Such a tile is only loaded and stored.
 
     ```mlir
-    // Each of 256 threads holds 2x2 pieces of 4x4 elements.
-    tensor<128x128xf32, #autosched.blocked<threads = [16, 16], piece = [4, 4],
-                                           cluster = [1, 1]>>
+    // The result of NVIDIA's 16x8 matrix instruction.
+    tensor<16x8xf32, #autosched.layout<registers [d0: 2 by 8, d1: 2 by 1],
+                                       threads [d0: 8 by 1, d1: 4 by 2]>>
     ```
   }];
-  let parameters = (ins ArrayRefParameter<"int64_t">:$threads,
-                        ArrayRefParameter<"int64_t">:$piece,
-                        ArrayRefParameter<"int64_t">:$cluster);
-  let assemblyFormat = [{
-    `<` `threads` `=` `[` $threads `]` `,` `piece` `=` `[` $piece `]` `,`
-    `cluster` `=` `[` $cluster `]` `>`
-  }];
-  let genVerifyDecl = 1;
-}
-
-def Autosched_CyclicAttr : Autosched_Attr<"Cyclic", "cyclic"> {
-  let summary = "Lane layout of a tile that all threads copy together";
-  let description = [{
-    The tile is cut into chunks of `vector` elements along dimension `along`,
-    which are dealt to the workgroup's threads in turn: first `run` neighbours
-    along that dimension, then the other dimensions, then the next run. Threads
-    that are left over in the last round repeat earlier chunks. With a `depth`,
-    a chunk is that many vectors, neighbours in the last other dimension.
-
-    ```mlir
-    tensor<128x16xf32, #autosched.cyclic<along = 1, vector = 4, run = 2>>
-    ```
-  }];
-  let parameters = (ins "int64_t":$along, "int64_t":$vector, "int64_t":$run,
-                        DefaultValuedParameter<"int64_t", "1">:$depth);
+  let parameters = (ins ArrayRefParameter<"Digit">:$registers,
+                        ArrayRefParameter<"Digit">:$threads, "bool":$cyclic);
   let builders = [
-    AttrBuilder<(ins "int64_t":$along, "int64_t":$vector, "int64_t":$run), [{
-      return $_get($_ctxt, along, vector, run, int64_t(1));
+    AttrBuilder<(ins "const Layout &":$layout), [{
+      return $_get($_ctxt, ArrayRef(layout.registers), ArrayRef(layout.threads),
+                   layout.isCyclic);
     }]>];
-  let assemblyFormat = "`<` struct(params) `>`";
   let extraClassDeclaration = [{
-    /// The dimension of `depth`, in a tile of two or more.
-    int64_t getAcross(int64_t rank) const {
-      return getAlong() == rank - 1 ? rank - 2 : rank - 1;
+    Layout getValue() const {
+      return {Digits(getRegisters()), Digits(getThreads()), getCyclic()};
     }
   }];
-  let genVerifyDecl = 1;
-}
-
-def Autosched_MatrixAttr : Autosched_Attr<"Matrix", "matrix"> {
-  let summary = "Lane layout of the results of matrix instructions";
-  let description = [{
-    The tile is cut into one block for each of `waves`, which are numbered in
-    row-major order. A wave covers the last two dimensions of its block with the
-    device's m x n x k `instruction` for the `input` type, and its lanes hold
-    what that instruction gives them. A sum of products whose result has this
-    layout is computed by those instructions.
-
-    ```mlir
-    tensor<128x128xf32, #autosched.matrix<instruction = [32, 32, 8] of f16,
-                                          waves = [2, 2]>>
-    ```
-  }];
-  let parameters = (ins ArrayRefParameter<"int64_t">:$instruction,
-                        "::mlir::Type":$input,
-                        ArrayRefParameter<"int64_t">:$waves);
-  let assemblyFormat = [{
-    `<` `instruction` `=` `[` $instruction `]` `of` $input `,`
-    `waves` `=` `[` $waves `]` `>`
-  }];
+  let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
 }
 

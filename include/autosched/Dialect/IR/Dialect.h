@@ -7,6 +7,7 @@
 #ifndef AUTOSCHED_DIALECT_IR_DIALECT_H
 #define AUTOSCHED_DIALECT_IR_DIALECT_H
 
+#include "autosched/Dialect/IR/Layout.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/Dialect.h"
 
@@ -23,6 +24,11 @@ inline constexpr llvm::StringLiteral kPrecisionAttrName = "autosched.precision";
 inline constexpr llvm::StringLiteral kParameterAttrName = "autosched.parameter";
 inline constexpr llvm::StringLiteral kTaskAttrName = "autosched.task";
 inline constexpr llvm::StringLiteral kRootAttrName = "autosched.root";
+/// On a sum of products in a kernel: the m, n and k of the matrix instruction
+/// that computes it.
+inline constexpr llvm::StringLiteral kInstructionAttrName =
+    "autosched.instruction";
+/// On a kernel: the most separate pieces of a tile that a thread holds.
 inline constexpr llvm::StringLiteral kVirtualThreadsAttrName =
     "autosched.virtual_threads";
 /// An optional i64 on a kernel: the compiler limits its registers so that this

@@ -23,7 +23,15 @@
 namespace autosched {
 
 /// Returns the lane layout of `type`, or null if it has none.
-mlir::Attribute getLaneLayout(mlir::Type type);
+LayoutAttr getLaneLayout(mlir::Type type);
+
+/// `tile` must have a lane layout.
+inline Layout getLayout(mlir::Value tile) {
+  return getLaneLayout(tile.getType()).getValue();
+}
+
+/// Returns the type of a tensor like `tile` that has `layout`.
+mlir::RankedTensorType withLayout(mlir::Type tile, const Layout &layout);
 
 /// Whether `map` multiplies and divides by symbols and constants only, and no
 /// constant divisor is zero or negative.

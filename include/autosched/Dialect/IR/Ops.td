@@ -81,13 +81,14 @@ def Autosched_WriteOp : Autosched_Op<"write"> {
 def Autosched_CopyOp : Autosched_Op<"copy", [AttrSizedOperandSegments]> {
   let summary = "Starts to copy a view to LDS";
   let description = [{
-    Like a read of `tile` in the lane `layout` and an `autosched.write`, but it
+    Like a read of `tile` in the cyclic `layout` and an `autosched.write`, but it
     bypasses the registers where the device can, and is complete only after an
     `autosched.wait`. If `margin` is negative it loads nothing, and may write
     zeros.
 
     ```mlir
-    autosched.copy %slab by #autosched.cyclic<along = 1, vector = 8, run = 4>
+    autosched.copy %slab by #autosched.layout<cyclic registers [d1: 8 by 1],
+                                              threads [d0: 64 by 1, d1: 4 by 8]>
         to %lds at (d0, d1)[s0] -> (s0 mod 3, d0, d1) with [%i]
         : tensor<64x32xf16> to memref<3x64x32xf16, #gpu.address_space<workgroup>>
     ```
@@ -95,7 +96,7 @@ def Autosched_CopyOp : Autosched_Op<"copy", [AttrSizedOperandSegments]> {
   let arguments = (ins AnyStaticShapeTensor:$tile,
                        Arg<AnyMemRef, "", [MemWrite]>:$dest,
                        AffineMapAttr:$map, Variadic<Index>:$symbols,
-                       Autosched_CyclicAttr:$layout, Optional<Index>:$margin);
+                       Autosched_LayoutAttr:$layout, Optional<Index>:$margin);
   let assemblyFormat = [{
     $tile `by` qualified($layout) `to` $dest `at` custom<InlineMap>($map)
     (`with` ` ` `[` $symbols^ `]`)? (`margin` $margin^)?
@@ -118,23 +119,77 @@ def Autosched_WaitOp : Autosched_Op<"wait"> {
   let assemblyFormat = "$pending attr-dict";
 }
 
-def Autosched_ShuffleOp : Autosched_Op<"shuffle", [
-    Pure, SameOperandsAndResultType]> {
-  let summary = "Exchanges a tile's rows between the lanes of a wave";
+def Autosched_Tile : StaticShapeTensorOf<[AnySignlessInteger, AnyFloat]>;
+
+def Autosched_ConvertOp : Autosched_Op<"convert", [
+    Pure, SameOperandsAndResultShape, SameOperandsAndResultElementType]> {
+  let summary = "Gives a tile another lane layout";
   let description = [{
-    Row `i` of the result is row `i xor mask` of `tile`, where a row is an index
-    into the first dimension and `mask` is a power of two. The lane layout must
-    give each row its own threads, and put the two rows in one wave.
+    It costs nothing if each thread holds its new elements already, shuffles if
+    lanes of its wave do, and else a pass through LDS. No step creates it: it is
+    inserted where an op needs an input in another layout than it has.
 
     ```mlir
-    %other = autosched.shuffle %parts xor 16 : tensor<32x4xf32>
+    %factor = autosched.convert %weights
+        : tensor<16x16xf16, #result> to tensor<16x16xf16, #left>
     ```
   }];
-  let arguments = (ins StaticShapeTensorOf<[AnySignlessInteger, AnyFloat]>:$tile,
-                       ConfinedAttr<I64Attr, [IntPositive, IntPowerOf2]>:$mask);
-  let results = (outs AnyStaticShapeTensor:$result);
-  let assemblyFormat = "$tile `xor` $mask attr-dict `:` type($tile)";
+  let arguments = (ins Autosched_Tile:$tile);
+  let results = (outs Autosched_Tile:$result);
+  let assemblyFormat = "$tile attr-dict `:` type($tile) `to` type($result)";
   let hasVerifier = 1;
+}
+
+def Autosched_ReduceOp : Autosched_Op<"reduce", [
+    Pure, SingleBlock, SameOperandsShape]> {
+  let summary = "Folds neighbouring elements of tiles, across threads";
+  let description = [{
+    Folds each `group` neighbours along dimension `dim` into one, or without a
+    `group` the whole dimension, which the results then lack. The region takes
+    two partial results for each tile, all the first before all the second, and
+    must be commutative and associative.
+
+    Registers are folded first, then lanes by shuffles, then waves through LDS.
+    All threads that held a part of a group hold its result.
+
+    ```mlir
+    %maxima = autosched.reduce %logits along 1
+        : (tensor<64x32xf32>) -> tensor<64xf32> {
+    ^bb0(%a: f32, %b: f32):
+      %greater = arith.maxnumf %a, %b : f32
+      autosched.yield %greater : f32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Autosched_Tile>:$tiles,
+                       ConfinedAttr<I64Attr, [IntNonNegative]>:$dim,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$group);
+  let results = (outs Variadic<Autosched_Tile>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $tiles `along` $dim (`by` $group^)? attr-dict `:`
+    functional-type($tiles, $results) $region
+  }];
+  let builders = [OpBuilder<(ins "::mlir::ValueRange":$tiles, "int64_t":$dim,
+                                 "std::optional<int64_t>":$group)>];
+  let skipDefaultBuilders = 1;
+  let extraClassDeclaration = [{
+    /// The elements that become one.
+    int64_t getGroupSize();
+    /// The layout of the results that follows from that of the tiles, if any.
+    std::optional<Layout> foldLayout(const Layout &layout);
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Autosched_YieldOp : Autosched_Op<"yield", [
+    Pure, Terminator, HasParent<"ReduceOp">]> {
+  let summary = "Ends the region of `autosched.reduce`";
+  let description = [{
+    Gives the folded value for each of the tiles.
+  }];
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
 def Autosched_KernelOp : Autosched_Op<"kernel", [

@@ -109,7 +109,7 @@ def BindThreadsOp : Step<"bind_threads", false, [{
   }], [AttrSizedOperandSegments]> {
   let summary = "Gives each thread a part of the tile, in registers";
   let description = [{
-    Gives the accumulator the lane layout `#autosched.blocked`. The kernel has
+    Gives the accumulator a lane layout of blocks. The kernel has
     as many threads as its largest binding. With `interleave`, a thread's part is several pieces,
     one row of threads apart: virtual threads, which keep neighbours' accesses
     contiguous. `cluster` is the block of threads that get consecutive numbers.
@@ -236,7 +236,7 @@ def PipelineAsyncOp : Step<"pipeline_async", false, [{
 def HoistCopiesOp : Step<"hoist_copies", false, ""> {
   let summary = "Starts a loop's copies to LDS as early as they can be";
   let description = [{
-    For a loop with several promoted ops, such as that of `tile_attention`. A
+    For a loop with several promoted ops, such as that of `fuse_attention`. A
     copy that is the same in every iteration moves before the loop, the others'
     loads move to the start of the body, and barriers that then keep no two
     accesses apart are dropped. It comes after the loop's ops are bound.

@@ -214,6 +214,53 @@ def MatchAttentionOp : Step<"match_attention", false, ""> {
   let results = (outs Handle:$scores, Handle:$softmax);
 }
 
+def FuseAttentionOp : Step<"fuse_attention", true, [{
+    `queries` custom<Tunable>($queries, $static_queries)
+    `values` custom<Tunable>($values, $static_values)
+    `keys` custom<Tunable>($keys, $static_keys)
+    oilist(`granule` custom<Tunable>($granule, $static_granule)
+          | `ways` custom<Tunable>($ways, $static_ways))
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Makes attention one kernel, with an online softmax";
+  let description = [{
+    Gives each workgroup a tile of `queries` x `values` results, and a `loop`
+    over blocks of `keys`, in which it carries each query's maximum and sum. No
+    size need divide the problem. Queries and keys are padded with zeros to a
+    multiple of `granule` elements. If the logits are -inf where a comparison of
+    indices says so, as under a causal or a windowed mask, the loop skips the
+    blocks that are hidden, and compares only in those that are partly so.
+
+    With `ways`, up to that many workgroups share the keys, and an elementwise
+    op after the kernel merges their results. No epilogue can then be fused.
+
+    Both products need a binding, and the softmax takes the layout of `scores`.
+    The weights stay in registers if `bind_matrix` gives both the same waves,
+    along the queries only. Otherwise they pass through LDS.
+
+    | Result | Tile | Operands to promote |
+    |---|---|---|
+    | `scores` | queries x keys | 1, the keys; and 0, unless the queries should stay in registers |
+    | `product` | queries x values | 1, the values |
+
+    ```mlir
+    %scores, %product, %loop = transform.autosched.fuse_attention %root
+        queries 128 values 64 keys 64 granule 16
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op,
+                                  !transform.any_op)
+    ```
+
+    Consumes the handle. Fails like `match_attention`, if the numerics forbid
+    reordering, and for more than 64 ways.
+  }];
+  let arguments = (ins Handle:$target,
+                       Param:$queries, Literal:$static_queries,
+                       Param:$values, Literal:$static_values,
+                       Param:$keys, Literal:$static_keys,
+                       Param:$granule, Literal:$static_granule,
+                       Param:$ways, Literal:$static_ways);
+  let results = (outs Handle:$scores, Handle:$product, Handle:$loop);
+}
+
 def TileAttentionOp : Step<"tile_attention", true, [{
     `queries` custom<Tunable>($queries, $static_queries)
     `values` custom<Tunable>($values, $static_values)
@@ -221,18 +268,10 @@ def TileAttentionOp : Step<"tile_attention", true, [{
     oilist(`granule` custom<Tunable>($granule, $static_granule)
           | `lanes` custom<Tunable>($lanes, $static_lanes))
   }], [AttrSizedOperandSegments]> {
-  let summary = "Makes attention one kernel, with an online softmax";
+  let summary = "`fuse_attention`, as stored schedules spell it";
   let description = [{
-    Gives each workgroup a tile of `queries` x `values` results, and a `loop`
-    over blocks of `keys`, in which it carries each query's maximum and sum. No
-    size need divide the problem. Queries and keys are padded with zeros to a
-    multiple of `granule` elements. Each of three ops needs a binding:
-
-    | Result | Tile | Its inputs | Bind it with |
-    |---|---|---|---|
-    | `scores` | queries x keys | queries and keys, to promote | `bind_threads` or `bind_matrix` |
-    | `statistics` | lanes x queries | in LDS | `bind_threads`, with the lanes as a cluster |
-    | `product` | queries x values | weights in LDS; values, to promote | `bind_threads` or `bind_matrix` |
+    Does what `fuse_attention` does. `lanes`, and any step on `statistics`, have
+    no effect, since the softmax takes the layout of `scores`.
 
     ```mlir
     %scores, %statistics, %product, %loop = transform.autosched.tile_attention
@@ -241,8 +280,7 @@ def TileAttentionOp : Step<"tile_attention", true, [{
                                   !transform.any_op, !transform.any_op)
     ```
 
-    Consumes the handle. Fails like `match_attention`, if the numerics forbid
-    reordering, and unless `lanes` is a power of two that divides `keys`.
+    Consumes the handle. Fails like `fuse_attention`.
   }];
   let arguments = (ins Handle:$target,
                        Param:$queries, Literal:$static_queries,

@@ -1,0 +1,214 @@
+//===- Fragments.cpp - Tiles in the layouts of matrix instructions --------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// An instruction gives the same place in both factors the same k, so which k
+// that is can be chosen freely. On AMD a lane takes 16 consecutive bytes, for
+// as many instructions as they last. NVIDIA's `ldmatrix` wants the
+// instruction's own order. Which columns a lane's results are is as free, if
+// the right factor is read to match.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Fragments.h"
+
+#include "Preconditions.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace autosched;
+using enum MatrixLayouts::Dimension;
+
+bool autosched::isMatrixSum(Value tile) {
+  if (auto loop = tile.getDefiningOp<scf::ForOp>())
+    return isMatrixSum(
+        loop.getYieldedValues()[cast<OpResult>(tile).getResultNumber()]);
+  return isMatrixStep(tile.getDefiningOp());
+}
+
+llvm::Expected<MatrixInstruction>
+autosched::findInstruction(linalg::LinalgOp op, const Product &product,
+                           ArrayRef<int64_t> shape, const Device &device) {
+  if (product.isQuantized())
+    return refuse("the op has zero points; use expand_zero_points first");
+  auto instructions = findMatrixInstructions(product, device, getNumerics(op));
+  if (!instructions)
+    return refuse("the op cannot use matrix instructions: {0}",
+                  llvm::toString(instructions.takeError()));
+  SmallVector<std::string> choices;
+  for (const MatrixInstruction &instruction : *instructions) {
+    auto [m, n, k, input, accumulator] = instruction;
+    if (shape == ArrayRef{m, n, k})
+      return instruction;
+    choices.push_back(llvm::formatv("[{0}, {1}, {2}]", m, n, k));
+  }
+  return refuse("the instructions of {0} for {1} are {2}", device.chip,
+                stringify(instructions->front().input),
+                llvm::join(choices, ", "));
+}
+
+/// Deals dimension `dim` to the lanes that share it in runs of the length in
+/// which they read k.
+static void dealLikeK(Layout &layout, int64_t dim, const Device &device,
+                      const MatrixInstruction &instruction) {
+  int64_t held = countValues(getDigitsAlong(layout.registers, dim));
+  int64_t runBits = device.isAmd() ? 128 : 32;
+  int64_t run = std::gcd(
+      held, std::max<int64_t>(runBits / getBitWidth(instruction.input), 1));
+  int64_t groups = 1, weight = 1;
+  for (Digit &digit : llvm::reverse(layout.threads)) {
+    if (weight < device.waveSize && digit.isAlong(dim)) {
+      groups = digit.radix;
+      digit.stride = run;
+    }
+    weight *= digit.radix;
+  }
+  Digits order = {{held / run, dim, run * groups}, {run, dim, 1}};
+  for (const Digit &digit : std::exchange(layout.registers, {})) {
+    if (digit.isAlong(dim))
+      layout.registers.append(
+          *cutDigits(order, held /= digit.radix, digit.radix));
+    else
+      layout.registers.push_back(digit);
+  }
+}
+
+Layout autosched::getResultLayout(const Device &device,
+                                  const MatrixInstruction &instruction,
+                                  ArrayRef<int64_t> shape,
+                                  ArrayRef<int64_t> waves, bool likeFactor) {
+  int64_t batchRank = std::ssize(shape) - 2;
+  SmallVector<int64_t> grains(batchRank, 1);
+  grains.append({instruction.m, instruction.n});
+  Layout layout;
+  for (int64_t dim = 0; dim < std::ssize(shape); ++dim) {
+    int64_t block = shape[dim] / waves[dim];
+    layout.registers.push_back({block / grains[dim], dim, grains[dim]});
+    layout.threads.push_back({waves[dim], dim, block});
+  }
+  Layout one = getMatrixLayouts(device, instruction,
+                                likeFactor || prefersRows(device, instruction))
+                   .result;
+  for (Digits Layout::*list : {&Layout::registers, &Layout::threads}) {
+    for (auto [radix, dim, stride] : one.*list)
+      (layout.*list).push_back({radix, batchRank + dim, stride});
+    llvm::erase_if(layout.*list, [](Digit digit) { return digit.radix == 1; });
+  }
+  if (likeFactor)
+    dealLikeK(layout, batchRank + N, device, instruction);
+  return layout;
+}
+
+Layout autosched::getLoopLayout(linalg::GenericOp op) {
+  Layout layout = getLayout(op.getResult(0));
+  AffineMap map = op.getIndexingMapsArray().back();
+  for (Digit &digit : llvm::concat<Digit>(layout.registers, layout.threads))
+    if (!digit.isReplicas())
+      digit.dim = map.getDimPosition(digit.dim);
+  return layout;
+}
+
+/// Returns where in `tile` the lines of the instruction's `result` along `dim`
+/// lie, as digits of their number, or nothing unless that is along `loop`.
+static std::optional<Digits> findLines(const Layout &tile, const Layout &result,
+                                       int64_t dim, int64_t loop) {
+  std::map<int64_t, Digits, std::greater<>> parts;
+  for (Digits Layout::*list : {&Layout::registers, &Layout::threads}) {
+    int64_t weight = countValues(result.*list);
+    for (const Digit &digit : result.*list) {
+      weight /= digit.radix;
+      if (!digit.isAlong(dim) || digit.radix == 1)
+        continue;
+      std::optional<Digits> part = cutDigits(tile.*list, weight, digit.radix);
+      if (!part || *part != getDigitsAlong(*part, loop))
+        return std::nullopt;
+      parts[digit.stride] = *part;
+    }
+  }
+  Digits lines;
+  for (const Digits &part : llvm::make_second_range(parts))
+    lines.append(part);
+  return lines;
+}
+
+/// Fills in the rest of `fragments`, if `tile` repeats the instruction's
+/// result.
+static bool deriveFactors(Fragments &fragments, const Layout &tile,
+                          const Device &device) {
+  const MatrixInstruction &instruction = fragments.instruction;
+  MatrixLayouts one =
+      getMatrixLayouts(device, instruction, fragments.holdsRows);
+  auto cutAbove = [](const Digits &digits, const Digits &low) {
+    int64_t weight = countValues(low);
+    return cutDigits(digits, weight,
+                     std::max<int64_t>(countValues(digits) / weight, 1));
+  };
+  std::optional<Digits> repeats =
+      cutAbove(tile.registers, one.result.registers);
+  std::optional<Digits> waves = cutAbove(tile.threads, one.result.threads);
+  if (!repeats || !waves)
+    return false;
+  auto [m, n] = fragments.product.lines;
+  int64_t k = fragments.product.k;
+  std::array sides = {getDigitsAlong(*repeats, m), getDigitsAlong(*repeats, n)};
+  Digits batch(ArrayRef(*repeats).drop_back(sides[0].size() + sides[1].size()));
+  if (!llvm::equal(*repeats, llvm::concat<Digit>(batch, sides[0], sides[1])))
+    return false;
+  fragments.batches = countValues(batch);
+  fragments.rows = countValues(sides[0]);
+  fragments.columns = countValues(sides[1]);
+
+  for (int64_t side : {M, N}) {
+    std::optional<Digits> lines =
+        findLines(tile, one.result, side, fragments.product.lines[side]);
+    if (!lines)
+      return false;
+    Layout &factor = fragments.factors[side] = {batch, *waves};
+    factor.registers.push_back({fragments.rounds, k, instruction.k});
+    factor.registers.append(sides[side]);
+    for (Digit &digit : factor.threads)
+      if (digit.isAlong(side == M ? n : m))
+        digit = Digit::replicas(digit.radix);
+    for (Digits Layout::*list : {&Layout::registers, &Layout::threads})
+      for (const Digit &digit : one.factors[side].*list) {
+        if (digit.isAlong(side))
+          (factor.*list).append(*cutDigits(*lines, digit.stride, digit.radix));
+        else
+          (factor.*list)
+              .push_back({digit.radix, digit.stride ? k : 0, digit.stride});
+      }
+    dealLikeK(factor, k, device, instruction);
+  }
+  return true;
+}
+
+llvm::Expected<Fragments> Fragments::match(linalg::GenericOp op,
+                                           const Device &device) {
+  Fragments fragments;
+  if (llvm::Error error =
+          matchProduct(op, getNumerics(op)).moveInto(fragments.product))
+    return std::move(error);
+  auto shape = op->getAttrOfType<DenseI64ArrayAttr>(kInstructionAttrName);
+  if (llvm::Error error =
+          findInstruction(op, fragments.product,
+                          shape ? shape.asArrayRef() : ArrayRef<int64_t>(),
+                          device)
+              .moveInto(fragments.instruction))
+    return std::move(error);
+  int64_t depth = op.getStaticLoopRanges()[fragments.product.k];
+  if (depth % fragments.instruction.k != 0)
+    return refuse("an instruction that sums {0} terms does not divide a step "
+                  "of {1}",
+                  fragments.instruction.k, depth);
+  fragments.rounds = depth / fragments.instruction.k;
+  for (bool holdsRows : {true, false}) {
+    fragments.holdsRows = holdsRows;
+    if (deriveFactors(fragments, getLoopLayout(op), device))
+      return fragments;
+  }
+  return refuse("the result's layout is not made of the instruction's");
+}
