@@ -17,7 +17,6 @@ autosched_library(AutoschedTransforms
   Steps/Builders.cpp
   Steps/FuseAttention.cpp
   Steps/FuseEpilogue.cpp
-  Steps/HoistCopies.cpp
   Steps/KernelOptions.cpp
   Steps/MapToThreads.cpp
   Steps/MaskReduction.cpp

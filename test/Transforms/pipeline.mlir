@@ -8,7 +8,7 @@
 // CHECK-NEXT: gpu.barrier
 // CHECK-NEXT: scf.for %[[K:.+]] = %c0
 // CHECK-NOT: gpu.barrier
-// CHECK: %[[NEXT:.+]] = affine.min #{{.*}}(%[[K]])
+// CHECK: %[[NEXT:.+]] = affine.min #{{.*}}(%[[K]], %c4)
 // CHECK-NEXT: %[[SLAB:.+]] = autosched.read {{.*}} with [%[[NEXT]]]
 // CHECK-NEXT: autosched.read %[[LDS]] at (d0, d1)[s0] -> (s0 mod 2, d0, d1) with [%[[K]]]
 // CHECK-NOT: gpu.barrier

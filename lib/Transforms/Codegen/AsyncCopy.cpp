@@ -39,8 +39,9 @@ public:
                 toIndices(tile.getShape()),
                 toIndices(getShape(copy.getDest()))) {}
 
-  /// Copies nothing that matters if `margin` is negative.
-  void emit(const Index &margin);
+  /// Copies nothing that matters if `margin` is negative. Returns how many
+  /// asynchronous instructions that takes.
+  int64_t emit(const Index &margin);
 
 private:
   using Transfers = std::optional<std::vector<Transfer>>;
@@ -155,9 +156,12 @@ void CopyEmitter::emitTransfer(const Transfer &transfer, const Index &margin) {
   Value lds = emission.values.getBuffer(copy.getDest());
   Value to = indices.emitOffsetInParts(transfer.to, getShape(lds).front());
   int64_t size = getShape(buffer).front(), count = vector;
+  Guard needs = guard;
+  if (margin != 0)
+    needs.push_back(margin);
   if (emission.device.isAmd()) {
     auto [from, scalar] =
-        indices.emitBufferOffset(offset, size, guard, *getOutsideIndex(buffer));
+        indices.emitBufferOffset(offset, size, needs, *getOutsideIndex(buffer));
     if (scalar)
       from = arith::AddIOp::create(b, from, scalar);
     from = arith::IndexCastUIOp::create(b, b.getIndexType(), from);
@@ -169,9 +173,6 @@ void CopyEmitter::emitTransfer(const Transfer &transfer, const Index &margin) {
         VectorType::get(count, tile.getElementType()));
     return;
   }
-  Guard needs = guard;
-  if (margin != 0)
-    needs.push_back(margin);
   Value present;
   if (!needs.empty()) {
     Value all = arith::ConstantIndexOp::create(b, count);
@@ -203,22 +204,26 @@ void CopyEmitter::emitThroughRegisters() {
   emission.memory.flush();
 }
 
-void CopyEmitter::emit(const Index &margin) {
+int64_t CopyEmitter::emit(const Index &margin) {
   Transfers transfers;
   if (isPackable(tile.getElementType()) &&
       canCopyToLds(emission.device, vector * getElementBytes(tile)))
     transfers = emission.device.isAmd() ? findConsecutive() : findScattered();
-  // NVIDIA can write zeros instead, which keeps the loop one basic block.
+  // An instruction can write zeros instead, which keeps the loop one basic
+  // block, and the counts of the waits the same in all iterations.
+  if (transfers) {
+    for (const Transfer &transfer : *transfers)
+      emitTransfer(transfer, margin);
+    return std::ssize(*transfers);
+  }
   OpBuilder::InsertionGuard restore(b);
-  if (margin != 0 && (!transfers || emission.device.isAmd()))
+  if (margin != 0)
     b.setInsertionPointToStart(
         scf::IfOp::create(b, emission.indices.emitGuard(margin),
                           /*withElseRegion=*/false)
             .thenBlock());
-  if (!transfers)
-    return emitThroughRegisters();
-  for (const Transfer &transfer : *transfers)
-    emitTransfer(transfer, margin);
+  emitThroughRegisters();
+  return 0;
 }
 
 void autosched::emitCopy(Emission &emission, CopyOp copy) {
@@ -227,21 +232,60 @@ void autosched::emitCopy(Emission &emission, CopyOp copy) {
   if (copy.getMargin())
     margin = emission.algebra.simplifySign(
         emission.values.getIndex(copy.getMargin()));
-  if (margin != -1)
-    CopyEmitter(emission, copy).emit(margin);
-  // Waits count these groups, so an empty copy needs one too.
-  if (!emission.device.isAmd())
+  int64_t loads = margin == -1 ? 0 : CopyEmitter(emission, copy).emit(margin);
+  // NVIDIA's waits count groups, so an empty copy needs one too. AMD's count
+  // instructions, which must therefore stay in order.
+  if (!emission.device.isAmd()) {
     NVVM::CpAsyncCommitGroupOp::create(b);
+  } else if (loads > 0) {
+    using enum amdgpu::sched_barrier_opt_enum;
+    emission.asyncLoads[copy] = loads;
+    amdgpu::SchedBarrierOp::create(b, non_mem_non_sideffect | all_ds);
+  }
 }
 
 void autosched::emitWait(Emission &emission, WaitOp wait) {
   ImplicitLocOpBuilder &b = emission.builder;
-  // AMD's counter includes all other loads, and LLVM drains it at a barrier.
   if (!emission.device.isAmd())
     NVVM::CpAsyncWaitGroupOp::create(b, wait.getPending());
   else if (emission.device.asyncCopyBytes > 0)
-    amdgpu::MemoryCounterWaitOp::create(b, /*load=*/b.getI32IntegerAttr(0),
-                                        nullptr, nullptr, nullptr, nullptr);
+    emission.waits.emplace_back(wait, amdgpu::MemoryCounterWaitOp::create(
+                                          b, /*load=*/b.getI32IntegerAttr(0),
+                                          nullptr, nullptr, nullptr, nullptr));
+}
+
+/// Returns the fewest instructions that the last `copies` before `point` take,
+/// on any path. Too few only make a wait longer.
+static int64_t countLoads(const Emission &emission, Operation *point,
+                          int64_t copies) {
+  int64_t loads = 0;
+  for (Operation *op = point->getPrevNode(); op && copies > 0;
+       op = op->getPrevNode()) {
+    if (isa<CopyOp>(op)) {
+      loads += emission.asyncLoads.lookup(op);
+      --copies;
+    } else if (op->walk([](CopyOp) {
+                   return WalkResult::interrupt();
+                 }).wasInterrupted()) {
+      return loads;
+    }
+  }
+  auto loop = dyn_cast<scf::ForOp>(point->getParentOp());
+  if (copies == 0 || !loop || loop.getOps<CopyOp>().empty())
+    return loads;
+  return loads + std::min(countLoads(emission, loop, copies),
+                          countLoads(emission, loop.getBody()->getTerminator(),
+                                     copies));
+}
+
+void autosched::countWaits(Emission &emission) {
+  // The counter also includes other loads, which only makes a wait longer.
+  constexpr int64_t kMostInFlight = 63;
+  for (auto [wait, emitted] : emission.waits) {
+    int64_t copies = std::min<int64_t>(wait.getPending(), kMostInFlight);
+    cast<amdgpu::MemoryCounterWaitOp>(emitted).setLoad(
+        std::min(countLoads(emission, wait, copies), kMostInFlight));
+  }
 }
 
 static bool isCopy(Operation &op) {

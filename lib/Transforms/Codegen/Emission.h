@@ -42,6 +42,9 @@ struct Emission {
   int64_t threads;
   Index thread;
   llvm::DenseMap<mlir::Value, Registers> registers;
+  /// On AMD: the instructions of each copy, and the op emitted for each wait.
+  llvm::DenseMap<mlir::Operation *, int64_t> asyncLoads;
+  llvm::SmallVector<std::pair<WaitOp, mlir::Operation *>> waits;
 };
 
 /// Sets `thread` and the kernel's position, and leaves the builder where only
@@ -59,6 +62,8 @@ void emitReduce(Emission &emission, ReduceOp reduce);
 
 void emitCopy(Emission &emission, CopyOp copy);
 void emitWait(Emission &emission, WaitOp wait);
+/// Lets AMD's waits leave later copies in flight, once all are emitted.
+void countWaits(Emission &emission);
 
 /// Moves NVIDIA's copies in `block` behind the first `ldmatrix` ops after them.
 /// The assembler keeps those in order, and would run nothing beside the copies.
@@ -91,6 +96,11 @@ emitMatrixInstruction(mlir::ImplicitLocOpBuilder &builder, const Device &device,
 /// Keeps later reads of LDS behind the matrix instructions so far. LLVM would
 /// start a whole step's reads at once, in up to all the registers there are.
 void stopEarlyReads(Emission &emission);
+
+/// If the loop around `op` loads slabs, keeps those loads, and what waits for
+/// them, on their side of the matrix instructions so far. LLVM would move each
+/// load next to its use, to save registers.
+void separateLoadsFromProduct(Emission &emission, mlir::Operation *op);
 
 /// Keeps the matrix instruction behind `sum` out of later branches.
 void pinMatrixResult(Emission &emission, mlir::Value sum);

@@ -386,6 +386,7 @@ SmallVector<Value> KernelEmitter::run() {
   emitPosition(*this);
   emitBlock(*kernel.getBody());
   indices.closeScope();
+  countWaits(*this);
   llvm::for_each(llvm::reverse(afterLoads), sink);
 
   TypeRange arguments = function.getBody().getArgumentTypes();

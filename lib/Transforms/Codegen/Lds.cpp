@@ -8,6 +8,7 @@
 #include "Kernel.h"
 #include "autosched/Transforms/Analysis.h"
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -42,11 +43,24 @@ int64_t autosched::emitLdsBuffers(Emission &emission) {
   return body.getNumArguments() - arguments;
 }
 
+/// Any fence for the workgroup would wait for all loads to LDS. Those for the
+/// wave only keep LLVM from moving accesses.
+static void emitBareBarrier(ImplicitLocOpBuilder &b) {
+  LLVM::FenceOp::create(b, LLVM::AtomicOrdering::release, "wavefront");
+  amdgpu::MemoryCounterWaitOp::create(b, nullptr, nullptr,
+                                      /*ds=*/b.getI32IntegerAttr(0), nullptr,
+                                      nullptr);
+  ROCDL::SBarrierOp::create(b);
+  LLVM::FenceOp::create(b, LLVM::AtomicOrdering::acquire, "wavefront");
+}
+
 void autosched::emitBarrier(Emission &emission) {
   // Threads exchange data only through LDS. On RDNA a fence for all memory
   // would wait for every load, and invalidate the cache.
   if (emission.device.family == Family::RDNA)
     amdgpu::LDSBarrierOp::create(emission.builder);
+  else if (!emission.asyncLoads.empty())
+    emitBareBarrier(emission.builder);
   else
     gpu::BarrierOp::create(emission.builder);
 }

@@ -8,6 +8,7 @@
 #include "autosched/Device/Matrix.h"
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -91,6 +92,18 @@ void autosched::stopEarlyReads(Emission &emission) {
   if (emission.device.isAmd())
     amdgpu::SchedBarrierOp::create(emission.builder,
                                    valu | salu | vmem_read | ds_write);
+}
+
+void autosched::separateLoadsFromProduct(Emission &emission, Operation *op) {
+  using enum amdgpu::sched_barrier_opt_enum;
+  auto loadsSlab = [](Operation &other) {
+    auto read = dyn_cast<ReadOp>(other);
+    return isa<CopyOp>(other) ||
+           (read && getLaneLayout(read.getType()) && getLayout(read).isCyclic);
+  };
+  if (emission.device.isAmd() && isa<scf::ForOp>(op->getParentOp()) &&
+      llvm::any_of(*op->getBlock(), loadsSlab))
+    amdgpu::SchedBarrierOp::create(emission.builder, salu | ds_read);
 }
 
 void autosched::pinMatrixResult(Emission &emission, Value sum) {

@@ -230,7 +230,18 @@ void autosched::emitMatrixStep(Emission &emission, GenericOp op,
   bool leavesLag = !lag.empty();
   MutableArrayRef<Value> lagging = sums.take_back(results);
   SmallVector<Round> group;
-  for (int64_t round : llvm::seq(step.batches * step.rounds)) {
+  // The next slab's loads start beside the first round, and are waited for
+  // beside the last. A short step needs all of its rounds to hide them.
+  int64_t rounds = step.batches * step.rounds;
+  int64_t beside = rounds >= 4, hiding = rounds - 2 * beside, done = 0;
+  auto emitLagging = [&] {
+    if (done == beside)
+      separateLoadsFromProduct(emission, op);
+    step.emitRound(std::exchange(lag, {}), lagging);
+    if (++done == beside + hiding)
+      separateLoadsFromProduct(emission, op);
+  };
+  for (int64_t round : llvm::seq(rounds)) {
     SmallVector<Value> pieces = step.lefts.load(round);
     pieces.append(step.rights.load(round));
     bool isLast = (round + 1) % step.rounds == 0;
@@ -242,7 +253,7 @@ void autosched::emitMatrixStep(Emission &emission, GenericOp op,
                                 sums.take_front(results));
     } else {
       if (!lag.empty()) {
-        step.emitRound(lag, lagging);
+        emitLagging();
         stopEarlyReads(emission);
       }
       lag = std::move(pieces);
@@ -252,7 +263,7 @@ void autosched::emitMatrixStep(Emission &emission, GenericOp op,
       sums = sums.drop_front(results);
   }
   if (!leavesLag && !lag.empty())
-    step.emitRound(std::exchange(lag, {}), lagging);
+    emitLagging();
   emission.memory.track(lag);
 }
 

@@ -36,7 +36,7 @@ static Indices getTile(IndexAlgebra &algebra, KernelOp kernel, Index number) {
 
 void autosched::emitPosition(Emission &emission) {
   auto &[kernel, function, device, builder, indices, algebra, memory, values,
-         threads, thread, registers] = emission;
+         threads, thread, registers, asyncLoads, waits] = emission;
   auto narrow = [](int64_t size) {
     return static_cast<int32_t>(std::min<int64_t>(size, INT32_MAX));
   };

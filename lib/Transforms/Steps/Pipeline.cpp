@@ -3,110 +3,134 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// A pipeline is a list of stages. Each names a part of the copies that
+// `promote_to_lds` put into a loop, how many iterations ahead it runs, and
+// where in the body. One expander makes the prologue, the rings of buffers and
+// the carried registers from that list, and the steps are presets of it.
+//
+// Upstream's `scf::pipelineForLoop` ends a loop with a second copy of its body,
+// or predicates every op. Here the last iterations load the last slab again,
+// which hits the cache and keeps the loop one basic block.
+//
+//===----------------------------------------------------------------------===//
 
+#include "../Analysis/LdsAccesses.h"
 #include "Builders.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 
+#include <deque>
+
 using namespace mlir;
 using namespace autosched;
 
-/// Erases the producers of `value` that nothing uses any more.
-static void eraseSlice(RewriterBase &rewriter, Value value) {
-  auto read = value.getDefiningOp<ReadOp>();
-  if (!read || !read->use_empty())
-    return;
-  Value source = read.getSource();
-  rewriter.eraseOp(read);
-  eraseSlice(rewriter, source);
-}
-
-/// Whether `write` fills, from outside LDS, a buffer that only `loop` reads.
-static bool isPrefetchable(scf::ForOp loop, WriteOp write) {
-  if (!write.getDest().getDefiningOp<memref::AllocOp>() ||
-      !write.getSymbols().empty() ||
-      !getLaneLayout(write.getTile().getType()) ||
-      !getLayout(write.getTile()).isCyclic)
-    return false;
-  for (Operation *user : write.getDest().getUsers())
-    if (user != write && !(isa<ReadOp>(user) && loop->isAncestor(user)))
-      return false;
-  Value source = write.getTile();
-  while (auto read = source.getDefiningOp<ReadOp>())
-    source = read.getSource();
-  return loop.isDefinedOutsideOfLoop(source) && source != write.getTile();
-}
-
 namespace {
 
-/// Replaces the copies that `promote_to_lds` put into a loop. Slabs are named
-/// by how far they are `ahead` of the iteration at the insertion point, which
-/// before the loop is the first.
-class Pipeliner {
-public:
-  Pipeliner(RewriterBase &rewriter, scf::ForOp loop)
-      : rewriter(rewriter), loop(loop), loc(loop.getLoc()),
-        steps(getSize(loop.getUpperBound(), loop)),
-        writes(loop.getBody()->getOps<WriteOp>()) {}
+struct Stage {
+  enum Work {
+    /// From memory to registers.
+    Load,
+    /// From there to LDS.
+    Store,
+    /// Both at once, asynchronously.
+    Copy
+  };
+  /// Where in the body. Stages at one place run in the order of their list.
+  enum Place { Start, Unmoved, End };
 
-  llvm::Error checkLoop() const;
-  llvm::Error checkCopies() const;
-  void loadOneAhead(int64_t bufferCount);
-  void loadTwoAhead();
-  void copyAhead(int64_t stages);
+  Work work;
+  int64_t ahead;
+  Place place;
+};
+
+/// Slabs are named by how far they are `ahead` of the iteration at the
+/// insertion point, which before the loop is the first.
+class Expander {
+public:
+  Expander(RewriterBase &rewriter, scf::ForOp loop, ArrayRef<WriteOp> writes,
+           int64_t buffers)
+      : rewriter(rewriter), loop(loop), loc(loop.getLoc()), writes(writes),
+        buffers(buffers) {}
+
+  void expand(ArrayRef<Stage> stages);
 
 private:
   bool isInLoop() const {
     return loop->isAncestor(rewriter.getBlock()->getParentOp());
   }
-  SmallVector<Value> getIterationAndSizes() const;
-  /// Makes the buffers hold `count` slabs.
-  void multiplyBuffers(int64_t count);
+  Value getIteration() {
+    return isInLoop() ? loop.getInductionVar() : loop.getLowerBound();
+  }
+  void multiplyBuffers();
   std::pair<AffineMap, SmallVector<Value>>
-  selectBuffer(AffineMap map, ValueRange symbols, int64_t ahead) const;
-  SmallVector<Value> load(int64_t ahead);
-  void store(ValueRange tiles, int64_t ahead);
+  selectBuffer(AffineMap map, ValueRange symbols, int64_t ahead);
+  SmallVector<Value> load(int64_t ahead, bool hasLayout);
+  void store(int64_t ahead, Stage::Place place);
   void copy(int64_t ahead);
-  void eraseOriginals();
+  void emit(const Stage &stage, int64_t ahead);
 
   RewriterBase &rewriter;
-  mutable scf::ForOp loop;
+  scf::ForOp loop;
   Location loc;
-  AffineExpr steps;
   SmallVector<WriteOp> writes;
-  int64_t buffers = 1;
+  int64_t buffers;
+  /// The tiles in registers, oldest first.
+  std::deque<Value> loaded;
 };
 
 } // namespace
 
-llvm::Error Pipeliner::checkLoop() const {
-  if (!steps || !loop->getParentOfType<KernelOp>())
-    return refuse("the loop must be in a kernel, and count up to a size");
-  return llvm::Error::success();
+/// Erases the ops in `loop` behind `value` that nothing uses any more.
+static void eraseSlice(RewriterBase &rewriter, scf::ForOp loop, Value value) {
+  auto read = value.getDefiningOp<ReadOp>();
+  if (!read || !read->use_empty() || !loop->isAncestor(read))
+    return;
+  Value source = read.getSource();
+  rewriter.eraseOp(read);
+  eraseSlice(rewriter, loop, source);
 }
 
-llvm::Error Pipeliner::checkCopies() const {
-  if (writes.empty() || !isZeroInteger(loop.getLowerBound()) ||
-      !isOneInteger(loop.getStep()) ||
-      !llvm::all_of(writes,
-                    [&](WriteOp write) { return isPrefetchable(loop, write); }))
-    return refuse("the loop must have operands promoted to LDS, and be neither "
-                  "pipelined nor unrolled yet");
-  return llvm::Error::success();
+/// Whether `value` follows from what is outside `loop`, and from its counter if
+/// that `isCounted`, by views and index arithmetic alone.
+static bool isKnownEarly(Value value, scf::ForOp loop, bool isCounted) {
+  if (loop.isDefinedOutsideOfLoop(value))
+    return true;
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return isCounted && value == loop.getInductionVar();
+  return op->getNumRegions() == 0 &&
+         (isa<ReadOp>(op) || isMemoryEffectFree(op)) &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return isKnownEarly(operand, loop, isCounted);
+         });
 }
 
-SmallVector<Value> Pipeliner::getIterationAndSizes() const {
-  SmallVector<Value> operands = {isInLoop() ? loop.getInductionVar()
-                                            : loop.getLowerBound()};
-  if (!isa<AffineConstantExpr>(steps))
-    operands.append(getSizeArguments(loop));
-  return operands;
+/// Whether `write` fills, from outside LDS, a buffer that only the rest of its
+/// iteration reads.
+static bool isPromotedCopy(WriteOp write, scf::ForOp loop) {
+  auto load = write.getTile().getDefiningOp<ReadOp>();
+  return write.getDest().getDefiningOp<memref::AllocOp>() &&
+         write.getSymbols().empty() && load && loop->isAncestor(load) &&
+         getLaneLayout(load.getType()) && getLayout(load).isCyclic &&
+         isKnownEarly(load, loop, /*isCounted=*/true) &&
+         getLdsAccesses(load).empty() &&
+         llvm::all_of(write.getDest().getUsers(), [&](Operation *user) {
+           Operation *reader = loop.getBody()->findAncestorOpInBlock(*user);
+           return user == write || (isa<ReadOp>(user) && reader &&
+                                    write->isBeforeInBlock(reader));
+         });
+}
+
+static SmallVector<WriteOp> findPromotedCopies(scf::ForOp loop) {
+  return llvm::filter_to_vector(loop.getOps<WriteOp>(), [&](WriteOp write) {
+    return isPromotedCopy(write, loop);
+  });
 }
 
 std::pair<AffineMap, SmallVector<Value>>
-Pipeliner::selectBuffer(AffineMap map, ValueRange oldSymbols,
-                        int64_t ahead) const {
+Expander::selectBuffer(AffineMap map, ValueRange oldSymbols, int64_t ahead) {
   SmallVector<Value> symbols(oldSymbols);
   if (buffers == 1)
     return {map, symbols};
@@ -122,135 +146,176 @@ Pipeliner::selectBuffer(AffineMap map, ValueRange oldSymbols,
           symbols};
 }
 
-void Pipeliner::multiplyBuffers(int64_t count) {
-  if ((buffers = count) == 1)
+void Expander::multiplyBuffers() {
+  if (buffers == 1)
     return;
   for (WriteOp write : writes) {
-    auto buffer = write.getDest();
-    MemRefType type = buffer.getType();
-    SmallVector<int64_t> shape = {count};
-    llvm::append_range(shape, type.getShape());
-    Value(buffer).setType(MemRefType::get(shape, type.getElementType(),
-                                          MemRefLayoutAttrInterface(),
-                                          type.getMemorySpace()));
+    TypedValue<MemRefType> buffer = write.getDest();
+    SmallVector<int64_t> shape = {buffers};
+    llvm::append_range(shape, buffer.getType().getShape());
+    rewriter.modifyOpInPlace(buffer.getDefiningOp(), [&] {
+      buffer.setType(MemRefType::Builder(buffer.getType())
+                         .setShape(shape)
+                         .setLayout(MemRefLayoutAttrInterface()));
+    });
     for (Operation *user : llvm::to_vector(buffer.getUsers())) {
       auto read = dyn_cast<ReadOp>(user);
       if (!read)
         continue;
       rewriter.setInsertionPoint(read);
       auto [map, symbols] = selectBuffer(read.getMap(), read.getSymbols(), 0);
-      read.setMap(map);
-      read.getSymbolsMutable().assign(symbols);
+      rewriter.modifyOpInPlace(read, [&] {
+        read.setMap(map);
+        read.getSymbolsMutable().assign(symbols);
+      });
     }
   }
 }
 
-/// The last iterations load the last slab again. That hits the cache, and keeps
-/// the loop one basic block without a second copy of it.
-SmallVector<Value> Pipeliner::load(int64_t ahead) {
-  SmallVector<Value> operands = getIterationAndSizes();
-  Value slab = operands.front();
+SmallVector<Value> Expander::load(int64_t ahead, bool hasLayout) {
+  Value slab = getIteration();
   if (ahead > 0)
     slab = affine::AffineMinOp::create(
         rewriter, loc,
-        AffineMap::get(1, operands.size() - 1,
-                       {rewriter.getAffineDimExpr(0) + ahead, steps - 1},
+        AffineMap::get(2, 0,
+                       {rewriter.getAffineDimExpr(0) + ahead,
+                        rewriter.getAffineDimExpr(1) - 1},
                        loop.getContext()),
-        operands);
+        ValueRange{slab, loop.getUpperBound()});
   IRMapping mapping;
   mapping.map(loop.getInductionVar(), slab);
   return llvm::map_to_vector(writes, [&](WriteOp write) {
-    return cloneProducers(rewriter, loop.getRegion(), write.getTile(), mapping);
+    Value tile =
+        cloneProducers(rewriter, loop.getRegion(), write.getTile(), mapping);
+    mapping.erase(Value(write.getTile()));
+    if (!hasLayout)
+      rewriter.modifyOpInPlace(tile.getDefiningOp(), [&] {
+        tile.setType(cast<RankedTensorType>(tile.getType()).dropEncoding());
+      });
+    return tile;
   });
 }
 
-void Pipeliner::store(ValueRange tiles, int64_t ahead) {
-  for (auto [write, tile] : llvm::zip(writes, tiles)) {
+void Expander::store(int64_t ahead, Stage::Place place) {
+  for (WriteOp write : writes) {
+    if (place == Stage::Unmoved)
+      rewriter.setInsertionPoint(write);
     auto [map, symbols] = selectBuffer(write.getMap(), {}, ahead);
-    WriteOp::create(rewriter, loc, tile, write.getDest(), map, symbols);
+    WriteOp::create(rewriter, loc, loaded.front(), write.getDest(), map,
+                    symbols);
+    loaded.pop_front();
   }
 }
 
-void Pipeliner::copy(int64_t ahead) {
+void Expander::copy(int64_t ahead) {
   // A long loop is better off with a few needless copies than with a test.
-  SmallVector<Value> operands = getIterationAndSizes();
+  constexpr int64_t kLongLoop = 32;
   Value margin;
-  if (auto known = dyn_cast<AffineConstantExpr>(steps);
-      !known || known.getValue() < 32 * ahead)
+  if (getConstantIntValue(loop.getUpperBound()).value_or(-1) <
+      kLongLoop * ahead)
     margin = affine::AffineApplyOp::create(
         rewriter, loc,
-        AffineMap::get(1, operands.size() - 1,
-                       steps - 1 - ahead - rewriter.getAffineDimExpr(0)),
-        operands);
-  for (auto [write, tile] : llvm::zip(writes, load(ahead))) {
-    auto type = cast<RankedTensorType>(tile.getType());
-    tile.setType(type.dropEncoding());
+        AffineMap::get(2, 0,
+                       rewriter.getAffineDimExpr(1) - 1 - ahead -
+                           rewriter.getAffineDimExpr(0)),
+        ValueRange{getIteration(), loop.getUpperBound()});
+  for (auto [write, tile] : llvm::zip(writes, load(ahead, false))) {
     auto [map, symbols] = selectBuffer(write.getMap(), {}, ahead);
     CopyOp::create(rewriter, loc, tile, write.getDest(), map, symbols,
-                   getLaneLayout(type), margin);
+                   getLaneLayout(write.getTile().getType()), margin);
   }
 }
 
-void Pipeliner::eraseOriginals() {
+void Expander::emit(const Stage &stage, int64_t ahead) {
+  switch (stage.work) {
+  case Stage::Load:
+    return llvm::append_range(loaded, load(ahead, true));
+  case Stage::Store:
+    return store(ahead, stage.place);
+  case Stage::Copy:
+    // The slabs between this iteration's and the new one may stay in flight.
+    if (isInLoop())
+      WaitOp::create(rewriter, loc, (ahead - 1) * writes.size());
+    return copy(ahead);
+  }
+}
+
+void Expander::expand(ArrayRef<Stage> stages) {
+  multiplyBuffers();
+  // All of the prologue's loads start before the first is waited for.
+  rewriter.setInsertionPoint(loop);
+  for (Stage::Work work : {Stage::Load, Stage::Store, Stage::Copy})
+    for (const Stage &stage : stages)
+      for (int64_t ahead = 0; stage.work == work && ahead < stage.ahead;
+           ++ahead)
+        emit(stage, ahead);
+
+  size_t carried = loaded.size();
+  if (carried > 0) {
+    loop = cast<scf::ForOp>(*loop.replaceWithAdditionalIterOperands(
+        rewriter, llvm::to_vector(loaded),
+        /*replaceInitOperandUsesInLoop=*/false));
+    llvm::copy(loop.getRegionIterArgs().take_back(carried), loaded.begin());
+  }
+  Operation *first = &loop.getBody()->front(),
+            *yield = loop.getBody()->getTerminator();
+  for (const Stage &stage : stages) {
+    rewriter.setInsertionPoint(stage.place == Stage::End ? yield : first);
+    emit(stage, stage.ahead);
+  }
+  rewriter.modifyOpInPlace(yield, [&] {
+    yield->setOperands(yield->getNumOperands() - carried, carried,
+                       llvm::to_vector(loaded));
+  });
+  rewriter.setInsertionPointAfter(loop);
+  if (stages.front().work == Stage::Copy)
+    WaitOp::create(rewriter, loc, 0U);
+
   for (WriteOp write : writes) {
     Value tile = write.getTile();
     rewriter.eraseOp(write);
-    eraseSlice(rewriter, tile);
+    eraseSlice(rewriter, loop, tile);
   }
 }
 
-void Pipeliner::loadOneAhead(int64_t bufferCount) {
-  multiplyBuffers(bufferCount);
-  rewriter.setInsertionPoint(loop);
-  store(load(0), 0);
-
-  rewriter.setInsertionPoint(writes.front());
-  SmallVector<Value> next = load(1);
-  rewriter.setInsertionPoint(loop.getBody()->getTerminator());
-  store(next, 1);
-  eraseOriginals();
-}
-
-void Pipeliner::loadTwoAhead() {
-  multiplyBuffers(2);
-  rewriter.setInsertionPoint(loop);
-  SmallVector<Value> first = load(0), second = load(1);
-  store(first, 0);
-
-  rewriter.setInsertionPoint(writes.front());
-  SmallVector<Value> next = load(2);
-  loop = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(
-      rewriter, second, /*replaceInitOperandUsesInLoop=*/false,
-      [&](OpBuilder &, Location, ArrayRef<BlockArgument>) { return next; }));
-  // The registers are stored before they are loaded again.
-  rewriter.setInsertionPointToStart(loop.getBody());
-  store(loop.getRegionIterArgs().take_back(next.size()), 1);
-  eraseOriginals();
-}
-
-void Pipeliner::copyAhead(int64_t stages) {
-  int64_t count = stages;
-  if (auto known = dyn_cast<AffineConstantExpr>(steps)) {
-    stages = std::min(stages, known.getValue() + 1);
-    count = std::min(stages, known.getValue());
+/// Copies that are the same in every iteration run once, before the loop.
+static void expand(RewriterBase &rewriter, scf::ForOp loop,
+                   ArrayRef<Stage> stages, int64_t buffers) {
+  SmallVector<WriteOp> changing;
+  for (WriteOp write : findPromotedCopies(loop)) {
+    Value tile = write.getTile();
+    if (!isKnownEarly(tile, loop, /*isCounted=*/false)) {
+      changing.push_back(write);
+      continue;
+    }
+    IRMapping mapping;
+    rewriter.setInsertionPoint(loop);
+    cloneProducers(rewriter, loop.getRegion(), tile, mapping);
+    rewriter.clone(*write, mapping);
+    rewriter.eraseOp(write);
+    eraseSlice(rewriter, loop, tile);
   }
-  multiplyBuffers(count);
-  rewriter.setInsertionPoint(loop);
-  for (int64_t ahead = 0; ahead < stages - 1; ++ahead)
-    copy(ahead);
+  if (!changing.empty())
+    Expander(rewriter, loop, changing, buffers).expand(stages);
+}
 
-  rewriter.setInsertionPoint(writes.front());
-  WaitOp::create(rewriter, loc, (stages - 2) * writes.size());
-  copy(stages - 1);
-  rewriter.setInsertionPointAfter(loop);
-  WaitOp::create(rewriter, loc, 0U);
-  eraseOriginals();
+static llvm::Error checkInKernel(scf::ForOp loop) {
+  if (!loop->getParentOfType<KernelOp>())
+    return refuse("the loop must be in a kernel");
+  return llvm::Error::success();
+}
+
+static llvm::Error checkCopies(scf::ForOp loop) {
+  if (!isZeroInteger(loop.getLowerBound()) || !isOneInteger(loop.getStep()) ||
+      findPromotedCopies(loop).empty())
+    return refuse("the loop must have operands promoted to LDS, and be neither "
+                  "pipelined nor unrolled yet");
+  return llvm::Error::success();
 }
 
 llvm::Error autosched::pipeline(RewriterBase &rewriter, scf::ForOp loop,
                                 int64_t stages, int64_t buffers) {
-  Pipeliner pipeliner(rewriter, loop);
-  if (llvm::Error error = pipeliner.checkLoop())
+  if (llvm::Error error = checkInKernel(loop))
     return error;
   if (stages < 1 || stages > 3)
     return refuse("a pipeline has 1 to 3 stages, not {0}", stages);
@@ -259,26 +324,41 @@ llvm::Error autosched::pipeline(RewriterBase &rewriter, scf::ForOp loop,
     return refuse("{0} stages cannot use {1} buffers", stages, buffers);
   if (stages == 1)
     return llvm::Error::success();
-  if (llvm::Error error = pipeliner.checkCopies())
+  if (llvm::Error error = checkCopies(loop))
     return error;
   if (stages == 2)
-    pipeliner.loadOneAhead(buffers);
+    expand(rewriter, loop,
+           {{Stage::Load, 1, Stage::Start}, {Stage::Store, 1, Stage::End}},
+           buffers);
   else
-    pipeliner.loadTwoAhead();
+    expand(rewriter, loop,
+           {{Stage::Store, 1, Stage::Start}, {Stage::Load, 2, Stage::Start}},
+           buffers);
   return llvm::Error::success();
 }
 
 llvm::Error autosched::pipelineAsync(RewriterBase &rewriter, scf::ForOp loop,
                                      int64_t stages) {
   constexpr int64_t kMaxStages = 16;
-  Pipeliner pipeliner(rewriter, loop);
-  if (llvm::Error error = pipeliner.checkLoop())
+  if (llvm::Error error = checkInKernel(loop))
     return error;
   if (stages < 2 || stages > kMaxStages)
     return refuse("an asynchronous pipeline has 2 to {0} stages, not {1}",
                   kMaxStages, stages);
-  if (llvm::Error error = pipeliner.checkCopies())
+  if (llvm::Error error = checkCopies(loop))
     return error;
-  pipeliner.copyAhead(stages);
+  int64_t steps = std::clamp<int64_t>(
+      getConstantIntValue(loop.getUpperBound()).value_or(stages), 1, stages);
+  expand(rewriter, loop,
+         {{Stage::Copy, std::min(stages - 1, steps), Stage::Start}}, steps);
+  return llvm::Error::success();
+}
+
+llvm::Error autosched::hoistCopies(RewriterBase &rewriter, scf::ForOp loop) {
+  if (llvm::Error error = checkInKernel(loop))
+    return error;
+  expand(rewriter, loop,
+         {{Stage::Load, 0, Stage::Start}, {Stage::Store, 0, Stage::Unmoved}},
+         /*buffers=*/1);
   return llvm::Error::success();
 }
