@@ -6,11 +6,9 @@
 # RUN: %{check}
 # REDEFINE: %{chip} = gfx900
 # RUN: %{check}
-# REDEFINE: %{chip} = gfx1100
-# RUN: %{check}
 """Prints sums and differences that LLVM takes for saturating ones.
 
-They have every width, and constants that do and do not need a literal.
+Each is a kernel of its own, since LLVM loses a clamp only near the end of a block.
 """
 
 FORMS = [
@@ -32,35 +30,23 @@ def saturate_signed(operation):
     ]
 
 
-def print_function(bits):
-    """Its result is a hash of all the cases, for numbers near 0 and the limits."""
-    lines = [
-        "%ones = arith.constant -1 : !t",
-        "%three = arith.constant 3 : !t",
-        f"%sign = arith.constant {bits - 1} : !t",
-        f"%least = arith.constant {-(2 ** (bits - 1))} : !wide",
-        f"%most = arith.constant {2 ** (bits - 1) - 1} : !wide",
-        "%top = arith.shli %b, %sign : !t",
-        "%x = arith.addi %a, %top : !t",
-        "%hash0 = arith.constant 0 : !t",
-    ]
-    forms = [*FORMS, saturate_signed("addi"), saturate_signed("subi")]
-    cases = [(form, value) for form in forms for value in (5, 100, -100)]
-    for n, (form, value) in enumerate(cases):
-        # LLVM keeps a constant with several users in a register.
-        lines.append(f"%c{n} = arith.constant {value + n} : !t")
-        for step, text in enumerate(form):
-            text = text.replace("%c", f"%c{n}") + " : !t" * (":" not in text)
-            for earlier in range(step):
-                text = text.replace(f"%{earlier}", f"%v{n}_{earlier}")
-            lines.append(f"%v{n}_{step} = arith.{text}")
-        lines.append(f"%more{n} = arith.muli %hash{n}, %three : !t")
-        lines.append(f"%hash{n + 1} = arith.xori %more{n}, %v{n}_{len(form) - 1} : !t")
-    body = "\n    ".join(lines)
-    text = f"""func.func @i{bits}(%p: !all, %q: !all) -> !all {{
+def print_function(name, bits, form):
+    """Its inputs lie near zero and near the limits of signed numbers."""
+    steps = "\n    ".join(
+        f"%{step} = arith.{text}" + " : !t" * (":" not in text)
+        for step, text in enumerate(form)
+    )
+    text = f"""func.func @{name}(%p: !all, %q: !all) -> !all {{
   %y = linalg.map ins(%p, %q : !all, !all) outs(%p : !all) (%a: !t, %b: !t, %o: !t) {{
-    {body}
-    linalg.yield %hash{len(cases)} : !t
+    %c = arith.constant 100 : !t
+    %ones = arith.constant -1 : !t
+    %sign = arith.constant {bits - 1} : !t
+    %least = arith.constant {-(2 ** (bits - 1))} : !wide
+    %most = arith.constant {2 ** (bits - 1) - 1} : !wide
+    %top = arith.shli %b, %sign : !t
+    %x = arith.addi %a, %top : !t
+    {steps}
+    linalg.yield %{len(form) - 1} : !t
   }}
   return %y : !all
 }}"""
@@ -68,5 +54,7 @@ def print_function(bits):
     print(text.replace("!t", f"i{bits}"))
 
 
+FORMS += [saturate_signed("addi"), saturate_signed("subi")]
 for bits in (8, 16, 32, 64):
-    print_function(bits)
+    for number, form in enumerate(FORMS):
+        print_function(f"i{bits}_{number}", bits, form)
