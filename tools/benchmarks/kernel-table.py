@@ -141,6 +141,8 @@ def main() -> int:
             programs = Programs(args.bin, Path(scratch))
             dump = args.dump / name if args.dump else Path(scratch, "dump")
             options = {"device": name, "trials": 0, "dump": dump}
+            # As the published kernels do, which the table is compared with.
+            options |= {"flush-denormals": "true"}
             options |= {"db": args.db, "schedules": args.schedules}
             report = programs.compile(args.workload, functions, options, quiet=True)
             if not report["chip"].startswith("gfx"):
