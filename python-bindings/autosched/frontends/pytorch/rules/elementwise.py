@@ -364,7 +364,7 @@ def _angle(call: Call, x: Value) -> Value:
     if is_complex(x.dtype):
         return x.map("imag").map("atan2", x.map("real"))
     x = call.promote(x)
-    return (x < 0).select(math.pi, (x >= 0).select(0, x))
+    return call.graph.map("atan2", 0, x)
 
 
 @rule("view_as_real")
