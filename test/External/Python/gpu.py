@@ -69,6 +69,7 @@ with torch.cuda.stream(stream):
     model.run([Foreign(x), Foreign(x)], out=[y], stream=stream.cuda_stream)
 assert not stream.query(), "the call waited"
 assert bool((torch.from_dlpack(y) == 36).all())
+del y  # Or it would be freed, and wait, in the capture below.
 
 # Transposed, misaligned, with gradients, and on the host.
 x = torch.randn(64, 300, device="cuda", requires_grad=True).T

@@ -1,4 +1,4 @@
-"""Our own decompositions, where PyTorch has none, or one that needs a scatter."""
+"""Our own decompositions, where PyTorch has none, or one that does not suit."""
 
 from __future__ import annotations
 
@@ -8,7 +8,11 @@ from typing import Any
 import torch
 import torch._refs
 
+from ..._nn import UnsupportedError
 from .table import DECOMPOSITIONS, decomposition
+
+# Each row takes a few kernels of its own.
+_LARGEST_DETERMINANT = 64
 
 # PyTorch's decompositions of these give NaN where its kernels do not.
 DECOMPOSITIONS["aten.multi_margin_loss"] = None
@@ -29,3 +33,92 @@ def _roll(x: Any, shifts: Sequence[int], dims: Sequence[int] = ()) -> Any:
             [x.narrow(dim, cut, x.shape[dim] - cut), x.narrow(dim, 0, cut)], dim
         )
     return x
+
+
+@decomposition("addbmm")
+def _addbmm(bias: Any, x: Any, y: Any, *, beta: Any = 1, alpha: Any = 1) -> Any:
+    rows = x.transpose(0, 1).flatten(1)
+    return torch.addmm(bias, rows, y.flatten(0, 1), beta=beta, alpha=alpha)
+
+
+@decomposition("isin")
+def _isin(x: Any, members: Any, *, invert: bool = False, **_: Any) -> Any:
+    """Compares all pairs, where PyTorch sorts."""
+    if not isinstance(members, torch.Tensor):
+        return x != members if invert else x == members
+    found = members.flatten() == (x.unsqueeze(-1) if isinstance(x, torch.Tensor) else x)
+    return ~found.any(-1) if invert else found.any(-1)
+
+
+@decomposition("index_fill")
+def _index_fill(x: Any, dim: int, index: Any, value: Any) -> Any:
+    # Reading the places at the indices checks and wraps those.
+    places = torch.arange(x.shape[dim] if x.dim() else 1)
+    is_set = torch.isin(places, places[index.flatten()])
+    shape = [-1 if each == dim % x.dim() else 1 for each in range(x.dim())]
+    return x.masked_fill(is_set.view(shape), value)
+
+
+def _eliminate(matrices: Any) -> tuple[Any, Any]:
+    """Returns the pivots of Gaussian elimination, and the sign of its swaps."""
+    size = matrices.shape[-1]
+    if not isinstance(size, int) or size > _LARGEST_DETERMINANT:
+        raise UnsupportedError(f"it needs a fixed size, of at most {_LARGEST_DETERMINANT}")
+    sign = matrices.new_ones(matrices.shape[:-2])
+    pivots = [sign]
+    for left in range(size, 0, -1):
+        best = matrices[..., :1].abs().argmax(-2, keepdim=True)
+        row = matrices.gather(-2, best.expand(*best.shape[:-1], left))
+        is_best = torch.arange(left).unsqueeze(-1) == best
+        rest = torch.where(is_best, matrices[..., :1, :], matrices)[..., 1:, :]
+        pivot = row[..., :1]
+        factors = torch.where(pivot == 0, 0, rest[..., :1] / pivot)
+        matrices = rest[..., 1:] - factors * row[..., 1:]
+        sign = torch.where(best[..., 0, 0] == 0, sign, -sign)
+        pivots.append(pivot[..., 0, 0])
+    return torch.stack(pivots, -1), sign
+
+
+@decomposition("linalg_det")
+def _det(matrices: Any) -> Any:
+    pivots, sign = _eliminate(matrices)
+    return sign * pivots.prod(-1)
+
+
+@decomposition("linalg_slogdet slogdet")
+def _slogdet(matrices: Any) -> tuple[Any, Any]:
+    pivots, sign = _eliminate(matrices)
+    return sign * pivots.sgn().prod(-1), pivots.abs().log().sum(-1)
+
+
+@decomposition("logdet")
+def _logdet(matrices: Any) -> Any:
+    sign, magnitude = _slogdet(matrices)
+    return sign.log() + magnitude
+
+
+def _along(numbers: Any, x: Any, axis: int) -> Any:
+    return numbers.view([-1 if dim == axis % x.dim() else 1 for dim in range(x.dim())])
+
+
+@decomposition("quantized_decomposed::quantize_per_tensor")
+def _quantize(x: Any, scale: Any, zero: Any, low: Any, high: Any, dtype: Any) -> Any:
+    return ((x.float() * (1 / scale)).round() + zero).clamp(low, high).to(dtype)
+
+
+@decomposition("quantized_decomposed::quantize_per_channel")
+def _quantize_channels(x: Any, scales: Any, zeros: Any, axis: int, *rest: Any) -> Any:
+    return _quantize(x, _along(scales, x, axis), _along(zeros, x, axis), *rest)
+
+
+@decomposition("quantized_decomposed::dequantize_per_tensor")
+def _dequantize(x: Any, scale: Any, zero: Any, *_: Any, out_dtype: Any = None) -> Any:
+    return (x.to(out_dtype or torch.float32) - zero) * scale
+
+
+@decomposition("quantized_decomposed::dequantize_per_channel")
+def _dequantize_channels(
+    x: Any, scales: Any, zeros: Any, axis: int, *_: Any, out_dtype: Any = None
+) -> Any:
+    zero = 0 if zeros is None else _along(zeros, x, axis)
+    return _dequantize(x, _along(scales, x, axis), zero, out_dtype=out_dtype)

@@ -1,0 +1,105 @@
+# RUN: %pytest %s
+"""PyTorch modules, exported programs and the backend of torch.compile."""
+
+import pytest
+import torch
+from small import OPTIONS, X, Function, assert_close, make_layers
+from torch import nn
+
+import autosched
+
+
+
+def test_weights_are_parameters():
+    program = autosched.import_model(make_layers(), X)
+    assert set(program.parameters) == set(make_layers().state_dict()) - {
+        "1.num_batches_tracked"
+    }
+    assert b"dense_resource" not in program.mlir
+
+
+def test_repeated_calls_check_their_inputs():
+    compiled = autosched.compile(Function(lambda x: x.exp()), X, **OPTIONS)
+    inputs = (X, -X, X.mT, X._neg_view(), X.numpy(), X)
+    for x, result in [(x, compiled(x)) for x in inputs]:
+        assert_close(torch.as_tensor(result), torch.as_tensor(x).exp())
+    for x in (X[:1], X.double()):
+        with pytest.raises(autosched.ArgumentError):
+            compiled(x)
+
+
+def test_exported_programs(tmp_path):
+    layers = make_layers()
+    exported = torch.export.export(layers, (X,))
+    torch.export.save(exported, tmp_path / "layers.pt2")
+    for source in (exported, tmp_path / "layers.pt2"):
+        assert_close(autosched.compile(source, **OPTIONS)(X.mT), layers(X.mT))
+    assert_close(exported.module()(X), layers(X))
+
+
+def test_nested_arguments_and_results():
+    def function(pair, scale, *, bias, flag):
+        bias.add_(1)
+        return {"sum": pair[0] + pair[1] * scale + bias, "rest": (None, 3, flag)}
+
+    keywords = {"bias": X.clone(), "flag": True}
+    compiled = autosched.compile(
+        Function(function), ([X + 1, X + 2], 2), keywords, **OPTIONS
+    )
+    ours, theirs = X.clone(), X.clone()
+    result = compiled([X, -X], 2, flag=True, bias=ours)
+    assert_close(result["sum"], function([X, -X], 2, bias=theirs, flag=True)["sum"])
+    assert result["rest"] == (None, 3, True)
+    assert_close(ours, theirs)
+    with pytest.raises(ValueError, match="compiled for 2"):
+        compiled([X, X], 3, **keywords)
+    with pytest.raises(TypeError, match="laid out"):
+        compiled(X, 2, **keywords)
+
+
+@pytest.mark.filterwarnings("error:.*PyTorch runs")
+@torch.no_grad()
+def test_the_backend_follows_sizes_and_weights(monkeypatch):
+    calls, run = [], autosched.Model.run
+    monkeypatch.setattr(
+        autosched.Model, "run", lambda *a: calls.append(a[1]) or run(*a)
+    )
+    layers = make_layers()
+    compiled = torch.compile(layers, backend="autosched", options=OPTIONS)
+    for x in (X, X.repeat(2, 1, 1, 1)):
+        assert_close(compiled(x), layers(x))
+    layers.load_state_dict(make_layers().state_dict())
+    assert_close(compiled(X), layers(X))
+    other = make_layers()
+    assert_close(
+        torch.compile(other, backend="autosched", options=OPTIONS)(X), other(X)
+    )
+    assert [len(inputs) for inputs in calls] == [1] * 4
+
+
+def test_the_backend_leaves_the_rest_to_pytorch():
+    layer = nn.Linear(8, 2)
+    with pytest.warns(autosched.AutoschedWarning, match="no gradients"):
+        torch.compile(layer, backend="autosched", options=OPTIONS)(X).sum().backward()
+    assert layer.weight.grad is not None
+
+    def branching(x):
+        return (x.exp() if x.sum() > 0 else x.sin()).sort().values
+
+    with pytest.warns(autosched.AutoschedWarning, match="sorting"):
+        assert_close(
+            torch.compile(branching, backend="autosched", options=OPTIONS)(X),
+            branching(X),
+        )
+
+
+def test_beside_other_llvms():
+    import torch_mlir.ir  # noqa: F401
+    import triton
+
+    compiled = autosched.tune(make_layers(), X, trials=2, progress=False, **OPTIONS)
+    assert compiled(X).shape == (2, 8, 6, 6)
+    triton._C.libtriton.llvm.init_targets()
+    assert triton._C.libtriton.llvm.context()
+
+

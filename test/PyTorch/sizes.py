@@ -1,0 +1,128 @@
+# RUN: %pytest %s
+"""Dynamic sizes, and the checks of what export has assumed of them."""
+
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+from small import OPTIONS, Function, X, assert_close, check, make_layers
+from torch import nn
+from torch.export import Dim
+
+import autosched
+
+def test_dynamic_sizes():
+    layers = make_layers()
+    shapes = [{0: Dim("batch", max=6)}]
+    compiled = autosched.compile(layers, X, dynamic_shapes=shapes, **OPTIONS)
+    for x in (X[:1], X.repeat(3, 1, 1, 1)):
+        assert_close(compiled(x), layers(x))
+    with pytest.raises(ValueError, match="from 0 to 6"):
+        compiled(X.repeat(4, 1, 1, 1))
+
+
+def test_a_decoder_with_a_dynamic_batch():
+    channels = X.shape[1]
+    layers = nn.Sequential(
+        nn.ConvTranspose2d(channels, 8, 4, stride=2, padding=1),
+        norm := nn.GroupNorm(2, 8),
+        nn.Upsample(scale_factor=2, mode="bilinear"),
+        nn.LayerNorm(4 * X.shape[-1]),
+    )
+    nn.init.normal_(norm.weight)
+    nn.init.normal_(norm.bias)
+    shapes = [{0: Dim("batch")}]
+    compiled = autosched.compile(layers, X, dynamic_shapes=shapes, **OPTIONS)
+    for x in (X[:1], X.repeat(2, 1, 1, 1)):
+        assert_close(compiled(x), layers(x))
+
+
+def test_views_of_dynamic_sizes():
+    def function(x):
+        n, _, h, _ = x.shape
+        return F.gelu(x.mT.reshape(n * 2, h * 16)).view(n, 32, h) + 1
+
+    shapes = [{0: Dim.DYNAMIC, 2: Dim.DYNAMIC}]
+    compiled = autosched.compile(
+        Function(function), X, dynamic_shapes=shapes, **OPTIONS
+    )
+    for x in (X, X.repeat(2, 1, 1, 1)[:3, :, :5]):
+        assert_close(compiled(x), function(x))
+
+
+def test_views_that_merge_dynamic_sizes():
+    def function(x):
+        return x.permute(2, 0, 1, 3).reshape(-1, x.shape[1] * x.shape[3]) + 1
+
+    shapes = [{0: Dim.DYNAMIC, 2: Dim.DYNAMIC}]
+    compiled = autosched.compile(
+        Function(function), X, dynamic_shapes=shapes, **OPTIONS
+    )
+    for x in (X, X.repeat(2, 1, 1, 1)[:3, :, :5]):
+        assert_close(compiled(x), function(x))
+
+
+def test_a_size_that_export_has_fixed():
+    gru, x = nn.GRU(4, 6), torch.randn(5, 2, 4)
+    shapes = [{0: Dim.AUTO}]
+    compiled = autosched.compile(gru, (x,), dynamic_shapes=shapes, **OPTIONS)
+    assert_close(compiled(x)[0], gru(x)[0])
+
+
+ALONG_A_DYNAMIC_SIZE = {
+    "statistics": lambda x: (x.mean(2), x.var(2), F.group_norm(x, 2), x.argmax(2)),
+    "numbers": lambda x: (x / x.shape[2], x * x.shape[2] ** -0.5, x + math.pi * len(x)),
+    "a size beside fixed tensors": lambda x: x.amax((0, 2)).exp().softmax(1) * x.shape[2],
+    "positions": lambda x: (torch.arange(x.shape[2]) * 2, x.tril(), x.cumsum(2)),
+    "slices": lambda x: (x[:, :, 1:], x[:, :, -1], x[:, :, :-1:2], x[:, :, -2:]),
+    "moves": lambda x: (x.flip(2), torch.cat([x, x], 2), x.repeat(1, 1, 2, 1)),
+    "pads": lambda x: (F.pad(x, (0, 0, 2, -1)), F.pad(x, (1, 1, 1, 1), "reflect")),
+    "pools": lambda x: (
+        F.max_pool2d(x, 3, 2, 1),
+        F.avg_pool2d(x, 3, 1, 1, count_include_pad=False),
+        F.adaptive_avg_pool2d(x, 1),
+    ),
+    "resizes": lambda x: (
+        F.interpolate(x, scale_factor=2),
+        F.interpolate(x, scale_factor=2.0, mode="bilinear"),
+        F.interpolate(x, (5, 5), mode="bilinear", align_corners=True),
+        F.pixel_shuffle(x, 2),
+    ),
+    "convolutions": lambda x: (
+        F.conv2d(x, X[:, :2, :3, :3], stride=2, padding=1, groups=2),
+        F.conv_transpose2d(x, X.transpose(0, 1)[..., :3, :3], stride=2, padding=1),
+    ),
+    "attention": lambda x: F.scaled_dot_product_attention(x, x, x, is_causal=True),
+    "gathers": lambda x: x[:, :, (x[0, 0, :, 0] > 0).long()],
+}
+
+
+@pytest.mark.parametrize("name", ALONG_A_DYNAMIC_SIZE)
+def test_ops(name):
+    function = ALONG_A_DYNAMIC_SIZE[name]
+    compiled = check(function, X, dynamic_shapes=[{0: Dim.DYNAMIC, 2: Dim.DYNAMIC}])
+    for x in (X[:1, :, :7], X.repeat(2, 1, 2, 1)[:3, :, :13]):
+        assert_close(compiled(x), function(x))
+
+
+def test_sizes_that_must_agree():
+    n = Dim("n", max=20)
+    shapes = [{0: 2 * n}, {0: n}]
+    x, y = torch.randn(8), torch.randn(4)
+    compiled = check(lambda x, y: x.view(-1, 2).sum(1) + y, x, y, dynamic_shapes=shapes)
+    assert_close(compiled(x[:6], y[:3]), x[:6].view(-1, 2).sum(1) + y[:3])
+    with pytest.raises(ValueError, match="axis 0 of input 0 to be 2"):
+        compiled(x[:7], y[:3])
+    with pytest.raises(ValueError, match="axis 0 of input 1 to be"):
+        compiled(x, y[:3])
+
+
+def test_a_branch_on_a_size_is_checked():
+    def function(x):
+        return x * 2 if len(x) % 4 == 0 else x
+
+    compiled = check(function, torch.randn(8), dynamic_shapes=[{0: Dim.DYNAMIC}])
+    assert_close(compiled(torch.ones(12)), torch.full([12], 2.0))
+    with pytest.raises(ValueError, match=r"exported for .*Mod"):
+        compiled(torch.ones(6))
