@@ -167,12 +167,15 @@ bool nn::isBroadcast(ViewOp view) {
   });
 }
 
-/// Whether `value` has one reader, of its own shape, and is a gather that cannot
-/// fail or a map of one. No later fusion joins gathers, as an interpolation needs.
+/// Whether `value` has one reader, of its own shape, and is a gather that
+/// cannot fail or a map of one. No later fusion joins gathers, as an
+/// interpolation needs.
 static bool leadsFromGather(Value value, unsigned depth) {
-  auto reader = value.hasOneUse() ? dyn_cast<MapOp>(*value.user_begin()) : nullptr;
+  auto reader =
+      value.hasOneUse() ? dyn_cast<MapOp>(*value.user_begin()) : nullptr;
   if (!reader || depth >= kMaxDepth ||
-      reader.getType().getShape() != cast<ShapedType>(value.getType()).getShape())
+      reader.getType().getShape() !=
+          cast<ShapedType>(value.getType()).getShape())
     return false;
   if (auto gather = value.getDefiningOp<GatherOp>())
     return gather.getClamp();
@@ -191,7 +194,8 @@ Element GenericBuilder::read(Value original, ArrayRef<AffineExpr> position,
     element = createSplatElement(body, splat);
   if (!element && (getWidenedSource(original) ||
                    isBroadcast(original.getDefiningOp<ViewOp>()) ||
-                   followsFromPositions(original, depth) || leadsFromGather(original, depth)))
+                   followsFromPositions(original, depth) ||
+                   leadsFromGather(original, depth)))
     element = compute(original.getDefiningOp(), position, depth + 1);
   if (!element)
     element = load(outside.get(original), position);

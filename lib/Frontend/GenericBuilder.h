@@ -77,8 +77,8 @@ public:
   Element read(mlir::Value original, llvm::ArrayRef<mlir::AffineExpr> position,
                unsigned depth = 0);
 
-  /// Computes an element of a map, index, view or gather here. It is null if the
-  /// function of the map does not apply.
+  /// Computes an element of a map, index, view or gather here. It is null if
+  /// the function of the map does not apply.
   mlir::Value compute(mlir::Operation *op,
                       llvm::ArrayRef<mlir::AffineExpr> position,
                       unsigned depth = 0);

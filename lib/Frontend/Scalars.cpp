@@ -104,10 +104,12 @@ static Value createInteger(ImplicitLocOpBuilder &b, const APInt &value) {
 }
 
 Value nn::createNumber(ImplicitLocOpBuilder &b, Type type, double number) {
-  if (auto complex = dyn_cast<ComplexType>(type))
-    return complex::CreateOp::create(
-        b, type, createNumber(b, complex.getElementType(), number),
-        createNumber(b, complex.getElementType(), 0));
+  if (auto complex = dyn_cast<ComplexType>(type)) {
+    Type part = complex.getElementType();
+    return complex::ConstantOp::create(
+        b, type,
+        b.getArrayAttr({b.getFloatAttr(part, number), b.getZeroAttr(part)}));
+  }
   if (isa<FloatType>(type))
     return arith::ConstantOp::create(b, b.getFloatAttr(type, number));
   return createInteger(b, APInt(64, int64_t(number), /*isSigned=*/true)
@@ -117,10 +119,7 @@ Value nn::createNumber(ImplicitLocOpBuilder &b, Type type, double number) {
 Value nn::createSplatElement(ImplicitLocOpBuilder &b, SplatElementsAttr splat) {
   auto value = splat.getSplatValue<Attribute>();
   if (auto parts = dyn_cast<ArrayAttr>(value))
-    return complex::CreateOp::create(
-        b, splat.getElementType(),
-        arith::ConstantOp::create(b, cast<TypedAttr>(parts[0])),
-        arith::ConstantOp::create(b, cast<TypedAttr>(parts[1])));
+    return complex::ConstantOp::create(b, splat.getElementType(), parts);
   if (auto integer = dyn_cast<IntegerAttr>(value))
     return createInteger(b, integer.getValue());
   return arith::ConstantOp::create(b, cast<TypedAttr>(value));

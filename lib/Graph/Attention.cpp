@@ -167,8 +167,8 @@ Value SoftmaxMatcher::matchExponential(Term term) {
 
 Value SoftmaxMatcher::matchQuotient(Term dividend, Term divisor) {
   Value logits = matchExponential(dividend);
-  Term summed = matchReduction<arith::AddFOp>(
-      divisor.tensor, [&](APFloat value) {
+  Term summed =
+      matchReduction<arith::AddFOp>(divisor.tensor, [&](APFloat value) {
         leastSum = value.convertToDouble();
         return leastSum == 0 || (leastSum >= 0x1p-120 && leastSum <= 0x1p-60);
       });

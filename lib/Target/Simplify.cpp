@@ -64,9 +64,9 @@ static void setContraction(gpu::GPUModuleOp module, bool isAllowed) {
     // one leaves over can make the exponential overflow.
     bool isShift = isa<arith::SubFOp>(op) &&
                    llvm::any_of(op->getUsers(), llvm::IsaPred<math::ExpOp>);
-    arith::FastMathFlags flags =
-        arith::bitEnumSet(op.getFastMathFlagsAttr().getValue(),
-                          arith::FastMathFlags::contract, isAllowed && !isShift);
+    arith::FastMathFlags flags = arith::bitEnumSet(
+        op.getFastMathFlagsAttr().getValue(), arith::FastMathFlags::contract,
+        isAllowed && !isShift);
     op->setAttr(op.getFastMathAttrName(),
                 arith::FastMathFlagsAttr::get(op.getContext(), flags));
   });

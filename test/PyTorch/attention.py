@@ -12,7 +12,12 @@ from torch._subclasses import FakeTensorMode
 
 import autosched
 
-aten, attend = torch.ops.aten, F.scaled_dot_product_attention
+aten = torch.ops.aten
+
+
+def attend(*inputs, **options):
+    """Export wants a function that has a signature."""
+    return F.scaled_dot_product_attention(*inputs, **options)
 
 
 def draw(*shape, dtype=torch.float16):
@@ -23,7 +28,9 @@ def check(module, inputs, reference=None, example=None, **options):
     """The reference works in f32, on the same inputs."""
     module = module if isinstance(module, nn.Module) else Function(module)
     compiled = autosched.compile(module, example or inputs, **{**OPTIONS, **options})
-    fused = [task for task in compiled.report.tasks if task.name.startswith("attention_")]
+    fused = [
+        task for task in compiled.report.tasks if task.name.startswith("attention_")
+    ]
     assert [task.weight for task in fused] == [1]
     dtype = inputs[0].dtype
     wide = [x.float() if x.is_floating_point() else x for x in inputs]
@@ -54,7 +61,9 @@ FORMS = {
     "by hand": (lambda q, k, v: (q @ k.mT / 6).softmax(-1) @ v, (Q, K, V)),
     "by einsum": (
         lambda q, k, v: torch.einsum(
-            "bhqk,bhkd->bhqd", (torch.einsum("bhqd,bhkd->bhqk", q, k) / 6).softmax(-1), v
+            "bhqk,bhkd->bhqd",
+            (torch.einsum("bhqd,bhkd->bhqk", q, k) / 6).softmax(-1),
+            v,
         ),
         (Q, K, V),
     ),
@@ -110,11 +119,15 @@ ON_GPUS = {
         lower_right,
     ),
     "efficient": (
-        lambda *x: aten._scaled_dot_product_efficient_attention(*x, False, scale=0.2)[0],
+        lambda *x: aten._scaled_dot_product_efficient_attention(*x, False, scale=0.2)[
+            0
+        ],
         lambda *x: attend(*x, scale=0.2),
     ),
     "cudnn": (
-        lambda *x: aten._scaled_dot_product_cudnn_attention(*x, None, False, 0.0, True)[0],
+        lambda *x: aten._scaled_dot_product_cudnn_attention(*x, None, False, 0.0, True)[
+            0
+        ],
         lambda *x: attend(*x, is_causal=True),
     ),
 }
@@ -124,7 +137,9 @@ ON_GPUS = {
 def test_the_ops_of_gpus(name):
     inputs = (Q, K, -K, *[BIAS.expand(2, -1, -1, -1)] * (name == "efficient"))
     with FakeTensorMode():
-        fakes = tuple(torch.empty(x.shape, dtype=x.dtype, device="cuda") for x in inputs)
+        fakes = tuple(
+            torch.empty(x.shape, dtype=x.dtype, device="cuda") for x in inputs
+        )
     check(ON_GPUS[name][0], inputs, ON_GPUS[name][1], fakes)
 
 

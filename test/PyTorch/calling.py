@@ -3,11 +3,11 @@
 
 import pytest
 import torch
-from small import OPTIONS, X, Function, assert_close, make_layers
+from small import OPTIONS, Function, X, assert_close, make_layers
 from torch import nn
 
 import autosched
-
+from autosched.frontends.dynamo import backend
 
 
 def test_weights_are_parameters():
@@ -65,22 +65,20 @@ def test_the_backend_follows_sizes_and_weights(monkeypatch):
         autosched.Model, "run", lambda *a: calls.append(a[1]) or run(*a)
     )
     layers = make_layers()
-    compiled = torch.compile(layers, backend="autosched", options=OPTIONS)
+    compiled = torch.compile(layers, backend=backend, options=OPTIONS)
     for x in (X, X.repeat(2, 1, 1, 1)):
         assert_close(compiled(x), layers(x))
     layers.load_state_dict(make_layers().state_dict())
     assert_close(compiled(X), layers(X))
     other = make_layers()
-    assert_close(
-        torch.compile(other, backend="autosched", options=OPTIONS)(X), other(X)
-    )
+    assert_close(torch.compile(other, backend=backend, options=OPTIONS)(X), other(X))
     assert [len(inputs) for inputs in calls] == [1] * 4
 
 
 def test_the_backend_leaves_the_rest_to_pytorch():
     layer = nn.Linear(8, 2)
     with pytest.warns(autosched.AutoschedWarning, match="no gradients"):
-        torch.compile(layer, backend="autosched", options=OPTIONS)(X).sum().backward()
+        torch.compile(layer, backend=backend, options=OPTIONS)(X).sum().backward()
     assert layer.weight.grad is not None
 
     def branching(x):
@@ -88,7 +86,7 @@ def test_the_backend_leaves_the_rest_to_pytorch():
 
     with pytest.warns(autosched.AutoschedWarning, match="sorting"):
         assert_close(
-            torch.compile(branching, backend="autosched", options=OPTIONS)(X),
+            torch.compile(branching, backend=backend, options=OPTIONS)(X),
             branching(X),
         )
 
@@ -101,5 +99,3 @@ def test_beside_other_llvms():
     assert compiled(X).shape == (2, 8, 6, 6)
     triton._C.libtriton.llvm.init_targets()
     assert triton._C.libtriton.llvm.context()
-
-

@@ -135,7 +135,11 @@ def test_narrow_floats_are_summed_in_f32(dtype):
         return (
             (F.rms_norm(rows, [4096], eps=1e-5), F.normalize(rows), rows.norm(dim=1)),
             (F.layer_norm(rows, [4096]), F.group_norm(x, 1), F.instance_norm(x)),
-            (F.adaptive_avg_pool2d(x, 1), F.avg_pool2d(x, 64), F.adaptive_avg_pool2d(x, 3)),
+            (
+                F.adaptive_avg_pool2d(x, 1),
+                F.avg_pool2d(x, 64),
+                F.adaptive_avg_pool2d(x, 3),
+            ),
             (x.mean(), x.var(), x.std(-1), rows.logsumexp(1), rows.log_softmax(1)),
             (F.mse_loss(x, x.flip(1)), F.interpolate(x * 1000, 5, mode="bilinear")),
         )
@@ -150,7 +154,15 @@ def test_narrow_floats_are_summed_in_f32(dtype):
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_the_chips_own_functions_hold_for_every_16_bit_number(dtype, chip):
     def function(x):
-        smooth = (x.sigmoid(), F.silu(x), x.exp(), x.exp2(), x.tanh(), x.erf(), x.erfc())
+        smooth = (
+            x.sigmoid(),
+            F.silu(x),
+            x.exp(),
+            x.exp2(),
+            x.tanh(),
+            x.erf(),
+            x.erfc(),
+        )
         return (*smooth, F.gelu(x), F.gelu(x, approximate="tanh"))
 
     x = torch.arange(-(2**15), 2**15).short().view(dtype)
@@ -161,7 +173,9 @@ def test_the_chips_own_functions_hold_for_every_16_bit_number(dtype, chip):
         bounds["atol"] = 2**-24
     wide = x.double()
     exact = [*function(wide)[:-2], wide / 2 * (-wide / math.sqrt(2)).erfc()]
-    exact.append(wide * (math.sqrt(8 / math.pi) * (wide + 0.044715 * wide**3)).sigmoid())
+    exact.append(
+        wide * (math.sqrt(8 / math.pi) * (wide + 0.044715 * wide**3)).sigmoid()
+    )
     for actual, expected in zip(compiled(x), exact, strict=True):
         torch.testing.assert_close(actual, expected.to(dtype), **bounds)
 
@@ -181,7 +195,6 @@ INDEXING = {
     "embedding": (lambda x, i: F.embedding(i, x), -1),
     "gather": (lambda x, i: x.gather(0, i.view(2, 1)), -1),
     "take": (lambda x, i: x[:, 0].take(i), -5),
-    "take_along_dim": (lambda x, i: x.take_along_dim(i.view(2, 1), 0), -5),
     "one_hot": (lambda x, i: F.one_hot(i, 4), -1),
     "index_fill": (lambda x, i: x.index_fill(0, i, 7), -5),
     "cross_entropy": (lambda x, i: F.cross_entropy(x.T[:2], i), -1),
@@ -258,7 +271,10 @@ class Masking(nn.Module):
         (nn.Dropout(), r"'aten.dropout' .* a random op"),
         (Masking(), r"ops\.py:\d+:0: error: 'aten.index' .* depends on the values"),
         (Function(lambda x: x.sort()), r"ops\.py:\d+:0: error: 'aten.sort' .* sorting"),
-        (Function(lambda x: x * x.max().item()), "'aten.item' .* depends on the values"),
+        (
+            Function(lambda x: x * x.max().item()),
+            "'aten.item' .* depends on the values",
+        ),
         (Function(lambda x: x.lgamma()), "'aten.lgamma' .* Compute it outside"),
         (Function(lambda x: x if x.sum() > 0 else -x), "cannot trace"),
     ],

@@ -12,6 +12,7 @@ from torch.export import Dim
 
 import autosched
 
+
 def test_dynamic_sizes():
     layers = make_layers()
     shapes = [{0: Dim("batch", max=6)}]
@@ -70,10 +71,17 @@ def test_a_size_that_export_has_fixed():
     assert_close(compiled(x)[0], gru(x)[0])
 
 
+FILTER = X[..., :3, :3].clone()
 ALONG_A_DYNAMIC_SIZE = {
     "statistics": lambda x: (x.mean(2), x.var(2), F.group_norm(x, 2), x.argmax(2)),
-    "numbers": lambda x: (x / x.shape[2], x * x.shape[2] ** -0.5, x + math.pi * len(x)),
-    "a size beside fixed tensors": lambda x: x.amax((0, 2)).exp().softmax(1) * x.shape[2],
+    "numbers": lambda x: (
+        x / x.shape[2],
+        x * x.shape[2] ** -0.5,
+        x + math.pi * x.size(0),
+    ),
+    "a size beside fixed tensors": lambda x: (
+        x.amax((0, 2)).exp().softmax(1) * x.shape[2]
+    ),
     "positions": lambda x: (torch.arange(x.shape[2]) * 2, x.tril(), x.cumsum(2)),
     "slices": lambda x: (x[:, :, 1:], x[:, :, -1], x[:, :, :-1:2], x[:, :, -2:]),
     "moves": lambda x: (x.flip(2), torch.cat([x, x], 2), x.repeat(1, 1, 2, 1)),
@@ -82,6 +90,7 @@ ALONG_A_DYNAMIC_SIZE = {
         F.max_pool2d(x, 3, 2, 1),
         F.avg_pool2d(x, 3, 1, 1, count_include_pad=False),
         F.adaptive_avg_pool2d(x, 1),
+        F.adaptive_avg_pool2d(x, 3),
     ),
     "resizes": lambda x: (
         F.interpolate(x, scale_factor=2),
@@ -90,8 +99,9 @@ ALONG_A_DYNAMIC_SIZE = {
         F.pixel_shuffle(x, 2),
     ),
     "convolutions": lambda x: (
-        F.conv2d(x, X[:, :2, :3, :3], stride=2, padding=1, groups=2),
-        F.conv_transpose2d(x, X.transpose(0, 1)[..., :3, :3], stride=2, padding=1),
+        F.conv2d(x, FILTER[:, :2], stride=2, padding=1, groups=2),
+        F.conv_transpose2d(x, FILTER.transpose(0, 1), stride=2, padding=1),
+        F.conv2d(x, x[:, :, :3, :3]),
     ),
     "attention": lambda x: F.scaled_dot_product_attention(x, x, x, is_causal=True),
     "gathers": lambda x: x[:, :, (x[0, 0, :, 0] > 0).long()],
@@ -120,7 +130,7 @@ def test_sizes_that_must_agree():
 
 def test_a_branch_on_a_size_is_checked():
     def function(x):
-        return x * 2 if len(x) % 4 == 0 else x
+        return x * 2 if x.size(0) % 4 == 0 else x
 
     compiled = check(function, torch.randn(8), dynamic_shapes=[{0: Dim.DYNAMIC}])
     assert_close(compiled(torch.ones(12)), torch.full([12], 2.0))

@@ -18,7 +18,16 @@ from autosched_tools import ROOT, ToolError, run_main
 NOTICE = "<!-- Generated from ODS by tools/dev/update-reference.py. Do not edit. -->"
 
 # Passes are listed in the order in which a program meets them.
-STAGES = ["Pipeline", "Device", "Graph", "Search", "Transforms", "Plan", "Verify"]
+STAGES = [
+    "Pipeline",
+    "Device",
+    "Frontend",
+    "Graph",
+    "Search",
+    "Transforms",
+    "Plan",
+    "Verify",
+]
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,7 @@ PAGES = [
         "Dialect/TransformOps/*.md",
     ),
     Page("dialect.md", "The `autosched` dialect", "", "Dialect/IR/*.md"),
+    Page("nn.md", "The `nn` dialect", "", "Dialect/NN/*.md"),
 ]
 
 

@@ -247,6 +247,8 @@ LogicalResult ConvOp::verify() {
     return emitOpError("needs a stride, a dilation and padding for each "
                        "dimension of its window");
   auto groups = int64_t(getGroups());
+  if (groups == 1 && !getTransposed())
+    return success();
   auto isGrouped = [&](int64_t channels) {
     return groups > 0 && channels > 0 && channels % groups == 0;
   };

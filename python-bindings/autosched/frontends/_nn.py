@@ -243,7 +243,7 @@ class Value:
         text = _format_elements(np.array(value), self.dtype)
         return self.graph.add("pad", [self], shape, self.dtype, low + high, value=text)
 
-    def gather(self, indices: Sequence[Value], **bounds: bool) -> Value:
+    def gather(self, indices: Sequence[Value], **bounds: Any) -> Value:
         shape = broadcast_shapes((), *[index.shape for index in indices])
         if 0 in self.shape and 0 not in shape:
             raise UnsupportedError("it indexes a tensor that has no elements")
@@ -387,7 +387,7 @@ class Graph:
 
     def finish(self, results: Sequence[Value]) -> tuple[str, list[Value]]:
         """Returns the text, and the arguments, which lack the unused parameters."""
-        used = {value.result.op for value in results}
+        location, used = self._location, {value.result.op for value in results}
         for op in reversed(self._ops.values()):
             if op in used:
                 used.update(operand.op for operand in op.operands)
@@ -406,22 +406,23 @@ class Graph:
                 result.op.count > 1
             )
 
-        signature = ", ".join(
-            f"{name(x.result)}: {x.result.op.text}{' {autosched.parameter}' * is_parameter}"
-            f" loc({x.result.op.location})"
-            for x, is_parameter in arguments
-        )
+        def declare(argument: Result, is_parameter: bool) -> str:
+            mark = " {autosched.parameter}" * is_parameter
+            op = argument.op
+            return f"{name(argument)}: {op.text}{mark} loc({op.location})"
+
+        def write(op: _Op) -> str:
+            text = op.text.format(*map(name, op.operands))
+            return f"  %{numbers[op]}:{op.count} = {text} loc({op.location})"
+
+        signature = ", ".join(declare(x.result, mark) for x, mark in arguments)
         types = ", ".join(_format_type(x.shape, x.dtype) for x in results)
         returned = ", ".join(name(x.result) for x in results)
         lines = [
             f"func.func @{ENTRY}({signature}) -> ({types}) {{",
-            *(
-                f"  %{numbers[op]}:{op.count} = {op.text.format(*map(name, op.operands))}"
-                f" loc({op.location})"
-                for op in ops
-            ),
-            f"  return {returned}{' : ' * bool(results)}{types} loc({self._location})",
-            f"}} loc({self._location})",
+            *map(write, ops),
+            f"  return {returned}{' : ' * bool(results)}{types} loc({location})",
+            f"}} loc({location})",
         ]
         return "\n".join(lines), [value for value, _ in arguments]
 

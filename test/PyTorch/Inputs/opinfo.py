@@ -274,7 +274,9 @@ def main():
         names = random.Random(options.seed).sample(names, options.slice)
     outcomes = {}
     # A crash or a hang ends its process, and so the run. CUDA survives no fork.
-    context = multiprocessing.get_context("fork" if options.tensors == "cpu" else "spawn")
+    context = multiprocessing.get_context(
+        "fork" if options.tensors == "cpu" else "spawn"
+    )
     with ProcessPoolExecutor(options.jobs, context) as pool:
         results = pool.map(try_op, names, itertools.repeat(options))
         for name, (found, lines) in zip(names, results, strict=True):

@@ -26,12 +26,26 @@ bool autosched::isDynamicView(Operation *op) {
   return isa<tensor::EmptyOp, linalg::FillOp, tensor::ExtractSliceOp>(op);
 }
 
+/// Whether `value` is an index that the host computes from a dynamic extent.
+static bool followsFromExtent(Value value, unsigned depth = 0) {
+  constexpr unsigned kMaxDepth = 8;
+  Operation *op = value.getDefiningOp();
+  if (!op || !value.getType().isIndex() || depth > kMaxDepth)
+    return false;
+  if (isa<tensor::DimOp>(op))
+    return isDynamic(op);
+  return llvm::any_of(op->getOperands(), [&](Value operand) {
+    return followsFromExtent(operand, depth + 1);
+  });
+}
+
 bool autosched::isDynamicRoot(Operation *op) {
   auto structured = dyn_cast<linalg::LinalgOp>(op);
   return structured && structured.hasPureTensorSemantics() &&
          !isDynamicView(op) && llvm::any_of(getUsedValues(op), [](Value value) {
            return isDynamic(value.getType()) ||
-                  isDynamicView(value.getDefiningOp());
+                  isDynamicView(value.getDefiningOp()) ||
+                  followsFromExtent(value);
          });
 }
 

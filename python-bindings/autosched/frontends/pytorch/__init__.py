@@ -65,6 +65,7 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
     results = [x for x in walk.run(exported.graph, inputs) if isinstance(x, _nn.Value)]
     if sizes.have_changed():
         return None
+    graph.locate(*place)
     text, arguments = graph.finish(results)
     state = {**exported.constants, **exported.state_dict}
     keys = [weights[names[x]] for x in arguments if names[x] in weights]

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import torch
 
+from ... import _errors
 from ..._errors import CompileError, Diagnostic
 from .._nn import UnsupportedError
 
@@ -17,7 +18,7 @@ Place: TypeAlias = "tuple[str, int]"
 
 DEPENDS_ON_DATA = "a size or a number in it depends on the values of a tensor"
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
-_TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
+_LIBRARIES = tuple(os.path.dirname(x) + os.sep for x in (torch.__file__, _errors.__file__))
 _ADVICE = (
     "Compute it outside the model, or use torch.compile(backend='autosched'), "
     "which leaves such a graph to PyTorch"
@@ -48,11 +49,12 @@ def explain(target: Any) -> UnsupportedError:
 
 
 def find_place(node: Any) -> Place | None:
-    """The innermost line that is not PyTorch's own."""
+    """The innermost line that is neither PyTorch's nor ours."""
     frames = _FRAME.findall(node.meta.get("stack_trace") or "")
-    own = [frame for frame in frames if not frame[0].startswith(_TORCH_FOLDER)]
-    file, line = (own or frames or [("", 0)])[-1]
-    return (file, int(line)) if file else None
+    own = [
+        (file, int(line)) for file, line in frames if not file.startswith(_LIBRARIES)
+    ]
+    return own[-1] if own else None
 
 
 @contextmanager

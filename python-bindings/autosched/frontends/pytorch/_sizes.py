@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy
 import torch
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.utils._sympy.functions import FloorDiv
 
 from .._nn import Extent, Graph, Result, UnsupportedError, Value
@@ -74,7 +75,7 @@ class Sizes:
             if isinstance(extent, torch.SymInt)
         ]
         self._first = [extent.node.expr for extent in self._traced]
-        self.environment = self._traced[0].node.shape_env if self._traced else None
+        self.environment: Any = self._traced[0].node.shape_env if self._traced else None
         self._bounds = exported.range_constraints
         self._symbols: dict[Any, tuple[Value, int]] = {}
         self._guards = [
@@ -106,7 +107,7 @@ class Sizes:
         if not isinstance(number, SYMBOLIC):
             return number
         expr = number.node.expr
-        if any(number.node.shape_env.is_unbacked_symint(x) for x in expr.free_symbols):
+        if free_unbacked_symbols(expr):
             raise UnsupportedError(DEPENDS_ON_DATA)
         return _to_python(expr) if expr.is_Atom else self.simplify(expr)
 
@@ -143,7 +144,7 @@ class Sizes:
         """Takes each symbol from the first extent that follows from it alone."""
         for dim, extent in enumerate(argument.shape):
             if not isinstance(extent, int) and len(extent.free_symbols) == 1:
-                self._symbols.setdefault(*extent.free_symbols, (argument, dim))
+                self._symbols.setdefault(min(extent.free_symbols), (argument, dim))
 
     def _get_range(self, extent: Any) -> tuple[int, float]:
         bounds = self._bounds.get(extent) or self.environment.bound_sympy(extent)

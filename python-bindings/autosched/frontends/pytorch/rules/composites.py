@@ -63,7 +63,9 @@ def _eliminate(matrices: Any) -> tuple[Any, Any]:
     """Returns the pivots of Gaussian elimination, and the sign of its swaps."""
     size = matrices.shape[-1]
     if not isinstance(size, int) or size > _LARGEST_DETERMINANT:
-        raise UnsupportedError(f"it needs a fixed size, of at most {_LARGEST_DETERMINANT}")
+        raise UnsupportedError(
+            f"it needs a fixed size, of at most {_LARGEST_DETERMINANT}"
+        )
     sign = matrices.new_ones(matrices.shape[:-2])
     pivots = [sign]
     for left in range(size, 0, -1):

@@ -114,7 +114,7 @@ def _cumsum(call: Call, x: Value, dim: int, dtype: Any) -> Value:
     return terms.reduce("max" if x.dtype == "bool" else "add", [dim + 1])
 
 
-def _softmax(call: Call, x: Value, dim: int, **kind: bool) -> Value:
+def _softmax(call: Call, x: Value, dim: int, **kind: Any) -> Value:
     x = call.promote(x if x.rank else x.unsqueeze(0))
     return call.graph.add(
         "softmax", [x], x.shape, x.dtype, dim=wrap(dim, x.rank), **kind

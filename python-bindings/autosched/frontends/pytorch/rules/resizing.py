@@ -58,6 +58,9 @@ def _linear(call: Call, x: Value, _: Any, aligns_corners: bool, *scales: Any) ->
         place = _locate(call, x, dim, aligns_corners, factors[dim - 2])
         share = place - place.map("floor")
         first = place.cast("int64")
-        return blend([*indices, first]) * (1 - share) + blend([*indices, first + 1]) * share
+        return (
+            blend([*indices, first]) * (1 - share)
+            + blend([*indices, first + 1]) * share
+        )
 
     return blend([])

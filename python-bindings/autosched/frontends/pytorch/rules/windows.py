@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from torch.utils._sympy.functions import FloorDiv
 
 from ..._nn import UnsupportedError, Value, is_float, is_static, widen
 from .table import Call, repeat, rule
@@ -28,7 +29,7 @@ def _convolution(
     *library_flags: bool,
 ) -> Value:
     axes, dtype = weight.rank - 2, widen(call.dtype)
-    if not is_static((*weight.shape, x.shape[1])):
+    if (transposed or groups != 1) and not is_static((*weight.shape, x.shape[1])):
         raise UnsupportedError("its filter and its channels must have fixed sizes")
     low = repeat(padding, axes)
     added = repeat(extra, axes) if transposed else (0,) * axes
@@ -132,19 +133,20 @@ class _AdaptiveWindows:
 
     def _get_bounds(self, axis: int, dim: int, rank: int) -> list[Value]:
         extent, parts = self.extents[axis], self.call.shape[axis - len(self.extents)]
-        place = self.call.graph.iota(parts, dim, rank) * extent
-        return [place / parts, (place + (extent + parts - 1)) / parts]
+        whole, count = map(self.call.graph.integer, (extent, parts))
+        place = self.call.graph.iota(parts, dim, rank) * whole
+        return [place / count, (place + whole + count - 1) / count]
 
     def unfold(self, x: Value, outside: Any) -> Value:
         graph, axes = self.call.graph, len(self.extents)
-        if not is_static((*self.extents, *self.call.shape[-axes:])):
-            raise UnsupportedError("the sizes that it pools must be fixed")
         first, rank = x.rank - axes, x.rank + axes
         indices = [graph.iota(x.shape[dim], dim, rank) for dim in range(first)]
         inside = graph.constant(True, "bool")
         for axis, extent in enumerate(self.extents):
             start, end = self._get_bounds(axis, first + axis, rank)
-            longest = min(-(-extent // self.call.shape[axis - axes]) + 1, extent)
+            parts = self.call.shape[axis - axes]
+            longest = FloorDiv(extent, parts) + 2 if isinstance(parts, int) else extent
+            longest = self.call.sizes.simplify(longest)
             indices.append(start + graph.iota(longest, x.rank + axis, rank))
             inside &= indices[-1] < end
         return inside.select(x.gather(indices, clamp=True), outside)
