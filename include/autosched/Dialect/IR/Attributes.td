@@ -35,14 +35,15 @@ def Autosched_NumericsAttr : Autosched_Attr<"Numerics", "numerics"> {
   let description = [{
     - `fma`: fuse a multiply and an add.
     - `reorder`: sum a reduction in another, but fixed, order.
-    - `flush_denormals`: flush f32 denormals on chips that otherwise lose half
-      their rate (gfx803).
+    - `flush_denormals`: take denormals for zero where that is faster: f32 on
+      gfx803, and f16 and bf16 in the matrix instructions of gfx90a.
     - `winograd`: compute 3x3 convolutions by Winograd's algorithm, if `reorder`
       is allowed too.
     - `tf32`: multiply f32 factors with 10 bits of mantissa, where the chip has
       matrix instructions for that (TF32, xf32).
 
-    A module without the attribute allows all but `tf32`.
+    A module without the attribute allows all but `flush_denormals` and
+    `tf32`.
   }];
   let parameters = (ins DefaultValuedParameter<"bool", "true">:$fma,
                         DefaultValuedParameter<"bool", "true">:$reorder,
