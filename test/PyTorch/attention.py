@@ -11,6 +11,7 @@ from torch import nn
 from torch._subclasses import FakeTensorMode
 
 import autosched
+from autosched.frontends.dynamo import backend
 
 aten = torch.ops.aten
 
@@ -106,6 +107,20 @@ class SelfAttention(nn.Module):
 def test_multihead_attention(options):
     padding = torch.arange(24) >= torch.tensor([[24], [17]])
     check(SelfAttention(**options).half(), (draw(2, 24, 32), padding))
+
+
+@pytest.mark.parametrize("norm_first", [False, True])
+@pytest.mark.filterwarnings("error:.*PyTorch runs")
+@torch.no_grad()
+def test_the_fast_path_that_torch_compile_records(norm_first):
+    torch.manual_seed(0)
+    options = {"batch_first": True, "norm_first": norm_first}
+    activation = "gelu" if norm_first else "relu"
+    layer = nn.TransformerEncoderLayer(32, 2, 48, 0, activation, **options).eval()
+    compiled = torch.compile(layer, backend=backend, options=OPTIONS)
+    x, padding = torch.randn(2, 24, 32), torch.arange(24) >= torch.tensor([[24], [17]])
+    causal = torch.ones(24, 24, dtype=torch.bool).triu(1) if norm_first else None
+    assert_close(compiled(x, causal, padding), layer(x, causal, padding))
 
 
 def lower_right(q, k, v):

@@ -21,9 +21,9 @@ fetch_triton() {
 
 fetch_torch() {
   python3 -m venv "$1"
-  "$1/bin/pip" install --quiet --disable-pip-version-check onnx==1.24.0 \
-    onnxscript==0.7.2 pytest==9.2.0 torch==2.16.0 torch-mlir==20261001 \
-    transformers==5.27.1
+  "$1/bin/pip" install --quiet --disable-pip-version-check expecttest==0.3.0 \
+    onnx==1.24.0 onnxscript==0.7.2 pytest==9.2.0 torch==2.16.0 \
+    torch-mlir==20261001 transformers==5.27.1
   HF_HOME=$1/models "$1/bin/python" "$root/test/External/Python/Inputs/fetch_models.py"
 }
 
@@ -85,4 +85,5 @@ rm -f "$build"/dist/autosched-*.whl
 "$root/tools/build-wheel.sh"
 "$external/torch/bin/pip" install --quiet --disable-pip-version-check \
   --force-reinstall --no-deps "$build"/dist/autosched-*.whl
-exec "$root/tools/test.sh" test/External --param "external=$external"
+exec "$root/tools/test.sh" test/External --param "external=$external" \
+  --timeout=7200

@@ -18,7 +18,9 @@ Place: TypeAlias = "tuple[str, int]"
 
 DEPENDS_ON_DATA = "a size or a number in it depends on the values of a tensor"
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
-_LIBRARIES = tuple(os.path.dirname(x) + os.sep for x in (torch.__file__, _errors.__file__))
+_LIBRARIES = tuple(
+    os.path.dirname(x) + os.sep for x in (torch.__file__, _errors.__file__)
+)
 _ADVICE = (
     "Compute it outside the model, or use torch.compile(backend='autosched'), "
     "which leaves such a graph to PyTorch"

@@ -4,6 +4,7 @@ from . import (  # noqa: F401 (they fill the tables)
     composites,
     elementwise,
     indexing,
+    layers,
     moves,
     products,
     reductions,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..._nn import Value, is_float, widen
+from ..._nn import UnsupportedError, Value, is_float, widen
 from .table import Call, rule
 
 
@@ -46,7 +46,9 @@ def _locate(call: Call, x: Value, dim: int, aligns_corners: bool, scale: Any) ->
 def _linear(call: Call, x: Value, _: Any, aligns_corners: bool, *scales: Any) -> Any:
     """Weighs both neighbours, where PyTorch's decomposition makes NaN of infinity."""
     if not is_float(x.dtype):
-        return NotImplemented
+        raise UnsupportedError(
+            "it needs floats, since each device rounds integers its own way"
+        )
     factors = _list_scales(x, scales)
 
     def blend(indices: list[Value]) -> Value:
