@@ -72,7 +72,10 @@ void ContractionSketch::addCopy(const SlabCopy &copy, const Point &point,
 
   bool scatters = copy.loadsAlongK && !copy.liesAlongK;
   int64_t conflicts = scatters ? std::clamp<int64_t>(neighbours / 2, 1, 4) : 1;
-  work.ldsWrites += loads * double(scatters ? vector : 1);
+  work.ldsWrites +=
+      loads * double(copy.transposes() ? vector : 1) / double(copy.blockRows);
+  if (copy.blockRows > 1)
+    work.addressing += loads * double(vector) / 2;
   work.ldsWriteBytes +=
       loads * double(vector * copy.input.elementBytes * conflicts);
   work.ldsConflictBytes +=
@@ -91,6 +94,10 @@ void ContractionSketch::addReads(const SlabCopy &copy, const Point &point,
   if (!device.isAmd() && point.threadsM % 2 == 0)
     bytesPerRead /= 2;
   work.ldsReads += reads;
+  // Neighbours along k must be gathered into one register.
+  if (!copy.liesAlongK)
+    work.addressing +=
+        double(owned * point.depth * (dotLength - 1)) / double(dotLength);
   work.ldsReadBytes += reads * double(std::max<int64_t>(bytesPerRead, 4));
 }
 

@@ -53,8 +53,10 @@ static SmallVector<int64_t> getSizes(int64_t first, int64_t last,
 }
 
 ContractionSketch::ContractionSketch(TaskView taskView, unsigned lhs,
-                                     unsigned rhs, const Device &device)
-    : ProductSketch("contraction", std::move(taskView), {lhs, rhs}, device) {
+                                     unsigned rhs, const Device &device,
+                                     int64_t dotLength)
+    : ProductSketch("contraction", std::move(taskView), {lhs, rhs}, device),
+      dotLength(dotLength) {
   int64_t length = view.reduction;
   knobs = {
       {"rows", getSizes(1, 16, view.extents[m], 7)},
@@ -106,7 +108,7 @@ bool ContractionSketch::allows(ArrayRef<int64_t> prefix) const {
             fillsAllWays(point));
   case Transpose:
     if (!view.inputs[factors[0]].runsAlong(k, m))
-      return point.transpose;
+      return point.transpose || dotLength > 1;
     return !point.transpose || point.rows % 2 == 0;
   case Buffers:
     return point.buffers == 1 || countSteps(point) > 1;
@@ -124,6 +126,12 @@ bool ContractionSketch::allows(ArrayRef<int64_t> prefix) const {
 
 std::array<SlabCopy, 2> ContractionSketch::getCopies(const Point &point) const {
   auto describe = [&](unsigned side, LdsOrder order) {
+    if (dotLength > 1 && !point.transpose) {
+      SlabCopy copy = startCopy(point, side, LdsOrder::AlongK);
+      copy.suitMatrix(point.getThreads(), /*swizzles=*/true, /*isAsync=*/false,
+                      device);
+      return copy;
+    }
     SlabCopy copy = startCopy(point, side, order);
     Promotion &promotion = copy.promotion;
     if (!copy.loadsAlongK)
@@ -222,6 +230,6 @@ autosched::deriveContractionSketch(func::FuncOp task, const Device &device) {
     return nullptr;
   if (dotLength > 1)
     view->arithmetic = 1 / double(dotLength);
-  return std::make_unique<ContractionSketch>(std::move(*view), contraction.lhs,
-                                             contraction.rhs, device);
+  return std::make_unique<ContractionSketch>(
+      std::move(*view), contraction.lhs, contraction.rhs, device, dotLength);
 }

@@ -20,7 +20,7 @@ namespace autosched {
 class ContractionSketch : public ProductSketch {
 public:
   ContractionSketch(TaskView taskView, unsigned lhs, unsigned rhs,
-                    const Device &device);
+                    const Device &device, int64_t dotLength = 1);
 
   llvm::SmallVector<KernelProfile, 2>
   profile(llvm::ArrayRef<int64_t> decisions) const override;
@@ -68,6 +68,10 @@ private:
                ThreadWork &work) const;
   void addReads(const SlabCopy &copy, const Point &point,
                 ThreadWork &work) const;
+
+  /// The terms that one instruction adds. If there are several, both slabs lie
+  /// along k unless the point has `transpose`.
+  int64_t dotLength;
 };
 
 } // namespace autosched
