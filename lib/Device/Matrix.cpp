@@ -73,6 +73,11 @@ bool autosched::flushesDenormals(const Device &device, MatrixType input) {
   return device.chip == "gfx90a" && (input == F16 || input == BF16);
 }
 
+bool autosched::canTransposeFromLds(const Device &device,
+                                    int64_t elementBytes) {
+  return elementBytes == 2 && (!device.isAmd() || device.chip == "gfx950");
+}
+
 bool autosched::canFlushDenormals(const Device &device) {
   return device.needsFlushForFullRate || flushesDenormals(device, F16);
 }

@@ -70,23 +70,27 @@ void MatrixSketch::addCopy(const SlabCopy &copy, const Point &point,
     int64_t run = copy.getLoadedStride().elements == 1
                       ? copy.getNeighbours() * vector
                       : 1;
-    // Part of a cache line costs a little more than its share.
+    // Part of a cache line costs more than its share. Half lines take a sixth
+    // of a large product's speed on an MI300X (ROCm/gfx950-gluon-tutorials).
+    double extra = device.isAmd() && device.hasUnifiedRegisterFile ? 0.5 : 0.1;
     constexpr double lineBytes = 128;
     double piecesPerLine =
         lineBytes / double(std::max<int64_t>(run * stored, 32));
     work.globalLoads += loads;
     work.globalBytes += loads * double(vector * stored) *
                         getSectorWaste(run * stored) *
-                        (1 + 0.1 * std::max(piecesPerLine - 1, 0.0));
+                        (1 + extra * std::max(piecesPerLine - 1, 0.0));
   }
 
   int64_t checks = copy.getStrideOfK().checks + 2 * hasTail(point);
   int64_t masks = point.isAsync || point.bufferLoads
                       ? 1
                       : 1 + countRegisters(vector * bytes);
-  work.addressing += loads * double(2 * !point.bufferLoads + checks +
-                                    (checks > 0 ? masks : 0)) +
-                     copy.countDividing(loads, hasTail(point));
+  // AMD's loads to LDS are buffer loads.
+  bool hasPointers = !point.bufferLoads && !(point.isAsync && device.isAmd());
+  work.addressing +=
+      loads * double(2 * hasPointers + checks + (checks > 0 ? masks : 0)) +
+      copy.countDividing(loads, hasTail(point));
 
   double moved = loads * double(vector * bytes);
   work.ldsWriteBytes += moved;
@@ -114,10 +118,13 @@ void MatrixSketch::addReads(const SlabCopy &copy, const Point &point,
   int64_t elementBytes = copy.input.elementBytes;
   int64_t share = point.depth / layouts.countGroups();
   auto bytes = double(lines * share * elementBytes);
-  work.ldsReads +=
-      bytes / double(copy.liesAlongK || elementBytes == 2 ? 16 : elementBytes);
+  int64_t acrossK = elementBytes != 2 ? elementBytes : device.isAmd() ? 8 : 16;
+  work.ldsReads += bytes / double(copy.liesAlongK ? 16 : acrossK);
   // Padding suits consecutive lanes, but AMD's LDS serves them in other groups.
   double conflicts = device.isAmd() && copy.promotion.pad > 0 ? bytes / 4 : 0;
+  // Two groups of 16 lanes that transpose the same lines meet in their banks.
+  if (device.isAmd() && !copy.liesAlongK && layouts.countLines() == 16)
+    conflicts = bytes;
   work.ldsReadBytes += bytes + conflicts;
   work.ldsConflictBytes += conflicts;
   if (elementBytes != factorBytes ||
@@ -143,8 +150,11 @@ MatrixSketch::profile(ArrayRef<int64_t> decisions) const {
   Point point = getPoint(decisions);
   KernelProfile kernel = startProfile(point);
   kernel.footprint = getFootprint(point);
+  // On AMD, two buffers that are loaded directly hide a whole step, as two
+  // slabs in registers do.
   kernel.prefetchSteps =
-      point.isAsync ? std::max<int64_t>(point.buffers - 1, 1) : point.prefetch;
+      point.isAsync ? std::max<int64_t>(point.buffers - !device.isAmd(), 1)
+                    : point.prefetch;
   kernel.matrixFlopsPerClock =
       getMatrixFlopsPerClock(device, point.instruction);
 

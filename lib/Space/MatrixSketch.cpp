@@ -213,7 +213,8 @@ bool MatrixSketch::allowsLoop(size_t knob, const Point &point) const {
     if (!point.isAsync)
       return point.buffers <= std::min<int64_t>(steps, 2);
     if (device.isAmd())
-      return point.buffers == std::min<int64_t>(steps, 2);
+      return point.buffers >= std::min<int64_t>(steps, 2) &&
+             point.buffers <= std::min<int64_t>(steps, 4);
     // With one more than the steps, all are copied before the first.
     const int64_t *smaller = llvm::find(knobs[Buffers].values, point.buffers);
     return point.buffers > 1 && smaller[-1] <= steps;

@@ -7,6 +7,7 @@
 #include "SlabCopy.h"
 
 #include "SequenceBuilder.h"
+#include "autosched/Device/Matrix.h"
 
 #include <numeric>
 
@@ -28,9 +29,11 @@ SlabCopy::SlabCopy(const Slab &slab, LdsOrder order, int64_t firstDim,
 
 LdsOrder autosched::getMatrixOrder(const InputView &input,
                                    const Device &device) {
-  // `ldmatrix` can transpose, and wider elements are read one by one anyway.
-  return device.isAmd() || input.elementBytes < 2 ? LdsOrder::AlongK
-                                                  : LdsOrder::AsLoaded;
+  // On NVIDIA, wider elements are read one by one anyway.
+  return canTransposeFromLds(device, input.elementBytes) ||
+                 (!device.isAmd() && input.elementBytes > 2)
+             ? LdsOrder::AsLoaded
+             : LdsOrder::AlongK;
 }
 
 void SlabCopy::suitMatrix(int64_t threads, bool swizzles, bool isAsync,
@@ -58,6 +61,9 @@ void SlabCopy::suitMatrix(int64_t threads, bool swizzles, bool isAsync,
     promotion.run = std::gcd(radix, lines / promotion.vector);
     rows *= promotion.vector;
   }
+  // AMD's transposing read takes four rows at a time.
+  if (!liesAlongK && device.isAmd())
+    rows = 4;
   int64_t row = liesAlongK ? length : lines;
   rows = std::gcd(rows, liesAlongK ? lines : length);
   if (!liesAlongK && bytes > 2)
@@ -70,6 +76,7 @@ void SlabCopy::suitMatrix(int64_t threads, bool swizzles, bool isAsync,
 
 bool SlabCopy::canBypassRegisters(const Device &device) const {
   return input.isVerbatim && !transposes() &&
+         !(device.isAmd() && promotion.pad > 0) &&
          canCopyToLds(device, promotion.vector * input.elementBytes);
 }
 

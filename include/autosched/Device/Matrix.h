@@ -55,6 +55,9 @@ inline constexpr int64_t kGuardedDepth = 32;
 /// Whether `flush-denormals` changes any code for the device.
 bool canFlushDenormals(const Device &device);
 
+/// Whether lanes can read elements of this size from LDS as a transposed block.
+bool canTransposeFromLds(const Device &device, int64_t elementBytes);
+
 /// Returns nothing for a type that no matrix instruction has.
 std::optional<MatrixType> getMatrixType(mlir::Type type);
 

@@ -11,6 +11,10 @@
 
 namespace autosched {
 
+/// On a swizzled allocation of LDS: its chunks have 64 bytes instead of 16.
+inline constexpr llvm::StringLiteral kWideChunksAttrName =
+    "autosched.wide_chunks";
+
 /// An index into a buffer's first dimension: `counter` + `offset`, modulo that
 /// dimension's size.
 struct Slot {

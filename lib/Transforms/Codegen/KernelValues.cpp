@@ -6,7 +6,7 @@
 
 #include "KernelValues.h"
 
-#include "autosched/Dialect/IR/Ops.h"
+#include "../Analysis/LdsAccesses.h"
 #include "autosched/Transforms/Analysis.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -94,9 +94,10 @@ int64_t autosched::getSwizzlePeriod(Value buffer) {
 }
 
 Index KernelValues::swizzle(Value value, const Index &offset) {
-  constexpr int64_t kChunkBytes = 16;
-  int64_t chunk = kChunkBytes / getElementBytes(value.getType());
-  int64_t radix = 4 * device.ldsBanks / kChunkBytes;
+  Operation *alloc = value.getDefiningOp();
+  int64_t chunkBytes = alloc && alloc->hasAttr(kWideChunksAttrName) ? 64 : 16;
+  int64_t chunk = chunkBytes / getElementBytes(value.getType());
+  int64_t radix = 4 * device.ldsBanks / chunkBytes;
   int64_t period = getSwizzlePeriod(value);
   if (chunk == 0 || period <= chunk * radix)
     return offset;

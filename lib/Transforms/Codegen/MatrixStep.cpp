@@ -9,8 +9,11 @@
 #include "Lanes.h"
 #include "MatrixDenormals.h"
 #include "autosched/Transforms/Analysis.h"
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace autosched;
@@ -55,7 +58,10 @@ public:
 
 private:
   Indices getLoops(Indices origin, int64_t number) const;
+  std::optional<Place> locateInLds(const Indices &loops, unsigned loop,
+                                   int64_t count);
   Value loadByLanes(int64_t piece);
+  SmallVector<Value> loadTransposed(int64_t piece);
   SmallVector<Value> loadByWave(int64_t first, int64_t count, bool transposes);
 
   Emission &emission;
@@ -87,6 +93,51 @@ Indices FragmentLoader::getLoops(Indices origin, int64_t number) const {
        llvm::zip(origin, layout.getOffset(number, origin.size())))
     index = index + offset;
   return origin;
+}
+
+/// Returns where `count` neighbours along `loop` start, if they lie together.
+std::optional<Place> FragmentLoader::locateInLds(const Indices &loops,
+                                                 unsigned loop, int64_t count) {
+  OpOperand *input = op.getDpsInputOperand(factor.input);
+  AffineMap map = op.getMatchingIndexingMap(input);
+  std::optional<Place> place = reader.locateVector(
+      input->get(), emission.algebra.apply(map, loops, {}),
+      *map.getResultPosition(getAffineDimExpr(loop, op.getContext())), count);
+  if (!place || !place->guard.empty() ||
+      !isa<MemRefType>(place->source.getType()) ||
+      !cast<MemRefType>(place->source.getType()).getMemorySpace())
+    return std::nullopt;
+  return place;
+}
+
+/// Returns the elements of a piece, or none unless its lines are neighbours in
+/// LDS. Each 16 lanes name 4 rows of 16 lines, and get one line each.
+SmallVector<Value> FragmentLoader::loadTransposed(int64_t piece) {
+  constexpr int64_t kLines = 16, kRows = 4;
+  std::optional<Digits> naming =
+      cutDigits(layout.threads, kLines, countValues(layout.threads) / kLines);
+  if (!naming ||
+      std::gcd(layout.getContiguous(kLoop), pieceLength) % kRows != 0 ||
+      cutDigits(layout.threads, 1, kLines) != Digits{{kLines, lineLoop, 1}})
+    return {};
+  naming->append({{kRows, kLoop, 1}, {kLines / kRows, lineLoop, kRows}});
+  Indices origin = getCoordinates(emission.algebra, *naming, emission.thread,
+                                  op.getNumLoops());
+  ImplicitLocOpBuilder &b = emission.builder;
+  SmallVector<Value> scalars;
+  for (int64_t i = 0; i < pieceLength; i += kRows) {
+    std::optional<Place> place =
+        locateInLds(getLoops(origin, piece * pieceLength + i), lineLoop, kRows);
+    if (!place)
+      return {};
+    Value buffer = emission.values.getBuffer(place->source);
+    Value column = amdgpu::TransposeLoadOp::create(
+        b, VectorType::get(kRows, factor.narrow.getType()), buffer,
+        emission.indices.emitOffsetInParts(place->offset,
+                                           getShape(buffer).front()));
+    scalars.append(unpack(b, column, kRows));
+  }
+  return scalars;
 }
 
 Value FragmentLoader::loadByLanes(int64_t piece) {
@@ -124,15 +175,9 @@ SmallVector<Value> FragmentLoader::loadByWave(int64_t first, int64_t count,
       index = index + isSet * (to - from);
   }
 
-  OpOperand *input = op.getDpsInputOperand(factor.input);
-  AffineMap map = op.getMatchingIndexingMap(input);
-  unsigned along = *map.getResultPosition(
-      getAffineDimExpr(transposes ? lineLoop : kLoop, op.getContext()));
-  std::optional<Place> place = reader.locateVector(
-      input->get(), algebra.apply(map, row, {}), along, 4 * pieceLength);
-  if (!place || !place->guard.empty() ||
-      !isa<MemRefType>(place->source.getType()) ||
-      !cast<MemRefType>(place->source.getType()).getMemorySpace())
+  std::optional<Place> place =
+      locateInLds(row, transposes ? lineLoop : kLoop, 4 * pieceLength);
+  if (!place)
     return {};
 
   ImplicitLocOpBuilder &b = emission.builder;
@@ -153,10 +198,12 @@ SmallVector<Value> FragmentLoader::loadByWave(int64_t first, int64_t count,
 
 SmallVector<Value> FragmentLoader::load(int64_t round) {
   int64_t bytes = getElementBytes(factor.narrow.getType());
-  bool triesWave = !emission.device.isAmd() && bytes <= 4 &&
-                   emission.device.maxVectorBytes >= 16 &&
-                   isa<BlockArgument>(factor.narrow) &&
-                   !getLaneLayout(op.getOperand(factor.input).getType());
+  bool isStored = emission.device.maxVectorBytes >= 16 &&
+                  isa<BlockArgument>(factor.narrow) &&
+                  !getLaneLayout(op.getOperand(factor.input).getType());
+  bool triesWave = isStored && !emission.device.isAmd() && bytes <= 4;
+  bool triesTransposed = isStored && emission.device.isAmd() &&
+                         canTransposeFromLds(emission.device, bytes);
   SmallVector<Value> values;
   while (int64_t rest = pieces - std::ssize(values)) {
     int64_t first = round * pieces + std::ssize(values);
@@ -167,8 +214,13 @@ SmallVector<Value> FragmentLoader::load(int64_t round) {
     if (triesWave && loaded.empty() && bytes == 2)
       loaded = loadByWave(first, count, /*transposes=*/true);
     if (loaded.empty())
-      for (int64_t piece : llvm::seq(first, first + count))
-        loaded.push_back(loadByLanes(piece));
+      for (int64_t piece : llvm::seq(first, first + count)) {
+        SmallVector<Value> scalars;
+        if (triesTransposed)
+          scalars = loadTransposed(piece);
+        loaded.push_back(scalars.empty() ? loadByLanes(piece)
+                                         : pack(emission.builder, scalars));
+      }
     values.append(loaded);
   }
   return values;

@@ -4,7 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Analysis/LdsAccesses.h"
 #include "Builders.h"
+#include "autosched/Device/Matrix.h"
+#include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -147,6 +150,26 @@ llvm::Error autosched::transposeInRegisters(RewriterBase &rewriter,
   return llvm::Error::success();
 }
 
+/// Whether AMD's transposing read serves `op` from `buffer`, whose rows then
+/// run across the reduction. It takes 64 bytes from each of four of them.
+static bool isReadTransposed(linalg::LinalgOp op, OpOperand *input,
+                             Value buffer) {
+  auto view = input->get().getDefiningOp<ReadOp>();
+  if (!view || view.getSource() != buffer || op.getNumReductionLoops() != 1 ||
+      !op->getParentOfType<ModuleOp>()->hasAttr(kDeviceAttrName))
+    return false;
+  FailureOr<Device> device = getDevice(op);
+  AffineMap map = view.getMap().compose(op.getMatchingIndexingMap(input));
+  auto row = map.getNumResults() > 1
+                 ? dyn_cast<AffineDimExpr>(map.getResults().end()[-2])
+                 : nullptr;
+  return succeeded(device) && device->isAmd() &&
+         canTransposeFromLds(*device, getElementBytes(buffer.getType())) &&
+         row &&
+         linalg::isReductionIterator(
+             op.getIteratorTypesArray()[row.getPosition()]);
+}
+
 llvm::Error autosched::swizzleLds(RewriterBase &rewriter, linalg::LinalgOp op,
                                   int64_t operand, int64_t rows) {
   llvm::Expected<memref::AllocOp> buffer = findCopy(op, operand);
@@ -164,6 +187,8 @@ llvm::Error autosched::swizzleLds(RewriterBase &rewriter, linalg::LinalgOp op,
   rewriter.modifyOpInPlace(*buffer, [&] {
     (*buffer)->setAttr(kSwizzleAttrName,
                        rewriter.getI64IntegerAttr(rows * row));
+    if (isReadTransposed(op, op.getDpsInputOperand(operand), *buffer))
+      (*buffer)->setAttr(kWideChunksAttrName, rewriter.getUnitAttr());
   });
   return llvm::Error::success();
 }

@@ -72,6 +72,8 @@ def SwizzleLdsOp : Step<"swizzle_lds", false, [{
     higher digits of its number. Chunks that are any power of two apart then lie
     in different banks, with no padding, as long as they are within `rows` rows
     of the tile. There the pattern repeats, so fewer rows need fewer addresses.
+    On gfx950, a 16-bit factor whose rows run across k has chunks of 64 bytes,
+    which suit the read that transposes it.
 
     ```mlir
     transform.autosched.swizzle_lds %step operand 0 rows 8
@@ -200,7 +202,8 @@ def PipelineOp : Step<"pipeline", false, [{
     it stores to the other half of a doubled buffer and needs one barrier; with
     1 it needs two. With 3 stages and 2 buffers, an iteration first stores what
     the one before it loaded, and then loads two slabs ahead. 1 stage changes
-    nothing.
+    nothing. The tiles may be those of several ops, and one that is the same in
+    every iteration is copied once, before the loop.
 
     ```mlir
     transform.autosched.pipeline %loop stages 2 : (!transform.any_op) -> ()
@@ -220,9 +223,9 @@ def PipelineAsyncOp : Step<"pipeline_async", false, [{
     LDS holds `stages` slabs of each promoted tile, or all if there are fewer.
     Each iteration waits for its own and starts the copy of the one that is
     `stages` - 1 ahead: `cp.async` on NVIDIA, and loads to LDS on gfx942 and
-    gfx950, where only 2 stages help. A copy goes through registers if it
-    computes, transposes, fills with other than zero or has vectors that the
-    device cannot copy, and on AMD if it is padded.
+    gfx950. A copy goes through registers if it computes, transposes, fills
+    with other than zero or has vectors that the device cannot copy, and on AMD
+    if it is padded.
 
     ```mlir
     transform.autosched.pipeline_async %loop stages 4 : (!transform.any_op) -> ()
@@ -238,15 +241,14 @@ def HoistCopiesOp : Step<"hoist_copies", false, ""> {
   let description = [{
     For a loop with several promoted ops, such as that of `fuse_attention`. A
     copy that is the same in every iteration moves before the loop, the others'
-    loads move to the start of the body, and barriers that then keep no two
-    accesses apart are dropped. It comes after the loop's ops are bound.
+    loads move to the start of the body. It comes after the loop's ops are
+    bound.
 
     ```mlir
     transform.autosched.hoist_copies %loop : (!transform.any_op) -> ()
     ```
 
-    Fails unless the loop is the outermost of a kernel, and has no asynchronous
-    copies.
+    Fails unless the loop is in a kernel.
   }];
   let arguments = (ins Handle:$target);
 }
