@@ -23,8 +23,8 @@ using namespace autosched;
 using linalg::GenericOp;
 using linalg::LinalgOp;
 
-/// A workgroup holds whole queries in LDS.
-static constexpr int64_t kMaxDepth = 256;
+/// A workgroup holds whole queries and keys.
+static constexpr int64_t kMaxDepth = 512;
 
 int64_t AttentionProduct::getSize(ArrayRef<unsigned> loops) const {
   SmallVector<int64_t> extents = LinalgOp(op).getStaticLoopRanges();
@@ -282,7 +282,7 @@ static std::optional<Attention> matchAttention(LinalgOp op, unsigned lhs) {
   attention.product = *product;
   int64_t keys = attention.getKeys();
   Value logits = SoftmaxMatcher(attention).match(attention.weights, keys);
-  if (!logits || keys < kMinRowLength || keys > kMaxRowLength ||
+  if (!logits || keys < kMinRowLength ||
       getElementTypeOrSelf(logits).getIntOrFloatBitWidth() > 32 ||
       countElements(getShape(logits)) !=
           countElements(getShape(op->getOperand(lhs))))

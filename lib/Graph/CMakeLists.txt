@@ -10,6 +10,7 @@ autosched_library(AutoschedGraph
   Grouping.cpp
   Invariance.cpp
   Limits.cpp
+  Mask.cpp
   SerialLoops.cpp
   Shapes.cpp
   Supported.cpp

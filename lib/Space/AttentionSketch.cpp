@@ -27,6 +27,8 @@ using namespace mlir;
 using namespace autosched;
 using llvm::divideCeilSigned;
 
+static constexpr int64_t kMaxRegisters = 256;
+
 namespace {
 
 /// The numbers of a task. The views are of tiles of the two products.
@@ -214,6 +216,9 @@ bool AttentionSketch::allows(ArrayRef<int64_t> prefix) const {
            });
   }
   case Buffers:
+    // One wave's softmax must run beside the products of another on its SIMD.
+    if (getFootprint(point).registers > kMaxRegisters)
+      return false;
     return point.isAsync
                ? point.buffers > 1 &&
                      point.buffers <= countBlocks(point) / tiling.ways
@@ -237,10 +242,15 @@ SlabCopy AttentionSketch::getCopy(const Point &point, const TaskView &view,
                 point.instruction ? getMatrixOrder(slab.input, device)
                                   : LdsOrder::AsLoaded,
                 /*firstDim=*/0, device);
+  // Padded rows take fewer registers to address, but suit only NVIDIA's banks.
   if (point.instruction)
-    copy.suitMatrix(point.threads, /*swizzles=*/true, point.isAsync, device);
+    copy.suitMatrix(point.threads, /*swizzles=*/device.isAmd(), point.isAsync,
+                    device);
   else
     copy.promotion.pad = getVectorLimit(device, copy.input.elementBytes);
+  // On gfx11, neighbouring lanes read lines that are half an instruction apart.
+  if (copy.swizzleRows && !prefersRows(device, *point.instruction))
+    copy.swizzleRows = std::max(*copy.swizzleRows, point.instruction->n);
   return copy;
 }
 
@@ -274,7 +284,7 @@ void AttentionSketch::addProduct(const Point &point, int64_t columns,
 
 Footprint AttentionSketch::getFootprint(const Point &point) const {
   // Addresses, statistics, and the fragments on their way from LDS.
-  constexpr int64_t fixedRegisters = 52;
+  int64_t fixedRegisters = device.family == Family::CDNA ? 84 : 52;
   const AttentionTiling &tiling = point.tiling;
   Footprint footprint{.threads = point.threads,
                       .registers = fixedRegisters +
@@ -375,9 +385,10 @@ AttentionSketch::profile(ArrayRef<int64_t> decisions) const {
     lanes = device.waveSize / lines;
   }
   int64_t shuffles = 2 * rows * llvm::Log2_64(lanes);
-  int64_t exponential = weightBytes < 4 ? 2 : 16;
+  int64_t rescaled = weightBytes < 4 ? results / 4 : results;
+  int64_t exponential = weightBytes < 4 ? 1 : 16;
   step.arithmetic += double(scores * (task.arithmetic + exponential + 3) +
-                            results + rows * (exponential + 3) + shuffles);
+                            rescaled + rows * (exponential + 10) + shuffles);
   step.globalLoads += double(scores * task.loads) / 2;
   step.globalBytes += double(scores * task.loads * 2);
   step.ldsReads += double(shuffles);

@@ -7,7 +7,6 @@ autosched_library(AutoschedTransforms
   Analysis/LdsAccesses.cpp
   Analysis/Loops.cpp
   Analysis/Mapping.cpp
-  Analysis/Mask.cpp
   Analysis/Preconditions.cpp
   Analysis/Product.cpp
   Analysis/Rows.cpp

@@ -10,6 +10,7 @@
 #include "Supported.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Functions.h"
+#include "autosched/Graph/Mask.h"
 #include "autosched/Graph/Passes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -93,6 +94,7 @@ static void prepareStaticOps(func::FuncOp function, ImageLayout layout,
   }
   materializeViews(function);
   eraseUnusedOps(function);
+  repeatMaskTests(function);
 }
 
 static void prepareDynamicOps(func::FuncOp function, Type narrow) {

@@ -77,6 +77,15 @@ static void dealLikeK(Layout &layout, int64_t dim, const Device &device,
   }
 }
 
+/// Permutes the last `count` registers, so that their highest bit takes the
+/// place of their lowest.
+static void rotateRegisters(Layout &layout, int64_t count) {
+  Digits all = std::exchange(layout.registers, {});
+  layout.registers = *cutDigits(all, count, countValues(all) / count);
+  layout.registers.append(*cutDigits(all, 1, 2));
+  layout.registers.append(*cutDigits(all, 2, count / 2));
+}
+
 Layout autosched::getResultLayout(const Device &device,
                                   const MatrixInstruction &instruction,
                                   ArrayRef<int64_t> shape,
@@ -98,8 +107,13 @@ Layout autosched::getResultLayout(const Device &device,
       (layout.*list).push_back({radix, batchRank + dim, stride});
     llvm::erase_if(layout.*list, [](Digit digit) { return digit.radix == 1; });
   }
-  if (likeFactor)
-    dealLikeK(layout, batchRank + N, device, instruction);
+  if (!likeFactor)
+    return layout;
+  dealLikeK(layout, batchRank + N, device, instruction);
+  // The lanes that AMD's LDS serves together then still read lines of the right
+  // factor that lie in different banks.
+  if (device.isAmd())
+    rotateRegisters(layout, countValues(one.registers));
   return layout;
 }
 

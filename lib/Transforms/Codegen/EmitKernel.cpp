@@ -9,7 +9,7 @@
 #include "Emission.h"
 #include "Kernel.h"
 #include "Lanes.h"
-#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -52,6 +52,7 @@ private:
     return autosched::getPackWidth(tile, device);
   }
   void emitArithmetic(linalg::GenericOp op);
+  bool emitUnlessNeutral(linalg::GenericOp op);
   SmallVector<Value> packTile(Value tile, int64_t width);
   void unpackTile(Value tile, ValueRange packed, int64_t width);
   /// Each of `tiles` is packed like the one of `op`'s results that it becomes.
@@ -144,12 +145,45 @@ void KernelEmitter::emit(linalg::GenericOp op) {
     unpackTile(result, sums, getPackWidth(result));
   } else if (Registers sums = registers[init]; emitDotStep(*this, op, sums)) {
     registers[result] = std::move(sums);
-  } else {
+  } else if (!emitUnlessNeutral(op)) {
     emitArithmetic(op);
   }
   for (Value tile : op.getResults())
     memory.track(registers[tile]);
   memory.flush();
+}
+
+/// Lets the threads for which `op` changes nothing skip it. Returns false
+/// unless it is marked for that, and reads only registers.
+bool KernelEmitter::emitUnlessNeutral(linalg::GenericOp op) {
+  auto neutral = op->getAttrOfType<FloatAttr>(kNeutralAttrName);
+  if (!neutral || op.getNumOperands() != 2 || op.hasIndexSemantics() ||
+      !getLaneLayout(op.getOperand(0).getType()) ||
+      neutral.getType() != getElementTypeOrSelf(op.getOperand(0)))
+    return false;
+  Value usual = arith::ConstantOp::create(builder, neutral);
+  Value no = arith::ConstantIntOp::create(builder, 0, 1), isNeeded = no;
+  for (Value input : registers[op.getOperand(0)])
+    isNeeded = builder.createOrFold<arith::OrIOp>(
+        arith::CmpFOp::create(builder, arith::CmpFPredicate::UNE, input, usual),
+        isNeeded);
+
+  // An accumulator stays in the vectors in which its loop carries it.
+  Value init = op.getOutputs().front(), result = op.getResult(0), model = init;
+  if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+      loop && llvm::is_contained(loop.getRegionIterArgs(), init))
+    model = loop.getResult(cast<BlockArgument>(init).getArgNumber() - 1);
+  int64_t width = getPackWidth(model);
+  SmallVector<Value> unchanged = packTile(init, width);
+  auto branch = scf::IfOp::create(
+      builder, LLVM::ExpectOp::create(builder, isNeeded, no),
+      [&](OpBuilder &, Location) {
+        emitArithmetic(op);
+        scf::YieldOp::create(builder, packTile(result, width));
+      },
+      [&](OpBuilder &, Location) { scf::YieldOp::create(builder, unchanged); });
+  unpackTile(result, branch.getResults(), width);
+  return true;
 }
 
 void KernelEmitter::emitArithmetic(linalg::GenericOp op) {

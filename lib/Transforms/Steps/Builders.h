@@ -18,6 +18,10 @@ namespace autosched {
 /// On a linalg op: the mark of `lag_matrix`.
 inline constexpr llvm::StringLiteral kLagsAttrName = "autosched.lags";
 
+/// On an elementwise op: the value that its first input has most of the time,
+/// and with which the op leaves its initial value as it is.
+inline constexpr llvm::StringLiteral kNeutralAttrName = "autosched.neutral";
+
 /// The operands and loops of a generic op, without its body.
 struct Signature {
   explicit Signature(mlir::linalg::LinalgOp op);

@@ -7,13 +7,14 @@
 // A workgroup takes some queries through all the keys, a block at a time. For
 // each query it carries the greatest logit so far, the sum of the exponentials
 // below that, and their product with the values. When the maximum grows, the
-// other two are scaled down to match.
+// other two are scaled down to match. For 16-bit weights the maximum may lag
+// behind, so that this is rare.
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Analysis/Mask.h"
 #include "Builders.h"
 #include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Mask.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
@@ -25,6 +26,9 @@ using namespace mlir;
 using namespace autosched;
 using linalg::GenericOp;
 using llvm::divideCeilSigned;
+
+/// While the maximum lags, a weight may reach 2 to this power.
+static constexpr unsigned kLagExponent = 8;
 
 namespace {
 
@@ -68,8 +72,10 @@ private:
   template <typename FoldOp>
   Value foldRows(Value tile);
   Value createIndex(ArrayRef<AffineExpr> bounds, ValueRange symbols);
-  Value createExp(ImplicitLocOpBuilder &b, Value value, Value maximum,
-                  unsigned halvings = 0) const;
+  double getScaleOfExp2() const { return scale * std::numbers::log2e; }
+  Value createExp(ImplicitLocOpBuilder &b, Value value, Value maximum) const;
+  template <typename UpdateOp>
+  Value updateRows(Value tile, Value operands, float neutral);
 
   Value viewAsMatrices(const AttentionProduct &product, Value tensor,
                        AffineMap map, Groups loops);
@@ -82,6 +88,7 @@ private:
   std::pair<Value, Value> findBlocks(int64_t blocksPerWay);
   Value applyMask(Value logits, Value block);
   Value computeLogits(Value query, Value block);
+  Value computeWeights(Value logits, Value maximum, unsigned halvings);
   SmallVector<Value> computeStep(Value query, Value block, ValueRange carried);
   void storeResult();
   void storeParts();
@@ -117,19 +124,15 @@ static Value createFloat(ImplicitLocOpBuilder &b, double value) {
   return arith::ConstantOp::create(b, b.getF32FloatAttr(float(value)));
 }
 
-/// Returns the weight of the logit `value`, divided by 2^`halvings`.
+/// Returns the weight of the logit `value`.
 Value AttentionBuilder::createExp(ImplicitLocOpBuilder &b, Value value,
-                                  Value maximum, unsigned halvings) const {
+                                  Value maximum) const {
   Value exponent = b.createOrFold<arith::MulFOp>(
       arith::SubFOp::create(b, value, maximum),
-      createFloat(b, approximates ? scale * std::numbers::log2e : scale));
+      createFloat(b, approximates ? getScaleOfExp2() : scale));
   if (approximates)
-    return math::Exp2Op::create(
-        b, b.createOrFold<arith::SubFOp>(exponent, createFloat(b, halvings)),
-        arith::FastMathFlags::afn);
-  Value power = math::ExpOp::create(b, exponent);
-  return b.createOrFold<arith::MulFOp>(
-      power, createFloat(b, std::ldexp(1, -int(halvings))));
+    return math::Exp2Op::create(b, exponent, arith::FastMathFlags::afn);
+  return math::ExpOp::create(b, exponent);
 }
 
 static bool hasRangeOfF32(Type type) { return type.isF32() || type.isBF16(); }
@@ -189,6 +192,20 @@ Value AttentionBuilder::foldRows(Value tile) {
   ValueRange pair = reduce.getBody()->getArguments();
   YieldOp::create(b, FoldOp::create(b, pair[0], pair[1]).getResult());
   return reduce.getResult(0);
+}
+
+/// Combines each row of `tile` with an operand. With 16-bit weights, that is
+/// mostly `neutral`.
+template <typename UpdateOp>
+Value AttentionBuilder::updateRows(Value tile, Value operands, float neutral) {
+  Value result = createMap(
+      operands, tile, [](ImplicitLocOpBuilder &b, ValueRange pair) -> Value {
+        return UpdateOp::create(b, pair[1], pair[0]);
+      });
+  if (approximates)
+    result.getDefiningOp()->setAttr(kNeutralAttrName,
+                                    rewriter.getF32FloatAttr(neutral));
+  return result;
 }
 
 /// Returns the least of `bounds`.
@@ -306,6 +323,8 @@ void AttentionBuilder::simplifyLogits() {
     for (auto [dim, factor] : llvm::enumerate(margin.factors))
       form.factors[toResult.getDimPosition(dim)] = factor;
     addMargin(form);
+    if (!comparison)
+      continue;
     rewriter.replaceUsesWithIf(
         comparison,
         arith::ConstantOp::create(rewriter, loc, rewriter.getBoolAttr(outcome)),
@@ -437,14 +456,58 @@ Value AttentionBuilder::computeLogits(Value query, Value block) {
   return applyMask(logits, block);
 }
 
+/// Returns the weights, divided by 2^`halvings`.
+Value AttentionBuilder::computeWeights(Value logits, Value maximum,
+                                       unsigned halvings) {
+  if (!approximates)
+    return createMap(
+        maximum, logits, [&](ImplicitLocOpBuilder &b, ValueRange pair) {
+          Value weight = createExp(b, pair[1], pair[0]);
+          return b.createOrFold<arith::MulFOp>(
+              weight, createFloat(b, std::ldexp(1, -int(halvings))));
+        });
+
+  // One multiply-add scales a logit and takes off the scaled maximum. Beyond
+  // this limit, rounding that would show, so the maximum is taken off first.
+  constexpr double kExactLimit = 512;
+  Value shifts = createMap(
+      {}, maximum, [&](ImplicitLocOpBuilder &b, ValueRange own) -> Value {
+        Value magnitude = math::AbsFOp::create(b, own[0]);
+        Value isHuge = arith::CmpFOp::create(
+            b, arith::CmpFPredicate::OGT, magnitude,
+            createFloat(b, kExactLimit / getScaleOfExp2()));
+        return arith::SelectOp::create(b, isHuge, own[0], createFloat(b, 0));
+      });
+  auto scaleAndAdd = [&](ImplicitLocOpBuilder &b, Value value, Value addend) {
+    Value scaled =
+        arith::MulFOp::create(b, value, createFloat(b, getScaleOfExp2()));
+    return arith::AddFOp::create(b, scaled, addend);
+  };
+  Value offsets = createMap(
+      shifts, maximum, [&](ImplicitLocOpBuilder &b, ValueRange pair) -> Value {
+        Value rest = arith::SubFOp::create(b, pair[0], pair[1]);
+        return scaleAndAdd(b, rest, createFloat(b, -double(halvings)));
+      });
+  return createMap(offsets, updateRows<arith::SubFOp>(logits, shifts, 0),
+                   [&](ImplicitLocOpBuilder &b, ValueRange pair) -> Value {
+                     return math::Exp2Op::create(
+                         b, scaleAndAdd(b, pair[1], pair[0]),
+                         arith::FastMathFlags::afn);
+                   });
+}
+
 /// Takes the maximum, the sum and the accumulator through one block of keys.
 SmallVector<Value> AttentionBuilder::computeStep(Value query, Value block,
                                                  ValueRange carried) {
   Value logits = computeLogits(query, block);
+  double lag = approximates ? kLagExponent / getScaleOfExp2() : 0;
   Value maximum =
       createMap(foldRows<arith::MaxNumFOp>(logits), carried[0],
-                [](ImplicitLocOpBuilder &b, ValueRange pair) -> Value {
-                  return arith::MaxNumFOp::create(b, pair[1], pair[0]);
+                [&](ImplicitLocOpBuilder &b, ValueRange pair) -> Value {
+                  Value lead = arith::SubFOp::create(b, pair[0], pair[1]);
+                  Value grows = arith::CmpFOp::create(
+                      b, arith::CmpFPredicate::OGT, lead, createFloat(b, lag));
+                  return arith::SelectOp::create(b, grows, pair[0], pair[1]);
                 });
   Value decay = createMap(maximum, carried[0],
                           [&](ImplicitLocOpBuilder &b, ValueRange pair) {
@@ -453,17 +516,16 @@ SmallVector<Value> AttentionBuilder::computeStep(Value query, Value block,
 
   const AttentionProduct &second = attention.product;
   Type type = getElementTypeOrSelf(second.getLhs().get());
-  // Until the last division the weights may add up to the number of keys. If
+  // Until the last division the weights may add up to far more than 1. If
   // the values can be near the largest f32, that would overflow their sum.
   unsigned halvings = 0;
   if (hasRangeOfF32(getElementTypeOrSelf(second.getRhs().get()))) {
-    halvings = llvm::Log2_64_Ceil(attention.getKeys());
+    halvings =
+        llvm::Log2_64_Ceil(attention.getKeys()) + approximates * kLagExponent;
     type = hasRangeOfF32(type) ? type : f32;
   }
-  Value weights =
-      createMap(maximum, logits, [&](ImplicitLocOpBuilder &b, ValueRange pair) {
-        return createExp(b, pair[1], pair[0], halvings);
-      });
+  Value scaled = updateRows<arith::MulFOp>(carried[2], decay, 1);
+  Value weights = computeWeights(logits, maximum, halvings);
   Value sum = createMap(
       {foldRows<arith::AddFOp>(weights), decay}, carried[1],
       [](ImplicitLocOpBuilder &b, ValueRange elements) -> Value {
@@ -476,10 +538,6 @@ SmallVector<Value> AttentionBuilder::computeStep(Value query, Value block,
                           return arith::TruncFOp::create(b, type, pair[0]);
                         });
 
-  Value scaled = createMap(
-      decay, carried[2], [](ImplicitLocOpBuilder &b, ValueRange pair) -> Value {
-        return arith::MulFOp::create(b, pair[1], pair[0]);
-      });
   Value value =
       readTile(second, second.getRhs(), {second.depth, second.columns},
                {Slice{tiling.keys, block, /*isReduction=*/true}, values});

@@ -54,7 +54,8 @@ public:
       : rewriter(rewriter), loop(loop), loc(loop.getLoc()), writes(writes),
         buffers(buffers) {}
 
-  void expand(ArrayRef<Stage> stages);
+  /// Returns the loop, which may be a new one.
+  scf::ForOp expand(ArrayRef<Stage> stages);
 
 private:
   bool isInLoop() const {
@@ -240,7 +241,7 @@ void Expander::emit(const Stage &stage, int64_t ahead) {
   }
 }
 
-void Expander::expand(ArrayRef<Stage> stages) {
+scf::ForOp Expander::expand(ArrayRef<Stage> stages) {
   multiplyBuffers();
   // All of the prologue's loads start before the first is waited for.
   rewriter.setInsertionPoint(loop);
@@ -276,12 +277,14 @@ void Expander::expand(ArrayRef<Stage> stages) {
     rewriter.eraseOp(write);
     eraseSlice(rewriter, loop, tile);
   }
+  return loop;
 }
 
 /// Copies that are the same in every iteration run once, before the loop.
 static void expand(RewriterBase &rewriter, scf::ForOp loop,
                    ArrayRef<Stage> stages, int64_t buffers) {
   SmallVector<WriteOp> changing;
+  SmallVector<Operation *> once;
   for (WriteOp write : findPromotedCopies(loop)) {
     Value tile = write.getTile();
     if (!isKnownEarly(tile, loop, /*isCounted=*/false)) {
@@ -291,12 +294,15 @@ static void expand(RewriterBase &rewriter, scf::ForOp loop,
     IRMapping mapping;
     rewriter.setInsertionPoint(loop);
     cloneProducers(rewriter, loop.getRegion(), tile, mapping);
-    rewriter.clone(*write, mapping);
+    once.push_back(rewriter.clone(*write, mapping));
     rewriter.eraseOp(write);
     eraseSlice(rewriter, loop, tile);
   }
   if (!changing.empty())
-    Expander(rewriter, loop, changing, buffers).expand(stages);
+    loop = Expander(rewriter, loop, changing, buffers).expand(stages);
+  // Their loads are waited for together with the prologue's.
+  for (Operation *write : once)
+    rewriter.moveOpBefore(write, loop);
 }
 
 static llvm::Error checkInKernel(scf::ForOp loop) {

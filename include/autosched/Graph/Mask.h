@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_TRANSFORMS_ANALYSIS_MASK_H
-#define AUTOSCHED_LIB_TRANSFORMS_ANALYSIS_MASK_H
+#ifndef AUTOSCHED_GRAPH_MASK_H
+#define AUTOSCHED_GRAPH_MASK_H
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -13,13 +13,16 @@ namespace autosched {
 
 /// A constant plus multiples of the indices of an op's loops.
 struct LinearForm {
+  bool operator==(const LinearForm &) const = default;
+
   llvm::SmallVector<int64_t> factors;
   int64_t constant = 0;
 };
 
-/// A comparison in the body of an elementwise op. Where `margin` is negative,
+/// A comparison that an elementwise op depends on. Where `margin` is negative,
 /// the op gives -inf or NaN. Everywhere else the comparison is `outcome`.
 struct MaskTest {
+  /// Null if it is in another op, which this one reads.
   mlir::Value comparison;
   bool outcome;
   LinearForm margin;
@@ -28,8 +31,13 @@ struct MaskTest {
 /// No margin is further from 0 than this.
 inline constexpr int64_t kMaxMargin = 1 << 30;
 
+/// Returns one for each margin.
 llvm::SmallVector<MaskTest> findMaskTests(mlir::linalg::GenericOp op);
+
+/// Makes the logits of each attention in `root` repeat the tests of the masks
+/// that they read, so that its task still has them if those are in another.
+void repeatMaskTests(mlir::Operation *root);
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_TRANSFORMS_ANALYSIS_MASK_H
+#endif // AUTOSCHED_GRAPH_MASK_H
