@@ -149,7 +149,8 @@ LogicalResult Runner::run(func::FuncOp entry, RunReport &report) {
       report.comparisons->push_back(runtime::compareTensors(
           result, expected,
           options.tolerance.value_or(runtime::getTolerance(
-              expected.spec.elementType, report.precision))));
+              expected.spec.elementType, report.precision)),
+          /*byRow=*/!report.precision.empty()));
   }
   // The time of a wrong result means nothing.
   if (!options.timing || report.getVerdict() == Verdict::Mismatch)

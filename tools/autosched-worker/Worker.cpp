@@ -104,7 +104,8 @@ Status Worker::check() {
     AUTOSCHED_TRY(executor->readResult(i, actual));
     Comparison comparison =
         compareTensors(actual, expected[i],
-                       getTolerance(expected[i].spec.elementType, precision));
+                       getTolerance(expected[i].spec.elementType, precision),
+                       /*byRow=*/!precision.empty());
     if (comparison.verdict == Verdict::Mismatch)
       return Failure{concat("result ", i, ": ", comparison.message),
                      FailureKind::WrongResult};

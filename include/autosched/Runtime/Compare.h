@@ -40,8 +40,13 @@ double getTolerance(ElementType type, std::string_view precision);
 /// An element's error is |actual - reference| / (|reference| + scale), where
 /// scale is the median of the reference's distinct, finite, non-zero
 /// magnitudes. NaN and infinity must match in place, and integers exactly.
+///
+/// If the terms of the sums were rounded, `byRow` takes the median of the
+/// element's own row where that is larger. Such errors grow with the row's
+/// values, as in the first rows of causal attention, which average few.
 Comparison compareTensors(const HostTensor &actual, const HostTensor &reference,
-                          std::optional<double> tolerance = std::nullopt);
+                          std::optional<double> tolerance = std::nullopt,
+                          bool byRow = false);
 
 } // namespace autosched::runtime
 

@@ -79,7 +79,7 @@ static double getError(double found, double expected, double scale) {
 template <typename T>
 static Findings compareFloats(const HostTensor &actual,
                               const HostTensor &reference, double tolerance,
-                              auto widen) {
+                              size_t rowLength, auto widen) {
   auto makeReader = [&](const HostTensor &tensor) {
     return [widen, data = tensor.bytes.data()](size_t index) {
       return widen(loadElement<T>(data, index));
@@ -91,6 +91,16 @@ static Findings compareFloats(const HostTensor &actual,
   Real scale = findScale(count, getExpected);
   Findings findings;
   findings.hasEvidence = scale != 0;
+
+  size_t knownRow = count;
+  double rowScale = 0;
+  auto getRowScale = [&](size_t row) {
+    if (std::exchange(knownRow, row) != row)
+      rowScale = findScale(rowLength, [&](size_t column) {
+        return getExpected(row * rowLength + column);
+      });
+    return rowScale;
+  };
 
   constexpr size_t chunkSize = 256;
   for (size_t begin = 0; begin < count; begin += chunkSize) {
@@ -113,6 +123,9 @@ static Findings compareFloats(const HostTensor &actual,
 
     for (size_t i = begin; i < end; ++i) {
       double error = getError(getFound(i), getExpected(i), scale);
+      if (rowLength != 0 && error > limit)
+        error = std::min(error, getError(getFound(i), getExpected(i),
+                                         getRowScale(i / rowLength)));
       findings.maxError = std::max(findings.maxError, error);
       if (error <= tolerance || findings.numMismatches++ != 0)
         continue;
@@ -127,7 +140,8 @@ static Findings compareFloats(const HostTensor &actual,
 }
 
 static Findings compareElements(const HostTensor &actual,
-                                const HostTensor &reference, double tolerance) {
+                                const HostTensor &reference, double tolerance,
+                                size_t rowLength) {
   const ElementInfo &info = getInfo(actual.spec.elementType);
   size_t width = info.getComponentBytes();
   if (isInteger(actual.spec.elementType))
@@ -138,17 +152,19 @@ static Findings compareElements(const HostTensor &actual,
 
   if (!info.narrowFloat) {
     auto same = [](auto value) { return value; };
-    return width == 4
-               ? compareFloats<float>(actual, reference, tolerance, same)
-               : compareFloats<double>(actual, reference, tolerance, same);
+    return width == 4 ? compareFloats<float>(actual, reference, tolerance,
+                                             rowLength, same)
+                      : compareFloats<double>(actual, reference, tolerance,
+                                              rowLength, same);
   }
   std::vector<float> values(size_t(1) << 8 * width);
   for (uint32_t bits = 0; bits < values.size(); ++bits)
     values[bits] = info.narrowFloat->decode(bits);
   auto lookUp = [table = values.data()](uint32_t bits) { return table[bits]; };
-  return width == 1
-             ? compareFloats<uint8_t>(actual, reference, tolerance, lookUp)
-             : compareFloats<uint16_t>(actual, reference, tolerance, lookUp);
+  return width == 1 ? compareFloats<uint8_t>(actual, reference, tolerance,
+                                             rowLength, lookUp)
+                    : compareFloats<uint16_t>(actual, reference, tolerance,
+                                              rowLength, lookUp);
 }
 
 static std::string formatPosition(std::vector<int64_t> shape, uint64_t index) {
@@ -168,7 +184,7 @@ double getTolerance(ElementType type, std::string_view precision) {
 }
 
 Comparison compareTensors(const HostTensor &actual, const HostTensor &reference,
-                          std::optional<double> tolerance) {
+                          std::optional<double> tolerance, bool byRow) {
   const TensorSpec &spec = reference.spec;
   if (actual.spec != spec || actual.bytes.size() != reference.bytes.size())
     return {.verdict = Verdict::Mismatch,
@@ -178,7 +194,12 @@ Comparison compareTensors(const HostTensor &actual, const HostTensor &reference,
   bool isExact = isInteger(spec.elementType);
   double bound =
       isExact ? 0 : tolerance.value_or(getTolerance(spec.elementType));
-  Findings findings = compareElements(actual, reference, bound);
+  // A short row's median would be little more than the element itself.
+  constexpr int64_t minRowLength = 8;
+  bool hasRows =
+      byRow && spec.shape.size() > 1 && spec.shape.back() >= minRowLength;
+  Findings findings = compareElements(actual, reference, bound,
+                                      hasRows ? spec.shape.back() : 0);
   Comparison result{Verdict::Match, findings.numMismatches, findings.maxError,
                     bound};
   std::string errors =

@@ -110,6 +110,22 @@ static Status testCompare(const Arguments &) {
   print("position", compareTensors(changed, cube).message);
   HostTensor empty({F32, {0, 4}});
   print("empty", compareTensors(empty, empty).message);
+
+  // The first row is far larger than the others, but for its first element.
+  std::vector<float> rows(32);
+  for (size_t i = 1; i < rows.size(); ++i)
+    rows[i] = float(i) * (i < 8 ? 1 : 1e-3F);
+  auto compareRows = [&](std::string_view label, size_t wrong, bool byRow) {
+    std::vector<float> found = rows;
+    found[wrong] += 0.01F;
+    HostTensor actual = makeTensor(F32, found),
+               reference = makeTensor(F32, rows);
+    actual.spec.shape = reference.spec.shape = {4, 8};
+    print(label, compareTensors(actual, reference, 1e-2, byRow).message);
+  };
+  compareRows("one scale", 0, /*byRow=*/false);
+  compareRows("large row", 0, /*byRow=*/true);
+  compareRows("small row", 8, /*byRow=*/true);
   return {};
 }
 static Test comparison("compare", testCompare);
