@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "MatrixSketch.h"
+#include "llvm/ADT/SmallSet.h"
 
 #include <numeric>
 
@@ -109,6 +110,32 @@ void MatrixSketch::addCopy(const SlabCopy &copy, const Point &point,
   }
 }
 
+/// Returns the lanes, of the first 32, whose 16-byte reads LDS serves together
+/// with lane 0's (measured in nod-ai/amd-shark-ai, docs/empirical-lds).
+static uint32_t getFirstReadGroup(const Device &device) {
+  if (device.chip == "gfx950")
+    return 0x0ff0f00f;
+  return device.chip == "gfx942" || device.chip == "gfx1100" ? 0x00f0000f
+                                                             : 0x000000ff;
+}
+
+/// Returns the cycles of a read in which `lines` lanes take a row each, and the
+/// next ones the next 16 bytes of those rows, if there are several `groups`.
+static int64_t countReadCycles(const Device &device, int64_t rowBytes,
+                               int64_t lines, int64_t groups) {
+  constexpr int64_t kChunkBytes = 16;
+  uint32_t together = getFirstReadGroup(device);
+  llvm::SmallSet<int64_t, 16> chunks;
+  SmallVector<int64_t, 16> depths(4 * device.ldsBanks / kChunkBytes);
+  for (int64_t lane = 0; lane < 32; ++lane) {
+    int64_t chunk =
+        lane % lines * rowBytes / kChunkBytes + lane / lines % groups;
+    if ((together >> lane & 1) && chunks.insert(chunk).second)
+      ++depths[chunk % std::ssize(depths)];
+  }
+  return *llvm::max_element(depths);
+}
+
 /// Adds one step's reads from LDS.
 void MatrixSketch::addReads(const SlabCopy &copy, const Point &point,
                             ThreadWork &work) const {
@@ -120,8 +147,15 @@ void MatrixSketch::addReads(const SlabCopy &copy, const Point &point,
   auto bytes = double(lines * share * elementBytes);
   int64_t acrossK = elementBytes != 2 ? elementBytes : device.isAmd() ? 8 : 16;
   work.ldsReads += bytes / double(copy.liesAlongK ? 16 : acrossK);
-  // Padding suits consecutive lanes, but AMD's LDS serves them in other groups.
-  double conflicts = device.isAmd() && copy.promotion.pad > 0 ? bytes / 4 : 0;
+  // A swizzle suits any group of lanes, but padding only consecutive ones.
+  double conflicts = 0;
+  if (device.isAmd() && copy.promotion.pad > 0 && copy.liesAlongK) {
+    int64_t rowBytes = (copy.length + copy.promotion.pad) * elementBytes;
+    conflicts =
+        bytes * double(countReadCycles(device, rowBytes, layouts.countLines(),
+                                       layouts.countGroups()) -
+                       1);
+  }
   // Two groups of 16 lanes that transpose the same lines meet in their banks.
   if (device.isAmd() && !copy.liesAlongK && layouts.countLines() == 16)
     conflicts = bytes;

@@ -68,6 +68,13 @@ for *case, names, expected in [
     ("gfx950", "scatter_words", 32, BANKS, [32, 31]),
     ("gfx942", "scatter_quads", 1, BANKS, [8, 0]),
     ("gfx942", "scatter_quads", 8, BANKS, [64, 56]),
+    # The write takes 8 cycles, or 4 with 64 banks.
+    ("gfx942", "read_pair", 4, BANKS, [10, 0]),
+    ("gfx942", "read_pair", 20, BANKS, [10, 1]),
+    ("gfx950", "read_pair", 4, BANKS, [6, 0]),
+    ("gfx950", "read_pair", 12, BANKS, [6, 1]),
+    ("gfx1100", "read_pair", 23, BANKS, [10, 1]),
+    ("gfx1201", "read_pair", 4, BANKS, [10, 1]),
 ]:
     found = count(*case, *names)
     assert found == expected, f"{case} has {names} {found}, not {expected}"

@@ -12,13 +12,29 @@
 
 namespace autosched::emulator {
 
-/// LDS serves as many consecutive lanes at a time as its banks have room for.
+/// Of each 32 lanes, those whose 16-byte reads LDS serves together, as measured
+/// on cards (nod-ai/amd-shark-ai, docs/empirical-lds). None means consecutive.
+static llvm::ArrayRef<uint32_t> getWideReadGroups(const Chip &chip) {
+  static constexpr uint32_t ofEight[] = {0x00f0000f, 0x000f00f0, 0xf0000f00,
+                                         0x0f00f000};
+  static constexpr uint32_t ofSixteen[] = {0x0ff0f00f, 0xf00f0ff0};
+  if (chip.name == "gfx942" || chip.name == "gfx1100")
+    return ofEight;
+  return chip.name == "gfx950" ? ofSixteen : llvm::ArrayRef<uint32_t>();
+}
+
+/// LDS serves as many lanes at a time as its banks have room for.
 /// Each bank gives one dword a cycle, to all lanes that ask for it.
 void TrafficCounter::countLds(const Wave &wave, const Access &access) {
   unsigned groupSize =
       family.ldsBanks / llvm::bit_ceil(llvm::divideCeil(access.bytes, 4u));
+  llvm::ArrayRef<uint32_t> groups;
+  if (access.kind == AccessKind::Read && access.bytes == 16)
+    groups = getWideReadGroups(*wave.chip);
   for (unsigned first = 0; first < wave.size; first += groupSize) {
     uint64_t group = llvm::maskTrailingOnes<uint64_t>(groupSize) << first;
+    if (!groups.empty())
+      group = uint64_t(groups[first % 32 / groupSize]) << first / 32 * 32;
     llvm::SmallVector<uint32_t, 128> dwords;
     forActiveLanes(access.lanes & group, [&](unsigned lane) {
       uint32_t address = access.pointers[lane] - wave.lds.data();

@@ -15,3 +15,13 @@
 
 STRIDED(words, int)
 STRIDED(quads, int4)
+
+// Only lanes 0 and `other` read, from the same banks.
+KERNEL(64, 1)
+read_pair(global int4 *out, global const int4 *in, int other) {
+  volatile local int4 shared[64];
+  shared[THREAD_X] = 1;
+  synchronize();
+  if (THREAD_X == 0 || THREAD_X == other)
+    out[THREAD_X] = shared[THREAD_X == 0 ? 0 : 16];
+}
