@@ -10,7 +10,7 @@
 // CHECK-NOT: gpu.barrier
 // CHECK: %[[NEXT:.+]] = affine.min #{{.*}}(%[[K]], %c4)
 // CHECK-NEXT: %[[SLAB:.+]] = autosched.read {{.*}} with [%[[NEXT]]]
-// CHECK-NEXT: autosched.read %[[LDS]] at (d0, d1)[s0] -> (s0 mod 2, d0, d1) with [%[[K]]]
+// CHECK: autosched.read %[[LDS]] at (d0, d1)[s0] -> (s0 mod 2, d0, d1) with [%[[K]]]
 // CHECK-NOT: gpu.barrier
 // CHECK: autosched.write %[[SLAB]] to %[[LDS]] at (d0, d1)[s0] -> ((s0 + 1) mod 2, d0, d1)
 // CHECK-NEXT: gpu.barrier

@@ -100,7 +100,8 @@ def ShareLdsPass : Pass<"autosched-share-lds"> {
     %lds = memref.alloc() {autosched.offset = 4096 : i64} : memref<...>
     ```
 
-    It adds no barrier, and cannot fail.
+    `--autosched-apply` leaves a kernel alone whose workgroups all fit in the
+    device's LDS anyway. It adds no barrier, and cannot fail.
   }];
 }
 

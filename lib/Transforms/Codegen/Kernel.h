@@ -34,7 +34,8 @@ mlir::LogicalResult checkKernel(KernelOp kernel, const Device &device);
 void insertConversions(mlir::RewriterBase &rewriter, KernelOp kernel,
                        const Device &device);
 void insertBarriers(mlir::RewriterBase &rewriter, KernelOp kernel);
-void shareLds(mlir::RewriterBase &rewriter, KernelOp kernel);
+void shareLds(mlir::RewriterBase &rewriter, KernelOp kernel,
+              const Device *device);
 
 /// On an allocation of LDS: its first byte, in a pool that buffers share.
 inline constexpr llvm::StringLiteral kLdsOffsetAttrName = "autosched.offset";

@@ -120,7 +120,7 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
       return failure();
     insertConversions(rewriter, kernel, *device);
     insertBarriers(rewriter, kernel);
-    shareLds(rewriter, kernel);
+    shareLds(rewriter, kernel, &*device);
     std::string name = getKernelName(task, symbols);
     rewriter.setInsertionPoint(task);
     auto module =

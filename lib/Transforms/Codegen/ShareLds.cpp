@@ -76,7 +76,22 @@ static SmallVector<LiveRange> getLiveRanges(KernelOp kernel) {
   return llvm::to_vector(llvm::make_second_range(ranges));
 }
 
-void autosched::shareLds(RewriterBase &rewriter, KernelOp kernel) {
+/// Whether LDS has room for all workgroups at once, with `bytes` each. With
+/// less, the backend would only give up registers for an occupancy that nothing
+/// uses.
+static bool holdsWholeGrid(const Device &device, KernelOp kernel,
+                           int64_t bytes) {
+  if (kernel.getDynamicGrid() || bytes > device.ldsBytes)
+    return false;
+  int64_t allocated =
+      llvm::alignTo(bytes + device.ldsReservedBytes, device.ldsGranuleBytes);
+  return llvm::divideCeilSigned(llvm::product_of(kernel.getGrid()),
+                                device.getUnits()) <=
+         device.ldsBytesPerUnit / allocated;
+}
+
+void autosched::shareLds(RewriterBase &rewriter, KernelOp kernel,
+                         const Device *device) {
   kernel.walk([&](memref::AllocOp buffer) {
     rewriter.modifyOpInPlace(buffer,
                              [&] { buffer->removeAttr(kLdsOffsetAttrName); });
@@ -105,7 +120,8 @@ void autosched::shareLds(RewriterBase &rewriter, KernelOp kernel) {
     together = std::max(together, range.offset + range.bytes);
   }
   LDBG() << apart << " bytes of LDS fit in " << together;
-  if (apart - together < kLeastSavedBytes)
+  if (apart - together < kLeastSavedBytes ||
+      (device && holdsWholeGrid(*device, kernel, apart)))
     return;
   for (const LiveRange &range : placed)
     rewriter.modifyOpInPlace(range.buffer, [&] {
@@ -119,7 +135,9 @@ namespace {
 struct ShareLdsPass : autosched::impl::ShareLdsPassBase<ShareLdsPass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    getOperation()->walk([&](KernelOp kernel) { shareLds(rewriter, kernel); });
+    getOperation()->walk([&](KernelOp kernel) {
+      shareLds(rewriter, kernel, /*device=*/nullptr);
+    });
   }
 };
 
