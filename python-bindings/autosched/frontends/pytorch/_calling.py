@@ -89,6 +89,8 @@ class TorchCalling:
         return [x for index, x in enumerate(leaves) if index not in self._fixed_inputs]
 
     def unflatten(self, results: Sequence[Any], inputs: Sequence[Any]) -> Any:
+        if not inputs:
+            results = list(map(_to_tensor, results))
         for index, value in zip(self._written, results, strict=False):
             inputs[index][...] = value
         if self._gives_one:
@@ -97,6 +99,13 @@ class TorchCalling:
         for index, value in self._fixed_outputs.items():
             leaves.insert(index, value)
         return pytree.tree_unflatten(leaves, self._out_spec)
+
+
+def _to_tensor(array: Any) -> Any:
+    """With no input to say whose arrays it takes, a model gives NumPy's."""
+    tensor = torch.empty(array.shape, dtype=getattr(torch, array.dtype.name))
+    tensor.view(-1).view(torch.uint8).numpy()[:] = array.reshape(-1).view("uint8")
+    return tensor
 
 
 def _get_constant(output: Any) -> Any:
