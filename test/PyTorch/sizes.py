@@ -23,6 +23,12 @@ def test_dynamic_sizes():
         compiled(X.repeat(4, 1, 1, 1))
 
 
+def test_no_library_of_the_cpu_limits_the_batch():
+    layers, x = make_layers(), X.repeat(20, 1, 1, 1)
+    compiled = check(layers, X, dynamic_shapes=[{0: Dim.DYNAMIC}])
+    assert_close(compiled(x), layers(x))
+
+
 def test_a_decoder_with_a_dynamic_batch():
     channels = X.shape[1]
     layers = nn.Sequential(
@@ -85,6 +91,7 @@ ALONG_A_DYNAMIC_SIZE = {
     "positions": lambda x: (torch.arange(x.shape[2]) * 2, x.tril(), x.cumsum(2)),
     "slices": lambda x: (x[:, :, 1:], x[:, :, -1], x[:, :, :-1:2], x[:, :, -2:]),
     "moves": lambda x: (x.flip(2), torch.cat([x, x], 2), x.repeat(1, 1, 2, 1)),
+    "rolls": lambda x: (x.roll(1, 2), x.roll((-2, 9), (2, 3))),
     "pads": lambda x: (F.pad(x, (0, 0, 2, -1)), F.pad(x, (1, 1, 1, 1), "reflect")),
     "pools": lambda x: (
         F.max_pool2d(x, 3, 2, 1),

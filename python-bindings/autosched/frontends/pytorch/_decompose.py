@@ -91,7 +91,10 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
 
 @contextmanager
 def _isolated() -> Iterator[None]:
-    """Keeps the caller's settings, and the CPU's libraries, out of decompositions."""
+    """Keeps the caller's settings, and the CPU's libraries, out of decompositions.
+
+    Choosing a library would also tie the program to the sizes that it suits.
+    """
     with (
         _disable_current_modes(),
         torch.inference_mode(False),
@@ -101,6 +104,7 @@ def _isolated() -> Iterator[None]:
         torch.backends.mkldnn.flags(
             enabled=False, allow_tf32=None, fp32_precision=None
         ),
+        torch.backends.nnpack.flags(enabled=False),
         enable_python_dispatcher(),
     ):
         yield

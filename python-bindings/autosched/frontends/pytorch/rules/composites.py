@@ -28,7 +28,9 @@ def _roll(x: Any, shifts: Sequence[int], dims: Sequence[int] = ()) -> Any:
     if not dims:
         return _roll(x.flatten(), shifts, [0]).view(x.shape)
     for shift, dim in zip(shifts, dims, strict=True):
-        cut = -shift % x.shape[dim]
+        # A remainder of a dynamic size is more than a launch plan can compute.
+        turn = shift if abs(shift) <= x.shape[dim] else shift % x.shape[dim]
+        cut = -turn if turn <= 0 else x.shape[dim] - turn
         x = torch.cat(
             [x.narrow(dim, cut, x.shape[dim] - cut), x.narrow(dim, 0, cut)], dim
         )
