@@ -33,6 +33,7 @@ add_library(AutoschedEmulatorCore OBJECT
   Instructions/Synchronization.cpp
   Instructions/VectorOpcode.cpp
   Instructions/VectorOperation.cpp
+  Monitor/GlobalChecker.cpp
   Monitor/LdsChecker.cpp
   Monitor/LdsLoadChecker.cpp
   Monitor/Monitor.cpp

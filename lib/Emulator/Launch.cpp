@@ -22,7 +22,7 @@ namespace {
 class WorkgroupRunner {
 public:
   WorkgroupRunner(const Launch &launch, const Chip &chip, const Memory &memory,
-                  const RunOptions &options);
+                  const RunOptions &options, GlobalMarks &marks);
 
   /// Runs the workgroup whose number, with x varying fastest, is `number`.
   Status run(uint64_t number);
@@ -48,7 +48,7 @@ private:
 
 WorkgroupRunner::WorkgroupRunner(const Launch &launch, const Chip &chip,
                                  const Memory &memory,
-                                 const RunOptions &options)
+                                 const RunOptions &options, GlobalMarks &marks)
     : launch(launch), instructionLimit(options.instructionLimit),
       lds(llvm::divideCeil(launch.getLdsBytes(), 4)) {
   unsigned waveSize = launch.kernel->getWaveSize();
@@ -58,7 +58,7 @@ WorkgroupRunner::WorkgroupRunner(const Launch &launch, const Chip &chip,
   size_t scratchWords = size_t(launch.getScratchBytesPerLane()) / 4 * waveSize;
   scratch.resize(count * scratchWords);
   if (options.checksHazards || options.countsEvents)
-    monitor.emplace(options, chip.family, waves, launch.getLdsBytes(),
+    monitor.emplace(options, chip.family, waves, launch.getLdsBytes(), marks,
                     counters);
   for (auto [index, wave] : llvm::enumerate(waves)) {
     wave.size = waveSize;
@@ -111,7 +111,7 @@ Status WorkgroupRunner::describeFault(const Wave &wave,
 Status WorkgroupRunner::run(uint64_t number) {
   Extent workgroup = delinearize(number, launch.grid);
   if (monitor)
-    monitor->startWorkgroup();
+    monitor->startWorkgroup(number);
   llvm::fill(lds, poison);
   llvm::fill(scratch, poison);
   for (auto [index, wave] : llvm::enumerate(waves))
@@ -213,11 +213,12 @@ Status Launch::run(const Chip &chip, Memory &memory, const RunOptions &options,
   ++counters[Counter::Launches];
   uint64_t workgroups = uint64_t(grid[0]) * grid[1] * grid[2];
   std::atomic<uint64_t> nextWorkgroup = 0;
+  GlobalMarks marks;
   std::mutex resultMutex;
   Status result;
   uint64_t firstFaulted = workgroups;
   auto work = [&] {
-    WorkgroupRunner runner(*this, chip, memory, options);
+    WorkgroupRunner runner(*this, chip, memory, options, marks);
     Status status;
     uint64_t number;
     while (!status.failed() && (number = nextWorkgroup++) < workgroups)

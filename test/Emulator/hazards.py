@@ -35,6 +35,11 @@ check("atomic_after_write")
 # CHECK-NEXT: thread (0, 0, 0), wave 0: unwritten memory: lane 0 reads LDS address 0x1fc, which nothing has written
 check("unwritten_lds")
 
+# CHECK-NEXT: global race: lane 0 writes address {{.*}}, offset 4 of {{.*}}, which another workgroup wrote
+check("groups_write")
+# CHECK-NEXT: global race: lane 0 {{reads|writes}} address {{.*}}, offset {{4|8}} of {{.*}}, which another workgroup {{wrote|read}}
+check("groups_read")
+
 # CHECK-NEXT: 'v_mov_b32_e32 v{{[0-9]+}}, [[V:v[0-9]+]]' {{.*}} missing wait: [[V]] is used while 'flat_load_{{dword|b32}} [[V]], {{.*}}' may still be loading it
 # CHECK-NEXT: missing wait: v{{[0-9]+}} is used while 'ds_{{read|load}}_b32
 # CHECK-NEXT: missing wait: s{{[0-9]+}} is used while 's_load_{{dword|b32}}

@@ -13,9 +13,9 @@ namespace autosched::emulator {
 
 Monitor::Monitor(const RunOptions &options, const Family &family,
                  llvm::ArrayRef<Wave> waves, size_t ldsBytes,
-                 Counters &counters)
+                 GlobalMarks &marks, Counters &counters)
     : waves(waves), counters(counters), checksHazards(options.checksHazards),
-      lds(checksHazards ? ldsBytes : 0) {
+      global(marks), lds(checksHazards ? ldsBytes : 0) {
   if (checksHazards) {
     waits.resize(waves.size());
     unwritten.resize(waves.size());
@@ -24,7 +24,8 @@ Monitor::Monitor(const RunOptions &options, const Family &family,
     traffic.emplace(family, counters);
 }
 
-void Monitor::startWorkgroup() {
+void Monitor::startWorkgroup(uint64_t number) {
+  global.startWorkgroup(number);
   lds.startWorkgroup();
   ldsLoads.startWorkgroup();
   for (WaitChecker &checker : waits)
@@ -54,6 +55,8 @@ void Monitor::run(const Action &action, Wave &wave) {
     unwritten[getIndex(wave)].run(action, footprint, wave);
   else
     action.run(action.closure, wave);
+  if (checksHazards)
+    global.finishInstruction(wave);
   if (checksHazards && footprint.queue != Queue::None) {
     lds.finishInstruction(wave);
     issue(wave, action, footprint);
@@ -112,6 +115,18 @@ void Monitor::observe(Wave &wave, const Access &access) {
   observeGlobal(wave, access.restrictTo(~inLds));
 }
 
+static constexpr unsigned tensorAlignment = 256;
+
+void Monitor::checkRace(Wave &wave, unsigned lane, AccessKind kind,
+                        const Allocation &allocation, uint64_t offset,
+                        unsigned bytes) {
+  // A masked lane reads the start of its tensor. If that is empty, another
+  // tensor may start there too.
+  if (checksHazards && wave.state != Wave::State::Faulted &&
+      (kind != AccessKind::Read || offset % tensorAlignment != 0))
+    global.check(wave, lane, kind, allocation, offset, bytes);
+}
+
 void Monitor::checkWritten(Wave &wave, unsigned lane, AccessKind kind,
                            const Allocation &allocation, uint64_t offset,
                            unsigned bytes) {
@@ -126,7 +141,6 @@ void Monitor::checkWritten(Wave &wave, unsigned lane, AccessKind kind,
     uint64_t address = allocation.address + offset + first;
     // LLVM may have widened a load, but never at its start. And a masked lane
     // reads the start of its tensor, which may be empty.
-    constexpr unsigned tensorAlignment = 256;
     if ((first > 0 || offset % tensorAlignment == 0) &&
         kind == AccessKind::Read && 2 * loaded.count == std::max(bytes, 4u)) {
       bool isScalar = loaded.first < RegisterSpan::firstVector;
@@ -157,6 +171,7 @@ void Monitor::observeGlobal(Wave &wave, const Access &access) {
     if (traffic)
       traffic->addGlobal(access.kind, allocation->address + offset,
                          access.bytes);
+    checkRace(wave, lane, access.kind, *allocation, offset, access.bytes);
     if (!allocation->written || wave.state == Wave::State::Faulted)
       return;
     if (access.kind == AccessKind::Write)
@@ -169,6 +184,8 @@ void Monitor::observeGlobal(Wave &wave, const Access &access) {
 void Monitor::observeScalarLoad(Wave &wave, const Allocation &allocation,
                                 uint64_t address, unsigned bytes) {
   uint64_t offset = address - allocation.address;
+  checkRace(wave, wave.getFirstLane(), AccessKind::Read, allocation, offset,
+            bytes);
   if (checksHazards && allocation.written)
     checkWritten(wave, wave.getFirstLane(), AccessKind::Read, allocation,
                  offset, bytes);

@@ -7,6 +7,7 @@
 #ifndef AUTOSCHED_LIB_EMULATOR_MONITOR_MONITOR_H
 #define AUTOSCHED_LIB_EMULATOR_MONITOR_MONITOR_H
 
+#include "GlobalChecker.h"
 #include "Launch.h"
 #include "LdsChecker.h"
 #include "LdsLoadChecker.h"
@@ -21,9 +22,10 @@ namespace autosched::emulator {
 class Monitor {
 public:
   Monitor(const RunOptions &options, const Family &family,
-          llvm::ArrayRef<Wave> waves, size_t ldsBytes, Counters &counters);
+          llvm::ArrayRef<Wave> waves, size_t ldsBytes, GlobalMarks &marks,
+          Counters &counters);
 
-  void startWorkgroup();
+  void startWorkgroup(uint64_t number);
   void passBarrier();
   void run(const Action &action, Wave &wave);
 
@@ -37,6 +39,8 @@ private:
   unsigned getIndex(const Wave &wave) const { return &wave - waves.data(); }
   void checkLds(Wave &wave, const Access &access);
   void observeGlobal(Wave &wave, const Access &access);
+  void checkRace(Wave &wave, unsigned lane, AccessKind kind,
+                 const Allocation &allocation, uint64_t offset, unsigned bytes);
   void checkWritten(Wave &wave, unsigned lane, AccessKind kind,
                     const Allocation &allocation, uint64_t offset,
                     unsigned bytes);
@@ -45,7 +49,8 @@ private:
   llvm::ArrayRef<Wave> waves;
   Counters &counters;
   bool checksHazards;
-  // Unless hazards are checked, these four are empty.
+  // Unless hazards are checked, these five are empty.
+  GlobalChecker global;
   LdsChecker lds;
   LdsLoadChecker ldsLoads;
   std::vector<WaitChecker> waits;

@@ -204,3 +204,19 @@ KERNEL(128, 1) wmma_halves_differ(global float8 *out, int wrong) {
   out[THREAD_X % 16] = d;
 }
 #endif
+
+// Workgroups may write the same value, neighbouring bytes, and atomically.
+KERNEL(128, 1) groups_write(global int *out, int wrong) {
+  if (THREAD_X == 0) {
+    out[1] = wrong ? GROUP_X + 1 : 7;
+    ((global char *)out)[8 + GROUP_X] = GROUP_X + 1;
+    __atomic_fetch_add(&out[3], 1, __ATOMIC_RELAXED);
+  }
+}
+
+// Each workgroup writes one word, and reads either that or the other's.
+KERNEL(128, 1) groups_read(global int *out, int wrong) {
+  volatile global int *words = out + 1;
+  if (THREAD_X == 0)
+    words[GROUP_X] = words[GROUP_X ^ wrong] + words[5] + 1;
+}
