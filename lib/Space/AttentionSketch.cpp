@@ -116,10 +116,16 @@ AttentionSketch::AttentionSketch(AttentionTask attentionTask,
   for (const MatrixInstruction &instruction : task.instructions)
     if (instruction.m != sizes.back() && instruction.m >= 16)
       sizes.push_back(instruction.m);
+  // Heads of 80 or 96 get a tile of their own size.
+  SmallVector<int64_t> widths = getPowersOfTwo(16, 256);
+  for (int64_t size : llvm::drop_begin(sizes))
+    if (int64_t width = llvm::alignTo(task.width, size);
+        width < widths.back() && !llvm::is_contained(widths, width))
+      widths.insert(llvm::upper_bound(widths, width), width);
   knobs = {{"instruction", sizes},
            {"queries", getPowersOfTwo(1, 256)},
            {"keys", getPowersOfTwo(16, 256)},
-           {"values", getPowersOfTwo(16, 256)},
+           {"values", widths},
            {"down", getPowersOfTwo(1, 32)},
            {"across", getPowersOfTwo(1, 64)},
            {"ways", getPowersOfTwo(1, 64), /*implied=*/1},
@@ -180,7 +186,7 @@ bool AttentionSketch::allows(ArrayRef<int64_t> prefix) const {
     return tiling.queries % (point.down * unit.m) == 0;
   case Across: {
     int64_t mostOwned = point.instruction ? 128 : 32;
-    return std::min(tiling.keys, tiling.values) % (point.across * unit.n) ==
+    return std::gcd(tiling.keys, tiling.values) % (point.across * unit.n) ==
                0 &&
            point.threads <= 512 &&
            // Waves share the keys only if there are too few queries for them.

@@ -4,11 +4,12 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//   autosched-test-draw FILE SEED [SKETCH]
+//   autosched-test-draw FILE SEED [SKETCH[:KNOB]]
 //
 // FILE has a device and tasks. Prints it with a schedule for each task: a
-// random point of SKETCH if it applies, else of a random one. Lists the draws
-// on standard error, each with what the cost model expects of its kernels.
+// random point of SKETCH if it applies, else of a random one. KNOB is not 0.
+// Lists the draws on standard error, each with what the cost model expects of
+// its kernels.
 //
 //===----------------------------------------------------------------------===//
 
@@ -46,11 +47,16 @@ drawPoint(const Sketch &sketch, const Device &device, std::mt19937_64 &random) {
 }
 
 /// Draws the knobs one by one, so that a value which few points have is as
-/// likely as any other.
-static std::optional<Decisions>
-drawKnobs(const Sketch &sketch, const Device &device, std::mt19937_64 &random) {
+/// likely as any other. The knob `needed`, if there is one, is not 0.
+static std::optional<Decisions> drawKnobs(const Sketch &sketch,
+                                          const Device &device,
+                                          StringRef needed,
+                                          std::mt19937_64 &random) {
   std::vector<Decisions> points;
   sketch.enumerate([&](ArrayRef<int64_t> point) {
+    for (auto [knob, value] : llvm::zip(sketch.getKnobs(), point))
+      if (knob.name == needed && value == 0)
+        return;
     if (fits(sketch, point, device))
       points.emplace_back(point);
   });
@@ -87,8 +93,9 @@ static void printProfile(const KernelProfile &kernel, const Device &device) {
                << sum(&ThreadWork::arithmetic) + sum(&ThreadWork::addressing);
 }
 
-static void addSchedule(func::FuncOp task, const Device &device,
-                        StringRef preferred, std::mt19937_64 &random) {
+static void addSchedule(func::FuncOp task, const Device &device, StringRef wish,
+                        std::mt19937_64 &random) {
+  auto [preferred, needed] = wish.split(':');
   auto sketches = deriveSketches(task, device);
   // The most special sketch, the last, gets a large share, and the plain one a
   // small share.
@@ -103,8 +110,9 @@ static void addSchedule(func::FuncOp task, const Device &device,
     std::swap(sketches.front(), *found);
   for (const std::unique_ptr<Sketch> &sketch : sketches) {
     std::optional<Decisions> decisions =
-        (sketch->getName() == preferred ? drawKnobs
-                                        : drawPoint)(*sketch, device, random);
+        sketch->getName() == preferred
+            ? drawKnobs(*sketch, device, needed, random)
+            : drawPoint(*sketch, device, random);
     if (!decisions)
       continue;
     OpBuilder builder(task);

@@ -1,12 +1,13 @@
 # RUN: %python %s %t gfx803 1 attention 8 f32 f16
 # RUN: %python %s %t gfx942 2 attention 12 f32 f16 bf16
-# RUN: %python %s %t gfx1100 3 attention 8 f16 bf16
-# RUN: %python %s %t gfx1201 4 attention 4 f16
+# RUN: %python %s %t gfx1100 3 attention:instruction 8 f16 bf16
+# RUN: %python %s %t gfx1201 4 attention:instruction 4 f16
+# RUN: %python %s %t gfx950 6 attention:instruction 8 f16 bf16
 # RUN: %python %s %t gfx90a 5 unfused_attention 6 f32 f16 bf16
 """Attention in odd shapes, layouts and spellings is right under random schedules.
 
-Arguments: a folder to work in, a device, a seed, the sketch, the number of
-functions, and the types of the factors.
+Arguments: a folder to work in, a device, a seed, the sketch with any knob that must
+not be 0, the number of functions, and the types of the factors.
 """
 
 import random
@@ -25,4 +26,5 @@ functions = [
 ]
 
 draws = check_random_schedules(Path(folder), functions, device, seed, sketch)
-assert [line.split()[1] for line in draws] == [sketch] * len(functions), draws
+assert {line.split()[1] for line in draws} == {sketch.partition(":")[0]}, draws
+assert len(draws) == len(functions), draws

@@ -89,7 +89,7 @@ def attention(f, element):
     pick = f.random.choice
     sizes = {"b": pick([1, 2, 3]), "g": pick([1, 1, 2]), "m": pick([1, 5, 16, 33, 70])}
     sizes |= {"n": pick([8, 17, 64, 100, 257]), "k": pick([1, 7, 16, 40, 64])}
-    sizes["d"] = pick([1, 6, 16, 40, 64])
+    sizes["d"] = pick([1, 6, 16, 40, 64, 80])
 
     def multiply(loops, inputs, result):
         output = f.accumulator(sizes, result, "f32", "0.0")
