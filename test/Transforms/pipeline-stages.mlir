@@ -7,8 +7,8 @@
 // A loop whose bound depends on the workgroup copies one tile that never
 // changes, and two that do. Each is read before the next is written.
 
-// CHECK:       autosched.write {{.*}} to memref<64xf32,
 // CHECK-COUNT-2: autosched.write {{.*}} -> (0, d0)
+// CHECK:       autosched.write {{.*}} to memref<64xf32,
 // CHECK-NEXT:  gpu.barrier
 // CHECK-NEXT:  scf.for %[[I:.*]] = %c0 to %[[COUNT:.*]] step
 // CHECK-NEXT:    affine.min #{{.*}}(%[[I]], %[[COUNT]])
@@ -16,8 +16,8 @@
 // CHECK-COUNT-2: autosched.read {{.*}} -> (s0 mod 2, -d0 + 63)
 // CHECK-COUNT-2: autosched.write {{.*}} -> ((s0 + 1) mod 2, d0)
 
-// DIRECT:       autosched.write {{.*}} to memref<64xf32,
 // DIRECT-COUNT-4: autosched.copy {{.*}} margin
+// DIRECT:       autosched.write {{.*}} to memref<64xf32,
 // DIRECT:       scf.for
 // DIRECT-NEXT:    autosched.wait 2
 // DIRECT:         gpu.barrier
