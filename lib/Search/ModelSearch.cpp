@@ -91,9 +91,11 @@ bool Chooser::takeStored(TimeSource source) {
     bool isUsable =
         entry->point || (source != TimeSource::Predicted && hasSameNumerics &&
                          !task.isConfined && !task.space->excludes(stored));
+    // A run that was confined to other schedules never timed the choice, so its
+    // later entries say nothing against it.
     if (!isUsable || entry->position < firstCurrent ||
         (entry->point && tried.contains(*entry->point)) ||
-        (task.choice && !hasSameNumerics))
+        (task.choice && (!hasSameNumerics || !entry->point)))
       continue;
     if (++attempts > kMaxStoredAttempts)
       break;
