@@ -40,8 +40,15 @@ UNINITIALIZED = re.compile(r"(new_)?empty")
 TAKES_COUNTS = {"bincount", "nn.functional.one_hot", "repeat_interleave"}
 # What a NaN or an infinity becomes as an integer is undefined.
 CASTS_TO_INTEGERS = {"byte", "char", "int", "long", "short"}
-# PyTorch's mean of an infinity is NaN or infinite, by where in the row it stands.
-RUNNING_MEANS = {"native_group_norm", "native_layer_norm", "std_mean", "var_mean"}
+# In PyTorch an infinity becomes NaN or not by chance: by its place in a running mean,
+# or by whether a weight near 0 is rounded to that.
+WITHOUT_INFINITIES = {
+    "native_group_norm",
+    "native_layer_norm",
+    "nn.functional.interpolate.bicubic",
+    "std_mean",
+    "var_mean",
+}
 SECONDS_FOR_AN_OP = 600
 CHIPS = ["gfx942", "gfx1100", "gfx90a", "gfx1201", "gfx803"]
 
@@ -87,7 +94,9 @@ def list_extremes(op, dtype):
         return [] if op.name in TAKES_COUNTS else whole.get(dtype, [])
     values = [0.0, -0.0, 60.0, -60.0]
     if op.name not in CASTS_TO_INTEGERS:
-        values += [math.nan] + [math.inf, -math.inf] * (op.name not in RUNNING_MEANS)
+        values += [math.nan] + [math.inf, -math.inf] * (
+            op.full_name not in WITHOUT_INFINITIES
+        )
     return values
 
 

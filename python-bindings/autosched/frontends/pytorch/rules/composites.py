@@ -16,6 +16,7 @@ _LARGEST_DETERMINANT = 64
 
 # PyTorch's decompositions of these give NaN where its kernels do not.
 DECOMPOSITIONS["aten.multi_margin_loss"] = None
+DECOMPOSITIONS["aten.multilabel_margin_loss"] = None
 DECOMPOSITIONS["aten.multilabel_margin_loss_forward"] = None
 
 # Its composite kernel works in place, by an op that cannot be made functional.

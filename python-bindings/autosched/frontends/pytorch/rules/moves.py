@@ -115,6 +115,19 @@ rule("arange.start_step")(lambda call, start, end, step, *_: _count(call, start,
 rule("prims::iota")(lambda call, length, start, step, *_: _count(call, start, step))
 
 
+@rule("linspace")
+def _linspace(call: Call, start: Any, end: Any, steps: Extent, dtype: Any) -> Any:
+    """Integers are cut from doubles, where PyTorch's decomposition has floats."""
+    if "int" not in call.dtype:
+        return NotImplemented
+    first, last = (call.convert(x, call.dtype).cast("float64") for x in (start, end))
+    index, count = call.graph.iota(steps), call.graph.integer(steps)
+    step = (last - first) / (count - 1).map("max", 1).cast("float64")
+    rising = first + step * index.cast("float64")
+    falling = last - step * (count - 1 - index).cast("float64")
+    return (index < (count / 2).map("max", 1)).select(rising, falling)
+
+
 @rule("permute permute_copy prims::transpose")
 def _permute(call: Call, x: Value, dims: Sequence[int]) -> Value:
     return x.permute([wrap(dim, x.rank) for dim in dims])
