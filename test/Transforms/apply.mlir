@@ -36,13 +36,8 @@ module attributes {autosched.device = #autosched.device<"sm_90">, transform.with
 
 // What a schedule leaves gets the plain one.
 // CHECK: gpu.func @reduce({{.*}} known_block_size = array<i32: 8, 1, 1>
-// Slices in two waves are folded by shuffles in each, and then through LDS.
-// CHECK:         gpu.func @two_waves
-// CHECK-COUNT-5:   gpu.shuffle
-// CHECK-NOT:       gpu.shuffle
-// CHECK:           gpu.barrier
 module attributes {autosched.device = #autosched.device<"sm_90">, transform.with_named_sequence} {
-  func.func private @two_waves(%x: tensor<8x100xf32>, %init: tensor<8xf32>) -> tensor<8xf32>
+  func.func private @reduce(%x: tensor<8x100xf32>, %init: tensor<8xf32>) -> tensor<8xf32>
       attributes {autosched.task = #autosched.task<weight = 1, flops = 1>} {
     %0 = linalg.reduce ins(%x : tensor<8x100xf32>) outs(%init : tensor<8xf32>)
         dimensions = [1] {autosched.root} (%in: f32, %out: f32) {
@@ -52,7 +47,7 @@ module attributes {autosched.device = #autosched.device<"sm_90">, transform.with
     return %0 : tensor<8xf32>
   }
 
-  transform.named_sequence @two_waves_schedule(%task: !transform.any_op {transform.readonly}) {
+  transform.named_sequence @reduce_schedule(%task: !transform.any_op {transform.readonly}) {
     %op = transform.structured.match attributes {autosched.root} in %task
         : (!transform.any_op) -> !transform.any_op
     transform.yield
@@ -118,6 +113,11 @@ module attributes {autosched.device = #autosched.device<"sm_90">, transform.with
 
 // -----
 
+// Slices in two waves are folded by shuffles in each, and then through LDS.
+// CHECK:         gpu.func @two_waves
+// CHECK-COUNT-5:   gpu.shuffle
+// CHECK-NOT:       gpu.shuffle
+// CHECK:           gpu.barrier
 module attributes {autosched.device = #autosched.device<"sm_90">, transform.with_named_sequence} {
   func.func private @two_waves(%x: tensor<8x128xf32>, %init: tensor<8xf32>) -> tensor<8xf32>
       attributes {autosched.task = #autosched.task<weight = 1, flops = 1>} {
