@@ -12,9 +12,12 @@ autosched_library(AutoschedTransforms
   Analysis/Rows.cpp
   Analysis/Shapes.cpp
   Analysis/View.cpp
+  Steps/Attention/FuseAttention.cpp
+  Steps/Attention/Masks.cpp
+  Steps/Attention/Results.cpp
+  Steps/Attention/Tiles.cpp
   Steps/BindThreads.cpp
   Steps/Builders.cpp
-  Steps/FuseAttention.cpp
   Steps/FuseEpilogue.cpp
   Steps/KernelOptions.cpp
   Steps/MapToThreads.cpp
