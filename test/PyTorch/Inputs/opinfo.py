@@ -19,6 +19,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils import _pytree as pytree
 
@@ -129,7 +130,9 @@ def run_pytorch(op, sample, dtype=None):
         x.to(dtype) if dtype and x.is_floating_point() else x
         for x in module.get_inputs()
     ]
-    return module(*inputs)[0]
+    # The CPU's fused attention gives zeros for a query that holds a NaN.
+    with sdpa_kernel(SDPBackend.MATH):
+        return module(*inputs)[0]
 
 
 def describe_difference(actual, expected, tolerance):
