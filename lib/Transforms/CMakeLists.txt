@@ -19,13 +19,16 @@ autosched_library(AutoschedTransforms
   Steps/BindThreads.cpp
   Steps/Builders.cpp
   Steps/FuseEpilogue.cpp
+  Steps/Grid.cpp
   Steps/KernelOptions.cpp
   Steps/MapToThreads.cpp
   Steps/MaskReduction.cpp
+  Steps/Persist.cpp
   Steps/Pipeline.cpp
   Steps/PromoteToLds.cpp
   Steps/Regroup.cpp
   Steps/SplitReduction.cpp
+  Steps/StreamReduction.cpp
   Steps/TileReduction.cpp
   Steps/TileRows.cpp
   Steps/TileToWorkgroups.cpp

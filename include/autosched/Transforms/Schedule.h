@@ -65,6 +65,10 @@ tileToWorkgroups(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
 llvm::Error orderWorkgroups(mlir::RewriterBase &rewriter, mlir::Operation *op,
                             int64_t group, int64_t dies);
 
+/// Lets `workgroups` take the tiles of the kernel around `op` in turn.
+llvm::Error persist(mlir::RewriterBase &rewriter, mlir::Operation *op,
+                    int64_t workgroups);
+
 struct TiledRows {
   mlir::linalg::GenericOp map;
   llvm::SmallVector<mlir::linalg::GenericOp> reductions;
@@ -111,6 +115,16 @@ struct TiledReduction {
 llvm::Expected<TiledReduction> tileReduction(mlir::RewriterBase &rewriter,
                                              mlir::linalg::LinalgOp op,
                                              int64_t size);
+
+struct Streaming {
+  /// The kernel's last tiles, and the workgroups that share their iterations.
+  int64_t tiles = 1, workgroups = 1;
+};
+
+/// Returns the copy of `op`, and of its loop, in the kernel that it adds.
+llvm::Expected<TiledReduction> streamReduction(mlir::RewriterBase &rewriter,
+                                               mlir::linalg::LinalgOp op,
+                                               const Streaming &streaming);
 
 struct Slicing {
   int64_t ways = 1;

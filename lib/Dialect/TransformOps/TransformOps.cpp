@@ -216,6 +216,15 @@ OrderWorkgroupsOp::apply(TransformRewriter &rewriter, TransformResults &results,
       [&](LinalgOp op) { return orderWorkgroups(rewriter, op, group, dies); });
 }
 
+DiagnosedSilenceableFailure PersistOp::apply(TransformRewriter &rewriter,
+                                             TransformResults &results,
+                                             TransformState &state) {
+  Invocation call(*this, results, state);
+  int64_t workgroups = call.get(getWorkgroups(), getStaticWorkgroupsAttr());
+  return call.onLinalg(
+      [&](LinalgOp op) { return persist(rewriter, op, workgroups); });
+}
+
 DiagnosedSilenceableFailure
 TileRowsToWorkgroupsOp::apply(TransformRewriter &rewriter,
                               TransformResults &results,
@@ -284,6 +293,17 @@ DiagnosedSilenceableFailure TileReductionOp::apply(TransformRewriter &rewriter,
   int64_t size = call.get(getSize(), getStaticSizeAttr());
   return call.onLinalg(
       [&](LinalgOp op) { return tileReduction(rewriter, op, size); });
+}
+
+DiagnosedSilenceableFailure
+StreamReductionOp::apply(TransformRewriter &rewriter, TransformResults &results,
+                         TransformState &state) {
+  Invocation call(*this, results, state);
+  Streaming streaming{.tiles = call.get(getTiles(), getStaticTilesAttr()),
+                      .workgroups =
+                          call.get(getWorkgroups(), getStaticWorkgroupsAttr())};
+  return call.onLinalg(
+      [&](LinalgOp op) { return streamReduction(rewriter, op, streaming); });
 }
 
 DiagnosedSilenceableFailure SliceReductionOp::apply(TransformRewriter &rewriter,

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Steps/Grid.h"
 #include "Emission.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -12,26 +13,10 @@ using namespace autosched;
 
 /// Follows the order that `order_workgroups` has set for a static grid.
 static Indices getTile(IndexAlgebra &algebra, KernelOp kernel, Index number) {
-  Indices grid = toIndices(kernel.getGrid());
-  int64_t total = llvm::product_of(kernel.getGrid());
-  if (auto dies = int64_t(kernel.getDies().value_or(1)); dies > 1) {
-    // The first dies get one more each, until the remainder is used up.
-    Index die = algebra.mod(number, dies);
-    number = die * (total / dies) + algebra.min(die, total % dies) +
-             algebra.floorDiv(number, dies);
-  }
-  int64_t rows = grid.size() < 2 ? 1 : grid.end()[-2].constant;
-  int64_t group = std::min<int64_t>(kernel.getGroup().value_or(1), rows);
-  while (rows % group != 0)
-    --group;
-  if (group == 1)
-    return algebra.delinearize(number, grid);
-  grid.end()[-2] = rows / group;
-  grid.push_back(group);
-  Indices position = algebra.delinearize(number, grid);
-  Index row = position.pop_back_val();
-  position.end()[-2] = position.end()[-2] * group + row;
-  return position;
+  auto dies = int64_t(kernel.getDies().value_or(1));
+  Index longer = algebra.min(algebra.mod(number, dies),
+                             llvm::product_of(kernel.getGrid()) % dies);
+  return algebra.apply(getTileOrder(kernel), {number, longer}, {});
 }
 
 void autosched::emitPosition(Emission &emission) {

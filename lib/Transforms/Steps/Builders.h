@@ -46,6 +46,9 @@ struct Signature {
 mlir::linalg::GenericOp normalize(mlir::RewriterBase &rewriter,
                                   mlir::linalg::LinalgOp op);
 
+/// A promise that the whole sum does not overflow says nothing of its parts.
+void dropOverflowFlags(mlir::linalg::GenericOp op);
+
 /// Like `replaceOp`, but does not ask a transform's handles to follow.
 void replaceAndErase(mlir::RewriterBase &rewriter, mlir::Operation *op,
                      mlir::ValueRange values);

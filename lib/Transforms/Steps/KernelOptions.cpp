@@ -20,22 +20,6 @@ llvm::Error autosched::keepResident(RewriterBase &rewriter, Operation *op,
   return llvm::Error::success();
 }
 
-llvm::Error autosched::orderWorkgroups(RewriterBase &rewriter, Operation *op,
-                                       int64_t group, int64_t dies) {
-  KernelOp kernel;
-  if (llvm::Error error = findKernel(op).moveInto(kernel))
-    return error;
-  if (kernel.getDynamicGrid())
-    return refuse("the workgroups of a dynamic grid cannot be ordered");
-  if (llvm::Error error = checkSizes("the group and the dies", {group, dies}))
-    return error;
-  rewriter.modifyOpInPlace(kernel, [&] {
-    kernel.setGroup(group);
-    kernel.setDies(dies);
-  });
-  return llvm::Error::success();
-}
-
 llvm::Error autosched::useBufferLoads(RewriterBase &rewriter, Operation *op) {
   KernelOp kernel;
   if (llvm::Error error = findKernel(op).moveInto(kernel))

@@ -29,8 +29,7 @@ struct Dealing {
 
 } // namespace
 
-/// A promise that the whole sum does not overflow says nothing of its parts.
-static void dropOverflowFlags(GenericOp op) {
+void autosched::dropOverflowFlags(GenericOp op) {
   for (Value result : op.getBody()->getTerminator()->getOperands())
     llvm::TypeSwitch<Operation *>(result.getDefiningOp())
         .Case<arith::AddIOp, arith::MulIOp>([](auto update) {

@@ -173,6 +173,27 @@ def OrderWorkgroupsOp : Step<"order_workgroups", false, [{
                        Param:$dies, Literal:$static_dies);
 }
 
+def PersistOp : Step<"persist", false, [{
+    `workgroups` custom<Tunable>($workgroups, $static_workgroups)
+  }]> {
+  let summary = "Lets each workgroup take several tiles in turn";
+  let description = [{
+    The kernel around `target` gets only as many `workgroups` as the device runs
+    at once, and each loops over its share of the tiles. One tile's stores then
+    overlap the next one's loads. Tiles keep the order of `order_workgroups`, if
+    `workgroups` is a multiple of the `dies`. Apply it last.
+
+    ```mlir
+    transform.autosched.persist %step workgroups 304 : (!transform.any_op) -> ()
+    ```
+
+    Does nothing to a kernel with no more tiles than that. Fails if the op is not
+    in a kernel, or the grid is dynamic.
+  }];
+  let arguments = (ins Handle:$target, Param:$workgroups,
+                       Literal:$static_workgroups);
+}
+
 def TileRowsToWorkgroupsOp : Step<"tile_rows_to_workgroups", true, [{
     `tile` custom<Tunables>($tile, $static_tile)
   }]> {
@@ -325,6 +346,36 @@ def TileReductionOp : Step<"tile_reduction", true, [{
     Consumes the handle. Fails if the op is not in a kernel or has no reduction.
   }];
   let arguments = (ins Handle:$target, Param:$size, Literal:$static_size);
+  let results = (outs Handle:$step, Handle:$loop);
+}
+
+def StreamReductionOp : Step<"stream_reduction", false, [{
+    `tiles` custom<Tunable>($tiles, $static_tiles)
+    `workgroups` custom<Tunable>($workgroups, $static_workgroups)
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Deals the steps of the last tiles evenly (Stream-K)";
+  let description = [{
+    For the `tiles` that are left over when all others have filled the device.
+    Each keeps its first step. The other steps go to a new kernel before this
+    one, in equal shares for `workgroups`, whatever tiles a share spans. It
+    stores partial results, which each tile folds in a fixed order. So no
+    workgroup waits for another, and runs repeat bit for bit.
+
+    Apply it to the step of `tile_reduction`, before LDS and threads. It returns
+    the new kernel's step and loop, which need the same further steps as `target`
+    and its loop. Neither loop can be unrolled.
+
+    ```mlir
+    %partial, %partial_loop = transform.autosched.stream_reduction %step
+        tiles 256 workgroups 304
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Fails if the grid or the reduction is dynamic, or where `split_reduction`
+    would.
+  }];
+  let arguments = (ins Handle:$target, Param:$tiles, Literal:$static_tiles,
+                       Param:$workgroups, Literal:$static_workgroups);
   let results = (outs Handle:$step, Handle:$loop);
 }
 
