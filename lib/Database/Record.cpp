@@ -30,7 +30,7 @@ StringRef autosched::stringify(TimeSource source) {
   return kTimeSources[static_cast<int>(source)];
 }
 
-StringRef autosched::stringify(FailureKind kind) {
+StringRef autosched::stringify(TrialFailureKind kind) {
   return kFailureKinds[static_cast<int>(kind)];
 }
 
@@ -38,8 +38,8 @@ std::optional<TimeSource> autosched::parseTimeSource(StringRef text) {
   return parse<TimeSource>(kTimeSources, text);
 }
 
-std::optional<FailureKind> autosched::parseFailureKind(StringRef text) {
-  return parse<FailureKind>(kFailureKinds, text);
+std::optional<TrialFailureKind> autosched::parseFailureKind(StringRef text) {
+  return parse<TrialFailureKind>(kFailureKinds, text);
 }
 
 std::string autosched::describeDecisions(const TrialRecord &record) {

@@ -49,7 +49,7 @@ static std::optional<StoredTrial> readTrial(Statement &row) {
   record.source = *source;
   record.latencyUs = row.getReal(11);
   if (!row.isNull(12)) {
-    std::optional<FailureKind> kind = parseFailureKind(row.getText(12));
+    std::optional<TrialFailureKind> kind = parseFailureKind(row.getText(12));
     if (!kind)
       return std::nullopt;
     record.failure = TrialFailure{*kind, row.getText(13).str()};

@@ -32,6 +32,7 @@ autosched_library(AutoschedGraph
   Prepare/MergeProducts.cpp
   Prepare/NanPositions.cpp
   Prepare/Normalize.cpp
+  Prepare/Passes.cpp
   Prepare/Placements.cpp
   Prepare/Precision.cpp
   Prepare/Prepare.cpp

@@ -18,6 +18,7 @@
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
+#include "autosched/Support/Remarks.h"
 #include "mlir/IR/Iterators.h"
 #include <numeric>
 
@@ -70,6 +71,12 @@ struct Demand {
     inputs = std::max(inputs, other.inputs);
     inEveryCall |= other.inEveryCall;
     escapes |= other.escapes;
+  }
+
+  friend raw_ostream &operator<<(raw_ostream &os, const Demand &demand) {
+    return os << (demand.escapes ? "the host needs it; " : "") << "readers "
+              << demand.readers << ", reads " << demand.reads << ", lazy depth "
+              << demand.depth << ", lazy ops " << demand.ops;
   }
 };
 } // namespace
@@ -249,6 +256,7 @@ Reading RoleAssigner::assign(linalg::LinalgOp op, Demand &demand) {
   if (linalg::GenericOp generic = asElementwise(op))
     return assignElementwise(generic, demand);
   if (reducesRowsOfMap(op, demand, invariance)) {
+    explain("grouping", op, "joins the map that reads its rows");
     inlined.insert(op);
     demand.feedsRowReduction = true;
     return Reading::InMap;
@@ -262,16 +270,19 @@ Reading RoleAssigner::assign(linalg::LinalgOp op, Demand &demand) {
 Reading RoleAssigner::assignElementwise(linalg::GenericOp op, Demand &demand) {
   if (!isRowStatistic(op.getResult(0), demand, invariance)) {
     if (linalg::LinalgOp root = findRoot(op, invariance)) {
+      explain("grouping", op, "is the epilogue of ", root->getName());
       claimed.insert(root);
       groups.push_back({root, op});
       return Reading::Own;
     }
     if (!shouldBeLazy(op, demand, invariance)) {
+      explain("grouping", op, "is stored: ", demand);
       groups.push_back({op, nullptr});
       demand = {.map = op};
       return Reading::InMap;
     }
   }
+  explain("grouping", op, "is lazy: ", demand);
   inlined.insert(op);
   ++demand.depth;
   demand.inputs *= op.getNumDpsInputs();

@@ -7,6 +7,8 @@
 #include "Supported.h"
 #include "Elementwise.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Graph/Functions.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -109,4 +111,30 @@ LogicalResult autosched::checkSupported(ModuleOp module) {
              .wasInterrupted();
   }
   return success(supported);
+}
+
+static bool needsDecomposing(Operation *op) {
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  if (!structured)
+    return isa<linalg::SoftmaxOp, linalg::PackOp, linalg::UnPackOp>(op);
+  return llvm::is_contained(structured.getStaticLoopRanges(), 0) ||
+         llvm::any_of(getUsedValues(op), [](Value value) {
+           auto tensor = dyn_cast<TensorType>(value.getType());
+           return tensor ? !tensor.hasStaticShape()
+                         : !value.getDefiningOp<arith::ConstantOp>();
+         });
+}
+
+LogicalResult autosched::checkDecomposed(ModuleOp module) {
+  auto check = [](Operation *op) -> WalkResult {
+    if (needsDecomposing(op))
+      return refuse(op) << "cannot become a task as it is; run "
+                           "--autosched-prepare first";
+    return success();
+  };
+  return success(
+      succeeded(checkSupported(module)) &&
+      llvm::none_of(getHostFunctions(module), [&](func::FuncOp function) {
+        return function.walk(check).wasInterrupted();
+      }));
 }

@@ -21,6 +21,10 @@ mlir::LogicalResult checkLimits(mlir::ModuleOp module);
 /// that should become part of a kernel and cannot.
 mlir::LogicalResult checkSupported(mlir::ModuleOp module);
 
+/// The same, and also refuses the linalg ops that `--autosched-decompose` would
+/// rewrite.
+mlir::LogicalResult checkDecomposed(mlir::ModuleOp module);
+
 } // namespace autosched
 
 #endif // AUTOSCHED_LIB_GRAPH_SUPPORTED_H

@@ -53,7 +53,7 @@ static bool fromJSON(const json::Value &value, CompileResult &result,
       !fields.mapOptional("column", column))
     return false;
   if (message)
-    result.failure = {FailureKind::Rejected, *message};
+    result.failure = {TrialFailureKind::Rejected, *message};
   if (violation.size() == 3)
     result.violation = {Limit(violation[0]), violation[1], violation[2]};
   if (file)
@@ -97,7 +97,7 @@ std::string autosched::encode(const CompileResult &result) {
 
 CompileResult autosched::decodeResult(llvm::StringRef bytes) {
   auto fault = [](const std::string &problem) -> CompileResult {
-    return {TrialFailure{FailureKind::CompilerFault,
+    return {TrialFailure{TrialFailureKind::CompilerFault,
                          "unreadable reply from the compiler: " + problem}};
   };
   auto [header, planBytes] = bytes.split('\0');

@@ -116,7 +116,7 @@ CompileResult CompilerPool::compile(const CompileRequest &request) {
     if (reply)
       return decodeResult(*reply);
     CompileResult fault{
-        TrialFailure{FailureKind::CompilerFault, reply.message()}};
+        TrialFailure{TrialFailureKind::CompilerFault, reply.message()}};
     Kind kind = reply.failure().kind;
     if (kind == Kind::Crash || kind == Kind::Timeout)
       return fault;

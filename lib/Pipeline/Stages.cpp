@@ -15,14 +15,6 @@
 
 using namespace mlir;
 
-void autosched::addFrontEndStages(OpPassManager &passes, StringRef entry,
-                                  StringRef layout, ArrayRef<int64_t> sizes) {
-  addFrontEndStages(passes,
-                    PreparePassOptions{.entry = entry.str(),
-                                       .layout = layout.str(),
-                                       .sizes = llvm::to_vector(sizes)});
-}
-
 void autosched::addFrontEndStages(OpPassManager &passes,
                                   const PreparePassOptions &options) {
   passes.addPass(createPreparePass(options));

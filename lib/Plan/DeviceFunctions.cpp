@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Emission.h"
+#include "Functions.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -19,7 +19,7 @@ class BodyWriter {
 public:
   /// `arguments` gives the position in `@f` of each leading argument.
   BodyWriter(func::FuncOp function, ArrayRef<unsigned> arguments,
-             const Program &program, ModuleState &state);
+             const Trace &trace, ModuleState &state);
 
   /// Reads the dynamic extents from the first `numArguments` arguments.
   void computeSizes(unsigned numArguments);
@@ -41,7 +41,7 @@ private:
   }
 
   func::FuncOp function;
-  const Program &program;
+  const Trace &trace;
   ModuleState &state;
   ImplicitLocOpBuilder builder;
   DenseMap<int64_t, Value> arguments;
@@ -53,8 +53,8 @@ private:
 } // namespace
 
 BodyWriter::BodyWriter(func::FuncOp function, ArrayRef<unsigned> positions,
-                       const Program &program, ModuleState &state)
-    : function(function), program(program), state(state),
+                       const Trace &trace, ModuleState &state)
+    : function(function), trace(trace), state(state),
       builder(function.getLoc(), function.getContext()) {
   builder.setInsertionPointToStart(function.addEntryBlock());
   builder.setInsertionPoint(func::ReturnOp::create(builder));
@@ -68,7 +68,7 @@ BodyWriter::BodyWriter(func::FuncOp function, ArrayRef<unsigned> positions,
 void BodyWriter::computeSizes(unsigned numArguments) {
   extents = getDynamicExtents(builder,
                               function.getArguments().take_front(numArguments));
-  slotOffsets = emitSlotOffsets(builder, program, extents);
+  slotOffsets = emitSlotOffsets(builder, trace, extents);
 }
 
 Value BodyWriter::getIndex(int64_t value) {
@@ -96,7 +96,7 @@ Value BodyWriter::getMemRef(BufferId id) {
   Value &memref = memrefs[id];
   if (memref)
     return memref;
-  const Buffer &buffer = program.buffers[id];
+  const Buffer &buffer = trace.buffers[id];
   auto view = [&](StateBuffer which) {
     return getView(which, buffer.position, buffer.type);
   };
@@ -135,8 +135,8 @@ memref::GlobalOp BodyWriter::getGlobal(ElementsAttr value) {
 }
 
 void BodyWriter::uploadConstants() {
-  for (BufferId id : program.usedConstants) {
-    const Buffer &buffer = program.buffers[id];
+  for (BufferId id : trace.usedConstants) {
+    const Buffer &buffer = trace.buffers[id];
     memref::GlobalOp global = getGlobal(buffer.value);
     Value source = memref::GetGlobalOp::create(builder, global.getType(),
                                                global.getName());
@@ -176,8 +176,8 @@ void BodyWriter::launch(const Launch &launch, Assertions::Messages &messages) {
 }
 
 void BodyWriter::copyResults() {
-  for (auto [index, id] : llvm::enumerate(program.results)) {
-    const Buffer &buffer = program.buffers[id];
+  for (auto [index, id] : llvm::enumerate(trace.results)) {
+    const Buffer &buffer = trace.buffers[id];
     bool isInPlace = buffer.home == Home::Result &&
                      buffer.position == static_cast<int64_t>(index);
     if (isInPlace || (buffer.sizeBytes == 0 && !buffer.elements))
@@ -199,14 +199,14 @@ void BodyWriter::copyResults() {
 
 /// Declares a function beside `entry` that takes `types`, then the state.
 static func::FuncOp declare(func::FuncOp entry, StringRef suffix,
-                            ArrayRef<Type> types, const Program &program,
+                            ArrayRef<Type> types, const Trace &trace,
                             SymbolTable &symbols) {
   Builder builder(entry.getContext());
   SmallVector<Type> inputs = llvm::map_to_vector(
       types, [](Type type) -> Type { return getBufferType(type); });
-  for (int64_t bytes : {program.constantBytes, program.persistentBytes,
-                        program.slotBytes.empty() ? program.workspaceBytes
-                                                  : ShapedType::kDynamic})
+  for (int64_t bytes :
+       {trace.constantBytes, trace.persistentBytes,
+        trace.slotBytes.empty() ? trace.workspaceBytes : ShapedType::kDynamic})
     inputs.push_back(MemRefType::get({bytes}, builder.getI8Type()));
   inputs.push_back(Assertions::getStatusType(builder.getContext()));
 
@@ -219,7 +219,7 @@ static func::FuncOp declare(func::FuncOp entry, StringRef suffix,
 }
 
 DeviceFunctions plan::emitDeviceFunctions(func::FuncOp entry,
-                                          const Program &program,
+                                          const Trace &trace,
                                           ModuleState &state) {
   FunctionType signature = getOriginalSignature(entry);
   SmallVector<unsigned> arguments, parameters;
@@ -234,22 +234,22 @@ DeviceFunctions plan::emitDeviceFunctions(func::FuncOp entry,
 
   DeviceFunctions functions;
   functions.once =
-      declare(entry, "_once", parameterTypes, program, state.symbols);
-  BodyWriter once(functions.once, parameters, program, state);
+      declare(entry, "_once", parameterTypes, trace, state.symbols);
+  BodyWriter once(functions.once, parameters, trace, state);
   once.uploadConstants();
-  for (const Launch &launch : program.onceLaunches)
+  for (const Launch &launch : trace.onceLaunches)
     once.launch(launch, functions.messages);
 
   SmallVector<Type> types(signature.getInputs());
   llvm::append_range(types, signature.getResults());
-  functions.run = declare(entry, "_run", types, program, state.symbols);
-  BodyWriter run(functions.run, arguments, program, state);
-  if (program.numSymbols > 0 || !program.slotBytes.empty() ||
-      !program.resultExtents.empty()) {
-    functions.sizes = emitSizeFunction(entry, program, state.symbols);
+  functions.run = declare(entry, "_run", types, trace, state.symbols);
+  BodyWriter run(functions.run, arguments, trace, state);
+  if (trace.numSymbols > 0 || !trace.slotBytes.empty() ||
+      !trace.resultExtents.empty()) {
+    functions.sizes = emitSizeFunction(entry, trace, state.symbols);
     run.computeSizes(arguments.size());
   }
-  for (const Launch &launch : program.callLaunches)
+  for (const Launch &launch : trace.callLaunches)
     run.launch(launch, functions.messages);
   run.copyResults();
   return functions;

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Emission.h"
+#include "Functions.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

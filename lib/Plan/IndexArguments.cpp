@@ -32,10 +32,10 @@ static llvm::SetVector<Value> getIndexSources(gpu::GPUFuncOp kernel) {
   return sources;
 }
 
-llvm::BitVector autosched::plan::findIndexBuffers(const Program &program) {
-  llvm::BitVector isIndex(program.buffers.size());
+llvm::BitVector autosched::plan::findIndexBuffers(const Trace &trace) {
+  llvm::BitVector isIndex(trace.buffers.size());
   auto holdsIntegers = [&](BufferId id) {
-    Type element = program.buffers[id].type.getElementType();
+    Type element = trace.buffers[id].type.getElementType();
     return element.isIntOrIndex() && !element.isInteger(1);
   };
   auto visit = [&](const Launch &launch) {
@@ -49,7 +49,7 @@ llvm::BitVector autosched::plan::findIndexBuffers(const Program &program) {
       if (holdsIntegers(id) && (makesIndices || sources.contains(argument)))
         isIndex.set(id);
   };
-  llvm::for_each(llvm::reverse(program.callLaunches), visit);
-  llvm::for_each(llvm::reverse(program.onceLaunches), visit);
+  llvm::for_each(llvm::reverse(trace.callLaunches), visit);
+  llvm::for_each(llvm::reverse(trace.onceLaunches), visit);
   return isIndex;
 }

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Program.h"
+#include "Trace.h"
 #include "autosched/Plan/Convention.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -85,14 +85,14 @@ static AffineExpr getSlotBytes(const Buffer &buffer) {
          kBufferAlignmentBytes;
 }
 
-static int64_t addSlot(Program &program, const Buffer &buffer) {
-  program.slotBytes.push_back(getSlotBytes(buffer));
-  return std::ssize(program.slotBytes) - 1;
+static int64_t addSlot(Trace &trace, const Buffer &buffer) {
+  trace.slotBytes.push_back(getSlotBytes(buffer));
+  return std::ssize(trace.slotBytes) - 1;
 }
 
 /// Places the workspace buffers of `launches`, and returns the space they take.
-static int64_t placeTemporaries(ArrayRef<Launch> launches, Program &program) {
-  std::vector<Buffer> &buffers = program.buffers;
+static int64_t placeTemporaries(ArrayRef<Launch> launches, Trace &trace) {
+  std::vector<Buffer> &buffers = trace.buffers;
   auto getTemporaries = [&](const Launch &launch) {
     return llvm::filter_to_vector(launch.getOperands(), [&](BufferId id) {
       return buffers[id].home == Home::Workspace;
@@ -110,7 +110,7 @@ static int64_t placeTemporaries(ArrayRef<Launch> launches, Program &program) {
     if (!buffer.elements)
       return arena.allocate(buffer.sizeBytes);
     SmallVector<int64_t> &free = freeSlots[getSlotBytes(buffer)];
-    return free.empty() ? addSlot(program, buffer) : free.pop_back_val();
+    return free.empty() ? addSlot(trace, buffer) : free.pop_back_val();
   };
   for (const Launch &launch : launches) {
     // Outputs are placed before inputs are released: they may not overlap.
@@ -162,9 +162,9 @@ static void shortenLifetimes(std::vector<Launch> &launches) {
 }
 
 /// Lets kernels write straight into the results. Any other result is copied.
-static void placeResults(Program &program) {
-  for (auto [index, id] : llvm::enumerate(program.results)) {
-    Buffer &buffer = program.buffers[id];
+static void placeResults(Trace &trace) {
+  for (auto [index, id] : llvm::enumerate(trace.results)) {
+    Buffer &buffer = trace.buffers[id];
     if (buffer.home == Home::Workspace && !buffer.isInvariant) {
       buffer.home = Home::Result;
       buffer.position = index;
@@ -173,64 +173,62 @@ static void placeResults(Program &program) {
 }
 
 /// Keeps what the run-once launches compute, if it is among `readByCalls`.
-static void placePersistent(ArrayRef<BufferId> readByCalls, Program &program) {
+static void placePersistent(ArrayRef<BufferId> readByCalls, Trace &trace) {
   Arena arena;
   for (BufferId id : readByCalls) {
-    Buffer &buffer = program.buffers[id];
+    Buffer &buffer = trace.buffers[id];
     if (buffer.home == Home::Workspace && buffer.isInvariant) {
       buffer.home = Home::Persistent;
       buffer.position = arena.allocate(buffer.sizeBytes);
     }
   }
-  program.persistentBytes = arena.getSizeBytes();
+  trace.persistentBytes = arena.getSizeBytes();
 }
 
 /// An undefined buffer of a static size lies over the start of the workspace.
-static void placeUndefined(ArrayRef<BufferId> read, Program &program) {
+static void placeUndefined(ArrayRef<BufferId> read, Trace &trace) {
   for (BufferId id : read) {
-    Buffer &buffer = program.buffers[id];
+    Buffer &buffer = trace.buffers[id];
     if (buffer.home != Home::Undefined)
       continue;
     if (buffer.elements)
-      buffer.position = addSlot(program, buffer);
+      buffer.position = addSlot(trace, buffer);
     else
-      program.workspaceBytes =
-          std::max(program.workspaceBytes, buffer.sizeBytes);
+      trace.workspaceBytes = std::max(trace.workspaceBytes, buffer.sizeBytes);
   }
 }
 
-static void placeConstants(ArrayRef<BufferId> read, Program &program) {
+static void placeConstants(ArrayRef<BufferId> read, Trace &trace) {
   Arena arena;
   for (BufferId id : read) {
-    Buffer &buffer = program.buffers[id];
+    Buffer &buffer = trace.buffers[id];
     if (buffer.home == Home::Constant && buffer.sizeBytes != 0) {
       buffer.position = arena.allocate(buffer.sizeBytes);
-      program.usedConstants.push_back(id);
+      trace.usedConstants.push_back(id);
     }
   }
-  program.constantBytes = arena.getSizeBytes();
+  trace.constantBytes = arena.getSizeBytes();
 }
 
-void plan::placeBuffers(Program &program) {
-  shortenLifetimes(program.onceLaunches);
-  placeResults(program);
+void plan::placeBuffers(Trace &trace) {
+  shortenLifetimes(trace.onceLaunches);
+  placeResults(trace);
 
   llvm::SetVector<BufferId> read;
-  for (const Launch &launch : program.callLaunches)
+  for (const Launch &launch : trace.callLaunches)
     read.insert_range(launch.inputs);
-  read.insert_range(program.results);
-  placePersistent(read.getArrayRef(), program);
+  read.insert_range(trace.results);
+  placePersistent(read.getArrayRef(), trace);
 
   // The two lists never run together, so they share the workspace.
-  program.workspaceBytes =
-      std::max(placeTemporaries(program.onceLaunches, program),
-               placeTemporaries(program.callLaunches, program));
+  trace.workspaceBytes = std::max(placeTemporaries(trace.onceLaunches, trace),
+                                  placeTemporaries(trace.callLaunches, trace));
 
-  for (const Launch &launch : program.onceLaunches)
+  for (const Launch &launch : trace.onceLaunches)
     read.insert_range(launch.inputs);
-  placeUndefined(read.getArrayRef(), program);
-  placeConstants(read.getArrayRef(), program);
-  if (!program.slotBytes.empty())
-    program.workspaceBytes =
-        llvm::alignTo(program.workspaceBytes, kBufferAlignmentBytes);
+  placeUndefined(read.getArrayRef(), trace);
+  placeConstants(read.getArrayRef(), trace);
+  if (!trace.slotBytes.empty())
+    trace.workspaceBytes =
+        llvm::alignTo(trace.workspaceBytes, kBufferAlignmentBytes);
 }

@@ -7,14 +7,14 @@
 // Functions are either device code, which a launch plan can express, or host
 // code (DeviceCode.h). Host functions hand their launches to new device
 // functions (Outlining.h). Each device function that can be called from outside
-// is traced and placed (Program.h), and then written anew (Emission.h).
+// is traced and placed (Trace.h), and then written anew (Functions.h).
 //
 // The rest of this library runs later: HostLowering.cpp at the end of the lower
 // stage, and Extraction/ whenever a lowered module is run or saved.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Emission.h"
+#include "Functions.h"
 #include "IndexArguments.h"
 #include "MemRefWrapper.h"
 #include "Outlining.h"
@@ -43,7 +43,7 @@ namespace {
 struct Entry {
   func::FuncOp function;
   SymbolTable::Visibility visibility;
-  Program program;
+  Trace trace;
 };
 
 struct PlanPass : autosched::impl::PlanPassBase<PlanPass> {
@@ -115,11 +115,10 @@ static FailureOr<SmallVector<Entry, 0>> takeDeviceFunctions(ModuleOp module) {
 
   SmallVector<Entry, 0> entries;
   for (func::FuncOp function : kept) {
-    FailureOr<Program> program = traceProgram(function, tables);
-    if (failed(program))
+    FailureOr<Trace> trace = traceFunction(function, tables);
+    if (failed(trace))
       return failure();
-    entries.push_back(
-        {function, function.getVisibility(), std::move(*program)});
+    entries.push_back({function, function.getVisibility(), std::move(*trace)});
   }
   for (func::FuncOp function : inlined)
     function.erase();
@@ -132,8 +131,8 @@ static FailureOr<SmallVector<Entry, 0>> takeDeviceFunctions(ModuleOp module) {
   return entries;
 }
 
-static void markIndexArguments(func::FuncOp function, const Program &program) {
-  llvm::BitVector isIndex = findIndexBuffers(program);
+static void markIndexArguments(func::FuncOp function, const Trace &trace) {
+  llvm::BitVector isIndex = findIndexBuffers(trace);
   for (unsigned index : llvm::seq(function.getNumArguments()))
     if (isIndex.test(index))
       function.setArgAttr(index, kIndicesAttrName,
@@ -172,11 +171,11 @@ void PlanPass::runOnOperation() {
   module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
                   UnitAttr::get(&getContext()));
   ModuleState state(module);
-  for (auto &[function, visibility, program] : *entries) {
+  for (auto &[function, visibility, trace] : *entries) {
     function.setVisibility(visibility);
-    placeBuffers(program);
-    markIndexArguments(function, program);
-    emitHostWrapper(function, emitDeviceFunctions(function, program, state));
+    placeBuffers(trace);
+    markIndexArguments(function, trace);
+    emitHostWrapper(function, emitDeviceFunctions(function, trace, state));
   }
   lowerUnusedKernels(module, state.assertions);
   for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Emission.h"
+#include "Functions.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -32,11 +32,11 @@ Value plan::emitSize(ImplicitLocOpBuilder &builder, AffineExpr size,
 }
 
 SmallVector<Value> plan::emitSlotOffsets(ImplicitLocOpBuilder &builder,
-                                         const Program &program,
+                                         const Trace &trace,
                                          ValueRange extents) {
   SmallVector<Value> offsets = {
-      arith::ConstantIndexOp::create(builder, program.workspaceBytes)};
-  for (AffineExpr bytes : program.slotBytes)
+      arith::ConstantIndexOp::create(builder, trace.workspaceBytes)};
+  for (AffineExpr bytes : trace.slotBytes)
     offsets.push_back(arith::AddIOp::create(builder, offsets.back(),
                                             emitSize(builder, bytes, extents)));
   return offsets;
@@ -58,11 +58,11 @@ static std::string describe(AffineExpr margin, FunctionType signature) {
   return text;
 }
 
-func::FuncOp plan::emitSizeFunction(func::FuncOp entry, const Program &program,
+func::FuncOp plan::emitSizeFunction(func::FuncOp entry, const Trace &trace,
                                     SymbolTable &symbols) {
   ImplicitLocOpBuilder builder(entry.getLoc(), entry.getContext());
-  SmallVector<Type> inputs(program.numSymbols, builder.getIndexType());
-  SmallVector<Type> outputs(1 + program.resultExtents.size(),
+  SmallVector<Type> inputs(trace.numSymbols, builder.getIndexType());
+  SmallVector<Type> outputs(1 + trace.resultExtents.size(),
                             builder.getIndexType());
   auto function =
       func::FuncOp::create(entry.getLoc(), (entry.getName() + "_sizes").str(),
@@ -73,7 +73,7 @@ func::FuncOp plan::emitSizeFunction(func::FuncOp entry, const Program &program,
 
   ValueRange extents = function.getArguments();
   Value zero = arith::ConstantIndexOp::create(builder, 0);
-  for (AffineExpr margin : program.nonNegatives) {
+  for (AffineExpr margin : trace.nonNegatives) {
     Value holds =
         arith::CmpIOp::create(builder, arith::CmpIPredicate::sge,
                               emitSize(builder, margin, extents), zero);
@@ -81,8 +81,8 @@ func::FuncOp plan::emitSizeFunction(func::FuncOp entry, const Program &program,
                          describe(margin, getOriginalSignature(entry)));
   }
   SmallVector<Value> results = {
-      emitSlotOffsets(builder, program, extents).back()};
-  for (AffineExpr extent : program.resultExtents)
+      emitSlotOffsets(builder, trace, extents).back()};
+  for (AffineExpr extent : trace.resultExtents)
     results.push_back(emitSize(builder, extent, extents));
   func::ReturnOp::create(builder, results);
   return function;

@@ -1,10 +1,10 @@
-//===- Tracing.cpp - Reads a device function into a Program ---------------===//
+//===- Tracing.cpp - Reads a device function into a Trace -----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Program.h"
+#include "Trace.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/IR/Ops.h"
 #include "autosched/Plan/Convention.h"
@@ -24,7 +24,7 @@ namespace {
 class Tracer {
 public:
   explicit Tracer(SymbolTableCollection &symbols) : symbols(symbols) {}
-  FailureOr<Program> trace(func::FuncOp function);
+  FailureOr<Trace> run(func::FuncOp function);
 
 private:
   using Buffers = SmallVector<BufferId>;
@@ -56,11 +56,11 @@ private:
   void requireEqual(AffineExpr first, AffineExpr second);
   BufferId addBuffer(Value value, Home home, bool isInvariant);
   BufferId addConstant(Value value, Attribute contents);
-  /// Puts each launch that a result needs into one of the program's two lists.
+  /// Puts each launch that a result needs into one of the trace's two lists.
   void listLiveLaunches();
 
   SymbolTableCollection &symbols;
-  Program program;
+  Trace trace;
   Frame *frame = nullptr;
   std::vector<Launch> launches;
   DenseMap<Attribute, BufferId> constants;
@@ -90,9 +90,9 @@ void Tracer::Frame::defineExtents(Value tensor, ArrayRef<AffineExpr> extents) {
 }
 
 void Tracer::require(AffineExpr margin) {
-  margin = simplifyAffineExpr(margin, 0, program.numSymbols);
+  margin = simplifyAffineExpr(margin, 0, trace.numSymbols);
   if (toShape(margin).front() < 0 && !isa<AffineSymbolExpr>(margin))
-    program.nonNegatives.insert(margin);
+    trace.nonNegatives.insert(margin);
 }
 
 void Tracer::requireEqual(AffineExpr first, AffineExpr second) {
@@ -110,11 +110,11 @@ BufferId Tracer::addBuffer(Value value, Home home, bool isInvariant) {
     for (AffineExpr extent : shape)
       require(extent);
     require(kMaxDynamicElements - elements);
-    program.buffers.push_back(
+    trace.buffers.push_back(
         {.home = home,
          .type = MemRefType::get({getCapacity(type)}, type.getElementType()),
          .elements = elements});
-    return program.buffers.size() - 1;
+    return trace.buffers.size() - 1;
   }
   std::optional<int64_t> bytes = getSizeBytes(type);
   if (!bytes || *bytes > kMaxTotalBytes - totalBytes) {
@@ -123,12 +123,12 @@ BufferId Tracer::addBuffer(Value value, Home home, bool isInvariant) {
     bytes = 0;
   }
   totalBytes += *bytes;
-  program.buffers.push_back(
+  trace.buffers.push_back(
       {.home = home,
        .type = MemRefType::get({type.getNumElements()}, type.getElementType()),
        .sizeBytes = *bytes,
        .isInvariant = isInvariant});
-  return program.buffers.size() - 1;
+  return trace.buffers.size() - 1;
 }
 
 BufferId Tracer::addConstant(Value value, Attribute contents) {
@@ -138,7 +138,7 @@ BufferId Tracer::addConstant(Value value, Attribute contents) {
   auto [known, isNew] = constants.try_emplace(contents);
   if (isNew) {
     known->second = addBuffer(value, Home::Constant, /*isInvariant=*/true);
-    program.buffers.back().value = cast<ElementsAttr>(contents);
+    trace.buffers.back().value = cast<ElementsAttr>(contents);
   }
   return known->second;
 }
@@ -176,7 +176,7 @@ Tracer::Buffers Tracer::traceOp(Operation *op, const Buffers &operands) {
     Extents sizes = frame->getSizeOperands(op);
     bool isInvariant =
         sizes.empty() && llvm::all_of(operands, [&](BufferId id) {
-          return program.buffers[id].isInvariant;
+          return trace.buffers[id].isInvariant;
         });
     Buffers outputs;
     for (Value result : launch.getResults())
@@ -229,8 +229,8 @@ Tracer::Buffers Tracer::traceBody(func::FuncOp function,
 }
 
 void Tracer::listLiveLaunches() {
-  llvm::BitVector isLive(program.buffers.size());
-  for (BufferId id : program.results)
+  llvm::BitVector isLive(trace.buffers.size());
+  for (BufferId id : trace.results)
     isLive.set(id);
   auto isNeeded = [&](const Launch &launch) {
     return llvm::any_of(launch.outputs,
@@ -244,39 +244,39 @@ void Tracer::listLiveLaunches() {
   for (Launch &launch : launches) {
     if (!isNeeded(launch))
       continue;
-    bool runsOnce = program.buffers[launch.outputs.front()].isInvariant;
-    (runsOnce ? program.onceLaunches : program.callLaunches)
+    bool runsOnce = trace.buffers[launch.outputs.front()].isInvariant;
+    (runsOnce ? trace.onceLaunches : trace.callLaunches)
         .push_back(std::move(launch));
   }
 }
 
-FailureOr<Program> Tracer::trace(func::FuncOp function) {
+FailureOr<Trace> Tracer::run(func::FuncOp function) {
   Frame outermost{SizeAnalysis(function)};
   frame = &outermost;
-  program.numSymbols = outermost.analysis.getSymbols().size();
+  trace.numSymbols = outermost.analysis.getSymbols().size();
   Buffers arguments;
   for (BlockArgument argument : function.getArguments()) {
     unsigned index = argument.getArgNumber();
     bool isParameter =
         function.getArgAttr(index, kParameterAttrName) != nullptr;
     arguments.push_back(addBuffer(argument, Home::Argument, isParameter));
-    program.buffers.back().position = index;
+    trace.buffers.back().position = index;
   }
-  program.results = traceBody(function, arguments);
+  trace.results = traceBody(function, arguments);
   for (Value result : function.front().getTerminator()->getOperands())
     if (isDynamic(result.getType()))
       for (auto [dim, extent] : llvm::enumerate(frame->getExtents(result)))
         if (cast<ShapedType>(result.getType()).isDynamicDim(dim))
-          program.resultExtents.push_back(extent);
+          trace.resultExtents.push_back(extent);
   if (oversized)
     return emitError(oversized.getLoc())
            << oversized.getType() << " takes the buffers of @"
            << function.getName() << " past the limit of 2^60 bytes";
   listLiveLaunches();
-  return std::move(program);
+  return std::move(trace);
 }
 
-FailureOr<Program> plan::traceProgram(func::FuncOp function,
-                                      SymbolTableCollection &symbols) {
-  return Tracer(symbols).trace(function);
+FailureOr<Trace> plan::traceFunction(func::FuncOp function,
+                                     SymbolTableCollection &symbols) {
+  return Tracer(symbols).run(function);
 }

@@ -267,7 +267,7 @@ StopReason Chooser::run(int64_t trials) {
   tried.insert_range(task.failedOnDevice);
   for (const History::Entry &entry : task.history.getEntries())
     if (entry.point && entry.record.failure &&
-        entry.record.failure->kind >= FailureKind::DeviceFault)
+        entry.record.failure->kind >= TrialFailureKind::DeviceFault)
       tried.insert(*entry.point);
 
   if (takeStored(TimeSource::Measured) || takeStored(TimeSource::Emulated) ||

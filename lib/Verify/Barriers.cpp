@@ -14,8 +14,8 @@
 #include "Checks.h"
 #include "Ranges.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Dominance.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -97,33 +97,29 @@ private:
   }
 
   void visitStructured(Operation *op) {
-    bool splitsThreads = false;
-    if (auto loop = dyn_cast<scf::ForOp>(op)) {
-      splitsThreads = anyDivergent(
-          {loop.getLowerBound(), loop.getUpperBound(), loop.getStep()});
-      flow(loop.getInitArgs(), loop.getRegionIterArgs());
-      flow(loop.getYieldedValues(), loop.getRegionIterArgs());
-      flow(loop.getRegionIterArgs(), loop.getResults());
-    } else if (auto loop = dyn_cast<scf::WhileOp>(op)) {
-      splitsThreads = anyDivergent(loop.getConditionOp().getCondition());
-      flow(loop.getInits(), loop.getBeforeArguments());
-      flow(loop.getYieldOp().getResults(), loop.getBeforeArguments());
-      flow(loop.getConditionOp().getArgs(), loop.getAfterArguments());
-      flow(loop.getConditionOp().getArgs(), loop.getResults());
-    } else {
-      splitsThreads = anyDivergent(op->getOperands());
+    RegionBranchSuccessorMapping forwarded;
+    SmallVector<Operation *> branches = {op};
+    if (auto structured = dyn_cast<RegionBranchOpInterface>(op)) {
+      structured.getSuccessorOperandInputMapping(forwarded);
       for (Region &region : op->getRegions())
         for (Block &block : region)
-          if (block.mightHaveTerminator() && block.hasNoSuccessors())
-            flow(block.back().getOperands(), op->getResults());
-      // Of other ops we do not know what becomes a block argument.
-      if (!isa<scf::IfOp, scf::IndexSwitchOp>(op)) {
-        for (Region &region : op->getRegions())
-          if (!region.empty() && op->getNumResults() > 0)
-            values.insert_range(region.getArguments());
-        values.insert_range(op->getResults());
-      }
+          if (isa<RegionBranchTerminatorOpInterface>(block.back()))
+            branches.push_back(&block.back());
+    } else {
+      // We do not know what becomes a result or a block argument.
+      for (Region &region : op->getRegions())
+        if (!region.empty() && op->getNumResults() > 0)
+          values.insert_range(region.getArguments());
+      values.insert_range(op->getResults());
     }
+    // An operand that is not passed on decides where control goes.
+    bool splitsThreads = false;
+    for (Operation *branch : branches)
+      for (OpOperand &operand : branch->getOpOperands())
+        if (anyDivergent(operand.get())) {
+          values.insert_range(forwarded.lookup(&operand));
+          splitsThreads |= !forwarded.contains(&operand);
+        }
     if (!splitsThreads)
       return;
     markRegions(op);

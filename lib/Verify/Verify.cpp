@@ -39,11 +39,10 @@ void KernelCode::walk(function_ref<void(Operation *)> visit) const {
 
 /// A block or grid size. An extent that is not known is 1, which breaks
 /// nothing.
-using Extents = std::array<int64_t, 3>;
+using Dim3 = std::array<int64_t, 3>;
 
-static Extents getExtents(std::optional<ArrayRef<int32_t>> known) {
-  return known ? Extents{(*known)[0], (*known)[1], (*known)[2]}
-               : Extents{1, 1, 1};
+static Dim3 toDim3(std::optional<ArrayRef<int32_t>> known) {
+  return known ? Dim3{(*known)[0], (*known)[1], (*known)[2]} : Dim3{1, 1, 1};
 }
 
 static int64_t multiply(int64_t lhs, int64_t rhs) {
@@ -51,7 +50,7 @@ static int64_t multiply(int64_t lhs, int64_t rhs) {
   return llvm::MulOverflow(lhs, rhs, product) ? INT64_MAX : product;
 }
 
-static void checkSizes(Extents block, Extents grid, Operation *op,
+static void checkSizes(Dim3 block, Dim3 grid, Operation *op,
                        const Device &device,
                        SmallVectorImpl<Finding> &findings) {
   constexpr Limit kThreads[] = {Limit::ThreadsX, Limit::ThreadsY,
@@ -74,7 +73,7 @@ static void checkSizes(Extents block, Extents grid, Operation *op,
   }
 }
 
-static LogicalResult checkPositive(Extents block, Extents grid, Operation *op) {
+static LogicalResult checkPositive(Dim3 block, Dim3 grid, Operation *op) {
   int64_t least = std::min(*llvm::min_element(block), *llvm::min_element(grid));
   if (least < 1)
     return emitError(op->getLoc(), "workgroup and grid sizes must be positive, "
@@ -86,8 +85,8 @@ static LogicalResult checkPositive(Extents block, Extents grid, Operation *op) {
 static FailureOr<SmallVector<Finding>> inspectKernel(gpu::GPUFuncOp kernel,
                                                      const Device &device) {
   KernelCode code(kernel);
-  Extents block = getExtents(kernel.getKnownBlockSize()),
-          grid = getExtents(kernel.getKnownGridSize());
+  Dim3 block = toDim3(kernel.getKnownBlockSize()),
+       grid = toDim3(kernel.getKnownGridSize());
   FailureOr<int64_t> ldsBytes = measureLds(code);
   if (failed(ldsBytes) || failed(checkPositive(block, grid, kernel)))
     return failure();
@@ -123,19 +122,33 @@ FailureOr<SmallVector<Violation>> autosched::checkKernel(gpu::GPUFuncOp kernel,
 
 static LogicalResult report(ArrayRef<Finding> findings, StringRef kernel,
                             const Device &device) {
-  for (const Finding &finding : findings)
-    emitError(finding.op->getLoc())
-        << finding.violation.getMessage(device) << " in @" << kernel;
+  for (const auto &[violation, op] : findings) {
+    InFlightDiagnostic error = emitError(op->getLoc());
+    error << violation.getMessage(device) << " in @" << kernel;
+    error.getUnderlyingDiagnostic()->getMetadata().emplace_back(
+        DenseI64ArrayAttr::get(
+            op->getContext(),
+            {int64_t(violation.limit), violation.value, violation.bound}));
+  }
   return success(findings.empty());
+}
+
+std::optional<Violation> autosched::getViolation(Diagnostic &error) {
+  for (const DiagnosticArgument &entry : error.getMetadata())
+    if (entry.getKind() ==
+        DiagnosticArgument::DiagnosticArgumentKind::Attribute)
+      if (auto numbers = dyn_cast<DenseI64ArrayAttr>(entry.getAsAttribute()))
+        return Violation{Limit(numbers[0]), numbers[1], numbers[2]};
+  return std::nullopt;
 }
 
 /// Returns the constant ones of a launch's `sizes`. Those that the kernel
 /// states have been checked with it, and need only agree: HIP silently launches
 /// the block size that was compiled in.
-static FailureOr<Extents> getLaunchExtents(gpu::LaunchFuncOp launch,
-                                           gpu::KernelDim3 sizes,
-                                           DenseI32ArrayAttr known) {
-  Extents extents = {1, 1, 1};
+static FailureOr<Dim3> getLaunchSizes(gpu::LaunchFuncOp launch,
+                                      gpu::KernelDim3 sizes,
+                                      DenseI32ArrayAttr known) {
+  Dim3 extents = {1, 1, 1};
   for (auto [axis, size] :
        llvm::enumerate(std::array{sizes.x, sizes.y, sizes.z})) {
     std::optional<int64_t> constant = getConstantIntValue(size);
@@ -158,10 +171,10 @@ static LogicalResult verifyLaunch(gpu::LaunchFuncOp launch,
     knownBlock = kernel.getKnownBlockSizeAttr();
     knownGrid = kernel.getKnownGridSizeAttr();
   }
-  FailureOr<Extents> block =
-      getLaunchExtents(launch, launch.getBlockSizeOperandValues(), knownBlock);
-  FailureOr<Extents> grid =
-      getLaunchExtents(launch, launch.getGridSizeOperandValues(), knownGrid);
+  FailureOr<Dim3> block =
+      getLaunchSizes(launch, launch.getBlockSizeOperandValues(), knownBlock);
+  FailureOr<Dim3> grid =
+      getLaunchSizes(launch, launch.getGridSizeOperandValues(), knownGrid);
   if (failed(block) || failed(grid))
     return failure();
 

@@ -14,7 +14,6 @@
 #include "autosched/Pipeline/Stages.h"
 #include "autosched/Plan/Extraction.h"
 #include "autosched/Runtime/ChildProcess.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
@@ -36,36 +35,6 @@ static OwningOpRef<ModuleOp> parse(const CompileRequest &request,
       failed(verify(*module)))
     return nullptr;
   return module;
-}
-
-static SmallVector<Violation> checkBinary(gpu::BinaryOp binary,
-                                          const Device &device) {
-  SmallVector<Violation> violations;
-  for (auto object : binary.getObjects().getAsRange<gpu::ObjectAttr>())
-    if (auto kernels =
-            llvm::expectedToOptional(readResources(object.getObject(), device)))
-      for (const auto &[name, resources] : *kernels)
-        violations.append(checkResources(resources, device));
-  return violations;
-}
-
-/// Finds the limit that `message` is about, if any, in what the stages left.
-static std::optional<Violation>
-findViolation(ModuleOp module, StringRef message, const Device &device) {
-  SmallVector<Violation> violations;
-  // A schedule that stopped half-way leaves kernels that cannot be checked.
-  if (!module.lookupSymbol(kCandidateTaskName))
-    module.walk([&](gpu::GPUFuncOp kernel) {
-      violations.append(
-          checkKernel(kernel, device).value_or(SmallVector<Violation>()));
-    });
-  module.walk([&](gpu::BinaryOp binary) {
-    violations.append(checkBinary(binary, device));
-  });
-  for (const Violation &violation : violations)
-    if (message.contains(violation.getMessage(device)))
-      return violation;
-  return std::nullopt;
 }
 
 static LogicalResult describeKernels(CompileResult &result,
@@ -96,12 +65,8 @@ static LogicalResult compile(const CompileRequest &request,
 
   auto stages = PassManager::on<ModuleOp>(&context);
   addBackEndStages(stages);
-  if (failed(stages.run(*module))) {
-    if (result.failure)
-      result.violation =
-          findViolation(*module, result.failure->message, *device);
+  if (failed(stages.run(*module)))
     return failure();
-  }
   FailureOr<runtime::LaunchPlan> plan =
       extractLaunchPlan(*module, kCandidateEntryName);
   if (failed(plan))
@@ -119,13 +84,14 @@ static std::string answer(StringRef message, MLIRContext &context) {
   ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
     if (diagnostic.getSeverity() != DiagnosticSeverity::Error || result.failure)
       return;
-    result.failure = {FailureKind::Rejected, diagnostic.str()};
+    result.failure = {TrialFailureKind::Rejected, diagnostic.str()};
+    result.violation = getViolation(diagnostic);
     if (auto at = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
       result.position = {at.getFilename().str(), at.getLine(), at.getColumn()};
   });
   if (failed(compile(decodeRequest(message), context, result)) &&
       !result.failure)
-    result.failure = {FailureKind::Rejected,
+    result.failure = {TrialFailureKind::Rejected,
                       "a stage failed without a message"};
   return encode(result);
 }

@@ -20,7 +20,7 @@ namespace autosched {
 enum class TimeSource { Predicted, Emulated, Measured };
 
 /// Why a trial has no time, in the order of a trial's steps.
-enum class FailureKind {
+enum class TrialFailureKind {
   /// The schedule did not apply, or the verifier refused its kernels.
   Rejected,
   /// The compiler crashed or missed its deadline.
@@ -32,12 +32,12 @@ enum class FailureKind {
 };
 
 llvm::StringRef stringify(TimeSource source);
-llvm::StringRef stringify(FailureKind kind);
+llvm::StringRef stringify(TrialFailureKind kind);
 std::optional<TimeSource> parseTimeSource(llvm::StringRef text);
-std::optional<FailureKind> parseFailureKind(llvm::StringRef text);
+std::optional<TrialFailureKind> parseFailureKind(llvm::StringRef text);
 
 struct TrialFailure {
-  FailureKind kind;
+  TrialFailureKind kind;
   std::string message;
 };
 

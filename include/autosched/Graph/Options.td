@@ -9,16 +9,23 @@
 
 include "mlir/Pass/PassBase.td"
 
+def Autosched_EntryOption
+    : Option<"entry", "entry", "std::string", [{""}],
+             "Compile this function and what it calls, and drop the others">;
+def Autosched_LayoutOption
+    : Option<"layout", "layout", "std::string", [{"auto"}],
+             "The layout of images: nchw, nhwc, or auto for NHWC where it pays">;
+def Autosched_SizesOption
+    : ListOption<"sizes", "sizes", "int64_t",
+                 "The sizes to tune dynamic extents for: one for each in a "
+                 "function's arguments, or one for all">;
+def Autosched_PrecisionOption
+    : Option<"precision", "precision", "std::string", [{"f32"}],
+             "The type that f32 tensors are stored in: f32, f16 or bf16">;
+
 defvar Autosched_PrepareOptions = [
-  Option<"entry", "entry", "std::string", [{""}],
-         "Compile this function and what it calls, and drop the others">,
-  Option<"layout", "layout", "std::string", [{"auto"}],
-         "The layout of images: nchw, nhwc, or auto for NHWC where it pays">,
-  ListOption<"sizes", "sizes", "int64_t",
-             "The sizes to tune dynamic extents for: one for each in a "
-             "function's arguments, or one for all">,
-  Option<"precision", "precision", "std::string", [{"f32"}],
-         "The type that f32 tensors are stored in: f32, f16 or bf16">,
+  Autosched_EntryOption, Autosched_LayoutOption, Autosched_SizesOption,
+  Autosched_PrecisionOption,
 ];
 
 #endif // AUTOSCHED_GRAPH_OPTIONS_TD

@@ -6,9 +6,9 @@
 //
 // The first two stages, which turn a program into tasks (Task.h). In lib/Graph:
 //
-//   Prepare/          Start at Prepare.cpp. It runs the steps of Steps.h, most
-//                     of which have a file each. They build ops with MapBuilder
-//                     and Rewrite.h.
+//   Prepare/          Start at Prepare.cpp. It runs the passes of Passes.cpp,
+//                     which call the steps of Steps.h. Most of those have a
+//                     file each, and build ops with MapBuilder and Rewrite.h.
 //   Prepare/MemRefs/  The step that moves linalg on memrefs to tensors.
 //   Prepare/Dynamic/  The shorter way that ops of dynamic shape take to a task.
 //   Partition/        Start at Partition.cpp. Grouping.h gives each op its role

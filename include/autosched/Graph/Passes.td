@@ -9,29 +9,38 @@
 
 include "autosched/Graph/Options.td"
 
-def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
+class PrepareStagePass<string name>
+    : Pass<"autosched-" # name, "::mlir::ModuleOp"> {
+  let dependentDialects = [
+    "::autosched::AutoschedDialect",
+    "::mlir::affine::AffineDialect",
+    "::mlir::arith::ArithDialect",
+    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::cf::ControlFlowDialect",
+    "::mlir::linalg::LinalgDialect",
+    "::mlir::math::MathDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect",
+  ];
+}
+
+def PreparePass : PrepareStagePass<"prepare"> {
   let summary = "Turn linalg from any front end into plain, fused linalg";
   let description = [{
     Leaves all the work on tensors in structured linalg ops, with each chain of
-    elementwise ops as one `linalg.generic`:
+    elementwise ops as one `linalg.generic`. It runs these passes, whose names
+    start with `--autosched-`, and gives them its options:
 
-    1. Inlines calls that pass or return tensors, and rewrites linalg on memrefs
-       as linalg on tensors. A public function that does nothing else with its
-       memrefs takes tensors from here on, until `--autosched-plan`.
-    2. Rewrites `arith` and `math` on tensors, `linalg.softmax`, `pack`,
-       `unpack`, `tensor.concat`, `generate` and `insert_slice` as structured
-       ops.
-    3. Folds constants, assertions that hold and ops on empty tensors, and
-       drops unused operands and results.
-    4. Accumulates sums of narrow floats in f32, stores images in the chosen
-       `layout`, and repacks weights.
-    5. Fuses elementwise ops, also through reshapes and transposes. Work on
-       parameters alone is kept apart from the work of each call.
-    6. With `precision`, stores large f32 tensors in 16 bits, and records the
-       type on the module as `autosched.precision`. Bodies still compute in f32.
+    1. `inline-calls`, `raise-memrefs`, `fold-constants`
+    2. `find-nan-positions`, `outline-dynamic`
+    3. `decompose`, `check-gathers`, `normalize`, `widen-sums`
+    4. `arrange-factors`, `choose-layout`, `repack-weights`, `normalize`
+    5. `split-invariant-work`, `fuse-elementwise`
+    6. `fold-extensions`, `narrow-tensors`, `merge-products`
+    7. `materialize-views`, `repeat-mask-tests`
 
-    Ops of dynamic shape are only decomposed and fused, and become tasks here,
-    to be tuned for `sizes`.
+    Those after `decompose` refuse a linalg op that it would rewrite.
 
     Contractions, convolutions and reductions keep their op and its name unless
     an operand changes its layout. Ops of other dialects pass through.
@@ -56,17 +65,161 @@ def PreparePass : Pass<"autosched-prepare", "::mlir::ModuleOp"> {
     with a body that no kernel can run, or that reads what it writes.
   }];
   let options = Autosched_PrepareOptions;
-  let dependentDialects = [
-    "::autosched::AutoschedDialect",
-    "::mlir::affine::AffineDialect",
-    "::mlir::arith::ArithDialect",
-    "::mlir::bufferization::BufferizationDialect",
-    "::mlir::linalg::LinalgDialect",
-    "::mlir::math::MathDialect",
-    "::mlir::memref::MemRefDialect",
-    "::mlir::scf::SCFDialect",
-    "::mlir::tensor::TensorDialect",
-  ];
+}
+
+def InlineCallsPass : PrepareStagePass<"inline-calls"> {
+  let summary = "Inline the calls that pass tensors or lead to linalg";
+  let description = [{
+    Also erases the private functions that this leaves unused. Fails if `entry`
+    names no function, or if the module would grow beyond the limit of ops.
+  }];
+  let options = [Autosched_EntryOption];
+}
+
+def RaiseMemRefsPass : PrepareStagePass<"raise-memrefs"> {
+  let summary = "Rewrite linalg on memrefs as linalg on tensors";
+  let description = [{
+    A public function that does nothing else with its memrefs takes tensors
+    from here on, until `--autosched-plan`. Fails at an op that reads what it
+    writes.
+  }];
+}
+
+def FoldConstantsPass : PrepareStagePass<"fold-constants"> {
+  let summary = "Fold constants, true assertions and sizes that are static";
+  let description = [{
+    Host code of other dialects stays as it is.
+  }];
+}
+
+def FindNanPositionsPass : PrepareStagePass<"find-nan-positions"> {
+  let summary = "Follow an argmax that stops at a NaN with a search for it";
+  let description = [{
+    Threads that share the reduction cannot tell where it would stop, so a
+    second op walks those rows again in order. Needs `reorder`.
+  }];
+}
+
+def OutlineDynamicPass : PrepareStagePass<"outline-dynamic"> {
+  let summary = "Decompose and fuse ops of dynamic shape, and make them tasks";
+  let description = [{
+    Fails if `sizes` does not fit a function.
+  }];
+  let options = [Autosched_SizesOption, Autosched_PrecisionOption];
+}
+
+def DecomposePass : PrepareStagePass<"decompose"> {
+  let summary = "Rewrite all work on tensors as structured ops";
+  let description = [{
+    Rewrites `arith` and `math` on tensors, `linalg.softmax`, `pack`, `unpack`,
+    `tensor.concat`, `generate`, `insert_slice` and the like. Removes ops that
+    have no elements, and passes the host's scalars as rank-0 tensors.
+  }];
+}
+
+def CheckGathersPass : PrepareStagePass<"check-gathers"> {
+  let summary = "Make operands of regular gathers, and check the others";
+  let description = [{
+    A tensor that a body reads at an affine function of its indices becomes an
+    operand. Any other `tensor.extract` or `insert` gets an assertion, unless
+    its indices are sure to be in range.
+  }];
+}
+
+def NormalizePass : PrepareStagePass<"normalize"> {
+  let summary = "Give every elementwise op one form";
+  let description = [{
+    That is a `linalg.generic` with loops in the order of its result. Also
+    drops unused operands and results, and spells each splat as a fill.
+  }];
+}
+
+def WidenSumsPass : PrepareStagePass<"widen-sums"> {
+  let summary = "Accumulate sums of narrow floats in f32";
+  let description = [{
+    Marks the module with `autosched.wide_sums` if there is one. Needs
+    `reorder`.
+  }];
+}
+
+def ArrangeFactorsPass : PrepareStagePass<"arrange-factors"> {
+  let summary = "Fold broadcasts and transpositions into products";
+  let description = [{
+    A product reads the source of a broadcast factor, and gives its result in
+    the order that a softmax reads it in.
+  }];
+}
+
+def ChooseLayoutPass : PrepareStagePass<"choose-layout"> {
+  let summary = "Choose where the channels of images lie";
+  let description = [{
+    Converts each region of convolutions whole or not at all, so that
+    transpositions remain only at its edges.
+  }];
+  let options = [Autosched_LayoutOption];
+}
+
+def RepackWeightsPass : PrepareStagePass<"repack-weights"> {
+  let summary = "Transpose weights to the order that suits their product";
+  let description = [{
+    Weights are factors that depend only on parameters and constants, so the
+    transposition runs once.
+  }];
+}
+
+def SplitInvariantWorkPass : PrepareStagePass<"split-invariant-work"> {
+  let summary = "Move work on parameters out of elementwise bodies";
+  let description = [{
+    The scale of a batch norm, say, gets an op of its own, which runs once.
+  }];
+}
+
+def FuseElementwisePass : PrepareStagePass<"fuse-elementwise"> {
+  let summary = "Fuse elementwise ops, also through reshapes and transposes";
+  let description = [{
+    An op moves above those that separate it from a reduction, so that it can
+    be its epilogue. Nothing is computed twice.
+  }];
+}
+
+def FoldExtensionsPass : PrepareStagePass<"fold-extensions"> {
+  let summary = "Let products read narrow factors that were extended to f32";
+  let description = [{
+    If there is such a product, repacks, normalizes and fuses again.
+  }];
+}
+
+def NarrowTensorsPass : PrepareStagePass<"narrow-tensors"> {
+  let summary = "Store large f32 tensors in 16 bits";
+  let description = [{
+    Bodies still compute in f32. Records the type on the module as
+    `autosched.precision`, then repacks, normalizes and fuses again. Does
+    nothing for f32.
+  }];
+  let options = [Autosched_PrecisionOption];
+}
+
+def MergeProductsPass : PrepareStagePass<"merge-products"> {
+  let summary = "Make one product of those that share their data";
+  let description = [{
+    Their weights, which must have one shape, are stacked once. If there are
+    any, fuses again.
+  }];
+}
+
+def MaterializeViewsPass : PrepareStagePass<"materialize-views"> {
+  let summary = "Copy the pads and slices that are needed in memory";
+  let description = [{
+    Those are the ones that the host uses, and the ends of long chains.
+  }];
+}
+
+def RepeatMaskTestsPass : PrepareStagePass<"repeat-mask-tests"> {
+  let summary = "Repeat the comparisons of a mask in the logits of attention";
+  let description = [{
+    Its task can then skip hidden keys, though another task computes the mask.
+    Needs `reorder`.
+  }];
 }
 
 def PartitionPass : Pass<"autosched-partition", "::mlir::ModuleOp"> {

@@ -17,13 +17,7 @@ namespace autosched {
 
 struct PreparePassOptions;
 
-/// Adds `prepare` and `partition`, which turn linalg into tasks. If `entry` is
-/// given, only that function and what it calls are kept.
-void addFrontEndStages(mlir::OpPassManager &passes, llvm::StringRef entry = "",
-                       llvm::StringRef layout = "auto",
-                       llvm::ArrayRef<int64_t> sizes = {});
-
-/// The same, with every option of `prepare`.
+/// Adds `prepare` and `partition`, which turn linalg into tasks.
 void addFrontEndStages(mlir::OpPassManager &passes,
                        const PreparePassOptions &options);
 

@@ -55,6 +55,9 @@ readResources(llvm::StringRef object, const Device &device);
 /// `gpu.binary` in `root` breaks.
 mlir::LogicalResult verifyLimits(mlir::Operation *root, const Device &device);
 
+/// Returns the limit that `error` is about, if `verifyLimits` emitted it.
+std::optional<Violation> getViolation(mlir::Diagnostic &error);
+
 } // namespace autosched
 
 #endif // AUTOSCHED_VERIFY_VERIFY_H

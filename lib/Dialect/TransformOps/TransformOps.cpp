@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Dialect/TransformOps/TransformOps.h"
+#include "autosched/Support/Remarks.h"
 #include "autosched/Transforms/Schedule.h"
 
 using namespace mlir;
@@ -68,8 +69,13 @@ public:
                               payload.front()->getName());
     if (problem.empty())
       problem = llvm::toString(setResults(rewrite(target)));
-    if (problem.empty())
+    if (problem.empty()) {
+      explain("steps", step, [&](raw_ostream &os) {
+        state.getTopLevel()->print(os << "leaves\n",
+                                   OpPrintingFlags().useLocalScope());
+      });
       return DiagnosedSilenceableFailure::success();
+    }
     DiagnosedSilenceableFailure failure = fail(problem);
     failure.attachNote(loc) << "when applied to this op";
     return failure;

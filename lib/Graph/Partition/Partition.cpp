@@ -13,6 +13,7 @@
 #include "autosched/Graph/Functions.h"
 #include "autosched/Graph/Passes.h"
 #include "autosched/Graph/Task.h"
+#include "autosched/Support/Remarks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Iterators.h"
@@ -25,25 +26,6 @@ namespace autosched {
 
 using namespace mlir;
 using namespace autosched;
-
-/// Refuses the linalg ops that only `--autosched-prepare` makes fit for a task.
-static LogicalResult checkPrepared(func::FuncOp function) {
-  auto isUnprepared = [](Value value) {
-    auto tensor = dyn_cast<TensorType>(value.getType());
-    return tensor ? !tensor.hasStaticShape() || tensor.getNumElements() == 0
-                  : !value.getDefiningOp<arith::ConstantOp>();
-  };
-  WalkResult result = function.walk([&](Operation *op) -> WalkResult {
-    if (isa<linalg::SoftmaxOp, linalg::PackOp, linalg::UnPackOp>(op) ||
-        (isa<linalg::LinalgOp>(op) &&
-         llvm::any_of(getUsedValues(op), isUnprepared)))
-      return emitError(op->getLoc()) << "'" << op->getName()
-                                     << "' cannot become a task as it is; run "
-                                        "--autosched-prepare first";
-    return success();
-  });
-  return failure(result.wasInterrupted());
-}
 
 namespace {
 class Partitioner {
@@ -58,15 +40,18 @@ public:
       tasksByHash.try_emplace(getStructuralHash(task), task);
     }
     for (func::FuncOp function : getHostFunctions(module))
-      if (failed(checkPrepared(function)) || failed(findTasks(function)))
+      if (failed(findTasks(function)))
         return failure();
     return success();
   }
 
   void rewrite() {
     nameNewTasks();
-    for (NewTask &task : newTasks)
+    for (NewTask &task : newTasks) {
+      explain("tasks", *task.function, "@", task.function->getName(),
+              " has the key ", task.hash);
       module.push_back(task.function.release());
+    }
     callTasks();
     updateWeights();
     recordPrecision();
@@ -197,7 +182,7 @@ private:
 struct PartitionPass : autosched::impl::PartitionPassBase<PartitionPass> {
   void runOnOperation() override {
     Partitioner partitioner(getOperation());
-    if (failed(checkSupported(getOperation())) ||
+    if (failed(checkDecomposed(getOperation())) ||
         failed(partitioner.findTasks()))
       return signalPassFailure();
     partitioner.rewrite();

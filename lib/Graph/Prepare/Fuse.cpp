@@ -18,6 +18,7 @@
 #include "MapBuilder.h"
 #include "Rewrite.h"
 #include "Steps.h"
+#include "autosched/Support/Remarks.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
 using namespace mlir;
@@ -150,6 +151,8 @@ private:
     if (fused.empty())
       return failure();
 
+    explain("fusion", op, "takes in the producers of ", fused.size(),
+            " of its ", op.getNumDpsInputs(), " inputs");
     MapBuilder map(op.getLoc(), getShape(op.getResult(0)));
     Value element = map.compute(
         op, map.getIdentity(), [&](OpOperand &input, AffineMap at) -> Value {
@@ -199,6 +202,8 @@ private:
   /// then reshapes and transposes the result instead.
   linalg::GenericOp move(linalg::GenericOp op, OpOperand &input,
                          AffineMap inverse, Operation *source) {
+    explain("fusion", op, "moves to the shape of ", source->getName(), ", ",
+            source->getResultTypes()[0]);
     Location loc = op.getLoc();
     AffineMap read = op.getMatchingIndexingMap(&input);
     Shape viewShape = getShape(input.get());

@@ -18,6 +18,7 @@
 #include "Rewrite.h"
 #include "Steps.h"
 #include "Transposer.h"
+#include "autosched/Support/Remarks.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/EquivalenceClasses.h"
@@ -124,7 +125,10 @@ public:
     for (auto [op, gain] : gains)
       totals[regions.getLeaderValue(op)] += gain;
     return llvm::filter_to_vector(changes, [&](const Change &change) {
-      return totals.lookup(regions.getLeaderValue(change.op)) > 0;
+      double gain = totals.lookup(regions.getLeaderValue(change.op));
+      explain("layout", change.op, gain > 0 ? "changes" : "keeps",
+              " its layout: a change saves its region ", gain, " accesses");
+      return gain > 0;
     });
   }
 

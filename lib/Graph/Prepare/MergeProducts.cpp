@@ -15,6 +15,7 @@
 #include "MapBuilder.h"
 #include "Rewrite.h"
 #include "Steps.h"
+#include "autosched/Support/Remarks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -159,6 +160,8 @@ static Value createStackedProduct(OpBuilder &builder,
 
 static void merge(ArrayRef<Product> products) {
   Operation *first = products.front().op;
+  explain("fusion", first, "is the first of ", products.size(),
+          " products that become one");
   for (const Product &product : products) {
     hoistAbove(product.op->getOperand(product.weights), first);
     if (product.epilogue)

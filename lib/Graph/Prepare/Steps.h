@@ -1,4 +1,4 @@
-//===- Steps.h - The steps of the prepare pass, in order ------------------===//
+//===- Steps.h - The steps of the prepare stage, in order -----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //

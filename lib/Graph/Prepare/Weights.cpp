@@ -10,7 +10,9 @@
 #include "Rewrite.h"
 #include "Steps.h"
 #include "Transposer.h"
+#include "autosched/Support/Remarks.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/Support/InterleavedRange.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -105,6 +107,8 @@ void autosched::repackWeights(func::FuncOp function) {
                                  op->getOpOperand(1 - *position));
     if (isIdentityPermutation(order))
       return;
+    explain("layout", op, "has its weights repacked to the order ",
+            llvm::interleaved_array(order));
     linalg::GenericOp generic = generalize(rewriter, op);
     transposer.reorder(generic, generic->getOpOperand(*position), order);
   });

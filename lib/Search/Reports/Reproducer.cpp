@@ -6,6 +6,7 @@
 
 #include "Reproducer.h"
 #include "autosched/Search/Files.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -17,10 +18,7 @@ using llvm::StringRef;
 namespace fs = llvm::sys::fs;
 
 static std::string quoteForShell(StringRef word) {
-  std::string quoted = "'";
-  for (char letter : word)
-    quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
+  return "'" + llvm::join(llvm::split(word, '\''), "'\\''") + "'";
 }
 
 /// Options of a pass have no escapes, but three kinds of bracket.
@@ -53,7 +51,7 @@ static std::string getOptions(const Setup &setup, StringRef folder) {
 
 void autosched::addReproducer(const TuningTask &task, Setup &setup,
                               TrialRecord &record) {
-  if (!record.failure || record.failure->kind == FailureKind::Rejected)
+  if (!record.failure || record.failure->kind == TrialFailureKind::Rejected)
     return;
   llvm::SmallString<128> folder(setup.getFaultFolder());
   if (folder.empty())

@@ -38,7 +38,7 @@ private:
   };
 
   std::map<Limit, Tally<Violation>> byLimit;
-  std::map<FailureKind, Tally<std::string>> byKind;
+  std::map<TrialFailureKind, Tally<std::string>> byKind;
 };
 
 } // namespace autosched

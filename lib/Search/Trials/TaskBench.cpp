@@ -19,14 +19,14 @@ Outcome autosched::measure(Measurer &measurer, const runtime::LaunchPlan &plan,
   if (!timing) {
     bool isWrong = timing.failure().kind == runtime::FailureKind::WrongResult;
     return {0,
-            TrialFailure{isWrong ? FailureKind::WrongResult
-                                 : FailureKind::DeviceFault,
+            TrialFailure{isWrong ? TrialFailureKind::WrongResult
+                                 : TrialFailureKind::DeviceFault,
                          timing.message()},
             timing.failure().kind == runtime::FailureKind::Lost,
             timing.failure().kind == runtime::FailureKind::OutOfMemory};
   }
   if (!std::isfinite(timing->medianUs) || timing->medianUs <= 0)
-    return {0, TrialFailure{FailureKind::DeviceFault,
+    return {0, TrialFailure{TrialFailureKind::DeviceFault,
                             "the driver reports no elapsed time"}};
   return {timing->medianUs};
 }
@@ -84,10 +84,10 @@ std::optional<Outcome> TaskBench::recallOrClaim(uint64_t code) {
     if (verdict > 0)
       return Outcome{verdict};
     if (verdict != kUnderWay)
-      return Outcome{0,
-                     TrialFailure{verdict == kWrong ? FailureKind::WrongResult
-                                                    : FailureKind::DeviceFault,
-                                  "the same code failed in an earlier trial"}};
+      return Outcome{
+          0, TrialFailure{verdict == kWrong ? TrialFailureKind::WrongResult
+                                            : TrialFailureKind::DeviceFault,
+                          "the same code failed in an earlier trial"}};
     hasNewVerdict.wait(lock);
   }
   return std::nullopt;
@@ -98,8 +98,9 @@ void TaskBench::remember(uint64_t code, const Outcome &outcome) {
   if (outcome.isLost || outcome.lacksMemory)
     verdictOfCode.erase(code);
   else if (outcome.failure)
-    verdictOfCode[code] =
-        outcome.failure->kind == FailureKind::WrongResult ? kWrong : kFaulted;
+    verdictOfCode[code] = outcome.failure->kind == TrialFailureKind::WrongResult
+                              ? kWrong
+                              : kFaulted;
   else
     verdictOfCode[code] = outcome.latencyUs;
   hasNewVerdict.notify_all();

@@ -132,17 +132,17 @@ void TaskTuner::addContender(Contender contender) {
 void TaskTuner::noteFailure(PointId point, const TrialRecord &record,
                             const std::optional<Violation> &violation) {
   constexpr int64_t maxReportsOfKind = 3;
-  FailureKind kind = record.failure->kind;
+  TrialFailureKind kind = record.failure->kind;
   task.rejections.add(*record.failure, violation);
-  if (kind >= FailureKind::DeviceFault)
+  if (kind >= TrialFailureKind::DeviceFault)
     task.failedOnDevice.push_back(point);
   int64_t count = task.rejections.getCounts()[stringify(kind).str()];
-  if (kind == FailureKind::WrongResult && count == 1)
+  if (kind == TrialFailureKind::WrongResult && count == 1)
     task.warnings.push_back(
         "a candidate of task @" + task.name +
         " gave a wrong result and was discarded; this is a compiler bug: " +
         describeDecisions(record) + ": " + record.failure->message);
-  if (kind != FailureKind::Rejected && count <= maxReportsOfKind)
+  if (kind != TrialFailureKind::Rejected && count <= maxReportsOfKind)
     printProgress(stringify(kind).upper() + " in @" + task.name + " (" +
                   describeDecisions(record) + "): " + record.failure->message);
 }

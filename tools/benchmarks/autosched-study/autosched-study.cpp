@@ -9,6 +9,7 @@
 #include "Coverage.h"
 #include "SweepScores.h"
 #include "autosched/Cost/Features.h"
+#include "autosched/Graph/Passes.h"
 #include "autosched/Pipeline/Registration.h"
 #include "autosched/Pipeline/Stages.h"
 #include "autosched/Search/Passes.h"
@@ -118,7 +119,7 @@ static LogicalResult compare(const Flags &flags) {
     return failure();
   auto stages = PassManager::on<ModuleOp>(&context);
   stages.addPass(createSymbolDCEPass());
-  addFrontEndStages(stages);
+  addFrontEndStages(stages, {});
   if (failed(stages.run(*module)))
     return failure();
   return compareStrategies(

@@ -14,6 +14,7 @@
 
 #include "MemRefSignature.h"
 #include "MemRefViews.h"
+#include "Prepare/Rewrite.h"
 #include "Prepare/Steps.h"
 #include "autosched/Graph/Functions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -227,6 +228,17 @@ static void eraseUnusedMemRefs(func::FuncOp function) {
   });
 }
 
+/// Whether a body does more with a memref than load from it. It is refused
+/// later, and needs its memref until then.
+static bool hasMemRefInBody(func::FuncOp function) {
+  return !findOps(function, [](Operation *op) {
+            return !isa<memref::LoadOp>(op) &&
+                   op->getParentOfType<linalg::LinalgOp>() &&
+                   llvm::any_of(op->getOperandTypes(),
+                                llvm::IsaPred<BaseMemRefType>);
+          }).empty();
+}
+
 static LogicalResult raise(func::FuncOp function, bool isOnlyCalledFromOutside,
                            SymbolTableCollection &symbols) {
   // Outer blocks come first, while the ops in them still show their memrefs.
@@ -238,8 +250,9 @@ static LogicalResult raise(func::FuncOp function, bool isOnlyCalledFromOutside,
   if (blocks.empty())
     return success();
 
-  bool keepsMemRefs =
-      !isOnlyCalledFromOutside || !needsNoMemory(function, symbols);
+  bool keepsMemRefs = !isOnlyCalledFromOutside ||
+                      !needsNoMemory(function, symbols) ||
+                      hasMemRefInBody(function);
   if (!keepsMemRefs)
     markExclusiveArguments(function);
   for (Block *block : blocks) {

@@ -1,14 +1,14 @@
-//===- Emission.h - Writes a Program as three functions -------------------===//
+//===- Functions.h - Writes a Trace as three functions --------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_PLAN_EMISSION_H
-#define AUTOSCHED_LIB_PLAN_EMISSION_H
+#ifndef AUTOSCHED_LIB_PLAN_FUNCTIONS_H
+#define AUTOSCHED_LIB_PLAN_FUNCTIONS_H
 
 #include "Assertions.h"
-#include "Program.h"
+#include "Trace.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace autosched::plan {
@@ -30,7 +30,7 @@ struct DeviceFunctions {
   Assertions::Messages messages;
 };
 
-/// The values of the program's symbols, given its arguments.
+/// The values of the trace's symbols, given its arguments.
 llvm::SmallVector<mlir::Value>
 getDynamicExtents(mlir::ImplicitLocOpBuilder &builder,
                   mlir::ValueRange memrefs);
@@ -40,17 +40,17 @@ mlir::Value emitSize(mlir::ImplicitLocOpBuilder &builder, mlir::AffineExpr size,
 
 /// The offset of each slot in the workspace, and then the workspace's size.
 llvm::SmallVector<mlir::Value>
-emitSlotOffsets(mlir::ImplicitLocOpBuilder &builder, const Program &program,
+emitSlotOffsets(mlir::ImplicitLocOpBuilder &builder, const Trace &trace,
                 mlir::ValueRange extents);
 
 /// Adds `@f_sizes` before `entry`, which is `@f`.
 mlir::func::FuncOp emitSizeFunction(mlir::func::FuncOp entry,
-                                    const Program &program,
+                                    const Trace &trace,
                                     mlir::SymbolTable &symbols);
 
 /// Adds `@f_once` and `@f_run` before `entry`, which is `@f`.
 DeviceFunctions emitDeviceFunctions(mlir::func::FuncOp entry,
-                                    const Program &program, ModuleState &state);
+                                    const Trace &trace, ModuleState &state);
 
 /// Gives the declaration `entry` a body that moves its arguments to the device,
 /// calls `functions`, and moves the results back.
@@ -58,4 +58,4 @@ void emitHostWrapper(mlir::func::FuncOp entry, DeviceFunctions functions);
 
 } // namespace autosched::plan
 
-#endif // AUTOSCHED_LIB_PLAN_EMISSION_H
+#endif // AUTOSCHED_LIB_PLAN_FUNCTIONS_H

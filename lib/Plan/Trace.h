@@ -1,11 +1,11 @@
-//===- Program.h - A device function as lists of buffers and launches -----===//
+//===- Trace.h - A device function as lists of buffers and launches -------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_PLAN_PROGRAM_H
-#define AUTOSCHED_LIB_PLAN_PROGRAM_H
+#ifndef AUTOSCHED_LIB_PLAN_TRACE_H
+#define AUTOSCHED_LIB_PLAN_TRACE_H
 
 #include "DeviceCode.h"
 #include "autosched/Dialect/IR/Sizes.h"
@@ -13,7 +13,7 @@
 
 namespace autosched::plan {
 
-/// An index into `Program::buffers`.
+/// An index into `Trace::buffers`.
 using BufferId = unsigned;
 
 enum class Home : uint8_t {
@@ -60,7 +60,7 @@ struct Launch {
 };
 
 /// Each buffer is written by at most one launch.
-struct Program {
+struct Trace {
   /// The function's arguments come first.
   std::vector<Buffer> buffers;
   std::vector<Launch> onceLaunches, callLaunches;
@@ -80,12 +80,12 @@ struct Program {
 
 /// Lists the launches that the results of the device function `function` need,
 /// with calls inlined. What they write is in the workspace, and not yet placed.
-mlir::FailureOr<Program> traceProgram(mlir::func::FuncOp function,
-                                      mlir::SymbolTableCollection &symbols);
+mlir::FailureOr<Trace> traceFunction(mlir::func::FuncOp function,
+                                     mlir::SymbolTableCollection &symbols);
 
 /// Gives each buffer its final home and position.
-void placeBuffers(Program &program);
+void placeBuffers(Trace &trace);
 
 } // namespace autosched::plan
 
-#endif // AUTOSCHED_LIB_PLAN_PROGRAM_H
+#endif // AUTOSCHED_LIB_PLAN_TRACE_H
