@@ -32,7 +32,7 @@ int64_t AttentionProduct::getSize(ArrayRef<unsigned> loops) const {
       llvm::map_to_vector(loops, [&](unsigned loop) { return extents[loop]; }));
 }
 
-Type Attention::findNarrowType() const {
+static Type findNarrowType(ArrayRef<Operation *> parts) {
   Type narrow;
   for (Operation *part : parts)
     part->walk([&](arith::TruncFOp rounding) {
@@ -43,9 +43,7 @@ Type Attention::findNarrowType() const {
   return narrow;
 }
 
-/// Whether `op` adds up the products of two float tensors in f32, and does
-/// nothing else.
-static bool isPlainProduct(LinalgOp op) {
+bool autosched::isPlainProduct(LinalgOp op) {
   return op && op.getNumDpsInputs() == 2 && isSumOfProducts(op) &&
          llvm::all_of(op->getOperandTypes(), isPlainTensor) &&
          getElementTypeOrSelf(op->getResult(0)).isF32() &&
@@ -73,7 +71,7 @@ static LinalgOp findScores(GenericOp op) {
 
 namespace {
 /// What a scalar of the softmax is, casts aside: the result of an op in some
-/// body, or an element of a tensor that no elementwise op of the softmax gives.
+/// body, and the element of the first tensor that held it, if there are such.
 /// That element lies in the same row, and the same column if it has any.
 struct Term {
   Operation *step = nullptr;
@@ -82,11 +80,7 @@ struct Term {
 
 class SoftmaxMatcher {
 public:
-  explicit SoftmaxMatcher(Attention &attention)
-      : parts(attention.parts), leastSum(attention.leastSum) {}
-
-  /// Returns the tensor whose rows `weights` holds the softmax of, or null.
-  Value match(GenericOp weights, int64_t rowLength);
+  std::optional<Softmax> match(GenericOp weights);
 
 private:
   Term follow(Value scalar);
@@ -96,9 +90,10 @@ private:
   Term matchReduction(Value tensor, function_ref<bool(APFloat)> isNeutral);
   Value matchExponential(Term term);
   Value matchQuotient(Term dividend, Term divisor);
+  Value matchWeight(Value weight);
 
-  llvm::SetVector<Operation *> &parts;
-  double &leastSum;
+  llvm::SetVector<Operation *> parts;
+  double leastSum = 0;
   int64_t rows = 0, elements = 0;
 };
 } // namespace
@@ -120,7 +115,8 @@ Term SoftmaxMatcher::follow(Value scalar) {
   if (!producer || findScores(producer))
     return {.tensor = tensor};
   parts.insert(producer);
-  return follow(producer.getBody()->getTerminator()->getOperand(0));
+  Term term = follow(producer.getBody()->getTerminator()->getOperand(0));
+  return {term.step, term.tensor ? term.tensor : tensor};
 }
 
 template <typename... Ops>
@@ -130,6 +126,8 @@ Term SoftmaxMatcher::matchReduction(Value tensor,
   if (!op || op->getNumResults() != 1 || op.getNumReductionLoops() == 0 ||
       !isMemoryEffectFree(op))
     return {};
+  if (rows == 0)
+    rows = countElements(getShape(tensor));
   OpOperand &init = *op.getDpsInitOperand(0);
   Operation *fold = getAccumulatingOp(op);
   auto start = dyn_cast_if_present<FloatAttr>(getSplatValue(init.get()));
@@ -175,12 +173,8 @@ Value SoftmaxMatcher::matchQuotient(Term dividend, Term divisor) {
   return logits == matchExponential(summed) ? logits : nullptr;
 }
 
-Value SoftmaxMatcher::match(GenericOp weights, int64_t rowLength) {
-  elements = countElements(getShape(weights.getResult(0)));
-  rows = elements / rowLength;
-  parts.insert(weights);
-  Operation *last =
-      follow(weights.getBody()->getTerminator()->getOperand(0)).step;
+Value SoftmaxMatcher::matchWeight(Value weight) {
+  Operation *last = follow(weight).step;
   if (!isa_and_present<arith::DivFOp, arith::MulFOp>(last))
     return nullptr;
   Term left = follow(last->getOperand(0)), right = follow(last->getOperand(1));
@@ -192,6 +186,26 @@ Value SoftmaxMatcher::match(GenericOp weights, int64_t rowLength) {
       !matchPattern(right.step->getOperand(0), m_OneFloat()))
     return nullptr;
   return matchQuotient(left, follow(right.step->getOperand(1)));
+}
+
+std::optional<Softmax> SoftmaxMatcher::match(GenericOp weights) {
+  elements = countElements(getShape(weights.getResult(0)));
+  parts.insert(weights);
+  Value logits = matchWeight(weights.getBody()->getTerminator()->getOperand(0));
+  if (!logits || rows == 0 || countElements(getShape(logits)) != elements ||
+      getElementTypeOrSelf(logits).getIntOrFloatBitWidth() > 32)
+    return std::nullopt;
+  if (GenericOp op = asElementwise(logits.getDefiningOp()))
+    parts.insert(op);
+  return Softmax{logits,
+                 getAffineConstantExpr(elements / rows, logits.getContext()),
+                 parts, leastSum, findNarrowType(parts.getArrayRef())};
+}
+
+std::optional<Softmax> autosched::matchSoftmax(Value weights) {
+  if (GenericOp op = asElementwise(weights.getDefiningOp()))
+    return SoftmaxMatcher().match(op);
+  return std::nullopt;
 }
 
 /// Returns the loops, longer than 1, that index `operand`, in its order.
@@ -281,13 +295,13 @@ static std::optional<Attention> matchAttention(LinalgOp op, unsigned lhs) {
     return std::nullopt;
   attention.product = *product;
   int64_t keys = attention.getKeys();
-  Value logits = SoftmaxMatcher(attention).match(attention.weights, keys);
-  if (!logits || keys < kMinRowLength ||
-      getElementTypeOrSelf(logits).getIntOrFloatBitWidth() > 32 ||
-      countElements(getShape(logits)) !=
-          countElements(getShape(op->getOperand(lhs))))
+  std::optional<Softmax> softmax = matchSoftmax(attention.weights.getResult(0));
+  if (!softmax || softmax->length != keys || keys < kMinRowLength)
     return std::nullopt;
+  attention.parts = softmax->parts;
+  attention.narrowType = softmax->narrowType;
 
+  Value logits = softmax->logits;
   attention.logits = asElementwise(logits.getDefiningOp());
   LinalgOp first = attention.logits ? findScores(attention.logits)
                                     : logits.getDefiningOp<LinalgOp>();
@@ -297,8 +311,6 @@ static std::optional<Attention> matchAttention(LinalgOp op, unsigned lhs) {
     return std::nullopt;
   attention.scores = *scores;
   attention.parts.insert(first);
-  if (attention.logits)
-    attention.parts.insert(attention.logits);
   if (attention.getDepth() > kMaxDepth ||
       !llvm::all_of(attention.parts, [&](Operation *part) {
         return part->getBlock() == op->getBlock() &&

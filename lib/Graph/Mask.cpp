@@ -1,4 +1,4 @@
-//===- Mask.cpp - Logits that a comparison of indices hides ---------------===//
+//===- Mask.cpp - Elements that a comparison of indices hides -------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -36,7 +36,7 @@ struct Term {
 
 class MaskMatcher {
 public:
-  explicit MaskMatcher(linalg::GenericOp op);
+  MaskMatcher(linalg::GenericOp op, Hidden hidden);
 
   SmallVector<MaskTest> tests;
 
@@ -44,8 +44,8 @@ private:
   /// If `term` is an element of another op's result, moves it to that op's
   /// body. Returns the op that defines it, or null.
   Operation *resolve(Term &term);
-  void followLogit(Term logit);
-  /// The logit is hidden unless `condition` is `outcome`.
+  void followElement(Term element);
+  /// The element is hidden unless `condition` is `outcome`.
   void followCondition(Term condition, bool outcome);
   Form createForm(int64_t constant) const;
   Form match(Term term);
@@ -54,6 +54,7 @@ private:
   Form add(Form lhs, const Form &rhs, int64_t factor) const;
   bool mayBeNegative(const LinearForm &form) const;
 
+  Hidden hidden;
   SmallVector<int64_t> extents;
   /// A value that is used twice is followed twice.
   int64_t stepsLeft = 1000;
@@ -193,38 +194,54 @@ void MaskMatcher::followCondition(Term condition, bool outcome) {
     *same = test;
 }
 
-void MaskMatcher::followLogit(Term logit) {
-  Operation *op = resolve(logit);
+/// Whether `op` gives the hidden value, or NaN, if an operand has it.
+static bool keepsHidden(Operation *op, Hidden hidden) {
+  if (isa<arith::ExtFOp, arith::TruncFOp>(op))
+    return true;
+  if (hidden == Hidden::Zero)
+    return isa<arith::MulFOp, arith::MulIOp>(op);
   APFloat factor(0.0);
-  if (isa_and_present<arith::ExtFOp, arith::TruncFOp, arith::AddFOp>(op)) {
+  return isa<arith::AddFOp>(op) ||
+         (isa<arith::MulFOp>(op) &&
+          matchPattern(op->getOperand(1), m_ConstantFloat(&factor)) &&
+          !factor.isNegative());
+}
+
+static bool isHidden(Value value, Hidden hidden) {
+  if (hidden == Hidden::NegativeInfinity)
+    return matchPattern(value, m_NegInfFloat());
+  return matchPattern(value, m_AnyZeroFloat()) || matchPattern(value, m_Zero());
+}
+
+void MaskMatcher::followElement(Term element) {
+  Operation *op = resolve(element);
+  if (op && keepsHidden(op, hidden)) {
     for (unsigned number : llvm::seq(op->getNumOperands()))
-      followLogit(logit.getOperand(number));
-  } else if (isa_and_present<arith::MulFOp>(op) &&
-             matchPattern(op->getOperand(1), m_ConstantFloat(&factor)) &&
-             !factor.isNegative()) {
-    followLogit(logit.getOperand(0));
+      followElement(element.getOperand(number));
   } else if (isa_and_present<arith::SelectOp>(op)) {
     for (bool outcome : {true, false})
-      if (matchPattern(op->getOperand(outcome ? 2 : 1), m_NegInfFloat())) {
-        followCondition(logit.getOperand(0), outcome);
-        followLogit(logit.getOperand(outcome ? 1 : 2));
+      if (isHidden(op->getOperand(outcome ? 2 : 1), hidden)) {
+        followCondition(element.getOperand(0), outcome);
+        followElement(element.getOperand(outcome ? 1 : 2));
       }
   }
 }
 
-MaskMatcher::MaskMatcher(linalg::GenericOp op)
-    : extents(op.getStaticLoopRanges()) {
-  Term logit{op.getBody()->getTerminator()->getOperand(0), {}, /*isOwn=*/true};
+MaskMatcher::MaskMatcher(linalg::GenericOp op, Hidden hidden)
+    : hidden(hidden), extents(op.getStaticLoopRanges()) {
+  Term element{
+      op.getBody()->getTerminator()->getOperand(0), {}, /*isOwn=*/true};
   for (size_t loop : llvm::seq(extents.size())) {
     Form index = createForm(0);
     index->factors[loop] = extents[loop] > 1;
-    logit.loops.push_back(add(createForm(0), index, 1));
+    element.loops.push_back(add(createForm(0), index, 1));
   }
-  followLogit(logit);
+  followElement(element);
 }
 
-SmallVector<MaskTest> autosched::findMaskTests(linalg::GenericOp op) {
-  return MaskMatcher(op).tests;
+SmallVector<MaskTest> autosched::findMaskTests(linalg::GenericOp op,
+                                               Hidden hidden) {
+  return MaskMatcher(op, hidden).tests;
 }
 
 /// Makes `op` give -inf where `margin` is negative.
@@ -255,7 +272,8 @@ void autosched::repeatMaskTests(Operation *root) {
     std::optional<Attention> attention = matchAttention(op);
     if (!attention || !attention->logits)
       return;
-    for (const MaskTest &test : findMaskTests(attention->logits))
+    for (const MaskTest &test :
+         findMaskTests(attention->logits, Hidden::NegativeInfinity))
       if (!test.comparison)
         addTest(attention->logits, test.margin);
   });

@@ -90,7 +90,7 @@ std::string autosched::getSchedulePrecision(func::FuncOp task) {
     return {};
   Type factor = getElementTypeOrSelf(root->getOperand(0));
   if (std::optional<Attention> attention = matchAttention(root))
-    if (Type narrow = attention->findNarrowType())
+    if (Type narrow = attention->narrowType)
       return narrow.isF16() ? "f16" : "bf16";
   return factor.isF32() && getNumerics(task).getTf32() ? "tf32" : "";
 }

@@ -52,6 +52,9 @@ static constexpr Spelling kSpellings[] = {
     {R"((arith\.minf))", "is gone: write 'arith.minimumf'"},
     {R"((tensor\.pack))", "is gone: write 'linalg.pack'"},
     {R"((tensor\.unpack))", "is gone: write 'linalg.unpack'"},
+    {R"((transform\.autosched\.(tile_attention|hoist_copies)))",
+     "is retired: give the schedule as a file with 'schedules=', and 'dump=' "
+     "writes it in today's steps"},
     {R"((util\.func))", "is IREE's: write 'func.func' (without 'public'), "
                         "'func.call' and 'func.return'"},
 };

@@ -17,8 +17,7 @@
 #include "Sketches.h"
 #include "SlabCopy.h"
 #include "autosched/Device/Matrix.h"
-#include "autosched/Graph/Attention.h"
-#include "autosched/Graph/Task.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Transforms/Product.h"
 
 #include <numeric>
@@ -33,12 +32,21 @@ namespace {
 
 /// The numbers of a task. The views are of tiles of the two products.
 struct AttentionTask {
-  int64_t batches, queries, keys, depth, width;
+  int64_t batches = 1, queries = 1, keys = 1, depth = 1, width = 1;
   /// For each logit.
   int64_t arithmetic = 0, loads = 0;
   TaskView scores, product;
   /// Those that suit both products.
   SmallVector<MatrixInstruction> instructions;
+};
+
+struct AttentionTiling {
+  /// A workgroup's tile of the result, and the keys of one iteration.
+  int64_t queries = 1, values = 1, keys = 1;
+  /// Queries and keys are padded with zeros to a multiple of this length.
+  int64_t granule = 1;
+  /// The workgroups that share the keys of one query.
+  int64_t ways = 1;
 };
 
 class AttentionSketch : public Sketch {
@@ -237,17 +245,17 @@ bool AttentionSketch::allows(ArrayRef<int64_t> prefix) const {
 SlabCopy AttentionSketch::getCopy(const Point &point, const TaskView &view,
                                   unsigned side, int64_t lines,
                                   int64_t length) const {
-  // The view's inputs and its first two loops are both left, then right.
+  // The view's inputs, and its loops after the batch, are left and then right.
   Slab slab{.input = view.inputs[side],
             .operand = side,
             .isRight = side == 1,
-            .loop = side,
+            .loop = side + 1,
             .lines = lines,
             .length = length};
   SlabCopy copy(slab,
                 point.instruction ? getMatrixOrder(slab.input, device)
                                   : LdsOrder::AsLoaded,
-                /*firstDim=*/0, device);
+                /*firstDim=*/point.tiling.ways > 1 ? 2 : 1, device);
   // Padded rows take fewer registers to address, but suit only NVIDIA's banks.
   if (point.instruction)
     copy.suitMatrix(point.threads, /*swizzles=*/device.isAmd(), point.isAsync,
@@ -431,8 +439,15 @@ void AttentionSketch::buildSteps(SequenceBuilder &steps,
                                  ArrayRef<int64_t> decisions) const {
   Point point = getPoint(decisions);
   const AttentionTiling &tiling = point.tiling;
-  SmallVector<Value> handles = steps.fuseAttention(steps.matchRoot(), tiling);
-  Value scores = handles[0], product = handles[1], loop = handles[2];
+  Value chain = steps.viewAsChain(steps.matchRoot());
+  if (tiling.ways > 1)
+    chain = steps.splitReduction(chain, tiling.ways, tiling.keys).first;
+  auto [step, loop] = steps.tileReduction(
+      steps.tileToWorkgroups(chain, {tiling.queries, tiling.values}),
+      tiling.keys);
+  Value product = steps.makeOnline(step).first;
+  Value scores = steps.fuseProducer(product, tiling.granule);
+  steps.boundLoop(loop);
   if (task.product.fusesEpilogue && tiling.ways == 1)
     steps.fuseEpilogue(product);
   auto [query, key, value] = getCopies(point);
@@ -451,16 +466,34 @@ void AttentionSketch::buildSteps(SequenceBuilder &steps,
                    countBlocks(point) > tiling.ways ? 2 : 1);
 }
 
+/// Applies the first steps with some tile, and notes the task's extents.
+/// Returns the ops of the two products.
+static std::array<linalg::GenericOp, 2>
+fuse(RewriterBase &rewriter, linalg::LinalgOp root, AttentionTask &task) {
+  constexpr int64_t kSize = 16;
+  linalg::GenericOp chain = llvm::cantFail(viewAsChain(rewriter, root));
+  for (auto [field, extent] : llvm::zip(
+           std::array{&task.batches, &task.queries, &task.width, &task.keys},
+           getTunedShape(chain, getLoopExtents(chain))))
+    *field = extent;
+  linalg::GenericOp tile = llvm::cantFail(
+      tileToWorkgroups(rewriter, chain, {task.queries > 1 ? kSize : 1, kSize}));
+  linalg::GenericOp step =
+      llvm::cantFail(tileReduction(rewriter, tile, kSize)).step;
+  linalg::GenericOp product =
+      llvm::cantFail(makeOnline(rewriter, step)).product;
+  linalg::GenericOp scores =
+      llvm::cantFail(fuseProducer(rewriter, product, /*granule=*/1)).front();
+  task.depth = scores.getStaticLoopRanges().back();
+  return {scores, product};
+}
+
 std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp task,
                                                          const Device &device) {
   NumericsAttr numerics = getNumerics(task);
   if (!numerics.getReorder())
     return nullptr;
-  Attention attention = *matchAttention(getRoot(task));
-  AttentionTask numbers{attention.getBatches(), attention.getQueries(),
-                        attention.getKeys(), attention.getDepth(),
-                        attention.getWidth()};
-
+  AttentionTask numbers;
   auto findInstructions = [&](linalg::LinalgOp op) {
     auto product = llvm::expectedToOptional(matchProduct(op, numerics));
     auto found = product ? llvm::expectedToOptional(findMatrixInstructions(
@@ -468,30 +501,29 @@ std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp task,
                          : std::nullopt;
     return found.value_or(SmallVector<MatrixInstruction>());
   };
-  auto view = [&](linalg::GenericOp TiledAttention::*part) {
+  auto view = [&](size_t part) {
     return *viewTask(task, [&](RewriterBase &rewriter, linalg::LinalgOp root) {
-      TiledAttention tiled = llvm::cantFail(fuseAttention(
-          rewriter, root, {numbers.queries > 1 ? 16 : 1, 16, 16}));
+      std::array ops = fuse(rewriter, root, numbers);
+      auto [scores, product] = ops;
       // What is left of the logits, without the mask and the scale.
-      for (Operation *user : tiled.scores->getUsers())
+      for (Operation *user : scores->getUsers())
         if (auto logits = dyn_cast<linalg::GenericOp>(user);
-            logits && user->getBlock() == tiled.scores->getBlock() &&
-            logits.getOutputs().front() != tiled.scores.getResult(0)) {
+            logits && logits.getOutputs().front() != scores.getResult(0)) {
           numbers.arithmetic =
               llvm::range_size(logits.getBody()->without_terminator());
           numbers.loads = logits.getNumDpsInputs() - 1;
         }
-      numbers.instructions = findInstructions(tiled.scores);
-      SmallVector<MatrixInstruction> others = findInstructions(tiled.product);
+      numbers.instructions = findInstructions(scores);
+      SmallVector<MatrixInstruction> others = findInstructions(product);
       llvm::erase_if(numbers.instructions, [&](const MatrixInstruction &first) {
         return llvm::none_of(others, [&](const MatrixInstruction &second) {
           return first.input == second.input;
         });
       });
-      return llvm::Expected<linalg::GenericOp>(tiled.*part);
+      return llvm::Expected<linalg::GenericOp>(ops[part]);
     });
   };
-  numbers.scores = view(&TiledAttention::scores);
-  numbers.product = view(&TiledAttention::product);
+  numbers.scores = view(0);
+  numbers.product = view(1);
   return std::make_unique<AttentionSketch>(std::move(numbers), device);
 }

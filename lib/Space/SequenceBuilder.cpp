@@ -41,6 +41,10 @@ Value SequenceBuilder::viewAsContraction(Value op) {
   return ViewAsContractionOp::create(builder, handle, op);
 }
 
+Value SequenceBuilder::viewAsChain(Value op) {
+  return ViewAsChainOp::create(builder, handle, op);
+}
+
 Value SequenceBuilder::viewAsFlat(Value op) {
   return ViewAsFlatOp::create(builder, handle, op);
 }
@@ -94,17 +98,6 @@ SequenceBuilder::Handles SequenceBuilder::matchAttention(Value op) {
   return {match.getScores(), match.getSoftmax()};
 }
 
-SmallVector<Value>
-SequenceBuilder::fuseAttention(Value op, const AttentionTiling &tiling) {
-  return FuseAttentionOp::create(builder, handle, handle, handle, op, kNoParam,
-                                 getLiteral(tiling.queries), kNoParam,
-                                 getLiteral(tiling.values), kNoParam,
-                                 getLiteral(tiling.keys), kNoParam,
-                                 getLiteral(tiling.granule, 1), kNoParam,
-                                 getLiteral(tiling.ways, 1))
-      ->getResults();
-}
-
 void SequenceBuilder::fuseEpilogue(Value op) {
   FuseEpilogueOp::create(builder, op);
 }
@@ -114,6 +107,20 @@ SequenceBuilder::Handles SequenceBuilder::tileReduction(Value op,
   auto tiled = TileReductionOp::create(builder, handle, handle, op, kNoParam,
                                        getLiteral(size));
   return {tiled.getStep(), tiled.getLoop()};
+}
+
+SequenceBuilder::Handles SequenceBuilder::makeOnline(Value op) {
+  auto online = MakeOnlineOp::create(builder, handle, handle, op);
+  return {online.getProduct(), online.getWeights()};
+}
+
+Value SequenceBuilder::fuseProducer(Value op, int64_t granule) {
+  return FuseProducerOp::create(builder, handle, op, kNoParam,
+                                getLiteral(granule, 1));
+}
+
+void SequenceBuilder::boundLoop(Value loop) {
+  BoundLoopOp::create(builder, loop);
 }
 
 SequenceBuilder::Handles

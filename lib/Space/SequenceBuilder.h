@@ -25,6 +25,7 @@ public:
 
   mlir::Value matchRoot();
   mlir::Value viewAsContraction(mlir::Value op);
+  mlir::Value viewAsChain(mlir::Value op);
   mlir::Value viewAsFlat(mlir::Value op);
   llvm::SmallVector<mlir::Value> splitHandle(mlir::Value ops, size_t count);
   llvm::SmallVector<mlir::Value> winograd(mlir::Value op, int64_t tile);
@@ -34,10 +35,11 @@ public:
   void orderWorkgroups(mlir::Value op, int64_t group, int64_t dies);
   Handles tileRowsToWorkgroups(mlir::Value op, llvm::ArrayRef<int64_t> tile);
   Handles matchAttention(mlir::Value op);
-  llvm::SmallVector<mlir::Value> fuseAttention(mlir::Value op,
-                                               const AttentionTiling &tiling);
   void fuseEpilogue(mlir::Value op);
   Handles tileReduction(mlir::Value op, int64_t size);
+  Handles makeOnline(mlir::Value op);
+  mlir::Value fuseProducer(mlir::Value op, int64_t granule);
+  void boundLoop(mlir::Value loop);
   Handles sliceReduction(mlir::Value op, const Slicing &slicing);
   void promoteToLds(mlir::Value op, const Promotion &promotion);
   void transposeInRegisters(mlir::Value op, int64_t operand, int64_t rows);

@@ -12,27 +12,32 @@ autosched_library(AutoschedTransforms
   Analysis/Rows.cpp
   Analysis/Shapes.cpp
   Analysis/View.cpp
-  Steps/Attention/FuseAttention.cpp
-  Steps/Attention/Masks.cpp
-  Steps/Attention/Results.cpp
-  Steps/Attention/Tiles.cpp
   Steps/BindThreads.cpp
+  Steps/BoundLoop.cpp
   Steps/Builders.cpp
   Steps/FuseEpilogue.cpp
+  Steps/FuseProducer.cpp
   Steps/Grid.cpp
   Steps/KernelOptions.cpp
   Steps/MapToThreads.cpp
   Steps/MaskReduction.cpp
+  Steps/Masks.cpp
+  Steps/MatchAttention.cpp
+  Steps/Online/MakeOnline.cpp
+  Steps/Online/OnlineSoftmax.cpp
   Steps/Persist.cpp
   Steps/Pipeline.cpp
   Steps/PromoteToLds.cpp
   Steps/Regroup.cpp
   Steps/SplitReduction.cpp
   Steps/StreamReduction.cpp
+  Steps/TileOps.cpp
   Steps/TileReduction.cpp
   Steps/TileRows.cpp
+  Steps/TileSource.cpp
   Steps/TileToWorkgroups.cpp
   Steps/Unroll.cpp
+  Steps/ViewAsChain.cpp
   Steps/Winograd.cpp
   Steps/WinogradChecks.cpp
   Steps/ZeroPoints.cpp

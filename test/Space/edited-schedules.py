@@ -27,8 +27,8 @@ NUMBERS = [-1, 0, 1, 1, 2, 2, 3, 4, 4, 5, 8, 16, 32, 64, 1000]
 STEPS = [
     "bind_matrix OP instruction [16, 16, 16] waves [N]",
     "bind_threads OP threads [N]",
+    "bound_loop LOOP",
     "fuse_epilogue OP",
-    "hoist_copies LOOP",
     "keep_resident OP workgroups N",
     "lag_matrix OP",
     "order_workgroups OP group N dies N",
@@ -57,7 +57,7 @@ def find_handles(steps):
             ops = [op for op in ops if op != target[1]]
         name, _, count = results.strip().partition(":")
         ops += [f"{name}#{i}" for i in range(int(count))] if count else name.split(", ")
-        if "tile_reduction" in rest or "fuse_attention" in rest:
+        if "tile_reduction" in rest:
             loops.append(ops.pop())
     return ops, loops
 

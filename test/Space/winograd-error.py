@@ -21,7 +21,7 @@ func.func @conv(%x: !x, %w: !w) -> !y {
 """
 SCHEDULE = """
 !op = !transform.any_op
-module attributes {autosched.schedule_version = 1, transform.with_named_sequence} {
+module attributes {autosched.schedule_version = 2, transform.with_named_sequence} {
   transform.named_sequence @schedule(%task: !op {transform.readonly}) {
     %op = transform.structured.match attributes {autosched.root} in %task : (!op) -> !op
     %parts:4 = transform.autosched.winograd %op tile TILE

@@ -9,6 +9,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "autosched/Dialect/TransformOps/Migration.h"
 #include "autosched/Measure/Candidate.h"
 #include "autosched/Pipeline/Registration.h"
 #include "autosched/Pipeline/Stages.h"
@@ -30,8 +31,8 @@ static OwningOpRef<ModuleOp> parse(const CompileRequest &request,
   ParserConfig config(&context, /*verifyAfterParse=*/false);
   auto module = parseSourceString<ModuleOp>(request.task.str(), config, "task");
   if (!module ||
-      failed(parseSourceString(request.sequence.str(), module->getBody(),
-                               config, "schedule")) ||
+      failed(parseSchedules(request.sequence, "schedule", *module->getBody(),
+                            &context)) ||
       failed(verify(*module)))
     return nullptr;
   return module;

@@ -18,6 +18,28 @@
 
 namespace autosched {
 
+/// Whether `op`, which may be null, adds up the products of two float tensors
+/// in f32, and does nothing else.
+bool isPlainProduct(mlir::linalg::LinalgOp op);
+
+/// The softmax of the rows of a tensor, whatever their shapes.
+struct Softmax {
+  mlir::Value logits;
+  /// Of a row.
+  mlir::AffineExpr length;
+  /// Its linalg ops, and the one that gives the logits if that is elementwise.
+  llvm::SetVector<mlir::Operation *> parts;
+  /// What the sum of the exponentials starts from. If it is not 0 it is too
+  /// small to count, but for a row that is all -inf, which then gives zeros.
+  double leastSum = 0;
+  /// The least precise 16-bit type that these ops round to, or null. An online
+  /// softmax rounds other values than they do.
+  mlir::Type narrowType;
+};
+
+/// Succeeds if `weights` is a softmax of floats of at most 32 bits.
+std::optional<Softmax> matchSoftmax(mlir::Value weights);
+
 /// One of the two contractions as (batch, rows, depth) x (batch, depth,
 /// columns). A row is a query. Each list of loops is outermost first.
 struct AttentionProduct {
@@ -39,9 +61,8 @@ struct Attention {
   mlir::linalg::GenericOp weights;
   /// All its linalg ops but `product`. Nothing else uses their results.
   llvm::SetVector<mlir::Operation *> parts;
-  /// What the sum of the exponentials starts from. If it is not 0 it is too
-  /// small to count, but for a row that is all -inf, which then gives zeros.
-  double leastSum = 0;
+  /// That of the softmax.
+  mlir::Type narrowType;
 
   int64_t getBatches() const { return product.getSize(product.batch); }
   int64_t getQueries() const { return product.getSize(product.rows); }
@@ -49,10 +70,6 @@ struct Attention {
   /// The length of a query, and that of a value.
   int64_t getDepth() const { return scores.getSize(scores.depth); }
   int64_t getWidth() const { return product.getSize(product.columns); }
-
-  /// Returns the least precise 16-bit type that the scores pass through, or
-  /// null. An online softmax rounds other values than the original does.
-  mlir::Type findNarrowType() const;
 };
 
 /// Succeeds if `op`, which may be null, is the last product of attention.

@@ -1,4 +1,4 @@
-//===- Mask.h - Logits that a comparison of indices hides -----------------===//
+//===- Mask.h - Elements that a comparison of indices hides ---------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -19,8 +19,12 @@ struct LinearForm {
   int64_t constant = 0;
 };
 
+/// What a mask puts in the place of an element.
+enum class Hidden : uint8_t { NegativeInfinity, Zero };
+
 /// A comparison that an elementwise op depends on. Where `margin` is negative,
-/// the op gives -inf or NaN. Everywhere else the comparison is `outcome`.
+/// the op gives the hidden value or NaN. Everywhere else the comparison is
+/// `outcome`.
 struct MaskTest {
   /// Null if it is in another op, which this one reads.
   mlir::Value comparison;
@@ -32,7 +36,8 @@ struct MaskTest {
 inline constexpr int64_t kMaxMargin = 1 << 30;
 
 /// Returns one for each margin.
-llvm::SmallVector<MaskTest> findMaskTests(mlir::linalg::GenericOp op);
+llvm::SmallVector<MaskTest> findMaskTests(mlir::linalg::GenericOp op,
+                                          Hidden hidden);
 
 /// Makes the logits of each attention in `root` repeat the tests of the masks
 /// that they read, so that its task still has them if those are in another.

@@ -24,6 +24,11 @@ namespace autosched {
 llvm::Expected<mlir::linalg::GenericOp>
 viewAsContraction(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op);
 
+/// Rewrites `op`, whose left factor is computed from a reduction, with the
+/// loops (batch, m, n, k).
+llvm::Expected<mlir::linalg::GenericOp>
+viewAsChain(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op);
+
 /// Rewrites `op` with one parallel loop, and at most one reduction loop.
 llvm::Expected<mlir::linalg::GenericOp> viewAsFlat(mlir::RewriterBase &rewriter,
                                                    mlir::linalg::LinalgOp op);
@@ -87,25 +92,6 @@ struct AttentionParts {
 /// Finds the earlier stages of the attention whose last product is `op`.
 llvm::Expected<AttentionParts> getAttentionParts(mlir::linalg::LinalgOp op);
 
-struct AttentionTiling {
-  /// A workgroup's tile of the result, and the keys of one iteration.
-  int64_t queries = 1, values = 1, keys = 1;
-  /// Queries and keys are padded with zeros to a multiple of this length.
-  int64_t granule = 1;
-  /// The most workgroups that share the keys of one query.
-  int64_t ways = 1;
-};
-
-struct TiledAttention {
-  mlir::linalg::GenericOp scores, product;
-  mlir::scf::ForOp loop;
-};
-
-/// Moves the attention whose last product is `op` into one kernel.
-llvm::Expected<TiledAttention> fuseAttention(mlir::RewriterBase &rewriter,
-                                             mlir::linalg::LinalgOp op,
-                                             const AttentionTiling &tiling);
-
 struct TiledReduction {
   mlir::linalg::GenericOp step;
   mlir::scf::ForOp loop;
@@ -125,6 +111,23 @@ struct Streaming {
 llvm::Expected<TiledReduction> streamReduction(mlir::RewriterBase &rewriter,
                                                mlir::linalg::LinalgOp op,
                                                const Streaming &streaming);
+
+struct OnlineProduct {
+  mlir::linalg::GenericOp product, weights;
+};
+
+/// Computes the softmax that is the left factor of the step `op` in its loop.
+llvm::Expected<OnlineProduct> makeOnline(mlir::RewriterBase &rewriter,
+                                         mlir::linalg::LinalgOp op);
+
+/// Computes in the kernel the tiles of the products that `op` reads, and
+/// returns their ops. Their reductions are padded to a multiple of `granule`.
+llvm::Expected<llvm::SmallVector<mlir::linalg::GenericOp>>
+fuseProducer(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
+             int64_t granule);
+
+/// Leaves out the iterations of `loop` whose whole tile is masked.
+llvm::Error boundLoop(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop);
 
 struct Slicing {
   int64_t ways = 1;
@@ -199,9 +202,6 @@ llvm::Error pipeline(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
 
 llvm::Error pipelineAsync(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
                           int64_t stages);
-
-/// Starts the promoted copies of `loop` early.
-llvm::Error hoistCopies(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop);
 
 /// Unrolls completely if `factor` is at least the trip count.
 llvm::Error unroll(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,

@@ -1,4 +1,5 @@
 autosched_library(AutoschedTransformOps
+  Migration.cpp
   Syntax.cpp
   TransformOps.cpp
 

@@ -52,13 +52,7 @@ public:
   /// Calls `rewrite` on the target, and maps the results to what it returns.
   template <typename OpTy, typename Rewrite>
   DiagnosedSilenceableFailure run(StringRef expected, Rewrite rewrite) {
-    Value handle = step->getOperand(0);
-    if (auto stored = handle.getDefiningOp<TileAttentionOp>();
-        stored && handle == stored.getStatistics()) {
-      results.setRemainingToEmpty(cast<transform::TransformOpInterface>(step));
-      return DiagnosedSilenceableFailure::success();
-    }
-    auto payload = llvm::to_vector(state.getPayloadOps(handle));
+    auto payload = llvm::to_vector(state.getPayloadOps(step->getOperand(0)));
     if (payload.size() != 1)
       return fail(llvm::formatv("expected a handle to one op, but it has {0}",
                                 payload.size()));
@@ -126,12 +120,8 @@ private:
     results.set(step->getResult(1), expanded.sums);
   }
 
-  void set(const TiledAttention &tiled) {
-    set(tiled.scores);
-    ResultRange last = step->getResults();
-    results.set(last[last.size() - 2], {tiled.product});
-    results.set(last.back(), {tiled.loop});
-    results.setRemainingToEmpty(cast<transform::TransformOpInterface>(step));
+  void set(const SmallVector<linalg::GenericOp> &ops) {
+    results.set(step->getResult(0), ops);
   }
 
   template <typename Pair>
@@ -163,6 +153,14 @@ ViewAsContractionOp::apply(TransformRewriter &rewriter,
                            TransformResults &results, TransformState &state) {
   return Invocation(*this, results, state).onLinalg([&](LinalgOp op) {
     return viewAsContraction(rewriter, op);
+  });
+}
+
+DiagnosedSilenceableFailure ViewAsChainOp::apply(TransformRewriter &rewriter,
+                                                 TransformResults &results,
+                                                 TransformState &state) {
+  return Invocation(*this, results, state).onLinalg([&](LinalgOp op) {
+    return viewAsChain(rewriter, op);
   });
 }
 
@@ -247,40 +245,29 @@ DiagnosedSilenceableFailure MatchAttentionOp::apply(TransformRewriter &,
   return Invocation(*this, results, state).onLinalg(getAttentionParts);
 }
 
-template <typename StepOp>
-static AttentionTiling getTiling(Invocation &call, StepOp step) {
-  return {.queries = call.get(step.getQueries(), step.getStaticQueriesAttr()),
-          .values = call.get(step.getValues(), step.getStaticValuesAttr()),
-          .keys = call.get(step.getKeys(), step.getStaticKeysAttr()),
-          .granule =
-              call.getOptional(step.getGranule(), step.getStaticGranuleAttr())
-                  .value_or(1)};
+DiagnosedSilenceableFailure MakeOnlineOp::apply(TransformRewriter &rewriter,
+                                                TransformResults &results,
+                                                TransformState &state) {
+  return Invocation(*this, results, state).onLinalg([&](LinalgOp op) {
+    return makeOnline(rewriter, op);
+  });
 }
 
-DiagnosedSilenceableFailure FuseAttentionOp::apply(TransformRewriter &rewriter,
-                                                   TransformResults &results,
-                                                   TransformState &state) {
+DiagnosedSilenceableFailure FuseProducerOp::apply(TransformRewriter &rewriter,
+                                                  TransformResults &results,
+                                                  TransformState &state) {
   Invocation call(*this, results, state);
-  AttentionTiling tiling = getTiling(call, *this);
-  tiling.ways = call.getOptional(getWays(), getStaticWaysAttr()).value_or(1);
+  int64_t granule =
+      call.getOptional(getGranule(), getStaticGranuleAttr()).value_or(1);
   return call.onLinalg(
-      [&](LinalgOp op) { return fuseAttention(rewriter, op, tiling); });
+      [&](LinalgOp op) { return fuseProducer(rewriter, op, granule); });
 }
 
-DiagnosedSilenceableFailure TileAttentionOp::apply(TransformRewriter &rewriter,
-                                                   TransformResults &results,
-                                                   TransformState &state) {
-  Invocation call(*this, results, state);
-  AttentionTiling tiling = getTiling(call, *this);
-  return call.onLinalg(
-      [&](LinalgOp op) { return fuseAttention(rewriter, op, tiling); });
-}
-
-DiagnosedSilenceableFailure HoistCopiesOp::apply(TransformRewriter &rewriter,
-                                                 TransformResults &results,
-                                                 TransformState &state) {
+DiagnosedSilenceableFailure BoundLoopOp::apply(TransformRewriter &rewriter,
+                                               TransformResults &results,
+                                               TransformState &state) {
   return Invocation(*this, results, state).onLoop([&](scf::ForOp loop) {
-    return hoistCopies(rewriter, loop);
+    return boundLoop(rewriter, loop);
   });
 }
 

@@ -141,7 +141,7 @@ private:
   void recordPrecision() {
     for (func::FuncOp task : getTasks(module))
       if (std::optional<Attention> attention = matchAttention(getRoot(task)))
-        if (Type narrow = attention->findNarrowType();
+        if (Type narrow = attention->narrowType;
             narrow && getPrecisionName(module) != "bf16")
           module->setAttr(kPrecisionAttrName, TypeAttr::get(narrow));
   }

@@ -5,18 +5,17 @@
 //===----------------------------------------------------------------------===//
 
 #include "Sequences.h"
+#include "autosched/Dialect/TransformOps/Migration.h"
 #include "autosched/Graph/Task.h"
 #include "autosched/Input/Source.h"
 #include "autosched/Measure/Candidate.h"
 #include "autosched/Search/Files.h"
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "mlir/IR/Verifier.h"
-#include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/Regex.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace mlir;
@@ -24,8 +23,6 @@ using namespace autosched;
 using transform::NamedSequenceOp;
 
 static constexpr StringLiteral kFileSuffix = ".schedule.mlir";
-static constexpr StringLiteral kVersionAttrName = "autosched.schedule_version";
-static constexpr int64_t kFileVersion = 1;
 
 static void allowSequences(ModuleOp module) {
   module->setAttr(transform::TransformDialect::kWithNamedSequenceAttrName,
@@ -156,16 +153,9 @@ static LogicalResult adoptSequences(Block &block, func::FuncOp task,
   return success();
 }
 
-/// Without verifying, since a sequence is invalid outside a suitable module.
-static LogicalResult parseInto(Block &block, StringRef text, StringRef name,
-                               MLIRContext *context) {
-  return parseSourceString(
-      text, &block, ParserConfig(context, /*verifyAfterParse=*/false), name);
-}
-
 LogicalResult autosched::addSchedule(func::FuncOp task, StringRef sequence) {
   Block block;
-  if (failed(parseInto(block, sequence, "schedule", task.getContext())))
+  if (failed(parseSchedules(sequence, "schedule", block, task.getContext())))
     return failure();
   block.walk([&](Operation *op) {
     op->setLoc(task.getLoc());
@@ -185,21 +175,9 @@ static LogicalResult readScheduleFile(func::FuncOp task, StringRef path) {
   auto file = readSource(path);
   if (!file)
     return emitError(start, llvm::toString(file.takeError()));
-  StringRef text = (*file)->getBuffer();
-
-  // Looked for in the text, because a newer file may not even parse.
-  SmallVector<StringRef, 2> groups;
-  if (llvm::Regex(llvm::Regex::escape(kVersionAttrName) + " *= *([0-9]+)")
-          .match(text, &groups)) {
-    int64_t version = 0;
-    if (groups[1].getAsInteger(10, version) || version > kFileVersion)
-      return emitError(start)
-             << "the schedule has format version " << groups[1]
-             << ", but this autosched reads only up to version "
-             << kFileVersion;
-  }
   Block block;
-  if (failed(parseInto(block, text, path, task.getContext())))
+  if (failed(
+          parseSchedules((*file)->getBuffer(), path, block, task.getContext())))
     return failure();
   return adoptSequences(block, task, start);
 }
@@ -276,8 +254,8 @@ LogicalResult autosched::writeScheduleFile(func::FuncOp task, StringRef folder,
 
   OwningOpRef<ModuleOp> content = copyWithIncludes(schedule);
   (*content)->setAttr(
-      kVersionAttrName,
-      Builder(task.getContext()).getI64IntegerAttr(kFileVersion));
+      kScheduleVersionAttrName,
+      Builder(task.getContext()).getI64IntegerAttr(kScheduleVersion));
   std::string text;
   llvm::raw_string_ostream stream(text);
   stream << "// ";

@@ -93,6 +93,13 @@ mlir::linalg::GenericOp regroup(mlir::RewriterBase &rewriter,
                                 llvm::ArrayRef<LoopList> groups,
                                 unsigned numParallel);
 
+/// Rewrites `op` with the loops (m, n, k), after one for the batch if
+/// `hasBatch`.
+mlir::linalg::GenericOp regroupAsProduct(mlir::RewriterBase &rewriter,
+                                         mlir::linalg::LinalgOp op,
+                                         const Contraction &contraction,
+                                         bool hasBatch);
+
 /// Creates a copy of `op` that computes the tile of its results at `position`.
 mlir::linalg::GenericOp createTile(mlir::OpBuilder &builder,
                                    mlir::linalg::GenericOp op,

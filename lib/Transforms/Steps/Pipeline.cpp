@@ -38,7 +38,7 @@ struct Stage {
     Copy
   };
   /// Where in the body. Stages at one place run in the order of their list.
-  enum Place { Start, Unmoved, End };
+  enum Place { Start, End };
 
   Work work;
   int64_t ahead;
@@ -68,7 +68,7 @@ private:
   std::pair<AffineMap, SmallVector<Value>>
   selectBuffer(AffineMap map, ValueRange symbols, int64_t ahead);
   SmallVector<Value> load(int64_t ahead, bool hasLayout);
-  void store(int64_t ahead, Stage::Place place);
+  void store(int64_t ahead);
   void copy(int64_t ahead);
   void emit(const Stage &stage, int64_t ahead);
 
@@ -197,10 +197,8 @@ SmallVector<Value> Expander::load(int64_t ahead, bool hasLayout) {
   });
 }
 
-void Expander::store(int64_t ahead, Stage::Place place) {
+void Expander::store(int64_t ahead) {
   for (WriteOp write : writes) {
-    if (place == Stage::Unmoved)
-      rewriter.setInsertionPoint(write);
     auto [map, symbols] = selectBuffer(write.getMap(), {}, ahead);
     WriteOp::create(rewriter, loc, loaded.front(), write.getDest(), map,
                     symbols);
@@ -232,7 +230,7 @@ void Expander::emit(const Stage &stage, int64_t ahead) {
   case Stage::Load:
     return llvm::append_range(loaded, load(ahead, true));
   case Stage::Store:
-    return store(ahead, stage.place);
+    return store(ahead);
   case Stage::Copy:
     // The slabs between this iteration's and the new one may stay in flight.
     if (isInLoop())
@@ -357,14 +355,5 @@ llvm::Error autosched::pipelineAsync(RewriterBase &rewriter, scf::ForOp loop,
       getConstantIntValue(loop.getUpperBound()).value_or(stages), 1, stages);
   expand(rewriter, loop,
          {{Stage::Copy, std::min(stages - 1, steps), Stage::Start}}, steps);
-  return llvm::Error::success();
-}
-
-llvm::Error autosched::hoistCopies(RewriterBase &rewriter, scf::ForOp loop) {
-  if (llvm::Error error = checkInKernel(loop))
-    return error;
-  expand(rewriter, loop,
-         {{Stage::Load, 0, Stage::Start}, {Stage::Store, 0, Stage::Unmoved}},
-         /*buffers=*/1);
   return llvm::Error::success();
 }

@@ -157,22 +157,17 @@ GenericOp Regrouping::apply(ArrayRef<LoopList> inputGroups) {
   return regrouped;
 }
 
-llvm::Expected<GenericOp> autosched::viewAsContraction(RewriterBase &rewriter,
-                                                       LinalgOp op) {
-  if (llvm::Error error = checkOutsideKernel(op))
-    return std::move(error);
-  llvm::Expected<Contraction> contraction = matchContraction(op);
-  if (!contraction)
-    return contraction.takeError();
-
+GenericOp autosched::regroupAsProduct(RewriterBase &rewriter, LinalgOp op,
+                                      const Contraction &contraction,
+                                      bool hasBatch) {
   SmallVector<LoopList> groups;
   LoopList batch;
-  if (!contraction->batch.empty()) {
-    groups.push_back(contraction->batch);
+  if (hasBatch) {
+    groups.push_back(contraction.batch);
     batch.push_back(0);
   }
   unsigned m = groups.size(), n = m + 1, k = m + 2;
-  groups.append({contraction->m, contraction->n, contraction->k});
+  groups.append({contraction.m, contraction.n, contraction.k});
   auto afterBatch = [&](ArrayRef<unsigned> dims) {
     LoopList all = batch;
     llvm::append_range(all, dims);
@@ -184,9 +179,20 @@ llvm::Expected<GenericOp> autosched::viewAsContraction(RewriterBase &rewriter,
   SmallVector<LoopList> inputGroups;
   for (unsigned input = 0; input < generic.getNumDpsInputs(); ++input)
     inputGroups.push_back(regrouping.getGroupsOf(input, afterBatch({m, k, n})));
-  inputGroups[contraction->lhs] = afterBatch({m, k});
-  inputGroups[contraction->rhs] = afterBatch({k, n});
+  inputGroups[contraction.lhs] = afterBatch({m, k});
+  inputGroups[contraction.rhs] = afterBatch({k, n});
   return regrouping.apply(inputGroups);
+}
+
+llvm::Expected<GenericOp> autosched::viewAsContraction(RewriterBase &rewriter,
+                                                       LinalgOp op) {
+  if (llvm::Error error = checkOutsideKernel(op))
+    return std::move(error);
+  llvm::Expected<Contraction> contraction = matchContraction(op);
+  if (!contraction)
+    return contraction.takeError();
+  return regroupAsProduct(rewriter, op, *contraction,
+                          !contraction->batch.empty());
 }
 
 GenericOp autosched::regroup(RewriterBase &rewriter, LinalgOp op,

@@ -51,8 +51,14 @@ SCHEDULE = """
 module attributes {transform.with_named_sequence} {
 transform.named_sequence @schedule(%task: !op {transform.readonly}) {
   %root = transform.structured.match attributes {autosched.root} in %task : (!op) -> !op
-  %scores, %product, %loop = transform.autosched.fuse_attention %root
-      queries 16 values 16 keys 16 ways WAYS : (!op) -> (!op, !op, !op)
+  %chain = transform.autosched.view_as_chain %root : (!op) -> !op
+  %part, %combine = transform.autosched.split_reduction %chain ways WAYS granule 16
+      : (!op) -> (!op, !op)
+  %tile = transform.autosched.tile_to_workgroups %part tile [16, 16] : (!op) -> !op
+  %step, %loop = transform.autosched.tile_reduction %tile by 16 : (!op) -> (!op, !op)
+  %product, %weights = transform.autosched.make_online %step : (!op) -> (!op, !op)
+  %scores = transform.autosched.fuse_producer %product : (!op) -> !op
+  transform.autosched.bound_loop %loop : (!op) -> ()
   transform.autosched.bind_matrix %scores instruction [16, 16, 16] waves [1]
       : (!op) -> ()
   transform.autosched.bind_matrix %product instruction [16, 16, 16] waves [1]

@@ -63,7 +63,7 @@ options = "--autosched=device=gfx942 trials=0 schedules=. dump=dump"
 run = ["autosched-run", "out.mlir", "--on=emulator", "--check=f.mlir", "--output=y.npy"]
 for command in (["autosched-opt", "f.mlir", options, "-o", "out.mlir"], run + inputs):
     subprocess.run(command, cwd=folder, check=True)
-assert "keys 16" in (folder / "dump/attention_1x8x40x4.schedule.mlir").read_text()
+assert "by 16" in (folder / "dump/attention_1x8x40x4.schedule.mlir").read_text()
 (result,) = np.load(folder / "y.npy")
 assert np.isnan(result[:3]).all() and np.isfinite(result[3:]).all(), result
 np.testing.assert_allclose(result[5], v[0].mean(axis=0), atol=1e-5)

@@ -5,7 +5,7 @@
 // RUN: autosched-run %t --on=emulator --check=%s
 // Tasks that were cut before reordering was forbidden still have a schedule.
 // RUN: autosched-opt %s --autosched-prepare=entry=plain --autosched-partition \
-// RUN:   --autosched-search="device=gfx942 trials=0 reorder=false" | not grep fuse_attention
+// RUN:   --autosched-search="device=gfx942 trials=0 reorder=false" | not grep make_online
 
 // RUN: autosched-opt %{workloads}/transformer.mlir --autosched-prepare=entry=bert_layer \
 // RUN:   --autosched-partition | FileCheck %s --check-prefix=BERT

@@ -236,23 +236,6 @@ def PipelineAsyncOp : Step<"pipeline_async", false, [{
   let arguments = (ins Handle:$target, Param:$stages, Literal:$static_stages);
 }
 
-def HoistCopiesOp : Step<"hoist_copies", false, ""> {
-  let summary = "Starts a loop's copies to LDS as early as they can be";
-  let description = [{
-    For a loop with several promoted ops, such as that of `fuse_attention`. A
-    copy that is the same in every iteration moves before the loop, the others'
-    loads move to the start of the body. It comes after the loop's ops are
-    bound.
-
-    ```mlir
-    transform.autosched.hoist_copies %loop : (!transform.any_op) -> ()
-    ```
-
-    Fails unless the loop is in a kernel.
-  }];
-  let arguments = (ins Handle:$target);
-}
-
 def UnrollOp : Step<"unroll", true, [{
     `by` custom<Tunable>($factor, $static_factor)
   }]> {

@@ -30,6 +30,27 @@ def ViewAsContractionOp : Step<"view_as_contraction", true, ""> {
   let results = (outs Handle:$viewed);
 }
 
+def ViewAsChainOp : Step<"view_as_chain", true, ""> {
+  let summary = "Views a product of a computed factor as a matrix product";
+  let description = [{
+    `view_as_contraction` for a product that is to compute one of its factors,
+    by `fuse_producer` or `make_online`. That factor becomes input 0, of the
+    shape batch x m x k, and there always is a batch. The rows are the factor's
+    last dimensions that share the right factors of both products, so grouped
+    queries read their keys and values once.
+
+    ```mlir
+    %chain = transform.autosched.view_as_chain %root
+        : (!transform.any_op) -> !transform.any_op
+    ```
+
+    Consumes the handle. Fails unless the op reduces over two inputs, one of
+    which is computed from a reduction that has no kernel yet.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$viewed);
+}
+
 def ViewAsFlatOp : Step<"view_as_flat", true, ""> {
   let summary = "Merges an op's parallel loops, and its reduction loops";
   let description = [{
@@ -235,84 +256,6 @@ def MatchAttentionOp : Step<"match_attention", false, ""> {
   let results = (outs Handle:$scores, Handle:$softmax);
 }
 
-def FuseAttentionOp : Step<"fuse_attention", true, [{
-    `queries` custom<Tunable>($queries, $static_queries)
-    `values` custom<Tunable>($values, $static_values)
-    `keys` custom<Tunable>($keys, $static_keys)
-    oilist(`granule` custom<Tunable>($granule, $static_granule)
-          | `ways` custom<Tunable>($ways, $static_ways))
-  }], [AttrSizedOperandSegments]> {
-  let summary = "Makes attention one kernel, with an online softmax";
-  let description = [{
-    Gives each workgroup a tile of `queries` x `values` results, and a `loop`
-    over blocks of `keys`, in which it carries each query's maximum and sum. No
-    size need divide the problem. Queries and keys are padded with zeros to a
-    multiple of `granule` elements. If the logits are -inf where a comparison of
-    indices says so, as under a causal or a windowed mask, the loop skips the
-    blocks that are hidden, and compares only in those that are partly so.
-
-    With `ways`, up to that many workgroups share the keys, and an elementwise
-    op after the kernel merges their results. No epilogue can then be fused.
-
-    Both products need a binding, and the softmax takes the layout of `scores`.
-    The weights stay in registers if `bind_matrix` gives both the same waves,
-    along the queries only. Otherwise they pass through LDS.
-
-    | Result | Tile | Operands to promote |
-    |---|---|---|
-    | `scores` | queries x keys | 1, the keys; and 0, unless the queries should stay in registers |
-    | `product` | queries x values | 1, the values |
-
-    ```mlir
-    %scores, %product, %loop = transform.autosched.fuse_attention %root
-        queries 128 values 64 keys 64 granule 16
-        : (!transform.any_op) -> (!transform.any_op, !transform.any_op,
-                                  !transform.any_op)
-    ```
-
-    Consumes the handle. Fails like `match_attention`, if the numerics forbid
-    reordering, and for more than 64 ways.
-  }];
-  let arguments = (ins Handle:$target,
-                       Param:$queries, Literal:$static_queries,
-                       Param:$values, Literal:$static_values,
-                       Param:$keys, Literal:$static_keys,
-                       Param:$granule, Literal:$static_granule,
-                       Param:$ways, Literal:$static_ways);
-  let results = (outs Handle:$scores, Handle:$product, Handle:$loop);
-}
-
-def TileAttentionOp : Step<"tile_attention", true, [{
-    `queries` custom<Tunable>($queries, $static_queries)
-    `values` custom<Tunable>($values, $static_values)
-    `keys` custom<Tunable>($keys, $static_keys)
-    oilist(`granule` custom<Tunable>($granule, $static_granule)
-          | `lanes` custom<Tunable>($lanes, $static_lanes))
-  }], [AttrSizedOperandSegments]> {
-  let summary = "`fuse_attention`, as stored schedules spell it";
-  let description = [{
-    Does what `fuse_attention` does. `lanes`, and any step on `statistics`, have
-    no effect, since the softmax takes the layout of `scores`.
-
-    ```mlir
-    %scores, %statistics, %product, %loop = transform.autosched.tile_attention
-        %root queries 32 values 64 keys 64 granule 16 lanes 4
-        : (!transform.any_op) -> (!transform.any_op, !transform.any_op,
-                                  !transform.any_op, !transform.any_op)
-    ```
-
-    Consumes the handle. Fails like `fuse_attention`.
-  }];
-  let arguments = (ins Handle:$target,
-                       Param:$queries, Literal:$static_queries,
-                       Param:$values, Literal:$static_values,
-                       Param:$keys, Literal:$static_keys,
-                       Param:$granule, Literal:$static_granule,
-                       Param:$lanes, Literal:$static_lanes);
-  let results = (outs Handle:$scores, Handle:$statistics, Handle:$product,
-                      Handle:$loop);
-}
-
 def FuseEpilogueOp : Step<"fuse_epilogue", false, ""> {
   let summary = "Computes the op after a kernel on the tile, before it is stored";
   let description = [{
@@ -377,6 +320,78 @@ def StreamReductionOp : Step<"stream_reduction", false, [{
   let arguments = (ins Handle:$target, Param:$tiles, Literal:$static_tiles,
                        Param:$workgroups, Literal:$static_workgroups);
   let results = (outs Handle:$step, Handle:$loop);
+}
+
+def MakeOnlineOp : Step<"make_online", true, ""> {
+  let summary = "Computes a softmax in the loop of the product that reads it";
+  let description = [{
+    For the step of a `tile_reduction` whose left factor is a softmax along k.
+    The loop then reads the logits, a block at a time, and also carries each
+    row's maximum and sum. When the maximum grows, it scales the rest down.
+
+    `product` takes the place of the step. `weights` computes its left factor,
+    in the layout of the logits: bind it, unless `fuse_producer` computes those.
+    The weights stay in registers if `bind_matrix` gives both products the same
+    waves, along the rows only. Otherwise they pass through LDS.
+
+    After a `split_reduction`, each part has its own maximum and sum, and the
+    combine becomes an elementwise op that merges them.
+
+    ```mlir
+    %product, %weights = transform.autosched.make_online %step
+        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    ```
+
+    Consumes the handle. Fails unless the op is such a step, sums in f32 and is
+    neither promoted nor bound yet; if the numerics forbid reordering; and for
+    more than 64 parts.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$product, Handle:$weights);
+}
+
+def FuseProducerOp : Step<"fuse_producer", false, [{
+    oilist(`granule` custom<Tunable>($granule, $static_granule))
+  }]> {
+  let summary = "Computes a tile of a product in the kernel that reads it";
+  let description = [{
+    Where an input of the op comes from another product through views and
+    elementwise ops, the kernel computes just the tile that it needs, and that
+    product's result is never stored. `producers` holds the ops on those tiles,
+    and each needs a binding. Input 0 of each is rows x k and input 1 is
+    k x columns, with k padded to a multiple of `granule`. A factor of matrix
+    instructions that is the same throughout the loop stays in registers, unless
+    it is promoted.
+
+    ```mlir
+    %scores = transform.autosched.fuse_producer %product granule 16
+        : (!transform.any_op) -> !transform.any_op
+    ```
+
+    Fails if there is no such product, or an op of the kernel is bound already.
+  }];
+  let arguments = (ins Handle:$target, Param:$granule, Literal:$static_granule);
+  let results = (outs Handle:$producers);
+}
+
+def BoundLoopOp : Step<"bound_loop", false, ""> {
+  let summary = "Skips the iterations that a mask hides";
+  let description = [{
+    A mask selects by comparing sums of indices, as a causal, a windowed or a
+    triangular one does. It makes the logits of `make_online` -inf, or a factor
+    of the loop's product zero. Each workgroup then runs only the iterations in
+    which it sees something, and those with the most start first. Logits are
+    compared only in the blocks that are partly hidden. A NaN or an infinity in
+    what is skipped does not spread. Without a mask, nothing changes.
+
+    ```mlir
+    transform.autosched.bound_loop %loop : (!transform.any_op) -> ()
+    ```
+
+    Fails if the loop has promoted operands. A factor's mask is seen only before
+    `fuse_producer`.
+  }];
+  let arguments = (ins Handle:$target);
 }
 
 def SliceReductionOp : Step<"slice_reduction", true, [{

@@ -4,16 +4,21 @@
 // RUN: %{opt} %s | FileCheck %s
 // RUN: sed '/^  *transform/s/bind_matrix \(%%[a-z]*\) [^:]*/bind_threads \1 threads [16, 4] /' %s \
 // RUN:   | %{opt} | FileCheck %s --check-prefix=THREADS
-// RUN: sed '/^  *queries/s/keys 16/keys 16 ways 3/' %s | %{opt} | FileCheck %s --check-prefix=WAYS
-// RUN: sed '/^  *queries/s/keys 16/keys 16 ways 65/' %s | not %{opt} 2>&1 | FileCheck %s --check-prefix=MANY
-// RUN: sed '/^  *queries/s/keys 16/keys 0/' %s | not %{opt} 2>&1 | FileCheck %s --check-prefix=ZERO
-// RUN: sed '/^  %%2/s/%%1/%%0/' %s | sed '/^  %%0/s/matmul/matmul {first}/' \
-// RUN:   | sed 's/attributes {autosched.root}/attributes {first}/' \
-// RUN:   | not %{opt} 2>&1 | FileCheck %s --check-prefix=OTHER
+// DEFINE: %{split} = s/%%chain\(.*\)/%%whole\1\n%%chain, %%combine = transform.autosched.split_reduction %%whole
+// RUN: sed '/^  %%chain/%{split} ways 3 granule 16 : (!op) -> (!op, !op)/' %s | %{opt} | FileCheck %s --check-prefix=WAYS
+// RUN: sed '/^  %%chain/%{split} ways 65 : (!op) -> (!op, !op)/;s/\([<x]\)50x/\1130x/g' %s \
+// RUN:   | not %{opt} 2>&1 | FileCheck %s --check-prefix=MANY
+// RUN: sed '/^  %%0/s/matmul/matmul {first}/;s/attributes {autosched.root}/attributes {first}/' %s \
+// RUN:   | not %{opt} 2>&1 | FileCheck %s --check-prefix=FIRST
+// RUN: sed '/^  %%step/{p;s/%%step, %%loop/%%inner, %%nested/;s/%%tile by 16/%%step by 4/};s/online %%step/online %%inner/' %s \
+// RUN:   | not %{opt} 2>&1 | FileCheck %s --check-prefix=NESTED
+// RUN: sed '/^  %%scores/{p;s/%%scores/%%again/}' %s | not %{opt} 2>&1 | FileCheck %s --check-prefix=AGAIN
+// RUN: sed '/^  transform.autosched.bound_loop/{h;d};/^  transform.yield/{x;G}' %s \
+// RUN:   | not %{opt} 2>&1 | FileCheck %s --check-prefix=LATE
 
 // The queries are loaded once, and only keys and values go through LDS.
 // CHECK:       autosched.kernel grid [1, 2, 1] threads 64
-// CHECK:         %[[QUERIES:.+]] = autosched.read {{.*}} to tensor<16x8xf32, #autosched.layout<registers
+// CHECK:         %[[QUERIES:.+]] = autosched.read {{.*}} to tensor<1x16x8xf32, #autosched.layout<registers
 // CHECK-NEXT:    scf.for %{{.*}} = %c0 to %c4
 // CHECK-NOT:       {{autosched.write|gpu.barrier}}
 // CHECK:           linalg.generic {{.*}} ins(%[[QUERIES]], {{.*}} attrs = {autosched.instruction
@@ -24,17 +29,18 @@
 // CHECK-NEXT:      scf.yield
 
 // Four lanes share a row. They fold it by shuffles, and exchange its weights in LDS.
-// THREADS:       autosched.reduce {{.*}} -> tensor<16xf32, {{.*}} threads [d0: 16 by 1, replicas: 4]>>
-// THREADS:       autosched.write {{.*}} to memref<16x20xf32, #gpu.address_space<workgroup>>
+// THREADS:       autosched.reduce {{.*}} -> tensor<1x16xf32, {{.*}} threads [d1: 16 by 1, replicas: 4]>>
+// THREADS:       autosched.write {{.*}} to memref<1x16x20xf32, #gpu.address_space<workgroup>>
 
 // Four blocks make two ways of two.
-// WAYS:        autosched.kernel grid [1, 2, 1, 2] threads 64
-// WAYS-SAME:     -> tensor<2x1x20x1xf32>, tensor<2x1x20x1xf32>, tensor<2x1x20x16xf32>
-// WAYS:          scf.for %{{.*}} = %c0 to %c2
+// WAYS:        autosched.kernel grid [2, 1, 2, 1] threads 64
+// WAYS-SAME:     -> tensor<2x1x20x16xf32>, tensor<2x1x20x1xf32>, tensor<2x1x20x1xf32>
 
-// MANY: the ways must be from 1 to 64, but are 65
-// ZERO: the tile must be positive, but is 0
-// OTHER: the op must be a product with the softmax of another product
+// MANY: an online softmax has at most 64 parts, but this has 65
+// FIRST: the op must reduce over two inputs, one of which is computed from a reduction
+// NESTED: the op must be a step of one tile_reduction
+// AGAIN: no input of the op is computed, element by element, from a product that has no kernel yet
+// LATE: the loop must be bounded before it is unrolled, and before its operands are promoted to LDS
 
 !op = !transform.any_op
 module attributes {transform.with_named_sequence} {
@@ -53,8 +59,12 @@ func.func @attention(%q: tensor<20x8xf32>, %k: tensor<8x50xf32>, %v: tensor<50x1
 
 transform.named_sequence @__transform_main(%task: !op {transform.readonly}) {
   %root = transform.structured.match attributes {autosched.root} in %task : (!op) -> !op
-  %scores, %product, %loop = transform.autosched.fuse_attention %root
-      queries 16 values 16 keys 16 : (!op) -> (!op, !op, !op)
+  %chain = transform.autosched.view_as_chain %root : (!op) -> !op
+  %tile = transform.autosched.tile_to_workgroups %chain tile [16, 16] : (!op) -> !op
+  %step, %loop = transform.autosched.tile_reduction %tile by 16 : (!op) -> (!op, !op)
+  %product, %weights = transform.autosched.make_online %step : (!op) -> (!op, !op)
+  %scores = transform.autosched.fuse_producer %product : (!op) -> !op
+  transform.autosched.bound_loop %loop : (!op) -> ()
   transform.autosched.promote_to_lds %scores operand 1 : (!op) -> ()
   transform.autosched.promote_to_lds %product operand 1 : (!op) -> ()
   transform.autosched.bind_matrix %scores instruction [16, 16, 4] waves [1, 1] : (!op) -> ()
