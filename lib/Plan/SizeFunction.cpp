@@ -73,13 +73,16 @@ func::FuncOp plan::emitSizeFunction(func::FuncOp entry, const Trace &trace,
 
   ValueRange extents = function.getArguments();
   Value zero = arith::ConstantIndexOp::create(builder, 0);
-  for (AffineExpr margin : trace.nonNegatives) {
+  auto require = [&](AffineExpr margin, StringRef message) {
     Value holds =
         arith::CmpIOp::create(builder, arith::CmpIPredicate::sge,
                               emitSize(builder, margin, extents), zero);
-    cf::AssertOp::create(builder, holds,
-                         describe(margin, getOriginalSignature(entry)));
-  }
+    cf::AssertOp::create(builder, holds, message);
+  };
+  for (auto [margin, message] : trace.requirements)
+    require(margin, message);
+  for (AffineExpr margin : trace.nonNegatives)
+    require(margin, describe(margin, getOriginalSignature(entry)));
   SmallVector<Value> results = {
       emitSlotOffsets(builder, trace, extents).back()};
   for (AffineExpr extent : trace.resultExtents)

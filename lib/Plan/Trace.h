@@ -69,6 +69,8 @@ struct Trace {
   /// Sizes are in terms of the dynamic extents of the arguments.
   unsigned numSymbols = 0;
   llvm::SetVector<mlir::AffineExpr> nonNegatives;
+  /// Those that the function itself states, each with its message.
+  llvm::SmallVector<std::pair<mlir::AffineExpr, mlir::StringAttr>> requirements;
   /// The dynamic extents of the results.
   Extents resultExtents;
 

@@ -15,6 +15,10 @@ using namespace mlir;
 using namespace autosched;
 using namespace autosched::plan;
 
+/// On a function that is no task: what to tell a caller whose sizes make one of
+/// its `autosched.requires` negative.
+static constexpr llvm::StringLiteral kMessagesAttrName = "autosched.messages";
+
 /// A bound on the sum of all buffers, under which no offset can overflow.
 static constexpr int64_t kMaxTotalBytes = int64_t(1) << 60;
 
@@ -54,6 +58,7 @@ private:
   /// certain.
   void require(AffineExpr margin);
   void requireEqual(AffineExpr first, AffineExpr second);
+  LogicalResult readRequirements(func::FuncOp function);
   BufferId addBuffer(Value value, Home home, bool isInvariant);
   BufferId addConstant(Value value, Attribute contents);
   /// Puts each launch that a result needs into one of the trace's two lists.
@@ -250,10 +255,32 @@ void Tracer::listLiveLaunches() {
   }
 }
 
+LogicalResult Tracer::readRequirements(func::FuncOp function) {
+  if (function->hasAttr(kTaskAttrName) || !function->hasAttr(kRequiresAttrName))
+    return success();
+  auto margins = function->getAttrOfType<AffineMapAttr>(kRequiresAttrName);
+  auto messages = function->getAttrOfType<ArrayAttr>(kMessagesAttrName);
+  if (!margins || !messages || margins.getValue().getNumDims() != 0 ||
+      margins.getValue().getNumSymbols() != trace.numSymbols ||
+      !isComputable(margins.getValue()) ||
+      margins.getValue().getNumResults() != messages.size() ||
+      !llvm::all_of(messages, llvm::IsaPred<StringAttr>))
+    return emitError(function.getLoc())
+           << kRequiresAttrName << " must be a map of " << trace.numSymbols
+           << " symbols, with a string in " << kMessagesAttrName
+           << " for each result";
+  for (auto [margin, message] : llvm::zip(margins.getValue().getResults(),
+                                          messages.getAsRange<StringAttr>()))
+    trace.requirements.emplace_back(margin, message);
+  return success();
+}
+
 FailureOr<Trace> Tracer::run(func::FuncOp function) {
   Frame outermost{SizeAnalysis(function)};
   frame = &outermost;
   trace.numSymbols = outermost.analysis.getSymbols().size();
+  if (failed(readRequirements(function)))
+    return failure();
   Buffers arguments;
   for (BlockArgument argument : function.getArguments()) {
     unsigned index = argument.getArgNumber();

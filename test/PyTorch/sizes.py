@@ -1,6 +1,7 @@
 # RUN: %pytest %s
 """Dynamic sizes, and the checks of what export has assumed of them."""
 
+import itertools
 import math
 
 import pytest
@@ -135,11 +136,66 @@ def test_sizes_that_must_agree():
         compiled(x, y[:3])
 
 
-def test_a_branch_on_a_size_is_checked():
+def test_a_branch_on_a_size_is_checked(tmp_path):
     def function(x):
         return x * 2 if x.size(0) % 4 == 0 else x
 
     compiled = check(function, torch.randn(8), dynamic_shapes=[{0: Dim.DYNAMIC}])
     assert_close(compiled(torch.ones(12)), torch.full([12], 2.0))
-    with pytest.raises(ValueError, match=r"exported for .*Mod"):
-        compiled(torch.ones(6))
+    compiled.save(tmp_path / "model")
+    for model in (compiled, autosched.load(tmp_path / "model", "emulator")):
+        with pytest.raises(ValueError, match=r"exported for .*Mod"):
+            model(torch.ones(6))
+
+
+BRANCHES = {
+    "unequal": lambda m, n: m != n,
+    "product": lambda m, n: m * n < 60,
+    "either": lambda m, n: (m > 8) | (n < 6),
+    "both": lambda m, n: (m < 8) & (m + n > 9),
+    "minimum": lambda m, n: torch.sym_min(m, n) + m <= 12,
+    "quotient": lambda m, n: m // n == 1,
+    "ratio": lambda m, n: m / n < 1.5,
+    "scaled": lambda m, n: torch.sym_int(m * 0.75) >= n,
+}
+
+
+@pytest.mark.parametrize("name", BRANCHES)
+def test_exactly_the_sizes_of_a_branch_are_taken(name):
+    holds = BRANCHES[name]
+
+    def function(x):
+        return x + 1 if holds(*x.shape) else x
+
+    shapes = [{0: Dim.DYNAMIC, 1: Dim.DYNAMIC}]
+    compiled = check(function, torch.randn(7, 5), dynamic_shapes=shapes)
+    for shape in itertools.product(range(2, 12), repeat=2):
+        if holds(*shape):
+            assert compiled(torch.zeros(shape)).all()
+        else:
+            with pytest.raises(ValueError, match="exported for"):
+                compiled(torch.zeros(shape))
+
+
+def test_numbers_that_change():
+    def function(x, position, temperature):
+        scaled = x[position : position + 2] / (temperature.item() + 1)
+        return scaled + position, torch.arange(position), x.shape[0] * 2 + position
+
+    x, shapes = torch.randn(9, 4), [{0: Dim.DYNAMIC}, Dim.DYNAMIC, None]
+    compiled = check(function, x, 3, torch.tensor(0.5), dynamic_shapes=shapes)
+    for inputs in ((x, 7, torch.tensor(2.0)), (x[:5], 2, torch.tensor(0.0))):
+        assert_close(compiled(*inputs), function(*inputs))
+    for position in (8, -1, 2.0):
+        with pytest.raises(ValueError, match="input 1"):
+            compiled(x, position, torch.tensor(1.0))
+
+
+def test_a_branch_on_a_number_is_checked():
+    def function(x, n):
+        return x if n == 1 else x + n
+
+    compiled = check(function, X, 5, dynamic_shapes=[None, Dim.DYNAMIC])
+    assert_close(compiled(X, 2), X + 2)
+    with pytest.raises(ValueError, match="input 1"):
+        compiled(X, 1)

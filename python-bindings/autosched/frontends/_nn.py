@@ -17,6 +17,7 @@ from .._arrays import DTYPE_OF_ELEMENT
 from .._program import Program
 
 ENTRY = "forward"
+MAX_EXTENT = 2**30
 
 Extent: TypeAlias = Any
 """An `int`, or a symbolic size that has arithmetic and structural equality."""
@@ -385,8 +386,14 @@ class Graph:
         shape[dim] = sum(part.shape[dim] for part in parts)
         return self.add("concat", parts, tuple(shape), parts[0].dtype, dim=dim)
 
-    def finish(self, results: Sequence[Value]) -> tuple[str, list[Value]]:
-        """Returns the text, and the arguments, which lack the unused parameters."""
+    def finish(
+        self, results: Sequence[Value], requirements: Mapping[str, str]
+    ) -> tuple[str, list[Value]]:
+        """Returns the text, and the arguments, which lack the unused parameters.
+
+        `requirements` has a message for each expression in the dynamic extents that
+        must not be negative.
+        """
         location, used = self._location, {value.result.op for value in results}
         for op in reversed(self._ops.values()):
             if op in used:
@@ -418,8 +425,14 @@ class Graph:
         signature = ", ".join(declare(x.result, mark) for x, mark in arguments)
         types = ", ".join(_format_type(x.shape, x.dtype) for x in results)
         returned = ", ".join(name(x.result) for x in results)
+        symbols = sum(not isinstance(n, int) for x, _ in arguments for n in x.shape)
+        margins = format_map(0, requirements, symbols)
+        attributes = (
+            f"attributes {{autosched.requires = {margins}, "
+            f"autosched.messages = [{', '.join(map(_quote, requirements.values()))}]}} "
+        ) * bool(requirements)
         lines = [
-            f"func.func @{ENTRY}({signature}) -> ({types}) {{",
+            f"func.func @{ENTRY}({signature}) -> ({types}) {attributes}{{",
             *map(write, ops),
             f"  return {returned}{' : ' * bool(results)}{types} loc({location})",
             f"}} loc({location})",

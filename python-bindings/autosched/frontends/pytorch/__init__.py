@@ -18,9 +18,10 @@ from torch.export.graph_signature import InputKind, OutputKind
 from ..._errors import CompileError
 from ..._program import Program
 from .. import _nn
-from ._calling import TorchCalling, is_tensor
+from ._calling import TorchCalling, is_number, is_tensor
 from ._decompose import functionalize
 from ._refusals import Place, locating
+from ._requirements import Requirements
 from ._sizes import Sizes
 from ._walk import Walk
 from .rules import get_dtype
@@ -53,8 +54,14 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
     inputs, names = [], {}
     for node in exported.graph.find_nodes(op="placeholder"):
         value = node.meta.get("val")
-        if isinstance(value, (torch.SymInt, torch.SymFloat)) and node.users:
+        if isinstance(value, torch.SymFloat) and node.users:
             raise CompileError(f"the input '{node.name}' must be a tensor or constant")
+        if isinstance(value, torch.SymInt):
+            value = sizes.read(value)
+        if is_number(node):
+            if not 0 <= (node.meta["val"].node.hint or 0) <= _nn.MAX_EXTENT:
+                raise CompileError(f"the input '{node.name}' must be from 0 to 2^30")
+            names[sizes.add_number(graph, value)] = node.name
         if is_tensor(node) and (node.users or node.name not in weights):
             with locating(f"the input '{node.name}'", place):
                 value = graph.add_argument(*walk.get_type(value), node.name in weights)
@@ -66,10 +73,12 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
     if sizes.have_changed():
         return None
     graph.locate(*place)
-    text, arguments = graph.finish(results)
+    given = [x for x in names if names[x] not in weights]
+    with locating("a size or a number of the model", place):
+        text, arguments = graph.finish(results, Requirements(sizes, given).list())
+        calling = TorchCalling(exported, lambda x: sizes.get_evaluator(x, given))
     state = {**exported.constants, **exported.state_dict}
     keys = [weights[names[x]] for x in arguments if names[x] in weights]
-    given = [x for x in arguments if names[x] not in weights]
     outputs = exported.graph.output_node().args[0]
     return Program(
         _nn.lower(text, name),
@@ -78,7 +87,7 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
         sizes=sizes.get_examples(arguments),
         input_names=[names[x] for x in given],
         result_dtypes=[get_dtype(x.meta["val"].dtype) for x in outputs if is_tensor(x)],
-        calling=TorchCalling(exported, sizes.get_check(given)),
+        calling=calling,
     )
 
 

@@ -9,7 +9,9 @@ import torch
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.utils import _pytree as pytree
 
-from ..._errors import CompileError
+from ..._errors import ArgumentError, CompileError
+from .._nn import MAX_EXTENT
+from ._sizes import SYMBOLIC
 
 
 def is_tensor(node: Any) -> bool:
@@ -18,13 +20,18 @@ def is_tensor(node: Any) -> bool:
     )
 
 
+def is_number(node: Any) -> bool:
+    """Whether `node` is an integer that export has left open."""
+    value = node.meta.get("val") if isinstance(node, torch.fx.Node) else None
+    return isinstance(value, torch.SymInt) and not value.node.expr.is_number
+
+
 class TorchCalling:
     """Maps nested arguments and results to flat lists of tensors."""
 
     def __init__(
-        self, exported: Any, check_sizes: Callable[[Sequence[Any]], None] | None
+        self, exported: Any, get_evaluator: Callable[[Any], Callable[..., Any]]
     ) -> None:
-        self._check_sizes = check_sizes
         self._in_spec = exported.call_spec.in_spec
         self._out_spec = exported.call_spec.out_spec
         signature = exported.graph_signature
@@ -34,39 +41,58 @@ class TorchCalling:
             for spec in signature.input_specs
             if spec.kind == InputKind.USER_INPUT
         ]
-        tensors = [arg.name for arg in inputs if is_tensor(nodes.get(arg.name))]
+        passed = [
+            arg.name
+            for arg in inputs
+            if is_tensor(nodes.get(arg.name)) or is_number(nodes.get(arg.name))
+        ]
+        self._numbers = [n for n, name in enumerate(passed) if is_number(nodes[name])]
         # By position among the leaves: what export has built into the program.
         self._fixed_inputs = {
-            index: getattr(arg, "value", None)
+            index: arg.value if hasattr(arg, "value") else int(_trace(nodes[arg.name]))
             for index, arg in enumerate(inputs)
-            if arg.name not in tensors
+            if arg.name not in passed
         }
 
         # The first results are the new values of these inputs.
         self._written: list[int] = []
-        self._fixed_outputs: dict[int, Any] = {}
+        self._other_outputs: dict[int, Callable[..., Any]] = {}
         outputs = zip(
             signature.output_specs, exported.graph.output_node().args[0], strict=True
         )
         for index, (spec, value) in enumerate(outputs):
             if spec.kind == OutputKind.USER_INPUT_MUTATION:
-                self._written.append(tensors.index(spec.target))
+                self._written.append(passed.index(spec.target))
             elif not is_tensor(value):
-                self._fixed_outputs[index - len(self._written)] = _get_constant(value)
+                self._other_outputs[index - len(self._written)] = _get_output(
+                    value, get_evaluator
+                )
 
         # The usual call takes and gives plain tensors, and must be quick.
-        plain = pytree.tree_structure(((0,) * len(tensors), {}))
-        self._plain_count = len(tensors) if self._in_spec == plain else None
-        self._gives_one = self._out_spec.is_leaf() and not self._fixed_outputs
+        plain = pytree.tree_structure(((0,) * len(passed), {}))
+        self._plain_count = len(passed) if self._in_spec == plain else None
+        self._gives_one = self._out_spec.is_leaf() and not self._other_outputs
         skeleton = pytree.tree_unflatten([0] * len(inputs), self._in_spec)
         self._keywords = list(skeleton[1])
 
     def flatten(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sequence[Any]:
         if kwargs or len(args) != self._plain_count:
             args = self._flatten_nested(args, kwargs)
-        if self._check_sizes:
-            self._check_sizes(args)
-        return args
+        return self._wrap_numbers(args) if self._numbers else args
+
+    def _wrap_numbers(self, inputs: Sequence[Any]) -> list[Any]:
+        """Each travels as the extent of an empty tensor, beside the other tensors."""
+        wrapped = list(inputs)
+        devices = [x.device for x in inputs if isinstance(x, torch.Tensor)]
+        device = next((each for each in devices if each.type != "cpu"), "cpu")
+        for index in self._numbers:
+            number = inputs[index]
+            if type(number) is not int or not 0 <= number <= MAX_EXTENT:
+                raise ArgumentError(
+                    f"input {index} must be an integer from 0 to 2^30, not {number!r}"
+                )
+            wrapped[index] = torch.empty((number, 0), dtype=torch.uint8, device=device)
+        return wrapped
 
     def _flatten_nested(
         self, args: Sequence[Any], kwargs: Mapping[str, Any]
@@ -82,7 +108,7 @@ class TorchCalling:
             )
         for index, value in self._fixed_inputs.items():
             if type(leaves[index]) is not type(value) or leaves[index] != value:
-                raise ValueError(
+                raise ArgumentError(
                     f"input {index} is {leaves[index]!r}, but the model was "
                     f"compiled for {value!r}"
                 )
@@ -96,8 +122,8 @@ class TorchCalling:
         if self._gives_one:
             return results[-1]
         leaves = list(results[len(self._written) :])
-        for index, value in self._fixed_outputs.items():
-            leaves.insert(index, value)
+        for index, evaluate in self._other_outputs.items():
+            leaves.insert(index, evaluate(inputs))
         return pytree.tree_unflatten(leaves, self._out_spec)
 
 
@@ -108,8 +134,17 @@ def _to_tensor(array: Any) -> Any:
     return tensor
 
 
-def _get_constant(output: Any) -> Any:
-    value = output.meta.get("val") if isinstance(output, torch.fx.Node) else output
+def _trace(output: Any) -> Any:
+    return output.meta.get("val") if isinstance(output, torch.fx.Node) else output
+
+
+def _get_output(
+    output: Any, get_evaluator: Callable[[Any], Callable[..., Any]]
+) -> Callable[..., Any]:
+    """Returns what gives, for a call's inputs, an output that is no tensor."""
+    value = _trace(output)
+    if isinstance(value, SYMBOLIC):
+        return get_evaluator(value)
     if value is not None and not isinstance(value, (bool, int, float, str)):
-        raise CompileError(f"the output '{output}' is neither a tensor nor a constant")
-    return value
+        raise CompileError(f"the output '{output}' is neither a tensor nor a number")
+    return lambda _: value

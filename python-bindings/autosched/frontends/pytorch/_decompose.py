@@ -84,7 +84,9 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
     ) -> Any:
         result = op(*args, **(kwargs or {}))
         self.mutates |= op._schema.is_mutable
-        node = self.graph.call_function(op, self.find(args), self.find(kwargs or {}))
+        # Given the arguments here, PyTorch would warn the user of each symbolic one.
+        node = self.graph.call_function(op)
+        node.args, node.kwargs = self.find(args), self.find(kwargs or {})
         self._note(node, result)
         return result
 

@@ -1,4 +1,4 @@
-"""Symbolic sizes: how they are computed, and what export has assumed of them."""
+"""Symbolic sizes: how they are computed, and the numbers that follow from them."""
 
 from __future__ import annotations
 
@@ -31,10 +31,11 @@ _FLOAT_FUNCTIONS = {
     "OpaqueUnaryFn_sqrt": "sqrt",
     "Pow": "pow",
 }
-_CHECKED_SHAPES = 256
+# What a size is tuned for, if a stored program has lost its example.
+_USUAL_SIZE = 64
 
 
-def _get_kind(expr: Any) -> str:
+def get_kind(expr: Any) -> str:
     """PyTorch has classes of its own for `Mod`, `Min` and others."""
     return type(expr).__name__
 
@@ -47,19 +48,6 @@ def _to_python(expr: Any) -> Any:
     return int(expr) if expr.is_integer else float(expr)
 
 
-def _rules_out_0_or_1(guard: Any) -> bool:
-    """Export assumes that no size is 0 or 1, but its programs hold for those too."""
-    if not guard.is_Relational or "Mod" in str(guard):
-        return False
-    relation = guard.canonical
-    return (relation.rel_op, relation.rhs) in (
-        ("!=", 0),
-        ("!=", 1),
-        (">", 1),
-        (">=", 2),
-    )
-
-
 class Sizes:
     """The symbols of one exported program. Extents are `int`s or SymPy's."""
 
@@ -70,14 +58,17 @@ class Sizes:
         self._traced = [
             extent
             for value in values
-            if isinstance(value, torch.Tensor)
-            for extent in value.shape
+            for extent in getattr(value, "shape", [value])
             if isinstance(extent, torch.SymInt)
         ]
         self._first = [extent.node.expr for extent in self._traced]
         self.environment: Any = self._traced[0].node.shape_env if self._traced else None
         self._bounds = exported.range_constraints
         self._symbols: dict[Any, tuple[Value, int]] = {}
+        self.numbers: set[Any] = set()
+        """The symbols that are integer inputs, and no tensor's extent."""
+        self._carriers: list[Value] = []
+        self._items: dict[Any, Value] = {}
         self._guards = [
             node.args[0].meta["val"].node.expr
             for node in exported.graph.nodes
@@ -88,7 +79,7 @@ class Sizes:
     def have_changed(self) -> bool:
         return self._first != [extent.node.expr for extent in self._traced]
 
-    def _list_guards(self) -> list[Any]:
+    def list_guards(self) -> list[Any]:
         recorded = self.environment.guards if self.environment else []
         return [*self._guards, *(guard.expr for guard in recorded)]
 
@@ -107,7 +98,7 @@ class Sizes:
         if not isinstance(number, SYMBOLIC):
             return number
         expr = number.node.expr
-        if free_unbacked_symbols(expr):
+        if set(free_unbacked_symbols(expr)) - self._items.keys():
             raise UnsupportedError(DEPENDS_ON_DATA)
         return _to_python(expr) if expr.is_Atom else self.simplify(expr)
 
@@ -117,20 +108,20 @@ class Sizes:
             return expr
         known = {
             guard.lhs: guard.rhs
-            for guard in self._list_guards()
+            for guard in self.list_guards()
             if isinstance(guard, sympy.Eq) and guard.rhs.is_Integer
         }
         return _to_python(sympy.bottom_up(expr.xreplace(known), self._simplify_part))
 
     def _simplify_part(self, expr: Any) -> Any:
-        kind = _get_kind(expr)
+        kind = get_kind(expr)
         if kind == "Identity":
             return expr.args[0]
         if kind in ("TruncToInt", "FloorToInt"):
             # A size times a float, as in a resize, is exact if that has few bits.
             factor, size = expr.args[0].as_coeff_Mul()
             ratio = Fraction(float(factor))
-            if _get_kind(size) == "ToFloat" and 0 < ratio.numerator < 2**20:
+            if get_kind(size) == "ToFloat" and 0 < ratio.numerator < 2**20:
                 return FloorDiv(size.args[0] * ratio.numerator, ratio.denominator)
         if kind in ("Min", "Max") and self.environment:
             sign = 1 if kind == "Max" else -1
@@ -146,24 +137,44 @@ class Sizes:
             if not isinstance(extent, int) and len(extent.free_symbols) == 1:
                 self._symbols.setdefault(min(extent.free_symbols), (argument, dim))
 
-    def _get_range(self, extent: Any) -> tuple[int, float]:
+    def add_number(self, graph: Graph, number: Any) -> Value:
+        """Adds an integer input. It comes as an extent of a tensor with no elements,
+        so that it can be a size, and reaches kernels without a copy."""
+        carrier = graph.add_argument((number, 0), "uint8", is_parameter=False)
+        self._carriers.append(carrier)
+        self.name_symbols(carrier)
+        self.numbers |= number.free_symbols
+        return carrier
+
+    def name_item(self, item: Any, tensor: Value) -> None:
+        """Lets the float `tensor.item()` be used wherever a tensor would do."""
+        self._items[item.node.expr] = tensor.reshape(())
+
+    def describe(self, value: Value, name: str, axis: int) -> str:
+        is_number = any(value is carrier for carrier in self._carriers)
+        return name if is_number else f"axis {axis} of {name}"
+
+    def get_range(self, extent: Any) -> tuple[int, float]:
         bounds = self._bounds.get(extent) or self.environment.bound_sympy(extent)
-        return 0 if bounds.lower <= 2 else int(bounds.lower), float(bounds.upper)
+        is_lenient = bounds.lower <= (0 if extent.free_symbols & self.numbers else 2)
+        return 0 if is_lenient else int(bounds.lower), float(bounds.upper)
 
     def _compute_symbol(self, graph: Graph, symbol: Any) -> Result:
+        if symbol in self._items:
+            raise UnsupportedError(DEPENDS_ON_DATA)
         if symbol not in self._symbols:
             raise UnsupportedError(f"the size {symbol} is that of no input")
         argument, dim = self._symbols[symbol]
         extent = argument.shape[dim]
         # A dimension that is derived from another is a linear function of it.
         offset, factor = extent.subs(symbol, 0), extent.coeff(symbol)
-        low, high = self._get_range(extent)
+        low, high = self.get_range(extent)
         divisors = [
             int(guard.lhs.args[1])
-            for guard in self._list_guards()
+            for guard in self.list_guards()
             if isinstance(guard, sympy.Eq)
             and guard.rhs == 0
-            and "Mod" in _get_kind(guard.lhs)
+            and "Mod" in get_kind(guard.lhs)
             and guard.lhs.args[0] == extent
             and guard.lhs.args[1].is_Integer
         ]
@@ -182,7 +193,7 @@ class Sizes:
 
     def compute(self, graph: Graph, extent: Extent) -> Result:
         """Launch plans have sums, products and divisions by constants."""
-        kind = _get_kind(extent)
+        kind = get_kind(extent)
         if extent.is_Integer:
             return graph.get_size(int(extent))
         if extent.is_Symbol:
@@ -209,94 +220,58 @@ class Sizes:
 
     def to_tensor(self, graph: Graph, expr: Any) -> Value:
         """Returns a number that follows from sizes, in 64 bits."""
+        if expr in self._items:
+            return self._items[expr].cast("float64")
         if expr.is_integer:
             return graph.integer(_to_python(expr))
         if expr.is_number:
             return graph.constant(float(expr), "float64")
         parts = [self.to_tensor(graph, part).cast("float64") for part in expr.args]
-        if _get_kind(expr) == "ToFloat":
+        if get_kind(expr) == "ToFloat":
             return parts[0]
-        if (function := _FLOAT_FUNCTIONS.get(_get_kind(expr))) is None:
+        if (function := _FLOAT_FUNCTIONS.get(get_kind(expr))) is None:
             raise UnsupportedError(f"no kernel computes {expr} from the sizes")
         if len(parts) == 1:
             return parts[0].map(function)
         return functools.reduce(lambda x, y: x.map(function, y), parts)
 
     def get_examples(self, arguments: Sequence[Value]) -> list[int]:
-        """The dynamic extents that the program was traced with, if all are known."""
-        known = {self.read(extent): extent.node.hint for extent in self._traced}
-        hints = [known[n] for x in arguments for n in x.shape if not isinstance(n, int)]
-        return [] if None in hints else [int(hint) for hint in hints]
+        """The dynamic extents that the program was traced with, but 1 for 0."""
+        hints = {self.read(extent): extent.node.hint for extent in self._traced}
+        extents = [n for x in arguments for n in x.shape if not isinstance(n, int)]
+        if None not in hints.values():
+            return [max(int(hints[extent]), 1) for extent in extents]
+        usual = {}
+        for symbol in self._symbols:
+            low, high = self.get_range(symbol)
+            usual[symbol] = int(min(max(low, _USUAL_SIZE), high))
+        return [int(extent.subs(usual)) for extent in extents]
 
-    def get_check(
-        self, inputs: Sequence[Value]
-    ) -> Callable[[Sequence[Any]], None] | None:
-        """Returns what refuses the inputs whose sizes the program does not hold for."""
-        places = [
-            (index, axis, extent, *self._get_range(extent))
-            for index, value in enumerate(inputs)
-            for axis, extent in enumerate(value.shape)
-            if not isinstance(extent, int)
-        ]
-        if not places:
-            return None
-        symbols = set().union(*(place[2].free_symbols for place in places))
-        guards = [
-            guard
-            for guard in map(
-                self.environment.replace, dict.fromkeys(self._list_guards())
-            )
-            if guard.free_symbols
-            and guard.free_symbols <= symbols
-            and not _rules_out_0_or_1(guard)
-        ]
-        check = functools.lru_cache(_CHECKED_SHAPES)(
-            functools.partial(_check_sizes, places, guards)
-        )
-        return lambda arrays: check(*(tuple(array.shape) for array in arrays))
+    def get_evaluator(
+        self, number: Any, inputs: Sequence[Value]
+    ) -> Callable[[Sequence[Any]], Any]:
+        """Returns what works `number` out from the shapes of a call's inputs."""
+        expr = self.read(number)
+        if isinstance(expr, (bool, int, float)):
+            return lambda _: expr
+        places = {}
+        for symbol in expr.free_symbols:
+            if symbol not in self._symbols:
+                raise UnsupportedError(DEPENDS_ON_DATA)
+            argument, dim = self._symbols[symbol]
+            extent = argument.shape[dim]
+            place = next(n for n, x in enumerate(inputs) if x is argument), dim
+            places[symbol] = place, extent.subs(symbol, 0), extent.coeff(symbol)
+
+        def evaluate(arrays: Sequence[Any]) -> Any:
+            values = {
+                symbol: (arrays[index].shape[dim] - offset) // factor
+                for symbol, ((index, dim), offset, factor) in places.items()
+            }
+            return _to_python(expr.xreplace(values))
+
+        return evaluate
 
 
 def _combine(graph: Graph, name: str, lhs: Result, rhs: Result) -> Result:
     return graph.add_text(f"arith.{name} {{}}, {{}} : index", lhs, rhs)
-
-
-def _check_sizes(
-    places: Sequence[tuple[int, int, Any, int, float]],
-    guards: Sequence[Any],
-    *shapes: Sequence[int],
-) -> None:
-    values: dict[Any, Any] = {}
-    names: dict[Any, str] = {}
-    for index, axis, extent, low, high in places:
-        if axis >= len(shapes[index]):
-            return  # The runtime says what is wrong with the rank.
-        size, name = shapes[index][axis], f"axis {axis} of input {index}"
-        if not low <= size <= high:
-            raise ValueError(
-                f"{name} has size {size}, but the model was exported for sizes "
-                f"from {low} to {high:.0f}"
-            )
-        for symbol in extent.free_symbols - values.keys():
-            values[symbol] = (size - extent.subs(symbol, 0)) // extent.coeff(symbol)
-            names[symbol] = f"{extent} is {name}"
-        _require(sympy.Eq(extent, size), values, names, f"{name} to be {extent}")
-    # What holds for sizes of 2 is taken to hold below, as export does.
-    raised = {symbol: max(value, sympy.Integer(2)) for symbol, value in values.items()}
-    for guard in guards:
-        if "Mod" in str(guard) or not _is_true(guard, raised):
-            _require(guard, values, names, guard)
-
-
-def _is_true(condition: Any, values: dict[Any, Any]) -> bool:
-    try:
-        return bool(condition.xreplace(values))
-    except ZeroDivisionError:
-        return False
-
-
-def _require(
-    condition: Any, values: dict[Any, Any], names: dict[Any, str], what: object
-) -> None:
-    if not _is_true(condition, values):
-        legend = ", ".join(sorted(names[symbol] for symbol in condition.free_symbols))
-        raise ValueError(f"the model was exported for {what}, where {legend}")

@@ -19,6 +19,7 @@ _WRAPPERS = (
     torch.ops.higher_order.wrap_with_autocast,
     torch.ops.higher_order.wrap_with_set_grad_enabled,
 )
+_ITEMS = (torch.ops.aten.item.default, torch.ops.aten._local_scalar_dense.default)
 
 
 def _find_live(graph: Any) -> set[Any]:
@@ -93,6 +94,8 @@ class Walk:
 
     def _call(self, node: Any, values: dict[Any, Any]) -> Any:
         op, traced = node.target, node.meta.get("val")
+        if op in _ITEMS and isinstance(traced, torch.SymFloat):
+            self._sizes.name_item(traced, values[node.args[0]])
         if isinstance(traced, (*SYMBOLIC, int, float)):
             return self._sizes.read(traced)
         if op is operator.getitem:

@@ -1,0 +1,168 @@
+"""What export has assumed of the sizes, as checks for the launch plan.
+
+A plan checks *margins*: affine expressions, with products, that must not be negative.
+Their symbols are the dynamic extents of the inputs, in order.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sympy
+from torch.utils._sympy.functions import FloorDiv
+from torch.utils._sympy.interp import sympy_interp
+from torch.utils._sympy.value_ranges import SymPyValueRangeAnalysis, ValueRanges
+
+from .._nn import MAX_EXTENT, UnsupportedError, Value
+from ._sizes import Sizes, get_kind
+
+# Above any difference of sizes, and far enough below the limit of 64 bits.
+_BEYOND = 2**61
+
+
+def _rules_out_0_or_1(guard: Any) -> bool:
+    if not guard.is_Relational:
+        return False
+    relation = guard.canonical
+    ruled_out = (("!=", 0), ("!=", 1), (">", 1), (">=", 2))
+    return (relation.rel_op, relation.rhs) in ruled_out
+
+
+def _to_fraction(expr: Any) -> tuple[Any, Any]:
+    """Returns integers for a float that follows from sizes, as in a resize."""
+    kind = get_kind(expr)
+    if expr.is_number:
+        return sympy.Rational(expr).as_numer_denom()  # type: ignore[no-any-return]
+    if expr.is_integer:
+        return expr, sympy.Integer(1)
+    parts = [sympy.Mul(a, 1 / b) for a, b in map(_to_fraction, expr.args)]
+    if kind in ("IntTrueDiv", "FloatTrueDiv"):
+        kind, parts = "Mul", [parts[0], 1 / parts[1]]
+    if kind not in ("Add", "Mul", "ToFloat"):
+        raise UnsupportedError(f"no call can check {expr}; fix its sizes")
+    whole = sympy.Add(*parts) if kind == "Add" else sympy.Mul(*parts)
+    return whole.as_numer_denom()  # type: ignore[no-any-return]
+
+
+def _find_margin(guard: Any) -> Any:
+    """Returns an integer that is negative exactly if `guard` fails."""
+    if isinstance(guard, (sympy.And, sympy.Or)):
+        extreme = sympy.Min if isinstance(guard, sympy.And) else sympy.Max
+        return extreme(*map(_find_margin, guard.args), evaluate=False)
+    if isinstance(guard, sympy.Not):
+        return -1 - _find_margin(guard.args[0])
+    if not guard.is_Relational:
+        raise UnsupportedError(f"no call can check {guard}; fix its sizes")
+    above, below = _to_fraction(guard.lhs - guard.rhs)
+    excess = above if below.is_positive else above * below
+    distance = sympy.Max(excess, -excess, evaluate=False)
+    return {
+        ">=": excess,
+        ">": excess - 1,
+        "<=": -excess,
+        "<": -excess - 1,
+        "==": -distance,
+        "!=": distance - 1,
+    }[guard.rel_op]
+
+
+def _format_max(lhs: str, rhs: str) -> str:
+    excess = f"({lhs} - {rhs})"
+    return f"({rhs} + {excess} * (({excess} + {_BEYOND}) floordiv {_BEYOND}))"
+
+
+def _format(expr: Any, names: dict[Any, str]) -> str:
+    kind = get_kind(expr)
+    if expr.is_Integer or expr.is_Symbol:
+        return names.get(expr) or f"({expr})"
+    if kind in ("FloorToInt", "TruncToInt"):
+        return _format(FloorDiv(*_to_fraction(expr.args[0])), names)
+    if kind == "CeilToInt":
+        return _format(-FloorDiv(*_to_fraction(-expr.args[0])), names)
+    parts = [_format(part, names) for part in expr.args]
+    if kind in ("Pow", "PowByNatural") and expr.args[1] in range(1, 65):
+        kind, parts = "Mul", parts[:1] * int(expr.args[1])
+    if kind == "Max":
+        return functools.reduce(_format_max, parts)
+    if kind == "Min":
+        return f"(-{functools.reduce(_format_max, [f'(-{x})' for x in parts])})"
+    operators = {"Add": "+", "Mul": "*", "Mod": "mod", "PythonMod": "mod"}
+    operators |= {"FloorDiv": "floordiv", "CleanDiv": "floordiv", "CeilDiv": "ceildiv"}
+    if kind not in operators:
+        raise UnsupportedError(f"no call can check {expr}; fix its sizes")
+    return f"({f' {operators[kind]} '.join(parts)})"
+
+
+class Requirements:
+    def __init__(self, sizes: Sizes, inputs: Sequence[Value]) -> None:
+        self._sizes = sizes
+        # Each symbol's value as text, and what to tell the user that it is.
+        self._names: dict[Any, str] = {}
+        self._legend: dict[Any, str] = {}
+        self._places = [
+            (extent, sizes.describe(value, f"input {index}", axis))
+            for index, value in enumerate(inputs)
+            for axis, extent in enumerate(value.shape)
+            if not isinstance(extent, int)
+        ]
+        for number, (extent, place) in enumerate(self._places):
+            symbol, *others = extent.free_symbols
+            if not others and symbol not in self._names:
+                offset, factor = extent.subs(symbol, 0), extent.coeff(symbol)
+                self._names[symbol] = f"((s{number} - ({offset})) floordiv {factor})"
+                self._legend[symbol] = f"{extent} is {place}"
+
+    def list(self) -> dict[str, str]:
+        """Returns each margin, with the message for sizes that make it negative."""
+        if not self._places:
+            return {}
+        return dict([*self._list_extents(), *self._list_guards()])
+
+    def _explain(self, what: object, expr: Any) -> str:
+        legend = ", ".join(sorted(self._legend[each] for each in expr.free_symbols))
+        return f"the model was exported for {what}, where {legend}"
+
+    def _list_extents(self) -> Iterator[tuple[str, str]]:
+        for number, (extent, place) in enumerate(self._places):
+            low, high = self._sizes.get_range(extent)
+            message = f"the model was exported for {place} from {low} to {high:.0f}"
+            if low > 0:
+                yield f"s{number} - {low}", message
+            if high < MAX_EXTENT:
+                yield f"{high:.0f} - s{number}", message
+            if extent.is_Symbol and self._legend[extent] == f"{extent} is {place}":
+                continue
+            message = self._explain(f"{place} to be {extent}", extent)
+            yield f"s{number} - {_format(extent, self._names)}", message
+            yield f"{_format(extent, self._names)} - s{number}", message
+
+    def _list_guards(self) -> Iterator[tuple[str, str]]:
+        for guard in self._sizes.list_guards():
+            guard = self._sizes.environment.replace(guard)
+            symbols = guard.free_symbols
+            if not symbols or not symbols <= self._names.keys():
+                continue
+            if self._always_holds(guard):
+                continue
+            # Export assumes that no extent is 0 or 1, and takes what holds for 2 to
+            # hold below. It assumes no such thing of a number.
+            extents = set() if "Mod" in str(guard) else symbols - self._sizes.numbers
+            if extents == symbols and _rules_out_0_or_1(guard):
+                continue
+            margin = _find_margin(guard)
+            text = _format(margin, self._names)
+            if extents:
+                raised = {x: _format_max(self._names[x], "2") for x in extents}
+                text = _format_max(text, _format(margin, self._names | raised))
+            yield text, self._explain(guard, guard)
+
+    def _always_holds(self, guard: Any) -> bool:
+        """By the bounds alone, which have checks of their own."""
+        ranges = {}
+        for symbol in guard.free_symbols:
+            low, high = self._sizes.get_range(symbol)
+            ranges[symbol] = ValueRanges(low, math.floor(min(high, MAX_EXTENT)))
+        return bool(sympy_interp(SymPyValueRangeAnalysis, ranges, guard).lower)
