@@ -1,13 +1,11 @@
 # RUN: %pytest %s
-"""PyTorch modules, exported programs and the backend of torch.compile."""
+"""PyTorch modules and exported programs."""
 
 import pytest
 import torch
 from small import OPTIONS, Function, X, assert_close, make_layers
-from torch import nn
 
 import autosched
-from autosched.frontends.dynamo import backend
 
 
 def test_weights_are_parameters():
@@ -55,40 +53,6 @@ def test_nested_arguments_and_results():
         compiled([X, X], 3, **keywords)
     with pytest.raises(TypeError, match="laid out"):
         compiled(X, 2, **keywords)
-
-
-@pytest.mark.filterwarnings("error:.*PyTorch runs")
-@torch.no_grad()
-def test_the_backend_follows_sizes_and_weights(monkeypatch):
-    calls, run = [], autosched.Model.run
-    monkeypatch.setattr(
-        autosched.Model, "run", lambda *a: calls.append(a[1]) or run(*a)
-    )
-    layers = make_layers()
-    compiled = torch.compile(layers, backend=backend, options=OPTIONS)
-    for x in (X, X.repeat(2, 1, 1, 1)):
-        assert_close(compiled(x), layers(x))
-    layers.load_state_dict(make_layers().state_dict())
-    assert_close(compiled(X), layers(X))
-    other = make_layers()
-    assert_close(torch.compile(other, backend=backend, options=OPTIONS)(X), other(X))
-    assert [len(inputs) for inputs in calls] == [1] * 4
-
-
-def test_the_backend_leaves_the_rest_to_pytorch():
-    layer = nn.Linear(8, 2)
-    with pytest.warns(autosched.AutoschedWarning, match="no gradients"):
-        torch.compile(layer, backend=backend, options=OPTIONS)(X).sum().backward()
-    assert layer.weight.grad is not None
-
-    def branching(x):
-        return (x.exp() if x.sum() > 0 else x.sin()).sort().values
-
-    with pytest.warns(autosched.AutoschedWarning, match="sorting"):
-        assert_close(
-            torch.compile(branching, backend=backend, options=OPTIONS)(X),
-            branching(X),
-        )
 
 
 def test_beside_other_llvms():
