@@ -52,6 +52,14 @@ def test_each_side_has_the_lower_of_queued_calls_and_a_replay(tmp_path):
     assert [task["name"] for task in tasks] == ["twice", "once"]
 
 
+def test_streaming_work_is_compared_with_a_copy():
+    ran = pretend("decode-attention")
+    assert ran.returncode == 0, ran.stderr
+    times, rates = read_table(ran.stdout)
+    # The copy of 8192 bytes takes 82 us.
+    assert times[5] == "150" and rates[7] == "0.55"
+
+
 def test_a_fault_fails_the_run_and_spares_the_other_rows():
     faults = {"vae": "crash", "vit": "refusal", "bert": "wrong"}
     ran = pretend(*faults, "llama", "--seconds=1", **faults)

@@ -138,6 +138,8 @@ def main() -> int:
             results[name] = process.result
             save()
             print(table.format_row(process.result), flush=True)
+            if process.result.copy_us:
+                print(table.format_bandwidth(process.result), flush=True)
             if name in last_whole and len(results) > 1:
                 print(table.format_mean(results), flush=True)
     finally:

@@ -21,7 +21,7 @@ TOOLS = Path(__file__).resolve().parents[3] / "tools"
 sys.path.insert(0, str(TOOLS))
 
 from autosched_tools import run_main  # noqa: E402
-from autosched_tools.models import zoo  # noqa: E402
+from autosched_tools.models import measures, zoo  # noqa: E402
 
 EAGER_US, REPLAY_US, QUEUED_US, UNTUNED_US, TUNED_US = 400, 300, 150, 200, 100
 FAULTS = json.loads(os.environ["FAULTS"])
@@ -101,6 +101,8 @@ torch.cuda.CUDAGraph = lambda: SimpleNamespace(replay=lambda: spend(REPLAY_US))
 torch.cuda.synchronize = torch.cuda.current_stream = lambda: None
 torch.cuda.stream = contextlib.nullcontext
 zoo.Work.build = build
+# A copy moves 100 bytes a microsecond.
+measures.time_copy_us = lambda size: size / 100
 autosched.import_model, autosched.tune = import_model, tune
 autosched.compile = lambda program, jobs: Compiled(UNTUNED_US)
 

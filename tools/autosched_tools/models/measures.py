@@ -56,6 +56,13 @@ def time_queued_us(call: Callable[[], object]) -> float:
     return statistics.median(sample(max(calls, 1)) for _ in range(SAMPLES))
 
 
+def time_copy_us(traffic_bytes: int) -> float:
+    """The time of a copy that reads half of these bytes, and writes the others."""
+    source = torch.zeros(traffic_bytes // 2, dtype=torch.uint8, device="cuda")
+    dest = torch.empty_like(source)
+    return time_queued_us(lambda: dest.copy_(source))
+
+
 def time_replay_us(call: Callable[[], object]) -> float | None:
     """The same with no Python in it, or None for a call that cannot be captured."""
     graph = torch.cuda.CUDAGraph()

@@ -45,6 +45,9 @@ class Result:
     sides: dict[str, Side] = field(default_factory=dict)
     error_bound: float | None = None
     import_seconds: float | None = None
+    # Of streaming work: its inputs, and the time of a copy with as much traffic.
+    input_bytes: int | None = None
+    copy_us: float | None = None
     # What its process is working on, and why that ended early, if it did.
     step: str = "starting"
     failure: str | None = None
@@ -101,6 +104,7 @@ class Table:
 
     HEADER = ("Name", "Work", "Type", "Eager", "torch.compile", "Untuned", "Tuned")
     ALIGN = "<<<>>>>>>"
+    COLUMNS = ((EAGER, EAGER_NHWC), (INDUCTOR,), (UNTUNED,), (TUNED,))
 
     def __init__(self, names: Sequence[str]) -> None:
         self._header = [*self.HEADER, "Speedup", "Error"]
@@ -117,8 +121,7 @@ class Table:
 
     def format_row(self, result: Result) -> str:
         work = ZOO[result.name]
-        columns = [(EAGER, EAGER_NHWC), (INDUCTOR,), (UNTUNED,), (TUNED,)]
-        times = [format_time(result.select(*names)) for names in columns]
+        times = [format_time(result.select(*names)) for names in self.COLUMNS]
         speedup = f"{result.speedup:.2f}" if result.speedup else "-"
         errors = [s.error for s in result.select(UNTUNED, TUNED) if s.error is not None]
         return self._format(
@@ -128,6 +131,20 @@ class Table:
                 f"{max(errors):.1e}" if errors else "-",
             ]
         )
+
+    def format_bandwidth(self, result: Result) -> str:
+        """A row in terabytes a second, whose speedup is over the copy."""
+        assert result.input_bytes and result.copy_us
+        size = result.input_bytes
+
+        def format_rate(time_us: float | None) -> str:
+            return f"{size / time_us / 1e6:.2f}" if time_us else "-"
+
+        rates = [format_rate(find_fastest_us(result.select(*c))) for c in self.COLUMNS]
+        ours = result.speedup and result.select(TUNED, UNTUNED)[0].time_us
+        share = f"{result.copy_us / ours:.2f}" if ours else "-"
+        label = f"In TB/s; a copy has {format_rate(result.copy_us)}"
+        return self._format(["", label, "", *rates, share, ""])
 
     def format_mean(self, results: Mapping[str, Result]) -> str:
         mean = find_mean_speedup(results)

@@ -148,6 +148,10 @@ class Worker:
         if self.ours:
             with self.attempt("timing", UNTUNED) as side:
                 self.time_ours(side)
+        if ZOO[self.result.name].is_streaming and not settings.emulated_chip:
+            self.begin("timing a copy")
+            self.result.input_bytes = size = sum(x.nbytes for x in self.inputs)
+            self.result.copy_us = measures.time_copy_us(size)
         while self.peers and not settings.emulated_chip:
             name, call = self.peers.popitem()
             with self.attempt("timing", name) as side:

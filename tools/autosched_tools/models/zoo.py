@@ -38,6 +38,8 @@ class Work:
     summary: str
     dtype: str
     make: Callable[[Pick], Instance]
+    # If so, it reads its inputs once, and is compared with a copy of as many bytes.
+    is_streaming: bool = False
 
     def build(self, device: str, *, small: bool) -> Instance:
         torch.manual_seed(0)
@@ -214,6 +216,14 @@ def make_attention(
     return Instance(model, tuple(torch.randn(sizes) for _ in range(3)))
 
 
+def make_decoding_attention(pick: Pick) -> Instance:
+    attend = functional.scaled_dot_product_attention
+    model = Call(lambda _, q, k, v: attend(q, k, v, enable_gqa=True))
+    batch, groups, size = pick(16, 1), pick(8, 2), pick(128, 32)
+    cache = (torch.randn(batch, groups, pick(4096, 64), size) for _ in range(2))
+    return Instance(model, (torch.randn(batch, 4 * groups, 1, size), *cache))
+
+
 def make_linear(size: int, pick: Pick) -> Instance:
     size = pick(size, 64)
     return Instance(nn.Linear(size, size, bias=False), (torch.randn(size, size),))
@@ -279,6 +289,12 @@ OTHER_WORK = {
         "Causal attention, 4x32x4096x128",
         "bf16",
         partial(make_attention, (4, 32, 4096, 128), causal=True),
+    ),
+    "decode-attention": Work(
+        "Attention, 16x32x1x128, 8x4096 cached",
+        "bf16",
+        make_decoding_attention,
+        is_streaming=True,
     ),
     "int4": Work("4-bit weights, 1x14336x4096", "bf16", make_int4),
 }
