@@ -17,6 +17,7 @@ autosched_library(AutoschedGraph
   Task.cpp
   Partition/Outline.cpp
   Partition/Partition.cpp
+  Prepare/AttentionMasks.cpp
   Prepare/Calls.cpp
   Prepare/Casts.cpp
   Prepare/Decompose.cpp
@@ -36,6 +37,7 @@ autosched_library(AutoschedGraph
   Prepare/Placements.cpp
   Prepare/Precision.cpp
   Prepare/Prepare.cpp
+  Prepare/RepeatedFactors.cpp
   Prepare/Rewrite.cpp
   Prepare/Scalars.cpp
   Prepare/ScoreOrder.cpp

@@ -8,8 +8,6 @@
 
 #include "Elementwise.h"
 #include "Shapes.h"
-#include "autosched/Dialect/IR/Dialect.h"
-#include "autosched/Graph/Attention.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
@@ -242,39 +240,4 @@ MaskMatcher::MaskMatcher(linalg::GenericOp op, Hidden hidden)
 SmallVector<MaskTest> autosched::findMaskTests(linalg::GenericOp op,
                                                Hidden hidden) {
   return MaskMatcher(op, hidden).tests;
-}
-
-/// Makes `op` give -inf where `margin` is negative.
-static void addTest(linalg::GenericOp op, const LinearForm &margin) {
-  OpOperand &logit = op.getBody()->getTerminator()->getOpOperand(0);
-  ImplicitLocOpBuilder b(op.getLoc(), logit.getOwner());
-  auto createIndex = [&](int64_t value) -> Value {
-    return arith::ConstantIndexOp::create(b, value);
-  };
-  Value sum = createIndex(margin.constant);
-  for (auto [loop, factor] : llvm::enumerate(margin.factors))
-    if (factor != 0) {
-      Value index = linalg::IndexOp::create(b, loop);
-      sum = arith::AddIOp::create(
-          b, sum, arith::MulIOp::create(b, index, createIndex(factor)));
-    }
-  Value isSeen =
-      arith::CmpIOp::create(b, arith::CmpIPredicate::sge, sum, createIndex(0));
-  Value never = arith::ConstantOp::create(
-      b, b.getFloatAttr(logit.get().getType(), -INFINITY));
-  logit.set(arith::SelectOp::create(b, isSeen, logit.get(), never));
-}
-
-void autosched::repeatMaskTests(Operation *root) {
-  if (!getNumerics(root).getReorder())
-    return;
-  root->walk([](linalg::LinalgOp op) {
-    std::optional<Attention> attention = matchAttention(op);
-    if (!attention || !attention->logits)
-      return;
-    for (const MaskTest &test :
-         findMaskTests(attention->logits, Hidden::NegativeInfinity))
-      if (!test.comparison)
-        addTest(attention->logits, test.margin);
-  });
 }

@@ -92,6 +92,25 @@ def test_nothing_overflows_that_does_not_when_unfused(dtype):
     check(attend, (*inputs, draw(1, 40, 16, dtype=dtype)))
 
 
+@pytest.mark.parametrize("window", [None, 8])
+@torch.no_grad()
+def test_the_mask_of_transformers_is_no_tensor(window):
+    """It comes through gathers, and a search for packed sequences in constants."""
+    transformers = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 64, "intermediate_size": 16, "num_hidden_layers": 1}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
+    config = transformers.MistralConfig(
+        **sizes, **heads, vocab_size=8, sliding_window=window, use_cache=False
+    )
+    model, x = transformers.MistralModel(config).eval(), torch.randn(1, 40, 64)
+    compiled = autosched.compile(model, (), {"inputs_embeds": x}, **OPTIONS)
+    names = [task.name for task in compiled.report.tasks]
+    assert "attention_2x80x40x16" in names
+    assert not [name for name in names if "40x40" in name or "gather" in name]
+    expected = model(inputs_embeds=x).last_hidden_state
+    assert_close(compiled(inputs_embeds=x).last_hidden_state, expected)
+
+
 class SelfAttention(nn.Module):
     def __init__(self, **options):
         super().__init__()

@@ -8,8 +8,11 @@
 #include "Shapes.h"
 #include "Steps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/Utils/InferIntRangeCommon.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -74,6 +77,38 @@ static Index evaluate(Value value, const Indices &known, Shape loops) {
                                                                     : Index();
 }
 
+/// Returns what `op` gives if the bounds on its operands decide that, as for
+/// the wrapping, the check and the clamp of an index that is always inside.
+static Value decide(Operation *op, const Indices &known, Shape loops) {
+  if (auto choice = dyn_cast<arith::SelectOp>(op)) {
+    std::optional<int64_t> holds = getConstantIntValue(choice.getCondition());
+    return holds ? op->getOperand(*holds ? 1 : 2) : nullptr;
+  }
+  if (!isa<arith::CmpIOp, arith::MinSIOp, arith::MaxSIOp>(op))
+    return nullptr;
+  Index lhs = evaluate(op->getOperand(0), known, loops);
+  Index rhs = evaluate(op->getOperand(1), known, loops);
+  if (!lhs.expr || !rhs.expr)
+    return nullptr;
+  auto comparison = dyn_cast<arith::CmpIOp>(op);
+  if (!comparison)
+    return lhs.max <= rhs.min || rhs.max <= lhs.min
+               ? op->getOperand((lhs.max <= rhs.min) == isa<arith::MaxSIOp>(op))
+               : nullptr;
+  auto getRange = [](const Index &index) {
+    return ConstantIntRanges::fromSigned(APInt(64, index.min),
+                                         APInt(64, index.max));
+  };
+  std::optional<bool> holds = intrange::evaluatePred(
+      static_cast<intrange::CmpPredicate>(comparison.getPredicate()),
+      getRange(lhs), getRange(rhs));
+  if (!holds)
+    return nullptr;
+  OpBuilder builder(op);
+  return arith::ConstantOp::create(builder, op->getLoc(),
+                                   builder.getBoolAttr(*holds));
+}
+
 /// Returns the map of `gather`, or null if it has none that linalg allows.
 static AffineMap getMap(tensor::ExtractOp gather, const Indices &known,
                         Shape loops) {
@@ -102,6 +137,12 @@ void autosched::simplifyGathers(func::FuncOp function) {
       if (AffineMap map = gather ? getMap(gather, known, loops) : AffineMap()) {
         gather.replaceAllUsesWith(appendInput(op, gather.getTensor(), map));
         gather.erase();
+      } else if (Value decided = decide(&nested, known, loops)) {
+        nested.getResult(0).replaceAllUsesWith(decided);
+        nested.erase();
+      } else if (isa<cf::AssertOp>(nested) &&
+                 matchPattern(nested.getOperand(0), m_One())) {
+        nested.erase();
       } else if (nested.getNumResults() == 1) {
         Index index = evaluate(nested.getResult(0), known, loops);
         known[nested.getResult(0)] = index;

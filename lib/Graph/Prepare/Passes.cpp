@@ -212,6 +212,7 @@ struct ArrangeFactorsPass : impl::ArrangeFactorsPassBase<ArrangeFactorsPass> {
     if (failed(rewriteFunctions(getOperation(), checkDecomposed,
                                 [](func::FuncOp function) {
                                   orderScores(function);
+                                  groupRepeatedFactors(function);
                                   foldBroadcastFactors(function);
                                 })))
       signalPassFailure();

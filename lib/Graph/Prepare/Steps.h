@@ -88,6 +88,10 @@ void orderScores(mlir::func::FuncOp function);
 /// products with one matrix then becomes one product with more rows.
 void foldBroadcastFactors(mlir::func::FuncOp function);
 
+/// Where a factor repeats each of its batches for a group of them, gives the
+/// product a loop within the groups, which that factor does not depend on.
+void groupRepeatedFactors(mlir::func::FuncOp function);
+
 /// Where the channels of images lie. `Auto` moves them last where that pays.
 enum class ImageLayout : uint8_t { Auto, Nchw, Nhwc };
 

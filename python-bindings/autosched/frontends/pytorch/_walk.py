@@ -10,6 +10,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 from .._nn import Graph, Shape, UnsupportedError, Value, is_static
+from ._constants import Constants
 from ._decompose import Decomposer
 from ._refusals import Place, explain, find_place, get_name, locating
 from ._sizes import SYMBOLIC, Sizes
@@ -40,6 +41,7 @@ class Walk:
         self._sizes = sizes
         self._place = place
         self._decomposer = Decomposer(sizes.environment)
+        self._constants = Constants()
         # The ops whose decompositions are being followed, outermost first.
         self._open: list[Any] = []
 
@@ -114,6 +116,8 @@ class Walk:
         if all(each and 0 in each[0] for each in types):
             results = [self._graph.full(t[0], 0, t[1]) for t in types if t]
             return results[0] if is_single else results
+        if (number := self._constants.find_number(node)) is not None and types[0]:
+            return self._graph.full(types[0][0], number, types[0][1])
         args, kwargs = self._read((node.args, node.kwargs), values)
         call = Call(self._graph, self._sizes, node, values, types)
         result = apply_rule(call, args, kwargs)

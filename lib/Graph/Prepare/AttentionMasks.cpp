@@ -1,0 +1,124 @@
+//===- AttentionMasks.cpp - Brings masks into attention's logits ----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A model builds its mask once, for all layers, with an element for each query
+// and key. Attention would load those, and could not tell which blocks they
+// hide.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Classify.h"
+#include "Elementwise.h"
+#include "MapBuilder.h"
+#include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Mask.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace autosched;
+using linalg::GenericOp;
+
+/// The most ops that each logit may take in place of a load.
+static constexpr int64_t kMaxMaskOps = 32;
+
+static GenericOp getProducer(Value tensor) {
+  return asElementwise(stripReshapes(tensor).getDefiningOp());
+}
+
+/// Whether `input` has far fewer elements than a `mask` that it goes into, as
+/// the padding of the keys has.
+static bool isSmall(Value input, Value mask) {
+  return !isa<TensorType>(input.getType()) ||
+         countElements(getShape(stripReshapes(input))) <=
+             countElements(getShape(mask)) / kMinRowLength;
+}
+
+/// Whether `tensor` follows from indices and small tensors by a few cheap ops.
+static bool isCompact(Value tensor, Value mask, int64_t &opsLeft) {
+  GenericOp op = getProducer(tensor);
+  if (!op || !hasCheapBody(op))
+    return false;
+  opsLeft -= 1 + getBodySize(op);
+  return opsLeft >= 0 && llvm::all_of(op.getInputs(), [&](Value input) {
+           return isSmall(input, mask) || isCompact(input, mask, opsLeft);
+         });
+}
+
+static bool isCompact(Value tensor) {
+  int64_t opsLeft = kMaxMaskOps;
+  return isa<TensorType>(tensor.getType()) &&
+         isCompact(tensor, tensor, opsLeft);
+}
+
+/// Returns the element `at` of `tensor`, which is a part of a compact `mask`.
+static Value compute(MapBuilder &map, Value tensor, AffineMap at, Value mask) {
+  GenericOp op = getProducer(tensor);
+  AffineMap reshape = getReshapeMap(getShape(tensor), getShape(op.getResult(0)),
+                                    op.getContext());
+  return map.compute(op, reshape.compose(at),
+                     [&](OpOperand &operand, AffineMap next) -> Value {
+                       Value input = operand.get();
+                       if (!op.isDpsInput(&operand) ||
+                           (isSmall(input, mask) && !isCompact(input)))
+                         return nullptr;
+                       return compute(map, input, next, mask);
+                     });
+}
+
+/// Returns the op that computes the compact masks of `logits` itself.
+static GenericOp inlineMasks(RewriterBase &rewriter, GenericOp logits) {
+  if (llvm::none_of(logits.getInputs(),
+                    [](Value input) { return isCompact(input); }))
+    return logits;
+  MapBuilder map(logits.getLoc(), getShape(logits.getResult(0)));
+  Value element = map.compute(
+      logits, map.getIdentity(), [&](OpOperand &input, AffineMap at) -> Value {
+        Value mask = input.get();
+        return isCompact(mask) ? compute(map, mask, at, mask) : nullptr;
+      });
+  rewriter.setInsertionPoint(logits);
+  return map.replace(rewriter, logits, map.finish(rewriter, element));
+}
+
+/// Makes `op` give -inf where `margin` is negative.
+static void addTest(GenericOp op, const LinearForm &margin) {
+  OpOperand &logit = op.getBody()->getTerminator()->getOpOperand(0);
+  ImplicitLocOpBuilder b(op.getLoc(), logit.getOwner());
+  auto createIndex = [&](int64_t value) -> Value {
+    return arith::ConstantIndexOp::create(b, value);
+  };
+  Value sum = createIndex(margin.constant);
+  for (auto [loop, factor] : llvm::enumerate(margin.factors))
+    if (factor != 0) {
+      Value index = linalg::IndexOp::create(b, loop);
+      sum = arith::AddIOp::create(
+          b, sum, arith::MulIOp::create(b, index, createIndex(factor)));
+    }
+  Value isSeen =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::sge, sum, createIndex(0));
+  Value never = arith::ConstantOp::create(
+      b, b.getFloatAttr(logit.get().getType(), -INFINITY));
+  logit.set(arith::SelectOp::create(b, isSeen, logit.get(), never));
+}
+
+void autosched::repeatMaskTests(Operation *root) {
+  if (!getNumerics(root).getReorder())
+    return;
+  SmallVector<GenericOp> all;
+  root->walk([&](linalg::LinalgOp op) {
+    if (std::optional<Attention> attention = matchAttention(op);
+        attention && attention->logits)
+      all.push_back(attention->logits);
+  });
+  IRRewriter rewriter(root->getContext());
+  for (GenericOp original : all)
+    if (GenericOp logits = inlineMasks(rewriter, original))
+      for (const MaskTest &test :
+           findMaskTests(logits, Hidden::NegativeInfinity))
+        if (!test.comparison)
+          addTest(logits, test.margin);
+}
