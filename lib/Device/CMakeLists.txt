@@ -1,4 +1,5 @@
 autosched_library(AutoschedDevice
+  Copies.cpp
   Lookup.cpp
   Matrix.cpp
   Occupancy.cpp

@@ -10,6 +10,7 @@
 
 #include "autosched/Device/Matrix.h"
 
+#include "autosched/Device/Copies.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -75,7 +76,8 @@ bool autosched::flushesDenormals(const Device &device, MatrixType input) {
 
 bool autosched::canTransposeFromLds(const Device &device,
                                     int64_t elementBytes) {
-  return elementBytes == 2 && (!device.isAmd() || device.chip == "gfx950");
+  return llvm::any_of(getWaveReads(device, elementBytes),
+                      [](const WaveRead &row) { return row.transposes; });
 }
 
 bool autosched::canFlushDenormals(const Device &device) {

@@ -155,6 +155,10 @@ void SequenceBuilder::useBufferLoads(Value op) {
   UseBufferLoadsOp::create(builder, op);
 }
 
+void SequenceBuilder::widenStores(Value op) {
+  WidenStoresOp::create(builder, op);
+}
+
 void SequenceBuilder::bindThreads(Value op, const ThreadBinding &binding) {
   BindThreadsOp::create(builder, op, ValueRange(),
                         builder.getDenseI64ArrayAttr(binding.threads),
@@ -182,6 +186,12 @@ void SequenceBuilder::pipeline(Value loop, int64_t buffers, int64_t stages) {
 
 void SequenceBuilder::pipelineAsync(Value loop, int64_t stages) {
   PipelineAsyncOp::create(builder, loop, kNoParam, getLiteral(stages));
+}
+
+void SequenceBuilder::pingPong(Value loop, const PingPong &options) {
+  PingPongOp::create(builder, loop, kNoParam, getLiteral(options.clusters),
+                     kNoParam, getLiteral(options.buffers),
+                     options.isAsync ? builder.getUnitAttr() : UnitAttr());
 }
 
 void SequenceBuilder::unroll(Value loop, int64_t factor) {

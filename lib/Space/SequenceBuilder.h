@@ -45,12 +45,14 @@ public:
   void transposeInRegisters(mlir::Value op, int64_t operand, int64_t rows);
   void swizzleLds(mlir::Value op, int64_t operand, int64_t rows);
   void useBufferLoads(mlir::Value op);
+  void widenStores(mlir::Value op);
   void bindThreads(mlir::Value op, const ThreadBinding &binding);
   void bindMatrix(mlir::Value op, const MatrixBinding &binding);
   void lagMatrix(mlir::Value op);
   void keepResident(mlir::Value op, int64_t workgroups);
   void pipeline(mlir::Value loop, int64_t buffers, int64_t stages = 2);
   void pipelineAsync(mlir::Value loop, int64_t stages);
+  void pingPong(mlir::Value loop, const PingPong &options);
   void unroll(mlir::Value loop, int64_t factor);
   mlir::Value mapToThreads(mlir::Value op, int64_t threads);
 

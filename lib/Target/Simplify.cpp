@@ -5,14 +5,18 @@
 //===----------------------------------------------------------------------===//
 
 #include "Stages.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Affine/Transforms/Transforms.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
@@ -54,6 +58,39 @@ static LogicalResult declareLdsAllocations(gpu::GPUModuleOp module) {
     rewriter.replaceOpWithNewOp<memref::GetGlobalOp>(op, type, name);
   }
   return success();
+}
+
+/// Makes each end of a stagger a barrier for half of the waves.
+static LogicalResult expandStaggers(gpu::GPUModuleOp module,
+                                    const Device &device) {
+  WalkResult result = module.walk([&](StaggerOp op) -> WalkResult {
+    auto kernel = op->getParentOfType<gpu::GPUFuncOp>();
+    if (device.family != Family::CDNA || !kernel || !kernel.isKernel())
+      return op.emitError("waves can be staggered only in a kernel for CDNA");
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    int64_t waves = kernel.getKnownBlockSize()->front() / device.waveSize;
+    Value thread = arith::IndexCastUIOp::create(
+        b, b.getI32Type(), gpu::ThreadIdOp::create(b, gpu::Dimension::x));
+    // A barrier ignores the mask of lanes, so the branch must be a scalar one.
+    Value passes = arith::CmpIOp::create(
+        b,
+        op.getEdge() == Edge::Begin ? arith::CmpIPredicate::uge
+                                    : arith::CmpIPredicate::ult,
+        ROCDL::ReadfirstlaneOp::create(b, b.getI32Type(), thread),
+        arith::ConstantIntOp::create(b, waves / 2 * device.waveSize, 32));
+    // A fence for the workgroup would also wait for all loads to LDS.
+    LLVM::FenceOp::create(b, LLVM::AtomicOrdering::release, "wavefront");
+    amdgpu::MemoryCounterWaitOp::create(b, nullptr, nullptr,
+                                        /*ds=*/b.getI32IntegerAttr(0), nullptr,
+                                        nullptr);
+    auto branch = scf::IfOp::create(b, passes, /*withElseRegion=*/false);
+    LLVM::FenceOp::create(b, LLVM::AtomicOrdering::acquire, "wavefront");
+    b.setInsertionPointToStart(branch.thenBlock());
+    ROCDL::SBarrierOp::create(b);
+    op.erase();
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
 }
 
 static void setContraction(gpu::GPUModuleOp module, bool isAllowed) {
@@ -176,7 +213,8 @@ static void populateVectorPatterns(RewritePatternSet &patterns) {
 
 LogicalResult autosched::simplify(gpu::GPUModuleOp module, const Device &device,
                                   NumericsAttr numerics) {
-  if (failed(declareLdsAllocations(module)))
+  if (failed(declareLdsAllocations(module)) ||
+      failed(expandStaggers(module, device)))
     return failure();
 
   RewritePatternSet patterns(module.getContext());

@@ -15,6 +15,7 @@ autosched_library(AutoschedTransforms
   Steps/BindThreads.cpp
   Steps/BoundLoop.cpp
   Steps/Builders.cpp
+  Steps/Expander.cpp
   Steps/FuseEpilogue.cpp
   Steps/FuseProducer.cpp
   Steps/Grid.cpp
@@ -26,9 +27,11 @@ autosched_library(AutoschedTransforms
   Steps/Online/MakeOnline.cpp
   Steps/Online/OnlineSoftmax.cpp
   Steps/Persist.cpp
+  Steps/PingPong.cpp
   Steps/Pipeline.cpp
   Steps/PromoteToLds.cpp
   Steps/Regroup.cpp
+  Steps/Rounds.cpp
   Steps/SplitReduction.cpp
   Steps/StreamReduction.cpp
   Steps/TileOps.cpp
@@ -41,11 +44,15 @@ autosched_library(AutoschedTransforms
   Steps/Winograd.cpp
   Steps/WinogradChecks.cpp
   Steps/ZeroPoints.cpp
+  Codegen/Amd.cpp
+  Codegen/Arithmetic.cpp
   Codegen/AsyncCopy.cpp
   Codegen/CheckKernel.cpp
+  Codegen/ControlFlow.cpp
   Codegen/DotStep.cpp
   Codegen/ElementReader.cpp
   Codegen/EmitKernel.cpp
+  Codegen/ExpandProducts.cpp
   Codegen/IndexEmitter.cpp
   Codegen/InsertBarriers.cpp
   Codegen/InsertConversions.cpp
@@ -53,15 +60,17 @@ autosched_library(AutoschedTransforms
   Codegen/Lanes.cpp
   Codegen/Lds.cpp
   Codegen/MatrixDenormals.cpp
-  Codegen/MatrixInstruction.cpp
-  Codegen/MatrixStep.cpp
   Codegen/Memory.cpp
+  Codegen/Mma.cpp
+  Codegen/Nvidia.cpp
   Codegen/OutlineKernels.cpp
   Codegen/Position.cpp
   Codegen/RareBranches.cpp
   Codegen/ShareLds.cpp
   Codegen/Shuffles.cpp
   Codegen/Simplify.cpp
+  Codegen/Waits.cpp
+  Codegen/WaveReads.cpp
 
   MLIR
   LINK

@@ -13,6 +13,7 @@
 
 #include "Checks.h"
 #include "Ranges.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
@@ -24,7 +25,8 @@ static bool isBarrier(Operation *op) {
   static constexpr StringLiteral kVendorBarriers[] = {
       "amdgpu.lds_barrier", "rocdl.barrier", "rocdl.s.barrier",
       "nvvm.barrier0"};
-  return isa<gpu::BarrierOp, gpu::AllReduceOp>(op) ||
+  // All waves must come to both ends of a stagger, though half pass each.
+  return isa<gpu::BarrierOp, gpu::AllReduceOp, StaggerOp>(op) ||
          llvm::is_contained(kVendorBarriers, op->getName().getStringRef());
 }
 

@@ -124,3 +124,37 @@ module attributes {gpu.container_module} {
     return
   }
 }
+
+// -----
+
+// expected-error @below {{the period must be a power of two, but is 48}}
+#lds = #autosched.lds<period = 48>
+
+// -----
+
+func.func @endless_stagger(%n: index) {
+  // expected-error @below {{needs its end in its block, with no other stagger in between}}
+  autosched.stagger begin
+  scf.for %i = %n to %n step %n {
+    autosched.stagger end
+  }
+  return
+}
+
+// -----
+
+!tile = tensor<16x16xf32, #autosched.layout<registers [d1: 4 by 1], threads [d1: 4 by 4, d0: 16 by 1]>>
+func.func @rounds(%x: !tile) {
+  // expected-error @below {{takes rounds beyond the 4 of operand 1}}
+  %0 = autosched.mma [16, 16, 4] %x[0], %x[3], %x rounds 2 : !tile, !tile, !tile
+  return
+}
+
+// -----
+
+!tile = tensor<16x16xf32, #autosched.layout<registers [d1: 4 by 1], threads [d1: 4 by 4, d0: 16 by 1]>>
+func.func @partial_round(%x: !tile) {
+  // expected-error @below {{with whole rounds along k}}
+  %0 = autosched.mma [16, 16, 12] %x[0], %x[0], %x : !tile, !tile, !tile
+  return
+}

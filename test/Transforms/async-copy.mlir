@@ -11,6 +11,11 @@
 // CHECK: nvgpu.device_async_copy %arg2
 // CHECK: scf.for
 
+// Each copy is a group, and the two of the next tile stay in flight.
+// CHECK: nvvm.cp.async.wait.group 2
+// CHECK: scf.yield
+// CHECK: nvvm.cp.async.wait.group 0
+
 !op = !transform.any_op
 module attributes {autosched.device = #autosched.device<"sm_90">, transform.with_named_sequence} {
   func.func @product(%a: tensor<16x256xf16>, %b: tensor<256x32xf16>, %c: tensor<16x32xf32>)
@@ -27,7 +32,7 @@ module attributes {autosched.device = #autosched.device<"sm_90">, transform.with
     transform.autosched.promote_to_lds %step operand 0 vector 8 : (!op) -> ()
     transform.autosched.promote_to_lds %step operand 1 vector 8 : (!op) -> ()
     transform.autosched.bind_matrix %step instruction [16, 8, 16] waves [1, 4] : (!op) -> ()
-    transform.autosched.pipeline_async %loop stages 2 : (!op) -> ()
+    transform.autosched.pipeline_async %loop stages 3 : (!op) -> ()
     transform.yield
   }
 }

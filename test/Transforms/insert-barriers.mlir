@@ -104,3 +104,30 @@ func.func @skipped(%x: !tile, %n: index) -> tensor<64xf32> {
   }
   return %0 : tensor<64xf32>
 }
+
+// Half of the waves are a barrier behind, so it takes two to order an access. The
+// end of the stagger is one of them.
+// CHECK-LABEL: func @staggered
+// CHECK:         autosched.stagger begin
+// CHECK-NEXT:    gpu.barrier
+// CHECK-NEXT:    autosched.read
+// CHECK-COUNT-2: gpu.barrier
+// CHECK-NEXT:    autosched.write
+// CHECK-NEXT:    gpu.barrier
+// CHECK-NEXT:    autosched.stagger end
+// CHECK-NEXT:    autosched.read
+func.func @staggered(%x: !tile) -> tensor<64xf32> {
+  %0 = autosched.kernel grid [1] threads 128 -> tensor<64xf32> {
+  ^bb0(%p: index, %out: memref<64xf32>):
+    %a = memref.alloc() : !lds
+    autosched.write %x to %a at (d0) -> (d0) : !tile to !lds
+    autosched.stagger begin
+    gpu.barrier
+    %1 = autosched.read %a at (d0) -> (63 - d0) : !lds to !tile
+    autosched.write %1 to %a at (d0) -> (d0) : !tile to !lds
+    gpu.barrier
+    autosched.stagger end
+    %2 = autosched.read %a at (d0) -> (63 - d0) : !lds to !tile
+  }
+  return %0 : tensor<64xf32>
+}

@@ -29,7 +29,7 @@ module attributes {autosched.device = #autosched.device<"gfx942">, transform.wit
   }
 
   // BOUND: autosched.kernel grid [2, 2] threads 256 {{.*}} attributes {buffer_loads, dies = 8 : i64, group = 2 : i64}
-  // BOUND: memref.alloc() {autosched.swizzle = 1024 : i64} : memref<64x32xf16,
+  // BOUND: memref.alloc() {autosched.lds = #autosched.lds<period = 1024>} : memref<64x32xf16,
   // BOUND: scf.for {{.*}} -> (tensor<64x64xf32, #autosched.layout<registers [d1: 4 by 8, d1: 4 by 1], threads [d0: 2 by 32, d1: 2 by 32, d1: 2 by 4, d0: 32 by 1]>>)
   // BOUND: to tensor<32x64xf16, #autosched.layout<cyclic registers [d0: 2 by 1, d1: 4 by 1], threads [d0: 16 by 2, d1: 16 by 4]>>
   // BOUND: linalg.generic {{.*}} attrs = {autosched.instruction = array<i64: 32, 32, 8>, autosched.lags}
@@ -57,14 +57,15 @@ module attributes {autosched.device = #autosched.device<"gfx942">, transform.wit
   }
 
   // ASYNC: memref.alloc() : memref<3x64x32xf16,
-  // ASYNC: autosched.copy {{.*}} -> (0, d1, d0)
-  // ASYNC: autosched.copy {{.*}} -> (1, d1, d0)
-  // ASYNC: scf.for
-  // ASYNC: autosched.wait 1
+  // ASYNC: %[[FIRST:.+]] = autosched.copy {{.*}} -> (0, d1, d0)
+  // ASYNC: %[[SECOND:.+]] = autosched.copy {{.*}} -> (1, d1, d0)
+  // ASYNC: %[[LAST:.+]]:3 = scf.for {{.*}}, %[[OWN:.+]] = %[[FIRST]], %[[NEXT:.+]] = %[[SECOND]])
+  // ASYNC: autosched.wait %[[OWN]]
   // ASYNC: gpu.barrier
-  // ASYNC-NEXT: autosched.copy {{.*}} -> ((s0 + 2) mod 3, d1, d0) {{.*}} margin
+  // ASYNC-NEXT: %[[NEW:.+]] = autosched.copy {{.*}} -> ((s0 + 2) mod 3, d1, d0) {{.*}} margin
   // ASYNC-NOT: gpu.barrier
-  // ASYNC: autosched.wait 0
+  // ASYNC: scf.yield %{{.*}}, %[[NEXT]], %[[NEW]]
+  // ASYNC: autosched.wait %[[LAST]]#1, %[[LAST]]#2
   transform.named_sequence @async(%task: !op {transform.readonly}) {
     %step, %loop = transform.include @tile failures(propagate) (%task) : (!op) -> (!op, !op)
     transform.autosched.pipeline_async %loop stages 3 : (!op) -> ()
@@ -75,7 +76,6 @@ module attributes {autosched.device = #autosched.device<"gfx942">, transform.wit
   // ALL: memref.alloc() : memref<3x64x32xf16,
   // ALL-COUNT-3: autosched.copy
   // ALL-NEXT: scf.for
-  // ALL: autosched.wait 2
   transform.named_sequence @all_ahead(%task: !op {transform.readonly}) {
     %step, %loop = transform.include @tile failures(propagate) (%task) : (!op) -> (!op, !op)
     transform.autosched.pipeline_async %loop stages 8 : (!op) -> ()

@@ -19,10 +19,10 @@
 // DIRECT-COUNT-4: autosched.copy {{.*}} margin
 // DIRECT:       autosched.write {{.*}} to memref<64xf32,
 // DIRECT:       scf.for
-// DIRECT-NEXT:    autosched.wait 2
+// DIRECT-NEXT:    autosched.wait %{{[^,]*}}, %{{[^,]*$}}
 // DIRECT:         gpu.barrier
 // DIRECT-COUNT-2: autosched.copy {{.*}} -> ((s0 + 2) mod 3, d0)
-// DIRECT:       autosched.wait 0
+// DIRECT:       autosched.wait %[[END:.*]]#0, %[[END]]#1, %[[END]]#2, %[[END]]#3
 
 !op = !transform.any_op
 !tile = tensor<64xf32, #autosched.layout<cyclic registers [d0: 1 by 1], threads [d0: 64 by 1]>>

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-COUNT = 12
+COUNT = 16
 KERNEL = """
   %r{n} = autosched.kernel grid [1] threads {threads} -> {result} {{
   ^bb0(%p: index, %out: {buffer}):
@@ -73,6 +73,14 @@ def gather(registers, threads):
     return registers, [*threads[:at], replicas, *threads[at + 1 :]]
 
 
+def trade(registers, threads):
+    """Swaps digits of the lanes with those of registers, which shuffles can do."""
+    registers, threads = list(registers), list(threads)
+    for own, lane in enumerate(rng.sample([-1, -2, -3], len(registers))):
+        registers[own], threads[lane] = threads[lane], registers[own]
+    return registers, threads
+
+
 def draw(number):
     digits, shape = [], [1, 1]
     for radix in rng.sample([2] * 7 + [rng.choice([2, 3])], 8):
@@ -80,7 +88,8 @@ def draw(number):
         digits.append((dim, radix, shape[dim]))
         shape[dim] *= radix
     first = deal(digits)
-    second = [deal(digits), gather(*first), (first[0][::-1], first[1])][number % 3]
+    renamed = (first[0][::-1], first[1])
+    second = [deal(digits), gather(*first), trade(*first), renamed][number % 4]
     folded = (
         [digit for digit in second[0] if digit[0] == 0],
         [(0, radix, stride * (dim == 0)) for dim, radix, stride in second[1]],

@@ -50,7 +50,7 @@ def InsertConversionsPass : Pass<"autosched-insert-conversions"> {
     A part of `--autosched-apply`. An input in registers gets an
     `autosched.convert` if its op needs it in another layout, and so does what
     is left of an `autosched.reduce` after each wave has folded its part. A
-    conversion that takes more than one shuffle becomes a pass through LDS:
+    conversion that a few shuffles cannot do becomes a pass through LDS:
 
     ```mlir
     autosched.write %weights to %lds ...
@@ -59,7 +59,9 @@ def InsertConversionsPass : Pass<"autosched-insert-conversions"> {
     ```
 
     A factor of matrix instructions that is the same in all iterations of a
-    loop, and is not in LDS, is loaded before the loop.
+    loop, and is not in LDS, is loaded before the loop. With `wide_stores`, a
+    tile is converted before it is stored, if shuffles give its lanes wider
+    vectors.
 
     Fails for a kernel that cannot be emitted.
   }];
@@ -83,7 +85,8 @@ def InsertBarriersPass : Pass<"autosched-insert-barriers"> {
     %sum = linalg.generic ... ins(%view ...
     ```
 
-    Barriers that are already there count. It cannot fail.
+    Barriers that are already there count. An access within an
+    `autosched.stagger` needs two. It cannot fail.
   }];
   let dependentDialects = ["::mlir::gpu::GPUDialect"];
 }
@@ -97,12 +100,37 @@ def ShareLdsPass : Pass<"autosched-share-lds"> {
     buffers. If that saves at least 1 KiB, each buffer gets its place in bytes:
 
     ```mlir
-    %lds = memref.alloc() {autosched.offset = 4096 : i64} : memref<...>
+    %lds = memref.alloc() {autosched.lds = #autosched.lds<offset = 4096>} : memref<...>
     ```
 
-    `--autosched-apply` leaves a kernel alone whose workgroups all fit in the
-    device's LDS anyway. It adds no barrier, and cannot fail.
+    If the module has a device, a kernel whose workgroups all fit in its LDS
+    anyway is left alone, and a barrier is added where that lets more of them
+    fit on a compute unit.
   }];
+  let dependentDialects = ["::mlir::gpu::GPUDialect"];
+}
+
+def ExpandProductsPass : Pass<"autosched-expand-products"> {
+  let summary = "Turn a kernel's products into reads and matrix instructions";
+  let description = [{
+    The last part of `--autosched-apply` before the emitter. A product that
+    `bind_matrix` has bound becomes reads of its factors in the instruction's
+    layouts, and an `autosched.mma` for each round along k. Each round runs
+    after the next one's reads have started:
+
+    ```mlir
+    %left1 = autosched.read %left ...
+    %right1 = autosched.read %right ...
+    %sum0 = autosched.mma [16, 8, 16] %left0[0], %right0[0], %sum ...
+    autosched.boundary reads
+    ```
+
+    With `lag_matrix`, the loop carries the factors of its last round into the
+    next iteration.
+
+    Fails for a kernel that cannot be emitted.
+  }];
+  let dependentDialects = ["::mlir::tensor::TensorDialect"];
 }
 
 #endif // AUTOSCHED_TRANSFORMS_PASSES_TD

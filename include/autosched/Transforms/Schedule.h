@@ -170,6 +170,8 @@ llvm::Error swizzleLds(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
 
 llvm::Error useBufferLoads(mlir::RewriterBase &rewriter, mlir::Operation *op);
 
+llvm::Error widenStores(mlir::RewriterBase &rewriter, mlir::Operation *op);
+
 /// Each list is for the last dimensions of the tile, and implies 1 elsewhere.
 struct ThreadBinding {
   llvm::SmallVector<int64_t> threads;
@@ -202,6 +204,16 @@ llvm::Error pipeline(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
 
 llvm::Error pipelineAsync(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
                           int64_t stages);
+
+struct PingPong {
+  /// Of matrix instructions, in one iteration.
+  int64_t clusters = 1;
+  int64_t buffers = 2;
+  bool isAsync = false;
+};
+
+llvm::Error pingPong(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
+                     const PingPong &options);
 
 /// Unrolls completely if `factor` is at least the trip count.
 llvm::Error unroll(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,

@@ -50,6 +50,19 @@ LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
+LogicalResult LdsAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                              int64_t period, int64_t chunkBytes,
+                              std::optional<int64_t> offset) {
+  if (period < 1 || !llvm::isPowerOf2_64(period))
+    return emitError() << "the period must be a power of two, but is "
+                       << period;
+  if (!llvm::is_contained({16, 32, 64}, chunkBytes))
+    return emitError() << "a chunk has 16, 32 or 64 bytes, not " << chunkBytes;
+  if (offset.value_or(0) < 0)
+    return emitError() << "the offset must not be negative";
+  return success();
+}
+
 static ParseResult parseDigits(AsmParser &parser, StringRef name,
                                Digits &digits) {
   auto parseDigit = [&]() -> ParseResult {

@@ -7,6 +7,7 @@
 #include "autosched/Dialect/IR/Layout.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -206,7 +207,13 @@ std::optional<SmallVector<int64_t>> autosched::findExchange(const Layout &from,
   if (from.isCyclic || to.isCyclic || threads != countValues(to.threads))
     return std::nullopt;
   // A lane can gather from its neighbours what they do not differ in
-  // afterwards.
+  // afterwards, or trade with them half of its registers.
+  auto isInRegisters = [&](const Digits &digit) {
+    return any_of(seq<int64_t>(1, countValues(from.registers)),
+                  [&](int64_t weight) {
+                    return cutDigits(from.registers, weight, 2) == digit;
+                  });
+  };
   SmallVector<int64_t> bits;
   for (int64_t bit = 1;; bit *= 2) {
     if (cutDigits(from.threads, bit, threads / bit) ==
@@ -214,10 +221,13 @@ std::optional<SmallVector<int64_t>> autosched::findExchange(const Layout &from,
       return bits;
     std::optional<Digits> has = cutDigits(from.threads, bit, 2);
     std::optional<Digits> needs = cutDigits(to.threads, bit, 2);
-    if (bit == waveSize || !has || !needs ||
-        (has != needs && !needs->front().isReplicas()))
+    if (bit == waveSize || !has || !needs)
       return std::nullopt;
-    if (has != needs)
-      bits.push_back(bit);
+    if (has == needs)
+      continue;
+    if (has->front().isReplicas() ||
+        !(needs->front().isReplicas() || isInRegisters(*needs)))
+      return std::nullopt;
+    bits.push_back(bit);
   }
 }

@@ -26,6 +26,8 @@ static ParseResult parseInlineMap(OpAsmParser &parser, AffineMapAttr &attr) {
   return success();
 }
 
+#include "autosched/Dialect/IR/Enums.cpp.inc"
+
 #define GET_OP_CLASSES
 #include "autosched/Dialect/IR/Ops.cpp.inc"
 
@@ -38,6 +40,14 @@ LayoutAttr autosched::getLaneLayout(Type type) {
 RankedTensorType autosched::withLayout(Type tile, const Layout &layout) {
   return cast<RankedTensorType>(tile).cloneWithEncoding(
       LayoutAttr::get(tile.getContext(), layout));
+}
+
+LdsAttr autosched::getLdsLayout(Value buffer) {
+  Operation *op = buffer.getDefiningOp();
+  if (auto layout = op ? op->getAttrOfType<LdsAttr>(kLdsAttrName) : nullptr)
+    return layout;
+  return LdsAttr::get(buffer.getContext(), /*period=*/1, /*chunk_bytes=*/16,
+                      /*offset=*/std::nullopt);
 }
 
 bool autosched::isComputable(AffineMap map) {
@@ -161,6 +171,54 @@ LogicalResult CopyOp::verify() {
     return emitOpError() << "needs a cyclic layout";
   return verifyAccess(*this, getTile().getType().cloneWithEncoding(getLayout()),
                       getDest().getType(), getMap(), getSymbols());
+}
+
+LogicalResult StaggerOp::verify() {
+  bool begins = getEdge() == Edge::Begin;
+  for (Operation *op = *this;
+       (op = begins ? op->getNextNode() : op->getPrevNode());) {
+    if (auto other = dyn_cast<StaggerOp>(op);
+        other && other.getEdge() != getEdge())
+      return success();
+    if (op->walk([](StaggerOp) {
+            return WalkResult::interrupt();
+          }).wasInterrupted())
+      break;
+  }
+  return emitOpError() << "needs its " << (begins ? "end" : "beginning")
+                       << " in its block, with no other stagger in between";
+}
+
+int64_t MmaOp::countRounds(unsigned side) {
+  ArrayRef<int64_t> shape =
+      cast<ShapedType>(getOperand(side).getType()).getShape();
+  return shape.drop_back(side).back() / getInstruction().back();
+}
+
+LogicalResult MmaOp::verify() {
+  ArrayRef<int64_t> result = getType().getShape();
+  for (Type tile : getOperandTypes()) {
+    if (LayoutAttr layout = getLaneLayout(tile); !layout || layout.getCyclic())
+      return emitOpError() << "needs lane layouts that are not cyclic";
+    if (result.size() < 2 ||
+        cast<ShapedType>(tile).getRank() != std::ssize(result))
+      return emitOpError() << "needs tiles of one rank, of at least 2";
+    if (failed(verifyLayout(*this, tile)))
+      return failure();
+  }
+  for (unsigned side : {0, 1}) {
+    SmallVector<int64_t> shape(result);
+    shape[shape.size() - 1 - side] =
+        countRounds(side) * getInstruction().back();
+    if (cast<ShapedType>(getOperand(side).getType()).getShape() !=
+        ArrayRef(shape))
+      return emitOpError() << "needs factors that are (..., m, k) and (..., k, "
+                              "n), with whole rounds along k";
+    if (getFirstRound(side) + getRounds() > countRounds(side))
+      return emitOpError() << "takes rounds beyond the " << countRounds(side)
+                           << " of operand " << side;
+  }
+  return success();
 }
 
 LogicalResult ConvertOp::verify() {

@@ -356,6 +356,14 @@ DiagnosedSilenceableFailure UseBufferLoadsOp::apply(TransformRewriter &rewriter,
       [&](LinalgOp op) { return useBufferLoads(rewriter, op); });
 }
 
+DiagnosedSilenceableFailure WidenStoresOp::apply(TransformRewriter &rewriter,
+                                                 TransformResults &results,
+                                                 TransformState &state) {
+  return Invocation(*this, results, state).onLinalg([&](LinalgOp op) {
+    return widenStores(rewriter, op);
+  });
+}
+
 DiagnosedSilenceableFailure BindThreadsOp::apply(TransformRewriter &rewriter,
                                                  TransformResults &results,
                                                  TransformState &state) {
@@ -413,6 +421,17 @@ DiagnosedSilenceableFailure PipelineAsyncOp::apply(TransformRewriter &rewriter,
   int64_t stages = call.get(getStages(), getStaticStagesAttr());
   return call.onLoop(
       [&](scf::ForOp loop) { return pipelineAsync(rewriter, loop, stages); });
+}
+
+DiagnosedSilenceableFailure PingPongOp::apply(TransformRewriter &rewriter,
+                                              TransformResults &results,
+                                              TransformState &state) {
+  Invocation call(*this, results, state);
+  PingPong options{call.get(getClusters(), getStaticClustersAttr()),
+                   call.get(getBuffers(), getStaticBuffersAttr()),
+                   getIsAsync()};
+  return call.onLoop(
+      [&](scf::ForOp loop) { return pingPong(rewriter, loop, options); });
 }
 
 DiagnosedSilenceableFailure UnrollOp::apply(TransformRewriter &rewriter,

@@ -15,6 +15,7 @@
 #include "Fragments.h"
 
 #include "Preconditions.h"
+#include "autosched/Device/Copies.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 #include <numeric>
@@ -27,7 +28,21 @@ bool autosched::isMatrixSum(Value tile) {
   if (auto loop = tile.getDefiningOp<scf::ForOp>())
     return isMatrixSum(
         loop.getYieldedValues()[cast<OpResult>(tile).getResultNumber()]);
-  return isMatrixStep(tile.getDefiningOp());
+  return tile.getDefiningOp<MmaOp>();
+}
+
+OpOperand *autosched::findFactorUse(Value tile) {
+  for (OpOperand &use : tile.getUses()) {
+    Operation *user = use.getOwner();
+    if (isa<MmaOp>(user) && use.getOperandNumber() < 2)
+      return &use;
+    if (auto loop = dyn_cast<scf::ForOp>(user->getParentOp());
+        loop && isa<scf::YieldOp>(user))
+      if (OpOperand *last =
+              findFactorUse(loop.getResult(use.getOperandNumber())))
+        return last;
+  }
+  return nullptr;
 }
 
 llvm::Expected<MatrixInstruction>
@@ -51,14 +66,20 @@ autosched::findInstruction(linalg::LinalgOp op, const Product &product,
                 llvm::join(choices, ", "));
 }
 
+/// The neighbours along k that a lane takes, of the `held` that it has.
+static int64_t getRun(int64_t held, const Device &device,
+                      const MatrixInstruction &instruction) {
+  int64_t bits = readsByWave(device) ? 32 : 128;
+  return std::gcd(held,
+                  std::max<int64_t>(bits / getBitWidth(instruction.input), 1));
+}
+
 /// Deals dimension `dim` to the lanes that share it in runs of the length in
 /// which they read k.
 static void dealLikeK(Layout &layout, int64_t dim, const Device &device,
                       const MatrixInstruction &instruction) {
   int64_t held = countValues(getDigitsAlong(layout.registers, dim));
-  int64_t runBits = device.isAmd() ? 128 : 32;
-  int64_t run = std::gcd(
-      held, std::max<int64_t>(runBits / getBitWidth(instruction.input), 1));
+  int64_t run = getRun(held, device, instruction);
   int64_t groups = 1, weight = 1;
   for (Digit &digit : llvm::reverse(layout.threads)) {
     if (weight < device.waveSize && digit.isAlong(dim)) {
@@ -110,9 +131,9 @@ Layout autosched::getResultLayout(const Device &device,
   if (!likeFactor)
     return layout;
   dealLikeK(layout, batchRank + N, device, instruction);
-  // The lanes that AMD's LDS serves together then still read lines of the right
+  // The lanes that LDS serves together then still read lines of the right
   // factor that lie in different banks.
-  if (device.isAmd())
+  if (!readsByWave(device))
     rotateRegisters(layout, countValues(one.registers));
   return layout;
 }
@@ -151,11 +172,9 @@ static std::optional<Digits> findLines(const Layout &tile, const Layout &result,
 
 /// Fills in the rest of `fragments`, if `tile` repeats the instruction's
 /// result.
-static bool deriveFactors(Fragments &fragments, const Layout &tile,
-                          const Device &device) {
-  const MatrixInstruction &instruction = fragments.instruction;
-  MatrixLayouts one =
-      getMatrixLayouts(device, instruction, fragments.holdsRows);
+static bool deriveFactors(Fragments &fragments, const Layout &tile) {
+  MatrixLayouts one = getMatrixLayouts(*fragments.device, fragments.instruction,
+                                       fragments.holdsRows);
   auto cutAbove = [](const Digits &digits, const Digits &low) {
     int64_t weight = countValues(low);
     return cutDigits(digits, weight,
@@ -166,8 +185,7 @@ static bool deriveFactors(Fragments &fragments, const Layout &tile,
   std::optional<Digits> waves = cutAbove(tile.threads, one.result.threads);
   if (!repeats || !waves)
     return false;
-  auto [m, n] = fragments.product.lines;
-  int64_t k = fragments.product.k;
+  int64_t k = fragments.rank, m = k - 2, n = k - 1;
   std::array sides = {getDigitsAlong(*repeats, m), getDigitsAlong(*repeats, n)};
   Digits batch(ArrayRef(*repeats).drop_back(sides[0].size() + sides[1].size()));
   if (!llvm::equal(*repeats, llvm::concat<Digit>(batch, sides[0], sides[1])))
@@ -177,12 +195,11 @@ static bool deriveFactors(Fragments &fragments, const Layout &tile,
   fragments.columns = countValues(sides[1]);
 
   for (int64_t side : {M, N}) {
-    std::optional<Digits> lines =
-        findLines(tile, one.result, side, fragments.product.lines[side]);
+    std::optional<Digits> lines = findLines(tile, one.result, side, m + side);
     if (!lines)
       return false;
-    Layout &factor = fragments.factors[side] = {batch, *waves};
-    factor.registers.push_back({fragments.rounds, k, instruction.k});
+    Layout &factor = fragments.round[side] = {batch, *waves};
+    factor.registers.push_back({1, k, fragments.instruction.k});
     factor.registers.append(sides[side]);
     for (Digit &digit : factor.threads)
       if (digit.isAlong(side == M ? n : m))
@@ -195,34 +212,99 @@ static bool deriveFactors(Fragments &fragments, const Layout &tile,
           (factor.*list)
               .push_back({digit.radix, digit.stride ? k : 0, digit.stride});
       }
-    dealLikeK(factor, k, device, instruction);
   }
   return true;
 }
 
-llvm::Expected<Fragments> Fragments::match(linalg::GenericOp op,
-                                           const Device &device) {
-  Fragments fragments;
-  if (llvm::Error error =
-          matchProduct(op, getNumerics(op)).moveInto(fragments.product))
-    return std::move(error);
-  auto shape = op->getAttrOfType<DenseI64ArrayAttr>(kInstructionAttrName);
-  if (llvm::Error error =
-          findInstruction(op, fragments.product,
-                          shape ? shape.asArrayRef() : ArrayRef<int64_t>(),
-                          device)
-              .moveInto(fragments.instruction))
-    return std::move(error);
-  int64_t depth = op.getStaticLoopRanges()[fragments.product.k];
-  if (depth % fragments.instruction.k != 0)
-    return refuse("an instruction that sums {0} terms does not divide a step "
-                  "of {1}",
-                  fragments.instruction.k, depth);
-  fragments.rounds = depth / fragments.instruction.k;
+static llvm::Expected<Fragments> derive(const MatrixInstruction &instruction,
+                                        Value result, const Device &device) {
+  Fragments fragments{&device, instruction,
+                      cast<ShapedType>(result.getType()).getRank()};
   for (bool holdsRows : {true, false}) {
     fragments.holdsRows = holdsRows;
-    if (deriveFactors(fragments, getLoopLayout(op), device))
+    if (deriveFactors(fragments, getLayout(result)))
       return fragments;
   }
   return refuse("the result's layout is not made of the instruction's");
+}
+
+llvm::Expected<Fragments> Fragments::match(linalg::GenericOp op,
+                                           const Device &device) {
+  llvm::Expected<Product> product = matchProduct(op, getNumerics(op));
+  if (!product)
+    return product.takeError();
+  auto shape = op->getAttrOfType<DenseI64ArrayAttr>(kInstructionAttrName);
+  llvm::Expected<MatrixInstruction> instruction = findInstruction(
+      op, *product, shape ? shape.asArrayRef() : ArrayRef<int64_t>(), device);
+  if (!instruction)
+    return instruction.takeError();
+  int64_t depth = op.getStaticLoopRanges()[product->k];
+  if (depth < 1 || depth % instruction->k != 0)
+    return refuse("an instruction that sums {0} terms does not divide a step "
+                  "of {1}",
+                  instruction->k, depth);
+  return derive(*instruction, op.getResult(0), device);
+}
+
+llvm::Expected<Fragments> Fragments::match(MmaOp op, const Device &device) {
+  auto getType = [](Value tile) {
+    return getMatrixType(getElementTypeOrSelf(tile));
+  };
+  const auto *instruction =
+      llvm::find_if(device.matrixInstructions, [&](MatrixInstruction row) {
+        auto [m, n, k, input, accumulator] = row;
+        MatrixType held = input == MatrixType::TF32 ? MatrixType::F32 : input;
+        return op.getInstruction() == ArrayRef{m, n, k} &&
+               getType(op.getLhs()) == held && getType(op.getRhs()) == held &&
+               getType(op.getSum()) == accumulator && getBitWidth(input) >= 8 &&
+               getBitWidth(accumulator) >= 32;
+      });
+  if (instruction == device.matrixInstructions.end())
+    return refuse("{0} has no such instruction for these types", device.chip);
+  llvm::Expected<Fragments> fragments = derive(*instruction, op, device);
+  for (unsigned side : {0, 1})
+    if (fragments && getLayout(op.getOperand(side)) !=
+                         fragments->getFactor(side, op.countRounds(side)))
+      return refuse("operand {0} does not have the instruction's layout", side);
+  return fragments;
+}
+
+Layout Fragments::getFactor(unsigned side, int64_t rounds) const {
+  Layout layout = round[side];
+  llvm::find_if(layout.registers, [&](const Digit &digit) {
+    return digit.isAlong(rank);
+  })->radix = rounds;
+  dealLikeK(layout, rank, *device, instruction);
+  auto kept = llvm::to_vector(llvm::seq(rank));
+  kept[rank - 1 - side] = rank;
+  return layout.slice(kept);
+}
+
+int64_t Fragments::getRoundsPerRead(int64_t rounds) const {
+  int64_t share = countValues(getDigitsAlong(round[0].registers, rank));
+  return llvm::divideCeilSigned(getRun(rounds * share, *device, instruction),
+                                share);
+}
+
+int64_t Fragments::getOperandLength(unsigned side) const {
+  return getMatrixLayouts(*device, instruction).factors[side].getContiguous(K);
+}
+
+int64_t autosched::countRounds(linalg::GenericOp op) {
+  SmallVector<unsigned> reductions;
+  op.getReductionDims(reductions);
+  return op.getStaticLoopRanges()[reductions.front()] /
+         op->getAttrOfType<DenseI64ArrayAttr>(kInstructionAttrName)[K];
+}
+
+AffineMap autosched::getFactorMap(linalg::GenericOp op, const Product &product,
+                                  unsigned side) {
+  AffineMap result = op.getIndexingMapsArray().back();
+  unsigned rank = result.getNumResults();
+  SmallVector<AffineExpr> loops(op.getNumLoops());
+  for (unsigned dim : llvm::seq(rank))
+    loops[result.getDimPosition(dim)] = getAffineDimExpr(dim, op.getContext());
+  loops[product.k] = loops[product.lines[1 - side]];
+  return op.getIndexingMapsArray()[product.factors[side].input]
+      .replaceDimsAndSymbols(loops, {}, rank, 0);
 }

@@ -8,6 +8,7 @@
 #define AUTOSCHED_LIB_TRANSFORMS_ANALYSIS_FRAGMENTS_H
 
 #include "autosched/Device/Matrix.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "autosched/Transforms/Product.h"
 
 namespace autosched {
@@ -17,8 +18,12 @@ inline bool isMatrixStep(mlir::Operation *op) {
   return op && op->hasAttr(kInstructionAttrName);
 }
 
-/// Whether `tile` is the result of such an op, or of loops that carry one.
+/// Whether `tile` is the result of an `mma`, or of loops that carry one.
 bool isMatrixSum(mlir::Value tile);
+
+/// Returns a use of `tile` as a factor of an `mma`, which may be in a loop's
+/// next iteration, or null.
+mlir::OpOperand *findFactorUse(mlir::Value tile);
 
 /// Returns the device's instruction of the m, n and k in `shape` for `product`.
 llvm::Expected<MatrixInstruction> findInstruction(mlir::linalg::LinalgOp op,
@@ -34,21 +39,40 @@ Layout getResultLayout(const Device &device,
                        llvm::ArrayRef<int64_t> shape,
                        llvm::ArrayRef<int64_t> waves, bool likeFactor);
 
-/// What follows from the instruction of a matrix step and its result's layout.
+/// What follows from a product's instruction and its result's layout.
 struct Fragments {
   /// The error says why they do not suit each other, or `op`.
   static llvm::Expected<Fragments> match(mlir::linalg::GenericOp op,
                                          const Device &device);
+  static llvm::Expected<Fragments> match(MmaOp op, const Device &device);
 
-  Product product;
+  /// The layout of a left factor (..., m, k) or a right one (..., k, n) that
+  /// has `rounds`. Registers are numbered by batch, round, row or column, and
+  /// then as the instruction has them.
+  Layout getFactor(unsigned side, int64_t rounds) const;
+  /// Of so many `rounds`, those whose elements a lane reads at once.
+  int64_t getRoundsPerRead(int64_t rounds) const;
+  /// The elements of a factor that make one operand of the instruction.
+  int64_t getOperandLength(unsigned side) const;
+
+  const Device *device = nullptr;
   MatrixInstruction instruction;
+  /// Of the result.
+  int64_t rank = 2;
   bool holdsRows = true;
-  /// A wave's instructions along the batch, m, n and k.
-  int64_t batches = 1, rows = 1, columns = 1, rounds = 1;
-  /// Along the op's loops. Registers are numbered by batch, round, row or
-  /// column, and then as the instruction has them.
-  std::array<Layout, 2> factors;
+  /// A wave's instructions along the batch, m and n.
+  int64_t batches = 1, rows = 1, columns = 1;
+  /// One round of each factor, along the result's dimensions and then k.
+  std::array<Layout, 2> round;
 };
+
+/// The instructions along k of `op`, which `Fragments::match` accepts.
+int64_t countRounds(mlir::linalg::GenericOp op);
+
+/// Takes the indices of a factor, as `Fragments` has them, to those of the
+/// input of `op` that it is read from.
+mlir::AffineMap getFactorMap(mlir::linalg::GenericOp op, const Product &product,
+                             unsigned side);
 
 /// Returns the layout of `op`'s result, along the op's loops.
 Layout getLoopLayout(mlir::linalg::GenericOp op);

@@ -11,10 +11,6 @@
 
 namespace autosched {
 
-/// On a swizzled allocation of LDS: its chunks have 64 bytes instead of 16.
-inline constexpr llvm::StringLiteral kWideChunksAttrName =
-    "autosched.wide_chunks";
-
 /// An index into a buffer's first dimension: `counter` + `offset`, modulo that
 /// dimension's size.
 struct Slot {
@@ -45,6 +41,8 @@ struct LdsAccess {
   Kind kind;
   /// Without one, the access may touch all of the buffer.
   std::optional<Slot> slot;
+  /// Whether half of the waves make it only after the next barrier.
+  bool isStaggered = false;
 };
 
 /// Whether `op` only describes a tensor or an index, and runs where it is used.

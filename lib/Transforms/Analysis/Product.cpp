@@ -152,8 +152,8 @@ autosched::findMatrixInstructions(const Product &product, const Device &device,
 
 int64_t autosched::getDotLength(const Product &product, const Device &device) {
   Type type = product.factors[0].narrow.getType();
-  if (!device.isAmd() || !device.matrixInstructions.empty() ||
-      product.isQuantized() || type != product.factors[1].narrow.getType())
+  if (!device.matrixInstructions.empty() || product.isQuantized() ||
+      type != product.factors[1].narrow.getType())
     return 1;
   // Chips that share a row of the table differ in this.
   llvm::StringMap<bool> features;

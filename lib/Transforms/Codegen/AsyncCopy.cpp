@@ -7,24 +7,11 @@
 #include "Emission.h"
 #include "Lanes.h"
 #include "autosched/Transforms/Analysis.h"
-#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace autosched;
 
 namespace {
-
-/// One vector that a thread copies.
-struct Transfer {
-  Place from;
-  /// On AMD it is where the wave's first lane writes.
-  Index to;
-  /// Negative in a thread that is left over, and would repeat another's vector.
-  Index spare;
-};
 
 class CopyEmitter {
 public:
@@ -52,7 +39,7 @@ private:
   std::optional<Place> locateSource(const Indices &element);
   Transfers findScattered();
   Transfers findConsecutive();
-  void emitTransfer(const Transfer &transfer, const Index &margin);
+  Transfer createTransfer(const Place &from, const Index &to);
   void emitThroughRegisters();
 
   Emission &emission;
@@ -62,7 +49,6 @@ private:
   Layout layout;
   int64_t vector, along;
   RankedTensorType tile;
-  bool bypassesL1 = false;
   ElementReader reader;
   Mapping mapping;
 };
@@ -77,7 +63,16 @@ std::optional<Place> CopyEmitter::locateSource(const Indices &element) {
   return place;
 }
 
-/// For NVIDIA, where each lane names its own destination.
+Transfer CopyEmitter::createTransfer(const Place &from, const Index &to) {
+  return {.source = emission.values.getBuffer(from.source),
+          .from = from.offset,
+          .guard = from.guard,
+          .dest = emission.values.getBuffer(copy.getDest()),
+          .to = to,
+          .elements = vector};
+}
+
+/// For instructions in which each lane names its own destination.
 CopyEmitter::Transfers CopyEmitter::findScattered() {
   std::vector<Transfer> transfers;
   std::vector<Indices> elements = getOwned(emission.thread, emission.threads);
@@ -94,23 +89,22 @@ CopyEmitter::Transfers CopyEmitter::findScattered() {
     if (!from || to.getDivisor() % vector != 0)
       return std::nullopt;
     Index number = emission.thread + int64_t(i) / chunk * emission.threads;
-    transfers.push_back(
-        {*from, to,
-         algebra.simplifySign(Index(tile.getNumElements() / chunk - 1) -
-                              number)});
+    transfers.push_back(createTransfer(*from, to));
+    transfers.back().spare =
+        algebra.simplifySign(Index(tile.getNumElements() / chunk - 1) - number);
   }
-  // Rows that start within a sector load 1.4 times as fast through the L1.
   constexpr int64_t kSectorBytes = 32;
   Indices first = elements.front();
   first[along] = 0;
   std::optional<Place> row = locateSource(first);
   int64_t bytes = getElementBytes(tile);
-  bypassesL1 = vector * bytes == 16 && row &&
-               row->offset.getDivisor() * bytes % kSectorBytes == 0;
+  for (Transfer &transfer : transfers)
+    transfer.isAligned =
+        row && row->offset.getDivisor() * bytes % kSectorBytes == 0;
   return transfers;
 }
 
-/// For AMD, where a wave writes consecutive vectors. A swizzle is its own
+/// For those in which a wave writes consecutive vectors. A swizzle is its own
 /// inverse, so it can as well choose what each lane loads.
 CopyEmitter::Transfers CopyEmitter::findConsecutive() {
   int64_t elements = tile.getNumElements(), chunks = elements / vector;
@@ -124,7 +118,7 @@ CopyEmitter::Transfers CopyEmitter::findConsecutive() {
   Indices destShape = toIndices(getShape(copy.getDest()));
   Index start = algebra.linearize(
       mapping.applyGuarded(Indices(shape.size())).indices, destShape);
-  int64_t period = getSwizzlePeriod(copy.getDest());
+  int64_t period = getLdsLayout(copy.getDest()).getPeriod();
   if (!target.guard.empty() ||
       algebra.linearize(target.indices, destShape) !=
           start + algebra.linearize(anywhere, shape) ||
@@ -143,53 +137,10 @@ CopyEmitter::Transfers CopyEmitter::findConsecutive() {
     std::optional<Place> from = locateSource(getOwned(loaded, chunks).front());
     if (!from || !getOutsideIndex(emission.values.getBuffer(from->source)))
       return std::nullopt;
-    transfers.push_back(
-        {*from, start + algebra.floorDiv(chunk, waveSize) * waveSize * vector});
+    transfers.push_back(createTransfer(
+        *from, start + algebra.floorDiv(chunk, waveSize) * waveSize * vector));
   }
   return transfers;
-}
-
-void CopyEmitter::emitTransfer(const Transfer &transfer, const Index &margin) {
-  IndexEmitter &indices = emission.indices;
-  const auto &[source, offset, guard] = transfer.from;
-  Value buffer = emission.values.getBuffer(source);
-  Value lds = emission.values.getBuffer(copy.getDest());
-  Value to = indices.emitOffsetInParts(transfer.to, getShape(lds).front());
-  int64_t size = getShape(buffer).front(), count = vector;
-  Guard needs = guard;
-  if (margin != 0)
-    needs.push_back(margin);
-  if (emission.device.isAmd()) {
-    auto [from, scalar] =
-        indices.emitBufferOffset(offset, size, needs, *getOutsideIndex(buffer));
-    if (scalar)
-      from = arith::AddIOp::create(b, from, scalar);
-    from = arith::IndexCastUIOp::create(b, b.getIndexType(), from);
-    buffer =
-        amdgpu::FatRawBufferCastOp::create(b, buffer, /*validBytes=*/Value(),
-                                           /*cacheSwizzleStride=*/Value());
-    amdgpu::GatherToLDSOp::create(
-        b, buffer, from, lds, to,
-        VectorType::get(count, tile.getElementType()));
-    return;
-  }
-  Value present;
-  if (!needs.empty()) {
-    Value all = arith::ConstantIndexOp::create(b, count);
-    present = arith::SelectOp::create(b, indices.emitGuard(needs), all,
-                                      arith::ConstantIndexOp::create(b, 0));
-  }
-  Value from = indices.emitOffset(offset, size, guard);
-  // Two copies in flight to one place are a race, even of equal values.
-  OpBuilder::InsertionGuard restore(b);
-  if (transfer.spare != 0)
-    b.setInsertionPointToStart(
-        scf::IfOp::create(b, indices.emitGuard(transfer.spare),
-                          /*withElseRegion=*/false)
-            .thenBlock());
-  nvgpu::DeviceAsyncCopyOp::create(b, lds, to, buffer, from,
-                                   b.getIndexAttr(count), present,
-                                   bypassesL1 ? b.getUnitAttr() : nullptr);
 }
 
 void CopyEmitter::emitThroughRegisters() {
@@ -206,14 +157,15 @@ void CopyEmitter::emitThroughRegisters() {
 
 int64_t CopyEmitter::emit(const Index &margin) {
   Transfers transfers;
-  if (isPackable(tile.getElementType()) &&
-      canCopyToLds(emission.device, vector * getElementBytes(tile)))
-    transfers = emission.device.isAmd() ? findConsecutive() : findScattered();
+  if (std::optional<DirectCopy> row =
+          findDirectCopy(emission.device, vector * getElementBytes(tile));
+      row && isPackable(tile.getElementType()))
+    transfers = row->isConsecutive ? findConsecutive() : findScattered();
   // An instruction can write zeros instead, which keeps the loop one basic
   // block, and the counts of the waits the same in all iterations.
   if (transfers) {
     for (const Transfer &transfer : *transfers)
-      emitTransfer(transfer, margin);
+      emission.vendor->emitTransfer(transfer, margin);
     return std::ssize(*transfers);
   }
   OpBuilder::InsertionGuard restore(b);
@@ -227,87 +179,10 @@ int64_t CopyEmitter::emit(const Index &margin) {
 }
 
 void autosched::emitCopy(Emission &emission, CopyOp copy) {
-  ImplicitLocOpBuilder &b = emission.builder;
   Index margin;
   if (copy.getMargin())
     margin = emission.algebra.simplifySign(
         emission.values.getIndex(copy.getMargin()));
-  int64_t loads = margin == -1 ? 0 : CopyEmitter(emission, copy).emit(margin);
-  // NVIDIA's waits count groups, so an empty copy needs one too. AMD's count
-  // instructions, which must therefore stay in order.
-  if (!emission.device.isAmd()) {
-    NVVM::CpAsyncCommitGroupOp::create(b);
-  } else if (loads > 0) {
-    using enum amdgpu::sched_barrier_opt_enum;
-    emission.asyncLoads[copy] = loads;
-    amdgpu::SchedBarrierOp::create(b, non_mem_non_sideffect | all_ds);
-  }
-}
-
-void autosched::emitWait(Emission &emission, WaitOp wait) {
-  ImplicitLocOpBuilder &b = emission.builder;
-  if (!emission.device.isAmd())
-    NVVM::CpAsyncWaitGroupOp::create(b, wait.getPending());
-  else if (emission.device.asyncCopyBytes > 0)
-    emission.waits.emplace_back(wait, amdgpu::MemoryCounterWaitOp::create(
-                                          b, /*load=*/b.getI32IntegerAttr(0),
-                                          nullptr, nullptr, nullptr, nullptr));
-}
-
-/// Returns the fewest instructions that the last `copies` before `point` take,
-/// on any path. Too few only make a wait longer.
-static int64_t countLoads(const Emission &emission, Operation *point,
-                          int64_t copies) {
-  int64_t loads = 0;
-  for (Operation *op = point->getPrevNode(); op && copies > 0;
-       op = op->getPrevNode()) {
-    if (isa<CopyOp>(op)) {
-      loads += emission.asyncLoads.lookup(op);
-      --copies;
-    } else if (op->walk([](CopyOp) {
-                   return WalkResult::interrupt();
-                 }).wasInterrupted()) {
-      return loads;
-    }
-  }
-  auto loop = dyn_cast<scf::ForOp>(point->getParentOp());
-  if (copies == 0 || !loop || loop.getOps<CopyOp>().empty())
-    return loads;
-  return loads + std::min(countLoads(emission, loop, copies),
-                          countLoads(emission, loop.getBody()->getTerminator(),
-                                     copies));
-}
-
-void autosched::countWaits(Emission &emission) {
-  // The counter also includes other loads, which only makes a wait longer.
-  constexpr int64_t kMostInFlight = 63;
-  for (auto [wait, emitted] : emission.waits) {
-    int64_t copies = std::min<int64_t>(wait.getPending(), kMostInFlight);
-    cast<amdgpu::MemoryCounterWaitOp>(emitted).setLoad(
-        std::min(countLoads(emission, wait, copies), kMostInFlight));
-  }
-}
-
-static bool isCopy(Operation &op) {
-  if (auto masked = dyn_cast<scf::IfOp>(op))
-    return llvm::hasSingleElement(masked.thenBlock()->without_terminator()) &&
-           isCopy(masked.thenBlock()->front());
-  return isa<nvgpu::DeviceAsyncCopyOp, NVVM::CpAsyncCommitGroupOp>(op);
-}
-
-void autosched::delayCopies(Block &block) {
-  SmallVector<Operation *> copies, reads;
-  for (Operation &op : block) {
-    if (isCopy(op) && reads.empty())
-      copies.push_back(&op);
-    else if (isa<nvgpu::LdMatrixOp>(op) && !copies.empty())
-      reads.push_back(&op);
-    else if (!copies.empty() && !isMemoryEffectFree(&op) &&
-             !isa<LLVM::CallIntrinsicOp>(op))
-      break;
-  }
-  // They stay together, since the assembler pads each change from read to copy.
-  if (!reads.empty())
-    for (Operation *copy : llvm::reverse(copies))
-      copy->moveAfter(reads[(reads.size() - 1) / 4]);
+  emission.copyCounts[copy] = emission.vendor->finishCopy(
+      margin == -1 ? 0 : CopyEmitter(emission, copy).emit(margin));
 }

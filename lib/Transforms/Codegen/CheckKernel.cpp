@@ -29,7 +29,7 @@ static LogicalResult checkLayout(Operation *op, LayoutAttr layout,
       countValues(layout.getThreads()) > threads)
     return op->emitError() << "the tile is laid out for more than the kernel's "
                            << threads << " threads";
-  if (isMatrixStep(op) && threads % device.waveSize != 0)
+  if ((isMatrixStep(op) || isa<MmaOp>(op)) && threads % device.waveSize != 0)
     return op->emitError() << "matrix instructions need whole waves, but the "
                            << "kernel has " << threads << " threads";
   return success();
@@ -68,9 +68,11 @@ static LogicalResult checkLoop(scf::ForOp loop) {
     return loop.emitError("a loop in a kernel needs constant bounds, or to "
                           "count up to an affine function of the sizes and the "
                           "workgroup's position");
-  if (!llvm::all_of(loop.getResults(), hasLayout))
+  if (!llvm::all_of(loop.getResults(), [](Value result) {
+        return hasLayout(result) || isa<gpu::AsyncTokenType>(result.getType());
+      }))
     return loop.emitError("a loop in a kernel may carry only tiles that are "
-                          "bound to threads");
+                          "bound to threads, and tokens");
   return success();
 }
 
@@ -136,14 +138,19 @@ static LogicalResult checkOp(Operation *op, const Device &device) {
         if (!type.hasStaticShape() || !type.getLayout().isIdentity() ||
             !gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(type))
           return alloc.emitError("a kernel may allocate only static LDS");
-        int64_t period = getSwizzlePeriod(alloc);
-        if (!llvm::isPowerOf2_64(period) || type.getNumElements() % period != 0)
-          return alloc.emitError("a swizzle's period must be a power of two "
-                                 "that divides its buffer");
+        if (int64_t period = getLdsLayout(alloc).getPeriod();
+            type.getNumElements() % period != 0)
+          return alloc.emitError() << "a swizzle's period of " << period
+                                   << " does not divide its buffer";
         return success();
       })
-      .Case<gpu::BarrierOp, WaitOp, ConvertOp, scf::YieldOp>(
-          [](auto) { return success(); })
+      .Case([&](MmaOp product) -> LogicalResult {
+        if (llvm::Error error = Fragments::match(product, device).takeError())
+          return product.emitError(llvm::toString(std::move(error)));
+        return success();
+      })
+      .Case<gpu::BarrierOp, BoundaryOp, StaggerOp, WaitOp, ConvertOp,
+            scf::YieldOp>([](auto) { return success(); })
       .Default([](Operation *other) -> LogicalResult {
         // These are emitted where they are used.
         if (isMemoryEffectFree(other) && other->getNumResults() == 1 &&
@@ -166,6 +173,9 @@ static double getUnrolledSize(Operation *op, double threads) {
     return multiply(generic.getStaticLoopRanges()) / threads /
            double(shape ? shape[2] : 1);
   }
+  if (auto product = dyn_cast<MmaOp>(op))
+    return multiply(product.getType().getShape()) / threads *
+           product.getRounds();
   if (auto copy = dyn_cast<CopyOp>(op))
     return multiply(copy.getTile().getType().getShape()) / threads;
   if (auto read = dyn_cast<ReadOp>(op); read && hasLayout(read))

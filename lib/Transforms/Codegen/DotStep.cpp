@@ -6,15 +6,38 @@
 
 #include "Emission.h"
 #include "autosched/Transforms/Analysis.h"
+#include "autosched/Transforms/Product.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace autosched;
 
+static Value applyCasts(OpBuilder &builder, Value result, Value argument) {
+  Operation *cast = result.getDefiningOp();
+  if (!cast)
+    return argument;
+  IRMapping mapping;
+  mapping.map(cast->getOperand(0),
+              applyCasts(builder, cast->getOperand(0), argument));
+  return builder.clone(*cast, mapping)->getResult(0);
+}
+
+/// Reads the factor of `op` at the iteration `loops`, before it is widened.
+static Value readFactor(Emission &emission, ElementReader &reader,
+                        linalg::GenericOp op, const Factor &factor,
+                        ArrayRef<Index> loops) {
+  OpOperand *input = op.getDpsInputOperand(factor.input);
+  Indices element =
+      emission.algebra.apply(op.getMatchingIndexingMap(input), loops, {});
+  return applyCasts(emission.builder, factor.narrow,
+                    emission.read(reader, input->get(), element));
+}
+
 bool autosched::emitDotStep(Emission &emission, linalg::GenericOp op,
                             MutableArrayRef<Value> sums) {
-  if (op.getNumReductionLoops() != 1 || !emission.device.isAmd())
+  if (op.getNumReductionLoops() != 1 ||
+      !emission.device.matrixInstructions.empty())
     return false;
   std::optional<Product> product =
       llvm::expectedToOptional(matchProduct(op, getNumerics(op)));

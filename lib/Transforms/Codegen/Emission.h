@@ -8,8 +8,7 @@
 #define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_EMISSION_H
 
 #include "ElementReader.h"
-#include "autosched/Dialect/IR/Ops.h"
-#include "autosched/Transforms/Product.h"
+#include "Vendor.h"
 
 namespace autosched {
 
@@ -17,12 +16,8 @@ namespace autosched {
 using Registers = llvm::SmallVector<mlir::Value>;
 
 struct Emission {
-  Emission(KernelOp kernel, mlir::gpu::GPUFuncOp function, const Device &device)
-      : kernel(kernel), function(function), device(device),
-        builder(kernel.getLoc(), function.getBody()), indices(builder),
-        algebra(indices.getAlgebra()),
-        memory(builder, indices, device.maxVectorBytes),
-        values(function, algebra, device), threads(*kernel.getThreads()) {}
+  Emission(KernelOp kernel, mlir::gpu::GPUFuncOp function,
+           const Device &device);
 
   ElementReader createReader() { return {builder, values, indices, memory}; }
 
@@ -30,6 +25,10 @@ struct Emission {
   /// If `tensor` is in registers, the thread must hold `element`.
   mlir::Value read(ElementReader &reader, mlir::Value tensor,
                    const Indices &element);
+
+  /// Returns the registers of `tile` as vectors of `width`.
+  llvm::SmallVector<mlir::Value> packTile(mlir::Value tile, int64_t width);
+  void unpackTile(mlir::Value tile, mlir::ValueRange packed, int64_t width);
 
   KernelOp kernel;
   mlir::gpu::GPUFuncOp function;
@@ -39,12 +38,16 @@ struct Emission {
   IndexAlgebra &algebra;
   MemoryEmitter memory;
   KernelValues values;
+  std::unique_ptr<VendorEmitter> vendor;
   int64_t threads;
   Index thread;
   llvm::DenseMap<mlir::Value, Registers> registers;
-  /// On AMD: the instructions of each copy, and the op emitted for each wait.
-  llvm::DenseMap<mlir::Operation *, int64_t> asyncLoads;
+  /// What each copy counts in a wait.
+  llvm::DenseMap<mlir::Operation *, int64_t> copyCounts;
+  /// Each wait, and the op that keeps its place until all copies are emitted.
   llvm::SmallVector<std::pair<WaitOp, mlir::Operation *>> waits;
+  /// Ops that work on loaded values before their tile is used.
+  llvm::SmallVector<mlir::Operation *> afterLoads;
 };
 
 /// Sets `thread` and the kernel's position, and leaves the builder where only
@@ -54,7 +57,24 @@ void emitPosition(Emission &emission);
 /// Adds the kernel's buffers in LDS as the function's last arguments, and
 /// returns how many that takes.
 int64_t emitLdsBuffers(Emission &emission);
-void emitBarrier(Emission &emission);
+
+/// Emits the ops of `block` in their order, each by one of the functions below.
+void emitBlock(Emission &emission, mlir::Block &block);
+
+void emitLoop(Emission &emission, mlir::scf::ForOp loop);
+void emitBranch(Emission &emission, mlir::scf::IfOp branch);
+
+void emitGeneric(Emission &emission, mlir::linalg::GenericOp op);
+/// Adds `op` to the scalars `sums` by dot instructions, if it is a product for
+/// which the chip has those and nothing better. The caller must flush the
+/// loads.
+bool emitDotStep(Emission &emission, mlir::linalg::GenericOp op,
+                 llvm::MutableArrayRef<mlir::Value> sums);
+void emitMma(Emission &emission, MmaOp op);
+
+/// Loads a factor of matrix instructions by the device's reads for a whole
+/// wave. Returns false, and emits nothing, unless it lies in LDS as they need.
+bool emitWaveReads(Emission &emission, ReadOp read);
 
 /// These must need no LDS.
 void emitConvert(Emission &emission, ConvertOp convert);
@@ -62,59 +82,8 @@ void emitReduce(Emission &emission, ReduceOp reduce);
 
 void emitCopy(Emission &emission, CopyOp copy);
 void emitWait(Emission &emission, WaitOp wait);
-/// Lets AMD's waits leave later copies in flight, once all are emitted.
-void countWaits(Emission &emission);
-
-/// Moves NVIDIA's copies in `block` behind the first `ldmatrix` ops after them.
-/// The assembler keeps those in order, and would run nothing beside the copies.
-void delayCopies(mlir::Block &block);
-
-/// The factors of a wave's last instructions in a step, which have yet to run.
-using Lag = llvm::SmallVector<mlir::Value>;
-
-/// Adds the product `op`, which has an instruction, to `sums`: one vector for
-/// each instruction's result. If there is a `lag`, it runs first, and the step
-/// leaves its own. The caller must flush the loads.
-void emitMatrixStep(Emission &emission, mlir::linalg::GenericOp op,
-                    llvm::MutableArrayRef<mlir::Value> sums, Lag &lag);
-
-/// Returns a lag for `op` that adds nothing.
-Lag createEmptyLag(Emission &emission, mlir::linalg::GenericOp op);
-
-/// Adds what `op` has left in `lag` to `sums`.
-void finishLag(Emission &emission, mlir::linalg::GenericOp op,
-               llvm::MutableArrayRef<mlir::Value> sums, const Lag &lag);
-
-/// Returns `sum` plus the product of the lanes' `factors`, left then right. On
-/// NVIDIA a factor has one value for each register, and on AMD one in all.
-mlir::Value
-emitMatrixInstruction(mlir::ImplicitLocOpBuilder &builder, const Device &device,
-                      const MatrixInstruction &instruction, bool holdsRows,
-                      std::array<llvm::ArrayRef<mlir::Value>, 2> factors,
-                      mlir::Value sum);
-
-/// Keeps later reads of LDS behind the matrix instructions so far. LLVM would
-/// start a whole step's reads at once, in up to all the registers there are.
-void stopEarlyReads(Emission &emission);
-
-/// If the loop around `op` loads slabs, keeps those loads, and what waits for
-/// them, on their side of the matrix instructions so far. LLVM would move each
-/// load next to its use, to save registers.
-void separateLoadsFromProduct(Emission &emission, mlir::Operation *op);
-
-/// Keeps the matrix instruction behind `sum` out of later branches.
-void pinMatrixResult(Emission &emission, mlir::Value sum);
-
-/// Adds `op` to the scalars `sums` by dot instructions, if it is a product for
-/// which the chip has those and nothing better. The caller must flush the
-/// loads.
-bool emitDotStep(Emission &emission, mlir::linalg::GenericOp op,
-                 llvm::MutableArrayRef<mlir::Value> sums);
-
-/// Reads the factor of `op` at the iteration `loops`, before it is widened.
-mlir::Value readFactor(Emission &emission, ElementReader &reader,
-                       mlir::linalg::GenericOp op, const Factor &factor,
-                       llvm::ArrayRef<Index> loops);
+/// Gives each wait its count, once all copies are emitted.
+void finishWaits(Emission &emission);
 
 } // namespace autosched
 

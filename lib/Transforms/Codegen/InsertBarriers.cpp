@@ -7,7 +7,7 @@
 // A walk through the kernel keeps the accesses since the last barrier, and adds
 // a barrier when the next op conflicts with one of them. Waiting that long
 // gives a block the fewest barriers. A loop is walked until nothing new reaches
-// its start.
+// its start. While waves are staggered, an access outlasts one more barrier.
 //
 //===----------------------------------------------------------------------===//
 
@@ -48,6 +48,7 @@ private:
   RewriterBase &rewriter;
   DenseMap<Operation *, Accesses> known;
   DenseSet<Operation *> visitedLoops;
+  bool isStaggered = false;
 };
 
 } // namespace
@@ -58,6 +59,13 @@ static bool conflict(ArrayRef<LdsAccess> earlier, ArrayRef<LdsAccess> later) {
       return first.conflictsWith(second);
     });
   });
+}
+
+static void passBarrier(Accesses &pending) {
+  llvm::erase_if(pending,
+                 [](const LdsAccess &access) { return !access.isStaggered; });
+  for (LdsAccess &access : pending)
+    access.isStaggered = false;
 }
 
 /// Returns whether `all` has grown.
@@ -104,8 +112,15 @@ void BarrierInserter::insertAfterLastAccess(Operation *op) {
 
 Accesses BarrierInserter::visit(Block &block, Accesses pending) {
   for (Operation &op : block) {
+    if (auto stagger = dyn_cast<StaggerOp>(op)) {
+      isStaggered = stagger.getEdge() == Edge::Begin;
+      // The early waves pass the late ones' last barrier there.
+      if (!isStaggered)
+        passBarrier(pending);
+      continue;
+    }
     if (isa<gpu::BarrierOp>(op)) {
-      pending.clear();
+      passBarrier(pending);
       continue;
     }
     Accesses accesses = getAccesses(&op);
@@ -113,10 +128,10 @@ Accesses BarrierInserter::visit(Block &block, Accesses pending) {
       pending = visit(loop, std::move(pending));
       continue;
     }
-    if (conflict(pending, accesses)) {
+    while (conflict(pending, accesses)) {
       LDBG() << "a barrier must precede " << op.getName() << " at "
              << op.getLoc();
-      pending.clear();
+      passBarrier(pending);
       // What a write stores is best loaded before the barrier.
       rewriter.setInsertionPoint(&op);
       if (isa<WriteOp, CopyOp>(op))
@@ -124,6 +139,8 @@ Accesses BarrierInserter::visit(Block &block, Accesses pending) {
       else
         insertAfterLastAccess(&op);
     }
+    for (LdsAccess &access : accesses)
+      access.isStaggered = isStaggered;
     unite(pending, accesses);
   }
   return pending;
@@ -163,7 +180,8 @@ Accesses BarrierInserter::visit(scf::ForOp loop, Accesses pending) {
       break;
     if (conflict(atStart, getAccesses(&op))) {
       insertAfterLastAccess(loop);
-      pending = atStart = {};
+      passBarrier(pending);
+      passBarrier(atStart);
     }
   }
 

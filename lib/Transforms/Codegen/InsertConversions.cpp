@@ -8,6 +8,7 @@
 #include "../Analysis/View.h"
 #include "../Steps/Builders.h"
 #include "Kernel.h"
+#include "Memory.h"
 #include "autosched/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -23,22 +24,25 @@ using linalg::GenericOp;
 /// Returns the layout in which each thread has all that it needs of `input`.
 static Layout getNeededLayout(GenericOp op, OpOperand &input,
                               const Device &device) {
+  auto project = [](const Layout &layout, AffineMap map) {
+    return layout.slice(llvm::map_to_vector(
+        llvm::seq(map.getNumResults()),
+        [&](unsigned dim) -> int64_t { return map.getDimPosition(dim); }));
+  };
+  if (isMatrixStep(op)) {
+    Product product = llvm::cantFail(matchProduct(op, getNumerics(op)));
+    Fragments fragments = llvm::cantFail(Fragments::match(op, device));
+    for (unsigned side : {0, 1})
+      if (product.factors[side].input == input.getOperandNumber())
+        return project(fragments.getFactor(side, countRounds(op)),
+                       getFactorMap(op, product, side));
+  }
   Layout layout = getLoopLayout(op);
   SmallVector<unsigned> reductions;
   op.getReductionDims(reductions);
   for (unsigned loop : reductions)
     layout.registers.push_back({op.getStaticLoopRanges()[loop], loop, 1});
-  if (isMatrixStep(op)) {
-    Fragments fragments = llvm::cantFail(Fragments::match(op, device));
-    for (auto [factor, fragment] :
-         llvm::zip(fragments.product.factors, fragments.factors))
-      if (factor.input == input.getOperandNumber())
-        layout = fragment;
-  }
-  AffineMap map = op.getMatchingIndexingMap(&input);
-  return layout.slice(llvm::map_to_vector(
-      llvm::seq(map.getNumResults()),
-      [&](unsigned dim) -> int64_t { return map.getDimPosition(dim); }));
+  return project(layout, op.getMatchingIndexingMap(&input));
 }
 
 /// Returns a copy of the view `tensor` that is loaded in `layout`.
@@ -119,6 +123,64 @@ static void gatherWaves(RewriterBase &rewriter, ReduceOp reduce,
     reduce.setGroup(rest);
 }
 
+/// Returns `layout` with twice the `run` of neighbours along `dim` in each
+/// lane, if it takes one shuffle: the bit of the lane that tells runs apart
+/// trades places with the lowest further bit of the registers.
+static std::optional<Layout> doubleRun(const Layout &layout, int64_t dim,
+                                       int64_t run, int64_t waveSize) {
+  auto replace = [](const Digits &digits, int64_t weight, const Digits &bit) {
+    Digits result =
+        *cutDigits(digits, 2 * weight, countValues(digits) / 2 / weight);
+    result.append(bit);
+    result.append(*cutDigits(digits, 1, weight));
+    return result;
+  };
+  Digits next = {{2, dim, run}}, given;
+  int64_t lane = 1, place = 0;
+  while (lane < waveSize && cutDigits(layout.threads, lane, 2) != next)
+    lane *= 2;
+  for (int64_t weight = run; weight < countValues(layout.registers);
+       weight += run)
+    if (auto bit = cutDigits(layout.registers, weight, 2);
+        bit && bit->front().isAlong(dim) &&
+        (given.empty() || bit->front().stride < given.front().stride)) {
+      given = *bit;
+      place = weight;
+    }
+  if (lane == waveSize || given.empty())
+    return std::nullopt;
+  Layout result{replace(layout.registers, place, {}),
+                replace(layout.threads, lane, given)};
+  result.registers =
+      *cutDigits(result.registers, run, countValues(result.registers) / run);
+  result.registers.push_back({2 * run, dim, 1});
+  return result;
+}
+
+static void widenStore(RewriterBase &rewriter, WriteOp write,
+                       const Device &device) {
+  Value tile = write.getTile();
+  Type type = getElementTypeOrSelf(tile);
+  Layout layout = getLayout(tile);
+  int64_t dim = std::ssize(getShape(tile)) - 1;
+  if (!isa<BlockArgument>(write.getDest()) || layout.isCyclic ||
+      !isPackable(type))
+    return;
+  while (2 * layout.getContiguous(dim) * getElementBytes(type) <=
+         device.maxVectorBytes) {
+    std::optional<Layout> wider =
+        doubleRun(layout, dim, layout.getContiguous(dim), device.waveSize);
+    if (!wider)
+      return;
+    layout = *wider;
+    rewriter.setInsertionPoint(write);
+    tile = ConvertOp::create(rewriter, write.getLoc(),
+                             withLayout(tile.getType(), layout), tile);
+    rewriter.modifyOpInPlace(write,
+                             [&] { write.getTileMutable().assign(tile); });
+  }
+}
+
 static void passThroughLds(RewriterBase &rewriter, ConvertOp convert) {
   Value tile = convert.getTile();
   SmallVector<int64_t> shape(getShape(tile));
@@ -152,12 +214,16 @@ void autosched::insertConversions(RewriterBase &rewriter, KernelOp kernel,
       gatherWaves(rewriter, reduce, device.waveSize);
     else if (isa<GenericOp>(op) && getLaneLayout(op->getResult(0).getType()))
       convertInputs(rewriter, cast<GenericOp>(op), device);
+    else if (isa<WriteOp>(op) && kernel.getWideStores())
+      widenStore(rewriter, cast<WriteOp>(op), device);
   });
   kernel.walk([&](ConvertOp convert) {
-    // Each further bit would double the shuffles.
-    auto bits = findExchange(getLayout(convert.getTile()), getLayout(convert),
-                             device.waveSize);
-    if (!bits || bits->size() > 1)
+    Layout to = getLayout(convert);
+    auto bits = findExchange(getLayout(convert.getTile()), to, device.waveSize);
+    // Each further bit that is gathered would double the shuffles.
+    if (!bits || llvm::count_if(*bits, [&](int64_t bit) {
+                   return cutDigits(to.threads, bit, 2)->front().isReplicas();
+                 }) > 1)
       passThroughLds(rewriter, convert);
   });
 }

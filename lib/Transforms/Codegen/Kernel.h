@@ -10,8 +10,8 @@
 // one thread's scalars (Lanes.h). It finds the elements of all other tensors on
 // demand (ElementReader.h), through their views (Analysis/Mapping.h), as
 // symbolic offsets (Analysis/Index.h), and merges neighbouring accesses into
-// vectors (Memory.h). Emission.h lists the parts that use instructions of
-// particular chips.
+// vectors (Memory.h). Emission.h lists its parts, and Vendor.h the
+// instructions that differ between AMD and NVIDIA.
 //
 //===----------------------------------------------------------------------===//
 
@@ -29,16 +29,15 @@ namespace autosched {
 mlir::LogicalResult checkKernel(KernelOp kernel, const Device &device);
 
 /// The rewrites behind `--autosched-insert-conversions`,
-/// `--autosched-insert-barriers` and `--autosched-share-lds`, which run in that
-/// order before the emitter.
+/// `--autosched-insert-barriers`, `--autosched-share-lds` and
+/// `--autosched-expand-products`, which run in that order before the emitter.
 void insertConversions(mlir::RewriterBase &rewriter, KernelOp kernel,
                        const Device &device);
 void insertBarriers(mlir::RewriterBase &rewriter, KernelOp kernel);
 void shareLds(mlir::RewriterBase &rewriter, KernelOp kernel,
               const Device *device);
-
-/// On an allocation of LDS: its first byte, in a pool that buffers share.
-inline constexpr llvm::StringLiteral kLdsOffsetAttrName = "autosched.offset";
+void expandProducts(mlir::RewriterBase &rewriter, KernelOp kernel,
+                    const Device &device);
 
 struct EmittedKernel {
   mlir::gpu::GPUFuncOp function;

@@ -6,10 +6,9 @@
 
 #include "KernelValues.h"
 
-#include "../Analysis/LdsAccesses.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "autosched/Transforms/Analysis.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -86,19 +85,11 @@ Value KernelValues::getBuffer(Value value) {
   return buffer;
 }
 
-int64_t autosched::getSwizzlePeriod(Value buffer) {
-  auto alloc = buffer.getDefiningOp<memref::AllocOp>();
-  auto period =
-      alloc ? alloc->getAttrOfType<IntegerAttr>(kSwizzleAttrName) : nullptr;
-  return period ? period.getValue().getLimitedValue(INT32_MAX) : 1;
-}
-
 Index KernelValues::swizzle(Value value, const Index &offset) {
-  Operation *alloc = value.getDefiningOp();
-  int64_t chunkBytes = alloc && alloc->hasAttr(kWideChunksAttrName) ? 64 : 16;
-  int64_t chunk = chunkBytes / getElementBytes(value.getType());
-  int64_t radix = 4 * device.ldsBanks / chunkBytes;
-  int64_t period = getSwizzlePeriod(value);
+  LdsAttr layout = getLdsLayout(value);
+  int64_t chunk = layout.getChunkBytes() / getElementBytes(value.getType());
+  int64_t radix = 4 * device.ldsBanks / layout.getChunkBytes();
+  int64_t period = layout.getPeriod();
   if (chunk == 0 || period <= chunk * radix)
     return offset;
   Indices digits;

@@ -59,9 +59,6 @@ bool isAnalyzableIndex(mlir::Value value);
 /// The type of the one-dimensional buffer that holds a tensor or a memref.
 mlir::MemRefType getFlatType(mlir::Type type);
 
-/// The elements after which the swizzle of `buffer` repeats; 1 without one.
-int64_t getSwizzlePeriod(mlir::Value buffer);
-
 } // namespace autosched
 
 #endif // AUTOSCHED_LIB_TRANSFORMS_CODEGEN_KERNELVALUES_H

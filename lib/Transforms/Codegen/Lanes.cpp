@@ -70,14 +70,17 @@ Guard autosched::getFirstHolderGuard(IndexAlgebra &algebra,
 }
 
 int64_t autosched::getPackWidth(Value tile, const Device &device) {
-  if (auto loop = tile.getDefiningOp<scf::ForOp>())
+  if (auto loop = tile.getDefiningOp<scf::ForOp>()) {
+    if (OpOperand *use = findFactorUse(tile); use && !isMatrixSum(tile))
+      return llvm::cantFail(
+                 Fragments::match(cast<MmaOp>(use->getOwner()), device))
+          .getOperandLength(use->getOperandNumber());
     return getPackWidth(
         loop.getYieldedValues()[cast<OpResult>(tile).getResultNumber()],
         device);
-  if (Operation *op = tile.getDefiningOp(); isMatrixStep(op)) {
-    auto shape = op->getAttrOfType<DenseI64ArrayAttr>(kInstructionAttrName);
-    return shape[0] * shape[1] / device.waveSize;
   }
+  if (auto op = tile.getDefiningOp<MmaOp>())
+    return op.getInstruction()[0] * op.getInstruction()[1] / device.waveSize;
   Layout layout = getLayout(tile);
   Type type = getElementTypeOrSelf(tile);
   if (layout.isCyclic)

@@ -37,7 +37,7 @@ static Value createSplat(ImplicitLocOpBuilder &b, Type type, auto value) {
 }
 
 /// Whether any lane has a factor that the 16-bit instructions cannot take.
-static Value needsF32(ImplicitLocOpBuilder &b, ArrayRef<Round> rounds,
+static Value needsF32(ImplicitLocOpBuilder &b, ArrayRef<RoundOperands> rounds,
                       bool isHalf) {
   // Times 2, the bits lose their sign and rise with the magnitude. Times -2
   // they fall, but zero stays least.
@@ -47,7 +47,7 @@ static Value needsF32(ImplicitLocOpBuilder &b, ArrayRef<Round> rounds,
 
   auto type = cast<VectorType>(rounds[0][0].getType()).clone(b.getI16Type());
   Value worst = createSplat(b, type, 0);
-  for (const Round &round : rounds)
+  for (const RoundOperands &round : rounds)
     for (Value fragment : round)
       worst = arith::MaxUIOp::create(
           b, worst,
@@ -67,12 +67,13 @@ static Value needsF32(ImplicitLocOpBuilder &b, ArrayRef<Round> rounds,
 
 namespace {
 struct Multiplier {
-  void add(const MatrixInstruction &instruction, ArrayRef<Round> rounds,
+  void add(const MatrixInstruction &instruction, ArrayRef<RoundOperands> rounds,
            double scale, MutableArrayRef<Value> sums) const;
-  void addInF32(MatrixInstruction instruction, const Round &round,
+  void addInF32(MatrixInstruction instruction, const RoundOperands &round,
                 MutableArrayRef<Value> sums) const;
 
   ImplicitLocOpBuilder &b;
+  VendorEmitter &vendor;
   const Device &device;
   size_t rows, columns;
 };
@@ -85,25 +86,26 @@ static Value rescale(ImplicitLocOpBuilder &b, Value value, double factor) {
 
 /// Adds the products of `rounds`, times `scale`.
 void Multiplier::add(const MatrixInstruction &instruction,
-                     ArrayRef<Round> rounds, double scale,
+                     ArrayRef<RoundOperands> rounds, double scale,
                      MutableArrayRef<Value> sums) const {
   for (auto [i, sum] : llvm::enumerate(sums)) {
     Value part = createSplat(b, sum.getType(), 0);
-    for (const Round &round : rounds)
-      part = emitMatrixInstruction(
-          b, device, instruction, prefersRows(device, instruction),
-          {round[i / columns], round[rows + i % columns]}, part);
+    for (const RoundOperands &round : rounds)
+      part = vendor.emitMatrix(instruction, prefersRows(device, instruction),
+                               {round[i / columns], round[rows + i % columns]},
+                               part);
     sum = arith::AddFOp::create(b, sum, rescale(b, part, scale));
   }
 }
 
 /// An instruction of the same size has the same lanes, with one element each.
-void Multiplier::addInF32(MatrixInstruction instruction, const Round &round,
+void Multiplier::addInF32(MatrixInstruction instruction,
+                          const RoundOperands &round,
                           MutableArrayRef<Value> sums) const {
   int64_t length = cast<VectorType>(round[0].getType()).getNumElements();
   instruction.k /= length;
   instruction.input = MatrixType::F32;
-  SmallVector<Round> wide(length);
+  SmallVector<RoundOperands> wide(length);
   for (auto [i, elements] : llvm::enumerate(wide)) {
     for (Value fragment : round) {
       Value element = vector::ExtractOp::create(b, fragment, int64_t(i));
@@ -115,13 +117,15 @@ void Multiplier::addInF32(MatrixInstruction instruction, const Round &round,
 
 void autosched::emitRoundsWithDenormals(Emission &emission,
                                         const MatrixInstruction &instruction,
-                                        SmallVector<Round> rounds, size_t rows,
+                                        SmallVector<RoundOperands> rounds,
+                                        size_t rows,
                                         MutableArrayRef<Value> sums) {
   ImplicitLocOpBuilder &b = emission.builder;
-  Multiplier multiplier{b, emission.device, rows, sums.size() / rows};
+  Multiplier multiplier{b, *emission.vendor, emission.device, rows,
+                        sums.size() / rows};
   bool isHalf = instruction.input == MatrixType::F16;
   SmallVector<Value> values(sums);
-  for (const Round &round : rounds)
+  for (const RoundOperands &round : rounds)
     values.append(round);
 
   // The branch leaves zeros for the 16-bit instructions. If those had a branch
@@ -130,7 +134,7 @@ void autosched::emitRoundsWithDenormals(Emission &emission,
       b, needsF32(b, rounds, isHalf),
       [&](OpBuilder &, Location) {
         SmallVector<Value> results(sums);
-        for (const Round &round : rounds)
+        for (const RoundOperands &round : rounds)
           multiplier.addInF32(instruction, round, results);
         results.resize(values.size(),
                        createSplat(b, values.back().getType(), 0));
@@ -142,7 +146,7 @@ void autosched::emitRoundsWithDenormals(Emission &emission,
   auto result = branch.result_begin();
   for (Value &sum : sums)
     sum = *result++;
-  for (Round &round : rounds)
+  for (RoundOperands &round : rounds)
     for (Value &fragment : round)
       fragment = rescale(b, *result++, scale);
   multiplier.add(instruction, rounds, 1 / (scale * scale), sums);

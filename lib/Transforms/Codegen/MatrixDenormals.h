@@ -13,13 +13,14 @@ namespace autosched {
 
 /// A lane's fragments for one instruction along k: one for each row of results,
 /// then one for each column.
-using Round = llvm::SmallVector<mlir::Value>;
+using RoundOperands = llvm::SmallVector<mlir::Value>;
 
 /// Adds the products of `rounds` to `sums`, which are `rows` rows of results,
 /// as if `instruction` did not flush denormals.
 void emitRoundsWithDenormals(Emission &emission,
                              const MatrixInstruction &instruction,
-                             llvm::SmallVector<Round> rounds, size_t rows,
+                             llvm::SmallVector<RoundOperands> rounds,
+                             size_t rows,
                              llvm::MutableArrayRef<mlir::Value> sums);
 
 } // namespace autosched

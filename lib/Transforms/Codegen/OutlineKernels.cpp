@@ -121,6 +121,7 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
     insertConversions(rewriter, kernel, *device);
     insertBarriers(rewriter, kernel);
     shareLds(rewriter, kernel, &*device);
+    expandProducts(rewriter, kernel, *device);
     std::string name = getKernelName(task, symbols);
     rewriter.setInsertionPoint(task);
     auto module =

@@ -21,7 +21,8 @@ static Indices getTile(IndexAlgebra &algebra, KernelOp kernel, Index number) {
 
 void autosched::emitPosition(Emission &emission) {
   auto &[kernel, function, device, builder, indices, algebra, memory, values,
-         threads, thread, registers, asyncLoads, waits] = emission;
+         vendor, threads, thread, registers, copyCounts, waits, afterLoads] =
+      emission;
   auto narrow = [](int64_t size) {
     return static_cast<int32_t>(std::min<int64_t>(size, INT32_MAX));
   };

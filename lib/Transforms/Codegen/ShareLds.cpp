@@ -36,31 +36,51 @@ struct LiveRange {
   /// In the order of first accesses.
   size_t number;
   int64_t firstPhase, lastPhase;
+  /// A barrier before this op would precede all accesses.
+  Operation *start;
   int64_t bytes, offset = 0;
+};
+
+struct Placement {
+  /// By their offsets.
+  SmallVector<LiveRange> ranges;
+  /// The bytes without and with the overlaps.
+  int64_t apart = 0, together = 0;
 };
 
 } // namespace
 
-/// Whether each thread passes a barrier after all accesses up to and in `op`.
+static bool endsPhase(Operation *op);
+
+static bool followsBarrier(Operation *point) {
+  do
+    point = point->getPrevNode();
+  while (point && !endsPhase(point) && getLdsAccesses(point).empty());
+  return endsPhase(point);
+}
+
+/// Whether each thread passes a barrier after all accesses up to and in `op`,
+/// given that no stagger goes on after it.
 static bool endsPhase(Operation *op) {
+  if (auto stagger = dyn_cast_if_present<StaggerOp>(op))
+    return stagger.getEdge() == Edge::End && followsBarrier(op);
   auto loop = dyn_cast_if_present<scf::ForOp>(op);
   if (!loop)
     return isa_and_present<gpu::BarrierOp>(op);
-  auto followsBarrier = [](Operation *point) {
-    do
-      point = point->getPrevNode();
-    while (point && !endsPhase(point) && getLdsAccesses(point).empty());
-    return endsPhase(point);
-  };
   std::optional<APInt> count = loop.getStaticTripCount();
   return followsBarrier(loop.getBody()->getTerminator()) &&
          ((count && !count->isZero()) || followsBarrier(loop));
 }
 
-static SmallVector<LiveRange> getLiveRanges(KernelOp kernel) {
+/// With `addsBarriers`, a phase may end after any op.
+static SmallVector<LiveRange> getLiveRanges(KernelOp kernel,
+                                            bool addsBarriers) {
   llvm::MapVector<Value, LiveRange> ranges;
   int64_t phase = 0;
+  Operation *stagger = nullptr;
   for (Operation &op : *kernel.getBody()) {
+    if (isa<StaggerOp>(op))
+      stagger = stagger ? nullptr : &op;
     for (const LdsAccess &access : getLdsAccesses(&op)) {
       auto buffer = access.buffer.getDefiningOp<memref::AllocOp>();
       if (!buffer.getType().hasStaticShape())
@@ -68,43 +88,25 @@ static SmallVector<LiveRange> getLiveRanges(KernelOp kernel) {
       int64_t bytes = llvm::alignTo(buffer.getType().getNumElements() *
                                         getElementBytes(buffer.getType()),
                                     kAlignment);
-      ranges.insert({buffer, {buffer, ranges.size(), phase, phase, bytes}})
-          .first->second.lastPhase = phase;
+      LiveRange range{buffer, ranges.size(),           phase,
+                      phase,  stagger ? stagger : &op, bytes};
+      ranges.insert({buffer, range}).first->second.lastPhase = phase;
     }
-    phase += endsPhase(&op);
+    phase += !stagger && (addsBarriers || endsPhase(&op));
   }
   return llvm::to_vector(llvm::make_second_range(ranges));
 }
 
-/// Whether LDS has room for all workgroups at once, with `bytes` each. With
-/// less, the backend would only give up registers for an occupancy that nothing
-/// uses.
-static bool holdsWholeGrid(const Device &device, KernelOp kernel,
-                           int64_t bytes) {
-  if (kernel.getDynamicGrid() || bytes > device.ldsBytes)
-    return false;
-  int64_t allocated =
-      llvm::alignTo(bytes + device.ldsReservedBytes, device.ldsGranuleBytes);
-  return llvm::divideCeilSigned(llvm::product_of(kernel.getGrid()),
-                                device.getUnits()) <=
-         device.ldsBytesPerUnit / allocated;
-}
-
-void autosched::shareLds(RewriterBase &rewriter, KernelOp kernel,
-                         const Device *device) {
-  kernel.walk([&](memref::AllocOp buffer) {
-    rewriter.modifyOpInPlace(buffer,
-                             [&] { buffer->removeAttr(kLdsOffsetAttrName); });
-  });
-  SmallVector<LiveRange> ranges = getLiveRanges(kernel);
+static Placement place(KernelOp kernel, bool addsBarriers) {
+  SmallVector<LiveRange> ranges = getLiveRanges(kernel, addsBarriers);
   llvm::sort(ranges, [](const LiveRange &lhs, const LiveRange &rhs) {
     return std::pair(-lhs.bytes, lhs.number) <
            std::pair(-rhs.bytes, rhs.number);
   });
 
-  // Each takes the lowest gap among the larger ones, which are kept by offset.
-  SmallVector<LiveRange> placed;
-  int64_t apart = 0, together = 0;
+  // Each takes the lowest gap among the larger ones.
+  Placement placement;
+  SmallVector<LiveRange> &placed = placement.ranges;
   for (LiveRange range : ranges) {
     for (const LiveRange &other : placed)
       if (other.firstPhase <= range.lastPhase &&
@@ -116,18 +118,81 @@ void autosched::shareLds(RewriterBase &rewriter, KernelOp kernel,
                                           return other.offset <= range.offset;
                                         }),
                   range);
-    apart += range.bytes;
-    together = std::max(together, range.offset + range.bytes);
+    placement.apart += range.bytes;
+    placement.together =
+        std::max(placement.together, range.offset + range.bytes);
   }
-  LDBG() << apart << " bytes of LDS fit in " << together;
-  if (apart - together < kLeastSavedBytes ||
-      (device && holdsWholeGrid(*device, kernel, apart)))
-    return;
-  for (const LiveRange &range : placed)
-    rewriter.modifyOpInPlace(range.buffer, [&] {
-      range.buffer->setAttr(kLdsOffsetAttrName,
-                            rewriter.getI64IntegerAttr(range.offset));
+  return placement;
+}
+
+/// Puts a barrier before each buffer that takes the place of an earlier one.
+static void addBarriers(RewriterBase &rewriter, ArrayRef<LiveRange> ranges) {
+  for (const LiveRange &range : ranges) {
+    auto isReplaced = [&](const LiveRange &other) {
+      return other.lastPhase < range.firstPhase &&
+             other.offset < range.offset + range.bytes &&
+             range.offset < other.offset + other.bytes;
+    };
+    if (llvm::any_of(ranges, isReplaced) && !followsBarrier(range.start)) {
+      rewriter.setInsertionPoint(range.start);
+      gpu::BarrierOp::create(rewriter, range.start->getLoc());
+    }
+  }
+}
+
+/// Returns the workgroups of a unit that LDS has room for, with `bytes` each.
+static int64_t countResident(const Device &device, int64_t bytes) {
+  if (bytes > device.ldsBytes)
+    return 0;
+  return device.ldsBytesPerUnit /
+         int64_t(llvm::alignTo(std::max<int64_t>(bytes, 1) +
+                                   device.ldsReservedBytes,
+                               device.ldsGranuleBytes));
+}
+
+/// Whether LDS has room for all workgroups at once, with `bytes` each. With
+/// less, the backend would only give up registers for an occupancy that nothing
+/// uses.
+static bool holdsWholeGrid(const Device &device, KernelOp kernel,
+                           int64_t bytes) {
+  return !kernel.getDynamicGrid() &&
+         llvm::divideCeilSigned(llvm::product_of(kernel.getGrid()),
+                                device.getUnits()) <=
+             countResident(device, bytes);
+}
+
+static void setOffset(RewriterBase &rewriter, memref::AllocOp buffer,
+                      std::optional<int64_t> offset) {
+  LdsAttr old = getLdsLayout(buffer);
+  if (old.getOffset() != offset)
+    rewriter.modifyOpInPlace(buffer, [&] {
+      buffer->setAttr(kLdsAttrName,
+                      rewriter.getAttr<LdsAttr>(old.getPeriod(),
+                                                old.getChunkBytes(), offset));
     });
+}
+
+void autosched::shareLds(RewriterBase &rewriter, KernelOp kernel,
+                         const Device *device) {
+  kernel.walk([&](memref::AllocOp buffer) {
+    setOffset(rewriter, buffer, std::nullopt);
+  });
+  Placement placement = place(kernel, /*addsBarriers=*/false);
+  if (device && holdsWholeGrid(*device, kernel, placement.apart))
+    return;
+  if (device && !holdsWholeGrid(*device, kernel, placement.together)) {
+    Placement tight = place(kernel, /*addsBarriers=*/true);
+    if (countResident(*device, tight.together) >
+            countResident(*device, placement.together) &&
+        tight.apart - tight.together >= kLeastSavedBytes) {
+      placement = std::move(tight);
+      addBarriers(rewriter, placement.ranges);
+    }
+  }
+  LDBG() << placement.apart << " bytes of LDS fit in " << placement.together;
+  if (placement.apart - placement.together >= kLeastSavedBytes)
+    for (const LiveRange &range : placement.ranges)
+      setOffset(rewriter, range.buffer, range.offset);
 }
 
 namespace {
@@ -136,7 +201,12 @@ struct ShareLdsPass : autosched::impl::ShareLdsPassBase<ShareLdsPass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
     getOperation()->walk([&](KernelOp kernel) {
-      shareLds(rewriter, kernel, /*device=*/nullptr);
+      if (!kernel->getParentOfType<ModuleOp>()->hasAttr(kDeviceAttrName))
+        return shareLds(rewriter, kernel, /*device=*/nullptr);
+      FailureOr<Device> device = getDevice(kernel);
+      if (failed(device))
+        return signalPassFailure();
+      shareLds(rewriter, kernel, &*device);
     });
   }
 };

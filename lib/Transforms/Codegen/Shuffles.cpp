@@ -41,49 +41,114 @@ static Value emitShuffle(Emission &emission, Value value, int64_t bit) {
                                           resize(result, exact));
 }
 
-/// Returns the `registers` of the lane in which `bit` is clear, and then those
-/// of the lane in which it is set.
-static Registers gather(Emission &emission, ArrayRef<Value> registers,
-                        int64_t bit) {
-  ImplicitLocOpBuilder &b = emission.builder;
+namespace {
+
+/// Moves registers between the lanes that differ in `bit`. Narrow ones go
+/// several at a time, but never from two runs of `run`.
+class Exchange {
+public:
+  Exchange(Emission &emission, Type type, int64_t run, int64_t bit);
+
+  /// Returns the `registers` of the lane in which the bit is clear, and then
+  /// those of the lane in which it is set.
+  Registers gather(ArrayRef<Value> registers);
+  /// Of each two runs, the lane in which the bit is clear gets the first of
+  /// both lanes, and the other lane the second.
+  Registers trade(ArrayRef<Value> registers);
+
+private:
+  Value toWord(ArrayRef<Value> registers);
+  /// Returns the registers in `ifSet` or `ifClear`, by the lane's bit.
+  Registers choose(Value ifSet, Value ifClear);
+
+  Emission &emission;
+  ImplicitLocOpBuilder &b;
+  Type type;
+  int64_t run, bit, width = 1;
+  VectorType word;
+  Value isSet;
+};
+
+} // namespace
+
+Exchange::Exchange(Emission &emission, Type type, int64_t run, int64_t bit)
+    : emission(emission), b(emission.builder), type(type), run(run), bit(bit) {
   IndexAlgebra &algebra = emission.algebra;
-  Value isSet = emission.indices.emitGuard(
+  isSet = emission.indices.emitGuard(
       algebra.mod(algebra.floorDiv(emission.thread, bit), 2) - 1);
-  Type type = registers.front().getType();
-  int64_t width = isPackable(type) && getElementBytes(type) < 4
-                      ? std::gcd(4 / getElementBytes(type), registers.size())
-                      : 1;
-  auto word = VectorType::get(
+  if (isPackable(type) && getElementBytes(type) < 4)
+    width = std::gcd(4 / getElementBytes(type), run);
+  word = VectorType::get(
       1, b.getIntegerType(width * type.getIntOrFloatBitWidth()));
-  std::array<Registers, 2> halves;
+}
+
+Value Exchange::toWord(ArrayRef<Value> registers) {
+  Value packed = pack(b, registers.take_front(width));
+  if (width == 1)
+    return packed;
+  return vector::ExtractOp::create(
+      b, vector::BitCastOp::create(b, word, packed), 0);
+}
+
+Registers Exchange::choose(Value ifSet, Value ifClear) {
+  Value chosen = arith::SelectOp::create(b, isSet, ifSet, ifClear);
+  if (width > 1)
+    chosen =
+        vector::BitCastOp::create(b, VectorType::get(width, type),
+                                  vector::BroadcastOp::create(b, word, chosen));
+  return unpack(b, chosen, width);
+}
+
+Registers Exchange::gather(ArrayRef<Value> registers) {
+  Registers first, second;
   for (; !registers.empty(); registers = registers.drop_front(width)) {
-    Value own = pack(b, registers.take_front(width));
-    if (width > 1)
-      own = vector::ExtractOp::create(
-          b, vector::BitCastOp::create(b, word, own), 0);
-    Value other = emitShuffle(emission, own, bit);
-    for (Registers &half : halves) {
-      Value chosen = arith::SelectOp::create(b, isSet, other, own);
-      if (width > 1)
-        chosen = vector::BitCastOp::create(
-            b, VectorType::get(width, type),
-            vector::BroadcastOp::create(b, word, chosen));
-      half.append(unpack(b, chosen, width));
-      std::swap(own, other);
-    }
+    Value own = toWord(registers), other = emitShuffle(emission, own, bit);
+    first.append(choose(other, own));
+    second.append(choose(own, other));
   }
-  halves[0].append(halves[1]);
-  return halves[0];
+  first.append(second);
+  return first;
+}
+
+Registers Exchange::trade(ArrayRef<Value> registers) {
+  Registers result;
+  for (; !registers.empty(); registers = registers.drop_front(2 * run)) {
+    Registers second;
+    for (int64_t i = 0; i < run; i += width) {
+      Value low = toWord(registers.drop_front(i));
+      Value high = toWord(registers.drop_front(run + i));
+      Value other = emitShuffle(
+          emission, arith::SelectOp::create(b, isSet, low, high), bit);
+      result.append(choose(other, low));
+      second.append(choose(high, other));
+    }
+    result.append(second);
+  }
+  return result;
 }
 
 void autosched::emitConvert(Emission &emission, ConvertOp convert) {
   Layout from = getLayout(convert.getTile()), to = getLayout(convert);
   Registers held = emission.registers[convert.getTile()];
+  Type type = convert.getType().getElementType();
   SmallVector<int64_t> bits = *findExchange(from, to, emission.device.waveSize);
   for (int64_t bit : bits) {
-    held = gather(emission, held, bit);
-    from.registers.insert(from.registers.begin(),
-                          cutDigits(from.threads, bit, 2)->front());
+    Digits needs = *cutDigits(to.threads, bit, 2);
+    int64_t run = std::ssize(held);
+    // The bit's digit becomes one of the registers, between these two.
+    Digits above, below = from.registers;
+    if (needs.front().isReplicas()) {
+      held = Exchange(emission, type, run, bit).gather(held);
+    } else {
+      while (cutDigits(from.registers, run, 2) != needs)
+        --run;
+      above = *cutDigits(from.registers, 2 * run, std::ssize(held) / 2 / run);
+      below = *cutDigits(from.registers, 1, run);
+      held = Exchange(emission, type, run, bit).trade(held);
+    }
+    above.append(*cutDigits(from.threads, bit, 2));
+    above.append(below);
+    from.registers = above;
   }
   Registers &result = emission.registers[convert];
   for (int64_t number : llvm::seq(countValues(to.registers)))

@@ -27,3 +27,11 @@ llvm::Error autosched::useBufferLoads(RewriterBase &rewriter, Operation *op) {
   rewriter.modifyOpInPlace(kernel, [&] { kernel.setBufferLoads(true); });
   return llvm::Error::success();
 }
+
+llvm::Error autosched::widenStores(RewriterBase &rewriter, Operation *op) {
+  KernelOp kernel;
+  if (llvm::Error error = findKernel(op).moveInto(kernel))
+    return error;
+  rewriter.modifyOpInPlace(kernel, [&] { kernel.setWideStores(true); });
+  return llvm::Error::success();
+}

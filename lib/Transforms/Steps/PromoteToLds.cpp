@@ -4,9 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Analysis/LdsAccesses.h"
 #include "Builders.h"
-#include "autosched/Device/Matrix.h"
+#include "autosched/Device/Copies.h"
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -150,24 +149,28 @@ llvm::Error autosched::transposeInRegisters(RewriterBase &rewriter,
   return llvm::Error::success();
 }
 
-/// Whether AMD's transposing read serves `op` from `buffer`, whose rows then
-/// run across the reduction. It takes 64 bytes from each of four of them.
-static bool isReadTransposed(linalg::LinalgOp op, OpOperand *input,
-                             Value buffer) {
+/// Returns the chunks that suit a read which transposes, if that serves `op`
+/// from `buffer`, whose rows then run across the reduction.
+static std::optional<int64_t>
+getTransposedChunk(linalg::LinalgOp op, OpOperand *input, Value buffer) {
   auto view = input->get().getDefiningOp<ReadOp>();
   if (!view || view.getSource() != buffer || op.getNumReductionLoops() != 1 ||
       !op->getParentOfType<ModuleOp>()->hasAttr(kDeviceAttrName))
-    return false;
+    return std::nullopt;
   FailureOr<Device> device = getDevice(op);
   AffineMap map = view.getMap().compose(op.getMatchingIndexingMap(input));
   auto row = map.getNumResults() > 1
                  ? dyn_cast<AffineDimExpr>(map.getResults().end()[-2])
                  : nullptr;
-  return succeeded(device) && device->isAmd() &&
-         canTransposeFromLds(*device, getElementBytes(buffer.getType())) &&
-         row &&
-         linalg::isReductionIterator(
-             op.getIteratorTypesArray()[row.getPosition()]);
+  if (failed(device) || !row ||
+      !linalg::isReductionIterator(
+          op.getIteratorTypesArray()[row.getPosition()]))
+    return std::nullopt;
+  for (const WaveRead &read :
+       getWaveReads(*device, getElementBytes(buffer.getType())))
+    if (read.transposes)
+      return read.chunkBytes;
+  return std::nullopt;
 }
 
 llvm::Error autosched::swizzleLds(RewriterBase &rewriter, linalg::LinalgOp op,
@@ -184,11 +187,14 @@ llvm::Error autosched::swizzleLds(RewriterBase &rewriter, linalg::LinalgOp op,
     return refuse("{0} rows of {1} elements are not a power of two that "
                   "divides the copy's {2}",
                   rows, row, type.getNumElements());
+  LdsAttr old = getLdsLayout(*buffer);
+  int64_t chunkBytes =
+      getTransposedChunk(op, op.getDpsInputOperand(operand), *buffer)
+          .value_or(old.getChunkBytes());
   rewriter.modifyOpInPlace(*buffer, [&] {
-    (*buffer)->setAttr(kSwizzleAttrName,
-                       rewriter.getI64IntegerAttr(rows * row));
-    if (isReadTransposed(op, op.getDpsInputOperand(operand), *buffer))
-      (*buffer)->setAttr(kWideChunksAttrName, rewriter.getUnitAttr());
+    (*buffer)->setAttr(
+        kLdsAttrName,
+        rewriter.getAttr<LdsAttr>(rows * row, chunkBytes, old.getOffset()));
   });
   return llvm::Error::success();
 }

@@ -138,13 +138,16 @@ static llvm::Expected<SmallVector<scf::ForOp>> getCarryingLoops(LinalgOp op) {
   auto hasOneUse = [](Value value) { return value.hasOneUse(); };
   for (auto loop = op->getParentOfType<scf::ForOp>(); loop;
        loop = loop->getParentOfType<scf::ForOp>()) {
-    if (!llvm::equal(loop.getRegionIterArgs(), inits) ||
-        !llvm::equal(loop.getYieldedValues(), results) ||
+    // An asynchronous pipeline adds its tokens.
+    size_t tiles =
+        llvm::count_if(loop.getResultTypes(), llvm::IsaPred<TensorType>);
+    if (!llvm::equal(loop.getRegionIterArgs().take_front(tiles), inits) ||
+        !llvm::equal(loop.getYieldedValues().take_front(tiles), results) ||
         !llvm::all_of(inits, hasOneUse) || !llvm::all_of(results, hasOneUse))
       return refuse("the loops around the op must carry just its results");
     loops.push_back(loop);
-    inits = loop.getInitArgs();
-    results = loop.getResults();
+    inits = loop.getInitArgs().take_front(tiles);
+    results = loop.getResults().take_front(tiles);
   }
   return loops;
 }
@@ -177,7 +180,8 @@ static SmallVector<Value> gatherSlices(OpBuilder &builder,
                                        const Combiner &combiner,
                                        Operation *producer, int64_t lanes) {
   Location loc = producer->getLoc();
-  SmallVector<Value> parts = producer->getResults();
+  SmallVector<Value> parts =
+      producer->getResults().take_front(combiner.getNeutrals().size());
   if (lanes > 1)
     parts = combiner.createReduce(builder, loc, parts, lanes);
 
@@ -215,11 +219,13 @@ autosched::sliceReduction(RewriterBase &rewriter, LinalgOp target,
   Combiner combiner = llvm::cantFail(Combiner::match(op));
   Operation *outermost = loops->empty() ? op.getOperation() : loops->back();
   MutableArrayRef<OpOperand> entries =
-      outermost->getOpOperands().take_back(op.getNumResults());
+      outermost->getOpOperands()
+          .take_back(outermost->getNumResults())
+          .take_front(op.getNumResults());
   auto inits =
       llvm::map_to_vector(entries, [](OpOperand &use) { return use.get(); });
   SmallVector<std::pair<OpOperand *, unsigned>> resultUses;
-  for (OpResult result : outermost->getResults())
+  for (OpResult result : outermost->getResults().take_front(entries.size()))
     for (OpOperand &use : result.getUses())
       resultUses.emplace_back(&use, result.getResultNumber());
 

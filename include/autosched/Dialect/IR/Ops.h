@@ -17,6 +17,11 @@
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
+#include "autosched/Dialect/IR/Enums.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "autosched/Dialect/IR/KernelAttributes.h.inc"
+
 #define GET_OP_CLASSES
 #include "autosched/Dialect/IR/Ops.h.inc"
 
@@ -32,6 +37,12 @@ inline Layout getLayout(mlir::Value tile) {
 
 /// Returns the type of a tensor like `tile` that has `layout`.
 mlir::RankedTensorType withLayout(mlir::Type tile, const Layout &layout);
+
+inline constexpr llvm::StringLiteral kLdsAttrName = "autosched.lds";
+
+/// Returns how `buffer` lies in memory: plainly, unless its allocation says
+/// otherwise.
+LdsAttr getLdsLayout(mlir::Value buffer);
 
 /// Whether `map` multiplies and divides by symbols and constants only, and no
 /// constant divisor is zero or negative.

@@ -8,6 +8,7 @@
 #define AUTOSCHED_DIALECT_IR_OPS_TD
 
 include "autosched/Dialect/IR/Attributes.td"
+include "autosched/Dialect/IR/KernelAttributes.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
@@ -78,17 +79,22 @@ def Autosched_WriteOp : Autosched_Op<"write"> {
   let hasVerifier = 1;
 }
 
+def Autosched_Token
+    : Type<CPred<"::llvm::isa<::mlir::gpu::AsyncTokenType>($_self)">, "token">,
+      BuildableType<"$_builder.getType<::mlir::gpu::AsyncTokenType>()">;
+
 def Autosched_CopyOp : Autosched_Op<"copy", [AttrSizedOperandSegments]> {
   let summary = "Starts to copy a view to LDS";
   let description = [{
     Like a read of `tile` in the cyclic `layout` and an `autosched.write`, but it
     bypasses the registers where the device can, and is complete only after an
-    `autosched.wait`. If `margin` is negative it loads nothing, and may write
-    zeros.
+    `autosched.wait` for its token. If `margin` is negative it loads nothing,
+    and may write zeros.
 
     ```mlir
-    autosched.copy %slab by #autosched.layout<cyclic registers [d1: 8 by 1],
-                                              threads [d0: 64 by 1, d1: 4 by 8]>
+    %token = autosched.copy %slab
+        by #autosched.layout<cyclic registers [d1: 8 by 1],
+                             threads [d0: 64 by 1, d1: 4 by 8]>
         to %lds at (d0, d1)[s0] -> (s0 mod 3, d0, d1) with [%i]
         : tensor<64x32xf16> to memref<3x64x32xf16, #gpu.address_space<workgroup>>
     ```
@@ -97,6 +103,7 @@ def Autosched_CopyOp : Autosched_Op<"copy", [AttrSizedOperandSegments]> {
                        Arg<AnyMemRef, "", [MemWrite]>:$dest,
                        AffineMapAttr:$map, Variadic<Index>:$symbols,
                        Autosched_LayoutAttr:$layout, Optional<Index>:$margin);
+  let results = (outs Autosched_Token:$token);
   let assemblyFormat = [{
     $tile `by` qualified($layout) `to` $dest `at` custom<InlineMap>($map)
     (`with` ` ` `[` $symbols^ `]`)? (`margin` $margin^)?
@@ -108,18 +115,100 @@ def Autosched_CopyOp : Autosched_Op<"copy", [AttrSizedOperandSegments]> {
 def Autosched_WaitOp : Autosched_Op<"wait"> {
   let summary = "Waits for a thread's copies";
   let description = [{
-    Returns when all but the thread's last `pending` copies are complete. Those
-    of other threads need a barrier after it.
+    Returns when the thread's parts of the copies behind `tokens` are complete.
+    Those of other threads need a barrier after it. Loops may carry tokens. The
+    emitter counts the copies that start later, and leaves them in flight.
 
     ```mlir
-    autosched.wait 2
+    autosched.wait %left, %right
     ```
   }];
-  let arguments = (ins ConfinedAttr<I32Attr, [IntNonNegative]>:$pending);
-  let assemblyFormat = "$pending attr-dict";
+  let arguments = (ins Variadic<Autosched_Token>:$tokens);
+  let assemblyFormat = "$tokens attr-dict";
+}
+
+def Autosched_BoundaryOp : Autosched_Op<"boundary"> {
+  let summary = "Ends a cluster of instructions";
+  let description = [{
+    AMD's backend moves no matrix instruction across it, and none of what is
+    `held`: `all`, the `reads` of LDS, or the `loads` from memory with the
+    writes to LDS that wait for them. From here on, the wave has the `priority`
+    among those of its SIMD, if there is one. NVIDIA's assembler has no such
+    control.
+
+    ```mlir
+    autosched.boundary all priority 1
+    ```
+  }];
+  let arguments = (ins Autosched_Held:$held,
+      OptionalAttr<ConfinedAttr<I64Attr,
+                                [IntNonNegative, IntMaxValue<3>]>>:$priority);
+  let assemblyFormat = "$held (`priority` $priority^)? attr-dict";
+}
+
+def Autosched_StaggerOp : Autosched_Op<"stagger"> {
+  let summary = "Keeps half of a workgroup's waves a barrier behind";
+  let description = [{
+    At `begin` the later half of the waves passes a barrier, and at the `end`
+    that follows it in its block the earlier half does. So in between, one half
+    runs the ops before a barrier while the other runs those after it, and it
+    takes two barriers to order accesses to LDS. It needs CDNA, whose barriers
+    only count the waves that arrive, and stays in the `gpu.func`.
+
+    ```mlir
+    autosched.stagger begin
+    scf.for ...
+    autosched.stagger end
+    ```
+  }];
+  let arguments = (ins Autosched_Edge:$edge);
+  let assemblyFormat = "$edge attr-dict";
+  let hasVerifier = 1;
 }
 
 def Autosched_Tile : StaticShapeTensorOf<[AnySignlessInteger, AnyFloat]>;
+
+def Autosched_MmaOp : Autosched_Op<"mma", [
+    Pure, AllTypesMatch<["sum", "result"]>]> {
+  let summary = "Adds a product of tiles, in matrix instructions";
+  let description = [{
+    `lhs` is (..., m, k) and `rhs` (..., k, n). They and `sum` have layouts that
+    repeat those of the device's `instruction`, which is named by its m, n and
+    k. A *round* is the part of a factor's k that one instruction takes, and a
+    factor may hold several. The op multiplies `rounds` of them, from the given
+    one of each factor on. In each, every block of `sum` gets one instruction.
+
+    No step but `ping_pong` creates it: a product that `bind_matrix` has bound
+    is expanded into reads and these after the schedule.
+
+    ```mlir
+    %next = autosched.mma [16, 16, 16] %left[1], %right[1], %sum
+        : tensor<64x32xf16, #left>, tensor<32x64xf16, #right>,
+          tensor<64x64xf32, #result>
+    ```
+  }];
+  let arguments = (ins Autosched_Tile:$lhs, Autosched_Tile:$rhs,
+      Autosched_Tile:$sum,
+      ConfinedAttr<DenseI64ArrayAttr,
+          [DenseArrayCount<3>,
+           DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>:$instruction,
+      ConfinedAttr<I32Attr, [IntNonNegative]>:$lhs_round,
+      ConfinedAttr<I32Attr, [IntNonNegative]>:$rhs_round,
+      DefaultValuedAttr<ConfinedAttr<I32Attr, [IntPositive]>, "1">:$rounds);
+  let results = (outs Autosched_Tile:$result);
+  let assemblyFormat = [{
+    $instruction $lhs `[` $lhs_round `]` `,` $rhs `[` $rhs_round `]` `,` $sum
+    (`rounds` $rounds^)? attr-dict `:` type($lhs) `,` type($rhs) `,` type($sum)
+  }];
+  let extraClassDeclaration = [{
+    /// The rounds that a factor holds. Side 0 is the left, and 1 the right.
+    int64_t countRounds(unsigned side);
+    int64_t getFirstRound(unsigned side) {
+      return side ? getRhsRound() : getLhsRound();
+    }
+  }];
+  let hasVerifier = 1;
+}
 
 def Autosched_ConvertOp : Autosched_Op<"convert", [
     Pure, SameOperandsAndResultShape, SameOperandsAndResultElementType]> {
@@ -204,8 +293,8 @@ def Autosched_KernelOp : Autosched_Op<"kernel", [
     `resident` asks for registers to be limited so that this many workgroups fit
     on a compute unit. Where extents are dynamic, `dynamic_grid` and `shapes`
     give the grid and the results' shapes in terms of the task's sizes. `group`,
-    `dies` and `buffer_loads` are set by the steps `order_workgroups` and
-    `use_buffer_loads`.
+    `dies`, `buffer_loads` and `wide_stores` are set by the steps
+    `order_workgroups`, `use_buffer_loads` and `widen_stores`.
 
     ```mlir
     %sum = autosched.kernel grid [2] threads 64 -> tensor<100xf32> {
@@ -221,7 +310,7 @@ def Autosched_KernelOp : Autosched_Op<"kernel", [
                        OptionalAttr<AffineMapArrayAttr>:$shapes,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$group,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$dies,
-                       UnitAttr:$buffer_loads);
+                       UnitAttr:$buffer_loads, UnitAttr:$wide_stores);
   let results = (outs Variadic<AnyRankedTensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{

@@ -104,6 +104,23 @@ def UseBufferLoadsOp : Step<"use_buffer_loads", false, ""> {
   let arguments = (ins Handle:$target);
 }
 
+def WidenStoresOp : Step<"widen_stores", false, ""> {
+  let summary = "Has lanes trade results, so that each stores a wider vector";
+  let description = [{
+    A matrix instruction leaves a lane as few as two neighbouring results. In
+    the kernel around `target`, the lanes that share a row then exchange them by
+    shuffles before they are stored, until each has 16 bytes in a row or no
+    exchange is left. It takes no LDS and no barrier.
+
+    ```mlir
+    transform.autosched.widen_stores %step : (!transform.any_op) -> ()
+    ```
+
+    Fails if the op is not in a kernel.
+  }];
+  let arguments = (ins Handle:$target);
+}
+
 def BindThreadsOp : Step<"bind_threads", false, [{
     `threads` custom<Tunables>($threads, $static_threads)
     oilist(`interleave` custom<Tunables>($interleave, $static_interleave)
@@ -136,11 +153,11 @@ def BindMatrixOp : Step<"bind_matrix", false, [{
   }], [AttrSizedOperandSegments]> {
   let summary = "Gives each wave a part of the tile, for matrix instructions";
   let description = [{
-    The counterpart of `bind_threads`: gives the accumulator the lane layout
-    `#autosched.matrix`. `instruction` is the m, n and k of one of the device's,
-    for the type of the op's factors. `waves` is for the last dimensions of the
-    tile, and implies 1 elsewhere. The factors are best promoted to LDS with k
-    contiguous, and swizzled.
+    The counterpart of `bind_threads`: gives the accumulator a lane layout that
+    repeats the result of `instruction`, which is the m, n and k of one of the
+    device's for the type of the op's factors. `waves` is for the last
+    dimensions of the tile, and implies 1 elsewhere. The factors are best
+    promoted to LDS with k contiguous, and swizzled.
 
     ```mlir
     transform.autosched.bind_matrix %step instruction [32, 32, 8] waves [2, 2]
@@ -234,6 +251,39 @@ def PipelineAsyncOp : Step<"pipeline_async", false, [{
     Fails like `pipeline`, and unless there are 2 to 16 stages.
   }];
   let arguments = (ins Handle:$target, Param:$stages, Literal:$static_stages);
+}
+
+def PingPongOp : Step<"ping_pong", false, [{
+    `clusters` custom<Tunable>($clusters, $static_clusters)
+    `buffers` custom<Tunable>($buffers, $static_buffers) (`async` $is_async^)?
+  }], [AttrSizedOperandSegments]> {
+  let summary = "Has half of the waves multiply while the others move data";
+  let description = [{
+    A pipeline for CDNA, in place of `pipeline` or, with `async`, of
+    `pipeline_async`. It cuts the loop's product along k into `clusters` of
+    matrix instructions, which run at a raised priority. Before each comes a
+    cluster that reads LDS and copies, and a barrier ends every cluster. Half of
+    the waves stay one cluster behind, so with two waves on a SIMD, one of them
+    always multiplies.
+
+    LDS holds `buffers` tiles of each factor, and the last cluster that moves
+    data refills one. If there are several clusters, and the copies are `async`
+    or there is one buffer, it refills the one just read, and the cluster before
+    it does its reads. The product's op is replaced, so this comes after the
+    steps that act on it.
+
+    ```mlir
+    transform.autosched.ping_pong %loop clusters 4 buffers 1 : (!transform.any_op) -> ()
+    ```
+
+    Fails like `pipeline`, and unless the loop has one product that is bound to
+    matrix instructions and does not lag, whose instructions along k `clusters`
+    divides. There are 1 or 2 buffers, or up to 16 with `async`, and one buffer
+    needs two clusters.
+  }];
+  let arguments = (ins Handle:$target, Param:$clusters, Literal:$static_clusters,
+                       Param:$buffers, Literal:$static_buffers,
+                       UnitAttr:$is_async);
 }
 
 def UnrollOp : Step<"unroll", true, [{
