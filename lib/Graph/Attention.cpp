@@ -26,10 +26,14 @@ using linalg::LinalgOp;
 /// A workgroup holds whole queries and keys.
 static constexpr int64_t kMaxDepth = 512;
 
-int64_t AttentionProduct::getSize(ArrayRef<unsigned> loops) const {
-  SmallVector<int64_t> extents = LinalgOp(op).getStaticLoopRanges();
+static Size multiplyLoops(LinalgOp op, ArrayRef<unsigned> loops) {
+  Shape extents = getLoopSizes(op);
   return countElements(
       llvm::map_to_vector(loops, [&](unsigned loop) { return extents[loop]; }));
+}
+
+int64_t AttentionProduct::getSize(ArrayRef<unsigned> loops) const {
+  return multiplyLoops(op, loops).getTuned();
 }
 
 static Type findNarrowType(ArrayRef<Operation *> parts) {
@@ -45,7 +49,7 @@ static Type findNarrowType(ArrayRef<Operation *> parts) {
 
 bool autosched::isPlainProduct(LinalgOp op) {
   return op && op.getNumDpsInputs() == 2 && isSumOfProducts(op) &&
-         llvm::all_of(op->getOperandTypes(), isPlainTensor) &&
+         llvm::all_of(op->getOperands(), isPlainTensor) &&
          getElementTypeOrSelf(op->getResult(0)).isF32() &&
          op.hasOnlyProjectedPermutations() &&
          llvm::all_of(op.getBlock()->without_terminator(), [](Operation &step) {
@@ -94,7 +98,7 @@ private:
 
   llvm::SetVector<Operation *> parts;
   double leastSum = 0;
-  int64_t rows = 0, elements = 0;
+  Size rows, elements;
 };
 } // namespace
 
@@ -108,7 +112,7 @@ Term SoftmaxMatcher::follow(Value scalar) {
   auto op = dyn_cast<LinalgOp>(argument.getOwner()->getParentOp());
   OpOperand *input = op ? op.getMatchingOpOperand(argument) : nullptr;
   if (!input || !op.isDpsInput(input) ||
-      countAlignedRows(op, *input) != countElements(op.getShape(input)))
+      countAlignedRows(op, *input) != countElements(input->get()))
     return {};
   Value tensor = stripReshapes(input->get());
   GenericOp producer = asElementwise(tensor.getDefiningOp());
@@ -127,15 +131,14 @@ Term SoftmaxMatcher::matchReduction(Value tensor,
       !isMemoryEffectFree(op))
     return {};
   if (rows == 0)
-    rows = countElements(getShape(tensor));
+    rows = countElements(tensor);
   OpOperand &init = *op.getDpsInitOperand(0);
   Operation *fold = getAccumulatingOp(op);
   auto start = dyn_cast_if_present<FloatAttr>(getSplatValue(init.get()));
   if (!isa_and_present<Ops...>(fold) || !start ||
       !isNeutral(start.getValue()) ||
-      countElements(op.getStaticLoopRanges()) != elements ||
-      countElements(getShape(tensor)) != rows ||
-      countAlignedRows(op, init) != rows)
+      countElements(getLoopSizes(op)) != elements ||
+      countElements(tensor) != rows || countAlignedRows(op, init) != rows)
     return {};
   parts.insert(op);
   return follow(
@@ -189,17 +192,17 @@ Value SoftmaxMatcher::matchWeight(Value weight) {
 }
 
 std::optional<Softmax> SoftmaxMatcher::match(GenericOp weights) {
-  elements = countElements(getShape(weights.getResult(0)));
+  elements = countElements(weights.getResult(0));
   parts.insert(weights);
   Value logits = matchWeight(weights.getBody()->getTerminator()->getOperand(0));
-  if (!logits || rows == 0 || countElements(getShape(logits)) != elements ||
+  std::optional<Size> length = elements.divide(rows);
+  if (!logits || !length || countElements(logits) != elements ||
       getElementTypeOrSelf(logits).getIntOrFloatBitWidth() > 32)
     return std::nullopt;
   if (GenericOp op = asElementwise(logits.getDefiningOp()))
     parts.insert(op);
-  return Softmax{logits,
-                 getAffineConstantExpr(elements / rows, logits.getContext()),
-                 parts, leastSum, findNarrowType(parts.getArrayRef())};
+  return Softmax{logits, length->getExpr(logits.getContext()), parts, leastSum,
+                 findNarrowType(parts.getArrayRef())};
 }
 
 std::optional<Softmax> autosched::matchSoftmax(Value weights) {
@@ -213,7 +216,7 @@ static SmallVector<unsigned, 4> getLoops(OpOperand &operand) {
   auto op = cast<LinalgOp>(operand.getOwner());
   AffineMap map = op.getMatchingIndexingMap(&operand);
   SmallVector<unsigned, 4> loops;
-  for (auto [dim, size] : llvm::enumerate(op.getShape(&operand)))
+  for (auto [dim, size] : llvm::enumerate(getSizes(operand.get())))
     if (size != 1)
       loops.push_back(map.getDimPosition(dim));
   return loops;
@@ -225,16 +228,16 @@ static bool indexes(unsigned loop, OpOperand &operand) {
 
 /// Sorts the loops of the first product. Until `shareRows`, all rows count as
 /// batches.
-static std::optional<AttentionProduct> matchScores(LinalgOp op, int64_t keys) {
+static std::optional<AttentionProduct> matchScores(LinalgOp op, Size keys) {
   AttentionProduct scores{.op = op, .batch = getLoops(op->getOpOperand(2))};
   if (scores.batch.empty())
     return std::nullopt;
   scores.columns = {scores.batch.pop_back_val()};
   scores.lhs = indexes(scores.columns[0], op->getOpOperand(0));
-  for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges()))
+  for (auto [loop, extent] : llvm::enumerate(getLoopSizes(op)))
     if (extent != 1 && !indexes(loop, op->getOpOperand(2)))
       scores.depth.push_back(loop);
-  if (scores.getSize(scores.columns) != keys ||
+  if (multiplyLoops(op, scores.columns) != keys ||
       indexes(scores.columns[0], scores.getLhs()))
     return std::nullopt;
   return scores;
@@ -251,7 +254,7 @@ static std::optional<AttentionProduct> matchProduct(LinalgOp op, unsigned lhs) {
   for (unsigned loop : getLoops(result))
     if (!indexes(loop, product.getLhs()))
       product.columns.push_back(loop);
-  for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges()))
+  for (auto [loop, extent] : llvm::enumerate(getLoopSizes(op)))
     if (extent != 1 && indexes(loop, result) == (loop == product.depth[0]))
       return std::nullopt;
   return product;
@@ -260,19 +263,19 @@ static std::optional<AttentionProduct> matchProduct(LinalgOp op, unsigned lhs) {
 /// Makes rows of the most trailing batch loops that share keys and values.
 static void shareRows(AttentionProduct &first, AttentionProduct &second) {
   auto listShared = [](const AttentionProduct &product) {
-    SmallVector<int64_t> sizes = {1};
+    Shape sizes = {1};
     for (unsigned loop : llvm::reverse(product.batch)) {
       if (indexes(loop, product.getRhs()))
         break;
-      sizes.push_back(sizes.back() * product.getSize(loop));
+      sizes.push_back(sizes.back() * multiplyLoops(product.op, loop));
     }
     return sizes;
   };
-  SmallVector<int64_t> sizes = listShared(first);
+  Shape sizes = listShared(first);
   while (!llvm::is_contained(listShared(second), sizes.back()))
     sizes.pop_back();
   for (AttentionProduct *product : {&first, &second})
-    while (product->getSize(product->rows) < sizes.back())
+    while (multiplyLoops(product->op, product->rows) != sizes.back())
       product->rows.insert(product->rows.begin(),
                            product->batch.pop_back_val());
 }
@@ -294,9 +297,10 @@ static std::optional<Attention> matchAttention(LinalgOp op, unsigned lhs) {
   if (!attention.weights || !product)
     return std::nullopt;
   attention.product = *product;
-  int64_t keys = attention.getKeys();
+  Size keys = multiplyLoops(op, product->depth);
   std::optional<Softmax> softmax = matchSoftmax(attention.weights.getResult(0));
-  if (!softmax || softmax->length != keys || keys < kMinRowLength)
+  if (!softmax || softmax->length != keys.getExpr(op.getContext()) ||
+      (keys.isStatic() && keys.getTuned() < kMinRowLength))
     return std::nullopt;
   attention.parts = softmax->parts;
   attention.narrowType = softmax->narrowType;
@@ -311,7 +315,9 @@ static std::optional<Attention> matchAttention(LinalgOp op, unsigned lhs) {
     return std::nullopt;
   attention.scores = *scores;
   attention.parts.insert(first);
-  if (attention.getDepth() > kMaxDepth ||
+  if (!multiplyLoops(first, scores->depth).isStatic() ||
+      attention.getDepth() > kMaxDepth ||
+      !multiplyLoops(op, product->columns).isStatic() ||
       !llvm::all_of(attention.parts, [&](Operation *part) {
         return part->getBlock() == op->getBlock() &&
                isUsedOnlyWithin(part, attention);

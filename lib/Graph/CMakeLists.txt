@@ -3,6 +3,7 @@ autosched_library(AutoschedGraph
   Attention.cpp
   CanonicalText.cpp
   Classify.cpp
+  Constraints.cpp
   DescribeBody.cpp
   DescribeTask.cpp
   Elementwise.cpp
@@ -14,9 +15,11 @@ autosched_library(AutoschedGraph
   SerialLoops.cpp
   Shapes.cpp
   Supported.cpp
+  Symbols.cpp
   Task.cpp
   Partition/Outline.cpp
   Partition/Partition.cpp
+  Partition/TaskSizes.cpp
   Prepare/AttentionMasks.cpp
   Prepare/Calls.cpp
   Prepare/Casts.cpp
@@ -44,16 +47,13 @@ autosched_library(AutoschedGraph
   Prepare/Transposer.cpp
   Prepare/Weights.cpp
   Prepare/WidenSums.cpp
-  Prepare/Dynamic/DecomposeDynamic.cpp
-  Prepare/Dynamic/DynamicOps.cpp
-  Prepare/Dynamic/DynamicTasks.cpp
-  Prepare/Dynamic/FuseDynamic.cpp
-  Prepare/Dynamic/HostSizes.cpp
-  Prepare/Dynamic/SizeAssertions.cpp
   Prepare/MemRefs/Aliases.cpp
   Prepare/MemRefs/MemRefSignature.cpp
   Prepare/MemRefs/MemRefViews.cpp
   Prepare/MemRefs/RaiseMemRefs.cpp
+  Prepare/Sizes/BindSizes.cpp
+  Prepare/Sizes/SizeAssertions.cpp
+  Prepare/Sizes/TunedSizes.cpp
 
   MLIR
   LINK

@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Classify.h"
-#include "Shapes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -104,12 +103,18 @@ std::optional<unsigned> autosched::findWeights(linalg::LinalgOp op,
   return std::nullopt;
 }
 
-int64_t autosched::countAlignedRows(linalg::LinalgOp op, OpOperand &operand) {
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
-  int64_t rows = 1;
+bool autosched::makesRows(Size elements, Size rows) {
+  std::optional<Size> length = elements.divide(rows);
+  return length && length->isStatic() && length->getTuned() >= kMinRowLength &&
+         length->getTuned() <= kMaxRowLength;
+}
+
+Size autosched::countAlignedRows(linalg::LinalgOp op, OpOperand &operand) {
+  Shape extents = getLoopSizes(op);
+  Size rows = 1;
   unsigned loop = 0;
   for (auto [size, index] :
-       llvm::zip(op.getShape(&operand),
+       llvm::zip(getSizes(operand.get()),
                  op.getMatchingIndexingMap(&operand).getResults())) {
     if (size == 1)
       continue;
@@ -117,7 +122,7 @@ int64_t autosched::countAlignedRows(linalg::LinalgOp op, OpOperand &operand) {
       ++loop;
     if (index != getAffineDimExpr(loop++, op.getContext()))
       break;
-    rows *= size;
+    rows = rows * size;
   }
   return rows;
 }

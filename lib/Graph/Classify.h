@@ -8,6 +8,7 @@
 #define AUTOSCHED_LIB_GRAPH_CLASSIFY_H
 
 #include "Invariance.h"
+#include "Shapes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace autosched {
@@ -42,8 +43,15 @@ std::optional<unsigned> findWeights(mlir::linalg::LinalgOp op,
 /// a row in registers, and very short ones are not worth its barriers.
 inline constexpr int64_t kMinRowLength = 8, kMaxRowLength = 32768;
 
+/// The most that a dynamic loop over the logits of attention may count, so that
+/// the comparisons of its mask cannot overflow.
+inline constexpr int64_t kMaxMaskedExtent = 1 << 24;
+
+/// Returns whether `elements` make `rows` of such a length, which is static.
+bool makesRows(Size elements, Size rows);
+
 /// Returns the elements of the leading loops of `op` that also lead `operand`.
-int64_t countAlignedRows(mlir::linalg::LinalgOp op, mlir::OpOperand &operand);
+Size countAlignedRows(mlir::linalg::LinalgOp op, mlir::OpOperand &operand);
 
 } // namespace autosched
 

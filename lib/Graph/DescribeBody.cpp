@@ -39,7 +39,7 @@ static int64_t countOpFlops(linalg::LinalgOp op) {
   });
   if (isSumOfProducts(op))
     perIteration = 2;
-  return countElements({perIteration, countElements(op.getStaticLoopRanges())});
+  return (perIteration * countElements(getLoopSizes(op))).getTuned();
 }
 
 int64_t autosched::countFlops(func::FuncOp task) {
@@ -102,10 +102,10 @@ static std::string describeOp(Operation *nested, linalg::LinalgOp op,
     OpOperand *input = op.getMatchingOpOperand(argument);
     if (mustBeRoot(input->get().getDefiningOp()))
       continue;
-    bool isSmaller = op.getRank(input) < op.getNumLoops() ||
-                     countElements(op.getShape(input)) <
-                         countElements(op.getStaticLoopRanges());
-    (isSmaller ? readsBroadcast : readsWhole) = true;
+    bool isRepeated =
+        op.getRank(input) < op.getNumLoops() ||
+        isSmaller(countElements(input->get()), countElements(getLoopSizes(op)));
+    (isRepeated ? readsBroadcast : readsWhole) = true;
   }
   if (word == "add" && readsBroadcast)
     return "bias";

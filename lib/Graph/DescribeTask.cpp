@@ -22,16 +22,17 @@ using namespace autosched;
 /// Leaves room for suffixes within the 255 bytes of a file name.
 static constexpr size_t kMaxNameLength = 120;
 
-static std::string formatShape(Shape shape) {
+static std::string formatShape(ArrayRef<Size> shape) {
   if (shape.empty())
     return "scalar";
   return llvm::join(
-      llvm::map_range(shape, [](int64_t size) { return std::to_string(size); }),
+      llvm::map_range(
+          shape, [](Size size) { return std::to_string(size.getTuned()); }),
       "x");
 }
 
 /// Formats one value if all are equal, as in `k3` and `k1x7`.
-static std::string formatPerAxis(Shape values) {
+static std::string formatPerAxis(ArrayRef<Size> values) {
   return formatShape(llvm::all_equal(values) ? values.take_front() : values);
 }
 
@@ -42,7 +43,7 @@ public:
   enum Operand : unsigned { Lhs = 1, Rhs = 2, Result = 4 };
 
   explicit LoopRoles(linalg::LinalgOp op, ArrayRef<Window> windows = {})
-      : extents(op.getStaticLoopRanges()), roles(extents.size()) {
+      : extents(getLoopSizes(op)), roles(extents.size()) {
     SmallVector<AffineMap> maps = op.getIndexingMapsArray();
     for (auto [loop, role] : llvm::enumerate(roles))
       role = maps[0].isFunctionOfDim(loop) * Lhs +
@@ -54,12 +55,12 @@ public:
 
   bool has(unsigned role) const { return llvm::is_contained(roles, role); }
 
-  /// Returns the product of the loops that index exactly these operands.
+  /// Returns the tuned product of the loops that index exactly these operands.
   int64_t getSize(unsigned role) const {
-    int64_t size = 1;
+    Size size = 1;
     for (auto [extent, other] : llvm::zip_equal(extents, roles))
-      size = other == role ? countElements({size, extent}) : size;
-    return size;
+      size = other == role ? size * extent : size;
+    return size.getTuned();
   }
 
   /// Returns the role of the loop along the last dimension of `map`, or 0.
@@ -73,7 +74,7 @@ public:
   static constexpr unsigned kRow = Lhs | Result, kColumn = Rhs | Result,
                             kDepth = Lhs | Rhs, kBatch = Lhs | Rhs | Result;
 
-  SmallVector<int64_t> extents;
+  Shape extents;
 
 private:
   SmallVector<unsigned> roles;
@@ -82,7 +83,7 @@ private:
 
 static std::string describeContraction(linalg::LinalgOp op) {
   LoopRoles loops(op);
-  SmallVector<int64_t> sizes;
+  Shape sizes;
   int64_t batch = loops.getSize(LoopRoles::kBatch);
   if (batch > 1)
     sizes.push_back(batch);
@@ -125,9 +126,9 @@ static std::string describeWindows(linalg::LinalgOp op,
   Value image = op.getDpsInputs()[0];
   if (auto pad = image.getDefiningOp<tensor::PadOp>())
     image = pad.getSource();
-  SmallVector<int64_t> sizes, taps, strides, dilations;
+  Shape sizes, taps, strides, dilations;
   for (const Window &window : windows) {
-    sizes.push_back(getShape(image)[window.imageDim]);
+    sizes.push_back(getSizes(image)[window.imageDim]);
     taps.push_back(loops.extents[window.tapLoop]);
     strides.push_back(window.stride);
     dilations.push_back(window.dilation);
@@ -153,18 +154,18 @@ static std::string describeWindows(linalg::LinalgOp op,
                          windows.size(), formatShape(sizes));
   }
   name += "_k" + formatPerAxis(taps) + "s" + formatPerAxis(strides);
-  if (countElements(dilations) > 1)
+  if (countElements(dilations) != 1)
     name += "d" + formatPerAxis(dilations);
-  size_t rank = getShape(image).size();
+  size_t rank = getSizes(image).size();
   if (windows.back().imageDim + 1 == rank && rank > windows.size())
     name += "_nchw";
   return name;
 }
 
 static std::string describeReduction(linalg::LinalgOp op) {
-  SmallVector<int64_t> kept, reduced;
+  Shape kept, reduced;
   for (auto [extent, type] :
-       llvm::zip_equal(op.getStaticLoopRanges(), op.getIteratorTypesArray()))
+       llvm::zip_equal(getLoopSizes(op), op.getIteratorTypesArray()))
     (type == utils::IteratorType::parallel ? kept : reduced).push_back(extent);
   std::string name = describeCombiner(op);
   if (op.hasIndexSemantics() && op->getNumResults() == 2 &&
@@ -184,9 +185,8 @@ static StringRef describeMovement(linalg::GenericOp op) {
   Value input = op.getInputs()[0];
   AffineMap map = op.getIndexingMapsArray()[0];
   if (!map.isIdentity())
-    return invertRead(map, op.getStaticLoopRanges(), getShape(input))
-               ? "transpose"
-               : "rearrange";
+    return invertRead(map, getLoopSizes(op), getSizes(input)) ? "transpose"
+                                                              : "rearrange";
   Operation *view = stripReshapes(input).getDefiningOp();
   if (isa_and_present<tensor::PadOp>(view))
     return "pad";
@@ -205,7 +205,7 @@ static std::string describeMap(linalg::LinalgOp op) {
   if (kind != "map")
     llvm::erase(words, "cast");
   words.insert(words.begin(),
-               {kind.str(), formatShape(getShape(op->getResult(0)))});
+               {kind.str(), formatShape(getSizes(op->getResult(0)))});
   return llvm::join(words, "_");
 }
 
@@ -229,7 +229,8 @@ static std::string describeRoot(linalg::LinalgOp op) {
 
 std::string autosched::describeTask(func::FuncOp task) {
   linalg::LinalgOp root = getRoot(task);
-  std::string name = describeRoot(root);
+  std::string name =
+      (task->hasAttr(kSizesAttrName) ? "dynamic_" : "") + describeRoot(root);
 
   // A reduction is known by what it reads, and a map by what it writes.
   Type element = getElementTypeOrSelf(root.getNumReductionLoops() > 0

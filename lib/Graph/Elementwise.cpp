@@ -37,11 +37,11 @@ bool autosched::isTensorArithmetic(Operation *op) {
 }
 
 bool autosched::worksOnPlainTensors(Operation *op) {
-  auto isPlain = [](Type type) {
-    return !isa<ShapedType>(type) || isPlainTensor(type);
+  auto isPlain = [](Value value) {
+    return !isa<ShapedType>(value.getType()) || isPlainTensor(value);
   };
-  return llvm::all_of(op->getOperandTypes(), isPlain) &&
-         llvm::all_of(op->getResultTypes(), isPlain);
+  return llvm::all_of(op->getOperands(), isPlain) &&
+         llvm::all_of(op->getResults(), isPlain);
 }
 
 bool autosched::isSpeculatableScalar(Operation &op) {
@@ -60,8 +60,8 @@ bool autosched::isForwarding(linalg::GenericOp op) {
 }
 
 bool autosched::isBroadcast(linalg::GenericOp op) {
-  return isForwarding(op) && countElements(getShape(op.getInputs()[0])) <
-                                 countElements(getShape(op.getResult(0)));
+  return isForwarding(op) && isSmaller(countElements(op.getInputs()[0]),
+                                       countElements(op.getResult(0)));
 }
 
 int64_t autosched::getBodySize(linalg::LinalgOp op) {

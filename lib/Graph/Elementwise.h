@@ -30,7 +30,7 @@ bool isView(mlir::Operation *op);
 /// Returns whether `op` is scalar arithmetic applied to whole tensors.
 bool isTensorArithmetic(mlir::Operation *op);
 
-/// Returns whether all tensors of `op` have static shapes and no encoding.
+/// Returns whether all shaped operands and results of `op` are plain tensors.
 bool worksOnPlainTensors(mlir::Operation *op);
 
 /// Returns whether `op`, part of a body, can run at any position: it neither

@@ -20,7 +20,6 @@
 #include "autosched/Graph/Task.h"
 #include "autosched/Support/Remarks.h"
 #include "mlir/IR/Iterators.h"
-#include <numeric>
 
 using namespace mlir;
 using namespace autosched;
@@ -56,13 +55,13 @@ struct Demand {
   Operation *map = nullptr;
   /// Cut into this many equal rows, or any divisor, each row of that map reads
   /// only the same row of the tensor.
-  int64_t alignedRows = 0;
+  Size alignedRows = 0;
   /// Whether a reduction inside that task reads it.
   bool feedsRowReduction = false;
 
   void add(const Demand &other) {
     map = readers == 0 || map == other.map ? other.map : nullptr;
-    alignedRows = std::gcd(alignedRows, other.alignedRows);
+    alignedRows = gcd(alignedRows, other.alignedRows);
     feedsRowReduction |= other.feedsRowReduction;
     readers += other.readers;
     reads += other.reads;
@@ -106,7 +105,7 @@ static double countBytes(Value value) {
     return 0;
   Type element = tensor.getElementType();
   unsigned bits = element.isIntOrFloat() ? element.getIntOrFloatBitWidth() : 64;
-  return double(countElements(tensor.getShape())) *
+  return double(countElements(value).getTuned()) *
          double(llvm::divideCeil(bits, 8));
 }
 
@@ -119,12 +118,12 @@ static bool reducesRowsOfMap(linalg::LinalgOp op, const Demand &demand,
       op->getBlock() != demand.map->getBlock() ||
       !invariance.runTogether(op, demand.map))
     return false;
-  int64_t rows = countElements(getShape(op->getResult(0)));
-  int64_t elements = countElements(op.getStaticLoopRanges());
-  return elements == countElements(getShape(demand.map->getResult(0))) &&
-         demand.alignedRows % rows == 0 &&
+  Size rows = countElements(op->getResult(0));
+  Size elements = countElements(getLoopSizes(op));
+  return elements == countElements(demand.map->getResult(0)) &&
+         demand.alignedRows.divide(rows) &&
          countAlignedRows(op, *op.getDpsInitOperand(0)) == rows &&
-         elements / rows >= kMinRowLength && elements / rows <= kMaxRowLength;
+         makesRows(elements, rows);
 }
 
 /// Returns whether `value` is such a reduction's result, or is computed from
@@ -136,9 +135,9 @@ static bool isRowStatistic(Value value, const Demand &demand,
     return false;
   if (!asElementwise(op))
     return reducesRowsOfMap(op, demand, invariance);
-  int64_t rows = countElements(getShape(value));
+  Size rows = countElements(value);
   return llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *input) {
-    return countElements(op.getShape(input)) == rows &&
+    return countElements(input->get()) == rows &&
            countAlignedRows(op, *input) == rows &&
            isRowStatistic(input->get(), demand, invariance, depth + 1);
   });
@@ -165,7 +164,7 @@ static bool shouldBeLazy(linalg::GenericOp op, const Demand &demand,
       demand.inputs * op.getNumDpsInputs() > kMaxTaskInputs)
     return false;
   double repeats =
-      demand.reads / double(countElements(getShape(op.getResult(0))));
+      demand.reads / double(countElements(op.getResult(0)).getTuned());
   if (repeats <= (isShared ? double(demand.readers) : 1))
     return true;
   // Compare the traffic of repeating the op with that of storing its result.
@@ -184,9 +183,10 @@ static Demand getOwnDemand(linalg::LinalgOp op, OpOperand &operand,
   Demand demand;
   demand.readers = 1;
   demand.inputs = op.getNumDpsInputs();
-  demand.reads = double(countElements(op.isDpsInit(&operand)
-                                          ? getShape(operand.get())
-                                          : Shape(op.getStaticLoopRanges())));
+  demand.reads =
+      double(countElements(op.isDpsInit(&operand) ? getSizes(operand.get())
+                                                  : getLoopSizes(op))
+                 .getTuned());
   demand.inEveryCall = !invariance.isInvariant(op.getOperation());
   return demand;
 }
@@ -304,7 +304,7 @@ Demand RoleAssigner::getDemand(OpOperand &operand, Reading reading,
   }
   if (structured)
     demand.alignedRows =
-        std::gcd(demand.alignedRows, countAlignedRows(structured, operand));
+        gcd(demand.alignedRows, countAlignedRows(structured, operand));
   else if (!isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
     demand.alignedRows = 1;
   // A reader in another block may run many times for one run of the

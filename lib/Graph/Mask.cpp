@@ -6,6 +6,7 @@
 
 #include "autosched/Graph/Mask.h"
 
+#include "Classify.h"
 #include "Elementwise.h"
 #include "Shapes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -97,10 +98,12 @@ Operation *MaskMatcher::resolve(Term &term) {
     linalg::GenericOp producer = asElementwise(source.getDefiningOp());
     if (!producer)
       break;
+    AffineMap reshape = getReshapeMap(getSizes(input->get()), getSizes(source),
+                                      op.getContext());
+    if (!reshape)
+      break;
     AffineMap map = simplifyMap(
-        getReshapeMap(getShape(input->get()), getShape(source), op.getContext())
-            .compose(op.getMatchingIndexingMap(input)),
-        op.getStaticLoopRanges());
+        reshape.compose(op.getMatchingIndexingMap(input)), getLoopSizes(op));
     term = {producer.getBody()->getTerminator()->getOperand(0),
             llvm::map_to_vector(map.getResults(), [&](AffineExpr index) {
               return match(index, term.loops);
@@ -225,8 +228,14 @@ void MaskMatcher::followElement(Term element) {
   }
 }
 
+static SmallVector<int64_t> getLoopBounds(linalg::GenericOp op) {
+  return llvm::map_to_vector(getLoopSizes(op), [](Size extent) {
+    return extent.isStatic() ? extent.getTuned() : kMaxMaskedExtent;
+  });
+}
+
 MaskMatcher::MaskMatcher(linalg::GenericOp op, Hidden hidden)
-    : hidden(hidden), extents(op.getStaticLoopRanges()) {
+    : hidden(hidden), extents(getLoopBounds(op)) {
   Term element{
       op.getBody()->getTerminator()->getOperand(0), {}, /*isOwn=*/true};
   for (size_t loop : llvm::seq(extents.size())) {

@@ -1,35 +1,86 @@
-//===- Shapes.cpp - Reshapes and indexing maps over static shapes ---------===//
+//===- Shapes.cpp - Reshapes and indexing maps over any sizes -------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "Shapes.h"
+#include "autosched/Dialect/IR/SizeOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "llvm/Support/CheckedArithmetic.h"
 
 using namespace mlir;
 using namespace autosched;
 
-int64_t autosched::countElements(Shape shape) {
-  int64_t count = 1;
-  for (int64_t extent : shape)
-    count = llvm::checkedMul(count, extent).value_or(INT64_MAX);
-  return count;
+bool autosched::isSmaller(Size size, Size other) {
+  return size.getTuned() < other.getTuned() ||
+         (size != other && other != 0 && other.divide(size));
 }
 
-bool autosched::isPlainTensor(Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && tensor.hasStaticShape() && !tensor.getEncoding();
+bool autosched::isPlainTensor(Value value) {
+  auto tensor = dyn_cast<RankedTensorType>(value.getType());
+  if (!tensor || tensor.getEncoding())
+    return false;
+  return tensor.hasStaticShape() ||
+         (getTunedSymbols(value) &&
+          (value.use_empty() || !isa<BindOp>(*value.user_begin())));
+}
+
+std::optional<Size> autosched::matchSize(OpFoldResult index) {
+  if (std::optional<int64_t> number = getConstantIntValue(index))
+    return *number;
+  auto value = cast<Value>(index);
+  auto stated = value.getDefiningOp<SizeOp>();
+  AffineExpr size = stated
+                        ? stated.getValue().getResult(0)
+                        : getSize(value, value.getParentBlock()->getParentOp());
+  if (!size)
+    return std::nullopt;
+  return Size(size, getTunedSymbols(value));
+}
+
+std::optional<Shape> autosched::matchSizes(ArrayRef<OpFoldResult> indices) {
+  Shape sizes;
+  for (OpFoldResult index : indices) {
+    std::optional<Size> size = matchSize(index);
+    if (!size)
+      return std::nullopt;
+    sizes.push_back(*size);
+  }
+  return sizes;
+}
+
+bool autosched::isDynamicSize(Value value) {
+  return value.getType().isIndex() && !matchSize(value).value_or(0).isStatic();
+}
+
+OpFoldResult autosched::createIndex(OpBuilder &builder, Location loc,
+                                    Size size) {
+  if (size.isStatic())
+    return builder.getIndexAttr(size.getTuned());
+  return SizeOp::create(builder, loc, size.getMap()).getResult();
+}
+
+SmallVector<OpFoldResult> autosched::createIndices(OpBuilder &builder,
+                                                   Location loc,
+                                                   ArrayRef<Size> sizes) {
+  return llvm::map_to_vector(
+      sizes, [&](Size size) { return createIndex(builder, loc, size); });
+}
+
+RankedTensorType autosched::getTensorType(ArrayRef<Size> shape, Type element) {
+  auto extents = llvm::map_to_vector(shape, [](Size size) {
+    return size.isStatic() ? size.getTuned() : ShapedType::kDynamic;
+  });
+  return RankedTensorType::get(extents, element);
 }
 
 bool autosched::isReshape(Operation *op) {
-  return isa_and_present<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op) &&
-         op->getNumOperands() == 1 &&
-         isPlainTensor(op->getOperand(0).getType()) &&
-         isPlainTensor(op->getResult(0).getType()) &&
-         countElements(getShape(op->getResult(0))) > 0;
+  if (!isa_and_present<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op) ||
+      !isPlainTensor(op->getOperand(0)) || !isPlainTensor(op->getResult(0)) ||
+      !llvm::all_of(op->getOperands().drop_front(), isDynamicSize))
+    return false;
+  Size elements = countElements(op->getResult(0));
+  return elements != 0 && elements == countElements(op->getOperand(0));
 }
 
 Value autosched::stripReshapes(Value value) {
@@ -40,94 +91,123 @@ Value autosched::stripReshapes(Value value) {
 
 /// Splits the dimensions of `shape` into the smallest groups whose bounds a
 /// reshape to `other` keeps.
-static SmallVector<ReassociationIndices> groupDimensions(Shape shape,
-                                                         Shape other) {
-  int64_t total = countElements(shape);
+static SmallVector<ReassociationIndices> groupDimensions(ArrayRef<Size> shape,
+                                                         ArrayRef<Size> other) {
+  Size total = countElements(shape);
   if (total == 1)
     return {};
-  DenseSet<int64_t> bounds;
-  for (size_t rank = 1; rank < other.size(); ++rank)
-    bounds.insert(countElements(other.take_front(rank)));
+  Shape bounds = {1};
+  for (Size extent : other)
+    bounds.push_back(bounds.back() * extent);
 
   SmallVector<ReassociationIndices> groups(1);
-  int64_t product = 1;
+  Size product = 1;
   for (auto [dim, extent] : llvm::enumerate(shape)) {
     groups.back().push_back(dim);
-    product *= extent;
-    if (extent > 1 && product < total && bounds.contains(product))
+    product = product * extent;
+    if (extent != 1 && product != total && llvm::is_contained(bounds, product))
       groups.emplace_back();
   }
   return groups;
 }
 
-static Shape getExtents(Shape shape, const ReassociationIndices &group) {
-  return shape.slice(group.front(), group.size());
-}
-
 Value autosched::reshapeTo(OpBuilder &builder, Location loc, Value tensor,
-                           Shape shape) {
-  if (getShape(tensor) != shape)
+                           ArrayRef<Size> shape) {
+  if (!llvm::equal(getSizes(tensor), shape))
     tensor = stripReshapes(tensor);
-  Shape source = getShape(tensor);
-  if (source == shape)
+  Shape source = getSizes(tensor);
+  if (llvm::equal(source, shape))
     return tensor;
-  auto type = cast<RankedTensorType>(tensor.getType()).clone(shape);
   SmallVector<ReassociationIndices> groups = groupDimensions(source, shape);
   if (groups.size() < source.size())
     tensor = tensor::CollapseShapeOp::create(builder, loc, tensor, groups);
   if (groups.size() < shape.size())
-    tensor = tensor::ExpandShapeOp::create(builder, loc, type, tensor,
-                                           groupDimensions(shape, source));
+    tensor = tensor::ExpandShapeOp::create(
+        builder, loc, getTensorType(shape, getElementTypeOrSelf(tensor)),
+        tensor, groupDimensions(shape, source),
+        createIndices(builder, loc, shape));
   return tensor;
 }
 
-AffineMap autosched::getReshapeMap(Shape from, Shape to, MLIRContext *context) {
-  AffineExpr zero = getAffineConstantExpr(0, context);
-  SmallVector<AffineExpr> results(to.size(), zero);
-  for (auto [source, target] :
-       llvm::zip_equal(groupDimensions(from, to), groupDimensions(to, from))) {
-    AffineExpr linear = zero;
-    for (int64_t dim : source)
-      linear = linear * from[dim] + getAffineDimExpr(dim, context);
-    for (auto [dim, stride] :
-         llvm::zip_equal(target, computeStrides(getExtents(to, target))))
-      results[dim] = linear.floorDiv(stride) % to[dim];
+/// Returns the row-major index over the dimensions `group` of `shape`, or null
+/// if one has a dynamic stride.
+static AffineExpr joinIndices(ArrayRef<Size> shape, ArrayRef<int64_t> group,
+                              MLIRContext *context) {
+  AffineExpr linear = getAffineConstantExpr(0, context);
+  bool isFirst = true;
+  for (int64_t dim : group) {
+    if (!shape[dim].isStatic() && !isFirst)
+      return {};
+    linear = linear * (shape[dim].isStatic() ? shape[dim].getTuned() : 0) +
+             getAffineDimExpr(dim, context);
+    isFirst &= shape[dim] == 1;
   }
-  return simplifyMap(AffineMap::get(from.size(), 0, results, context), from);
+  return linear;
 }
 
-namespace {
-struct Interval {
-  int64_t min, max;
-};
-} // namespace
+SmallVector<AffineExpr> autosched::getReshapeIndices(ArrayRef<Size> from,
+                                                     ArrayRef<Size> to,
+                                                     MLIRContext *context) {
+  SmallVector<AffineExpr> indices(to.size(), getAffineConstantExpr(0, context));
+  for (auto [source, target] :
+       llvm::zip_equal(groupDimensions(from, to), groupDimensions(to, from))) {
+    AffineExpr linear = joinIndices(from, source, context);
+    ArrayRef<Size> extents = to.slice(target.front(), target.size());
+    for (auto [place, extent] : llvm::enumerate(extents)) {
+      if (extent == 1)
+        continue;
+      Size stride = countElements(extents.drop_front(place + 1));
+      AffineExpr &index = indices[target[place]];
+      if (!linear || !stride.isStatic() ||
+          (!extent.isStatic() &&
+           countElements(extents.take_front(place)) != 1)) {
+        index = nullptr;
+        continue;
+      }
+      index = linear.floorDiv(stride.getTuned());
+      if (extent.isStatic())
+        index = index % extent.getTuned();
+      index =
+          simplifyMap(AffineMap::get(from.size(), 0, index), from).getResult(0);
+    }
+  }
+  return indices;
+}
 
-static std::optional<Interval> getInterval(AffineExpr expr, Shape loops) {
-  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
-    return Interval{constant.getValue(), constant.getValue()};
-  if (auto dim = dyn_cast<AffineDimExpr>(expr))
-    return Interval{0, loops[dim.getPosition()] - 1};
-  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+AffineMap autosched::getReshapeMap(ArrayRef<Size> from, ArrayRef<Size> to,
+                                   MLIRContext *context) {
+  SmallVector<AffineExpr> indices = getReshapeIndices(from, to, context);
+  return llvm::is_contained(indices, AffineExpr())
+             ? AffineMap()
+             : AffineMap::get(from.size(), 0, indices, context);
+}
+
+std::optional<IndexRange> autosched::findRange(AffineExpr index,
+                                               ArrayRef<Size> loops) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(index))
+    return IndexRange{constant.getValue(), constant.getValue()};
+  if (auto dim = dyn_cast<AffineDimExpr>(index))
+    return IndexRange{0, loops[dim.getPosition()] - 1};
+  auto binary = dyn_cast<AffineBinaryOpExpr>(index);
   if (!binary)
     return std::nullopt;
-  std::optional<Interval> lhs = getInterval(binary.getLHS(), loops);
-  std::optional<Interval> rhs = getInterval(binary.getRHS(), loops);
+  std::optional<IndexRange> lhs = findRange(binary.getLHS(), loops);
+  std::optional<IndexRange> rhs = findRange(binary.getRHS(), loops);
   if (!lhs || !rhs)
     return std::nullopt;
-  if (expr.getKind() == AffineExprKind::Add)
-    return Interval{lhs->min + rhs->min, lhs->max + rhs->max};
-  if (rhs->min != rhs->max)
+  if (index.getKind() == AffineExprKind::Add)
+    return IndexRange{lhs->min + rhs->min, lhs->max + rhs->max};
+  if (rhs->min != rhs->max || !rhs->min.isStatic())
     return std::nullopt;
-  int64_t factor = rhs->min;
-  if (expr.getKind() == AffineExprKind::Mul)
-    return Interval{std::min(lhs->min * factor, lhs->max * factor),
-                    std::max(lhs->min * factor, lhs->max * factor)};
-  if (factor <= 0 || expr.getKind() == AffineExprKind::CeilDiv)
+  int64_t factor = rhs->min.getTuned();
+  if (index.getKind() == AffineExprKind::Mul)
+    return factor < 0 ? IndexRange{lhs->max * factor, lhs->min * factor}
+                      : IndexRange{lhs->min * factor, lhs->max * factor};
+  if (factor <= 0 || index.getKind() == AffineExprKind::CeilDiv)
     return std::nullopt;
-  if (expr.getKind() == AffineExprKind::Mod)
-    return Interval{0, factor - 1};
-  return Interval{llvm::divideFloorSigned(lhs->min, factor),
-                  llvm::divideFloorSigned(lhs->max, factor)};
+  if (index.getKind() == AffineExprKind::Mod)
+    return IndexRange{0, factor - 1};
+  return IndexRange{lhs->min.floorDiv(factor), lhs->max.floorDiv(factor)};
 }
 
 static void collectTerms(AffineExpr expr, SmallVectorImpl<AffineExpr> &terms) {
@@ -138,7 +218,7 @@ static void collectTerms(AffineExpr expr, SmallVectorImpl<AffineExpr> &terms) {
 }
 
 /// Removes each `mod` and `floordiv` whose outcome the loops' extents decide.
-static AffineExpr applyExtents(AffineExpr expr, Shape loops) {
+static AffineExpr applyExtents(AffineExpr expr, ArrayRef<Size> loops) {
   if (auto dim = dyn_cast<AffineDimExpr>(expr))
     return loops[dim.getPosition()] == 1
                ? getAffineConstantExpr(0, expr.getContext())
@@ -165,13 +245,14 @@ static AffineExpr applyExtents(AffineExpr expr, Shape loops) {
     else
       rest = rest + term;
   }
-  std::optional<Interval> range = getInterval(rest, loops);
-  if (range && range->min >= 0 && range->max < divisor)
+  std::optional<IndexRange> range = findRange(rest, loops);
+  if (range && range->min.isNeverNegative() &&
+      (divisor - 1 - range->max).isNeverNegative())
     return kind == AffineExprKind::Mod ? rest : quotient;
   return getAffineBinaryOpExpr(kind, lhs, rhs);
 }
 
-AffineMap autosched::simplifyMap(AffineMap map, Shape loops) {
+AffineMap autosched::simplifyMap(AffineMap map, ArrayRef<Size> loops) {
   auto results = llvm::map_to_vector(map.getResults(), [&](AffineExpr expr) {
     expr = applyExtents(expr, loops);
     // Flattening joins a quotient and its remainder, but obscures what it does
@@ -187,7 +268,8 @@ bool autosched::selectsLoops(AffineMap map) {
                       llvm::IsaPred<AffineDimExpr, AffineConstantExpr>);
 }
 
-AffineMap autosched::invertRead(AffineMap map, Shape loops, Shape operand) {
+AffineMap autosched::invertRead(AffineMap map, ArrayRef<Size> loops,
+                                ArrayRef<Size> operand) {
   if (countElements(loops) != countElements(operand))
     return {};
   MLIRContext *context = map.getContext();
@@ -206,7 +288,8 @@ AffineMap autosched::invertRead(AffineMap map, Shape loops, Shape operand) {
   return AffineMap::get(operand.size(), 0, results, context);
 }
 
-bool autosched::readsInOrder(AffineMap map, Shape loops, Shape operand) {
+bool autosched::readsInOrder(AffineMap map, ArrayRef<Size> loops,
+                             ArrayRef<Size> operand) {
   AffineMap inverse = invertRead(map, loops, operand);
   return inverse && inverse == getReshapeMap(operand, loops, map.getContext());
 }

@@ -6,6 +6,8 @@
 
 #include "Supported.h"
 #include "Elementwise.h"
+#include "Shapes.h"
+#include "Symbols.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Functions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -104,6 +106,8 @@ LogicalResult autosched::checkSupported(ModuleOp module) {
   for (Operation &top : module.getOps()) {
     if (top.hasAttr(kTaskAttrName))
       continue;
+    if (auto function = dyn_cast<func::FuncOp>(top))
+      supported &= succeeded(checkSymbols(function));
     supported &=
         !top.walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
               return checkOp(op, module);
@@ -119,9 +123,10 @@ static bool needsDecomposing(Operation *op) {
     return isa<linalg::SoftmaxOp, linalg::PackOp, linalg::UnPackOp>(op);
   return llvm::is_contained(structured.getStaticLoopRanges(), 0) ||
          llvm::any_of(getUsedValues(op), [](Value value) {
-           auto tensor = dyn_cast<TensorType>(value.getType());
-           return tensor ? !tensor.hasStaticShape()
-                         : !value.getDefiningOp<arith::ConstantOp>();
+           if (isa<TensorType>(value.getType()))
+             return !isPlainTensor(value);
+           return !value.getDefiningOp<arith::ConstantOp>() &&
+                  !isDynamicSize(value);
          });
 }
 

@@ -8,7 +8,6 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "autosched/Dialect/IR/Dialect.h"
-#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Attention.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -45,6 +44,11 @@ static bool isSpeculatableMap(linalg::GenericOp op) {
          llvm::all_of(*op.getBody(), isSpeculatableScalar);
 }
 
+/// Whether the operands of `view`, but for its source, are all sizes.
+static bool takesOnlySizes(Operation *view) {
+  return llvm::all_of(view->getOperands().drop_front(), isDynamicSize);
+}
+
 bool autosched::isLazyProducer(Operation *op) {
   if (!worksOnPlainTensors(op))
     return false;
@@ -52,21 +56,28 @@ bool autosched::isLazyProducer(Operation *op) {
       .Case([](arith::ConstantOp constant) {
         return !isa<TensorType>(constant.getType()) || getSplatValue(constant);
       })
-      .Case<tensor::EmptyOp, linalg::FillOp, tensor::ExpandShapeOp,
-            tensor::CollapseShapeOp>([](auto) { return true; })
-      .Case([](tensor::ExtractSliceOp slice) {
-        return slice->getNumOperands() == 1;
+      .Case([](linalg::FillOp) { return true; })
+      .Case<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(isReshape)
+      .Case([](tensor::EmptyOp empty) {
+        return llvm::all_of(empty.getDynamicSizes(), isDynamicSize);
       })
+      .Case<tensor::ExtractSliceOp>(takesOnlySizes)
       .Case([](tensor::PadOp pad) {
         Value padding = pad.getConstantPaddingValue();
-        return pad->getNumOperands() == 1 && padding &&
+        return takesOnlySizes(pad) && padding &&
                padding.getDefiningOp<arith::ConstantOp>() &&
                llvm::none_of(llvm::concat<const int64_t>(pad.getStaticLow(),
                                                          pad.getStaticHigh()),
-                             [](int64_t amount) { return amount < 0; });
+                             [](int64_t amount) {
+                               return ShapedType::isStatic(amount) &&
+                                      amount < 0;
+                             });
       })
       .Case(isSpeculatableMap)
-      .Default(false);
+      .Default([](Operation *other) {
+        return other->getNumResults() == 1 &&
+               isDynamicSize(other->getResult(0));
+      });
 }
 
 /// Returns the 16-bit type that the epilogue rounds to on the way to a wider
@@ -95,20 +106,19 @@ std::string autosched::getSchedulePrecision(func::FuncOp task) {
   return factor.isF32() && getNumerics(task).getTf32() ? "tf32" : "";
 }
 
-static LogicalResult verifyTypes(Operation *op, TypeRange types) {
-  for (Type type : types) {
-    auto tensor = dyn_cast<RankedTensorType>(type);
-    if (!tensor || !tensor.hasStaticShape() || tensor.getNumElements() == 0)
+static LogicalResult verifyTypes(Operation *op, ValueRange values) {
+  for (Value value : values)
+    if (!isDynamicSize(value) &&
+        (!isPlainTensor(value) || countElements(value) == 0))
       return emitError(op->getLoc())
-             << "a task works on tensors of static shape that have elements, "
-                "but found "
-             << type;
-  }
+             << "a task works on tensors that have elements, and a static "
+                "shape unless it has sizes, but found "
+             << value.getType();
   return success();
 }
 
-/// Checks what the regions of `op` use from outside: scalar constants, and
-/// arguments of the task as the source of a `tensor.extract`.
+/// Checks what the regions of `op` use from outside: scalar constants, sizes,
+/// and arguments of the task as the source of a `tensor.extract`.
 static LogicalResult verifyCaptures(Operation *op) {
   WalkResult result = op->walk([&](Operation *nested) -> WalkResult {
     if (nested == op)
@@ -151,12 +161,12 @@ static bool isRowReduction(Operation *op, linalg::LinalgOp root) {
 }
 
 /// Checks that every extent in `task` is known in terms of its sizes.
-static LogicalResult verifyDynamicTask(func::FuncOp task) {
+static LogicalResult verifySizes(func::FuncOp task) {
   auto sizes = task->getAttrOfType<DenseI64ArrayAttr>(kSizesAttrName);
   size_t count = getSizeArguments(task).size();
-  if (!sizes || size_t(sizes.size()) != count || !getRoot(task))
+  if (!sizes || size_t(sizes.size()) != count)
     return emitError(task.getLoc())
-           << "a dynamic task needs a root, and in " << kSizesAttrName
+           << "a dynamic task needs in " << kSizesAttrName
            << " a number for each index argument";
   for (BlockArgument argument : task.getArguments()) {
     auto shape = task.getArgAttrOfType<AffineMapAttr>(argument.getArgNumber(),
@@ -188,10 +198,9 @@ LogicalResult autosched::verifyTask(func::FuncOp task) {
            << "a task needs the attribute " << kTaskAttrName;
   if (!task.isPrivate() || !task.getBody().hasOneBlock())
     return emitError(task.getLoc(), "a task must be private, with one block");
-  if (task->hasAttr(kSizesAttrName))
-    return verifyDynamicTask(task);
-  if (failed(verifyTypes(task, task.getArgumentTypes())) ||
-      failed(verifyTypes(task, task.getResultTypes())))
+  if (((task->hasAttr(kSizesAttrName) || !getSizeArguments(task).empty()) &&
+       failed(verifySizes(task))) ||
+      failed(verifyTypes(task, task.getArguments())))
     return failure();
 
   linalg::LinalgOp root = getRoot(task);
@@ -212,7 +221,7 @@ LogicalResult autosched::verifyTask(func::FuncOp task) {
                                     << "' is neither the task's root, its "
                                        "epilogue nor a lazy producer";
     if (!isa<arith::ConstantOp>(op) &&
-        failed(verifyTypes(&op, op.getResultTypes())))
+        failed(verifyTypes(&op, op.getResults())))
       return failure();
     if (failed(verifyCaptures(&op)))
       return failure();

@@ -68,9 +68,10 @@ PlainSketch::PlainSketch(func::FuncOp task, const Device &device)
       for (auto op : task.getOps<linalg::LinalgOp>())
         if (op != root && op.getNumReductionLoops() > 0) {
           int64_t results =
-              llvm::product_of(op.getShape(op.getDpsInitOperand(0)));
+              llvm::product_of(getTunedShape(op, getExtents(op->getResult(0))));
           leftOver.push_back(profileKernel(
-              results, llvm::product_of(op.getStaticLoopRanges()) / results,
+              results,
+              llvm::product_of(getTunedShape(op, getLoopExtents(op))) / results,
               std::min({results, kDefaultThreads, device.maxThreads})));
         }
   }

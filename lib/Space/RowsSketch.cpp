@@ -13,6 +13,7 @@
 #include "Profiling.h"
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "autosched/Dialect/IR/Sizes.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -148,7 +149,8 @@ std::unique_ptr<Sketch> autosched::deriveRowsSketch(func::FuncOp task,
     rowCount = rows->count;
     for (linalg::LinalgOp op : rows->reductions) {
       Reduction &reduction = reductions.emplace_back(Reduction{
-          .length = llvm::product_of(op.getStaticLoopRanges()) / rowCount,
+          .length = llvm::product_of(getTunedShape(op, getLoopExtents(op))) /
+                    rowCount,
           .canRegroup = !llvm::errorToBool(checkRegroupable(op))});
       for (Type type : op->getResultTypes())
         reduction.accumulatorBytes += getElementBytes(type);

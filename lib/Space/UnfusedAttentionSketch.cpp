@@ -13,6 +13,7 @@
 #include "SequenceBuilder.h"
 #include "Sketches.h"
 #include "autosched/Cost/AnalyticalModel.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
 
@@ -107,18 +108,31 @@ static OwningOpRef<func::FuncOp> isolateStage(func::FuncOp whole,
       attention.weights.getResult(0), body.getTerminator()->getOperand(0)};
   roots[stage]->setAttr(kRootAttrName, roots.back()->removeAttr(kRootAttrName));
   body.getTerminator()->setOperands(results[stage]);
-  if (stage > 0)
-    results[stage - 1].replaceAllUsesWith(
-        body.addArgument(results[stage - 1].getType(), whole.getLoc()));
+  task->removeResAttrsAttr();
+  task->setType(FunctionType::get(whole.getContext(), body.getArgumentTypes(),
+                                  results[stage].getType()));
+  if (stage > 0) {
+    Value input = results[stage - 1];
+    unsigned last = task->getNumArguments();
+    NamedAttrList attributes;
+    if (isDynamic(input.getType()))
+      attributes.set(kShapeAttrName,
+                     AffineMapAttr::get(getSizeMap(*task, getExtents(input))));
+    std::ignore = task->insertArgument(
+        last, input.getType(), attributes.getDictionary(whole.getContext()),
+        whole.getLoc());
+    input.replaceAllUsesWith(task->getArgument(last));
+  }
 
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
     if (isOpTriviallyDead(&op))
       op.erase();
-  task->removeArgAttrsAttr();
-  body.eraseArguments(
-      [](BlockArgument argument) { return argument.use_empty(); });
-  task->setType(FunctionType::get(whole.getContext(), body.getArgumentTypes(),
-                                  results[stage].getType()));
+  llvm::BitVector unused;
+  for (BlockArgument argument : body.getArguments()) {
+    unused.push_back(argument.use_empty() && !argument.getType().isIndex());
+    task->removeArgAttr(argument.getArgNumber(), kParameterAttrName);
+  }
+  std::ignore = task->eraseArguments(unused);
   return task;
 }
 

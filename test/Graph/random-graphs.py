@@ -1,8 +1,11 @@
 # RUN: %python %s %{llvm-lib} 0 40
+# RUN: %python %s %{llvm-lib} 40 30 2
+# RUN: %python %s %{llvm-lib} 70 20 3
 """Random graphs keep their values through prepare and partition.
 
 The tasks run on the CPU by upstream's lowering, and numpy says what is right.
-Arguments: the folder of MLIR's runner utilities, the first seed, and a count.
+Arguments: the folder of MLIR's runner utilities, the first seed, a count, and
+perhaps a prime, whose multiples are then dynamic extents.
 """
 
 import re
@@ -13,12 +16,14 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent / "Inputs"))
+from dynamic_graphs import CARRIER, DynamicGraph, avoid_dynamic_expansions
 from graphs import Graph, join
 
 LOWERING = [
     "--empty-tensor-to-alloc-tensor",
     "--one-shot-bufferize=bufferize-function-boundaries",
     "--convert-linalg-to-loops",
+    "--memref-expand",
     "--expand-strided-metadata",
     "--lower-affine",
     "--convert-scf-to-cf",
@@ -37,16 +42,18 @@ def run(command, text):
     return process.stdout
 
 
-def draw(seed):
+def draw(seed, prime):
     """Returns a function, the lines that call it and print, and what they print."""
-    graph = Graph(seed)
+    graph = DynamicGraph(seed, prime) if prime else Graph(seed)
     results = graph.draw(steps=12)
-    inputs = graph.arguments
+    inputs, results = (
+        graph.make_dynamic(results) if prime else (graph.arguments, results)
+    )
     signature = join(
         f"{value.name}: {value.type}"
         + " {autosched.parameter}" * (graph.random.random() < 0.3)
         for value in inputs
-    )
+    ) + f", %carrier: {CARRIER}" * bool(prime)
     types = join(value.type for value in results)
     function = [
         f"func.func @seed{seed}({signature}) -> ({types}) attributes {{no_inline}} {{",
@@ -58,9 +65,17 @@ def draw(seed):
         f"{name} = arith.constant dense<{value.data.tolist()}> : {value.type}"
         for name, value in zip(names, inputs, strict=True)
     ]
+    passed = [value.type for value in inputs]
+    if prime:
+        names.append(f"%carrier{seed}")
+        passed.append(CARRIER)
+        caller += [
+            f"%prime{seed} = arith.constant {prime} : index",
+            f"{names[-1]} = tensor.empty(%prime{seed}) : {CARRIER}",
+        ]
     caller.append(
         f"%out{seed}:{len(results)} = call @seed{seed}({join(names)}) "
-        f": ({join(value.type for value in inputs)}) -> ({types})"
+        f": ({join(passed)}) -> ({types})"
     )
     for i, value in enumerate(results):
         name = f"%any{seed}_{i}"
@@ -71,21 +86,20 @@ def draw(seed):
     return function, caller, [(seed, value) for value in results]
 
 
-def main(libraries, first, count):
+def main(libraries, first, count, prime=0):
     functions, calls, expected = (
         [item for part in parts for item in part]
-        for parts in zip(*map(draw, range(first, first + count)), strict=True)
+        for parts in zip(*(draw(first + i, prime) for i in range(count)), strict=True)
     )
     functions.append(PRINT)
     module = "\n".join([*functions, "func.func @main() {", *calls, "return\n}"])
 
-    tasks = run(
-        ["autosched-opt", "--autosched-prepare", "--autosched-partition"], module
-    )
+    prepare = "--autosched-prepare" + f"=sizes={prime}" * bool(prime)
+    tasks = run(["autosched-opt", prepare, "--autosched-partition"], module)
     left = LEFT_ON_HOST.search(tasks[: tasks.index("autosched.task")])
     assert not left, f"{left[1]} is left on the host"
 
-    plain = re.sub(r"#autosched\.task<.*?>", "unit", tasks)
+    plain = re.sub(r"#autosched\.task<.*?>", "unit", avoid_dynamic_expansions(tasks))
     printed = run(
         [
             "mlir-runner",
@@ -102,4 +116,4 @@ def main(libraries, first, count):
 
 
 with np.errstate(over="ignore"):
-    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+    main(sys.argv[1], *map(int, sys.argv[2:]))

@@ -10,10 +10,11 @@
 //                     which call the steps of Steps.h. Most of those have a
 //                     file each, and build ops with MapBuilder and Rewrite.h.
 //   Prepare/MemRefs/  The step that moves linalg on memrefs to tensors.
-//   Prepare/Dynamic/  The shorter way that ops of dynamic shape take to a task.
+//   Prepare/Sizes/    The step that states dynamic extents in symbols.
 //   Partition/        Start at Partition.cpp. Grouping.h gives each op its role
 //                     in a task, Outline.h copies it there, and Describe.h
-//                     names the task.
+//                     names the task. TaskSizes.h gives a dynamic one its
+//                     symbols.
 //
 // The files at the top serve both stages. Of those, Shapes, Elementwise,
 // Classify and Invariance answer questions about single ops.

@@ -33,7 +33,7 @@ def PreparePass : PrepareStagePass<"prepare"> {
     start with `--autosched-`, and gives them its options:
 
     1. `inline-calls`, `raise-memrefs`, `fold-constants`
-    2. `find-nan-positions`, `outline-dynamic`
+    2. `find-nan-positions`, `bind-sizes`
     3. `decompose`, `check-gathers`, `normalize`, `widen-sums`
     4. `arrange-factors`, `choose-layout`, `repack-weights`, `normalize`
     5. `split-invariant-work`, `fuse-elementwise`
@@ -100,12 +100,31 @@ def FindNanPositionsPass : PrepareStagePass<"find-nan-positions"> {
   }];
 }
 
-def OutlineDynamicPass : PrepareStagePass<"outline-dynamic"> {
-  let summary = "Decompose and fuse ops of dynamic shape, and make them tasks";
+def BindSizesPass : PrepareStagePass<"bind-sizes"> {
+  let summary = "State every dynamic extent in the symbols of its function";
   let description = [{
-    Fails if `sizes` does not fit a function.
+    Each dynamic argument, and each tensor whose shape follows from no other's,
+    gets an `autosched.bind`. Symbols that an op needs to be equal become one.
+    Every size then is an `autosched.size`, and later passes treat static and
+    dynamic ops alike. Assertions on sizes that the ops imply are removed.
+
+    ```mlir
+    %rows = tensor.dim %x, %c0 : tensor<?x8xf32>
+    %empty = tensor.empty(%rows) : tensor<?x8xf32>
+    ```
+
+    becomes
+
+    ```mlir
+    %0 = autosched.bind %x from 0 as affine_map<()[s0] -> (s0, 8)> : ...
+    %rows = autosched.size affine_map<()[s0] -> (s0)>
+    %empty = tensor.empty(%rows) : tensor<?x8xf32>
+    ```
+
+    Fails if `sizes` does not fit a function, and at an operand of a linalg op
+    whose size does not follow from the shapes of tensors.
   }];
-  let options = [Autosched_SizesOption, Autosched_PrecisionOption];
+  let options = [Autosched_SizesOption];
 }
 
 def DecomposePass : PrepareStagePass<"decompose"> {
@@ -245,11 +264,15 @@ def PartitionPass : Pass<"autosched-partition", "::mlir::ModuleOp"> {
     }
     ```
 
+    A task of dynamic shape takes the symbols that it mentions as `index`
+    arguments, and the host computes its sizes from `tensor.dim` again.
+
     Tasks that the input already has are checked and kept. Fails at a linalg op
     that `--autosched-prepare` would refuse or decompose.
   }];
   let dependentDialects = [
     "::autosched::AutoschedDialect",
+    "::mlir::affine::AffineDialect",
     "::mlir::arith::ArithDialect",
     "::mlir::func::FuncDialect",
     "::mlir::linalg::LinalgDialect",

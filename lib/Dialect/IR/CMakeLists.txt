@@ -1,1 +1,2 @@
-autosched_library(AutoschedDialect Dialect.cpp Layout.cpp Ops.cpp Sizes.cpp MLIR)
+autosched_library(AutoschedDialect Dialect.cpp Layout.cpp Ops.cpp
+                  SizeAlgebra.cpp SizeOps.cpp Sizes.cpp MLIR)

@@ -6,6 +6,7 @@
 
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/IR/Ops.h"
+#include "autosched/Dialect/IR/SizeOps.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -29,6 +30,7 @@ void AutoschedDialect::initialize() {
 #define GET_OP_LIST
 #include "autosched/Dialect/IR/Ops.cpp.inc"
       >();
+  addOperations<BindOp, SizeOp>();
 }
 
 LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,

@@ -7,6 +7,7 @@
 #include "autosched/Dialect/IR/Sizes.h"
 
 #include "autosched/Dialect/IR/Ops.h"
+#include "autosched/Dialect/IR/SizeOps.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -152,6 +153,8 @@ AffineExpr SizeAnalysis::getSize(OpFoldResult index) {
                ? AffineExpr()
                : getAffineSymbolExpr(found - sizes.begin(), context);
   }
+  if (auto size = dyn_cast<SizeOp>(op))
+    return size.getValue().getResult(0);
   if (auto dim = dyn_cast<tensor::DimOp>(op)) {
     auto type = dyn_cast<RankedTensorType>(dim.getSource().getType());
     std::optional<int64_t> position = dim.getConstantIndex();
@@ -206,7 +209,8 @@ static Extents getResults(Attribute map) {
 Extents SizeAnalysis::trace(OpResult result) {
   unsigned number = result.getResultNumber();
   return llvm::TypeSwitch<Operation *, Extents>(result.getOwner())
-      .Case([&](ReadOp op) { return getResults(op.getShapeAttr()); })
+      .Case<BindOp, ReadOp>(
+          [](auto op) { return getResults(op.getShapeAttr()); })
       .Case<KernelOp, LaunchOp>([&](auto op) {
         return op.getShapes() ? getResults((*op.getShapes())[number])
                               : Extents();
@@ -227,6 +231,20 @@ Extents SizeAnalysis::trace(OpResult result) {
         return shape;
       })
       .Case([&](tensor::EmptyOp op) { return getSizes(op.getMixedSizes()); })
+      .Case<tensor::GenerateOp, tensor::SplatOp>([&](auto op) {
+        RankedTensorType type = op.getType();
+        return getSizes(getMixedValues(
+            type.getShape(),
+            op->getOperands().take_back(type.getNumDynamicDims()),
+            op.getContext()));
+      })
+      .Case([&](tensor::ConcatOp op) {
+        Extents shape = getExtents(op.getInputs().front());
+        for (Value input : op.getInputs().drop_front())
+          shape[op.getDim()] =
+              shape[op.getDim()] + getExtents(input)[op.getDim()];
+        return shape;
+      })
       .Case([&](tensor::ExpandShapeOp op) {
         return getSizes(op.getMixedOutputShape());
       })
@@ -260,7 +278,13 @@ Extents SizeAnalysis::trace(OpResult result) {
       .Case([&](DestinationStyleOpInterface op) {
         return getExtents(op.getTiedOpOperand(result)->get());
       })
-      .Default(Extents());
+      .Default([&](Operation *op) {
+        if (OpTrait::hasElementwiseMappableTraits(op))
+          for (Value operand : op->getOperands())
+            if (isa<RankedTensorType>(operand.getType()))
+              return getExtents(operand);
+        return Extents();
+      });
 }
 
 Extents SizeAnalysis::getExtents(Value shaped) {

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Outline.h"
+#include "TaskSizes.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
@@ -76,6 +77,8 @@ OutlinedTask autosched::outline(const Group &group, const Grouping &grouping,
   auto task =
       func::FuncOp::create(loc, "task", FunctionType::get(context, {}, {}));
   task.setPrivate();
+  task->setAttr(kTaskAttrName,
+                TaskAttr::get(context, /*weight=*/0, /*flops=*/0));
   Block &body = *task.addEntryBlock();
   Outliner outliner(body, grouping);
   OpBuilder &builder = outliner.builder;
@@ -96,8 +99,12 @@ OutlinedTask autosched::outline(const Group &group, const Grouping &grouping,
   task.setType(
       builder.getFunctionType(body.getArgumentTypes(), results.getTypes()));
   auto arguments = llvm::to_vector(llvm::make_first_range(outliner.arguments));
+  Shape sizes =
+      declareSizes(task, arguments, getTunedSymbols(group.root->getResult(0)));
+  // No launch that takes sizes runs once, so parameters are nothing special to
+  // it.
   for (auto [position, value] : llvm::enumerate(arguments))
-    if (invariance.isInvariant(value))
+    if (sizes.empty() && invariance.isInvariant(value))
       task.setArgAttr(position, kParameterAttrName, builder.getUnitAttr());
-  return {task, {arguments.begin(), arguments.end()}};
+  return {task, {arguments.begin(), arguments.end()}, sizes};
 }

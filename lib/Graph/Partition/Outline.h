@@ -8,6 +8,7 @@
 #define AUTOSCHED_LIB_GRAPH_PARTITION_OUTLINE_H
 
 #include "Grouping.h"
+#include "Shapes.h"
 #include "mlir/IR/OwningOpRef.h"
 
 namespace autosched {
@@ -15,8 +16,9 @@ namespace autosched {
 struct OutlinedTask {
   /// Has no name or weight yet, and is in no module.
   mlir::OwningOpRef<mlir::func::FuncOp> function;
-  /// What the host passes to it.
+  /// What the host passes to it: tensors, and then sizes.
   llvm::SmallVector<mlir::Value> arguments;
+  Shape sizes;
 };
 
 /// Builds the task of `group`, leaving the host function as it is.

@@ -8,12 +8,14 @@
 #include "Elementwise.h"
 #include "Outline.h"
 #include "Supported.h"
+#include "Symbols.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Functions.h"
 #include "autosched/Graph/Passes.h"
 #include "autosched/Graph/Task.h"
 #include "autosched/Support/Remarks.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Iterators.h"
@@ -53,6 +55,7 @@ public:
       module.push_back(task.function.release());
     }
     callTasks();
+    llvm::for_each(getHostFunctions(module), unbindSizes);
     updateWeights();
     recordPrecision();
   }
@@ -66,16 +69,17 @@ private:
     Group group;
     func::FuncOp task;
     SmallVector<Value> arguments;
+    Shape sizes;
   };
 
   LogicalResult findTasks(func::FuncOp function) {
     Invariance invariance(function);
     Grouping grouping(function, invariance);
     for (const Group &group : grouping.getGroups()) {
-      auto [task, arguments] = outline(group, grouping, invariance);
+      auto [task, arguments, sizes] = outline(group, grouping, invariance);
       std::string hash = getStructuralHash(*task);
       auto [entry, isNew] = tasksByHash.try_emplace(hash, *task);
-      calls.push_back({group, entry->second, std::move(arguments)});
+      calls.push_back({group, entry->second, std::move(arguments), sizes});
       if (!isNew)
         continue;
       (*task)->setAttr(
@@ -119,8 +123,11 @@ private:
     // any of those is replaced.
     auto built = llvm::map_to_vector(calls, [](const Call &call) {
       OpBuilder builder(call.group.getLast());
-      return func::CallOp::create(builder, call.group.root->getLoc(), call.task,
-                                  call.arguments);
+      Location loc = call.group.root->getLoc();
+      SmallVector<Value> operands = call.arguments;
+      for (Size size : call.sizes)
+        operands.push_back(cast<Value>(createIndex(builder, loc, size)));
+      return func::CallOp::create(builder, loc, call.task, operands);
     });
     for (auto [call, op] : llvm::zip_equal(calls, built)) {
       call.group.getLast()->replaceAllUsesWith(op);

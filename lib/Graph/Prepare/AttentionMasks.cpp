@@ -25,16 +25,25 @@ using linalg::GenericOp;
 /// The most ops that each logit may take in place of a load.
 static constexpr int64_t kMaxMaskOps = 32;
 
+/// Returns the map from an element of `tensor` to that of the tensor which it
+/// is a reshape of, or null.
+static AffineMap getSourceMap(Value tensor) {
+  return getReshapeMap(getSizes(tensor), getSizes(stripReshapes(tensor)),
+                       tensor.getContext());
+}
+
 static GenericOp getProducer(Value tensor) {
-  return asElementwise(stripReshapes(tensor).getDefiningOp());
+  GenericOp op = asElementwise(stripReshapes(tensor).getDefiningOp());
+  return op && getSourceMap(tensor) ? op : nullptr;
 }
 
 /// Whether `input` has far fewer elements than a `mask` that it goes into, as
 /// the padding of the keys has.
 static bool isSmall(Value input, Value mask) {
+  Size own = countElements(input), whole = countElements(mask);
   return !isa<TensorType>(input.getType()) ||
-         countElements(getShape(stripReshapes(input))) <=
-             countElements(getShape(mask)) / kMinRowLength;
+         own.getTuned() <= whole.getTuned() / kMinRowLength ||
+         !whole.divide(own).value_or(1).isStatic();
 }
 
 /// Whether `tensor` follows from indices and small tensors by a few cheap ops.
@@ -57,9 +66,7 @@ static bool isCompact(Value tensor) {
 /// Returns the element `at` of `tensor`, which is a part of a compact `mask`.
 static Value compute(MapBuilder &map, Value tensor, AffineMap at, Value mask) {
   GenericOp op = getProducer(tensor);
-  AffineMap reshape = getReshapeMap(getShape(tensor), getShape(op.getResult(0)),
-                                    op.getContext());
-  return map.compute(op, reshape.compose(at),
+  return map.compute(op, getSourceMap(tensor).compose(at),
                      [&](OpOperand &operand, AffineMap next) -> Value {
                        Value input = operand.get();
                        if (!op.isDpsInput(&operand) ||
@@ -74,7 +81,7 @@ static GenericOp inlineMasks(RewriterBase &rewriter, GenericOp logits) {
   if (llvm::none_of(logits.getInputs(),
                     [](Value input) { return isCompact(input); }))
     return logits;
-  MapBuilder map(logits.getLoc(), getShape(logits.getResult(0)));
+  MapBuilder map(logits.getLoc(), getSizes(logits.getResult(0)));
   Value element = map.compute(
       logits, map.getIdentity(), [&](OpOperand &input, AffineMap at) -> Value {
         Value mask = input.get();

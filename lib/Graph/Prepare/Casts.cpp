@@ -7,7 +7,6 @@
 #include "Casts.h"
 #include "Elementwise.h"
 #include "MapBuilder.h"
-#include "Prepare/Dynamic/Dynamic.h"
 #include "Rewrite.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -32,24 +31,9 @@ Value autosched::convertElements(OpBuilder &builder, Value tensor,
                                  Type element) {
   if (auto splat = dyn_cast_if_present<FloatAttr>(getSplatValue(tensor)))
     return createFill(builder, tensor.getLoc(), roundTo(splat, element),
-                      getShape(tensor));
-  MapBuilder map(tensor.getLoc(), getShape(tensor));
+                      getSizes(tensor));
+  MapBuilder map(tensor.getLoc(), getSizes(tensor));
   return map.finish(builder, convertScalar(map.getBody(),
                                            map.read(tensor, map.getIdentity()),
                                            element));
-}
-
-Value autosched::convertDynamicElements(OpBuilder &builder, Value tensor,
-                                        Type element) {
-  Location loc = tensor.getLoc();
-  Value empty = createEmptyLike(builder, tensor, element);
-  if (auto splat = dyn_cast_if_present<FloatAttr>(getSplatValue(tensor))) {
-    Value scalar =
-        arith::ConstantOp::create(builder, loc, roundTo(splat, element));
-    return linalg::FillOp::create(builder, loc, scalar, empty).getResult(0);
-  }
-  return createMap(builder, loc, tensor, empty,
-                   [&](ImplicitLocOpBuilder &body, ValueRange elements) {
-                     return convertScalar(body, elements[0], element);
-                   });
 }

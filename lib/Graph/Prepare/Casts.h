@@ -14,14 +14,9 @@ namespace autosched {
 /// Returns `value` rounded to the nearest of `type`.
 mlir::FloatAttr roundTo(mlir::FloatAttr value, mlir::Type type);
 
-/// Returns `tensor`, of static shape, with its floats converted to `element`.
+/// Returns `tensor` with its floats converted to `element`.
 mlir::Value convertElements(mlir::OpBuilder &builder, mlir::Value tensor,
                             mlir::Type element);
-
-/// The same for an operand or the result of a dynamic root. A fill stays a
-/// fill, which the root's task reads through.
-mlir::Value convertDynamicElements(mlir::OpBuilder &builder, mlir::Value tensor,
-                                   mlir::Type element);
 
 } // namespace autosched
 

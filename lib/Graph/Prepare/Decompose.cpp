@@ -18,7 +18,7 @@ using namespace autosched;
 
 static Value decomposeArithmetic(OpBuilder &builder, OpResult result) {
   Operation *op = result.getOwner();
-  MapBuilder map(op->getLoc(), getShape(result));
+  MapBuilder map(op->getLoc(), getSizes(result));
   IRMapping elements;
   for (Value operand : op->getOperands())
     elements.map(operand, map.read(operand, map.getIdentity()));
@@ -29,17 +29,19 @@ static Value decomposeArithmetic(OpBuilder &builder, OpResult result) {
 }
 
 static Value decompose(OpBuilder &builder, tensor::GenerateOp op) {
-  MapBuilder map(op.getLoc(), getShape(op));
+  MapBuilder map(op.getLoc(), getSizes(op));
   return map.finish(builder, map.computeAtIndices(op.getBody().front()));
 }
 
 static Value decompose(OpBuilder &builder, tensor::SplatOp op) {
-  MapBuilder map(op.getLoc(), getShape(op));
+  MapBuilder map(op.getLoc(), getSizes(op));
   return map.finish(builder, op.getInput());
 }
 
 static Value decompose(OpBuilder &builder, tensor::ReshapeOp op) {
-  return reshapeTo(builder, op.getLoc(), op.getSource(), getShape(op));
+  if (isDynamic(op))
+    return nullptr;
+  return reshapeTo(builder, op.getLoc(), op.getSource(), getSizes(op));
 }
 
 /// Returns the dimension of the plain tensor that each outer dimension of the
@@ -51,7 +53,7 @@ static SmallVector<int64_t> getOuterOrder(ArrayRef<int64_t> permutation,
 }
 
 static Value decompose(OpBuilder &builder, linalg::PackOp op) {
-  Shape packed = getShape(op.getDest());
+  ArrayRef<int64_t> packed = op.getDestType().getShape();
   int64_t rank = op.getSourceRank();
   SmallVector<AffineExpr> indices(rank);
   SmallVector<int64_t> padded(rank);
@@ -67,20 +69,20 @@ static Value decompose(OpBuilder &builder, linalg::PackOp op) {
   }
 
   Value source = op.getSource();
-  if (op.getPaddingValue() && Shape(padded) != getShape(source))
+  if (op.getPaddingValue() && ArrayRef(padded) != op.getSourceType().getShape())
     source = tensor::createPadHighOp(
         cast<RankedTensorType>(source.getType()).clone(padded), source,
         op.getPaddingValue(), /*nofold=*/false, op.getLoc(), builder);
-  MapBuilder map(op.getLoc(), packed);
+  MapBuilder map(op.getLoc(), getSizes(op.getDest()));
   return map.finish(builder,
                     map.read(source, AffineMap::get(packed.size(), 0, indices,
                                                     op.getContext())));
 }
 
 static Value decompose(OpBuilder &builder, linalg::UnPackOp op) {
-  Shape packed = getShape(op.getSource());
+  ArrayRef<int64_t> packed = op.getSourceType().getShape();
   int64_t rank = op.getDestRank();
-  MapBuilder map(op.getLoc(), getShape(op.getDest()));
+  MapBuilder map(op.getLoc(), getSizes(op.getDest()));
   SmallVector<AffineExpr> outers(map.getIdentity().getResults());
   SmallVector<AffineExpr> inners;
   for (auto [inner, dim] : llvm::enumerate(op.getInnerDimsPos())) {
@@ -96,9 +98,22 @@ static Value decompose(OpBuilder &builder, linalg::UnPackOp op) {
 }
 
 static Value decompose(OpBuilder &builder, linalg::SoftmaxOp op) {
-  return cast<linalg::AggregatedOpInterface>(*op)
-      .decomposeOperation(builder)
-      ->front();
+  Operation *before = op->getPrevNode();
+  Value result = cast<linalg::AggregatedOpInterface>(*op)
+                     .decomposeOperation(builder)
+                     ->front();
+  // Upstream asks the input for its dynamic extents.
+  for (Operation *built = op->getPrevNode(); built != before;) {
+    auto dim =
+        dyn_cast<tensor::DimOp>(std::exchange(built, built->getPrevNode()));
+    if (!dim)
+      continue;
+    OpBuilder here(dim);
+    Size size = getSizes(dim.getSource())[*dim.getConstantIndex()];
+    dim.replaceAllUsesWith(cast<Value>(createIndex(here, dim.getLoc(), size)));
+    dim.erase();
+  }
+  return result;
 }
 
 void autosched::decomposeOps(func::FuncOp function) {
@@ -116,7 +131,8 @@ void autosched::decomposeOps(func::FuncOp function) {
         .Case<linalg::PackOp, linalg::SoftmaxOp, linalg::UnPackOp,
               tensor::GenerateOp, tensor::ReshapeOp, tensor::SplatOp>(
             [&](auto typed) {
-              rewriter.replaceOp(op, decompose(rewriter, typed));
+              if (Value replacement = decompose(rewriter, typed))
+                rewriter.replaceOp(op, replacement);
             });
   });
 }

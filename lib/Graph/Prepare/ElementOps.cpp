@@ -9,6 +9,7 @@
 #include "Rewrite.h"
 #include "Steps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -32,11 +33,12 @@ static Value selectAt(MapBuilder &map, Location loc, ValueRange position,
 }
 
 static Value decompose(OpBuilder &builder, tensor::InsertOp op) {
-  MapBuilder map(op.getLoc(), getShape(op));
-  for (auto [index, extent] : llvm::zip(op.getIndices(), getShape(op)))
-    assertInside(
-        map.getBody(), op.getLoc(), op.getOperationName(), index,
-        arith::ConstantIndexOp::create(map.getBody(), op.getLoc(), extent));
+  MapBuilder map(op.getLoc(), getSizes(op));
+  for (auto [index, extent] : llvm::zip(op.getIndices(), getSizes(op)))
+    assertInside(map.getBody(), op.getLoc(), op.getOperationName(), index,
+                 getValueOrCreateConstantIndexOp(
+                     map.getBody(), op.getLoc(),
+                     createIndex(builder, op.getLoc(), extent)));
   return map.finish(builder,
                     selectAt(map, op.getLoc(), op.getIndices(), op.getScalar(),
                              map.read(op.getDest(), map.getIdentity())));
@@ -49,13 +51,13 @@ static Value decompose(OpBuilder &builder, tensor::FromElementsOp op) {
   if (elements.empty() || elements.size() > kMaxListedElements ||
       (elements.size() == 1 && isa<BlockArgument>(elements[0])))
     return nullptr;
-  MapBuilder map(loc, int64_t(elements.size()));
+  MapBuilder map(loc, Size(std::ssize(elements)));
   Value result = elements[0];
   for (auto [index, element] : llvm::drop_begin(llvm::enumerate(elements))) {
     Value position = arith::ConstantIndexOp::create(map.getBody(), loc, index);
     result = selectAt(map, loc, position, element, result);
   }
-  return reshapeTo(builder, loc, map.finish(builder, result), getShape(op));
+  return reshapeTo(builder, loc, map.finish(builder, result), getSizes(op));
 }
 
 void autosched::decomposeElementOps(func::FuncOp function) {

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Elementwise.h"
 #include "Rewrite.h"
 #include "Shapes.h"
 #include "Steps.h"
@@ -62,12 +63,12 @@ static LogicalResult foldReshapeType(tensor::ReshapeOp op,
                                      PatternRewriter &rewriter) {
   DenseIntElementsAttr extents;
   if (op.getResultType().hasStaticShape() ||
-      !isPlainTensor(op.getSource().getType()) ||
+      isDynamic(op.getSource().getType()) || !isPlainTensor(op.getSource()) ||
       !matchPattern(op.getShape(), m_Constant(&extents)))
     return failure();
   auto shape = llvm::map_to_vector(extents, std::mem_fn(&APInt::getSExtValue));
   if (llvm::any_of(shape, [](int64_t extent) { return extent < 0; }) ||
-      countElements(shape) != countElements(getShape(op.getSource())))
+      countElements(Shape(ArrayRef(shape))) != countElements(op.getSource()))
     return failure();
   Type type = RankedTensorType::get(shape, getElementTypeOrSelf(op.getType()));
   if (!tensor::CastOp::areCastCompatible(type, op.getType()))
@@ -80,9 +81,10 @@ static LogicalResult foldReshapeType(tensor::ReshapeOp op,
 
 static LogicalResult foldAllocation(bufferization::AllocTensorOp op,
                                     PatternRewriter &rewriter) {
-  if (op.getCopy() || op.getMemorySpace() || !isPlainTensor(op.getType()))
+  if (op.getCopy() || op.getMemorySpace() || isDynamic(op.getType()) ||
+      !isPlainTensor(op))
     return failure();
-  rewriter.replaceOp(op, createEmpty(rewriter, op.getLoc(), op.getType()));
+  rewriter.replaceOp(op, createEmptyLike(rewriter, op.getLoc(), op));
   return success();
 }
 
@@ -111,15 +113,18 @@ void autosched::foldConstants(func::FuncOp function) {
       .add(foldReshapeType)
       .add(foldAllocation);
 
-  SmallVector<Operation *> ops = findOps(function, isOurs);
+  // Upstream folds `x ^ x` to a constant even if its shape is dynamic.
+  SmallVector<Operation *> ops = findOps(function, [](Operation *op) {
+    return isOurs(op) && !(isTensorArithmetic(op) && isDynamic(op));
+  });
   // The driver starts from the end of the list, and shapes flow forwards.
   std::reverse(ops.begin(), ops.end());
   applyPatterns(function, ops, std::move(patterns));
 }
 
-static bool hasNoElements(Type type) {
-  return isPlainTensor(type) &&
-         llvm::is_contained(cast<ShapedType>(type).getShape(), 0);
+static bool hasNoElements(Value value) {
+  return isPlainTensor(value) &&
+         llvm::is_contained(cast<ShapedType>(value.getType()).getShape(), 0);
 }
 
 void autosched::foldEmptyOps(func::FuncOp function) {
@@ -127,12 +132,12 @@ void autosched::foldEmptyOps(func::FuncOp function) {
   function.walk([&](Operation *op) {
     rewriter.setInsertionPoint(op);
     auto structured = dyn_cast<linalg::LinalgOp>(op);
-    if (structured && llvm::is_contained(structured.getStaticLoopRanges(), 0))
+    if (structured && llvm::any_of(op->getOperands(), hasNoElements))
       return rewriter.replaceOp(op,
                                 SmallVector<Value>(structured.getDpsInits()));
     if (isOurs(op) && op->getNumResults() == 1 &&
-        hasNoElements(op->getResultTypes()[0]))
+        hasNoElements(op->getResult(0)))
       rewriter.replaceOp(
-          op, createEmpty(rewriter, op->getLoc(), op->getResultTypes()[0]));
+          op, createEmptyLike(rewriter, op->getLoc(), op->getResult(0)));
   });
 }

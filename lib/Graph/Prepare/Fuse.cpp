@@ -44,15 +44,15 @@ static bool hasSimpleMaps(linalg::LinalgOp op) {
 
 /// Returns whether `tensor` is a reduction over `elements`, or follows from one
 /// element for element, as a standard deviation does.
-static bool isStatistic(Value tensor, int64_t elements, unsigned depth = 0) {
+static bool isStatistic(Value tensor, Size elements, unsigned depth = 0) {
   auto op = stripReshapes(tensor).getDefiningOp<linalg::LinalgOp>();
   if (!op || depth > kMaxMoves)
     return false;
   if (op.getNumReductionLoops() > 0)
-    return countElements(op.getStaticLoopRanges()) == elements;
+    return countElements(getLoopSizes(op)) == elements;
   return llvm::any_of(op.getDpsInputs(), [&](Value input) {
     return isa<TensorType>(input.getType()) &&
-           countElements(getShape(input)) == countElements(getShape(tensor)) &&
+           countElements(input) == countElements(tensor) &&
            isStatistic(input, elements, depth + 1);
   });
 }
@@ -60,14 +60,45 @@ static bool isStatistic(Value tensor, int64_t elements, unsigned depth = 0) {
 /// Returns whether `op` reads a reduction of its own rows, as the last op of a
 /// norm does. They share a kernel for as long as the rows keep their order.
 static bool endsRows(linalg::GenericOp op) {
-  int64_t elements = countElements(getShape(op.getResult(0)));
+  Size elements = countElements(op.getResult(0));
   return llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *input) {
-    int64_t rows = countElements(op.getShape(input));
-    return countAlignedRows(op, *input) == rows &&
-           elements / rows >= kMinRowLength &&
-           elements / rows <= kMaxRowLength &&
+    Size rows = countElements(input->get());
+    return countAlignedRows(op, *input) == rows && makesRows(elements, rows) &&
            isStatistic(input->get(), elements);
   });
+}
+
+static bool isReadAlike(linalg::GenericOp op, OpOperand &input,
+                        OpOperand &other) {
+  return op.getMatchingIndexingMap(&other) ==
+             op.getMatchingIndexingMap(&input) &&
+         getSizes(other.get()) == getSizes(input.get());
+}
+
+/// Returns the map from an element of `source` to the iteration of `op` that
+/// reads it as `input`, whose map has this `inverse`. A loop that takes a
+/// dynamic size to compute is 0, and the map is null if `op` needs it.
+static AffineMap findMovedLoops(linalg::GenericOp op, OpOperand &input,
+                                AffineMap inverse, Operation *source) {
+  MLIRContext *context = op.getContext();
+  Shape shape = getSizes(source->getResult(0));
+  SmallVector<AffineExpr> indices =
+      getReshapeIndices(shape, getSizes(input.get()), context);
+  for (auto [dim, index] : llvm::enumerate(indices)) {
+    if (index)
+      continue;
+    unsigned loop = *inverse.getResultPosition(getAffineDimExpr(dim, context));
+    if (llvm::any_of(
+            op.getBody()->getOps<linalg::IndexOp>(),
+            [&](linalg::IndexOp used) { return used.getDim() == loop; }) ||
+        llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *other) {
+          return !isReadAlike(op, input, *other) &&
+                 op.getMatchingIndexingMap(other).isFunctionOfDim(loop);
+        }))
+      return {};
+    index = getAffineConstantExpr(0, context);
+  }
+  return inverse.compose(AffineMap::get(shape.size(), 0, indices, context));
 }
 
 namespace {
@@ -131,12 +162,12 @@ private:
       return false;
     if (endsRows(producer) &&
         !readsInOrder(consumer.getMatchingIndexingMap(&use),
-                      getShape(consumer.getResult(0)), getShape(use.get())))
+                      getSizes(consumer.getResult(0)), getSizes(use.get())))
       return false;
     return isForwarding(producer) ||
            (producer->hasOneUse() &&
-            countElements(getShape(consumer.getResult(0))) <=
-                countElements(getShape(use.get())));
+            !isSmaller(countElements(use.get()),
+                       countElements(consumer.getResult(0))));
   }
 
   FailureOr<linalg::GenericOp> fuseProducers(linalg::GenericOp op) {
@@ -153,7 +184,7 @@ private:
 
     explain("fusion", op, "takes in the producers of ", fused.size(),
             " of its ", op.getNumDpsInputs(), " inputs");
-    MapBuilder map(op.getLoc(), getShape(op.getResult(0)));
+    MapBuilder map(op.getLoc(), getSizes(op.getResult(0)));
     Value element = map.compute(
         op, map.getIdentity(), [&](OpOperand &input, AffineMap at) -> Value {
           linalg::GenericOp producer = fused.lookup(&input);
@@ -190,9 +221,10 @@ private:
         Operation *source = getExclusiveSource(*input);
         AffineMap inverse =
             invertRead(op.getMatchingIndexingMap(input),
-                       getShape(op.getResult(0)), getShape(input->get()));
+                       getSizes(op.getResult(0)), getSizes(input->get()));
         if (inverse && shouldMove(op, source) && mustBeRoot(source) == toRoot)
-          return move(op, *input, inverse, source);
+          if (AffineMap loops = findMovedLoops(op, *input, inverse, source))
+            return move(op, *input, loops, source);
       }
     }
     return failure();
@@ -201,27 +233,24 @@ private:
   /// Computes `op` in the shape and order of `source`, which `input` reads, and
   /// then reshapes and transposes the result instead.
   linalg::GenericOp move(linalg::GenericOp op, OpOperand &input,
-                         AffineMap inverse, Operation *source) {
+                         AffineMap loops, Operation *source) {
     explain("fusion", op, "moves to the shape of ", source->getName(), ", ",
             source->getResultTypes()[0]);
     Location loc = op.getLoc();
     AffineMap read = op.getMatchingIndexingMap(&input);
-    Shape viewShape = getShape(input.get());
-    Shape shape = getShape(source->getResult(0));
+    Shape viewShape = getSizes(input.get());
+    Shape shape = getSizes(source->getResult(0));
     MapBuilder map(loc, shape);
     auto supply = [&](OpOperand &other, AffineMap) -> Value {
       if (&other == &input && asElementwise(source))
         return map.compute(asElementwise(source), map.getIdentity());
-      if (op.getMatchingIndexingMap(&other) != read ||
-          getShape(other.get()) != viewShape)
+      if (!isReadAlike(op, input, other))
         return nullptr;
       return map.readAs(other.get(), shape, map.getIdentity());
     };
-    AffineMap loops =
-        inverse.compose(getReshapeMap(shape, viewShape, op.getContext()));
     Value moved = map.finish(rewriter, map.compute(op, loops, supply));
 
-    MapBuilder transpose(loc, getShape(op.getResult(0)));
+    MapBuilder transpose(loc, getSizes(op.getResult(0)));
     Value result =
         transpose.finish(rewriter, transpose.readAs(moved, viewShape, read));
     return map.replace(rewriter, op, result);
@@ -238,9 +267,9 @@ private:
     if (!product || !product->hasOneUse() || product.getNumDpsInputs() != 2 ||
         !hasCheapBody(product) || !invariance.runTogether(product, op))
       return;
-    int64_t size = countElements(getShape(product.getResult(0)));
+    Size size = countElements(product.getResult(0));
     if (llvm::any_of(product.getInputs(), [&](Value input) {
-          return countElements(getShape(input)) >= size;
+          return !isSmaller(countElements(input), size);
         }))
       return;
     // Upstream's fusion is right for these maps.

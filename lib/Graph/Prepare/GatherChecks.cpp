@@ -12,8 +12,8 @@
 
 #include "Rewrite.h"
 #include "Steps.h"
-#include "autosched/Dialect/IR/Sizes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -55,10 +55,8 @@ private:
   ConstantIntRanges getDefinedRange(Value value);
   /// Whether `value` is less than a dynamic extent.
   bool isBelow(Value value);
-  bool isAtLeast(AffineExpr first, AffineExpr second) const {
-    return first && second &&
-           isNeverNegative(simplifyAffineExpr(first - second, 0,
-                                              sizes.getSymbols().size()));
+  static bool isAtLeast(AffineExpr first, AffineExpr second) {
+    return first && second && isNeverNegative(simplifySize(first - second));
   }
 
   AffineExpr extent;
@@ -157,7 +155,8 @@ ConstantIntRanges BoundsProver::getDefinedRange(Value value) {
       isAtLeast(sizes.getSize(value), extent - 1) &&
       !getConstantIntValue(value))
     return between(value, 0, INT64_MAX);
-  if (isa_and_present<tensor::DimOp>(op))
+  if (isa_and_present<tensor::DimOp>(op) ||
+      (isDynamicSize(value) && matchSize(value)->isNeverNegative()))
     return between(value, 0, INT64_MAX);
   if (auto index = dyn_cast_if_present<linalg::IndexOp>(op)) {
     auto count =
@@ -256,14 +255,20 @@ bool BoundsProver::isInside(Value index) {
 static void checkAccess(Operation *access, Value tensor, ValueRange indices,
                         SizeAnalysis &sizes) {
   Location loc = access->getLoc();
-  // A body may not work on a whole tensor.
   auto around = access->getParentOfType<linalg::LinalgOp>();
   OpBuilder builder(access), outside(around ? around.getOperation() : access);
+  auto createExtent = [&](int64_t dim) -> Value {
+    // A body may not work on a whole tensor.
+    if (!around)
+      return builder.createOrFold<tensor::DimOp>(loc, tensor, dim);
+    return getValueOrCreateConstantIndexOp(
+        outside, loc, createIndex(outside, loc, getSizes(tensor)[dim]));
+  };
   for (auto [dim, index, extent] :
        llvm::enumerate(indices, sizes.getExtents(tensor)))
     if (!BoundsProver(access, extent, sizes).isInside(index))
       assertInside(builder, loc, access->getName().getStringRef(), index,
-                   outside.createOrFold<tensor::DimOp>(loc, tensor, dim));
+                   createExtent(dim));
 }
 
 /// Whether `assertion` asks that an index be within a constant, and it must be.
@@ -279,20 +284,14 @@ static bool isNeedless(cf::AssertOp assertion, SizeAnalysis &sizes) {
              .isInside(test.getLhs());
 }
 
-void autosched::checkGathers(func::FuncOp function,
-                             function_ref<bool(Operation *)> isTarget) {
+void autosched::checkGathers(func::FuncOp function) {
   SizeAnalysis sizes(function);
   function.walk([&](Operation *op) {
-    if (!isa<tensor::ExtractOp, tensor::InsertOp, cf::AssertOp>(op))
-      return;
-    auto around = op->getParentOfType<linalg::LinalgOp>();
-    if (!isTarget(around ? around.getOperation() : op))
-      return;
     if (auto gather = dyn_cast<tensor::ExtractOp>(op))
       checkAccess(op, gather.getTensor(), gather.getIndices(), sizes);
     else if (auto store = dyn_cast<tensor::InsertOp>(op))
       checkAccess(op, store.getDest(), store.getIndices(), sizes);
-    else if (isNeedless(cast<cf::AssertOp>(op), sizes))
+    else if (isa<cf::AssertOp>(op) && isNeedless(cast<cf::AssertOp>(op), sizes))
       op->erase();
   });
 }

@@ -28,13 +28,13 @@ static bool isWorthStoring(Value value, const InvariantValues &values) {
 static std::pair<Value, AffineMap>
 computeAhead(OpBuilder &builder, linalg::GenericOp op, Value value,
              const llvm::SmallBitVector &loops) {
-  SmallVector<int64_t> shape;
+  Shape shape;
   SmallVector<AffineExpr> read;
   SmallVector<AffineExpr> iteration(op.getNumLoops(),
                                     builder.getAffineConstantExpr(0));
   for (unsigned loop : loops.set_bits()) {
     iteration[loop] = builder.getAffineDimExpr(shape.size());
-    shape.push_back(getShape(op.getResult(0))[loop]);
+    shape.push_back(getSizes(op.getResult(0))[loop]);
     read.push_back(builder.getAffineDimExpr(loop));
   }
   MapBuilder map(op.getLoc(), shape);
@@ -54,9 +54,14 @@ void autosched::splitInvariantWork(func::FuncOp function) {
       return;
     rewriter.setInsertionPoint(op);
     InvariantValues values = findInvariantValues(op, invariance);
+    Shape extents = getSizes(op.getResult(0));
     SmallVector<std::pair<Value, Value>> replacements;
     for (const auto &[value, loops] : values) {
-      if (!isWorthStoring(value, values))
+      // What varies along a dynamic loop could not be computed once.
+      if (!isWorthStoring(value, values) ||
+          llvm::any_of(loops.set_bits(), [&](unsigned loop) {
+            return !extents[loop].isStatic();
+          }))
         continue;
       auto [tensor, map] = computeAhead(rewriter, op, value, loops);
       replacements.emplace_back(value, appendInput(op, tensor, map));

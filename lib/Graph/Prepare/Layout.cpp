@@ -97,9 +97,9 @@ static Order follow(AffineMap write, AffineMap read) {
       }));
 }
 
-static double getSize(Value value) {
+static double weighTensor(Value value) {
   return isa<TensorType>(value.getType())
-             ? double(countElements(getShape(value)))
+             ? double(countElements(value).getTuned())
              : 0;
 }
 
@@ -150,19 +150,18 @@ private:
   void leave(Value value) {
     Order order = orders.lookup(value);
     if (!order.empty() &&
-        !carryThroughReshape(order, getShape(value),
-                             countElements(getShape(value))) &&
+        !carryThroughReshape(order, getSizes(value), countElements(value)) &&
         restored.insert(value).second)
       gains.emplace_back(value.getDefiningOp(),
-                         -kAccessesPerTransposed * getSize(value));
+                         -kAccessesPerTransposed * weighTensor(value));
   }
 
   bool visitView(Operation *view) {
     Value source = view->getOperand(0), result = view->getResult(0);
     std::optional<Order> order = read(view, source);
     if (!order->empty() && isReshape(view))
-      order = carryThroughReshape(*order, getShape(source), getShape(result));
-    if (!order || order->size() != getShape(result).size())
+      order = carryThroughReshape(*order, getSizes(source), getSizes(result));
+    if (!order || order->size() != getSizes(result).size())
       return false;
     define(result, *order);
     return true;
@@ -171,10 +170,11 @@ private:
   /// With channels last, each tap of a window reads vectors. That needs an
   /// image that is stored so, and a filter that can be repacked ahead.
   double getGain(linalg::LinalgOp op, const Stencil &stencil) {
-    double reads = getSize(stencil.image->get());
-    SmallVector<int64_t> extents = op.getStaticLoopRanges();
+    double reads = weighTensor(stencil.image->get());
+    Shape extents = getLoopSizes(op);
     for (const Window &window : stencil.windows)
-      reads *= double(extents[window.tapLoop]) / double(window.stride);
+      reads *=
+          double(extents[window.tapLoop].getTuned()) / double(window.stride);
     if (!invariance.isInvariant(stencil.filter->get()))
       return -reads;
     return orders.contains(stencil.image->get()) ? reads : 0;
@@ -199,7 +199,8 @@ private:
     linalg::LinalgOp op = change.op;
     OpOperand *largest = nullptr;
     auto weigh = [&](OpOperand *input) {
-      return std::pair(getSize(input->get()), orders.contains(input->get()));
+      return std::pair(weighTensor(input->get()),
+                       orders.contains(input->get()));
     };
     // A transposition that keeps its input's order moves nothing.
     linalg::GenericOp map = asElementwise(op);
@@ -220,7 +221,7 @@ private:
       }
       // A gather of the result's rank is taken for a resize of an image.
       for (const Order &table : llvm::make_second_range(change.gathers))
-        if (table.size() == getShape(init.get()).size())
+        if (table.size() == getSizes(init.get()).size())
           order = table;
     }
   }

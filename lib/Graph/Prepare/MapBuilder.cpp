@@ -17,7 +17,7 @@
 using namespace mlir;
 using namespace autosched;
 
-MapBuilder::MapBuilder(Location loc, Shape shape)
+MapBuilder::MapBuilder(Location loc, ArrayRef<Size> shape)
     : loc(loc), shape(shape), block(std::make_unique<Block>()),
       body(loc.getContext()) {
   body.setInsertionPointToEnd(block.get());
@@ -43,31 +43,29 @@ Value MapBuilder::getIndex(AffineExpr expr) {
 
 Value MapBuilder::read(Value tensor, AffineMap map) {
   return isa<TensorType>(tensor.getType())
-             ? readAs(tensor, getShape(tensor), map)
+             ? readAs(tensor, getSizes(tensor), map)
              : tensor;
 }
 
-Value MapBuilder::readAs(Value tensor, Shape view, AffineMap map) {
+Value MapBuilder::readAs(Value tensor, ArrayRef<Size> view, AffineMap map) {
   if (TypedAttr splat = getSplatValue(tensor))
     return arith::ConstantOp::create(body, loc, splat);
 
   map = simplifyMap(map, shape);
   tensor = stripReshapes(tensor);
-  AffineMap direct = simplifyMap(
-      getReshapeMap(view, getShape(tensor), loc.getContext()).compose(map),
-      shape);
-  if (selectsLoops(direct)) {
-    view = getShape(tensor);
-    map = direct;
-  }
+  Read read{tensor, Shape(view), map};
+  Shape source = getSizes(tensor);
+  if (AffineMap reshape = getReshapeMap(view, source, loc.getContext()))
+    if (AffineMap direct = simplifyMap(reshape.compose(map), shape);
+        selectsLoops(direct))
+      read = {tensor, source, direct};
 
-  auto type = RankedTensorType::get(view, getElementTypeOrSelf(tensor));
-  Value &element = elements[{tensor, type, map}];
-  if (!element) {
-    element = block->addArgument(type.getElementType(), loc);
-    reads.push_back({tensor, type, map});
-  }
-  return element;
+  for (unsigned position : readsOfTensor[tensor])
+    if (reads[position].map == read.map && reads[position].view == read.view)
+      return block->getArgument(position);
+  readsOfTensor[tensor].push_back(reads.size());
+  reads.push_back(std::move(read));
+  return block->addArgument(getElementTypeOrSelf(tensor), loc);
 }
 
 void MapBuilder::cloneAndFold(Operation &op, IRMapping &mapping) {
@@ -129,17 +127,17 @@ void MapBuilder::eraseUnused() {
 /// Linalg wants a dimension that a loop indexes directly to be as long as the
 /// loop, and an epilogue wants the identity map also along extents of 1.
 void MapBuilder::fitToLoops(OpBuilder &builder, Read &read) const {
-  read.tensor = reshapeTo(builder, loc, read.tensor, read.view.getShape());
-  SmallVector<int64_t> sizes(read.view.getShape());
+  read.tensor = reshapeTo(builder, loc, read.tensor, read.view);
+  Shape sizes = read.view;
   for (auto [size, expr] : llvm::zip_equal(sizes, read.map.getResults()))
     if (auto dim = dyn_cast<AffineDimExpr>(expr))
       size = shape[dim.getPosition()];
-  if (Shape(sizes) != getShape(read.tensor)) {
+  if (sizes != read.view) {
     SmallVector<OpFoldResult> offsets(sizes.size(), builder.getIndexAttr(0));
     SmallVector<OpFoldResult> strides(sizes.size(), builder.getIndexAttr(1));
     read.tensor = tensor::ExtractSliceOp::create(
-        builder, loc, read.tensor, offsets,
-        getAsIndexOpFoldResult(loc.getContext(), sizes), strides);
+        builder, loc, read.tensor, offsets, createIndices(builder, loc, sizes),
+        strides);
   }
   if (sizes == shape && read.map == simplifyMap(getIdentity(), shape))
     read.map = getIdentity();
@@ -153,7 +151,7 @@ Value MapBuilder::finish(OpBuilder &builder, Value element) {
     return createFill(builder, loc, constant.getValue(), shape);
 
   if (reads.size() == 1 && llvm::hasSingleElement(*block) &&
-      readsInOrder(reads[0].map, shape, reads[0].view.getShape()))
+      readsInOrder(reads[0].map, shape, reads[0].view))
     return reshapeTo(builder, loc, reads[0].tensor, shape);
 
   SmallVector<Value> inputs;
@@ -165,7 +163,7 @@ Value MapBuilder::finish(OpBuilder &builder, Value element) {
   }
   maps.push_back(getIdentity());
   block->addArgument(element.getType(), loc);
-  Value init = tensor::EmptyOp::create(builder, loc, shape, element.getType());
+  Value init = createEmpty(builder, loc, shape, element.getType());
   built = linalg::GenericOp::create(
       builder, loc, init.getType(), inputs, init, maps,
       SmallVector<utils::IteratorType>(shape.size(),
@@ -184,7 +182,7 @@ linalg::GenericOp MapBuilder::replace(RewriterBase &rewriter, Operation *op,
 linalg::GenericOp autosched::rewriteElementwise(RewriterBase &rewriter,
                                                 linalg::LinalgOp op,
                                                 AffineMap loops) {
-  MapBuilder map(op.getLoc(), getShape(op->getResult(0)));
+  MapBuilder map(op.getLoc(), getSizes(op->getResult(0)));
   return map.replace(rewriter, op,
                      map.finish(rewriter, map.compute(op, loops)));
 }

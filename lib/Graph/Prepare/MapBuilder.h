@@ -22,12 +22,12 @@ class MapBuilder {
 public:
   /// The op will have a loop for each dimension of `shape`. Nothing is added to
   /// the IR before `finish`.
-  MapBuilder(mlir::Location loc, Shape shape);
+  MapBuilder(mlir::Location loc, llvm::ArrayRef<Size> shape);
 
   /// Returns the builder that appends to the body.
   mlir::OpBuilder &getBody() { return body; }
 
-  Shape getLoops() const { return shape; }
+  llvm::ArrayRef<Size> getLoops() const { return shape; }
   mlir::AffineMap getIdentity() const;
 
   /// Returns the value of an expression of the loop indices.
@@ -37,7 +37,8 @@ public:
   mlir::Value read(mlir::Value tensor, mlir::AffineMap map);
 
   /// Likewise, after a reshape of `tensor` to `view`.
-  mlir::Value readAs(mlir::Value tensor, Shape view, mlir::AffineMap map);
+  mlir::Value readAs(mlir::Value tensor, llvm::ArrayRef<Size> view,
+                     mlir::AffineMap map);
 
   /// Supplies an operand's element at a map of the loop indices, or null to
   /// have it read.
@@ -64,7 +65,7 @@ public:
 private:
   struct Read {
     mlir::Value tensor;
-    mlir::RankedTensorType view;
+    Shape view;
     mlir::AffineMap map;
   };
 
@@ -73,14 +74,13 @@ private:
   void fitToLoops(mlir::OpBuilder &builder, Read &read) const;
 
   mlir::Location loc;
-  llvm::SmallVector<int64_t> shape;
+  Shape shape;
   std::unique_ptr<mlir::Block> block;
   mlir::OpBuilder body;
   /// One for each argument of `block`.
   llvm::SmallVector<Read> reads;
-  llvm::DenseMap<std::tuple<mlir::Value, mlir::Type, mlir::AffineMap>,
-                 mlir::Value>
-      elements;
+  /// The positions in `reads` of those of each tensor.
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<unsigned, 2>> readsOfTensor;
   llvm::DenseMap<mlir::AffineExpr, mlir::Value> indices;
   mlir::linalg::GenericOp built;
 };

@@ -19,7 +19,7 @@ static constexpr unsigned kMaxViewDepth = 8;
 static Value createCopy(OpBuilder &builder, Value tensor) {
   Location loc = tensor.getLoc();
   return createMap(
-      builder, loc, tensor, createEmpty(builder, loc, tensor.getType()),
+      builder, loc, tensor, createEmptyLike(builder, loc, tensor),
       [](ImplicitLocOpBuilder &, ValueRange elements) { return elements[0]; });
 }
 
@@ -45,7 +45,7 @@ void autosched::materializeViews(func::FuncOp function) {
         copy = createCopy(builder, view);
       }
       builder.setInsertionPointAfterValue(copy);
-      use.set(reshapeTo(builder, view.getLoc(), copy, getShape(use.get())));
+      use.set(reshapeTo(builder, view.getLoc(), copy, getSizes(use.get())));
     }
     if (isView(op))
       depths[op->getResult(0)] =

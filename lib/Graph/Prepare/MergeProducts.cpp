@@ -58,7 +58,7 @@ static std::optional<Product> matchProduct(LinalgOp op,
   if (!weights || op.getNumDpsInputs() != 2 || op.hasIndexSemantics() ||
       !op.hasOnlyProjectedPermutations() || !isMemoryEffectFree(op) ||
       !getSplatValue(op.getDpsInits()[0]) ||
-      countElements(getShape(op->getResult(0))) > kMaxResults)
+      countElements(op->getResult(0)).getTuned() > kMaxResults)
     return std::nullopt;
   Product product{op, *weights};
   Value result = op->getResult(0);
@@ -69,10 +69,15 @@ static std::optional<Product> matchProduct(LinalgOp op,
     // The merged epilogue could not be this one, which would cost a kernel.
     if (!llvm::all_equal(result.getUsers()) || !hasCheapBody(map) ||
         !invariance.runTogether(op, map) ||
-        !llvm::all_of(map->getOpOperands(), [&](OpOperand &input) {
-          return input.get() == result
-                     ? map.getMatchingIndexingMap(&input).isIdentity()
-                     : invariance.isInvariant(input.get());
+        !llvm::all_of(getUsedValues(map),
+                      [&](Value value) {
+                        return value == result ||
+                               value == map.getOutputs()[0] ||
+                               invariance.isInvariant(value);
+                      }) ||
+        llvm::any_of(map.getDpsInputOperands(), [&](OpOperand *input) {
+          return input->get() == result &&
+                 !map.getMatchingIndexingMap(input).isIdentity();
         }))
       return std::nullopt;
     product.epilogue = map;
@@ -88,6 +93,8 @@ static bool areAlike(Product first, Product second) {
          first.getResult().getType() == second.getResult().getType() &&
          llvm::equal(first.op->getOperandTypes(),
                      second.op->getOperandTypes()) &&
+         getLoopSizes(first.op) == getLoopSizes(second.op) &&
+         getSizes(first.getData()) == getSizes(second.getData()) &&
          first.op.getIndexingMapsArray() == second.op.getIndexingMapsArray() &&
          getSplatValue(first.op.getDpsInits()[0]) ==
              getSplatValue(second.op.getDpsInits()[0]) &&
@@ -110,9 +117,9 @@ static void hoistAbove(Value value, Operation *op) {
 /// Returns a tensor whose first index chooses among `count` of `shape`.
 /// `compute` gives an element of one, at a map of the loops.
 static Value
-stack(OpBuilder &builder, Location loc, size_t count, Shape shape,
+stack(OpBuilder &builder, Location loc, size_t count, ArrayRef<Size> shape,
       function_ref<Value(MapBuilder &, size_t, AffineMap)> compute) {
-  SmallVector<int64_t> stacked = {int64_t(count)};
+  Shape stacked = {int64_t(count)};
   llvm::append_range(stacked, shape);
   MapBuilder map(loc, stacked);
   OpBuilder &body = map.getBody();
@@ -135,7 +142,7 @@ static Value createStackedProduct(OpBuilder &builder,
   Location loc = first.op.getLoc();
   SmallVector<Value> inputs = first.op.getDpsInputs();
   inputs[first.weights] = stack(
-      builder, loc, products.size(), getShape(inputs[first.weights]),
+      builder, loc, products.size(), getSizes(inputs[first.weights]),
       [&](MapBuilder &map, size_t index, AffineMap at) {
         return map.read(products[index].op->getOperand(first.weights), at);
       });
@@ -147,8 +154,8 @@ static Value createStackedProduct(OpBuilder &builder,
   }
   SmallVector<utils::IteratorType> iterators = {utils::IteratorType::parallel};
   iterators.append(first.op.getIteratorTypesArray());
-  SmallVector<int64_t> shape = {int64_t(products.size())};
-  llvm::append_range(shape, getShape(first.getResult()));
+  Shape shape = {int64_t(products.size())};
+  llvm::append_range(shape, getSizes(first.getResult()));
   Value init =
       createFill(builder, loc, getSplatValue(first.op.getDpsInits()[0]), shape);
   auto merged = GenericOp::create(builder, loc, init.getType(), inputs, init,
@@ -171,7 +178,7 @@ static void merge(ArrayRef<Product> products) {
   }
   OpBuilder builder(first);
   Location loc = first->getLoc();
-  Shape shape = getShape(first->getResult(0));
+  Shape shape = getSizes(first->getResult(0));
   Value sums = createStackedProduct(builder, products);
   Value results = stack(
       builder, loc, products.size(), shape,
@@ -189,7 +196,7 @@ static void merge(ArrayRef<Product> products) {
   SmallVector<OpFoldResult> offsets(shape.size() + 1, builder.getIndexAttr(0));
   SmallVector<OpFoldResult> strides(shape.size() + 1, builder.getIndexAttr(1));
   SmallVector<OpFoldResult> sizes =
-      getAsIndexOpFoldResult(builder.getContext(), getShape(results));
+      createIndices(builder, loc, getSizes(results));
   sizes.front() = builder.getIndexAttr(1);
   for (auto [index, product] : llvm::enumerate(products)) {
     offsets.front() = builder.getIndexAttr(int64_t(index));

@@ -10,7 +10,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Dynamic/Dynamic.h"
 #include "Rewrite.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
@@ -68,8 +67,11 @@ static void findPosition(linalg::LinalgOp op, unsigned number) {
     scf::YieldOp::create(b, elements[number]);
     return branch.getResult(0);
   };
-  Value found = createMap(builder, op.getLoc(), inputs,
-                          createEmptyLike(builder, position), buildBody);
+  Value empty = tensor::EmptyOp::create(
+      builder, op.getLoc(),
+      tensor::getMixedSizes(builder, op.getLoc(), position),
+      getElementTypeOrSelf(position));
+  Value found = createMap(builder, op.getLoc(), inputs, empty, buildBody);
   for (OpOperand *use : uses)
     use->set(found);
 }

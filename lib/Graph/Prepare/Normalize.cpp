@@ -33,8 +33,8 @@ static void dropUnusedResults(RewriterBase &rewriter, func::FuncOp function) {
 /// If `op` writes each element of `init` once, returns the map from an element
 /// to its iteration. Else returns null.
 static AffineMap invertWrite(linalg::LinalgOp op, OpOperand &init) {
-  return invertRead(op.getMatchingIndexingMap(&init), op.getStaticLoopRanges(),
-                    getShape(init.get()));
+  return invertRead(op.getMatchingIndexingMap(&init), getLoopSizes(op),
+                    getSizes(init.get()));
 }
 
 /// Replaces the operands of which `op` needs only the shape, so that they are
@@ -46,9 +46,9 @@ static void normalizeOperands(OpBuilder &builder, linalg::LinalgOp op) {
       continue;
     bool survives = op.isDpsInit(&operand) && !invertWrite(op, operand);
     if (!survives && !op.payloadUsesValueFromOperand(&operand))
-      operand.set(createEmpty(builder, op.getLoc(), tensor.getType()));
+      operand.set(createEmptyLike(builder, op.getLoc(), tensor));
     else if (TypedAttr splat = getSplatValue(tensor))
-      operand.set(createFill(builder, op.getLoc(), splat, getShape(tensor)));
+      operand.set(createFill(builder, op.getLoc(), splat, getSizes(tensor)));
   }
 }
 
@@ -60,7 +60,8 @@ static void dropConstantDimensions(RewriterBase &rewriter,
   for (auto [operand, map] : llvm::zip_equal(op->getOpOperands(), maps)) {
     if (!isa<TensorType>(operand.get().getType()))
       continue;
-    SmallVector<int64_t> original(getShape(operand.get())), shape, dropped;
+    Shape original = getSizes(operand.get()), shape;
+    SmallVector<int64_t> dropped;
     for (auto [dim, size] : llvm::enumerate(original)) {
       if (size == 1 && isa<AffineConstantExpr>(map.getResult(dim)))
         dropped.push_back(dim);
@@ -102,7 +103,7 @@ void autosched::normalizeOps(func::FuncOp function) {
       return replaceAndPrune(rewriter, op,
                              reshapeTo(rewriter, op->getLoc(),
                                        stripReshapes(result),
-                                       getShape(result)));
+                                       getSizes(result)));
     }
     auto structured = dyn_cast<linalg::LinalgOp>(op);
     if (!structured || succeeded(normalizeElementwise(rewriter, structured)))

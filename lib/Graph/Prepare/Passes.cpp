@@ -7,7 +7,6 @@
 #include "autosched/Graph/Passes.h"
 
 #include "Dialects.h"
-#include "Prepare/Dynamic/Dynamic.h"
 #include "Rewrite.h"
 #include "Steps.h"
 #include "Supported.h"
@@ -47,19 +46,6 @@ static void rearrangeFactors(func::FuncOp function) {
   fuseElementwise(function);
 }
 
-static void prepareDynamicOps(func::FuncOp function, Type narrow) {
-  if (!hasDynamicOps(function))
-    return;
-  decomposeDynamicOps(function);
-  foldEmptyOps(function);
-  widenSums(function, isDynamicRoot);
-  if (narrow)
-    narrowDynamicFactors(function, narrow);
-  fuseDynamicOps(function);
-  checkGathers(function, isDynamicRoot);
-  eraseNeedlessAssertions(function);
-}
-
 /// Returns the type that f32 tensors are stored in, or null for f32 itself.
 static FailureOr<Type> parsePrecision(StringRef name, Location loc) {
   Builder builder(loc.getContext());
@@ -93,6 +79,7 @@ static LogicalResult checkSizes(ArrayRef<int64_t> sizes, Location loc) {
 
 namespace autosched {
 #define GEN_PASS_DEF_ARRANGEFACTORSPASS
+#define GEN_PASS_DEF_BINDSIZESPASS
 #define GEN_PASS_DEF_CHECKGATHERSPASS
 #define GEN_PASS_DEF_CHOOSELAYOUTPASS
 #define GEN_PASS_DEF_DECOMPOSEPASS
@@ -105,7 +92,6 @@ namespace autosched {
 #define GEN_PASS_DEF_MERGEPRODUCTSPASS
 #define GEN_PASS_DEF_NARROWTENSORSPASS
 #define GEN_PASS_DEF_NORMALIZEPASS
-#define GEN_PASS_DEF_OUTLINEDYNAMICPASS
 #define GEN_PASS_DEF_RAISEMEMREFSPASS
 #define GEN_PASS_DEF_REPACKWEIGHTSPASS
 #define GEN_PASS_DEF_REPEATMASKTESTSPASS
@@ -147,18 +133,16 @@ struct FindNanPositionsPass
   }
 };
 
-struct OutlineDynamicPass : impl::OutlineDynamicPassBase<OutlineDynamicPass> {
+struct BindSizesPass : impl::BindSizesPassBase<BindSizesPass> {
   using Base::Base;
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    FailureOr<Type> narrow = parsePrecision(precision, module.getLoc());
-    if (failed(narrow) || failed(checkSizes(sizes, module.getLoc())) ||
-        failed(rewriteFunctions(module, checkSupported,
-                                [&](func::FuncOp function) {
-                                  prepareDynamicOps(function, *narrow);
-                                })) ||
-        failed(outlineDynamicTasks(getHostFunctions(module), sizes)))
+    if (failed(checkSizes(sizes, module.getLoc())) ||
+        failed(checkSupported(module)) ||
+        llvm::any_of(getHostFunctions(module), [&](func::FuncOp function) {
+          return failed(bindSizes(function, sizes));
+        }))
       signalPassFailure();
   }
 };
@@ -180,12 +164,12 @@ struct DecomposePass : impl::DecomposePassBase<DecomposePass> {
 
 struct CheckGathersPass : impl::CheckGathersPassBase<CheckGathersPass> {
   void runOnOperation() override {
-    if (failed(rewriteFunctions(
-            getOperation(), checkDecomposed, [](func::FuncOp function) {
-              simplifyGathers(function);
-              eraseUnusedOps(function);
-              checkGathers(function, [](Operation *) { return true; });
-            })))
+    if (failed(rewriteFunctions(getOperation(), checkDecomposed,
+                                [](func::FuncOp function) {
+                                  simplifyGathers(function);
+                                  eraseUnusedOps(function);
+                                  checkGathers(function);
+                                })))
       signalPassFailure();
   }
 };
@@ -199,10 +183,7 @@ struct NormalizePass : impl::NormalizePassBase<NormalizePass> {
 
 struct WidenSumsPass : impl::WidenSumsPassBase<WidenSumsPass> {
   void runOnOperation() override {
-    if (failed(rewriteFunctions(
-            getOperation(), checkDecomposed, [](func::FuncOp function) {
-              widenSums(function, [](Operation *) { return true; });
-            })))
+    if (failed(rewriteFunctions(getOperation(), checkDecomposed, widenSums)))
       signalPassFailure();
   }
 };

@@ -46,24 +46,49 @@ static Piece makeDensePiece(Value tensor, SmallVector<OpFoldResult> offsets) {
 /// can do that. A view is better than a gather: it fuses, and its loads can be
 /// vectors.
 static Value padToShape(OpBuilder &builder, Location loc, const Piece &piece,
-                        Shape shape, TypedAttr padding = {}) {
+                        ArrayRef<Size> shape, TypedAttr padding = {}) {
   Type element = getElementTypeOrSelf(piece.tensor);
-  std::optional<SmallVector<int64_t>> low = getConstantIntValues(piece.offsets);
+  std::optional<Shape> low = matchSizes(piece.offsets);
   if (!low || !areAllConstantIntValue(piece.strides, 1) ||
       !element.isSignlessIntOrIndexOrFloat())
     return nullptr;
-  SmallVector<OpFoldResult> high;
-  for (auto [extent, offset, size] :
-       llvm::zip_equal(shape, *low, getShape(piece.tensor))) {
-    if (offset < 0 || offset + size > extent)
-      return nullptr;
-    high.push_back(builder.getIndexAttr(extent - offset - size));
-  }
+  Shape own = getSizes(piece.tensor), high;
+  for (auto [extent, offset, size] : llvm::zip_equal(shape, *low, own))
+    high.push_back(extent - offset - size);
+  auto amounts = llvm::concat<Size>(*low, high);
+  if (llvm::any_of(amounts, [](Size amount) {
+        return amount.isStatic() && !amount.isNeverNegative();
+      }))
+    return nullptr;
+  if (llvm::all_of(amounts, [](Size amount) { return amount == 0; }))
+    return piece.tensor;
   Value outside = arith::ConstantOp::create(
       builder, loc, padding ? padding : builder.getZeroAttr(element));
-  return builder.createOrFold<tensor::PadOp>(
-      loc, RankedTensorType::get(shape, element), piece.tensor,
-      getAsIndexOpFoldResult(builder.getContext(), *low), high, outside);
+  SmallVector<OpFoldResult> before = createIndices(builder, loc, *low),
+                            after = createIndices(builder, loc, high);
+  return tensor::PadOp::create(builder, loc, getTensorType(shape, element),
+                               piece.tensor, before, after, outside);
+}
+
+/// Returns the element of `tensor` if `inside` holds, and any other if not.
+static Value extractIf(OpBuilder &body, Location loc, Value inside,
+                       Value tensor, SmallVector<Value> indices, Value zero) {
+  if (!isDynamic(tensor.getType())) {
+    for (Value &index : indices)
+      index = body.createOrFold<arith::SelectOp>(loc, inside, index, zero);
+    return tensor::ExtractOp::create(body, loc, tensor, indices);
+  }
+  // It may have no element at all.
+  auto read = [&](OpBuilder &branch, Location) {
+    Value element = tensor::ExtractOp::create(branch, loc, tensor, indices);
+    scf::YieldOp::create(branch, loc, element);
+  };
+  auto skip = [&](OpBuilder &branch, Location) {
+    Value element = arith::ConstantOp::create(
+        branch, loc, branch.getZeroAttr(getElementTypeOrSelf(tensor)));
+    scf::YieldOp::create(branch, loc, element);
+  };
+  return scf::IfOp::create(body, loc, inside, read, skip).getResult(0);
 }
 
 static Candidate locate(OpBuilder &builder, Location loc, MapBuilder &map,
@@ -80,7 +105,7 @@ static Candidate locate(OpBuilder &builder, Location loc, MapBuilder &map,
   };
 
   SmallVector<Value> indices;
-  for (auto [dim, size] : llvm::enumerate(getShape(piece.tensor))) {
+  for (auto [dim, size] : llvm::enumerate(getSizes(piece.tensor))) {
     Value index = body.createOrFold<arith::SubIOp>(
         loc, map.getIndex(body.getAffineDimExpr(dim)),
         toValue(piece.offsets[dim]));
@@ -93,31 +118,33 @@ static Candidate locate(OpBuilder &builder, Location loc, MapBuilder &map,
     // Compared as unsigned, a negative index is too large.
     if (size != map.getLoops()[dim] || !isZeroInteger(piece.offsets[dim]))
       require(arith::CmpIPredicate::ult, index,
-              toValue(builder.getIndexAttr(size)));
+              toValue(createIndex(builder, loc, size)));
     indices.push_back(index);
   }
   if (padded)
     return {inside, map.read(padded, map.getIdentity())};
-  for (Value &index : indices)
-    index = body.createOrFold<arith::SelectOp>(loc, inside, index, zero);
-  return {inside, tensor::ExtractOp::create(body, loc, piece.tensor, indices)};
+  return {inside, extractIf(body, loc, inside, piece.tensor, indices, zero)};
 }
 
 /// Asserts that a piece whose place is known only at run time fits in `map`.
-static void assertFits(MapBuilder &map, Location loc, const Piece &piece) {
+static void assertFits(OpBuilder &builder, MapBuilder &map, Location loc,
+                       const Piece &piece) {
+  // One whose place follows from sizes is cropped instead.
+  if (matchSizes(piece.offsets) && matchSizes(piece.strides))
+    return;
   OpBuilder &body = map.getBody();
   auto toValue = [&](OpFoldResult value) {
     return getValueOrCreateConstantIndexOp(body, loc, value);
   };
   for (auto [offset, stride, size, extent] :
-       llvm::zip_equal(piece.offsets, piece.strides, getShape(piece.tensor),
+       llvm::zip_equal(piece.offsets, piece.strides, getSizes(piece.tensor),
                        map.getLoops())) {
     Value reach = body.createOrFold<arith::MulIOp>(
-        loc, toValue(stride), toValue(body.getIndexAttr(size - 1)));
+        loc, toValue(stride), toValue(createIndex(builder, loc, size - 1)));
     Value last = body.createOrFold<arith::AddIOp>(loc, toValue(offset), reach);
     for (Value index : {toValue(offset), last})
       assertInside(body, loc, tensor::InsertSliceOp::getOperationName(), index,
-                   toValue(body.getIndexAttr(extent)));
+                   toValue(createIndex(builder, loc, extent)));
   }
 }
 
@@ -126,19 +153,19 @@ static Value overlay(OpBuilder &builder, Location loc, Value base,
                      ArrayRef<Piece> pieces) {
   // This is how StableHLO and bufferized code spell a pad.
   if (TypedAttr splat = getSplatValue(base); splat && pieces.size() == 1)
-    if (Value pad = padToShape(builder, loc, pieces[0], getShape(base), splat))
+    if (Value pad = padToShape(builder, loc, pieces[0], getSizes(base), splat))
       return pad;
-  MapBuilder map(loc, getShape(base));
+  MapBuilder map(loc, getSizes(base));
   Value element;
   if (!base.getDefiningOp<tensor::EmptyOp>())
     element = map.read(base, map.getIdentity());
   for (const Piece &piece : pieces) {
-    if (countElements(getShape(piece.tensor)) == 0)
+    if (countElements(piece.tensor) == 0)
       continue;
-    assertFits(map, loc, piece);
+    assertFits(builder, map, loc, piece);
     Candidate candidate =
         locate(builder, loc, map, piece,
-               padToShape(builder, loc, piece, getShape(base)));
+               padToShape(builder, loc, piece, getSizes(base)));
     element = element ? map.getBody().createOrFold<arith::SelectOp>(
                             loc, candidate.inside, candidate.element, element)
                       : candidate.element;
@@ -146,32 +173,43 @@ static Value overlay(OpBuilder &builder, Location loc, Value base,
   return element ? map.finish(builder, element) : base;
 }
 
+/// `shape` is that of the result, but for dimension `dim`.
 static Value concatenate(OpBuilder &builder, Location loc, ValueRange inputs,
-                         int64_t dim) {
+                         Shape shape, int64_t dim) {
   if (inputs.size() > kMaxPieces) {
     size_t step = llvm::divideCeil(inputs.size(), kMaxPieces);
     SmallVector<Value> parts;
     for (size_t first = 0; first < inputs.size(); first += step)
       parts.push_back(concatenate(
-          builder, loc, inputs.drop_front(first).take_front(step), dim));
-    return concatenate(builder, loc, parts, dim);
+          builder, loc, inputs.drop_front(first).take_front(step), shape, dim));
+    return concatenate(builder, loc, parts, shape, dim);
   }
-  SmallVector<int64_t> shape(getShape(inputs[0]));
   shape[dim] = 0;
   SmallVector<Piece> pieces;
   for (Value input : inputs) {
     SmallVector<OpFoldResult> offsets(shape.size(), builder.getIndexAttr(0));
-    offsets[dim] = builder.getIndexAttr(shape[dim]);
+    offsets[dim] = createIndex(builder, loc, shape[dim]);
     pieces.push_back(makeDensePiece(input, offsets));
-    shape[dim] += getShape(input)[dim];
+    shape[dim] = shape[dim] + getSizes(input)[dim];
   }
-  Value base = tensor::EmptyOp::create(builder, loc, shape,
-                                       getElementTypeOrSelf(inputs[0]));
+  Value base =
+      createEmpty(builder, loc, shape, getElementTypeOrSelf(inputs[0]));
   return overlay(builder, loc, base, pieces);
 }
 
 static Value decompose(OpBuilder &builder, tensor::ConcatOp op) {
-  return concatenate(builder, op.getLoc(), op.getInputs(), op.getDim());
+  Value result = concatenate(builder, op.getLoc(), op.getInputs(), getSizes(op),
+                             op.getDim());
+  // The op's type may state a sum that its dynamic inputs leave open.
+  if (result.getType() != op.getType())
+    return tensor::CastOp::create(builder, op.getLoc(), op.getType(), result);
+  return result;
+}
+
+static Shape restoreUnitDims(Shape shape, const llvm::SmallBitVector &dropped) {
+  for (unsigned dim : dropped.set_bits())
+    shape.insert(shape.begin() + dim, 1);
+  return shape;
 }
 
 /// Returns whether the result of `op` is only a step in a chain of insertions.
@@ -190,10 +228,11 @@ static Value decompose(OpBuilder &builder, tensor::InsertSliceOp last) {
   Value result;
   tensor::InsertSliceOp op = last;
   do {
-    if (countElements(op.getStaticSizes()) > 0)
-      pieces.push_back(
-          {reshapeTo(builder, op.getLoc(), op.getSource(), op.getStaticSizes()),
-           op.getMixedOffsets(), op.getMixedStrides()});
+    Shape shape =
+        restoreUnitDims(getSizes(op.getSource()), op.getDroppedDims());
+    if (countElements(shape) != 0)
+      pieces.push_back({reshapeTo(builder, op.getLoc(), op.getSource(), shape),
+                        op.getMixedOffsets(), op.getMixedStrides()});
     result = op.getDest();
     op = result.getDefiningOp<tensor::InsertSliceOp>();
   } while (isContinued(op));
@@ -208,8 +247,8 @@ static Value decompose(OpBuilder &builder, tensor::InsertSliceOp last) {
 static Value decompose(OpBuilder &builder, tensor::PadOp op) {
   Location loc = op.getLoc();
   Block &padding = op.getRegion().front();
-  MapBuilder map(loc, getShape(op));
-  if (countElements(getShape(op.getSource())) == 0)
+  MapBuilder map(loc, getSizes(op));
+  if (countElements(op.getSource()) == 0)
     return map.finish(builder, map.computeAtIndices(padding));
   if (isView(op))
     return nullptr;
@@ -219,7 +258,7 @@ static Value decompose(OpBuilder &builder, tensor::PadOp op) {
   if (llvm::all_of(padding, isSpeculatableScalar)) {
     auto [inside, element] =
         locate(builder, loc, map, piece,
-               padToShape(builder, loc, piece, getShape(op)));
+               padToShape(builder, loc, piece, getSizes(op)));
     Value outside = map.computeAtIndices(padding);
     return map.finish(
         builder, arith::SelectOp::create(body, loc, inside, element, outside));
@@ -241,19 +280,20 @@ static Value decompose(OpBuilder &builder, tensor::PadOp op) {
 
 static Value decompose(OpBuilder &builder, tensor::ExtractSliceOp op) {
   Location loc = op.getLoc();
+  Shape shape = restoreUnitDims(getSizes(op), op.getDroppedDims());
   if (isView(op)) {
     // Dropping dimensions is left to a reshape, which fusion sees through.
     Value slice = op.getSource();
-    if (op.getStaticSizes() != getShape(slice) || !op.hasZeroOffset()) {
-      if (op.getStaticSizes() == getShape(op))
+    if (shape != getSizes(slice) || !op.hasZeroOffset()) {
+      if (shape == getSizes(op))
         return nullptr;
       slice = tensor::ExtractSliceOp::create(
           builder, loc, slice, op.getMixedOffsets(), op.getMixedSizes(),
           op.getMixedStrides());
     }
-    return reshapeTo(builder, loc, slice, getShape(op));
+    return reshapeTo(builder, loc, slice, getSizes(op));
   }
-  MapBuilder map(loc, op.getStaticSizes());
+  MapBuilder map(loc, shape);
   OpBuilder &body = map.getBody();
   SmallVector<Value> indices;
   for (auto [dim, offset, stride] :
@@ -266,7 +306,7 @@ static Value decompose(OpBuilder &builder, tensor::ExtractSliceOp op) {
   }
   Value slice = map.finish(
       builder, tensor::ExtractOp::create(body, loc, op.getSource(), indices));
-  return reshapeTo(builder, loc, slice, getShape(op));
+  return reshapeTo(builder, loc, slice, getSizes(op));
 }
 
 void autosched::decomposePlacements(func::FuncOp function) {
@@ -275,7 +315,11 @@ void autosched::decomposePlacements(func::FuncOp function) {
     llvm::TypeSwitch<Operation *>(op)
         .Case<tensor::ConcatOp, tensor::ExtractSliceOp, tensor::InsertSliceOp,
               tensor::PadOp>([&](auto typed) {
-          if (!worksOnPlainTensors(op))
+          if (!worksOnPlainTensors(op) ||
+              (isDynamic(op) &&
+               !getElementTypeOrSelf(op->getResult(0))
+                    .isSignlessIntOrIndexOrFloat() &&
+               !isView(op)))
             return;
           rewriter.setInsertionPoint(op);
           if (Value replacement = decompose(rewriter, typed))

@@ -16,13 +16,11 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Grouping.h"
-#include "Prepare/Dynamic/Dynamic.h"
 #include "Rewrite.h"
 #include "Shapes.h"
 #include "Steps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -129,7 +127,8 @@ Value Narrower::create(Value tensor) {
         pad.getMixedHighPad(),
         arith::ConstantOp::create(builder, loc, roundTo(getPadding(pad), type))
             .getResult());
-  Value init = map ? createEmpty(builder, loc, result) : Value();
+  Value init =
+      map ? createEmpty(builder, loc, getSizes(tensor), type) : Value();
   Operation *copy = builder.clone(*op);
   copy->setOperand(0, source);
   copy->getResult(0).setType(result);
@@ -156,9 +155,9 @@ static bool onlyFeedsBodies(OpOperand &use, bool &isLarge) {
   auto op = dyn_cast<linalg::LinalgOp>(user);
   if (!op || !op.isDpsInput(&use))
     return false;
-  isLarge |= isF32Product(op) || !findWindows(op, use).empty() ||
-             countElements(getShape(use.get())) >=
-                 countElements(op.getStaticLoopRanges());
+  isLarge |=
+      isF32Product(op) || !findWindows(op, use).empty() ||
+      !isSmaller(countElements(use.get()), countElements(getLoopSizes(op)));
   return true;
 }
 
@@ -183,8 +182,11 @@ static Value padDimension(OpBuilder &builder, Value tensor, unsigned dim) {
   Location loc = tensor.getLoc();
   Value zero = arith::ConstantOp::create(
       builder, loc, builder.getZeroAttr(type.getElementType()));
-  return tensor::createPadHighOp(type.clone(shape), tensor, zero,
-                                 /*nofold=*/false, loc, builder);
+  SmallVector<OpFoldResult> low(shape.size(), builder.getIndexAttr(0)),
+      high = low;
+  high[dim] = builder.getIndexAttr(shape[dim] - type.getDimSize(dim));
+  return tensor::PadOp::create(builder, loc, type.clone(shape), tensor, low,
+                               high, zero);
 }
 
 /// If `op` convolves an image whose few channels lie innermost, narrows both
@@ -197,9 +199,9 @@ static LogicalResult narrowWithMoreChannels(OpBuilder &builder,
     return failure();
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   auto loop = dyn_cast<AffineDimExpr>(maps[0].getResults().back());
-  int64_t channels = getShape(op->getOperand(0)).back();
-  if (!loop || channels == 1 || channels % kChannelMultiple == 0 ||
-      channels > kMaxPaddedChannels ||
+  int64_t channels = op.getShape(op.getDpsInputOperand(0)).back();
+  if (!loop || ShapedType::isDynamic(channels) || channels == 1 ||
+      channels % kChannelMultiple == 0 || channels > kMaxPaddedChannels ||
       maps.back().isFunctionOfDim(loop.getPosition()))
     return failure();
   auto countUses = [&](AffineMap map) {
@@ -292,20 +294,4 @@ bool autosched::foldExtendedFactors(func::FuncOp function) {
     }
   }
   return !products.empty();
-}
-
-void autosched::narrowDynamicFactors(func::FuncOp function, Type type) {
-  IRRewriter rewriter(function.getContext());
-  function.walk([&](linalg::LinalgOp op) {
-    if (!isDynamicRoot(op) || !isF32Product(op))
-      return;
-    linalg::GenericOp generic = generalize(rewriter, op);
-    rewriter.setInsertionPoint(generic);
-    for (unsigned position : {0, 1}) {
-      Value factor = generic->getOperand(position);
-      auto convert = isDynamic(factor.getType()) ? convertDynamicElements
-                                                 : convertElements;
-      readNarrow(generic, position, convert(rewriter, factor, type));
-    }
-  });
 }

@@ -27,8 +27,7 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
     passes.addPass(createFoldConstantsPass());
 
     passes.addPass(createFindNanPositionsPass());
-    passes.addPass(createOutlineDynamicPass(
-        {.sizes = llvm::to_vector(sizes), .precision = precision}));
+    passes.addPass(createBindSizesPass({.sizes = llvm::to_vector(sizes)}));
 
     passes.addPass(createDecomposePass());
     passes.addPass(createCheckGathersPass());

@@ -38,11 +38,13 @@ static std::optional<Read> findRepeated(linalg::LinalgOp op,
     if (!isForwarding(move))
       break;
     AffineMap reshape = getReshapeMap(
-        getShape(read.tensor), getShape(move.getResult(0)), op.getContext());
+        getSizes(read.tensor), getSizes(move.getResult(0)), op.getContext());
+    if (!reshape)
+      break;
     read = {move.getInputs()[0],
             simplifyMap(move.getIndexingMapsArray()[0].compose(reshape).compose(
                             read.map),
-                        op.getStaticLoopRanges())};
+                        getLoopSizes(op))};
     if (isBroadcast(move))
       return read;
   }
@@ -54,8 +56,8 @@ static std::optional<Read> findRepeated(linalg::LinalgOp op,
 static linalg::LinalgOp split(RewriterBase &rewriter, linalg::LinalgOp op,
                               unsigned loop, int64_t group, unsigned position,
                               Read source) {
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
-  extents[loop] /= group;
+  Shape extents = getLoopSizes(op);
+  extents[loop] = extents[loop].floorDiv(group);
   extents.insert(extents.begin() + loop + 1, group);
   AffineExpr outer = rewriter.getAffineDimExpr(loop);
   AffineExpr inner = rewriter.getAffineDimExpr(loop + 1);
@@ -65,7 +67,7 @@ static linalg::LinalgOp split(RewriterBase &rewriter, linalg::LinalgOp op,
   if (!source.map.isProjectedPermutation(/*allowZeroInResults=*/true))
     return nullptr;
   for (auto [index, size] :
-       llvm::zip(source.map.getResults(), getShape(source.tensor)))
+       llvm::zip(source.map.getResults(), getSizes(source.tensor)))
     if (auto dim = dyn_cast<AffineDimExpr>(index);
         size != (dim ? extents[dim.getPosition()] : 1))
       return nullptr;
@@ -82,7 +84,11 @@ static linalg::LinalgOp split(RewriterBase &rewriter, linalg::LinalgOp op,
       map = source.map;
     } else if (dim) {
       map = map.insertResult(inner, *dim + 1);
-      SmallVector<int64_t> shape = map.compose(extents);
+      Shape shape = getSizes(operand);
+      shape[*dim] = extents[loop];
+      shape.insert(shape.begin() + *dim + 1, group);
+      if (countElements(shape) != countElements(operand))
+        return nullptr;
       TypedAttr splat = getSplatValue(operand);
       operand = splat ? createFill(rewriter, loc, splat, shape)
                       : reshapeTo(rewriter, loc, operand, shape);
@@ -96,7 +102,7 @@ static linalg::LinalgOp split(RewriterBase &rewriter, linalg::LinalgOp op,
   rewriter.cloneRegionBefore(op->getRegion(0), grouped.getRegion(),
                              grouped.getRegion().end());
   rewriter.replaceOp(op, reshapeTo(rewriter, loc, grouped.getResult(0),
-                                   getShape(op->getResult(0))));
+                                   getSizes(op->getResult(0))));
   return grouped;
 }
 
@@ -114,7 +120,7 @@ static linalg::LinalgOp groupBatches(RewriterBase &rewriter,
     auto group = dyn_cast<AffineConstantExpr>(quotient.getRHS());
     if (loop && group &&
         op.getIndexingMapsArray().back().getResultPosition(loop) &&
-        op.getStaticLoopRanges()[loop.getPosition()] % group.getValue() == 0)
+        getLoopSizes(op)[loop.getPosition()].divide(group.getValue()))
       return split(rewriter, op, loop.getPosition(), group.getValue(), position,
                    *source);
   }

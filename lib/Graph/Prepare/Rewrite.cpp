@@ -36,14 +36,22 @@ TypedAttr autosched::foldFloatOp(Operation *op) {
   return FloatAttr::get(type, value);
 }
 
-Value autosched::createEmpty(OpBuilder &builder, Location loc, Type type) {
-  return tensor::EmptyOp::create(builder, loc, type, ValueRange());
+Value autosched::createEmpty(OpBuilder &builder, Location loc,
+                             ArrayRef<Size> shape, Type element) {
+  return tensor::EmptyOp::create(builder, loc,
+                                 createIndices(builder, loc, shape), element);
+}
+
+Value autosched::createEmptyLike(OpBuilder &builder, Location loc,
+                                 Value tensor) {
+  return createEmpty(builder, loc, getSizes(tensor),
+                     getElementTypeOrSelf(tensor));
 }
 
 Value autosched::createFill(OpBuilder &builder, Location loc, TypedAttr value,
-                            ArrayRef<int64_t> shape) {
+                            ArrayRef<Size> shape) {
   Value scalar = arith::ConstantOp::create(builder, loc, value);
-  Value empty = tensor::EmptyOp::create(builder, loc, shape, value.getType());
+  Value empty = createEmpty(builder, loc, shape, value.getType());
   return linalg::FillOp::create(builder, loc, scalar, empty).getResult(0);
 }
 

@@ -7,6 +7,7 @@
 #ifndef AUTOSCHED_LIB_GRAPH_PREPARE_REWRITE_H
 #define AUTOSCHED_LIB_GRAPH_PREPARE_REWRITE_H
 
+#include "Shapes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/PatternMatch.h"
@@ -18,13 +19,17 @@ namespace autosched {
 /// leaves f64 in the bodies of f32 models.
 mlir::TypedAttr foldFloatOp(mlir::Operation *op);
 
-/// Returns a tensor of `type` with undefined elements.
+/// Returns a tensor of `shape` with undefined elements.
 mlir::Value createEmpty(mlir::OpBuilder &builder, mlir::Location loc,
-                        mlir::Type type);
+                        llvm::ArrayRef<Size> shape, mlir::Type element);
+
+/// The same, of the shape and type of `tensor`.
+mlir::Value createEmptyLike(mlir::OpBuilder &builder, mlir::Location loc,
+                            mlir::Value tensor);
 
 /// Returns a tensor of `shape` that holds `value` everywhere.
 mlir::Value createFill(mlir::OpBuilder &builder, mlir::Location loc,
-                       mlir::TypedAttr value, llvm::ArrayRef<int64_t> shape);
+                       mlir::TypedAttr value, llvm::ArrayRef<Size> shape);
 
 /// Returns an elementwise op on `inputs`, which have the shape of `init`.
 mlir::Value

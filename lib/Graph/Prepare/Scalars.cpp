@@ -25,19 +25,21 @@ static constexpr unsigned kMaxSmallSize = 64;
 
 static bool isHostScalar(Value value) {
   return !isa<TensorType>(value.getType()) &&
-         !value.getDefiningOp<arith::ConstantOp>();
+         !value.getDefiningOp<arith::ConstantOp>() && !isDynamicSize(value);
 }
 
 /// Returns a rank-0 view of the element that `op` extracts, or null.
 static Value getElementView(OpBuilder &builder, tensor::ExtractOp op) {
-  if (!op || !isPlainTensor(op.getTensor().getType()))
+  if (!op || !isPlainTensor(op.getTensor()))
     return nullptr;
-  Shape shape = getShape(op.getTensor());
+  Shape shape = getSizes(op.getTensor());
   if (countElements(shape) == 1)
     return reshapeTo(builder, op.getLoc(), op.getTensor(), {});
   std::optional<SmallVector<int64_t>> offsets =
       getConstantIntValues(getAsOpFoldResult(op.getIndices()));
-  if (!offsets || !llvm::equal(*offsets, shape, std::less<uint64_t>()))
+  if (!offsets || !llvm::equal(*offsets, shape, [](int64_t offset, Size size) {
+        return offset >= 0 && (size - 1 - offset).isNeverNegative();
+      }))
     return nullptr;
   SmallVector<OpFoldResult> ones(shape.size(), builder.getIndexAttr(1));
   Value slice = tensor::ExtractSliceOp::create(
@@ -52,7 +54,7 @@ class ScalarImporter {
 public:
   explicit ScalarImporter(linalg::GenericOp op)
       : op(op), host(op), body(OpBuilder::atBlockBegin(op.getBody())),
-        maxDepth(countElements(op.getStaticLoopRanges()) <= kMaxSmallSize
+        maxDepth(countElements(getLoopSizes(op)).getTuned() <= kMaxSmallSize
                      ? kMaxSmallSize
                      : kMaxSinkDepth) {}
 
@@ -62,8 +64,9 @@ public:
     if (Value known = imported.lookupOrNull(scalar))
       return known;
     Operation *producer = scalar.getDefiningOp();
-    if (producer && canSink(producer) &&
-        (depth < maxDepth || producer->getNumOperands() == 0)) {
+    if (followsFromSizes(scalar) ||
+        (producer && canSink(producer) &&
+         (depth < maxDepth || producer->getNumOperands() == 0))) {
       for (Value operand : producer->getOperands())
         import(operand, depth + 1);
       body.clone(*producer, imported);
@@ -78,6 +81,24 @@ private:
     return isSpeculatableScalar(*producer) &&
            (producer->hasTrait<OpTrait::ConstantLike>() ||
             OpTrait::hasElementwiseMappableTraits(producer));
+  }
+
+  /// Whether `scalar` is computed from sizes and constants alone. Passing it
+  /// would cost the function its launch plan.
+  bool followsFromSizes(Value scalar, unsigned depth = 0) {
+    Operation *producer = scalar.getDefiningOp();
+    if (!isHostScalar(scalar))
+      return !isa<TensorType>(scalar.getType());
+    if (!getTunedSymbols(scalar) || !producer ||
+        producer->getNumRegions() > 0 || !isSpeculatableScalar(*producer) ||
+        depth > kMaxSmallSize)
+      return false;
+    if (auto known = fromSizes.find(scalar); known != fromSizes.end())
+      return known->second;
+    bool follows = llvm::all_of(producer->getOperands(), [&](Value operand) {
+      return followsFromSizes(operand, depth + 1);
+    });
+    return fromSizes[scalar] = follows;
   }
 
   Value pass(Value scalar) {
@@ -101,6 +122,7 @@ private:
   OpBuilder host, body;
   unsigned maxDepth;
   IRMapping imported;
+  DenseMap<Value, bool> fromSizes;
 };
 } // namespace
 

@@ -45,7 +45,7 @@ static void absorbTransposition(RewriterBase &rewriter,
     return;
   AffineMap read = move.getIndexingMapsArray()[0];
   // Dimensions of size 1 have no loop in the map, and stay where they are.
-  if (!invertRead(read, getShape(move.getResult(0)), getShape(scores)))
+  if (!invertRead(read, getSizes(move.getResult(0)), getSizes(scores)))
     return;
   Order order = sortDimensions(llvm::map_to_vector(
       read.getResults(), [](AffineExpr index) -> std::optional<int64_t> {
@@ -53,7 +53,7 @@ static void absorbTransposition(RewriterBase &rewriter,
         return loop ? std::optional<int64_t>(loop.getPosition()) : std::nullopt;
       }));
   std::optional<Order> carried = carryThroughReshape(
-      order, getShape(scores), getShape(product->getResult(0)));
+      order, getSizes(scores), getSizes(product->getResult(0)));
   if (!carried)
     return;
 
@@ -61,7 +61,7 @@ static void absorbTransposition(RewriterBase &rewriter,
   Transposer(op.getContext()).reorder(op, *op.getDpsInitOperand(0), *carried);
   rewriter.setInsertionPoint(move);
   move.getResult(0).replaceAllUsesWith(reshapeTo(
-      rewriter, move.getLoc(), op.getResult(0), getShape(move.getResult(0))));
+      rewriter, move.getLoc(), op.getResult(0), getSizes(move.getResult(0))));
 }
 
 void autosched::orderScores(func::FuncOp function) {

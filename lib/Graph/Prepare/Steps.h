@@ -29,7 +29,6 @@ mlir::LogicalResult inlineCalls(mlir::ModuleOp module);
 mlir::LogicalResult raiseMemRefs(mlir::ModuleOp module);
 
 /// Folds constants, assertions that hold, and sizes that are static in fact.
-/// The ops that are still dynamic then take the steps of Dynamic/Dynamic.h.
 void foldConstants(mlir::func::FuncOp function);
 
 //===----------------------------------------------------------------------===//
@@ -39,6 +38,11 @@ void foldConstants(mlir::func::FuncOp function);
 /// Follows each argmax whose position stops at a NaN with an op that finds that
 /// position, if the numerics let a schedule lose it.
 void findPositionsAfterNan(mlir::func::FuncOp function);
+
+/// States every dynamic extent in symbols, as Shapes.h needs, and chooses the
+/// values to tune for. `named` is the option `sizes`.
+mlir::LogicalResult bindSizes(mlir::func::FuncOp function,
+                              llvm::ArrayRef<int64_t> named);
 
 /// Removes the ops that have no elements to compute.
 void foldEmptyOps(mlir::func::FuncOp function);
@@ -63,19 +67,15 @@ void passScalarsAsTensors(mlir::func::FuncOp function);
 void simplifyGathers(mlir::func::FuncOp function);
 
 /// Asserts that each `tensor.extract` and `insert` is in range, and keeps no
-/// such assertion that is sure to hold. `isTarget` must accept the linalg op
-/// around it, or on the host the op itself.
-void checkGathers(mlir::func::FuncOp function,
-                  llvm::function_ref<bool(mlir::Operation *)> isTarget);
+/// such assertion that is sure to hold.
+void checkGathers(mlir::func::FuncOp function);
 
 /// Gives every elementwise op one form, and drops unused operands and results.
 void normalizeOps(mlir::func::FuncOp function);
 
 /// Accumulates sums of floats narrower than f32 in f32, if the numerics allow.
-/// Changes the ops that `isTarget` accepts, and marks the module if there is
-/// one.
-void widenSums(mlir::func::FuncOp function,
-               llvm::function_ref<bool(mlir::Operation *)> isTarget);
+/// Marks the module if there is one.
+void widenSums(mlir::func::FuncOp function);
 
 //===----------------------------------------------------------------------===//
 // Operands get their layout
@@ -121,9 +121,6 @@ bool foldExtendedFactors(mlir::func::FuncOp function);
 /// Stores the factors of f32 contractions in `type`, and so the large tensors
 /// that pass between tasks. Leaves the same work.
 void narrowTensors(mlir::func::FuncOp function, mlir::Type type);
-
-/// The same for the factors of contractions with dynamic shapes.
-void narrowDynamicFactors(mlir::func::FuncOp function, mlir::Type type);
 
 /// Makes one product of those that multiply the same data by weights of one
 /// shape. Returns whether there were any, which leaves work to fuse.

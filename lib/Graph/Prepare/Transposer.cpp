@@ -27,30 +27,37 @@ Order autosched::sortDimensions(ArrayRef<std::optional<int64_t>> keys) {
   return order;
 }
 
+static Shape getStrides(ArrayRef<Size> shape) {
+  return llvm::map_to_vector<4>(llvm::seq(shape.size()), [&](size_t dim) {
+    return countElements(shape.drop_front(dim + 1));
+  });
+}
+
 std::optional<Order> autosched::carryThroughReshape(const Order &order,
-                                                    Shape from, Shape to) {
+                                                    ArrayRef<Size> from,
+                                                    ArrayRef<Size> to) {
   // A run of dimensions that stay together, as the strides that it spans.
   struct Run {
-    int64_t inner, outer;
+    Size inner, outer;
   };
   SmallVector<Run> runs;
-  SmallVector<int64_t> strides = computeStrides(from);
+  Shape strides = getStrides(from);
   for (int64_t dim : order) {
     if (from[dim] == 1)
       continue;
-    int64_t outer = strides[dim] * from[dim];
+    Size outer = strides[dim] * from[dim];
     if (runs.empty() || runs.back().inner != outer)
       runs.push_back({outer, outer});
     runs.back().inner = strides[dim];
   }
 
   SmallVector<std::optional<int64_t>> keys;
-  for (auto [extent, stride] : llvm::zip_equal(to, computeStrides(to))) {
+  for (auto [extent, stride] : llvm::zip_equal(to, getStrides(to))) {
     keys.emplace_back();
     if (extent == 1)
       continue;
     const Run *home = llvm::find_if(runs, [&](const Run &run) {
-      return run.inner <= stride && stride * extent <= run.outer;
+      return stride.divide(run.inner) && run.outer.divide(stride * extent);
     });
     if (home == runs.end())
       return std::nullopt;
@@ -69,12 +76,12 @@ std::optional<int64_t> autosched::findDimension(AffineMap map, unsigned loop) {
 Value Transposer::transposeView(Operation *view, const Order &order) {
   Location loc = view->getLoc();
   Value source = view->getOperand(0);
-  auto type = cast<RankedTensorType>(view->getResultTypes()[0]);
-  SmallVector<int64_t> shape = applyPermutation(type.getShape(), order);
+  Shape own = getSizes(view->getResult(0));
+  SmallVector<Size> shape = applyPermutation(own, order);
   std::optional<Order> carried = order;
   if (isReshape(view))
-    carried = carryThroughReshape(order, type.getShape(), getShape(source));
-  if (!carried || carried->size() != getShape(source).size())
+    carried = carryThroughReshape(order, own, getSizes(source));
+  if (!carried || carried->size() != getSizes(source).size())
     return nullptr;
 
   source = transpose(source, *carried);
@@ -84,10 +91,10 @@ Value Transposer::transposeView(Operation *view, const Order &order) {
     Value padding =
         builder.clone(*pad.getConstantPaddingValue().getDefiningOp())
             ->getResult(0);
-    return tensor::PadOp::create(builder, loc, type.clone(shape), source,
-                                 applyPermutation(pad.getMixedLowPad(), order),
-                                 applyPermutation(pad.getMixedHighPad(), order),
-                                 padding);
+    return tensor::PadOp::create(
+        builder, loc, getTensorType(shape, padding.getType()), source,
+        applyPermutation(pad.getMixedLowPad(), order),
+        applyPermutation(pad.getMixedHighPad(), order), padding);
   }
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(view))
     return tensor::ExtractSliceOp::create(
@@ -104,10 +111,10 @@ Value Transposer::create(Value tensor, const Order &order) {
       return view;
 
   builder.setInsertionPointAfterValue(tensor);
-  SmallVector<int64_t> shape = applyPermutation(getShape(tensor), order);
+  SmallVector<Size> shape = applyPermutation(getSizes(tensor), order);
   if (isa_and_present<tensor::EmptyOp>(producer))
-    return tensor::EmptyOp::create(builder, tensor.getLoc(), shape,
-                                   getElementTypeOrSelf(tensor));
+    return createEmpty(builder, tensor.getLoc(), shape,
+                       getElementTypeOrSelf(tensor));
   AffineMap read = AffineMap::getPermutationMap(invertPermutationVector(order),
                                                 builder.getContext());
   MapBuilder map(tensor.getLoc(), shape);
@@ -132,7 +139,7 @@ void Transposer::reorder(linalg::GenericOp op, OpOperand &operand,
                          const Order &order) {
   if (isIdentityPermutation(order))
     return;
-  SmallVector<int64_t> shape(getShape(operand.get()));
+  Shape shape = getSizes(operand.get());
   AffineMap permutation = AffineMap::getPermutationMap(order, op.getContext());
   operand.set(transpose(operand.get(), order));
   setIndexingMap(op, operand,

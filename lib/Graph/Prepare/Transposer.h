@@ -20,8 +20,9 @@ Order sortDimensions(llvm::ArrayRef<std::optional<int64_t>> keys);
 
 /// Returns the order of `to` that puts each element where `order` of `from`
 /// does, unless the reshape joins dimensions that `order` separates.
-std::optional<Order> carryThroughReshape(const Order &order, Shape from,
-                                         Shape to);
+std::optional<Order> carryThroughReshape(const Order &order,
+                                         llvm::ArrayRef<Size> from,
+                                         llvm::ArrayRef<Size> to);
 
 /// Returns the first dimension that `map` indexes by `loop`, if any.
 std::optional<int64_t> findDimension(mlir::AffineMap map, unsigned loop);

@@ -22,16 +22,18 @@ using namespace autosched;
 static AffineMap readThrough(linalg::LinalgOp op, OpOperand &operand,
                              linalg::GenericOp broadcast) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  Shape extents = getLoopSizes(op);
   AffineMap &map = maps[operand.getOperandNumber()];
   AffineMap reshape =
-      getReshapeMap(getShape(operand.get()), getShape(broadcast.getResult(0)),
+      getReshapeMap(getSizes(operand.get()), getSizes(broadcast.getResult(0)),
                     op.getContext());
+  if (!reshape)
+    return {};
   map = simplifyMap(
       broadcast.getIndexingMapsArray()[0].compose(reshape).compose(map),
       extents);
   for (auto [expr, size] :
-       llvm::zip_equal(map.getResults(), getShape(broadcast.getInputs()[0]))) {
+       llvm::zip_equal(map.getResults(), getSizes(broadcast.getInputs()[0]))) {
     auto loop = dyn_cast<AffineDimExpr>(expr);
     if (size != (loop ? extents[loop.getPosition()] : 1))
       return {};
@@ -72,9 +74,9 @@ static Order getWeightOrder(linalg::LinalgOp op, OpOperand &weights,
   AffineMap own = op.getMatchingIndexingMap(&weights);
   AffineMap other = op.getMatchingIndexingMap(&data);
   AffineMap result = op.getIndexingMapsArray().back();
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  Shape extents = getLoopSizes(op);
   bool hasRows = llvm::any_of(llvm::seq(op.getNumLoops()), [&](unsigned loop) {
-    return extents[loop] > 1 && !own.isFunctionOfDim(loop);
+    return extents[loop].getTuned() > 1 && !own.isFunctionOfDim(loop);
   });
   auto isNarrow = [](OpOperand &factor) {
     Type element = getElementTypeOrSelf(factor.get());

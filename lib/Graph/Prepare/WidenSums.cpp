@@ -12,7 +12,6 @@
 
 #include "Casts.h"
 #include "Classify.h"
-#include "Prepare/Dynamic/Dynamic.h"
 #include "Rewrite.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
@@ -44,18 +43,15 @@ static void widen(OpBuilder &builder, Operation *op, Type wide) {
   op->getResult(0).setType(wide);
 }
 
-void autosched::widenSums(func::FuncOp function,
-                          function_ref<bool(Operation *)> isTarget) {
+void autosched::widenSums(func::FuncOp function) {
   if (!getNumerics(function).getReorder())
     return;
   IRRewriter rewriter(function.getContext());
   Type wide = rewriter.getF32Type();
   function.walk([&](linalg::LinalgOp narrow) {
-    if (!isNarrowSum(narrow) || !isTarget(narrow))
+    if (!isNarrowSum(narrow))
       return;
     function->getParentOp()->setAttr(kWideSumsAttrName, rewriter.getUnitAttr());
-    auto convert =
-        isDynamicRoot(narrow) ? convertDynamicElements : convertElements;
     linalg::GenericOp op = generalize(rewriter, narrow);
     op.getRegionOutputArgs()[0].setType(wide);
     widen(rewriter, getAccumulatingOp(op), wide);
@@ -63,9 +59,9 @@ void autosched::widenSums(func::FuncOp function,
     rewriter.setInsertionPoint(op);
     OpOperand &init = *op.getDpsInitOperand(0);
     Type element = getElementTypeOrSelf(init.get());
-    init.set(convert(rewriter, init.get(), wide));
+    init.set(convertElements(rewriter, init.get(), wide));
     retypeResult(rewriter, op, init, [&](Value result) {
-      return convert(rewriter, result, element);
+      return convertElements(rewriter, result, element);
     });
   });
 }

@@ -6,6 +6,7 @@
 
 #include "Mapping.h"
 #include "Preconditions.h"
+#include "autosched/Dialect/IR/SizeAlgebra.h"
 #include "autosched/Transforms/Analysis.h"
 
 #include <set>
@@ -37,10 +38,10 @@ static SmallVector<LinalgOp> findReductions(LinalgOp op) {
   return sorted;
 }
 
-static SmallVector<int64_t> getRanges(LinalgOp op, ArrayRef<unsigned> loops) {
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
-  return llvm::map_to_vector(loops,
-                             [&](unsigned loop) { return extents[loop]; });
+static Size multiplyLoops(LinalgOp op, ArrayRef<unsigned> loops) {
+  Shape extents = getLoopSizes(op);
+  return countElements(
+      llvm::map_to_vector(loops, [&](unsigned loop) { return extents[loop]; }));
 }
 
 namespace {
@@ -48,18 +49,19 @@ namespace {
 /// Proves that ops read, of each reduction, only the result of their own row.
 class RowTracer {
 public:
-  explicit RowTracer(int64_t rows) : row(algebra.createVariable(rows)) {}
+  explicit RowTracer(Operation *op) { sizes.addVariables(op); }
 
   /// The loops `rowLoops` of `op` count the rows.
   bool staysInRow(LinalgOp op, ArrayRef<unsigned> rowLoops) {
-    Indices loops =
-        llvm::map_to_vector<4>(op.getStaticLoopRanges(), [&](int64_t extent) {
-          return algebra.createVariable(extent);
-        });
-    for (auto [loop, index] : llvm::zip(
-             rowLoops,
-             algebra.delinearize(row, toIndices(getRanges(op, rowLoops)))))
-      loops[loop] = index;
+    Indices extents = sizes.get(getLoopExtents(op));
+    Indices loops = llvm::map_to_vector<4>(extents, [&](const Index &extent) {
+      return algebra.createVariable(extent);
+    });
+    auto select = [&](const Indices &all) {
+      return llvm::map_to_vector<4>(rowLoops,
+                                    [&](unsigned loop) { return all[loop]; });
+    };
+    row = algebra.linearize(select(loops), select(extents));
     return traceOperands(op, loops);
   }
 
@@ -76,16 +78,20 @@ private:
   bool trace(Value tensor, const Indices &indices) {
     if (!visited.emplace(tensor.getAsOpaquePointer(), indices).second)
       return true;
-    if (std::optional<View> view = getView(tensor))
-      return view->symbols.empty() &&
-             trace(view->source, algebra.apply(view->map, indices, {}));
+    if (std::optional<View> view = getView(tensor)) {
+      Indices symbols = llvm::map_to_vector<4>(
+          view->symbols, [&](Value symbol) { return sizes.lookup(symbol); });
+      return !llvm::is_contained(symbols, Index()) &&
+             trace(view->source, algebra.apply(view->map, indices, symbols));
+    }
     if (LinalgOp producer = getElementwiseProducer(tensor))
       return traceOperands(producer, getLoopIndices(producer, indices));
     return !tensor.getDefiningOp<LinalgOp>() ||
-           algebra.linearize(indices, toIndices(getShape(tensor))) == row;
+           algebra.linearize(indices, sizes.getShape(tensor)) == row;
   }
 
   IndexAlgebra algebra;
+  Sizes sizes{algebra};
   Index row;
   std::set<std::pair<void *, Indices>> visited;
 };
@@ -95,25 +101,23 @@ private:
 llvm::Expected<Rows> autosched::matchRows(LinalgOp op) {
   if (llvm::Error error = checkOutsideKernel(op))
     return std::move(error);
-  if (!getSizeArguments(op).empty())
-    return refuse("the op must have static shapes");
   Rows rows{.reductions = findReductions(op)};
   LoopRoles roles = getLoopRoles(op);
   if (rows.reductions.empty() || !roles.sequential.empty() ||
       !roles.coversResults)
     return refuse("the op must be a map that reads the result of a reduction");
 
-  rows.count =
-      llvm::product_of(getShape(rows.reductions.front()->getResult(0)));
+  Size count = countElements(getSizes(rows.reductions.front()->getResult(0)));
+  rows.count = count.getTuned();
   rows.columnLoops = roles.independent;
   while (!rows.columnLoops.empty() &&
-         llvm::product_of(getRanges(op, rows.rowLoops)) < rows.count) {
+         multiplyLoops(op, rows.rowLoops) != count) {
     rows.rowLoops.push_back(rows.columnLoops.front());
     rows.columnLoops.erase(rows.columnLoops.begin());
   }
-  RowTracer tracer(rows.count);
+  RowTracer tracer(op);
   auto isByRow = [&](LinalgOp user, ArrayRef<unsigned> loops) {
-    return llvm::product_of(getRanges(user, loops)) == rows.count &&
+    return multiplyLoops(user, loops) == count &&
            tracer.staysInRow(user, loops);
   };
   if (!isByRow(op, rows.rowLoops) ||
@@ -128,5 +132,12 @@ llvm::Expected<Rows> autosched::matchRows(LinalgOp op) {
       }))
     return refuse("each reduction must give one result for each row of the op, "
                   "which only that row reads");
+  auto hasStaticRows = [&](LinalgOp user) {
+    std::optional<Size> length =
+        countElements(getLoopSizes(user)).divide(count);
+    return length && length->isStatic();
+  };
+  if (!hasStaticRows(op) || !llvm::all_of(rows.reductions, hasStaticRows))
+    return refuse("the rows must have a static length");
   return rows;
 }

@@ -81,8 +81,8 @@ autosched::tileRowsToWorkgroups(RewriterBase &rewriter, LinalgOp op,
                       rewriter.getDimIdentityMap(), ValueRange());
     }
     for (auto [result, buffer] : llvm::zip(reduction.getResults(), buffers))
-      mapping.map(result,
-                  createRead(rewriter, loc, buffer, rows->count, row % height));
+      mapping.map(result, createRead(rewriter, loc, buffer, getExtents(result),
+                                     row % height));
   }
   redirectOperands(rewriter, tiled.map, mapping);
   return tiled;

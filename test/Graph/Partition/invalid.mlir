@@ -74,7 +74,7 @@ func.func private @gather_from_temporary(%x: tensor<4x4xf32>) -> tensor<4x4xf32>
 
 // -----
 
-// expected-error @below {{a task works on tensors of static shape that have elements, but found 'f32'}}
+// expected-error @below {{a task works on tensors that have elements, and a static shape unless it has sizes, but found 'f32'}}
 func.func private @scalar_argument(%x: f32)
     attributes {autosched.task = #autosched.task<weight = 1, flops = 0>} {
   return

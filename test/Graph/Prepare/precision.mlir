@@ -99,7 +99,7 @@ func.func @half(%a: tensor<8x16xf16>, %b: tensor<16x4xf16> {autosched.parameter}
 }
 
 // CHECK-LABEL: func @dynamic(
-// CHECK:         call @{{.*}} : (tensor<?x16xf16>, tensor<16x4xf16>
+// CHECK:         ins({{.*}} : tensor<?x16xf16>, tensor<4x16xf16>)
 func.func @dynamic(%a: tensor<?x16xf32>, %b: tensor<16x4xf32> {autosched.parameter}, %c: tensor<?x4xf32>) -> tensor<?x4xf32> {
   %0 = linalg.matmul ins(%a, %b : tensor<?x16xf32>, tensor<16x4xf32>) outs(%c : tensor<?x4xf32>) -> tensor<?x4xf32>
   return %0 : tensor<?x4xf32>

@@ -10,4 +10,6 @@ autosched_tablegen(Ops.td Attributes.cpp.inc -gen-attrdef-defs
                    -attrdefs-dialect=autosched)
 autosched_tablegen(Ops.td Ops.h.inc -gen-op-decls)
 autosched_tablegen(Ops.td Ops.cpp.inc -gen-op-defs)
-autosched_tablegen(Ops.td Dialect.md -gen-dialect-doc -dialect=autosched)
+autosched_tablegen(SizeOps.td SizeOps.h.inc -gen-op-decls)
+autosched_tablegen(SizeOps.td SizeOps.cpp.inc -gen-op-defs)
+autosched_tablegen(Reference.td Dialect.md -gen-dialect-doc -dialect=autosched)

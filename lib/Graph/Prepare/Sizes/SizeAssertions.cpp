@@ -10,9 +10,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Dynamic.h"
-#include "HostSizes.h"
+#include "Parts.h"
 #include "Prepare/Rewrite.h"
+#include "autosched/Dialect/IR/SizeOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -30,8 +30,7 @@ static bool holds(arith::CmpIOp comparison, SizeAnalysis &analysis,
   if (!lhs || !rhs)
     return false;
   auto subtract = [&](AffineExpr first, AffineExpr second) {
-    return simplifyAffineExpr((first - second).replaceSymbols(meanings), 0,
-                              analysis.getSymbols().size());
+    return simplifySize((first - second).replaceSymbols(meanings));
   };
   switch (comparison.getPredicate()) {
   case arith::CmpIPredicate::eq:
@@ -46,7 +45,7 @@ static bool holds(arith::CmpIOp comparison, SizeAnalysis &analysis,
   }
 }
 
-void autosched::eraseNeedlessAssertions(func::FuncOp function) {
+void autosched::eraseNeedlessAssertions(func::FuncOp function, unsigned count) {
   Block &body = function.front();
   SizeAnalysis analysis(function);
   // Tasks check their own extents, which is soon enough if nothing else
@@ -54,18 +53,17 @@ void autosched::eraseNeedlessAssertions(func::FuncOp function) {
   Constraints checked;
   DenseSet<AffineExpr> extents;
   if (llvm::all_of(body, [](Operation &op) {
-        return isa<cf::AssertOp>(op) ||
+        return isa<BindOp, cf::AssertOp>(op) ||
                (isMemoryEffectFree(&op) &&
                 !isa<tensor::ExtractOp, tensor::InsertOp>(op));
       }))
     for (Operation &op : body)
-      if (isDynamicRoot(&op)) {
+      if (isDynamicWork(&op)) {
         checked.add(&op, analysis);
         for (Value result : op.getResults())
           extents.insert_range(analysis.getExtents(result));
       }
-  Extents meanings =
-      checked.unify(analysis.getSymbols().size(), function.getContext());
+  Extents meanings = checked.unify(count, function.getContext());
 
   for (cf::AssertOp assertion :
        llvm::make_early_inc_range(body.getOps<cf::AssertOp>()))

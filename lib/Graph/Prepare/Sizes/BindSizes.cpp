@@ -1,0 +1,341 @@
+//===- BindSizes.cpp - States dynamic extents in symbols ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Elementwise.h"
+#include "Parts.h"
+#include "Prepare/Rewrite.h"
+#include "Prepare/Steps.h"
+#include "Symbols.h"
+#include "autosched/Dialect/IR/SizeOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace autosched;
+
+/// Whether the `index` operands of `op` give the shape or the place of a
+/// tensor.
+static bool takesSizes(Operation *op) {
+  return isa<tensor::EmptyOp, tensor::ExpandShapeOp, tensor::ExtractSliceOp,
+             tensor::GenerateOp, tensor::InsertSliceOp, tensor::PadOp,
+             tensor::SplatOp>(op);
+}
+
+static bool computes(Operation *op) {
+  return isa<linalg::LinalgOp, linalg::SoftmaxOp>(op) || isTensorArithmetic(op);
+}
+
+bool autosched::isDynamicWork(Operation *op) {
+  if (!computes(op) && !isa<tensor::ConcatOp>(op) &&
+      (!takesSizes(op) || isa<tensor::EmptyOp, tensor::ExpandShapeOp>(op)))
+    return false;
+  return isDynamic(op) || llvm::any_of(getUsedValues(op), [](Value value) {
+           return isDynamic(value.getType());
+         });
+}
+
+/// Whether the size `value` has that value also where it is no extent. Sizes
+/// round down, but a division may round a negative number up.
+static bool isExact(Value value, SizeAnalysis &analysis) {
+  Operation *op = value.getDefiningOp();
+  if (!op || isa<tensor::DimOp>(op))
+    return true;
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::CeilDivUIOp>(op) &&
+      !isNeverNegative(analysis.getSize(op->getOperand(0))))
+    return false;
+  return llvm::all_of(op->getOperands(), [&](Value operand) {
+    return isExact(operand, analysis);
+  });
+}
+
+/// Returns the op on tensors that is `op` or has it in its body, or else null.
+static Operation *findTensorOp(Operation *op) {
+  for (Operation *outer = op; outer; outer = outer->getParentOp())
+    if (computes(outer) || takesSizes(outer))
+      return outer;
+  return nullptr;
+}
+
+/// Gives each use of a size what `create` makes of its expression, unless that
+/// is null. `create` is told whether the use is by an op on tensors. Returns
+/// whether anything changed.
+static bool replaceSizes(
+    func::FuncOp function,
+    function_ref<Value(ImplicitLocOpBuilder &, AffineExpr, bool)> create) {
+  SizeAnalysis analysis(function);
+  SmallVector<std::pair<OpOperand *, AffineExpr>> uses;
+  function.walk([&](Operation *op) {
+    for (Value result : op->getResults()) {
+      // Asking in program order keeps the recursion shallow.
+      if (isDynamic(result.getType()))
+        analysis.getExtents(result);
+      AffineExpr size =
+          result.getType().isIndex() && !getConstantIntValue(result)
+              ? analysis.getSize(result)
+              : nullptr;
+      if (!size)
+        continue;
+      bool exact = isExact(result, analysis);
+      for (OpOperand &use : result.getUses())
+        if (exact || takesSizes(use.getOwner()))
+          uses.emplace_back(&use, simplifySize(size));
+    }
+  });
+  bool hasChanged = false;
+  for (auto [use, size] : uses) {
+    Operation *user = use->getOwner(), *outer = findTensorOp(user);
+    ImplicitLocOpBuilder builder(user->getLoc(), outer ? outer : user);
+    if (Value value = create(builder, size, outer)) {
+      use->set(value);
+      hasChanged = true;
+    }
+  }
+  eraseUnusedOps(function);
+  return hasChanged;
+}
+
+static SmallVector<int64_t> traceShape(Value tensor, SizeAnalysis &analysis) {
+  return toShape(
+      llvm::map_to_vector(analysis.getExtents(tensor), simplifySize));
+}
+
+/// Makes static the extents in which all symbols cancel.
+static void foldStaticSizes(func::FuncOp function) {
+  bool hasChanged = replaceSizes(
+      function,
+      [](ImplicitLocOpBuilder &builder, AffineExpr size, bool) -> Value {
+        auto number = dyn_cast<AffineConstantExpr>(size);
+        return number
+                   ? arith::ConstantIndexOp::create(builder, number.getValue())
+                   : Value();
+      });
+  SizeAnalysis analysis(function);
+  function.walk([&](Operation *op) {
+    for (Value result : op->getResults()) {
+      if (!isDynamic(result.getType()))
+        continue;
+      auto type = cast<ShapedType>(result.getType());
+      SmallVector<int64_t> shape = traceShape(result, analysis);
+      if (!isa<tensor::ConcatOp, tensor::PadOp>(op) ||
+          type.getShape() == ArrayRef(shape) ||
+          llvm::any_of(shape, [](int64_t extent) {
+            return !ShapedType::isDynamic(extent) && extent < 0;
+          }))
+        continue;
+      OpBuilder builder(op->getNextNode());
+      result.setType(type.clone(shape));
+      auto restored =
+          tensor::CastOp::create(builder, op->getLoc(), type, result);
+      result.replaceAllUsesExcept(restored, restored);
+      hasChanged = true;
+    }
+  });
+  if (hasChanged)
+    foldConstants(function);
+}
+
+namespace {
+class Binder {
+public:
+  explicit Binder(func::FuncOp function)
+      : function(function), context(function.getContext()) {}
+
+  /// Binds each tensor whose extents do not follow from those of others.
+  LogicalResult bindSources();
+  LogicalResult chooseSizes(ArrayRef<int64_t> named);
+  /// Gives one name to the symbols that must be equal, and states all sizes.
+  void stateSizes();
+
+private:
+  /// Where a symbol is defined: its block, and its place in program order.
+  struct Origin {
+    Block *block;
+    unsigned place;
+  };
+
+  LogicalResult visit(Value value, unsigned place, SizeAnalysis &analysis);
+  /// Whether `op` may let `value` stand for `symbol` wherever that is used.
+  bool mayReplace(AffineExpr symbol, AffineExpr value, Operation *op) const;
+  Extents unify();
+
+  func::FuncOp function;
+  MLIRContext *context;
+  SmallVector<Origin> origins;
+  SmallVector<BindOp> binds;
+  /// What is known of symbols that stand for extents that are static in fact.
+  Constraints known;
+};
+} // namespace
+
+LogicalResult Binder::visit(Value value, unsigned place,
+                            SizeAnalysis &analysis) {
+  if (!isDynamic(value.getType()))
+    return success();
+  auto type = cast<ShapedType>(value.getType());
+  Origin origin{value.getParentBlock(), place};
+  Operation *op = value.getDefiningOp();
+  if (!isa<RankedTensorType>(type)) {
+    if (!op && origin.block == &function.front())
+      origins.append(type.getNumDynamicDims(), origin);
+    return success();
+  }
+  size_t untraced = analysis.getSymbols().size();
+  SmallVector<int64_t> traced = traceShape(value, analysis);
+  bool isTraced = op && analysis.getSymbols().size() == untraced;
+  if (isTraced && type.getShape() == ArrayRef(traced))
+    return success();
+  if (op && !isTraced && takesSizes(op) && !isa<tensor::ExpandShapeOp>(op) &&
+      llvm::any_of(value.getUsers(), computes))
+    return emitError(op->getLoc())
+           << "'" << op->getName() << "' has a size or an offset that does not "
+           << "follow from the shapes of tensors, which is not supported";
+
+  unsigned first = origins.size();
+  Extents shape = toExtents(type.getShape(), context);
+  for (auto [extent, number] : llvm::zip_equal(shape, traced)) {
+    if (extent)
+      continue;
+    extent = getAffineSymbolExpr(origins.size(), context);
+    origins.push_back(origin);
+    if (number > 0)
+      known.addEquality(extent, getAffineConstantExpr(number, context));
+  }
+  OpBuilder builder(context);
+  builder.setInsertionPointAfterValue(value);
+  binds.push_back(
+      BindOp::create(builder, value.getLoc(), value, first,
+                     AffineMap::get(0, origins.size(), shape, context)));
+  value.replaceAllUsesExcept(binds.back(), binds.back());
+  return success();
+}
+
+LogicalResult Binder::bindSources() {
+  IRRewriter rewriter(context);
+  (void)eraseUnreachableBlocks(rewriter, function.getBody());
+  SmallVector<SmallVector<Value>> groups;
+  function.walk<WalkOrder::PreOrder, ForwardDominanceIterator<>>(
+      [&](Operation *op) {
+        if (op != function && op == &op->getBlock()->front())
+          groups.emplace_back(op->getBlock()->getArguments());
+        groups.emplace_back(op->getResults());
+      });
+  SizeAnalysis analysis(function);
+  for (auto [place, values] : llvm::enumerate(groups))
+    for (Value value : values)
+      if (failed(visit(value, place, analysis)))
+        return failure();
+  return success();
+}
+
+LogicalResult Binder::chooseSizes(ArrayRef<int64_t> named) {
+  FailureOr<SmallVector<int64_t>> tuned =
+      chooseTunedSizes(function, origins.size(), known, named);
+  if (failed(tuned))
+    return failure();
+  function->setAttr(kSymbolsAttrName, DenseI64ArrayAttr::get(context, *tuned));
+  return success();
+}
+
+bool Binder::mayReplace(AffineExpr symbol, AffineExpr value,
+                        Operation *op) const {
+  auto replaced = dyn_cast<AffineSymbolExpr>(symbol);
+  if (!replaced || isa<AffineConstantExpr>(value))
+    return false;
+  // `op` must run whenever the symbol gets a value, and `value` be known then.
+  Origin origin = origins[replaced.getPosition()];
+  return origin.block == op->getBlock() &&
+         llvm::none_of(llvm::seq(origins.size()), [&](unsigned other) {
+           return value.isFunctionOfSymbol(other) &&
+                  (other == replaced.getPosition() ||
+                   origins[other].place > origin.place);
+         });
+}
+
+Extents Binder::unify() {
+  Extents symbols = getSymbolList(origins.size(), context), meanings = symbols;
+  SizeAnalysis analysis(function);
+  SetVector<AffineExpr> extents;
+  function.walk([&](Operation *op) {
+    for (Value result : op->getResults())
+      if (isDynamic(result.getType()) && isPlainTensor(result))
+        extents.insert_range(analysis.getExtents(result));
+    Constraints constraints;
+    if (isDynamicWork(op))
+      constraints.add(op, analysis);
+    for (auto [first, second] : constraints.equalities) {
+      AffineExpr kept = simplifySize(first.replaceSymbols(meanings)),
+                 replaced = simplifySize(second.replaceSymbols(meanings));
+      if (!mayReplace(replaced, kept, op))
+        std::swap(kept, replaced);
+      if (mayReplace(replaced, kept, op))
+        substitute(meanings, replaced, kept);
+    }
+  });
+  // A type that is dynamic must keep an extent that is.
+  auto becomesStatic = [&](AffineExpr extent) {
+    return !isa<AffineConstantExpr>(extent) &&
+           isa<AffineConstantExpr>(
+               simplifySize(extent.replaceSymbols(meanings)));
+  };
+  return llvm::any_of(extents, becomesStatic) ? symbols : meanings;
+}
+
+void Binder::stateSizes() {
+  unsigned count = origins.size();
+  eraseNeedlessAssertions(function, count);
+  Extents meanings = unify();
+  // The host's own tests of sizes must see them as they are.
+  replaceSizes(
+      function,
+      [&](ImplicitLocOpBuilder &builder, AffineExpr size,
+          bool isOfTensor) -> Value {
+        AffineExpr meaning = simplifySize(size.replaceSymbols(meanings));
+        if (isOfTensor && !isa<AffineConstantExpr>(meaning))
+          size = meaning;
+        if (auto number = dyn_cast<AffineConstantExpr>(size))
+          return arith::ConstantIndexOp::create(builder, number.getValue());
+        return SizeOp::create(builder, AffineMap::get(0, count, size));
+      });
+  for (BindOp bind : binds)
+    bind.setShape(
+        bind.getShape().replaceDimsAndSymbols({}, meanings, 0, count));
+}
+
+/// Whether a task of `function` will have a dynamic tensor, or use an extent.
+static bool needsSymbols(func::FuncOp function) {
+  bool computesAnything = false, hasWork = false, hasExtents = false;
+  function.walk([&](Operation *op) {
+    computesAnything |= computes(op) || takesSizes(op);
+    hasWork |= isDynamicWork(op);
+    hasExtents |= isa<tensor::DimOp>(op) && isDynamic(op);
+  });
+  return hasWork || (computesAnything && hasExtents);
+}
+
+LogicalResult autosched::bindSizes(func::FuncOp function,
+                                   ArrayRef<int64_t> named) {
+  unbindSizes(function);
+  if (needsSymbols(function))
+    foldStaticSizes(function);
+  unsigned count = countArgumentSymbols(function);
+  if (findOps(function, isDynamicWork).empty() && named.size() != count)
+    named = named.take_front(named.size() == 1);
+  if (!needsSymbols(function)) {
+    // With nothing to tune, sizes are still the default for running and saving.
+    if (count == 0 || !function.isPublic() ||
+        (named.empty() && function->hasAttr(kSizesAttrName)))
+      return success();
+    return chooseTunedSizes(function, count, {}, named);
+  }
+
+  Binder binder(function);
+  if (failed(binder.bindSources()) || failed(binder.chooseSizes(named)))
+    return failure();
+  binder.stateSizes();
+  return success();
+}

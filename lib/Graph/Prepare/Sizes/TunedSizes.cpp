@@ -1,0 +1,151 @@
+//===- TunedSizes.cpp - Chooses the sizes to tune a function for ----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Elementwise.h"
+#include "Parts.h"
+#include "autosched/Dialect/IR/SizeAlgebra.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace autosched;
+
+/// Unless the user names them, extents are large enough for real tiles, and
+/// tensors small enough to be measured quickly.
+static constexpr int64_t kUsualSize = 256, kUsualWindow = 3,
+                         kUsualElements = 1 << 23;
+
+static int64_t evaluate(AffineExpr size, ArrayRef<int64_t> values) {
+  return toShape(size.replaceSymbols(toExtents(values, size.getContext())))
+      .front();
+}
+
+/// Moves one of `values`, from number `first` on, just far enough for `margin`
+/// not to be negative: up if that helps, else down.
+static void meet(AffineExpr margin, MutableArrayRef<int64_t> values,
+                 unsigned first) {
+  for (int64_t limit : {kMaxDynamicElements, int64_t(1)})
+    for (int64_t &value : values.drop_front(first)) {
+      int64_t failing = std::exchange(value, limit), best = limit;
+      if (evaluate(margin, values) < 0) {
+        value = failing;
+        continue;
+      }
+      while (std::abs(best - failing) > 1) {
+        value = std::midpoint(best, failing);
+        (evaluate(margin, values) < 0 ? failing : best) = value;
+      }
+      value = best;
+      return;
+    }
+  // It may take several together.
+  for (auto [number, value] : llvm::drop_begin(llvm::enumerate(values), first))
+    if (margin.isFunctionOfSymbol(number))
+      value = std::max<int64_t>(value / 2, 1);
+}
+
+/// Changes `values`, from number `first` on, until no margin is negative.
+/// Returns whether that worked.
+static bool meetAll(ArrayRef<AffineExpr> margins,
+                    MutableArrayRef<int64_t> values, unsigned first) {
+  // Meeting one margin may break an earlier one.
+  for (size_t round = 0; round < values.size() + 32; ++round) {
+    bool holds = true;
+    for (AffineExpr margin : margins)
+      if (evaluate(margin, values) < 0) {
+        holds = false;
+        meet(margin, values, first);
+      }
+    if (holds)
+      return true;
+  }
+  return false;
+}
+
+unsigned autosched::countArgumentSymbols(func::FuncOp function) {
+  unsigned count = 0;
+  for (Type type : function.getArgumentTypes())
+    count += isDynamic(type) ? cast<ShapedType>(type).getNumDynamicDims() : 0;
+  return count;
+}
+
+FailureOr<SmallVector<int64_t>>
+autosched::chooseTunedSizes(func::FuncOp function, unsigned count,
+                            Constraints constraints, ArrayRef<int64_t> named) {
+  MLIRContext *context = function.getContext();
+  size_t argumentSymbols = countArgumentSymbols(function);
+  bool namesEach = named.size() > 1;
+  if (namesEach && named.size() != argumentSymbols)
+    return emitError(function.getLoc())
+           << "sizes= has " << named.size() << " values, but the arguments of @"
+           << function.getName() << " have " << argumentSymbols
+           << " dynamic extents";
+  SizeAnalysis analysis(function);
+  SetVector<AffineExpr> volumes, extents;
+  function.walk([&](Operation *op) {
+    if (!isDynamicWork(op))
+      return;
+    constraints.add(op, analysis);
+    SetVector<Value> values = getUsedValues(op);
+    values.insert_range(op->getResults());
+    for (Value value : values) {
+      if (!isDynamic(value.getType()))
+        continue;
+      Extents shape = analysis.getExtents(value);
+      if (llvm::is_contained(shape, 0))
+        continue;
+      volumes.insert(multiply(shape, context));
+      extents.insert_range(shape);
+    }
+  });
+  Extents meanings = constraints.unify(count, context);
+  Extents margins = constraints.getMargins();
+  for (AffineExpr extent : extents)
+    margins.push_back(extent - 1);
+  for (AffineExpr &margin : margins)
+    margin = simplifySize(margin.replaceSymbols(meanings));
+
+  // `size` is that of the symbols which are neither named nor tied to another,
+  // as far as the ops allow.
+  bool fits = true;
+  auto solve = [&](int64_t size) {
+    SmallVector<int64_t> free(meanings.size(), size);
+    for (AffineExpr window : constraints.windows)
+      if (auto symbol =
+              dyn_cast<AffineSymbolExpr>(window.replaceSymbols(meanings));
+          symbol && named.empty())
+        free[symbol.getPosition()] = kUsualWindow;
+    if (namesEach)
+      llvm::copy(named, free.begin());
+    SmallVector<int64_t> moved = free;
+    fits = meetAll(margins, moved, namesEach ? named.size() : 0);
+    return llvm::to_vector(llvm::map_range(meanings, [&](AffineExpr meaning) {
+      return evaluate(meaning, fits ? moved : free);
+    }));
+  };
+  auto allHave = [&](ArrayRef<int64_t> sizes, int64_t least, int64_t most) {
+    return llvm::all_of(volumes, [&](AffineExpr volume) {
+      int64_t elements = evaluate(volume, sizes);
+      return least <= elements && elements <= most;
+    });
+  };
+  int64_t size = named.empty() ? kUsualSize : named.front();
+  while (named.empty() && size > 1 && !allHave(solve(size), 0, kUsualElements))
+    size /= 2;
+
+  SmallVector<int64_t> sizes = solve(size);
+  ArrayRef<int64_t> ofArguments = ArrayRef(sizes).take_front(argumentSymbols);
+  if ((namesEach && (!fits || named != ofArguments)) ||
+      !allHave(sizes, 1, kMaxDynamicElements))
+    return emitError(function.getLoc())
+           << "@" << function.getName()
+           << " cannot be tuned for these sizes: its ops' extents must agree, "
+              "windows and slices stay inside their tensors, and each tensor "
+              "have from 1 to 2^30 elements; name others with sizes=";
+  function->setAttr(kSizesAttrName,
+                    DenseI64ArrayAttr::get(context, ofArguments));
+  return sizes;
+}
