@@ -314,7 +314,11 @@ Index IndexAlgebra::recombine(Index index) {
     Index remainder =
         atom.operand - multiply(floorDiv(atom.operand, atom.other), atom.other);
     Index candidate = index + (remainder - fromAtom(id)) * factor;
-    if (countOperations(candidate) < countOperations(index))
+    // An offset that seems negative cannot leave its constant to the
+    // instruction, and takes a register for each.
+    bool keepsSign = getRange(candidate.withoutConstant()).low >= 0 ||
+                     getRange(index.withoutConstant()).low < 0;
+    if (keepsSign && countOperations(candidate) < countOperations(index))
       return recombine(candidate);
   }
   return index;
