@@ -147,6 +147,32 @@ static void retypeByteFloats(gpu::GPUModuleOp module,
   });
 }
 
+/// In memory each boolean has a byte, but LLVM would pack a vector into bits.
+static void accessBooleansAsBytes(gpu::GPUModuleOp module) {
+  auto getBytes = [](Type type) -> VectorType {
+    auto bits = dyn_cast<VectorType>(type);
+    if (!bits || !bits.getElementType().isInteger(1))
+      return nullptr;
+    return bits.clone(IntegerType::get(type.getContext(), 8));
+  };
+  module.walk([&](LLVM::LoadOp load) {
+    if (VectorType bytes = getBytes(load.getType())) {
+      ImplicitLocOpBuilder b(load.getLoc(), load->getNextNode());
+      load.getResult().setType(bytes);
+      auto bits = LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, load,
+                                       LLVM::ZeroOp::create(b, bytes));
+      load.getResult().replaceAllUsesExcept(bits, bits);
+    }
+  });
+  module.walk([&](LLVM::StoreOp store) {
+    if (VectorType bytes = getBytes(store.getValue().getType())) {
+      ImplicitLocOpBuilder b(store.getLoc(), store);
+      store.getValueMutable().assign(
+          LLVM::ZExtOp::create(b, bytes, store.getValue()));
+    }
+  });
+}
+
 LogicalResult autosched::convertToLLVM(gpu::GPUModuleOp module,
                                        const Device &device,
                                        const llvm::DataLayout &layout) {
@@ -190,5 +216,6 @@ LogicalResult autosched::convertToLLVM(gpu::GPUModuleOp module,
   markAddressesInBounds(module);
   splitAddresses(module);
   retypeByteFloats(module, converter);
+  accessBooleansAsBytes(module);
   return success();
 }

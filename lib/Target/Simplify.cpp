@@ -135,14 +135,15 @@ static LogicalResult foldGridDim(gpu::GridDimOp op, PatternRewriter &rewriter) {
                          rewriter);
 }
 
-/// A memref gives each i1 a byte and each i24 four, but LLVM packs a vector.
+/// A memref gives each i4 a byte and each i24 four, but LLVM packs a vector.
+/// Booleans are common, so the conversion to LLVM keeps their accesses whole.
 template <typename Op>
 static bool isPackedUnlikeMemory(Op op) {
   Type element = op.getMemRefType().getElementType();
   if (!element.isIntOrFloat() || op.getVectorType().getRank() != 1)
     return false;
   unsigned width = element.getIntOrFloatBitWidth();
-  return width < 8 || !llvm::isPowerOf2_32(width);
+  return width > 1 && (width < 8 || !llvm::isPowerOf2_32(width));
 }
 
 template <typename Op>

@@ -10,7 +10,7 @@
 
 // Each i1 has a byte.
 // PTX: .entry flags
-// PTX: ld.global.nc.b8 {{.*}}+3]
+// PTX: ld.global.nc.b32
 
 module attributes {gpu.container_module} {
   gpu.module @kernels {

@@ -111,8 +111,9 @@ void MemoryEmitter::store(Value value, Value buffer, const Index &offset,
 void MemoryEmitter::forEachRun(const Group &group, RunVisitor visit) const {
   Type type = getElementTypeOrSelf(group.buffer);
   int64_t longest = 1;
-  while (isPackable(type) && 2 * longest * getElementBytes(type) <=
-                                 std::min(maxVectorBytes, kBufferAlignment))
+  bool hasVectors = isPackable(type) || type.isInteger(1);
+  while (hasVectors && 2 * longest * getElementBytes(type) <=
+                           std::min(maxVectorBytes, kBufferAlignment))
     longest *= 2;
   for (auto next = group.elements.begin(); next != group.elements.end();) {
     int64_t first = next->first;
