@@ -22,9 +22,9 @@ struct Dealing {
   unsigned loop;
   int64_t parts;
   /// Of each part.
-  int64_t length;
+  AffineExpr length;
   /// Iterations that go to one part in a row.
-  int64_t granule;
+  AffineExpr granule;
 };
 
 } // namespace
@@ -51,6 +51,7 @@ static GenericOp createPartial(OpBuilder &builder, GenericOp op,
   dropOverflowFlags(op);
   Signature signature(op);
   AffineExpr part = builder.getAffineDimExpr(0);
+  SmallVector<Value> sizes = getSizeArguments(op);
   for (auto [i, operand, map, fill] :
        llvm::enumerate(signature.operands, signature.maps, fills)) {
     std::optional<unsigned> dim =
@@ -62,15 +63,15 @@ static GenericOp createPartial(OpBuilder &builder, GenericOp op,
       continue;
     Extents shape = prepend(dealing.parts, operand);
     SmallVector<AffineExpr> indices = getDims(op.getContext(), shape.size());
-    shape[*dim + 1] = builder.getAffineConstantExpr(dealing.length);
+    shape[*dim + 1] = dealing.length;
     AffineExpr &index = indices[*dim + 1];
-    int64_t granule = dealing.granule;
-    if (granule < dealing.length)
+    AffineExpr granule = dealing.granule;
+    if (granule != dealing.length)
       index =
           index.floorDiv(granule) * granule * dealing.parts + index % granule;
     index = part * granule + index;
     operand = createRead(builder, op.getLoc(), operand, shape,
-                         ArrayRef(indices).drop_front(), {}, fill);
+                         ArrayRef(indices).drop_front(), sizes, fill);
   }
   llvm::copy(inits, signature.operands.begin() + signature.numInputs);
   signature.iterators.insert(signature.iterators.begin(),
@@ -85,8 +86,6 @@ static llvm::Expected<unsigned> findRegroupableLoop(LinalgOp op) {
   llvm::Expected<unsigned> loop = findReductionLoop(op);
   if (!loop)
     return loop;
-  if (!isa<AffineConstantExpr>(getLoopExtents(op)[*loop]))
-    return refuse("a dynamic reduction can be cut only after tile_reduction");
   if (llvm::Error error = checkRegroupable(op))
     return std::move(error);
   return loop;
@@ -108,13 +107,13 @@ llvm::Expected<SplitReduction> autosched::splitReduction(RewriterBase &rewriter,
 
   GenericOp op = normalize(rewriter, target);
   Combiner combiner = llvm::cantFail(Combiner::match(op));
-  int64_t extent = toShape(getLoopExtents(op))[*loop];
-  int64_t length =
-      llvm::divideCeilSigned(llvm::divideCeilSigned(extent, ways), granule) *
-      granule;
-  int64_t parts = llvm::divideCeilSigned(extent, length);
+  AffineExpr extent = getLoopExtents(op)[*loop];
+  AffineExpr length = extent.ceilDiv(ways * granule) * granule;
+  // The last parts of a dynamic reduction may be empty.
+  auto needed = dyn_cast<AffineConstantExpr>(extent.ceilDiv(length));
+  int64_t parts = needed ? needed.getValue() : ways;
   SmallVector<Value> fills(op.getNumOperands());
-  if (parts * length != extent)
+  if (length * parts != extent)
     op = maskReduction(rewriter, op, *loop, fills);
 
   Extents shape = prepend(parts, op.getResult(0));
@@ -161,6 +160,9 @@ static llvm::Expected<Dealing> getSlices(LinalgOp op, const Slicing &slicing) {
           checkSizes("the ways and the granule", {slicing.ways, granule}))
     return std::move(error);
   int64_t extent = toShape(getLoopExtents(op))[*loop];
+  if (ShapedType::isDynamic(extent))
+    return refuse(
+        "a dynamic reduction can be sliced only after tile_reduction");
   if (extent % (slicing.ways * granule) != 0)
     return refuse("{0} slices with a granule of {1} do not divide a reduction "
                   "of {2}",
@@ -171,7 +173,9 @@ static llvm::Expected<Dealing> getSlices(LinalgOp op, const Slicing &slicing) {
                   "but are {1}",
                   slicing.ways, slicing.lanes);
   int64_t length = extent / slicing.ways;
-  return Dealing{*loop, slicing.ways, length, slicing.granule.value_or(length)};
+  Extents sizes =
+      toExtents({length, slicing.granule.value_or(length)}, op.getContext());
+  return Dealing{*loop, slicing.ways, sizes[0], sizes[1]};
 }
 
 /// Folds each `lanes` slices of `producer`'s results within the wave, and

@@ -67,8 +67,10 @@ static llvm::Expected<bool> findSplit(Value weights, scf::ForOp loop,
     rows = {source.simplify(offset.floorDiv(softmax.length))};
     column = source.simplify(offset % softmax.length);
   }
+  column = source.toTile(column);
   auto isColumn = [&](AffineExpr expected) {
-    return simplifyAffineExpr(source.toTile(column) - expected, shape.size(),
+    return column == expected ||
+           simplifyAffineExpr(column - expected, shape.size(),
                               symbols.size() + 1) == 0;
   };
   auto movesRows = [&](unsigned dim) {
@@ -80,9 +82,10 @@ static llvm::Expected<bool> findSplit(Value weights, scf::ForOp loop,
       llvm::all_of(source.getMargins(), [&](AffineExpr margin) {
         return margin.isFunctionOfDim(last);
       })) {
+    // Dynamic parts are as long as it takes.
     auto reaches = [&](int64_t ways) {
       auto rest = dyn_cast<AffineConstantExpr>(length * ways - softmax.length);
-      return length == softmax.length || (rest && rest.getValue() >= 0);
+      return rest ? rest.getValue() >= 0 : ways > 1 || length == softmax.length;
     };
     if (isColumn(key) && reaches(1))
       return false;
