@@ -150,11 +150,11 @@ Results nn::lower(Lowering &b, FindOp op) {
 Value nn::lower(Lowering &b, PoolOp op) {
   int64_t rank = op.getType().getRank(), taps = std::ssize(op.getWindow());
   Position result = b.getLoops(rank), window = b.getLoops(taps, rank);
-  Position source = result;
+  Position source(ArrayRef(result).drop_back(taps));
   for (auto [index, tap, stride, dilation] :
-       llvm::zip(MutableArrayRef(source).take_back(taps), window,
-                 op.getStrides(), op.getDilations()))
-    index = index * stride + tap * dilation;
+       llvm::zip(ArrayRef(result).take_back(taps), window, op.getStrides(),
+                 op.getDilations()))
+    source.push_back(index * stride + tap * dilation);
 
   Type type = op.getType().getElementType();
   GenericBuilder generic(b, rank + taps);

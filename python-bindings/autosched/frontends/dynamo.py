@@ -116,7 +116,9 @@ class _Module(torch.nn.Module):  # type: ignore[misc]
         self.inputs = _Inputs(passed, {n for n in integers if args[n] < 0})
         # Dynamo's own guards cover the arguments that it has not left open.
         self.fixed = [*fixed_floats, *(signature.integers.keys() - integers.keys())]
-        self.constants = [None if isinstance(x, torch.Tensor) else x for x in args]
+        self.constants: list[Any] = [
+            None if isinstance(x, torch.Tensor) else x for x in args
+        ]
         for n in fixed_floats:
             self.constants[n] = _Item(args[n].item())
         axes = signature.axes if openness.sizes else {}

@@ -41,13 +41,15 @@ UNINITIALIZED = re.compile(r"(new_)?empty")
 TAKES_COUNTS = {"bincount", "nn.functional.one_hot", "repeat_interleave"}
 # What a NaN or an infinity becomes as an integer is undefined.
 CASTS_TO_INTEGERS = {"byte", "char", "int", "long", "short"}
-# In PyTorch an infinity becomes NaN or not by chance: by its place in a running mean,
-# or by whether a weight near 0 is rounded to that.
+# In PyTorch an infinity becomes NaN or not by chance: by its place in a running mean
+# or an FFT, or by whether a weight near 0 is rounded to that.
 WITHOUT_INFINITIES = {
+    "fft.rfft",
     "native_group_norm",
     "native_layer_norm",
     "nn.functional.interpolate.bicubic",
     "std_mean",
+    "stft",
     "var_mean",
 }
 SECONDS_FOR_AN_OP = 600
@@ -60,7 +62,8 @@ TABLE_HEAD = """\
 
 The ops of the OpInfo database of PyTorch {version}, by the types in which they are
 imported. Each gave PyTorch's results on its samples in the emulator. With †, some
-samples were refused. A type that PyTorch lacks for an op is left out.
+samples were refused. A type is left out if PyTorch lacks it for an op, or if only
+empty samples were imported.
 
 | Types | Ops |
 |---|---|
@@ -177,6 +180,14 @@ def compare(op, sample, actual, expected):
     return None
 
 
+def is_empty(sample, expected):
+    """Whether it has no element to compute, and so does not show that its op works."""
+    given = [x for x in pytree.tree_leaves(sample) if torch.is_tensor(x)]
+    return (bool(given) and not any(x.numel() for x in given)) or not any(
+        x.numel() if torch.is_tensor(x) else 1 for x in expected
+    )
+
+
 def try_samples(op, cases, device):
     """Returns an outcome for each case. One program holds them all, if it can."""
     module = Samples(op, [sample for sample, _ in cases])
@@ -198,7 +209,10 @@ def try_samples(op, cases, device):
         compare(op, sample, actual, expected)
         for (sample, expected), actual in zip(cases, results, strict=True)
     ]
-    return [("WRONG", problem) if problem else ("right", "") for problem in problems]
+    return [
+        ("WRONG", problem) if problem else ("empty" if is_empty(*case) else "right", "")
+        for case, problem in zip(cases, problems, strict=True)
+    ]
 
 
 def summarize(value):
@@ -243,7 +257,7 @@ def describe_types(outcomes):
 def format_table(outcomes):
     rows = {}
     for name in sorted(outcomes, key=str.lower):
-        if any(outcomes[name].values()):
+        if any(each["right"] or each["refused"] for each in outcomes[name].values()):
             rows.setdefault(describe_types(outcomes[name]), []).append(f"`{name}`")
     order = sorted(rows, key=lambda types: (not types, -len(rows[types]), types))
     head = TABLE_HEAD.format(version=torch.__version__.split("+")[0])

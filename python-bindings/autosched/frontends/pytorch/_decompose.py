@@ -114,8 +114,8 @@ def _isolated() -> Iterator[None]:
 
 def _find_decomposition(op: Any) -> Callable[..., Any] | None:
     """A composite op is its own definition, so that comes before PyTorch's table."""
-    if get_name(op) in DECOMPOSITIONS:
-        return DECOMPOSITIONS[get_name(op)]
+    if own := DECOMPOSITIONS.get(str(op)) or DECOMPOSITIONS.get(get_name(op)):
+        return own
     if op._can_decompose():
         return op.decompose  # type: ignore[no-any-return]
     return decomposition_table.get(op)  # type: ignore[no-any-return]

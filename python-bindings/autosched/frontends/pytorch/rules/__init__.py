@@ -5,10 +5,12 @@ from . import (  # noqa: F401 (they fill the tables)
     elementwise,
     indexing,
     layers,
+    losses,
     moves,
     products,
     reductions,
     resizing,
+    spectra,
     windows,
 )
 from .table import DECOMPOSITIONS, Call, apply_rule, bind, get_dtype

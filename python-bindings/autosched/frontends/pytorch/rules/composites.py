@@ -6,21 +6,40 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-import torch._refs
 
 from ..._nn import UnsupportedError
-from .table import DECOMPOSITIONS, decomposition
+from .table import decomposition
 
 # Each row takes a few kernels of its own.
 _LARGEST_DETERMINANT = 64
 
-# PyTorch's decompositions of these give NaN where its kernels do not.
-DECOMPOSITIONS["aten.multi_margin_loss"] = None
-DECOMPOSITIONS["aten.multilabel_margin_loss"] = None
-DECOMPOSITIONS["aten.multilabel_margin_loss_forward"] = None
 
-# Its composite kernel works in place, by an op that cannot be made functional.
-decomposition("isclose")(torch._refs.isclose)
+@decomposition("isclose")
+def _isclose(
+    x: Any, y: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Any:
+    is_same = (x == y) | (x.isnan() & y.isnan()) if equal_nan else x == y
+    if not (x.is_floating_point() or x.is_complex()):
+        x, y = x.float(), y.float()
+    error = (x - y).abs()
+    return is_same | (error.isfinite() & (error <= atol + (rtol * y).abs()))
+
+
+@decomposition("pad")
+def _pad(x: Any, pads: Sequence[int], mode: str = "constant", value: Any = None) -> Any:
+    if mode != "circular":
+        return torch.ops.aten.pad.default.decompose(x, pads, mode, value)
+    return _wrap_around(x, pads)
+
+
+@decomposition("_pad_circular")
+def _wrap_around(x: Any, pads: Sequence[int]) -> Any:
+    for axis, (low, high) in enumerate(zip(pads[::2], pads[1::2], strict=True), 1):
+        x = x.narrow(-axis, max(-low, 0), x.shape[-axis] + min(low, 0) + min(high, 0))
+        before = [x.narrow(-axis, x.shape[-axis] - low, low)] if low > 0 else []
+        after = [x.narrow(-axis, 0, high)] if high > 0 else []
+        x = torch.cat([*before, x, *after], -axis)
+    return x
 
 
 @decomposition("roll")

@@ -51,7 +51,8 @@ def _encode(x: Any, width: int, heads: int, *rest: Any) -> Any:
 
     def attend(y: Any) -> Any:
         arguments: Any = (y, y, y, width, heads, *projections, mask)
-        return _attend(*arguments, need_weights=False, mask_type=mask_type)[0]
+        keywords: Any = {"need_weights": False, "mask_type": mask_type}
+        return _attend(*arguments, **keywords)[0]
 
     def feed_forward(y: Any) -> Any:
         return F.linear((F.gelu if uses_gelu else F.relu)(F.linear(y, *up)), *down)

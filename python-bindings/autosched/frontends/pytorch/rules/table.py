@@ -12,8 +12,8 @@ from .._sizes import Sizes
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# These come before PyTorch's. None keeps one of those from being used.
-DECOMPOSITIONS: dict[str, Callable[..., Any] | None] = {}
+# These come before PyTorch's.
+DECOMPOSITIONS: dict[str, Callable[..., Any]] = {}
 # Each rule, and how many arguments it takes if there is a limit.
 _RULES: dict[str, tuple[Callable[..., Any], int | None]] = {}
 # Where a tensor lies changes none of its values.
