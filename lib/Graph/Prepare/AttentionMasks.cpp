@@ -17,6 +17,7 @@
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Mask.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -112,6 +113,80 @@ static void addTest(GenericOp op, const LinearForm &margin) {
   logit.set(arith::SelectOp::create(b, isSeen, logit.get(), never));
 }
 
+/// Whether `condition` is `outcome` wherever all `tests` have their outcomes.
+static bool follows(Value condition, bool outcome, ArrayRef<MaskTest> tests) {
+  llvm::SetVector<Value> parts;
+  parts.insert(condition);
+  for (size_t next = 0; next < parts.size(); ++next) {
+    Operation *op = parts[next].getDefiningOp();
+    if (outcome ? isa_and_present<arith::AndIOp>(op)
+                : isa_and_present<arith::OrIOp>(op))
+      parts.insert_range(op->getOperands());
+    else if (llvm::none_of(tests, [&](const MaskTest &test) {
+               return test.comparison == parts[next] && test.outcome == outcome;
+             }))
+      return false;
+  }
+  return true;
+}
+
+/// Whether there are as many queries as keys, and `tests` let each see its own.
+static bool seesDiagonal(GenericOp logits, ArrayRef<MaskTest> tests) {
+  Shape loops = getLoopSizes(logits);
+  while (loops.back() == 1)
+    loops.pop_back();
+  size_t key = loops.size() - 1;
+  return llvm::any_of(llvm::seq(key), [&](size_t query) {
+    return loops[query] == loops[key] &&
+           llvm::all_of(tests, [&](const MaskTest &test) {
+             LinearForm margin = test.margin;
+             margin.factors[query] += std::exchange(margin.factors[key], 0);
+             return margin.constant >= 0 &&
+                    *llvm::min_element(margin.factors) >= 0;
+           });
+  });
+}
+
+/// Whether `value` reaches the result of its op through casts and sums alone.
+static bool isSummand(Value value) {
+  while (
+      value.hasOneUse() &&
+      isa<arith::ExtFOp, arith::TruncFOp, arith::AddFOp>(*value.user_begin()))
+    value = value.user_begin()->getResult(0);
+  return value.hasOneUse() && isa<linalg::YieldOp>(*value.user_begin());
+}
+
+/// Eager attention hides a logit with the lowest finite number. That has a
+/// weight only in a row that is hidden throughout, so if no row can be, it
+/// becomes -inf.
+static void hideWithInfinity(GenericOp logits) {
+  auto choices = logits.getBody()->getOps<arith::SelectOp>();
+  if (logits.getNumDpsInputs() != 1 || !llvm::hasSingleElement(choices))
+    return;
+  arith::SelectOp choice = *choices.begin();
+  for (bool outcome : {true, false}) {
+    OpOperand &hidden = choice->getOpOperand(outcome ? 2 : 1);
+    Value lowest = hidden.get();
+    APFloat number(0.0);
+    // The lowest f16 is within the reach of real logits.
+    if (!(choice.getType().isF32() || choice.getType().isBF16()) ||
+        !matchPattern(lowest, m_ConstantFloat(&number)) ||
+        !number.isNegative() || !number.isLargest() || !isSummand(choice))
+      continue;
+    ImplicitLocOpBuilder b(choice.getLoc(), choice);
+    auto never = arith::ConstantOp::create(
+        b, b.getFloatAttr(choice.getType(), -INFINITY));
+    hidden.set(never);
+    SmallVector<MaskTest> tests =
+        findMaskTests(logits, Hidden::NegativeInfinity);
+    if (follows(choice.getCondition(), outcome, tests) &&
+        seesDiagonal(logits, tests))
+      return;
+    hidden.set(lowest);
+    never.erase();
+  }
+}
+
 void autosched::repeatMaskTests(Operation *root) {
   if (!getNumerics(root).getReorder())
     return;
@@ -123,9 +198,11 @@ void autosched::repeatMaskTests(Operation *root) {
   });
   IRRewriter rewriter(root->getContext());
   for (GenericOp original : all)
-    if (GenericOp logits = inlineMasks(rewriter, original))
+    if (GenericOp logits = inlineMasks(rewriter, original)) {
+      hideWithInfinity(logits);
       for (const MaskTest &test :
            findMaskTests(logits, Hidden::NegativeInfinity))
         if (!test.comparison)
           addTest(logits, test.margin);
+    }
 }
