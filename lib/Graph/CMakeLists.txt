@@ -53,6 +53,8 @@ autosched_library(AutoschedGraph
   Prepare/MemRefs/RaiseMemRefs.cpp
   Prepare/Sizes/BindSizes.cpp
   Prepare/Sizes/SizeAssertions.cpp
+  Prepare/Sizes/SizeUses.cpp
+  Prepare/Sizes/StaticSizes.cpp
   Prepare/Sizes/TunedSizes.cpp
 
   MLIR

@@ -7,6 +7,7 @@
 #include "autosched/Dialect/IR/Sizes.h"
 
 #include "autosched/Dialect/IR/Ops.h"
+#include "autosched/Dialect/IR/SizeAlgebra.h"
 #include "autosched/Dialect/IR/SizeOps.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -251,8 +252,9 @@ Extents SizeAnalysis::trace(OpResult result) {
       .Case([&](tensor::CollapseShapeOp op) {
         Extents source = getExtents(op.getSrc()), shape;
         for (const ReassociationIndices &group : op.getReassociationIndices())
-          shape.push_back(multiply(
-              ArrayRef(source).slice(group[0], group.size()), op.getContext()));
+          shape.push_back(simplifySize(
+              multiply(ArrayRef(source).slice(group[0], group.size()),
+                       op.getContext())));
         return shape;
       })
       .Case([&](tensor::ExtractSliceOp op) {
@@ -267,7 +269,8 @@ Extents SizeAnalysis::trace(OpResult result) {
         for (auto [extent, low, high] :
              llvm::zip(shape, getSizes(op.getMixedLowPad()),
                        getSizes(op.getMixedHighPad())))
-          extent = low && high ? extent + low + high : AffineExpr();
+          extent =
+              low && high ? simplifySize(extent + low + high) : AffineExpr();
         return shape;
       })
       .Case([&](tensor::CastOp op) {

@@ -65,11 +65,17 @@ void TileSource::skipViews() {
     index = simplify(index);
 }
 
-AffineExpr TileSource::getOffset() const {
-  AffineExpr offset = getAffineConstantExpr(0, tensor.getContext());
-  for (auto [index, extent] : llvm::zip(indices, getExtents(tensor)))
+static AffineExpr joinIndices(ArrayRef<AffineExpr> indices,
+                              ArrayRef<AffineExpr> shape,
+                              MLIRContext *context) {
+  AffineExpr offset = getAffineConstantExpr(0, context);
+  for (auto [index, extent] : llvm::zip(indices, shape))
     offset = offset * extent + index;
   return offset;
+}
+
+AffineExpr TileSource::getOffset() const {
+  return joinIndices(indices, getExtents(tensor), tensor.getContext());
 }
 
 TileSource TileSource::follow(Value source, ArrayRef<AffineExpr> next) const {
@@ -111,10 +117,18 @@ TileSource TileSource::follow(OpOperand &operand) const {
 }
 
 TileSource TileSource::followReshape(Value source) const {
-  Extents shape = getExtents(source);
-  return follow(source, shape == getExtents(tensor)
-                            ? indices
-                            : splitIndex(getOffset(), shape));
+  // The last dimensions that stay keep their indices. Divisions by their
+  // extents could not be undone if those are dynamic.
+  Extents from = getExtents(tensor), to = getExtents(source);
+  size_t kept = 0;
+  while (kept < std::min(from.size(), to.size()) &&
+         from.rbegin()[kept] == to.rbegin()[kept])
+    ++kept;
+  SmallVector<AffineExpr> next = splitIndex(
+      joinIndices(indices, ArrayRef(from).drop_back(kept), source.getContext()),
+      ArrayRef(to).drop_back(kept));
+  llvm::append_range(next, ArrayRef(indices).take_back(kept));
+  return follow(source, next);
 }
 
 /// `dims` has the expression for each variable, by its atom.

@@ -62,7 +62,11 @@ llvm::Expected<GenericOp> autosched::viewAsChain(RewriterBase &rewriter,
   for (unsigned loop : roles.independent)
     if (!left.isFunctionOfDim(loop))
       chain.n.push_back(loop);
-  while (!chain.batch.empty() && !right.isFunctionOfDim(chain.batch.back()) &&
+  // Rows that took a division by a size would hide what a mask skips.
+  SmallVector<int64_t> extents = toShape(getLoopExtents(op));
+  while (!chain.batch.empty() &&
+         (chain.m.empty() || ShapedType::isStatic(extents[chain.m.front()])) &&
+         !right.isFunctionOfDim(chain.batch.back()) &&
          sharesFactors(op->getOpOperand(lhs), chain.batch.back(), chain.k))
     chain.m.insert(chain.m.begin(), chain.batch.pop_back_val());
 

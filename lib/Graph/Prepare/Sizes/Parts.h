@@ -11,6 +11,27 @@
 
 namespace autosched {
 
+/// Whether the `index` operands of `op` give the shape or place of a tensor.
+bool takesSizes(mlir::Operation *op);
+
+/// Whether `op` is a linalg op, or arithmetic on tensors.
+bool computes(mlir::Operation *op);
+
+/// Returns the shape of `tensor`, with each extent in which all symbols cancel.
+llvm::SmallVector<int64_t> traceShape(mlir::Value tensor,
+                                      SizeAnalysis &analysis);
+
+/// Gives each use of a size what `create` makes of its expression, unless that
+/// is null. `create` is told whether the use is by an op on tensors. Returns
+/// whether anything changed.
+bool replaceSizes(mlir::func::FuncOp function,
+                  llvm::function_ref<mlir::Value(mlir::ImplicitLocOpBuilder &,
+                                                 mlir::AffineExpr, bool)>
+                      create);
+
+/// Makes the types say which extents are numbers.
+void foldStaticSizes(mlir::func::FuncOp function);
+
 /// Whether `op` has a dynamic tensor, and will be or be part of a task.
 bool isDynamicWork(mlir::Operation *op);
 
