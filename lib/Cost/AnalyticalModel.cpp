@@ -28,8 +28,13 @@ static constexpr int kSpillingPower = 4;
 /// The share of its other costs that a kernel on the memory's roofline still
 /// pays, so that the lightest of such kernels ranks first.
 static constexpr double kTieBreakingShare = 1.0 / 16;
+/// Waits as shares of a barrier's: that for a shuffle, and that of a step whose
+/// limited registers keep fewer reads of LDS in flight.
+static constexpr double kShuffleWait = 0.5, kLimitedRegistersWait = 0.5;
+/// What a load that misses L2 costs beyond one that hits.
+static constexpr double kL2MissCost = 0.25;
 
-/// Fitted to 5000 times taken on a Hopper GPU.
+/// Fitted to the estimates of 5000 schedules, and their times on a Hopper GPU.
 static constexpr ModelConstants kNvidia = {.launchUs = 0.6,
                                            .barrierClocks = 290,
                                            .memoryLatencyClocks = 600,
@@ -46,7 +51,10 @@ static constexpr ModelConstants kNvidia = {.launchUs = 0.6,
                                            .exposedMemory = 0.75,
                                            .exposedMemoryAlone = 0.75,
                                            .overlap = 1.34,
-                                           .overlapLostAlone = 0.26};
+                                           .overlapLostAlone = 0.26,
+                                           .partialLineCost = 0.1,
+                                           .fragmentPrefetchGain = 0.5,
+                                           .profileMargin = 0.1};
 
 /// There are no recorded sweeps of products on RDNA. Its SIMDs take an
 /// instruction every clock, as NVIDIA's do, but only one.
@@ -54,6 +62,7 @@ static constexpr ModelConstants kRdna = [] {
   ModelConstants constants = kNvidia;
   constants.launchUs = 2.5;
   constants.memoryIssue = constants.addressingIssue = 1;
+  constants.fragmentPrefetchGain = constants.profileMargin = 0;
   return constants;
 }();
 
@@ -75,12 +84,18 @@ static constexpr ModelConstants kGcn = {.launchUs = 2.5,
                                         .exposedMemory = 0.535,
                                         .exposedMemoryAlone = 1.93,
                                         .overlap = 1.34,
-                                        .overlapLostAlone = 0.189};
+                                        .overlapLostAlone = 0.189,
+                                        .partialLineCost = 0.1,
+                                        .fragmentPrefetchGain = 0,
+                                        .profileMargin = 0};
 
-/// From gfx90a on, each channel of L2 is twice as wide. This is not fitted.
+/// From gfx90a on, each channel of L2 is twice as wide. Half lines take a sixth
+/// of a large product's speed on an MI300X (ROCm/gfx950-gluon-tutorials).
+/// Neither is fitted.
 static constexpr ModelConstants kCdna2 = [] {
   ModelConstants constants = kGcn;
   constants.cacheBytes *= 2;
+  constants.partialLineCost = 0.5;
   return constants;
 }();
 
@@ -102,9 +117,9 @@ public:
   double getMicroseconds() const;
 
 private:
-  /// For one stretch of code, with `resident` workgroups on the unit.
-  double getClocks(const ThreadWork &work, int64_t resident,
-                   bool hidesLoads) const;
+  /// For a step of the loop or the code around it, with `resident` workgroups
+  /// on the unit.
+  double getClocks(bool isStep, int64_t resident) const;
   double getRoundClocks(int64_t resident) const;
 
   const KernelProfile &kernel;
@@ -138,36 +153,48 @@ KernelModel::KernelModel(const KernelProfile &kernel, const Device &device,
   arithmeticClocks = flopsOfAllSimds / double(getFlopsPerClock(kernel, device));
 }
 
-double KernelModel::getClocks(const ThreadWork &work, int64_t resident,
-                              bool hidesLoads) const {
+double KernelModel::getClocks(bool isStep, int64_t resident) const {
+  const ThreadWork &work = isStep ? kernel.perStep : kernel.once;
+  double arithmetic = work.arithmetic + work.matrixInstructions;
   double accesses =
       work.globalLoads + work.globalStores + work.ldsReads + work.ldsWrites;
   double issue =
       double(divideCeilSigned(resident * waves, device.simdsPerUnit)) *
-      (work.arithmetic * arithmeticClocks +
+      (arithmetic * arithmeticClocks +
        (work.addressing * constants.addressingIssue +
         accesses * constants.memoryIssue) *
            integerClocks);
 
   double threadsPerComputeUnit = double(resident * kernel.footprint.threads) /
                                  double(device.computeUnitsPerUnit);
+  // L1 and LDS share their path to the registers.
   double lds = threadsPerComputeUnit *
-               (work.ldsReadBytes + work.ldsWriteBytes) /
+               (work.ldsReadBytes + work.ldsWriteBytes + work.l1Bytes) /
                double(4 * device.ldsBanks);
+  // Only matrix instructions take data so fast that lines and misses matter.
+  double cacheBytes = work.globalBytes;
+  if (kernel.matrixFlopsPerClock > 0)
+    cacheBytes =
+        (cacheBytes + constants.partialLineCost * work.partialLineBytes) *
+        (isStep ? 1 + kL2MissCost * kernel.l2MissRate : 1);
   double cache = threadsPerComputeUnit *
-                 (work.globalBytes / constants.cacheBytes +
+                 (cacheBytes / constants.cacheBytes +
                   (work.globalLoads + work.globalStores) *
                       constants.addressClocks / double(device.waveSize));
 
-  double waits =
-      ((work.arithmetic + work.addressing) * constants.arithmeticWait +
-       accesses * constants.accessWait) *
-          integerClocks +
-      work.barriers * constants.barrierClocks;
+  double stalls = work.barriers + kShuffleWait * work.shuffleRounds;
+  if (isStep)
+    stalls += kLimitedRegistersWait * kernel.limitsRegisters -
+              constants.fragmentPrefetchGain * kernel.prefetchesFragments;
+  double waits = ((arithmetic + work.addressing) * constants.arithmeticWait +
+                  accesses * constants.accessWait) *
+                     integerClocks +
+                 std::max(stalls, 0.0) * constants.barrierClocks;
   if (work.globalLoads > 0)
-    waits = hidesLoads ? std::max(waits, constants.memoryLatencyClocks /
-                                             double(kernel.prefetchSteps))
-                       : waits + constants.memoryLatencyClocks;
+    waits = isStep && kernel.prefetchSteps > 0
+                ? std::max(waits, constants.memoryLatencyClocks /
+                                      double(kernel.prefetchSteps))
+                : waits + constants.memoryLatencyClocks;
 
   double norm =
       constants.overlap - constants.overlapLostAlone / double(resident);
@@ -188,9 +215,8 @@ double KernelModel::getClocks(const ThreadWork &work, int64_t resident,
 double KernelModel::getRoundClocks(int64_t resident) const {
   if (resident == 0)
     return 0;
-  return double(kernel.steps) *
-             getClocks(kernel.perStep, resident, kernel.prefetches) +
-         getClocks(kernel.once, resident, /*hidesLoads=*/false) +
+  return kernel.steps * getClocks(/*isStep=*/true, resident) +
+         getClocks(/*isStep=*/false, resident) +
          double(resident) * constants.dispatchClocks;
 }
 
@@ -234,8 +260,8 @@ double autosched::getRooflineUs(llvm::ArrayRef<KernelProfile> kernels,
   double arithmeticSeconds = 0, bytes = 0;
   for (const KernelProfile &kernel : kernels) {
     double usefulSteps = double(kernel.getWorkgroups()) *
-                         double(kernel.footprint.threads) *
-                         double(kernel.steps) * (1 - kernel.edgeWaste);
+                         double(kernel.footprint.threads) * kernel.steps *
+                         (1 - kernel.edgeWaste);
     arithmeticSeconds +=
         2 * usefulSteps *
         (kernel.matrixFlopsPerClock

@@ -6,6 +6,8 @@ autosched_library(AutoschedCost
   AnalyticalModel.cpp
   BoostedTrees.cpp
   Features.cpp
+  KernelOutline.cpp
+  KernelProfile.cpp
 
   MLIR
   LINK

@@ -48,7 +48,7 @@ static void visitFeatures(
   const ThreadWork &step = kernel.perStep, &once = kernel.once;
   Occupancy occupancy = getOccupancy(device, kernel.footprint);
   auto threads = double(kernel.footprint.threads);
-  auto steps = double(kernel.steps);
+  double steps = kernel.steps;
   double perUnit = double(kernel.getWorkgroups()) / double(device.getUnits());
   double resident =
       std::min(std::ceil(perUnit), double(occupancy.workgroupsPerUnit));
@@ -74,12 +74,18 @@ static void visitFeatures(
   visit("virtual_threads", "register tiles per thread",
         double(kernel.virtualThreads));
   visit("steps", "of the main loop", steps);
-  visit("prefetches", "1 if loads run a step ahead", kernel.prefetches);
+  visit("prefetch_steps", "by how many the loads run ahead",
+        double(kernel.prefetchSteps));
+  visit("prefetches_fragments",
+        "1 if a step reads the next one's first fragments",
+        kernel.prefetchesFragments);
+  visit("limits_registers", "1 if the compiler must keep to a limit",
+        kernel.limitsRegisters);
   visit("matrix_rate", "of the matrix instruction, or 0",
         double(kernel.matrixFlopsPerClock));
 
   double arithmetic = step.arithmetic + step.matrixMultiplyAdds;
-  double ldsBytes = step.ldsReadBytes + step.ldsWriteBytes;
+  double ldsBytes = step.ldsReadBytes + step.ldsWriteBytes + step.l1Bytes;
   visit("arithmetic", "per thread and step", arithmetic);
   visit("global_loads", "per thread and step", step.globalLoads);
   visit("barriers", "per step", step.barriers);

@@ -6,7 +6,7 @@ autosched_library(AutoschedDatabase
   LockFile.cpp
   Record.cpp
   Rows.cpp
-  Standings.cpp
+  TrialSummary.cpp
 
   LINK
   AutoschedLLVM

@@ -100,14 +100,14 @@ Expected<std::vector<StoredTrial>> Database::getTrials(const TrialKey &key) {
   return trials;
 }
 
-Expected<Standings> Database::getStandings(const TrialKey &key) {
+Expected<TrialSummary> Database::summarize(const TrialKey &key) {
   Expected<std::vector<StoredTrial>> trials = getTrials(key);
   if (!trials)
     return trials.takeError();
-  Standings standings;
+  TrialSummary summary;
   for (StoredTrial &trial : *trials)
-    standings.add(std::move(trial.record));
-  return standings;
+    summary.add(std::move(trial.record));
+  return summary;
 }
 
 Expected<std::string> Database::getTaskName(const TrialKey &key) {

@@ -1,5 +1,6 @@
 autosched_library(AutoschedDevice
   Copies.cpp
+  Lds.cpp
   Lookup.cpp
   Matrix.cpp
   Occupancy.cpp

@@ -8,6 +8,7 @@ autosched_library(AutoschedMeasure
 
   MLIR
   LINK
+  AutoschedCost
   AutoschedDatabase
   AutoschedDialect
   AutoschedRuntime

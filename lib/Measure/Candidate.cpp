@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A message is two parts with a NUL between them: the task and the sequence,
-// or a JSON object and the launch plan.
+// A message is parts with NULs between them: the task, the sequence and what is
+// wanted; or a JSON object and the launch plan.
 //
 //===----------------------------------------------------------------------===//
 
@@ -47,6 +47,7 @@ static bool fromJSON(const json::Value &value, CompileResult &result,
   int line = 0, column = 0;
   if (!fields || !fields.map("hash", result.codeHash) ||
       !fields.map("kernels", result.kernels) ||
+      !fields.map("profiles", result.profiles) ||
       !fields.map("rejection", message) ||
       !fields.mapOptional("violation", violation) ||
       !fields.map("file", file) || !fields.mapOptional("line", line) ||
@@ -70,16 +71,20 @@ bool CompileResult::usesScratch() const {
 }
 
 std::string autosched::encode(const CompileRequest &request) {
-  return request.task.str() + '\0' + request.sequence.str();
+  return request.task.str() + '\0' + request.sequence.str() + '\0' +
+         (request.onlyProfiles ? 'P' : 'C');
 }
 
 CompileRequest autosched::decodeRequest(llvm::StringRef bytes) {
-  auto [task, sequence] = bytes.split('\0');
-  return {task, sequence};
+  auto [task, rest] = bytes.split('\0');
+  auto [sequence, wanted] = rest.rsplit('\0');
+  return {task, sequence, wanted == "P"};
 }
 
 std::string autosched::encode(const CompileResult &result) {
-  json::Object header{{"hash", result.codeHash}, {"kernels", result.kernels}};
+  json::Object header{{"hash", result.codeHash},
+                      {"kernels", result.kernels},
+                      {"profiles", result.profiles}};
   if (result.failure)
     header["rejection"] = makeUtf8(result.failure->message);
   if (const std::optional<Violation> &broken = result.violation)
@@ -92,7 +97,8 @@ std::string autosched::encode(const CompileResult &result) {
   }
   std::string bytes = llvm::formatv("{0}", json::Value(std::move(header)));
   bytes += '\0';
-  return result.failure ? bytes : bytes + runtime::serializePlan(result.plan);
+  return result.codeHash.empty() ? bytes
+                                 : bytes + runtime::serializePlan(result.plan);
 }
 
 CompileResult autosched::decodeResult(llvm::StringRef bytes) {
@@ -104,7 +110,7 @@ CompileResult autosched::decodeResult(llvm::StringRef bytes) {
   llvm::Expected<CompileResult> result = json::parse<CompileResult>(header);
   if (!result)
     return fault(llvm::toString(result.takeError()));
-  if (!result->failure) {
+  if (!result->codeHash.empty()) {
     auto plan = runtime::deserializePlan(planBytes);
     if (!plan)
       return fault(plan.message());

@@ -4,6 +4,7 @@ autosched_library(AutoschedSearch
   ModelSearch.cpp
   Neighbours.cpp
   Paths.cpp
+  Profiles.cpp
   SearchPass.cpp
   Setup.cpp
   TuningTask.cpp
@@ -24,8 +25,8 @@ autosched_library(AutoschedSearch
   Strategies/Strategy.cpp
   Trials/DeviceSearch.cpp
   Trials/Finals.cpp
-  Trials/Heats.cpp
-  Trials/Lanes.cpp
+  Trials/Halving.cpp
+  Trials/TrialThreads.cpp
   Trials/ProgramRace.cpp
   Trials/TaskBench.cpp
   Trials/TaskScheduler.cpp

@@ -8,11 +8,11 @@
 #define AUTOSCHED_LIB_SEARCH_HISTORY_H
 
 #include "Schedules/SearchSpace.h"
-#include "autosched/Database/Standings.h"
+#include "autosched/Database/TrialSummary.h"
 
 namespace autosched {
 
-/// The database's standings of a task, found in its search space.
+/// The database's trials of a task, found in its search space.
 class History {
 public:
   /// The last word on one schedule, from one source and under one numerics.
@@ -25,25 +25,25 @@ public:
   };
 
   History() = default;
-  History(Standings stored, const SearchSpace &space)
-      : standings(std::make_unique<Standings>(std::move(stored))) {
-    for (const auto &[record, position] : standings->getEntries())
+  History(TrialSummary stored, const SearchSpace &space)
+      : summary(std::make_unique<TrialSummary>(std::move(stored))) {
+    for (const auto &[record, position] : summary->getEntries())
       entries.push_back({record, position, space.locate(record)});
   }
 
-  int64_t getTrialCount() const { return standings->getTrialCount(); }
+  int64_t getTrialCount() const { return summary->getTrialCount(); }
   llvm::ArrayRef<Entry> getEntries() const { return entries; }
 
   /// The entries that have a time from `source`, best first.
   std::vector<const Entry *> getRanking(TimeSource source) const {
     std::vector<const Entry *> ranking;
-    for (size_t index : standings->getRanking(source))
+    for (size_t index : summary->getRanking(source))
       ranking.push_back(&entries[index]);
     return ranking;
   }
 
 private:
-  std::unique_ptr<Standings> standings = std::make_unique<Standings>();
+  std::unique_ptr<TrialSummary> summary = std::make_unique<TrialSummary>();
   std::vector<Entry> entries;
 };
 

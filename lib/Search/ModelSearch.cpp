@@ -7,6 +7,7 @@
 #include "ModelSearch.h"
 #include "Interruption.h"
 #include "Reports/Reproducer.h"
+#include "autosched/Cost/AnalyticalModel.h"
 #include "llvm/ADT/DenseSet.h"
 
 #include <atomic>
@@ -51,6 +52,8 @@ private:
 
   TuningTask &task;
   Setup &setup;
+  /// The points that go first, best first.
+  std::vector<PointId> best;
   llvm::DenseSet<PointId> tried;
   /// Those that failed for another reason than their registers.
   llvm::SmallVector<PointId> brokenPoints;
@@ -68,7 +71,8 @@ void Chooser::consider(TrialRecord record, std::optional<PointId> point,
   record.source = TimeSource::Predicted;
   record.runtime.clear();
   record.codeHash = compiled.codeHash;
-  record.latencyUs = task.predictUs(point, compiled, setup.device);
+  record.latencyUs =
+      task.predictUs(point, record.sequence, compiled, setup.device);
   if (task.choice &&
       std::pair(choiceUsesScratch, task.choice->record.latencyUs) <=
           std::pair(compiled.usesScratch(), record.latencyUs))
@@ -152,7 +156,7 @@ bool Chooser::takeFromNeighbours() {
 
 int64_t Chooser::estimateRegisters(PointId point) const {
   int64_t registers = 0;
-  for (const KernelProfile &kernel : task.space->getProfile(point))
+  for (const KernelProfile &kernel : task.space->getEstimate(point))
     registers = std::max(registers, kernel.footprint.registers);
   return registers;
 }
@@ -162,7 +166,8 @@ int64_t Chooser::estimateRegisters(PointId point) const {
 std::optional<PointId> Chooser::findNext() const {
   std::optional<PointId> farthest;
   size_t farthestDistance = 0;
-  for (PointId point = 0; point < task.space->size(); ++point) {
+  for (size_t rank = 0; rank < best.size() + task.space->size(); ++rank) {
+    PointId point = rank < best.size() ? best[rank] : rank - best.size();
     size_t distance = SearchSpace::kUnrelated;
     for (PointId broken : brokenPoints)
       distance = std::min<size_t>(distance,
@@ -194,7 +199,8 @@ void Chooser::attempt(PointId point, bool isTrial) {
     task.rejections.add(*record.failure, compiled.violation);
   } else {
     record.codeHash = compiled.codeHash;
-    record.latencyUs = task.predictUs(point, compiled, setup.device);
+    record.latencyUs =
+        task.predictUs(point, record.sequence, compiled, setup.device);
     consider(record, point, compiled, Origin::Model);
   }
 
@@ -222,14 +228,19 @@ void Chooser::attempt(PointId point, bool isTrial) {
 StopReason Chooser::followRanking(int64_t trials) {
   StopReason reason = StopReason::Converged;
   int maxFailures = task.hasTemplate() ? kMaxTemplateFailures : kMaxFailures;
+  double promisingShare =
+      kPromisingShare - getModelConstants(setup.device).profileMargin;
+  // A task that runs only once is not worth the profiles.
+  if (task.weight > 0)
+    best = task.profiles->rankBest();
   for (int64_t made = 0; failures < maxFailures; ++made) {
     std::optional<PointId> point = findNext();
     if (!point)
       break;
     bool isPromising = !isSatisfied() || made == 0 ||
                        (made < kMaxTrialsPerTask &&
-                        task.space->getPredictedUs(*point) <
-                            kPromisingShare * task.choice->record.latencyUs);
+                        task.profiles->predictUs(*point) <
+                            promisingShare * task.choice->record.latencyUs);
     if (!isPromising)
       break;
     if (made >= trials)

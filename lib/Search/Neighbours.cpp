@@ -68,11 +68,11 @@ llvm::Error Neighbours::load(Database &database, StringRef device,
     for (const StoredTask *other : findNearest(task, others))
       wanted.insert(other);
   for (const StoredTask *task : wanted) {
-    llvm::Expected<Standings> standings =
-        database.getStandings({task->key, device.str()});
-    if (!standings)
-      return standings.takeError();
-    if (const TrialRecord *best = standings->findBest();
+    llvm::Expected<TrialSummary> summary =
+        database.summarize({task->key, device.str()});
+    if (!summary)
+      return summary.takeError();
+    if (const TrialRecord *best = summary->findBest();
         best && best->source != TimeSource::Predicted)
       setWinner(*task, *best);
   }

@@ -10,10 +10,12 @@
 //    the database.
 // 2. Each task becomes a TuningTask, with its History from the database.
 //      Schedules/   says what can be chosen. A sketch or a user's Template is a
-//                   KnobFamily, and the SearchSpace ranks their legal points.
-//                   Sequences moves schedules between IR, text and files.
+//                   KnobFamily, and the SearchSpace ranks their legal points by
+//                   estimates. Sequences moves schedules between IR, text and
+//                   files.
+//    Profiles ranks the best few again, by the code that they really give.
 // 3. With a GPU, the tasks are tuned on it.
-//      Trials/      starts at DeviceSearch. Each of its Lanes asks the
+//      Trials/      starts at DeviceSearch. Each of its TrialThreads asks the
 //                   TaskScheduler for a task, whose TaskTuner asks its strategy
 //                   for a point, tries that on its TaskBench, and stores the
 //                   trial. In the Finals, a task's best are timed again: alone,
@@ -74,7 +76,8 @@ static void acceptGiven(TuningTask &task, const CompileResult &compiled,
                         const Setup &setup) {
   TrialRecord record;
   record.codeHash = compiled.codeHash;
-  record.latencyUs = task.predictUs(std::nullopt, compiled, setup.device);
+  record.latencyUs =
+      task.predictUs(std::nullopt, task.givenSequence, compiled, setup.device);
   for (const History::Entry &entry : task.history.getEntries()) {
     const TrialRecord &stored = entry.record;
     if (stored.codeHash == compiled.codeHash && !stored.failure &&

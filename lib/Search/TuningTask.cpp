@@ -41,18 +41,30 @@ LogicalResult TuningTask::readSchedule() {
 /// The most that one kernel of a point reads and writes.
 static int64_t getMostBytes(const SearchSpace &space, PointId point) {
   double bytes = 0;
-  for (const KernelProfile &kernel : space.getProfile(point))
+  for (const KernelProfile &kernel : space.getEstimate(point))
     bytes = std::max(bytes, kernel.distinctBytes);
   return int64_t(bytes);
 }
 
-void TuningTask::buildSpace(const Setup &setup, Standings stored) {
+void TuningTask::buildSpace(Setup &setup, TrialSummary stored) {
+  profile = [&setup, text = isolatedText](StringRef sequence) {
+    return setup.compilers->compile({text, sequence, /*onlyProfiles=*/true});
+  };
   SmallVector<const KnobFamily *> searched;
+  if (templateFamily) {
+    templateFamily =
+        families
+            .emplace_back(profileFamily(*templateFamily, profile, rejections))
+            .get();
+    if (setup.searchesBesideTemplates)
+      searched.push_back(templateFamily);
+  }
+  Rejections ofTemplate = rejections;
   for (std::unique_ptr<Sketch> &sketch : deriveSketches(function, setup.device))
-    families.push_back(wrapSketch(std::move(sketch), function.getContext()));
-  for (const std::unique_ptr<ScheduleFamily> &family : families)
-    if (family.get() != templateFamily || setup.searchesBesideTemplates)
-      searched.push_back(family.get());
+    searched.push_back(
+        families
+            .emplace_back(wrapSketch(std::move(sketch), function.getContext()))
+            .get());
   space = std::make_unique<SearchSpace>(searched, setup.device, rejections,
                                         setup.rules);
   rooflineUs = space->getRooflineUs();
@@ -68,11 +80,12 @@ void TuningTask::buildSpace(const Setup &setup, Standings stored) {
   isConfined = setup.rules != Rules::All;
   if (templateFamily && !setup.searchesBesideTemplates) {
     isConfined = true;
-    rejections = {};
+    rejections = ofTemplate;
     space = std::make_unique<SearchSpace>(
         templateFamily, setup.device, rejections, setup.rules,
         space->size() > 0 ? space->getPredictedUs(0) : 1);
   }
+  profiles = std::make_unique<Profiles>(*space, profile);
   history = History(std::move(stored), *space);
 }
 
@@ -92,46 +105,17 @@ CompileResult TuningTask::compile(Setup &setup, StringRef sequence) const {
   return result;
 }
 
-/// Charges all the arithmetic and memory traffic to the largest launch.
-static SmallVector<KernelProfile, 2>
-profileLaunches(const CompileResult &compiled, int64_t flops) {
-  SmallVector<KernelProfile, 2> kernels;
-  for (const runtime::Step &step : compiled.plan.callSteps) {
-    if (const auto *launch = std::get_if<runtime::LaunchStep>(&step)) {
-      KernelProfile &kernel = kernels.emplace_back();
-      for (int axis = 0; axis < 3; ++axis) {
-        kernel.grid.push_back(launch->grid[axis]);
-        kernel.footprint.threads *= launch->block[axis];
-      }
-    }
-  }
-  if (kernels.empty())
-    kernels.emplace_back();
-
-  auto countThreads = [](const KernelProfile &kernel) {
-    return double(kernel.getWorkgroups()) * double(kernel.footprint.threads);
-  };
-  KernelProfile &largest =
-      *llvm::max_element(kernels, [&](const auto &first, const auto &second) {
-        return countThreads(first) < countThreads(second);
-      });
-  for (const runtime::PlanArgument &argument : compiled.plan.arguments)
-    largest.distinctBytes += double(argument.spec.getSizeBytes());
-  for (const runtime::TensorSpec &result : compiled.plan.results)
-    largest.distinctBytes += double(result.getSizeBytes());
-  largest.once.arithmetic = double(flops) / 2 / countThreads(largest);
-  largest.once.globalBytes = largest.distinctBytes / countThreads(largest);
-  return kernels;
-}
-
-double TuningTask::predictUs(std::optional<PointId> point,
+double TuningTask::predictUs(std::optional<PointId> point, StringRef sequence,
                              const CompileResult &compiled,
                              const Device &device) const {
-  SmallVector<KernelProfile, 2> kernels;
+  KernelProfiles kernels;
   if (point)
-    kernels = space->getProfile(*point);
+    kernels = profiles->get(*point);
+  else
+    llvm::append_range(kernels, profile(sequence).profiles);
+  // A task may need no kernel, but a time must be positive.
   if (kernels.empty())
-    kernels = profileLaunches(compiled, flops);
+    kernels.emplace_back();
   // PTX does not tell its registers, so the estimate stays there.
   if (device.isAmd() && kernels.size() == compiled.kernels.size())
     for (auto [kernel, resources] : zip_equal(kernels, compiled.kernels))
@@ -139,15 +123,14 @@ double TuningTask::predictUs(std::optional<PointId> point,
   return estimateLatencyUs(kernels, device);
 }
 
-/// Adds what the database knows of `tasks` to `standings` and the neighbours.
+/// Adds what the database knows of `tasks` to `summaries` and the neighbours.
 static llvm::Error readDatabase(ArrayRef<TuningTask> tasks, Setup &setup,
-                                MutableArrayRef<Standings> standings) {
+                                MutableArrayRef<TrialSummary> summaries) {
   std::vector<StoredTask> descriptions;
-  for (auto [task, stored] : zip_equal(tasks, standings)) {
+  for (auto [task, stored] : zip_equal(tasks, summaries)) {
     descriptions.push_back(task.description);
     if (llvm::Error error =
-            setup.database
-                ->getStandings({task.description.key, setup.deviceKey})
+            setup.database->summarize({task.description.key, setup.deviceKey})
                 .moveInto(stored))
       return error;
   }
@@ -161,12 +144,12 @@ FailureOr<std::vector<TuningTask>> autosched::loadTasks(ModuleOp module,
     if (failed(verifyTask(function)) ||
         failed(tasks.emplace_back(function).readSchedule()))
       return failure();
-  std::vector<Standings> standings(tasks.size());
+  std::vector<TrialSummary> summaries(tasks.size());
   if (setup.database)
-    if (llvm::Error error = readDatabase(tasks, setup, standings))
+    if (llvm::Error error = readDatabase(tasks, setup, summaries))
       return emitError(module.getLoc(), llvm::toString(std::move(error)));
   setup.forEach(tasks.size(), [&](size_t index) {
-    tasks[index].buildSpace(setup, std::move(standings[index]));
+    tasks[index].buildSpace(setup, std::move(summaries[index]));
   });
   return tasks;
 }

@@ -9,7 +9,7 @@
 
 #include "Endings.h"
 #include "History.h"
-#include "Schedules/SearchSpace.h"
+#include "Profiles.h"
 #include "Setup.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -37,7 +37,7 @@ struct TuningTask {
   bool hasTemplate() const { return templateFamily; }
 
   /// Ranks the task's schedules, and finds the `stored` ones among them.
-  void buildSpace(const Setup &setup, Standings stored);
+  void buildSpace(Setup &setup, TrialSummary stored);
 
   /// A record with the family, decisions and sequence of a point.
   TrialRecord makeRecord(const SearchSpace &from, PointId point) const;
@@ -47,11 +47,10 @@ struct TuningTask {
   /// A result that is lost aborts the search.
   CompileResult compile(Setup &setup, llvm::StringRef sequence) const;
 
-  /// The analytical model's time for a compiled schedule, given the registers
-  /// that it really uses. Without a point, only the task's size and the shape
-  /// of the launches are known, and the prediction is coarse.
-  double predictUs(std::optional<PointId> point, const CompileResult &compiled,
-                   const Device &device) const;
+  /// The analytical model's time for `sequence`, from its profile and the
+  /// registers that it really uses. `point` is its place in the space, if any.
+  double predictUs(std::optional<PointId> point, llvm::StringRef sequence,
+                   const CompileResult &compiled, const Device &device) const;
 
   mlir::func::FuncOp function;
   std::string name;
@@ -64,10 +63,13 @@ struct TuningTask {
   /// The user's schedule, if there is one, which is then the only candidate.
   std::string givenSequence;
 
-  /// The user's template, if there is one, then the sketches.
+  /// The user's template, if there is one, as read and as profiled; then the
+  /// sketches.
   std::vector<std::unique_ptr<ScheduleFamily>> families;
   const ScheduleFamily *templateFamily = nullptr;
   std::unique_ptr<SearchSpace> space;
+  ProfileFunction profile;
+  std::unique_ptr<Profiles> profiles;
   /// Whether the user has narrowed the space, so that nothing else will do.
   bool isConfined = false;
 

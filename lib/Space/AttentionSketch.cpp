@@ -13,9 +13,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "KTileCopy.h"
 #include "SequenceBuilder.h"
 #include "Sketches.h"
-#include "SlabCopy.h"
+#include "autosched/Device/Copies.h"
 #include "autosched/Device/Matrix.h"
 #include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Transforms/Product.h"
@@ -53,8 +54,7 @@ class AttentionSketch : public Sketch {
 public:
   AttentionSketch(AttentionTask attentionTask, const Device &device);
 
-  SmallVector<KernelProfile, 2>
-  profile(ArrayRef<int64_t> decisions) const override;
+  KernelProfiles estimate(ArrayRef<int64_t> decisions) const override;
 
 private:
   enum KnobIndex {
@@ -96,16 +96,18 @@ private:
   void buildSteps(SequenceBuilder &steps,
                   ArrayRef<int64_t> decisions) const override;
 
-  SlabCopy getCopy(const Point &point, const TaskView &view, unsigned side,
-                   int64_t lines, int64_t length) const;
+  KTileCopy getCopy(const Point &point, const TaskView &view, unsigned side,
+                    int64_t lines, int64_t length) const;
   /// Of the queries, the keys and the values.
-  std::array<SlabCopy, 3> getCopies(const Point &point) const;
+  std::array<KTileCopy, 3> getCopies(const Point &point) const;
   void bind(SequenceBuilder &steps, Value op, const Point &point,
-            const SlabCopy &columns) const;
-  void addProduct(const Point &point, int64_t columns, int64_t length,
-                  int64_t bytes, bool readsLeft, ThreadWork &work) const;
+            const KTileCopy &columns) const;
+  /// Adds a product of the queries' tile with `right`.
+  void addProduct(const Point &point, const KTileCopy &right, bool readsLeft,
+                  Stretch &step) const;
   Footprint getFootprint(const Point &point) const;
-  KernelProfile profileMerge(int64_t ways) const;
+  KernelOutline outline(const Point &point) const;
+  KernelOutline outlineMerge(int64_t ways) const;
 
   AttentionTask task;
   Device device;
@@ -223,10 +225,10 @@ bool AttentionSketch::allows(ArrayRef<int64_t> prefix) const {
   case Hold:
     return !point.holds || point.instruction;
   case Async: {
-    std::array<SlabCopy, 3> copies = getCopies(point);
+    std::array<KTileCopy, 3> copies = getCopies(point);
     return !point.isAsync ||
-           llvm::all_of(llvm::drop_begin(copies), [&](const SlabCopy &copy) {
-             return copy.canBypassRegisters(device);
+           llvm::all_of(llvm::drop_begin(copies), [&](const KTileCopy &copy) {
+             return copy.canBypassRegisters(device, task.product.isDynamic);
            });
   }
   case Buffers:
@@ -242,24 +244,25 @@ bool AttentionSketch::allows(ArrayRef<int64_t> prefix) const {
   }
 }
 
-SlabCopy AttentionSketch::getCopy(const Point &point, const TaskView &view,
-                                  unsigned side, int64_t lines,
-                                  int64_t length) const {
+KTileCopy AttentionSketch::getCopy(const Point &point, const TaskView &view,
+                                   unsigned side, int64_t lines,
+                                   int64_t length) const {
   // The view's inputs, and its loops after the batch, are left and then right.
-  Slab slab{.input = view.inputs[side],
-            .operand = side,
-            .isRight = side == 1,
-            .loop = side + 1,
-            .lines = lines,
-            .length = length};
-  SlabCopy copy(slab,
-                point.instruction ? getMatrixOrder(slab.input, device)
-                                  : LdsOrder::AsLoaded,
-                /*firstDim=*/point.tiling.ways > 1 ? 2 : 1, device);
-  // Padded rows take fewer registers to address, but suit only NVIDIA's banks.
+  KTile tile{.input = view.inputs[side],
+             .operand = side,
+             .isRight = side == 1,
+             .loop = side + 1,
+             .lines = lines,
+             .length = length};
+  KTileCopy copy(tile,
+                 point.instruction ? getMatrixOrder(tile.input, device)
+                                   : LdsOrder::AsLoaded,
+                 /*firstDim=*/point.tiling.ways > 1 ? 2 : 1, device);
+  // Padded rows take fewer registers to address, but suit only reads by the
+  // wave.
   if (point.instruction)
-    copy.suitMatrix(point.threads, /*swizzles=*/device.isAmd(), point.isAsync,
-                    device);
+    copy.suitMatrix(point.threads, /*swizzles=*/!readsByWave(device),
+                    point.isAsync, device);
   else
     copy.promotion.pad = getVectorLimit(device, copy.input.elementBytes);
   // On gfx11, neighbouring lanes read lines that are half an instruction apart.
@@ -268,32 +271,29 @@ SlabCopy AttentionSketch::getCopy(const Point &point, const TaskView &view,
   return copy;
 }
 
-std::array<SlabCopy, 3> AttentionSketch::getCopies(const Point &point) const {
+std::array<KTileCopy, 3> AttentionSketch::getCopies(const Point &point) const {
   const AttentionTiling &tiling = point.tiling;
   return {getCopy(point, task.scores, 0, tiling.queries, point.depth),
           getCopy(point, task.scores, 1, tiling.keys, point.depth),
           getCopy(point, task.product, 1, tiling.values, tiling.keys)};
 }
 
-/// Adds a product of queries x `length` with `length` x `columns`.
-void AttentionSketch::addProduct(const Point &point, int64_t columns,
-                                 int64_t length, int64_t bytes, bool readsLeft,
-                                 ThreadWork &work) const {
-  auto multiplyAdds = double(point.countOwned(columns) * length);
-  int64_t lines =
-      readsLeft * point.tiling.queries / point.down + columns / point.across;
-  auto read = double(lines * length * bytes);
-  if (const MatrixInstruction *instruction = point.instruction) {
-    MatrixLayouts layouts = getMatrixLayouts(device, *instruction);
-    read /= double(layouts.countLines() * layouts.countGroups());
-    work.matrixMultiplyAdds += multiplyAdds;
-    work.arithmetic += multiplyAdds * double(device.waveSize) /
-                       double(instruction->m * instruction->n * instruction->k);
+void AttentionSketch::addProduct(const Point &point, const KTileCopy &right,
+                                 bool readsLeft, Stretch &step) const {
+  auto multiplyAdds = double(point.countOwned(right.lines) * right.length);
+  int64_t bytes = right.input.elementBytes;
+  int64_t elements =
+      right.length * (readsLeft * point.tiling.queries / point.down +
+                      right.lines / point.across);
+  if (point.instruction) {
+    MatrixLayouts layouts = getMatrixLayouts(device, *point.instruction);
+    elements /= layouts.countLines() * layouts.countGroups();
+    step.matrixMultiplyAdds += multiplyAdds;
   } else {
-    work.arithmetic += multiplyAdds + (bytes < 4 ? read / double(bytes) : 0);
+    step.arithmetic += multiplyAdds + double(bytes < 4 ? elements : 0);
   }
-  work.ldsReads += read / 16;
-  work.ldsReadBytes += read;
+  right.outline(step, point.threads, /*hasTail=*/false,
+                {.elements = elements, .readVector = 16 / bytes});
 }
 
 Footprint AttentionSketch::getFootprint(const Point &point) const {
@@ -313,7 +313,7 @@ Footprint AttentionSketch::getFootprint(const Point &point) const {
   } else {
     footprint.ldsBytes = query.getLdsBytes();
   }
-  for (const SlabCopy &copy : {key, value}) {
+  for (const KTileCopy &copy : {key, value}) {
     footprint.ldsBytes += point.buffers * copy.getLdsBytes();
     if (!point.isAsync)
       footprint.registers +=
@@ -331,66 +331,62 @@ Footprint AttentionSketch::getFootprint(const Point &point) const {
   return footprint;
 }
 
-KernelProfile AttentionSketch::profileMerge(int64_t ways) const {
+KernelOutline AttentionSketch::outlineMerge(int64_t ways) const {
   int64_t results = task.batches * task.queries * task.width;
-  KernelProfile kernel;
+  KernelOutline kernel;
   kernel.grid = {divideCeilSigned(results, kDefaultThreads)};
-  kernel.footprint = {.threads = kDefaultThreads, .registers = 16 + 2 * ways};
-  kernel.once = {.arithmetic = double(8 * ways),
-                 .globalLoads = double(3 * ways),
-                 .globalBytes = double(4 * ways)};
-  addEpilogue(task.product, 1, 1, task.width, kernel.once);
+  kernel.threads = kDefaultThreads;
   kernel.distinctBytes =
       double(results * (4 * ways + task.product.storedBytes));
+  // A row's threads share its maxima and sums.
+  kernel.once = {.inputs = {{.loads = 3 * ways,
+                             .storedBytes = 4,
+                             .run = task.width,
+                             .sharers = 3}},
+                 .arithmetic = double(8 * ways)};
+  kernel.output = outlineOutput(task.product, 1, 1, task.width);
   return kernel;
 }
 
-SmallVector<KernelProfile, 2>
-AttentionSketch::profile(ArrayRef<int64_t> decisions) const {
-  Point point = getPoint(decisions);
+KernelOutline AttentionSketch::outline(const Point &point) const {
   const AttentionTiling &tiling = point.tiling;
   int64_t scores = point.countOwned(tiling.keys);
   int64_t results = point.countOwned(tiling.values);
   int64_t weightBytes = task.product.inputs[0].elementBytes;
-  KernelProfile kernel;
+  KernelOutline kernel;
   kernel.grid = getGrid(point);
-  kernel.footprint = getFootprint(point);
-  kernel.steps = divideCeilSigned(countBlocks(point), tiling.ways);
-  kernel.prefetches = kernel.steps > 1;
-  kernel.prefetchSteps = point.isAsync ? point.buffers - 1 : 1;
+  kernel.threads = point.threads;
   kernel.virtualThreads = point.instruction ? 1 : std::max(scores, results);
+  kernel.steps = double(divideCeilSigned(countBlocks(point), tiling.ways));
+  kernel.prefetchSteps = kernel.steps == 1 ? 0
+                         : point.isAsync   ? point.buffers - 1
+                                           : 1;
+  kernel.buffers = point.buffers;
+  kernel.isAsync = point.isAsync;
+  kernel.usesBufferLoads = hasBufferLoads(device);
   if (point.instruction)
-    kernel.matrixFlopsPerClock =
-        getMatrixFlopsPerClock(device, *point.instruction);
+    kernel.instruction = *point.instruction;
   kernel.distinctBytes =
       task.product.inputBytes + double(task.batches * task.queries *
                                        task.width * task.product.storedBytes);
   kernel.edgeWaste = 1 - double(task.batches * task.queries) *
                              double(task.keys) *
                              double(task.depth + task.width) /
-                             (double(kernel.getWorkgroups() * kernel.steps) *
+                             (double(kernel.getWorkgroups()) * kernel.steps *
                               double(tiling.queries * tiling.keys) *
                               double(point.depth + tiling.values));
 
-  ThreadWork &step = kernel.perStep, &once = kernel.once;
-  std::array<SlabCopy, 3> copies = getCopies(point);
-  for (const SlabCopy &copy : copies) {
-    int64_t bytes = copy.input.elementBytes, vector = copy.promotion.vector;
-    int64_t loads = copy.countLoads(point.threads);
-    ThreadWork &work = &copy == &copies.front() ? once : step;
-    work.globalLoads += double(loads);
-    work.globalBytes += double(loads * vector * copy.input.storedBytes);
-    work.addressing += double(2 * loads);
-    if (!point.isAsync)
-      work.ldsWrites += double(loads * (copy.transposes() ? vector : 1)) /
-                        double(copy.blockRows);
-    work.ldsWriteBytes += double(loads * vector * bytes);
-  }
+  Stretch &step = kernel.perStep;
+  auto [query, key, value] = getCopies(point);
+  query.outline(kernel.once, point.threads, /*hasTail=*/false, {});
+  addProduct(point, key, /*readsLeft=*/!point.holds, step);
+  addProduct(point, value, /*readsLeft=*/!point.keepsWeights(), step);
+  if (task.loads > 0)
+    step.inputs.push_back({.loads = divideCeilSigned(scores * task.loads, 2),
+                           .vector = 2,
+                           .storedBytes = 2,
+                           .run = tiling.keys});
 
-  addProduct(point, tiling.keys, point.depth, copies[0].input.elementBytes,
-             /*readsLeft=*/!point.holds, step);
-  addProduct(point, tiling.values, tiling.keys, weightBytes,
-             /*readsLeft=*/!point.keepsWeights(), step);
   // Each row's maximum and sum are folded across the lanes that share it.
   int64_t rows = tiling.queries / point.down, lanes = point.across;
   if (point.instruction) {
@@ -398,31 +394,34 @@ AttentionSketch::profile(ArrayRef<int64_t> decisions) const {
     rows /= lines;
     lanes = device.waveSize / lines;
   }
-  int64_t shuffles = 2 * rows * llvm::Log2_64(lanes);
   int64_t rescaled = weightBytes < 4 ? results / 4 : results;
   int64_t exponential = weightBytes < 4 ? 1 : 16;
-  step.arithmetic += double(scores * (task.arithmetic + exponential + 3) +
-                            rescaled + rows * (exponential + 10) + shuffles);
-  step.globalLoads += double(scores * task.loads) / 2;
-  step.globalBytes += double(scores * task.loads * 2);
-  step.ldsReads += double(shuffles);
-  step.barriers = point.buffers > 1 ? 1 : 2;
-  if (!point.keepsWeights()) {
-    step.ldsWrites += double(scores);
-    step.ldsWriteBytes += double(scores * weightBytes);
-    step.barriers += point.instruction ? 2 : 1;
-  }
-  once.barriers = 1;
-  once.addressing += 60;
-  addEpilogue(task.product, double(results), 2, tiling.values / point.across,
-              once);
-  if (tiling.ways == 1)
-    return {kernel};
-  return {kernel, profileMerge(tiling.ways)};
+  step.arithmetic +=
+      double(scores * (task.arithmetic + exponential + 3) + rescaled +
+             rows * (exponential + 10 + 4 * llvm::Log2_64(lanes)));
+  // Waves that share the keys meet in LDS for the maxima, and for the weights.
+  if (point.instruction && point.across > 1)
+    step.folds.push_back(
+        {.elements = rows, .elementBytes = 4, .parts = point.across});
+  if (!point.keepsWeights())
+    step.folds.push_back(
+        {.elements = scores, .elementBytes = weightBytes, .isSpread = true});
+  kernel.output = outlineOutput(task.product, double(results), 2,
+                                tiling.values / point.across);
+  return kernel;
+}
+
+KernelProfiles AttentionSketch::estimate(ArrayRef<int64_t> decisions) const {
+  Point point = getPoint(decisions);
+  KernelProfiles kernels = {estimateKernel(outline(point), device)};
+  kernels.front().footprint = getFootprint(point);
+  if (point.tiling.ways > 1)
+    kernels.push_back(estimateKernel(outlineMerge(point.tiling.ways), device));
+  return kernels;
 }
 
 void AttentionSketch::bind(SequenceBuilder &steps, Value op, const Point &point,
-                           const SlabCopy &columns) const {
+                           const KTileCopy &columns) const {
   if (const MatrixInstruction *instruction = point.instruction)
     return steps.bindMatrix(op,
                             {{instruction->m, instruction->n, instruction->k},

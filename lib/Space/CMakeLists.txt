@@ -1,21 +1,20 @@
 autosched_library(AutoschedSpace
   AttentionSketch.cpp
-  ContractionProfile.cpp
   ContractionSketch.cpp
   FlatSketch.cpp
-  MatrixProfile.cpp
+  KTileCopy.cpp
+  MatrixOutline.cpp
   MatrixSketch.cpp
   MatrixSteps.cpp
   MatrixTask.cpp
   PlainSketch.cpp
   ProductSketch.cpp
-  Profiling.cpp
   RowsSketch.cpp
   SequenceBuilder.cpp
   Sketch.cpp
-  SlabCopy.cpp
   Split.cpp
   TaskView.cpp
+  TileSizes.cpp
   TransposeSketch.cpp
   UnfusedAttentionSketch.cpp
   WinogradSketch.cpp

@@ -8,37 +8,13 @@
 
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "autosched/Device/Lds.h"
 #include "autosched/Transforms/Product.h"
 
 #include <numeric>
 
 using namespace mlir;
 using namespace autosched;
-
-namespace {
-enum KnobIndex {
-  Rows,
-  Columns,
-  ThreadsM,
-  ThreadsN,
-  Slices,
-  Depth,
-  Ways,
-  Transpose,
-  Buffers,
-  Squeeze,
-  Unroll,
-  NumKnobs
-};
-} // namespace
-
-ContractionSketch::Point::Point(ArrayRef<int64_t> decisions) {
-  std::array<int64_t *, NumKnobs> fields = {
-      &rows, &columns,   &threadsM, &threadsN, &slices, &depth,
-      &ways, &transpose, &buffers,  &squeeze,  &unroll};
-  for (auto [field, value] : llvm::zip(fields, decisions))
-    *field = value;
-}
 
 /// Powers of two from `first` to `last`, and if those fit `extent` badly, its
 /// divisors up to `lastDivisor` too.
@@ -55,84 +31,95 @@ static SmallVector<int64_t> getSizes(int64_t first, int64_t last,
 ContractionSketch::ContractionSketch(TaskView taskView, unsigned lhs,
                                      unsigned rhs, const Device &device,
                                      int64_t dotLength)
-    : ProductSketch("contraction", std::move(taskView), {lhs, rhs}, device),
-      dotLength(dotLength) {
-  int64_t length = view.reduction;
-  knobs = {
-      {"rows", getSizes(1, 16, view.extents[m], 7)},
-      {"columns", getSizes(1, 8, view.extents[n], view.extents[n] % 4 ? 7 : 0)},
-      {"threads_m", getPowersOfTwo(1, 64)},
-      {"threads_n", getPowersOfTwo(1, 64)},
-      {"slices", getPowersOfTwo(1, view.canRegroup ? 16 : 1)},
-      {"depth",
-       getSizes(std::min<int64_t>(4, length), 32, length, length % 8 ? 32 : 0)},
-      {"split", getSplitValues(view)},
-      {"transpose", {0, 1}},
-      {"buffers", {1, 2}},
-      {"squeeze", {0, 1}},
-      {"unroll", {1, 2}}};
+    : KnobSketch("contraction", std::move(taskView), {lhs, rhs}, device),
+      dotLength(dotLength), pairsLanes(getLdsBanks(device).pairsLanes) {
+  addTileKnobs();
+  addLoopKnobs();
 }
 
-bool ContractionSketch::allows(ArrayRef<int64_t> prefix) const {
-  Point point(prefix);
+void ContractionSketch::addTileKnobs() {
   int64_t rows = view.extents[m], columns = view.extents[n];
-  int64_t tileM = point.getTileM(), tileN = point.getTileN();
-  int64_t threads = point.getThreads();
-  // A narrow tile reuses little, so it must be all there is.
-  auto isWideEnough = [](int64_t size, int64_t least, int64_t extent) {
-    return size >= std::min(least, extent);
-  };
-  switch (prefix.size() - 1) {
-  case Columns:
-    return point.rows * point.columns * view.accumulatorBytes <=
-               kMaxAccumulatorBytes &&
-           isWideEnough(4 * point.rows, point.columns, rows) &&
-           isWideEnough(4 * point.columns, point.rows, columns);
-  case ThreadsM:
-    return isNeeded(tileM, rows) && tileM <= kMaxTile &&
-           isWideEnough(tileM, 7, rows);
-  case ThreadsN:
-    return isNeeded(tileN, columns) && tileN <= kMaxTile &&
-           isWideEnough(tileN, 16, columns);
-  case Slices:
-    return threads <= 512 && threads >= device.waveSize &&
-           (point.slices == 1 ||
-            leavesRoom(device, countWorkgroups(point) * threads));
-  case Depth:
-    // The next slab waits in registers.
-    return isNeeded(point.getStep(), view.reduction) &&
-           (tileM + tileN) * point.getStep() <= 48 * threads;
-  case Ways:
-    return point.ways == 1 ||
-           (leavesRoom(device, countWorkgroups(point) * threads) &&
-            fillsAllWays(point));
-  case Transpose:
+  addKnob("rows", &Point::rows, getSizes(1, 16, rows, 7));
+  addKnob("columns", &Point::columns,
+          getSizes(1, 8, columns, columns % 4 ? 7 : 0),
+          [this](const Point &point) {
+            return point.rows * point.columns * view.accumulatorBytes <=
+                       kMaxAccumulatorBytes &&
+                   isWideEnough(0, 4 * point.rows, point.columns) &&
+                   isWideEnough(1, 4 * point.columns, point.rows);
+          });
+  addKnob("threads_m", &Point::threadsM, getPowersOfTwo(1, 64),
+          [=, this](const Point &point) {
+            int64_t tile = point.getTileM();
+            return isNeeded(tile, rows) && tile <= kMaxTile &&
+                   isWideEnough(0, tile, 7);
+          });
+  addKnob("threads_n", &Point::threadsN, getPowersOfTwo(1, 64),
+          [=, this](const Point &point) {
+            int64_t tile = point.getTileN();
+            return isNeeded(tile, columns) && tile <= kMaxTile &&
+                   isWideEnough(1, tile, 16);
+          });
+  addKnob("slices", &Point::slices, getPowersOfTwo(1, view.canRegroup ? 16 : 1),
+          [this](const Point &point) {
+            int64_t threads = point.getThreads();
+            return threads <= 512 && threads >= device.waveSize &&
+                   (point.slices == 1 ||
+                    leavesRoom(device, countWorkgroups(point) * threads));
+          });
+}
+
+void ContractionSketch::addLoopKnobs() {
+  int64_t length = view.reduction;
+  addKnob(
+      "depth", &Point::depth,
+      getSizes(std::min<int64_t>(4, length), 32, length, length % 8 ? 32 : 0),
+      [this](const Point &point) {
+        // The next step's tiles must fit in registers.
+        return isNeeded(point.getStep(), view.reduction) &&
+               (point.getTileM() + point.getTileN()) * point.getStep() <=
+                   48 * point.getThreads();
+      });
+  addKnob("split", &Point::splitK, getSplitValues(view),
+          [this](const Point &point) {
+            return point.splitK == 1 ||
+                   (leavesRoom(device,
+                               countWorkgroups(point) * point.getThreads()) &&
+                    fillsAllParts(point));
+          });
+  addKnob("transpose", &Point::transpose, {0, 1}, [this](const Point &point) {
     if (!view.inputs[factors[0]].runsAlong(k, m))
       return point.transpose || dotLength > 1;
     return !point.transpose || point.rows % 2 == 0;
-  case Buffers:
+  });
+  addKnob("buffers", &Point::buffers, {1, 2}, [this](const Point &point) {
     return point.buffers == 1 || countSteps(point) > 1;
-  case Squeeze:
-    return !point.squeeze || getSqueezedRegisters(point) > 0;
-  case Unroll:
+  });
+  addKnob("squeeze", &Point::limitsRegisters, {0, 1},
+          [this](const Point &point) {
+            return !point.limitsRegisters ||
+                   (point.rows * point.columns >= 32 &&
+                    findRegisterLimit(point,
+                                      estimateFootprint(outline(point))) > 0);
+          });
+  addKnob("unroll", &Point::unroll, {1, 2}, [this](const Point &point) {
     return point.unroll == 1 ||
            (point.buffers == 2 && !view.hasDynamicReduction &&
             point.rows * point.columns >= 32 && countSteps(point) >= 16 &&
             countSteps(point) % point.unroll == 0);
-  default:
-    return true;
-  }
+  });
 }
 
-std::array<SlabCopy, 2> ContractionSketch::getCopies(const Point &point) const {
+std::array<KTileCopy, 2>
+ContractionSketch::getCopies(const Point &point) const {
   auto describe = [&](unsigned side, LdsOrder order) {
     if (dotLength > 1 && !point.transpose) {
-      SlabCopy copy = startCopy(point, side, LdsOrder::AlongK);
+      KTileCopy copy = startCopy(point, side, LdsOrder::AlongK);
       copy.suitMatrix(point.getThreads(), /*swizzles=*/true, /*isAsync=*/false,
                       device);
       return copy;
     }
-    SlabCopy copy = startCopy(point, side, order);
+    KTileCopy copy = startCopy(point, side, order);
     Promotion &promotion = copy.promotion;
     if (!copy.loadsAlongK)
       return copy;
@@ -156,32 +143,100 @@ ThreadBinding ContractionSketch::getBinding(const Point &point) const {
            std::gcd(size,
                     getVectorLimit(device, view.inputs[operand].elementBytes));
   };
-  // NVIDIA serves a wide read in half the time if lanes want it in pairs.
-  int64_t pairs = device.isAmd() ? 1 : std::gcd(point.threadsM, 2);
   return {{point.threadsM, point.threadsN},
           {point.transpose ? countPieces(point.rows, factors[0]) : point.rows,
            countPieces(point.columns, factors[1])},
-          {pairs, 1}};
+          {countPairedLanes(point), 1}};
+}
+
+int64_t ContractionSketch::countPairedLanes(const Point &point) const {
+  return pairsLanes ? std::gcd(point.threadsM, 2) : 1;
+}
+
+KernelOutline ContractionSketch::outline(const Point &point) const {
+  int64_t owned = point.rows * point.columns;
+  KernelOutline kernel = startOutline(point);
+  kernel.threads = point.getThreads();
+  kernel.virtualThreads = llvm::product_of(getBinding(point).interleave);
+  kernel.accumulatorBytes = owned * view.accumulatorBytes;
+  kernel.isVectorized = point.columns % 2 == 0;
+  kernel.arithmeticBits = 8 * view.widestBytes;
+  kernel.limitsRegisters = point.limitsRegisters;
+  kernel.buffers = point.buffers;
+  kernel.unroll = point.unroll;
+
+  Stretch &step = kernel.perStep;
+  step.arithmetic = double(owned * point.depth) * view.arithmetic;
+  for (const KTileCopy &copy : getCopies(point)) {
+    int64_t lines = copy.isRight ? point.columns : point.rows;
+    int64_t bytes = copy.input.elementBytes,
+            widest = getVectorLimit(device, bytes);
+    // Reads run one iteration ahead, or fetch several at once.
+    copy.outline(
+        step, kernel.threads, hasTail(point),
+        {.elements = lines * point.depth,
+         .readVector = std::gcd(copy.liesAlongK ? point.depth : lines, widest),
+         .heldBytes = lines * bytes * (copy.liesAlongK ? widest + 1 : 2),
+         .sharers = countPairedLanes(point)});
+    // A dot instruction needs neighbours along k gathered in one register.
+    if (!copy.liesAlongK)
+      step.arithmetic +=
+          double(lines * point.depth * (dotLength - 1)) / double(dotLength);
+  }
+
+  int64_t vector = std::gcd(std::gcd(point.columns, view.extents[n]),
+                            getVectorLimit(device, view.widestBytes));
+  if (point.slices > 1)
+    kernel.once.folds = {{.elements = owned,
+                          .elementBytes = view.accumulatorBytes,
+                          .parts = point.slices,
+                          .vector = vector,
+                          .isSpread = true}};
+  kernel.output = outlineOutput(view, double(owned) / double(point.slices),
+                                vector, vector * point.threadsN);
+  return kernel;
+}
+
+int64_t ContractionSketch::findRegisterLimit(const Point &point,
+                                             Footprint footprint) const {
+  int64_t resident = getOccupancy(device, footprint).workgroupsPerUnit;
+  if (countWorkgroups(point) <= resident * device.getUnits())
+    return 0;
+  for (int64_t least = footprint.registers * 3 / 4; footprint.registers > least;
+       --footprint.registers)
+    if (getOccupancy(device, footprint).workgroupsPerUnit > resident)
+      return footprint.registers;
+  return 0;
+}
+
+KernelProfiles ContractionSketch::estimate(ArrayRef<int64_t> decisions) const {
+  Point point = getPoint(decisions);
+  KernelProfiles kernels = {estimateKernel(outline(point), device)};
+  if (Footprint &footprint = kernels.front().footprint; point.limitsRegisters)
+    footprint.registers = findRegisterLimit(point, footprint);
+  if (point.splitK > 1)
+    kernels.push_back(estimateKernel(
+        CombineKernel(view, device, point.splitK).outline(), device));
+  return kernels;
 }
 
 void ContractionSketch::buildSteps(SequenceBuilder &steps,
                                    ArrayRef<int64_t> decisions) const {
-  buildProduct(steps, steps.matchRoot(), decisions);
+  buildProduct(steps, steps.matchRoot(), getPoint(decisions));
 }
 
 void ContractionSketch::buildProduct(SequenceBuilder &steps, Value op,
-                                     ArrayRef<int64_t> decisions) const {
-  Point point(decisions);
+                                     const Point &point) const {
   Value combine, loop;
   op = steps.viewAsContraction(op);
-  if (point.ways > 1)
+  if (point.splitK > 1)
     std::tie(op, combine) =
-        steps.splitReduction(op, point.ways, point.getStep());
+        steps.splitReduction(op, point.splitK, point.getStep());
   op = steps.tileToWorkgroups(op, {point.getTileM(), point.getTileN()});
   if (view.fusesEpilogue && !combine)
     steps.fuseEpilogue(op);
   std::tie(op, loop) = steps.tileReduction(op, point.getStep());
-  for (const SlabCopy &copy : getCopies(point))
+  for (const KTileCopy &copy : getCopies(point))
     copy.build(steps, op);
 
   ThreadBinding binding = getBinding(point);
@@ -199,15 +254,17 @@ void ContractionSketch::buildProduct(SequenceBuilder &steps, Value op,
   } else {
     steps.bindThreads(op, binding);
   }
-  if (point.squeeze)
-    steps.keepResident(
-        op, getOccupancy(device, getFootprint(point)).workgroupsPerUnit + 1);
+  if (point.limitsRegisters)
+    steps.keepResident(op,
+                       getOccupancy(device, estimateFootprint(outline(point)))
+                               .workgroupsPerUnit +
+                           1);
   if (countSteps(point) > 1)
     steps.pipeline(loop, point.buffers);
   if (point.unroll > 1)
     steps.unroll(loop, point.unroll);
   if (combine)
-    CombineKernel(view, device, point.ways).build(steps, combine);
+    CombineKernel(view, device, point.splitK).build(steps, combine);
 }
 
 std::unique_ptr<Sketch>

@@ -10,6 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "KnobSketch.h"
 #include "SequenceBuilder.h"
 #include "Sketches.h"
 #include "Split.h"
@@ -24,40 +25,33 @@ using llvm::divideCeilSigned;
 
 namespace {
 
-enum KnobIndex { Vector, Repeat, Threads, Depth, Slices, Ways, NumKnobs };
-
 struct Point {
-  /// Knobs that `decisions` lacks are 1.
-  explicit Point(ArrayRef<int64_t> decisions) {
-    std::array<int64_t *, NumKnobs> fields = {&vector, &repeat, &threads,
-                                              &depth,  &slices, &ways};
-    for (auto [field, value] : llvm::zip(fields, decisions))
-      *field = value;
-  }
-
   int64_t getOwned() const { return vector * repeat; }
   int64_t getTile() const { return getOwned() * threads; }
   int64_t getStep() const { return depth * slices; }
 
-  int64_t vector = 1, repeat = 1, threads = 1, depth = 1, slices = 1, ways = 1;
+  int64_t vector = 1, repeat = 1, threads = 1, depth = 1, slices = 1,
+          splitK = 1;
 };
 
-class FlatSketch : public Sketch {
+class FlatSketch : public KnobSketch<Point> {
 public:
   FlatSketch(TaskView taskView, const Device &device);
 
-  SmallVector<KernelProfile, 2>
-  profile(ArrayRef<int64_t> decisions) const override;
+  KernelProfiles estimate(ArrayRef<int64_t> decisions) const override;
 
 private:
-  bool allows(ArrayRef<int64_t> prefix) const override;
+  void addReductionKnobs();
+  /// A workgroup is whole waves, unless there is too little work for one.
+  bool fillsWaves(const Point &point) const;
+  int64_t countTiles(const Point &point) const {
+    return divideCeilSigned(view.outputs, point.getTile());
+  }
   void buildSteps(SequenceBuilder &steps,
                   ArrayRef<int64_t> decisions) const override;
 
   Slicing getSlicing(const Point &point) const;
-  /// Returns the registers that the loaded values take.
-  int64_t addLoads(const InputView &input, const Point &point,
-                   ThreadWork &work) const;
+  InputTile outlineInput(const InputView &input, const Point &point) const;
 
   TaskView view;
   Device device;
@@ -70,18 +64,29 @@ private:
 } // namespace
 
 FlatSketch::FlatSketch(TaskView taskView, const Device &device)
-    : Sketch(taskView.hasReduction ? "reduction" : "map"),
+    : KnobSketch(taskView.hasReduction ? "reduction" : "map"),
       view(std::move(taskView)), device(device) {
   int64_t narrowest = view.widestBytes;
   for (const InputView &input : view.inputs)
     if (input.storedBytes > 0)
       narrowest = std::min(narrowest, input.storedBytes);
-  knobs = {{"vector", getPowersOfTwo(1, getVectorLimit(device, narrowest))},
-           {"repeat", {1, 2, 4}},
-           {"threads", getPowersOfTwo(1, 512)}};
-  if (!view.hasReduction)
-    return;
+  addKnob("vector", &Point::vector,
+          getPowersOfTwo(1, getVectorLimit(device, narrowest)));
+  addKnob("repeat", &Point::repeat, {1, 2, 4}, [this](const Point &point) {
+    // A map of one element for each thread is the plain sketch.
+    return view.hasReduction || point.getOwned() > 1;
+  });
+  addKnob("threads", &Point::threads, getPowersOfTwo(1, 512),
+          [this](const Point &point) {
+            return isNeeded(point.getTile(), view.outputs) &&
+                   (view.hasReduction || fillsWaves(point));
+          });
+  if (view.hasReduction)
+    addReductionKnobs();
+}
 
+void FlatSketch::addReductionKnobs() {
+  constexpr int64_t maxLoadedElements = 128;
   for (const InputView &input : view.inputs) {
     if (!input.isIndexedBy[0] || input.strides[1].elements != 1)
       continue;
@@ -95,41 +100,30 @@ FlatSketch::FlatSketch(TaskView taskView, const Device &device)
         (depth <= 32 &&
          (llvm::isPowerOf2_64(depth) || view.reduction % depth == 0)))
       depths.push_back(depth);
-  knobs.push_back({"depth", depths});
-  knobs.push_back({"slices", getPowersOfTwo(1, view.canRegroup ? 512 : 1)});
-  knobs.push_back({"split", getSplitValues(view)});
+  addKnob("depth", &Point::depth, depths, [](const Point &point) {
+    return point.getOwned() * point.depth <= maxLoadedElements;
+  });
+  addKnob(
+      "slices", &Point::slices, getPowersOfTwo(1, view.canRegroup ? 512 : 1),
+      [this](const Point &point) {
+        return isNeeded(point.getStep(), view.reduction) && fillsWaves(point);
+      });
+  addKnob(
+      "split", &Point::splitK, getSplitValues(view),
+      [this](const Point &point) {
+        int64_t threads = countTiles(point) * point.threads * point.slices;
+        return point.splitK == 1 ||
+               (leavesRoom(device, threads * point.splitK) &&
+                Split(view.reduction, point.splitK, point.getStep()).parts ==
+                    point.splitK);
+      });
 }
 
-bool FlatSketch::allows(ArrayRef<int64_t> prefix) const {
-  constexpr int64_t maxLoadedElements = 128;
-  Point point(prefix);
+bool FlatSketch::fillsWaves(const Point &point) const {
   int64_t threads = point.threads * point.slices;
-  int64_t workgroups = divideCeilSigned(view.outputs, point.getTile());
-  // A workgroup is whole waves, unless there is too little work for one.
-  auto fillsWaves = [&] {
-    bool cannotGrow = workgroups == 1 &&
-                      (!view.canRegroup || point.getStep() >= view.reduction);
-    return threads <= 512 && (threads >= device.waveSize || cannotGrow);
-  };
-  switch (prefix.size() - 1) {
-  case Repeat:
-    // A map of one element for each thread is the plain sketch.
-    return view.hasReduction || point.getOwned() > 1;
-  case Threads:
-    return isNeeded(point.getTile(), view.outputs) &&
-           (view.hasReduction || fillsWaves());
-  case Depth:
-    return point.getOwned() * point.depth <= maxLoadedElements;
-  case Slices:
-    return isNeeded(point.getStep(), view.reduction) && fillsWaves();
-  case Ways:
-    return point.ways == 1 ||
-           (leavesRoom(device, workgroups * threads * point.ways) &&
-            Split(view.reduction, point.ways, point.getStep()).parts ==
-                point.ways);
-  default:
-    return true;
-  }
+  bool cannotGrow = countTiles(point) == 1 &&
+                    (!view.canRegroup || point.getStep() >= view.reduction);
+  return threads <= 512 && (threads >= device.waveSize || cannotGrow);
 }
 
 Slicing FlatSketch::getSlicing(const Point &point) const {
@@ -140,10 +134,8 @@ Slicing FlatSketch::getSlicing(const Point &point) const {
           .lanes = std::min(point.slices, device.waveSize)};
 }
 
-int64_t FlatSketch::addLoads(const InputView &input, const Point &point,
-                             ThreadWork &work) const {
-  if (input.storedBytes == 0)
-    return 0;
+InputTile FlatSketch::outlineInput(const InputView &input,
+                                   const Point &point) const {
   Stride across = input.strides[0];
   Stride along = view.hasReduction ? input.strides[1] : Stride();
   int64_t outputs = input.isIndexedBy[0] ? point.getOwned() : 1;
@@ -160,73 +152,71 @@ int64_t FlatSketch::addLoads(const InputView &input, const Point &point,
     vector = std::gcd(std::min(across.vector, limit), point.vector);
     run = point.vector * (slicesAreNeighbours ? 1 : point.threads);
   }
-  // Threads that fetch the same element share it through the first cache.
-  int64_t sharers = across.elements == 0 ? point.threads : 1;
-  int64_t bytes = outputs * iterations * input.storedBytes;
-  double loads = double(outputs * iterations) / double(vector);
-  work.globalLoads += loads;
-  work.globalBytes +=
-      double(bytes) * getSectorWaste(run * input.storedBytes) / double(sharers);
-  // Each cache line that one load of a wave touches takes a clock of its own.
-  bool isScattered =
-      along.elements == 1 && across.elements > 1 && !slicesAreNeighbours;
-  work.ldsReadBytes += isScattered ? loads * 128 : double(bytes);
-  work.addressing +=
-      loads * double(1 + 2 * (across.checks + along.checks) + along.divisions);
-  return countRegisters(bytes);
+  return {.loads = outputs * iterations / vector,
+          .vector = vector,
+          .storedBytes = input.storedBytes,
+          .run = run,
+          .sharers = across.elements == 0 ? double(point.threads) : 1,
+          .isScattered = along.elements == 1 && across.elements > 1 &&
+                         !slicesAreNeighbours,
+          .checks = across.checks + along.checks};
 }
 
-SmallVector<KernelProfile, 2>
-FlatSketch::profile(ArrayRef<int64_t> decisions) const {
-  Point point(decisions);
-  Split split(view.reduction, point.ways, point.getStep());
-  auto owned = double(point.getOwned());
-  KernelProfile kernel;
-  kernel.grid = {split.parts, divideCeilSigned(view.outputs, point.getTile())};
+KernelProfiles FlatSketch::estimate(ArrayRef<int64_t> decisions) const {
+  Point point = getPoint(decisions);
+  Split split(view.reduction, point.splitK, point.getStep());
+  int64_t owned = point.getOwned(), steps = split.length / point.getStep();
+  KernelOutline kernel;
+  kernel.grid = {split.parts, countTiles(point)};
+  kernel.threads = point.threads * point.slices;
   kernel.virtualThreads = point.repeat;
-  kernel.footprint.threads = point.threads * point.slices;
-  kernel.footprint.registers =
-      16 + countRegisters(point.getOwned() * view.accumulatorBytes);
+  kernel.steps = double(steps);
+  kernel.accumulatorBytes = owned * view.accumulatorBytes;
   kernel.arithmeticBits = 8 * view.widestBytes;
   kernel.distinctBytes = view.getDistinctBytes();
-
-  kernel.steps = split.length / point.getStep();
   kernel.edgeWaste =
       getEdgeWaste(view, kernel, point.getTile() * point.getStep());
-  kernel.perStep.arithmetic = owned * double(point.depth) * view.arithmetic;
-  kernel.perStep.addressing = 3;
-  kernel.once.addressing = 10;
-  for (const InputView &input : view.inputs) {
-    kernel.footprint.registers += addLoads(input, point, kernel.perStep);
-    kernel.once.addressing +=
-        double(4 * point.repeat * input.strides[0].divisions);
-  }
 
-  if (point.slices > 1) {
-    int64_t lanes = getSlicing(point).lanes, parts = point.slices / lanes;
-    kernel.footprint.ldsBytes = parts * point.getTile() * view.accumulatorBytes;
-    // A shuffle waits about half as long as a barrier.
-    kernel.once.barriers = 1 + llvm::Log2_64(lanes) / 2.0;
-    kernel.once.arithmetic = owned * double(parts + llvm::Log2_64(lanes));
-    kernel.once.ldsReads = kernel.once.arithmetic;
+  Stretch &step = kernel.perStep;
+  step.arithmetic = double(owned * point.depth) * view.arithmetic;
+  for (const InputView &input : view.inputs) {
+    kernel.once.divisions += double(point.repeat * input.strides[0].divisions);
+    if (input.storedBytes == 0)
+      continue;
+    step.inputs.push_back(outlineInput(input, point));
+    // Neighbouring loads share their quotients.
+    if (view.hasReduction)
+      step.divisions +=
+          double(step.inputs.back().loads * input.strides[1].divisions) / 4;
   }
-  int64_t vector = std::gcd(point.vector, view.outputs);
-  addEpilogue(view, owned / double(point.slices), vector,
-              point.vector * point.threads, kernel.once);
-  if (point.ways == 1)
-    return {kernel};
-  return {kernel, CombineKernel(view, device, split.parts).profile()};
+  if (point.slices > 1) {
+    int64_t lanes = getSlicing(point).lanes;
+    kernel.once.folds = {{.elements = owned,
+                          .elementBytes = view.accumulatorBytes,
+                          .lanes = lanes,
+                          .parts = point.slices / lanes,
+                          .waitsForShuffles = true}};
+  }
+  kernel.output = outlineOutput(view, double(owned) / double(point.slices),
+                                std::gcd(point.vector, view.outputs),
+                                point.vector * point.threads);
+
+  KernelProfiles kernels = {estimateKernel(kernel, device)};
+  if (point.splitK > 1)
+    kernels.push_back(estimateKernel(
+        CombineKernel(view, device, split.parts).outline(), device));
+  return kernels;
 }
 
 void FlatSketch::buildSteps(SequenceBuilder &steps,
                             ArrayRef<int64_t> decisions) const {
-  Point point(decisions);
+  Point point = getPoint(decisions);
   Value op = steps.viewAsFlat(steps.matchRoot()), combine;
   int64_t length = view.reduction;
-  if (point.ways > 1) {
+  if (point.splitK > 1) {
     std::tie(op, combine) =
-        steps.splitReduction(op, point.ways, point.getStep());
-    length = Split(view.reduction, point.ways, point.getStep()).length;
+        steps.splitReduction(op, point.splitK, point.getStep());
+    length = Split(view.reduction, point.splitK, point.getStep()).length;
   }
   op = steps.tileToWorkgroups(op, point.getTile());
   if (view.fusesEpilogue && !combine)
@@ -249,7 +239,7 @@ void FlatSketch::buildSteps(SequenceBuilder &steps,
   }
   steps.bindThreads(op, binding);
   if (combine)
-    CombineKernel(view, device, point.ways).build(steps, combine);
+    CombineKernel(view, device, point.splitK).build(steps, combine);
 }
 
 /// Whether both inputs of a contraction are used so often that reading them

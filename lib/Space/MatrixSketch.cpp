@@ -5,43 +5,45 @@
 //===----------------------------------------------------------------------===//
 
 #include "MatrixSketch.h"
+#include "autosched/Device/Copies.h"
 
 using namespace mlir;
 using namespace autosched;
 using llvm::divideCeilSigned;
 
 namespace {
-enum KnobIndex {
-  Instruction,
-  TileRows,
-  WavesM,
-  TileColumns,
-  WavesN,
-  Slices,
-  Depth,
-  Ways,
-  Async,
-  Buffers,
-  Prefetch,
-  // From here on, only one knob may differ from its usual value.
-  Restage,
-  Lag,
-  Group,
-  Dies,
-  BufferLoads,
-  Swizzle,
-  Squeeze,
-  Unroll,
-  NumKnobs
+/// Which main loops are worth trying on a family of chips.
+struct LoopChoices {
+  /// Whether a fragment prefetch is known to gain.
+  bool prefetchesFragments;
+  /// Whether padding may beat a swizzle, and copies through registers those
+  /// that bypass them.
+  bool triesPadding, triesRegisters;
+  /// Whether the compiler needs a loop unrolled to keep two buffers' addresses
+  /// constant.
+  bool unrollsBuffers;
+  /// For copies that bypass the registers: the most buffers, and those beyond
+  /// the steps that are of use.
+  int64_t maxBuffers, spareBuffers;
 };
 } // namespace
 
+static const LoopChoices &getLoopChoices(const Device &device) {
+  // clang-format off
+  static constexpr LoopChoices kByVendor[] = {
+      //            fragments padding registers unroll buffers spare
+      /* AMD */    {false,    true,   true,     true,  4,      0},
+      /* NVIDIA */ {true,     false,  false,    false, 9,      1}};
+  // clang-format on
+  return kByVendor[static_cast<size_t>(device.vendor)];
+}
+
 MatrixSketch::MatrixSketch(MatrixTask task, const Device &device)
-    : ProductSketch("matrix", std::move(task.view), task.factors, device),
-      instructions(std::move(task.instructions)), needsSums(task.needsSums),
-      factorBytes(getBitWidth(instructions.front().input) / 8) {
+    : KnobSketch("matrix", std::move(task.view), task.factors, device),
+      needsSums(task.needsSums),
+      factorBytes(getBitWidth(task.instructions.front().input) / 8) {
   // Of each size, the deepest that the reduction can fill comes first.
-  llvm::sort(instructions, [&](const auto &lhs, const auto &rhs) {
+  llvm::sort(task.instructions, [&](const auto &lhs, const auto &rhs) {
     auto rank = [&](const MatrixInstruction &instruction) {
       return std::pair(-instruction.m, isNeeded(instruction.k, view.reduction)
                                            ? -instruction.k
@@ -49,46 +51,28 @@ MatrixSketch::MatrixSketch(MatrixTask task, const Device &device)
     };
     return rank(lhs) < rank(rhs);
   });
-  SmallVector<int64_t> sizes;
-  for (const MatrixInstruction &instruction : instructions)
-    if (sizes.empty() || (device.isAmd() && sizes.front() != instruction.m))
-      sizes.insert(sizes.begin(), instruction.m);
-
-  knobs = {{"instruction", sizes},
-           {"rows", {1, 2, 3, 4, 5, 6, 7, 8, 9}},
-           {"waves_m", {1, 2, 4}},
-           {"columns", {1, 2, 3, 4, 6, 8, 9}},
-           {"waves_n", {1, 2, 4}},
-           {"slices", getPowersOfTwo(1, view.canRegroup ? 8 : 1)},
-           {"depth", getPowersOfTwo(2, 256)},
-           {"split", getSplitValues(view)},
-           {"async", {0, 1}},
-           {"buffers", {1, 2, 3, 4, 6, 9}},
-           {"prefetch", {1, 2}},
-           {"restage", {0, 1}},
-           {"lag", {0, 1}},
-           {"group", {1, 4, 8}},
-           {"dies", {1, 8}},
-           {"buffer_loads", {0, 1}},
-           {"swizzle", {0, 1}},
-           {"squeeze", {0, 1}},
-           {"unroll", {1, 2}}};
+  for (const MatrixInstruction &instruction : task.instructions) {
+    // One of under 16 rows is slow, and taken only if there is no other.
+    if (!instructions.empty() &&
+        (instruction.m == instructions.front().m || instruction.m < 16))
+      continue;
+    MatrixLayouts layouts = getMatrixLayouts(device, instruction);
+    int64_t vector = layouts.result.getContiguous(MatrixLayouts::N);
+    instructions.insert(
+        instructions.begin(),
+        {instruction, layouts.countLines(), layouts.countGroups(), vector,
+         vector * layouts.result.countThreadsAlong(MatrixLayouts::N)});
+  }
+  addTileKnobs();
+  addLoopKnobs();
+  addMinorKnobs();
 }
 
-MatrixSketch::Point MatrixSketch::getPoint(ArrayRef<int64_t> decisions) const {
-  Point point;
-  point.instruction =
-      *llvm::find_if(instructions, [&](const MatrixInstruction &candidate) {
-        return candidate.m == decisions.front();
-      });
-  std::array<int64_t *, NumKnobs - 1> fields = {
-      &point.rows,    &point.wavesM,   &point.columns,     &point.wavesN,
-      &point.slices,  &point.depth,    &point.ways,        &point.isAsync,
-      &point.buffers, &point.prefetch, &point.restages,    &point.lags,
-      &point.group,   &point.dies,     &point.bufferLoads, &point.swizzles,
-      &point.squeeze, &point.unroll};
-  for (auto [field, value] : llvm::zip(fields, decisions.drop_front()))
-    *field = value;
+MatrixPoint MatrixSketch::getPoint(ArrayRef<int64_t> decisions) const {
+  Point point = KnobSketch::getPoint(decisions);
+  point.instruction = *llvm::find_if(instructions, [&](const MatrixUnit &unit) {
+    return unit.m == point.size;
+  });
   return point;
 }
 
@@ -97,72 +81,35 @@ int64_t MatrixSketch::countAccumulators(const Point &point) const {
          point.instruction.n / device.waveSize;
 }
 
-std::optional<int64_t> MatrixSketch::getUsualValue(size_t knob,
-                                                   const Point &point) const {
-  int64_t workgroups = countWorkgroups(point), steps = countSteps(point);
-  auto usually = [](bool isOpen, int64_t value) {
-    return isOpen ? std::optional(value) : std::nullopt;
-  };
-  switch (knob) {
-  case Restage:
-    return usually(point.slices == 1 && view.canRegroup && point.ways == 1 &&
-                       point.getTile(0) * point.getTile(1) <= 128 * 128,
-                   0);
-  case Lag:
-    return usually(point.buffers > 1 && steps >= 4 &&
-                       countAccumulators(point) >= 16,
-                   !device.isAmd() && steps >= 8);
-  case Group:
-    return usually(!view.isDynamic && countTiles(point, 0) >= 8 &&
-                       countTiles(point, 1) >= 8 &&
-                       workgroups > 2 * device.getUnits(),
-                   8);
-  case Dies:
-    return usually(!view.isDynamic && device.dies == 8 && workgroups > 16, 8);
-  case BufferLoads:
-    return usually(hasBufferLoads(device) && !point.isAsync, 1);
-  case Swizzle:
-    return usually(device.isAmd() && !point.isAsync && steps > 1, 1);
-  case Squeeze: {
-    int64_t resident =
-        getOccupancy(device, getFootprint(point)).workgroupsPerUnit;
-    return usually(countAccumulators(point) >= 64 && resident > 1 &&
-                       workgroups > device.getUnits(),
-                   0);
-  }
-  default:
-    return usually(device.isAmd() && point.buffers == 2 && steps >= 4 &&
-                       steps % 2 == 0 && !view.hasDynamicReduction,
-                   2);
-  }
-}
-
 bool MatrixSketch::isStarved(const Point &point, int64_t waves) const {
   return countWorkgroups(point) * point.getWaves() <=
          device.getUnits() * device.simdsPerUnit * waves;
 }
 
-bool MatrixSketch::allowsTile(size_t knob, const Point &point) const {
+bool MatrixSketch::isTight(const Point &point, unsigned side) const {
+  int64_t tile = point.getTile(side), extent = view.extents[m + side];
+  int64_t count = side ? point.columns : point.rows;
+  if (llvm::isPowerOf2_64(count))
+    return isNeeded(tile, extent) ||
+           tile == (side ? point.instruction.n : point.instruction.m);
+  return countTiles(point, side) <
+         divideCeilSigned(extent, tile / count * (count - 1));
+}
+
+void MatrixSketch::addTileKnobs() {
   constexpr int64_t maxWaves = 8, maxAspect = 5;
-  int64_t tileM = point.getTile(0), tileN = point.getTile(1);
-  int64_t waveM = tileM / point.wavesM, waveN = tileN / point.wavesN;
-  // A smaller tile must not give as few tiles.
-  auto isTight = [&](unsigned side, int64_t count) {
-    int64_t tile = point.getTile(side), extent = view.extents[m + side];
-    if (llvm::isPowerOf2_64(count))
-      return isNeeded(tile, extent) ||
-             tile == (side ? point.instruction.n : point.instruction.m);
-    return countTiles(point, side) <
-           divideCeilSigned(extent, tile / count * (count - 1));
-  };
-  auto isWideEnough = [&](unsigned side, int64_t size, int64_t least) {
-    return size >= std::min(least, view.extents[m + side]);
-  };
-  switch (knob) {
-  case WavesM:
-    return tileM <= kMaxTile && isTight(0, point.rows);
-  case WavesN:
-    return tileN <= kMaxTile && isTight(1, point.columns) &&
+  addKnob("instruction", &Point::size,
+          llvm::map_to_vector(instructions,
+                              [](const MatrixUnit &unit) { return unit.m; }));
+  addKnob("rows", &Point::rows, {1, 2, 3, 4, 5, 6, 7, 8, 9});
+  addKnob("waves_m", &Point::wavesM, {1, 2, 4}, [this](const Point &point) {
+    return point.getTile(0) <= kMaxTile && isTight(point, 0);
+  });
+  addKnob("columns", &Point::columns, {1, 2, 3, 4, 6, 8, 9});
+  addKnob("waves_n", &Point::wavesN, {1, 2, 4}, [this](const Point &point) {
+    int64_t tileM = point.getTile(0), tileN = point.getTile(1);
+    int64_t waveM = tileM / point.wavesM, waveN = tileN / point.wavesN;
+    return tileN <= kMaxTile && isTight(point, 1) &&
            point.getWaves() <= maxWaves &&
            countAccumulators(point) * view.accumulatorBytes <=
                kMaxAccumulatorBytes &&
@@ -171,78 +118,161 @@ bool MatrixSketch::allowsTile(size_t knob, const Point &point) const {
            isWideEnough(1, tileN, 16) &&
            (llvm::isPowerOf2_64(tileM) || llvm::isPowerOf2_64(tileN) ||
             tileM == tileN);
-  case Slices:
-    // Slices, and workgroups of few waves, are for a grid that is short of
-    // work.
-    return point.getWaves() <= maxWaves &&
-           (point.slices == 1 ? point.getWaves() >= 4 || isStarved(point, 8)
-                              : point.getWaves() >= 4 && isStarved(point, 4));
-  default:
-    return true;
-  }
+  });
+  addKnob("slices", &Point::slices, getPowersOfTwo(1, view.canRegroup ? 8 : 1),
+          [this](const Point &point) {
+            // Slices, and workgroups of few waves, are for a grid that is short
+            // of work.
+            return point.getWaves() <= maxWaves &&
+                   (point.slices == 1
+                        ? point.getWaves() >= 4 || isStarved(point, 8)
+                        : point.getWaves() >= 4 && isStarved(point, 4));
+          });
 }
 
-bool MatrixSketch::allowsLoop(size_t knob, const Point &point) const {
-  switch (knob) {
-  case Depth: {
-    // A lane reads 16 bytes at a time, if the reduction is that long.
-    int64_t groups = getMatrixLayouts(device, point.instruction).countGroups();
-    int64_t least = std::max(point.instruction.k, 32 / factorBytes);
-    if (device.isAmd())
-      least = std::max(least, groups * 16 / factorBytes);
-    while (least > point.instruction.k && !isNeeded(least, view.reduction))
-      least /= 2;
-    return point.depth >= least && point.depth * factorBytes <= 256 &&
-           point.getStep() * factorBytes <= 512 &&
-           (isNeeded(point.getStep(), view.reduction) ||
-            point.getStep() == least);
-  }
-  case Ways:
-    return point.ways == 1 || (isStarved(point, 4) && countSteps(point) > 1 &&
-                               fillsAllWays(point));
-  case Async:
+bool MatrixSketch::allowsDepth(const Point &point) const {
+  // A lane reads 16 bytes at a time, if the reduction is that long.
+  int64_t least = std::max(point.instruction.k, 32 / factorBytes);
+  if (!readsByWave(device))
+    least = std::max(least, point.instruction.groups * 16 / factorBytes);
+  while (least > point.instruction.k && !isNeeded(least, view.reduction))
+    least /= 2;
+  return point.depth >= least && point.depth * factorBytes <= 256 &&
+         point.getStep() * factorBytes <= 512 &&
+         (isNeeded(point.getStep(), view.reduction) ||
+          point.getStep() == least);
+}
+
+static constexpr std::array<int64_t, 6> kBufferCounts = {1, 2, 3, 4, 6, 9};
+
+bool MatrixSketch::allowsBuffers(const Point &point) const {
+  int64_t steps = view.hasDynamicReduction ? INT32_MAX : countSteps(point);
+  if (!point.isAsync)
+    return point.buffers <= std::min<int64_t>(steps, 2);
+  const LoopChoices &choices = getLoopChoices(device);
+  int64_t useful = steps + choices.spareBuffers;
+  if (point.buffers == 1)
+    return useful == 1;
+  int64_t smaller = *std::prev(llvm::find(kBufferCounts, point.buffers));
+  return point.buffers <= choices.maxBuffers && smaller < useful;
+}
+
+void MatrixSketch::addLoopKnobs() {
+  addKnob("depth", &Point::depth, getPowersOfTwo(2, 256),
+          [this](const Point &point) { return allowsDepth(point); });
+  addKnob("split", &Point::splitK, getSplitValues(view),
+          [this](const Point &point) {
+            return point.splitK == 1 ||
+                   (isStarved(point, 4) && countSteps(point) > 1 &&
+                    fillsAllParts(point));
+          });
+  addKnob("async", &Point::isAsync, {0, 1}, [this](const Point &point) {
     if (point.isAsync)
       return canCopyAsync(point);
-    // The next slab waits in registers.
-    return (device.isAmd() || !canCopyAsync(point)) &&
+    // The next step's tiles must fit in registers.
+    return (getLoopChoices(device).triesRegisters || !canCopyAsync(point)) &&
            (point.getTile(0) + point.getTile(1)) * point.getStep() *
                    factorBytes <=
                256 * getThreads(point);
-  case Buffers: {
-    int64_t steps = view.hasDynamicReduction ? INT32_MAX : countSteps(point);
-    if (!point.isAsync)
-      return point.buffers <= std::min<int64_t>(steps, 2);
-    if (device.isAmd())
-      return point.buffers >= std::min<int64_t>(steps, 2) &&
-             point.buffers <= std::min<int64_t>(steps, 4);
-    // With one more than the steps, all are copied before the first.
-    const int64_t *smaller = llvm::find(knobs[Buffers].values, point.buffers);
-    return point.buffers > 1 && smaller[-1] <= steps;
-  }
-  case Prefetch:
+  });
+  addKnob("buffers", &Point::buffers, llvm::to_vector(kBufferCounts),
+          [this](const Point &point) { return allowsBuffers(point); });
+  addKnob("prefetch", &Point::prefetch, {1, 2}, [this](const Point &point) {
     return point.prefetch == 1 ||
            (!point.isAsync && point.buffers == 2 && countSteps(point) > 2);
-  default:
-    return true;
-  }
+  });
 }
 
-bool MatrixSketch::allows(ArrayRef<int64_t> prefix) const {
-  Point point = getPoint(prefix);
-  size_t knob = prefix.size() - 1;
-  if (knob < Depth)
-    return allowsTile(knob, point);
-  if (knob < Restage)
-    return allowsLoop(knob, point);
+Knob &MatrixSketch::addMinorKnob(StringRef name, SmallVector<int64_t> values,
+                                 MinorKnob knob) {
+  size_t index = minorKnobs.size();
+  minorKnobs.push_back(std::move(knob));
+  return addKnob(name, minorKnobs.back().field, std::move(values),
+                 [this, index](const Point &point) {
+                   const auto &[field, isOpen, getUsual] = minorKnobs[index];
+                   if (!isOpen(point))
+                     return point.*field == Point().*field;
+                   // Split-K already multiplies the points, so it gets only the
+                   // usual values.
+                   return point.*field == getUsual(point) ||
+                          (point.splitK == 1 &&
+                           llvm::all_of(ArrayRef(minorKnobs).take_front(index),
+                                        [&](const MinorKnob &other) {
+                                          return point.*other.field ==
+                                                     other.getUsual(point) ||
+                                                 !other.isOpen(point);
+                                        }));
+                 });
+}
 
-  std::optional<int64_t> usual = getUsualValue(knob, point);
-  int64_t off = knob == Swizzle ? 1 : knobs[knob].values.front();
-  if (prefix.back() == usual.value_or(off))
-    return true;
-  // A split is already one of many.
-  return usual && point.ways == 1 &&
-         llvm::all_of(llvm::seq<size_t>(Restage, knob), [&](size_t other) {
-           return getUsualValue(other, point).value_or(prefix[other]) ==
-                  prefix[other];
-         });
+void MatrixSketch::addMinorKnobs() {
+  LoopChoices choices = getLoopChoices(device);
+  auto always = [](int64_t value) {
+    return [=](const Point &) { return value; };
+  };
+  addMinorKnob("restage", {0, 1},
+               {&Point::storesThroughLds,
+                [this](const Point &point) {
+                  return point.slices == 1 && view.canRegroup &&
+                         point.splitK == 1 &&
+                         point.getTile(0) * point.getTile(1) <= 128 * 128;
+                },
+                always(0)});
+  addMinorKnob("lag", {0, 1},
+               {&Point::prefetchesFragments,
+                [this](const Point &point) {
+                  return point.buffers > 1 && countSteps(point) >= 4 &&
+                         countAccumulators(point) >= 16;
+                },
+                [this, choices](const Point &point) {
+                  return choices.prefetchesFragments && countSteps(point) >= 8;
+                }});
+  addMinorKnob("group", {1, 4, 8},
+               {&Point::group,
+                [this](const Point &point) {
+                  return !view.isDynamic && countTiles(point, 0) >= 8 &&
+                         countTiles(point, 1) >= 8 &&
+                         countWorkgroups(point) > 2 * device.getUnits();
+                },
+                always(8)});
+  SmallVector<int64_t> xcds = {1};
+  if (device.dies > 1)
+    xcds.push_back(device.dies);
+  addMinorKnob("dies", xcds,
+               {&Point::xcds,
+                [this](const Point &point) {
+                  return !view.isDynamic &&
+                         countWorkgroups(point) > 2 * device.dies;
+                },
+                always(device.dies)});
+  addMinorKnob("buffer_loads", {0, 1},
+               {&Point::bufferLoads,
+                [this](const Point &point) {
+                  return !point.isAsync && hasBufferLoads(device);
+                },
+                always(1)});
+  addMinorKnob("swizzle", {0, 1},
+               {&Point::swizzles,
+                [this, choices](const Point &point) {
+                  return choices.triesPadding && !point.isAsync &&
+                         countSteps(point) > 1;
+                },
+                always(1)});
+  addMinorKnob("squeeze", {0, 1},
+               {&Point::limitsRegisters,
+                [this](const Point &point) {
+                  return countAccumulators(point) >= 64 &&
+                         countWorkgroups(point) > device.getUnits() &&
+                         countResident(point) > 1;
+                },
+                always(0)});
+  addMinorKnob("unroll", {1, 2},
+               {&Point::unroll,
+                [this, choices](const Point &point) {
+                  int64_t steps = countSteps(point);
+                  return choices.unrollsBuffers && point.buffers == 2 &&
+                         steps >= 4 && steps % 2 == 0 &&
+                         !view.hasDynamicReduction;
+                },
+                always(2)});
 }

@@ -9,7 +9,7 @@
 // the reduction in each step of the loop.
 //
 // MatrixTask.cpp has the rule, MatrixSketch.cpp the knobs, MatrixSteps.cpp the
-// schedule, and MatrixProfile.cpp the costs.
+// schedule, and MatrixOutline.cpp what the cost model sees.
 //
 //===----------------------------------------------------------------------===//
 
@@ -31,77 +31,102 @@ struct MatrixTask {
   std::array<bool, 2> needsSums = {};
 };
 
-class MatrixSketch : public ProductSketch {
+/// An instruction, and the numbers of its layouts that the sketch needs.
+struct MatrixUnit : MatrixInstruction {
+  /// As `MatrixLayouts` counts them.
+  int64_t lines = 1, groups = 1;
+  /// The consecutive results of a row that a lane holds, and that a wave does.
+  int64_t resultVector = 1, resultRun = 1;
+};
+
+struct MatrixPoint {
+  int64_t getTile(unsigned side) const {
+    return side ? columns * wavesN * instruction.n
+                : rows * wavesM * instruction.m;
+  }
+  int64_t getStep() const { return depth * slices; }
+  int64_t getWaves() const { return wavesM * wavesN * slices; }
+  bool foldsInLds() const { return slices > 1 || storesThroughLds; }
+  operator Tiling() const {
+    return {{getTile(0), getTile(1)}, getStep(), splitK};
+  }
+
+  /// The rows of the instruction, and the instruction itself.
+  int64_t size = 0;
+  MatrixUnit instruction = {};
+  int64_t rows = 1, columns = 1, wavesM = 1, wavesN = 1, slices = 1;
+  int64_t depth = 1, splitK = 1;
+  int64_t isAsync = 0, buffers = 1;
+  /// The k tiles that wait in registers.
+  int64_t prefetch = 1;
+  /// Whether results pass through LDS, to be stored in whole rows.
+  int64_t storesThroughLds = 0;
+  int64_t prefetchesFragments = 0;
+  int64_t group = 1, xcds = 1;
+  int64_t bufferLoads = 0, swizzles = 1;
+  /// Whether registers are limited to the estimated occupancy.
+  int64_t limitsRegisters = 0;
+  int64_t unroll = 1;
+};
+
+class MatrixSketch : public KnobSketch<MatrixPoint, ProductSketch> {
 public:
   MatrixSketch(MatrixTask task, const Device &device);
 
-  llvm::SmallVector<KernelProfile, 2>
-  profile(llvm::ArrayRef<int64_t> decisions) const override;
+  KernelProfiles estimate(llvm::ArrayRef<int64_t> decisions) const override;
 
 private:
-  struct Point {
-    int64_t getTile(unsigned side) const {
-      return side ? columns * wavesN * instruction.n
-                  : rows * wavesM * instruction.m;
-    }
-    int64_t getStep() const { return depth * slices; }
-    int64_t getWaves() const { return wavesM * wavesN * slices; }
-    bool foldsInLds() const { return slices > 1 || restages; }
-    operator Tiling() const {
-      return {{getTile(0), getTile(1)}, getStep(), ways};
-    }
+  using Point = MatrixPoint;
 
-    MatrixInstruction instruction = {};
-    int64_t rows = 1, columns = 1, wavesM = 1, wavesN = 1, slices = 1;
-    int64_t depth = 1, ways = 1;
-    int64_t isAsync = 0, buffers = 1;
-    /// Slabs that wait in registers.
-    int64_t prefetch = 1;
-    /// Whether results pass through LDS, to be stored in whole rows.
-    int64_t restages = 0;
-    int64_t lags = 0;
-    int64_t group = 1, dies = 1;
-    int64_t bufferLoads = 0, swizzles = 1;
-    /// Whether registers are limited to the estimated occupancy.
-    int64_t squeeze = 0;
-    int64_t unroll = 1;
+  /// A knob that seldom matters much. At most one of them differs from its
+  /// usual value, which keeps the space small.
+  struct MinorKnob {
+    Field field;
+    /// Whether it is worth trying at a point. If not, it has its default.
+    Rule isOpen;
+    /// The value that is best more often than not.
+    std::function<int64_t(const Point &)> getUsual;
   };
 
-  /// Knobs that `decisions` lacks keep their defaults.
-  Point getPoint(llvm::ArrayRef<int64_t> decisions) const;
-  bool allows(llvm::ArrayRef<int64_t> prefix) const override;
-  bool allowsTile(size_t knob, const Point &point) const;
-  bool allowsLoop(size_t knob, const Point &point) const;
+  void addTileKnobs();
+  void addLoopKnobs();
+  void addMinorKnobs();
+  Knob &addMinorKnob(llvm::StringRef name, llvm::SmallVector<int64_t> values,
+                     MinorKnob knob);
+  Point getPoint(llvm::ArrayRef<int64_t> decisions) const override;
+
+  /// Whether no smaller tile would give as few tiles.
+  bool isTight(const Point &point, unsigned side) const;
   /// Whether the grid gives each SIMD at most `waves`.
   bool isStarved(const Point &point, int64_t waves) const;
-  /// The value of a minor knob that is best more often than not, or nothing if
-  /// the knob is not worth trying at `point`.
-  std::optional<int64_t> getUsualValue(size_t knob, const Point &point) const;
+  bool allowsDepth(const Point &point) const;
+  bool allowsBuffers(const Point &point) const;
+
   void buildSteps(SequenceBuilder &steps,
                   llvm::ArrayRef<int64_t> decisions) const override;
   void buildSums(SequenceBuilder &steps, mlir::Value sums) const;
 
-  SlabCopy getCopy(const Point &point, unsigned side) const;
+  KTileCopy getCopy(const Point &point, unsigned side) const;
   bool canCopyAsync(Point point) const;
   int64_t getThreads(const Point &point) const {
     return point.getWaves() * device.waveSize;
   }
   int64_t countAccumulators(const Point &point) const;
 
-  Footprint getFootprint(const Point &point) const;
-  /// The share of the loads that miss their die's L2.
+  KernelOutline outline(const Point &point) const;
+  KernelOutline outlineSums(unsigned side) const;
+  /// The workgroups that a unit is estimated to hold at once.
+  int64_t countResident(const Point &point) const;
+  /// The share of the loads that miss the L2 of their XCD.
   double getMissRate(const Point &point, int64_t resident) const;
-  void addCopy(const SlabCopy &copy, const Point &point,
-               ThreadWork &work) const;
-  void addReads(const SlabCopy &copy, const Point &point,
-                ThreadWork &work) const;
-  KernelProfile profileSums(unsigned side) const;
 
   /// A kernel for sums has this many lines, slices, and terms in a slice's
   /// step.
   static constexpr int64_t kSumTile = 16;
 
-  llvm::SmallVector<MatrixInstruction> instructions;
+  /// One for each size, in rising order.
+  llvm::SmallVector<MatrixUnit, 2> instructions;
+  std::vector<MinorKnob> minorKnobs;
   std::array<bool, 2> needsSums;
   int64_t factorBytes;
 };

@@ -10,9 +10,9 @@
 using namespace mlir;
 using namespace autosched;
 
-SlabCopy MatrixSketch::getCopy(const Point &point, unsigned side) const {
-  SlabCopy copy = startCopy(point, side,
-                            getMatrixOrder(view.inputs[factors[side]], device));
+KTileCopy MatrixSketch::getCopy(const Point &point, unsigned side) const {
+  KTileCopy copy = startCopy(
+      point, side, getMatrixOrder(view.inputs[factors[side]], device));
   copy.suitMatrix(getThreads(point), point.swizzles, point.isAsync, device);
   return copy;
 }
@@ -20,8 +20,7 @@ SlabCopy MatrixSketch::getCopy(const Point &point, unsigned side) const {
 bool MatrixSketch::canCopyAsync(Point point) const {
   point.isAsync = 1;
   return llvm::all_of(llvm::seq(2U), [&](unsigned side) {
-    return getCopy(point, side).canBypassRegisters(device) &&
-           !(device.isAmd() && view.isDynamic);
+    return getCopy(point, side).canBypassRegisters(device, view.isDynamic);
   });
 }
 
@@ -51,12 +50,12 @@ void MatrixSketch::buildSteps(SequenceBuilder &steps,
     std::tie(op, sums) = steps.expandZeroPoints(op);
     buildSums(steps, sums);
   }
-  if (point.ways > 1)
+  if (point.splitK > 1)
     std::tie(op, combine) =
-        steps.splitReduction(op, point.ways, point.getStep());
+        steps.splitReduction(op, point.splitK, point.getStep());
   op = steps.tileToWorkgroups(op, {tileM, tileN});
-  if (point.group > 1 || point.dies > 1)
-    steps.orderWorkgroups(op, point.group, point.dies);
+  if (point.group > 1 || point.xcds > 1)
+    steps.orderWorkgroups(op, point.group, point.xcds);
   if (view.fusesEpilogue && !combine)
     steps.fuseEpilogue(op);
   std::tie(op, loop) = steps.tileReduction(op, point.getStep());
@@ -81,11 +80,10 @@ void MatrixSketch::buildSteps(SequenceBuilder &steps,
                       spreadOverRows(tileM, tileN, getThreads(point), vector));
   }
   steps.bindMatrix(op, binding);
-  if (point.lags)
+  if (point.prefetchesFragments)
     steps.lagMatrix(op);
-  if (point.squeeze)
-    steps.keepResident(
-        op, getOccupancy(device, getFootprint(point)).workgroupsPerUnit);
+  if (point.limitsRegisters)
+    steps.keepResident(op, countResident(point));
   if (point.isAsync)
     steps.pipelineAsync(loop, std::max<int64_t>(point.buffers, 2));
   else if (countSteps(point) > 1)
@@ -93,5 +91,5 @@ void MatrixSketch::buildSteps(SequenceBuilder &steps,
   if (point.unroll > 1)
     steps.unroll(loop, point.unroll);
   if (combine)
-    CombineKernel(view, device, point.ways).build(steps, combine);
+    CombineKernel(view, device, point.splitK).build(steps, combine);
 }

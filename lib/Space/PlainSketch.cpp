@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Profiling.h"
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "TileSizes.h"
 #include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
@@ -20,8 +20,7 @@ class PlainSketch : public Sketch {
 public:
   PlainSketch(func::FuncOp task, const Device &device);
 
-  SmallVector<KernelProfile, 2>
-  profile(ArrayRef<int64_t> decisions) const override;
+  KernelProfiles estimate(ArrayRef<int64_t> decisions) const override;
 
 private:
   void buildSteps(SequenceBuilder &steps,
@@ -33,30 +32,31 @@ private:
 
   /// Of one iteration of one thread.
   TaskView view;
+  Device device;
   int64_t owners = 1;
   int64_t iterations = 1;
   bool scatters = false;
   /// What the schedule leaves to the default: the task's other reductions.
-  SmallVector<KernelProfile, 2> leftOver;
+  KernelProfiles leftOver;
 };
 
 } // namespace
 
-static KernelProfile profileKernel(int64_t owners, int64_t iterations,
-                                   int64_t threads, double loads = 1) {
-  KernelProfile kernel;
+static KernelOutline outlineKernel(int64_t owners, int64_t iterations,
+                                   int64_t threads, int64_t loads = 1) {
+  KernelOutline kernel;
   kernel.grid = {llvm::divideCeilSigned(owners, threads)};
-  kernel.footprint = {.threads = threads, .registers = 16};
-  kernel.steps = iterations;
-  // Nothing is known of the strides, so half a sector is charged for each load.
-  kernel.perStep = {.addressing = 4 + 8 * loads,
-                    .globalLoads = loads,
-                    .globalBytes = 16 * loads};
+  kernel.threads = threads;
+  kernel.steps = double(iterations);
+  // Nothing is known of the strides, so each load is charged half a sector and
+  // two divisions.
+  kernel.perStep = {.inputs = {{.loads = loads, .storedBytes = 4, .run = 2}},
+                    .divisions = double(2 * loads)};
   return kernel;
 }
 
 PlainSketch::PlainSketch(func::FuncOp task, const Device &device)
-    : Sketch(kPlainSketchName) {
+    : Sketch(kPlainSketchName), device(device) {
   if (linalg::LinalgOp root = getRoot(task)) {
     LoopRoles roles = getLoopRoles(root);
     scatters = !roles.coversResults;
@@ -67,12 +67,15 @@ PlainSketch::PlainSketch(func::FuncOp task, const Device &device)
     if (llvm::expectedToOptional(matchRows(root)) || matchAttention(root))
       for (auto op : task.getOps<linalg::LinalgOp>())
         if (op != root && op.getNumReductionLoops() > 0) {
-          int64_t results =
-              llvm::product_of(getTunedShape(op, getExtents(op->getResult(0))));
-          leftOver.push_back(profileKernel(
-              results,
-              llvm::product_of(getTunedShape(op, getLoopExtents(op))) / results,
-              std::min({results, kDefaultThreads, device.maxThreads})));
+          int64_t results = llvm::product_of(
+              getTunedShape(op, getExtents(op.getDpsInits().front())));
+          leftOver.push_back(estimateKernel(
+              outlineKernel(
+                  results,
+                  llvm::product_of(getTunedShape(op, getLoopExtents(op))) /
+                      results,
+                  std::min({results, kDefaultThreads, device.maxThreads})),
+              device));
         }
   }
   view = viewTask(task, [](RewriterBase &rewriter, linalg::LinalgOp root) {
@@ -86,18 +89,17 @@ PlainSketch::PlainSketch(func::FuncOp task, const Device &device)
   threads.values.push_back(most);
 }
 
-SmallVector<KernelProfile, 2>
-PlainSketch::profile(ArrayRef<int64_t> decisions) const {
+KernelProfiles PlainSketch::estimate(ArrayRef<int64_t> decisions) const {
   int64_t threads = decisions.front();
   while (scatters && owners % threads != 0)
     --threads;
-  KernelProfile kernel = profileKernel(owners, iterations, threads,
-                                       double(view.inputs.size() + scatters));
+  KernelOutline kernel = outlineKernel(owners, iterations, threads,
+                                       std::ssize(view.inputs) + scatters);
   kernel.perStep.arithmetic = view.arithmetic;
-  addEpilogue(view, 1, 1, threads, kernel.once);
+  kernel.output = outlineOutput(view, 1, 1, threads);
   kernel.distinctBytes = view.inputBytes + double(owners * view.storedBytes);
-  SmallVector<KernelProfile, 2> kernels = leftOver;
-  kernels.push_back(kernel);
+  KernelProfiles kernels = leftOver;
+  kernels.push_back(estimateKernel(kernel, device));
   return kernels;
 }
 

@@ -16,23 +16,23 @@ ProductSketch::ProductSketch(StringRef name, TaskView taskView,
       m(view.extents.size() - 3), n(m + 1), k(m + 2),
       batches(m == 0 ? 1 : view.extents.front()) {}
 
-SlabCopy ProductSketch::startCopy(const Tiling &tiling, unsigned side,
-                                  LdsOrder order) const {
-  Slab slab{.input = view.inputs[factors[side]],
-            .operand = factors[side],
-            .isRight = side == 1,
-            .loop = m + side,
-            .lines = tiling.tile[side],
-            .length = tiling.step};
-  return {slab, order, countOuterDims(tiling), device};
+KTileCopy ProductSketch::startCopy(const Tiling &tiling, unsigned side,
+                                   LdsOrder order) const {
+  KTile tile{.input = view.inputs[factors[side]],
+             .operand = factors[side],
+             .isRight = side == 1,
+             .loop = m + side,
+             .lines = tiling.tile[side],
+             .length = tiling.step};
+  return {tile, order, countOuterDims(tiling), device};
 }
 
-KernelProfile ProductSketch::startProfile(const Tiling &tiling) const {
-  KernelProfile kernel;
-  kernel.grid = {tiling.ways, batches, countTiles(tiling, 0),
+KernelOutline ProductSketch::startOutline(const Tiling &tiling) const {
+  KernelOutline kernel;
+  kernel.grid = {tiling.splitK, batches, countTiles(tiling, 0),
                  countTiles(tiling, 1)};
-  kernel.steps = countSteps(tiling);
-  kernel.prefetches = kernel.steps > 1;
+  kernel.steps = double(countSteps(tiling));
+  kernel.prefetchSteps = kernel.steps > 1;
   kernel.distinctBytes = view.getDistinctBytes();
   kernel.edgeWaste =
       getEdgeWaste(view, kernel, llvm::product_of(tiling.tile) * tiling.step);

@@ -7,11 +7,17 @@
 #ifndef AUTOSCHED_LIB_SPACE_PRODUCTSKETCH_H
 #define AUTOSCHED_LIB_SPACE_PRODUCTSKETCH_H
 
-#include "SlabCopy.h"
+#include "KTileCopy.h"
+#include "KnobSketch.h"
 #include "Split.h"
-#include "autosched/Space/Sketch.h"
 
 namespace autosched {
+
+struct Tiling {
+  /// Along m, then n.
+  std::array<int64_t, 2> tile;
+  int64_t step, splitK;
+};
 
 /// A sketch for a task that is viewed as a contraction. A workgroup takes a
 /// tile of the result through one part of the reduction, a step at a time.
@@ -19,12 +25,6 @@ class ProductSketch : public Sketch {
 protected:
   /// Beyond these, registers and LDS leave too few waves on any device.
   static constexpr int64_t kMaxTile = 256, kMaxAccumulatorBytes = 512;
-
-  struct Tiling {
-    /// Along m, then n.
-    std::array<int64_t, 2> tile;
-    int64_t step, ways;
-  };
 
   ProductSketch(llvm::StringRef name, TaskView taskView,
                 std::array<unsigned, 2> factors, const Device &device);
@@ -34,28 +34,36 @@ protected:
     return llvm::divideCeilSigned(view.extents[m + side], tiling.tile[side]);
   }
   int64_t countWorkgroups(const Tiling &tiling) const {
-    return batches * tiling.ways * countTiles(tiling, 0) *
+    return batches * tiling.splitK * countTiles(tiling, 0) *
            countTiles(tiling, 1);
   }
   int64_t countSteps(const Tiling &tiling) const {
-    return Split(view.reduction, tiling.ways, tiling.step).length / tiling.step;
+    return Split(view.reduction, tiling.splitK, tiling.step).length /
+           tiling.step;
   }
-  /// Whether no way of the split is left without work.
-  bool fillsAllWays(const Tiling &tiling) const {
-    return Split(view.reduction, tiling.ways, tiling.step).parts == tiling.ways;
+  /// Whether no part of a split-K is left without work.
+  bool fillsAllParts(const Tiling &tiling) const {
+    return Split(view.reduction, tiling.splitK, tiling.step).parts ==
+           tiling.splitK;
   }
   /// Whether some step reaches beyond the reduction.
   bool hasTail(const Tiling &tiling) const {
-    return view.reduction % (tiling.ways * tiling.step) != 0;
+    return view.reduction % (tiling.splitK * tiling.step) != 0;
+  }
+  /// A narrow tile reuses little, so `size` may be under `least` only if it is
+  /// all there is.
+  bool isWideEnough(unsigned side, int64_t size, int64_t least) const {
+    return size >= std::min(least, view.extents[m + side]);
   }
   /// The dimensions of size 1 that precede a tile's: the split and the batch.
   int64_t countOuterDims(const Tiling &tiling) const {
-    return m + (tiling.ways > 1);
+    return m + (tiling.splitK > 1);
   }
 
-  SlabCopy startCopy(const Tiling &tiling, unsigned side, LdsOrder order) const;
-  /// Returns a profile with all that follows from `tiling` alone.
-  KernelProfile startProfile(const Tiling &tiling) const;
+  KTileCopy startCopy(const Tiling &tiling, unsigned side,
+                      LdsOrder order) const;
+  /// Returns an outline with all that follows from `tiling` alone.
+  KernelOutline startOutline(const Tiling &tiling) const;
 
   TaskView view;
   Device device;

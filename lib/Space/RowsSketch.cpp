@@ -10,10 +10,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Profiling.h"
+#include "KnobSketch.h"
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "TileSizes.h"
 #include "autosched/Dialect/IR/Sizes.h"
+
+#include <cmath>
+#include <numeric>
 
 using namespace mlir;
 using namespace autosched;
@@ -27,94 +31,95 @@ struct Reduction {
   bool canRegroup;
 };
 
-class RowsSketch : public Sketch {
+struct Point {
+  int64_t vector = 1, threads = 1, height = 1;
+};
+
+class RowsSketch : public KnobSketch<Point> {
 public:
   RowsSketch(TaskView taskView, int64_t rowCount,
              SmallVector<Reduction> reductions, const Device &device);
 
-  SmallVector<KernelProfile, 2>
-  profile(ArrayRef<int64_t> decisions) const override;
+  KernelProfiles estimate(ArrayRef<int64_t> decisions) const override;
 
 private:
-  enum KnobIndex { Vector, Threads, Height };
-
-  bool allows(ArrayRef<int64_t> prefix) const override;
   void buildSteps(SequenceBuilder &steps,
                   ArrayRef<int64_t> decisions) const override;
 
-  int64_t countPieces(ArrayRef<int64_t> decisions) const {
-    return divideCeilSigned(length, decisions[Vector] * decisions[Threads]);
+  int64_t countPieces(const Point &point) const {
+    return divideCeilSigned(length, point.vector * point.threads);
   }
 
   TaskView view;
   int64_t rowCount, length;
   SmallVector<Reduction> reductions;
-  int64_t waveSize;
+  Device device;
 };
 
 } // namespace
 
 RowsSketch::RowsSketch(TaskView taskView, int64_t rowCount,
                        SmallVector<Reduction> reductions, const Device &device)
-    : Sketch("rows"), view(std::move(taskView)), rowCount(rowCount),
+    : KnobSketch("rows"), view(std::move(taskView)), rowCount(rowCount),
       length(view.outputs / rowCount), reductions(std::move(reductions)),
-      waveSize(device.waveSize) {
-  knobs = {
-      {"vector", getPowersOfTwo(1, getVectorLimit(device, view.widestBytes))},
-      {"threads", getPowersOfTwo(1, 1024)},
-      {"rows", getPowersOfTwo(1, 64)}};
-}
-
-bool RowsSketch::allows(ArrayRef<int64_t> prefix) const {
+      device(device) {
   constexpr int64_t maxOwnedElements = 128;
-  if (prefix.size() - 1 == Threads)
-    return isNeeded(prefix[Vector] * prefix[Threads], length) &&
-           countPieces(prefix) * prefix[Vector] <= maxOwnedElements;
-  if (prefix.size() - 1 != Height)
-    return true;
-  int64_t threads = prefix[Threads] * prefix[Height];
-  return isNeeded(prefix[Height], rowCount) && threads <= 1024 &&
-         (threads >= waveSize || prefix[Height] >= rowCount);
+  addKnob("vector", &Point::vector,
+          getPowersOfTwo(1, getVectorLimit(device, view.widestBytes)));
+  addKnob("threads", &Point::threads, getPowersOfTwo(1, 1024),
+          [this](const Point &point) {
+            return isNeeded(point.vector * point.threads, length) &&
+                   countPieces(point) * point.vector <= maxOwnedElements;
+          });
+  addKnob("rows", &Point::height, getPowersOfTwo(1, 64),
+          [this, rowCount](const Point &point) {
+            int64_t threads = point.threads * point.height;
+            return isNeeded(point.height, rowCount) && threads <= 1024 &&
+                   (threads >= this->device.waveSize ||
+                    point.height >= rowCount);
+          });
 }
 
-SmallVector<KernelProfile, 2>
-RowsSketch::profile(ArrayRef<int64_t> decisions) const {
-  int64_t vector = std::gcd(decisions[Vector], length);
-  int64_t threads = decisions[Threads], height = decisions[Height];
-  int64_t owned = countPieces(decisions) * decisions[Vector];
-  KernelProfile kernel;
-  kernel.grid = {divideCeilSigned(rowCount, height)};
-  kernel.virtualThreads = countPieces(decisions);
-  kernel.footprint.threads = threads * height;
-  kernel.footprint.registers = 24 + countRegisters(owned * view.widestBytes);
+KernelProfiles RowsSketch::estimate(ArrayRef<int64_t> decisions) const {
+  Point point = getPoint(decisions);
+  int64_t vector = std::gcd(point.vector, length);
+  int64_t owned = countPieces(point) * point.vector,
+          run = vector * point.threads;
+  KernelOutline kernel;
+  kernel.grid = {divideCeilSigned(rowCount, point.height)};
+  kernel.threads = point.threads * point.height;
+  kernel.virtualThreads = countPieces(point);
+  // The rows' maxima, sums and scales.
+  kernel.accumulatorBytes = 32;
   kernel.distinctBytes = view.getDistinctBytes();
 
-  ThreadWork &work = kernel.once;
+  Stretch &work = kernel.once;
+  int64_t inputBytes = std::max<int64_t>(
+      std::llround(view.inputBytes / double(view.outputs)), 1);
+  work.inputs = {{.loads = owned / vector,
+                  .vector = vector,
+                  .storedBytes = inputBytes,
+                  .run = run}};
   work.arithmetic = double(owned) * view.arithmetic;
-  work.globalLoads = double(owned) / double(vector);
-  work.globalBytes = double(owned) * view.inputBytes / double(view.outputs) *
-                     getSectorWaste(vector * threads * view.widestBytes);
-  addEpilogue(view, double(owned), vector, vector * threads, work);
   for (const Reduction &reduction : reductions) {
-    int64_t slices = reduction.canRegroup ? threads : 1;
-    int64_t lanes = std::min(slices, waveSize);
-    int64_t parts = slices > 1 ? slices / lanes : 0;
-    kernel.footprint.ldsBytes +=
-        (1 + parts) * height * reduction.accumulatorBytes;
-    auto folds = double(llvm::Log2_64(lanes) + parts);
+    int64_t slices = reduction.canRegroup ? point.threads : 1;
+    int64_t lanes = std::min(slices, device.waveSize);
     work.arithmetic +=
-        folds +
         view.arithmetic * double(divideCeilSigned(reduction.length, slices));
-    work.ldsReads += folds;
-    work.barriers += slices > 1 ? 2 : 1;
+    work.folds.push_back({.elements = 1,
+                          .elementBytes = reduction.accumulatorBytes,
+                          .lanes = lanes,
+                          .parts = slices / lanes});
   }
-  return {kernel};
+  kernel.output = outlineOutput(view, double(owned), vector, run);
+  return {estimateKernel(kernel, device)};
 }
 
 void RowsSketch::buildSteps(SequenceBuilder &steps,
                             ArrayRef<int64_t> decisions) const {
-  int64_t vector = decisions[Vector], threads = decisions[Threads];
-  int64_t height = decisions[Height], pieces = countPieces(decisions);
+  Point point = getPoint(decisions);
+  auto [vector, threads, height] = point;
+  int64_t pieces = countPieces(point);
   int64_t width = pieces * threads * vector;
   auto [map, all] =
       steps.tileRowsToWorkgroups(steps.matchRoot(), {height, width});
@@ -126,7 +131,7 @@ void RowsSketch::buildSteps(SequenceBuilder &steps,
       op = steps.tileReduction(op, step).first;
     if (reduction.canRegroup && threads > 1) {
       auto [partial, fold] = steps.sliceReduction(
-          op, {threads, vector, /*lanes=*/std::min(threads, waveSize)});
+          op, {threads, vector, /*lanes=*/std::min(threads, device.waveSize)});
       steps.bindThreads(
           partial, {.threads = {threads, height}, .cluster = {threads, 1}});
       op = fold;

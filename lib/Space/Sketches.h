@@ -6,8 +6,9 @@
 //
 // Each returns null if its rule does not apply to the task. A rule tries its
 // first step on a copy of the task, and keeps only numbers (TaskView.h). From
-// those the sketch makes its knobs, the costs of a point (Profiling.h), and
-// that point's schedule (SequenceBuilder.h). FlatSketch.cpp is a short example.
+// those the sketch makes its knobs (KnobSketch.h), the outline of a point's
+// kernels (Cost/KernelOutline.h), and that point's schedule
+// (SequenceBuilder.h). FlatSketch.cpp is a short example.
 //
 //===----------------------------------------------------------------------===//
 

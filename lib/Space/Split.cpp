@@ -55,27 +55,25 @@ CombineKernel::CombineKernel(const TaskView &view, const Device &device,
     slices *= 2;
 }
 
-KernelProfile CombineKernel::profile() const {
-  KernelProfile kernel;
+KernelOutline CombineKernel::outline() const {
+  KernelOutline kernel;
   kernel.grid = {batches, divideCeilSigned(rows, rowThreads),
                  divideCeilSigned(columns, columnThreads * vector)};
-  kernel.footprint.threads = slices * rowThreads * columnThreads;
-  kernel.footprint.registers =
-      16 + countRegisters(vector * view.accumulatorBytes) * step;
-  kernel.steps = divideCeilSigned(parts, slices * step);
-  kernel.perStep = {.arithmetic = double(step * vector),
-                    .addressing = double(step),
-                    .globalLoads = double(step),
-                    .globalBytes =
-                        double(step * vector * view.accumulatorBytes)};
-  addEpilogue(view, double(vector), vector, vector * columnThreads,
-              kernel.once);
-  if (slices > 1) {
-    kernel.once.barriers = 1;
-    kernel.footprint.ldsBytes =
-        kernel.footprint.threads * vector * view.accumulatorBytes;
-  }
+  kernel.threads = slices * rowThreads * columnThreads;
+  kernel.steps = double(divideCeilSigned(parts, slices * step));
   kernel.distinctBytes = double(view.outputs * view.storedBytes);
+  kernel.perStep = {.inputs = {{.loads = step,
+                                .vector = vector,
+                                .storedBytes = view.accumulatorBytes,
+                                .run = view.outputs}},
+                    .arithmetic = double(step * vector)};
+  if (slices > 1)
+    kernel.once.folds = {{.elements = vector,
+                          .elementBytes = view.accumulatorBytes,
+                          .parts = slices,
+                          .vector = vector}};
+  kernel.output =
+      outlineOutput(view, double(vector), vector, vector * columnThreads);
   return kernel;
 }
 

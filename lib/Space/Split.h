@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_LIB_SPACE_SPLIT_H
 #define AUTOSCHED_LIB_SPACE_SPLIT_H
 
-#include "Profiling.h"
+#include "TileSizes.h"
 
 namespace autosched {
 
@@ -31,7 +31,7 @@ class CombineKernel {
 public:
   CombineKernel(const TaskView &view, const Device &device, int64_t parts);
 
-  KernelProfile profile() const;
+  KernelOutline outline() const;
   void build(SequenceBuilder &steps, mlir::Value combine) const;
 
 private:

@@ -10,9 +10,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Profiling.h"
+#include "KnobSketch.h"
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "TileSizes.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
 using namespace mlir;
@@ -29,27 +30,27 @@ struct Staged {
   bool isInner;
 };
 
-class TransposeSketch : public Sketch {
+struct Point {
+  int64_t height = 1, width = 1, threads = 1;
+};
+
+class TransposeSketch : public KnobSketch<Point> {
 public:
   TransposeSketch(TaskView taskView, ArrayRef<AffineMap> maps,
                   const Device &device);
 
   bool hasStagedInput() const { return !staged.empty(); }
 
-  SmallVector<KernelProfile, 2>
-  profile(ArrayRef<int64_t> decisions) const override;
+  KernelProfiles estimate(ArrayRef<int64_t> decisions) const override;
 
 private:
-  enum KnobIndex { Height, Width, Threads };
-
-  bool allows(ArrayRef<int64_t> prefix) const override;
   void buildSteps(SequenceBuilder &steps,
                   ArrayRef<int64_t> decisions) const override;
 
   /// Returns `height` and `width` in their places among the result's
   /// dimensions.
   SmallVector<int64_t> spread(int64_t height, int64_t width) const;
-  int64_t getStoreVector(ArrayRef<int64_t> decisions) const;
+  int64_t getStoreVector(const Point &point) const;
   int64_t getLoadVector(const Staged &input, int64_t height) const;
 
   TaskView view;
@@ -64,7 +65,7 @@ private:
 
 TransposeSketch::TransposeSketch(TaskView taskView, ArrayRef<AffineMap> maps,
                                  const Device &device)
-    : Sketch("transpose"), view(std::move(taskView)), device(device) {
+    : KnobSketch("transpose"), view(std::move(taskView)), device(device) {
   for (unsigned dim = 0; dim < maps.back().getNumResults(); ++dim) {
     order.push_back(maps.back().getDimPosition(dim));
     if (view.extents[order.back()] > 1)
@@ -84,19 +85,20 @@ TransposeSketch::TransposeSketch(TaskView taskView, ArrayRef<AffineMap> maps,
           {unsigned(operand), own, own + 1 < maps[operand].getNumResults()});
     }
   }
-  knobs = {{"rows", getPowersOfTwo(2, 128)},
-           {"columns", getPowersOfTwo(2, 128)},
-           {"threads", getPowersOfTwo(1, 512)}};
-}
-
-bool TransposeSketch::allows(ArrayRef<int64_t> prefix) const {
-  if (prefix.size() - 1 != Threads)
-    return isNeeded(
-        prefix.back(),
-        view.extents[order[prefix.size() == 1 ? rowDim : columnDim]]);
-  int64_t pieces = prefix[Height] * prefix[Width] / getStoreVector(prefix);
-  return prefix[Threads] <= pieces && pieces <= 8 * prefix[Threads] &&
-         prefix[Threads] >= std::min(pieces, device.waveSize);
+  addKnob("rows", &Point::height, getPowersOfTwo(2, 128),
+          [this](const Point &point) {
+            return isNeeded(point.height, view.extents[order[rowDim]]);
+          });
+  addKnob("columns", &Point::width, getPowersOfTwo(2, 128),
+          [this](const Point &point) {
+            return isNeeded(point.width, view.extents[order[columnDim]]);
+          });
+  addKnob("threads", &Point::threads, getPowersOfTwo(1, 512),
+          [this](const Point &point) {
+            int64_t pieces = point.height * point.width / getStoreVector(point);
+            return point.threads <= pieces && pieces <= 8 * point.threads &&
+                   point.threads >= std::min(pieces, this->device.waveSize);
+          });
 }
 
 SmallVector<int64_t> TransposeSketch::spread(int64_t height,
@@ -107,8 +109,8 @@ SmallVector<int64_t> TransposeSketch::spread(int64_t height,
   return sizes;
 }
 
-int64_t TransposeSketch::getStoreVector(ArrayRef<int64_t> decisions) const {
-  return std::gcd(std::gcd(decisions[Width], view.extents[order[columnDim]]),
+int64_t TransposeSketch::getStoreVector(const Point &point) const {
+  return std::gcd(std::gcd(point.width, view.extents[order[columnDim]]),
                   getVectorLimit(device, view.widestBytes));
 }
 
@@ -119,42 +121,39 @@ int64_t TransposeSketch::getLoadVector(const Staged &input,
                    getVectorLimit(device, source.storedBytes)});
 }
 
-SmallVector<KernelProfile, 2>
-TransposeSketch::profile(ArrayRef<int64_t> decisions) const {
-  int64_t height = decisions[Height], width = decisions[Width];
-  int64_t owned = height * width / decisions[Threads];
-  int64_t vector = getStoreVector(decisions);
-  KernelProfile kernel;
+KernelProfiles TransposeSketch::estimate(ArrayRef<int64_t> decisions) const {
+  Point point = getPoint(decisions);
+  auto [height, width, threads] = point;
+  int64_t owned = height * width / threads, vector = getStoreVector(point);
+  KernelOutline kernel;
   for (auto [loop, size] : llvm::zip(order, spread(height, width)))
     kernel.grid.push_back(divideCeilSigned(view.extents[loop], size));
+  kernel.threads = threads;
   kernel.virtualThreads = owned / vector;
-  kernel.footprint = {.threads = decisions[Threads], .registers = 16};
   kernel.distinctBytes = view.getDistinctBytes();
-
-  ThreadWork &work = kernel.once;
-  work.arithmetic = double(owned) * view.arithmetic;
-  work.barriers = 2;
+  kernel.once.arithmetic = double(owned) * view.arithmetic;
   for (const Staged &input : staged) {
     const InputView &source = view.inputs[input.operand];
-    kernel.footprint.ldsBytes +=
-        source.elementBytes *
-        (height * width + (input.isInner ? height : width));
-    kernel.footprint.registers += countRegisters(owned * source.elementBytes);
-    double loads = double(owned) / double(getLoadVector(input, height));
-    work.globalLoads += loads;
-    work.addressing += 4 * loads;
-    work.globalBytes += double(owned * source.storedBytes) *
-                        getSectorWaste(height * source.storedBytes);
-    work.ldsReads = work.ldsWrites += double(owned);
-    work.ldsReadBytes = work.ldsWriteBytes += double(owned * 4);
+    int64_t loaded = getLoadVector(input, height), bytes = source.elementBytes;
+    kernel.once.inputs.push_back(
+        {.loads = divideCeilSigned(owned, loaded),
+         .vector = loaded,
+         .storedBytes = source.storedBytes,
+         .run = height,
+         .lds = LdsTile{.bytes = bytes * (height * width +
+                                          (input.isInner ? height : width)),
+                        .elementBytes = bytes,
+                        .writeCycles = std::max<int64_t>(4 / bytes, 1),
+                        .elements = owned}});
   }
-  addEpilogue(view, double(owned), vector, width, work);
-  return {kernel};
+  kernel.output = outlineOutput(view, double(owned), vector, width);
+  return {estimateKernel(kernel, device)};
 }
 
 void TransposeSketch::buildSteps(SequenceBuilder &steps,
                                  ArrayRef<int64_t> decisions) const {
-  int64_t height = decisions[Height], width = decisions[Width];
+  Point point = getPoint(decisions);
+  auto [height, width, threads] = point;
   Value op = steps.tileToWorkgroups(steps.matchRoot(), spread(height, width));
   if (view.fusesEpilogue)
     steps.fuseEpilogue(op);
@@ -163,9 +162,9 @@ void TransposeSketch::buildSteps(SequenceBuilder &steps,
                             .pad = 1,
                             .vector = getLoadVector(input, height),
                             .along = input.dim});
-  int64_t pieces = width / getStoreVector(decisions);
-  int64_t across = std::min(pieces, decisions[Threads]);
-  int64_t down = decisions[Threads] / across;
+  int64_t pieces = width / getStoreVector(point);
+  int64_t across = std::min(pieces, threads);
+  int64_t down = threads / across;
   steps.bindThreads(
       op, {spread(down, across), spread(height / down, pieces / across)});
 }

@@ -28,7 +28,7 @@ namespace {
 struct Choice {
   const Sketch *sketch;
   Decisions decisions;
-  SmallVector<KernelProfile, 2> kernels;
+  KernelProfiles kernels;
   double latencyUs;
 };
 
@@ -49,9 +49,8 @@ public:
           {knob, llvm::to_vector(llvm::seq(std::ssize(stage.choices)))});
   }
 
-  SmallVector<KernelProfile, 2>
-  profile(ArrayRef<int64_t> decisions) const override {
-    SmallVector<KernelProfile, 2> kernels;
+  KernelProfiles estimate(ArrayRef<int64_t> decisions) const override {
+    KernelProfiles kernels;
     for (auto [stage, rank] : llvm::zip_equal(stages, decisions))
       kernels.append(stage.choices[rank].kernels);
     return kernels;
@@ -77,7 +76,7 @@ Stage::Stage(func::FuncOp task, const Device &device)
     : sketches(deriveSketches(task, device)) {
   for (const std::unique_ptr<Sketch> &sketch : sketches)
     sketch->enumerate([&](ArrayRef<int64_t> decisions) {
-      SmallVector<KernelProfile, 2> kernels = sketch->profile(decisions);
+      KernelProfiles kernels = sketch->estimate(decisions);
       if (findViolation(kernels, device))
         return;
       double latencyUs = estimateLatencyUs(kernels, device);

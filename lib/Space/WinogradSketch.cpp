@@ -28,7 +28,7 @@ struct Transform {
   int64_t loadedSize;
   int64_t vector, channelThreads, patchThreads;
 
-  KernelProfile profile(int64_t elementBytes) const;
+  KernelOutline outline(int64_t elementBytes) const;
 };
 
 class WinogradSketch : public ContractionSketch {
@@ -36,8 +36,7 @@ public:
   WinogradSketch(int64_t tile, TaskView product, TaskView output,
                  bool hasConstantFilter, const Device &device);
 
-  SmallVector<KernelProfile, 2>
-  profile(ArrayRef<int64_t> decisions) const override;
+  KernelProfiles estimate(ArrayRef<int64_t> decisions) const override;
 
 private:
   void buildSteps(SequenceBuilder &steps,
@@ -55,24 +54,24 @@ private:
 
 } // namespace
 
-KernelProfile Transform::profile(int64_t elementBytes) const {
-  KernelProfile kernel;
+KernelOutline Transform::outline(int64_t elementBytes) const {
+  int64_t loads = loadedSize * loadedSize, stores = patchSize * patchSize;
+  KernelOutline kernel;
   kernel.grid = {lines, divideCeilSigned(patches, patchThreads),
                  divideCeilSigned(channels, channelThreads * vector)};
-  int64_t loads = loadedSize * loadedSize, stores = patchSize * patchSize;
-  kernel.footprint = {.threads = patchThreads * channelThreads,
-                      .registers =
-                          24 + countRegisters(loads * vector * elementBytes)};
-  kernel.once = {
-      .arithmetic =
-          double(vector * patchSize * (patchSize + loadedSize) * loadedSize) /
-          2,
-      .addressing = double(4 * (loads + stores)),
-      .globalLoads = double(loads),
-      .globalStores = double(stores),
-      .globalBytes = double((loads + stores) * vector * elementBytes)};
+  kernel.threads = patchThreads * channelThreads;
   kernel.distinctBytes =
       double(lines * patches * channels * stores * elementBytes);
+  // Half of the coefficients are zero.
+  kernel.once = {.inputs = {{.loads = loads,
+                             .vector = vector,
+                             .storedBytes = elementBytes,
+                             .run = channels,
+                             .checks = 2}},
+                 .arithmetic = double(vector * patchSize *
+                                      (patchSize + loadedSize) * loadedSize) /
+                               2};
+  kernel.output = {double(stores * vector), vector, elementBytes, channels};
   return kernel;
 }
 
@@ -86,10 +85,9 @@ WinogradSketch::WinogradSketch(int64_t tile, TaskView product, TaskView output,
   llvm::find_if(knobs, [](Knob &knob) {
     return knob.name == "split";
   })->values = {1};
-  knobs.push_back(
-      {"vector",
-       getPowersOfTwo(
-           1, std::min(8 / tile, getVectorLimit(device, view.widestBytes)))});
+  addKnob("vector", &Point::channels,
+          getPowersOfTwo(
+              1, std::min(8 / tile, getVectorLimit(device, view.widestBytes))));
 }
 
 Transform WinogradSketch::describe(int64_t patchSize, int64_t loadedSize,
@@ -115,21 +113,25 @@ std::array<Transform, 3> WinogradSketch::getTransforms(int64_t vector) const {
                    shape[3], vector)};
 }
 
-SmallVector<KernelProfile, 2>
-WinogradSketch::profile(ArrayRef<int64_t> decisions) const {
-  auto [filter, input, result] = getTransforms(decisions.back());
-  SmallVector<KernelProfile, 2> kernels;
+KernelProfiles WinogradSketch::estimate(ArrayRef<int64_t> decisions) const {
+  auto [filter, input, result] = getTransforms(getPoint(decisions).channels);
+  KernelProfiles kernels;
+  auto add = [&](const Transform &transform) {
+    kernels.push_back(
+        estimateKernel(transform.outline(view.widestBytes), device));
+  };
   if (!hasConstantFilter)
-    kernels.push_back(filter.profile(view.widestBytes));
-  kernels.push_back(input.profile(view.widestBytes));
-  kernels.append(ContractionSketch::profile(decisions.drop_back()));
-  kernels.push_back(result.profile(view.widestBytes));
+    add(filter);
+  add(input);
+  kernels.append(ContractionSketch::estimate(decisions));
+  add(result);
   return kernels;
 }
 
 void WinogradSketch::buildSteps(SequenceBuilder &steps,
                                 ArrayRef<int64_t> decisions) const {
-  auto [filter, input, result] = getTransforms(decisions.back());
+  Point point = getPoint(decisions);
+  auto [filter, input, result] = getTransforms(point.channels);
   SmallVector<Value> ops = steps.winograd(steps.matchRoot(), tile);
   for (auto [op, transform] : {std::pair(ops[0], filter), {ops[1], input}})
     steps.bindThreads(steps.tileToWorkgroups(
@@ -137,7 +139,7 @@ void WinogradSketch::buildSteps(SequenceBuilder &steps,
                                transform.patchThreads,
                                transform.channelThreads * transform.vector}),
                       {{transform.patchThreads, transform.channelThreads}});
-  buildProduct(steps, ops[2], decisions.drop_back());
+  buildProduct(steps, ops[2], point);
   Value last =
       steps.tileToWorkgroups(ops[3], {tile, tile * result.patchThreads,
                                       result.channelThreads * result.vector});

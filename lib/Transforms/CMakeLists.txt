@@ -71,9 +71,16 @@ autosched_library(AutoschedTransforms
   Codegen/Simplify.cpp
   Codegen/Waits.cpp
   Codegen/WaveReads.cpp
+  Profile/Accesses.cpp
+  Profile/Arithmetic.cpp
+  Profile/Executions.cpp
+  Profile/Prefetches.cpp
+  Profile/ProfileKernel.cpp
+  Profile/Wave.cpp
 
   MLIR
   LINK
+  AutoschedCost
   AutoschedDevice
   AutoschedDialect
   AutoschedGraph

@@ -8,8 +8,7 @@
 //
 // FILE has a device and tasks. Prints it with a schedule for each task: a
 // random point of SKETCH if it applies, else of a random one. KNOB is not 0.
-// Lists the draws on standard error, each with what the cost model expects of
-// its kernels.
+// Lists the draws on standard error.
 //
 //===----------------------------------------------------------------------===//
 
@@ -25,7 +24,7 @@ using namespace autosched;
 
 static bool fits(const Sketch &sketch, ArrayRef<int64_t> point,
                  const Device &device) {
-  auto kernels = sketch.profile(point);
+  auto kernels = sketch.estimate(point);
   return !findViolation(kernels, device) &&
          llvm::all_of(kernels, [&](const KernelProfile &kernel) {
            return kernel.footprint.registers <=
@@ -75,24 +74,6 @@ static std::optional<Decisions> drawKnobs(const Sketch &sketch,
   return points.front();
 }
 
-/// Prints what the cost model expects of a kernel, summed over its waves.
-static void printProfile(const KernelProfile &kernel, const Device &device) {
-  int64_t waves =
-      kernel.getWorkgroups() *
-      llvm::divideCeilSigned(kernel.footprint.threads, device.waveSize);
-  auto sum = [&](double ThreadWork::*field) {
-    return std::llround(
-        waves * (kernel.steps * kernel.perStep.*field + kernel.once.*field));
-  };
-  llvm::errs() << " | waves=" << waves
-               << " barrier=" << sum(&ThreadWork::barriers) << " lds="
-               << sum(&ThreadWork::ldsReads) + sum(&ThreadWork::ldsWrites)
-               << " vector_memory="
-               << sum(&ThreadWork::globalLoads) + sum(&ThreadWork::globalStores)
-               << " vector="
-               << sum(&ThreadWork::arithmetic) + sum(&ThreadWork::addressing);
-}
-
 static void addSchedule(func::FuncOp task, const Device &device, StringRef wish,
                         std::mt19937_64 &random) {
   auto [preferred, needed] = wish.split(':');
@@ -121,8 +102,6 @@ static void addSchedule(func::FuncOp task, const Device &device, StringRef wish,
     llvm::errs() << task.getName() << ": " << sketch->getName();
     for (auto [knob, value] : llvm::zip(sketch->getKnobs(), *decisions))
       llvm::errs() << ' ' << knob.name << '=' << value;
-    for (const KernelProfile &kernel : sketch->profile(*decisions))
-      printProfile(kernel, device);
     llvm::errs() << '\n';
     return;
   }

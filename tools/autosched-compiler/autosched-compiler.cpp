@@ -15,6 +15,8 @@
 #include "autosched/Pipeline/Stages.h"
 #include "autosched/Plan/Extraction.h"
 #include "autosched/Runtime/ChildProcess.h"
+#include "autosched/Transforms/Passes.h"
+#include "autosched/Transforms/Profile.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
@@ -55,6 +57,20 @@ static LogicalResult describeKernels(CompileResult &result,
   return success();
 }
 
+static LogicalResult profile(ModuleOp module, const Device &device,
+                             CompileResult &result) {
+  auto stages = PassManager::on<ModuleOp>(module.getContext());
+  stages.enableVerifier(false);
+  stages.addPass(createApplyPass());
+  if (failed(stages.run(module)))
+    return failure();
+  llvm::append_range(
+      result.profiles,
+      profileTask(module.lookupSymbol<func::FuncOp>(kCandidateTaskName),
+                  device));
+  return success();
+}
+
 static LogicalResult compile(const CompileRequest &request,
                              MLIRContext &context, CompileResult &result) {
   OwningOpRef<ModuleOp> module = parse(request, context);
@@ -63,6 +79,8 @@ static LogicalResult compile(const CompileRequest &request,
   FailureOr<Device> device = getDevice(*module);
   if (failed(device))
     return failure();
+  if (request.onlyProfiles)
+    return profile(*module, *device, result);
 
   auto stages = PassManager::on<ModuleOp>(&context);
   addBackEndStages(stages);

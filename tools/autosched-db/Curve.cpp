@@ -71,15 +71,15 @@ Expected<Curve> autosched::traceCurve(Database &database, StringRef device,
   if (Error error = readRecords(database, program, curve))
     return error;
 
-  std::map<std::string, Standings> standingsOfTask;
+  std::map<std::string, TrialSummary> standingsOfTask;
   for (const StoredTrial &trial : curve.records)
     if (!trial.record.failure)
       standingsOfTask.try_emplace(trial.key.task);
   curve.untimedTasks = program.weights.size() - standingsOfTask.size();
   auto getTotalUs = [&]() -> std::optional<double> {
     std::optional<double> totalUs;
-    for (const auto &[task, standings] : standingsOfTask) {
-      const TrialRecord *best = standings.findBest();
+    for (const auto &[task, summary] : standingsOfTask) {
+      const TrialRecord *best = summary.findBest();
       if (!best)
         return std::nullopt;
       totalUs =

@@ -82,14 +82,14 @@ static Expected<std::vector<TaskSummary>> summarize(Database &database,
       return name.takeError();
     if (*name != flags.task && !StringRef(key.task).starts_with(flags.task))
       continue;
-    Expected<Standings> standings = database.getStandings(key);
-    if (!standings)
-      return standings.takeError();
+    Expected<TrialSummary> summary = database.summarize(key);
+    if (!summary)
+      return summary.takeError();
     TaskSummary &task = tasks.emplace_back(
-        TaskSummary{key, std::move(*name), standings->getTrialCount()});
-    for (const Standings::Entry &entry : standings->getEntries())
+        TaskSummary{key, std::move(*name), summary->getTrialCount()});
+    for (const TrialSummary::Entry &entry : summary->getEntries())
       task.failures += entry.record.failure.has_value();
-    if (const TrialRecord *best = standings->findBest())
+    if (const TrialRecord *best = summary->findBest())
       task.best = *best;
   }
   if (tasks.empty() && (!flags.task.empty() || !flags.device.empty()))

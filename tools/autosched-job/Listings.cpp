@@ -63,14 +63,14 @@ static llvm::Error printBest(StringRef path) {
     std::string name;
     if (auto error = database->getTaskName(key).moveInto(name))
       return error;
-    llvm::Expected<Standings> standings = database->getStandings(key);
-    if (!standings)
-      return standings.takeError();
-    if (const TrialRecord *best = standings->findBest())
+    llvm::Expected<TrialSummary> summary = database->summarize(key);
+    if (!summary)
+      return summary.takeError();
+    if (const TrialRecord *best = summary->findBest())
       printLine({{"name", makeUtf8(name)},
                  {"key", makeUtf8(key.task)},
                  {"device", makeUtf8(key.device)},
-                 {"trials", standings->getTrialCount()},
+                 {"trials", summary->getTrialCount()},
                  {"latency_us", best->latencyUs},
                  {"source", stringify(best->source)},
                  {"schedule", makeUtf8(best->sequence)}});

@@ -125,7 +125,7 @@ Result<Timing> Worker::answer(const MeasureRequest &request) {
 }
 
 Result<RaceTimes> Worker::answer(const RaceRequest &request) {
-  return executor->race(request.lineups, request.options);
+  return executor->race(request.stepLists, request.options);
 }
 
 } // namespace autosched::runtime

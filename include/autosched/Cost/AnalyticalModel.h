@@ -43,6 +43,13 @@ struct ModelConstants {
   /// workgroups.
   double overlap;
   double overlapLostAlone;
+  /// The share of the unused part of a cache line that is paid for anyway.
+  double partialLineCost;
+  /// The share of `barrierClocks` that a step saves by a fragment prefetch.
+  double fragmentPrefetchGain;
+  /// The share of its time by which a profile must beat that of the point with
+  /// the best estimate. It is 0 unless the constants were fitted to estimates.
+  double profileMargin;
 };
 
 const ModelConstants &getModelConstants(const Device &device);

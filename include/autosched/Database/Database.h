@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_DATABASE_DATABASE_H
 #define AUTOSCHED_DATABASE_DATABASE_H
 
-#include "autosched/Database/Standings.h"
+#include "autosched/Database/TrialSummary.h"
 #include "llvm/Support/Error.h"
 
 #include <chrono>
@@ -83,7 +83,7 @@ public:
   llvm::Expected<std::vector<TrialKey>> getKeys();
   /// Oldest first.
   llvm::Expected<std::vector<StoredTrial>> getTrials(const TrialKey &key);
-  llvm::Expected<Standings> getStandings(const TrialKey &key);
+  llvm::Expected<TrialSummary> summarize(const TrialKey &key);
   /// What the task was called at its newest trial.
   llvm::Expected<std::string> getTaskName(const TrialKey &key);
   /// All tasks, or those that have a trial on `device`.

@@ -7,6 +7,7 @@
 #ifndef AUTOSCHED_MEASURE_CANDIDATE_H
 #define AUTOSCHED_MEASURE_CANDIDATE_H
 
+#include "autosched/Cost/KernelProfile.h"
 #include "autosched/Database/Record.h"
 #include "autosched/Runtime/LaunchPlan.h"
 #include "autosched/Verify/Verify.h"
@@ -32,6 +33,8 @@ struct CompileRequest {
   llvm::StringRef task;
   /// The schedule, and any other named sequences that it uses.
   llvm::StringRef sequence;
+  /// Whether to stop once the kernels are emitted, and give only `profiles`.
+  bool onlyProfiles = false;
 };
 
 struct SourcePosition {
@@ -55,6 +58,7 @@ struct CompileResult {
   std::string codeHash;
   /// For each launch of a call, in order.
   std::vector<KernelResources> kernels;
+  std::vector<KernelProfile> profiles;
 
   bool usesScratch() const;
 };

@@ -39,7 +39,7 @@ struct MeasuringTimes {
 class Measurer;
 
 /// Measurers that stand in for each other.
-struct Crew {
+struct MeasurerPool {
   /// Hears of the first few workers that are lost, and of what is given up.
   std::function<void(const std::string &)> report = [](const std::string &) {};
   /// Complete before any of them is used.
@@ -48,7 +48,7 @@ struct Crew {
 
   /// Guards retiring, and the reason for the last retirement.
   std::mutex mutex;
-  std::string lastWords;
+  std::string lastReason;
 };
 
 /// One worker process. Measurers that share a GPU load code at the same time,
@@ -58,15 +58,16 @@ struct Crew {
 /// A request that is `Lost` is made again. A measurer retires if that keeps
 /// happening, if its GPU cannot run a reference that another can, or to free
 /// memory for the others on its GPU. It then borrows their workers, so a
-/// request fails with `Lost` only once the whole crew has retired.
+/// request fails with `Lost` only once the whole pool has retired.
 class Measurer {
 public:
   /// `gpuTurn` is common to all measurers of the GPU called `gpuName`.
-  Measurer(const runtime::WorkerOptions &options, std::mutex &gpuTurn,
-           std::shared_ptr<Crew> crew = std::make_shared<Crew>(),
-           std::string gpuName = "the GPU");
+  Measurer(
+      const runtime::WorkerOptions &options, std::mutex &gpuTurn,
+      std::shared_ptr<MeasurerPool> pool = std::make_shared<MeasurerPool>(),
+      std::string gpuName = "the GPU");
 
-  /// Makes `reference`, which must outlive the crew's work, the one to check
+  /// Makes `reference`, which must outlive the pool's work, the one to check
   /// against. Costs nothing if it is already.
   runtime::Result<runtime::ReferenceSummary> use(const Reference &reference);
 
@@ -78,7 +79,7 @@ public:
   /// Times selections of the steps of the reference, in turn. No candidate may
   /// have been measured against it.
   runtime::Result<runtime::RaceTimes>
-  race(const std::vector<runtime::Lineup> &lineups,
+  race(const std::vector<runtime::StepList> &stepLists,
        const runtime::TimingOptions &options);
 
   /// If so, its thread should take no new work.
@@ -86,18 +87,18 @@ public:
   const MeasuringTimes &getTimes() const { return times; }
 
 private:
-  using Attempt = llvm::function_ref<runtime::Status(Measurer &lender)>;
+  using Attempt = llvm::function_ref<runtime::Status(Measurer &owner)>;
 
   runtime::Status persist(Attempt attempt, bool isReferenceProven,
                           uint64_t arenaBytes = 0);
-  Measurer *findLender(const Measurer *shunned);
-  runtime::Status restoreReference(Measurer &lender);
-  std::unique_lock<std::mutex> takeTurn(Measurer &lender);
+  Measurer *findOwner(const Measurer *avoided);
+  runtime::Status restoreReference(Measurer &owner);
+  std::unique_lock<std::mutex> takeTurn(Measurer &owner);
   void noteLoss(const std::string &reason);
   bool retire(const std::string &reason, bool mayBeLastOfGpu);
 
   std::mutex &gpuTurn;
-  std::shared_ptr<Crew> crew;
+  std::shared_ptr<MeasurerPool> pool;
   std::string gpuName;
   uint64_t memoryBytes;
   std::atomic<bool> isRetired = false;

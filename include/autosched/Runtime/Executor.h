@@ -50,9 +50,9 @@ public:
 
   /// Times the steps of a call, as Timing.h describes.
   Result<Timing> time(const TimingOptions &options = {});
-  /// Times the lineups likewise, in rounds of one sample each, so that all meet
-  /// the same clocks and memory. `options` hold for each.
-  Result<RaceTimes> race(std::span<const Lineup> lineups,
+  /// Times the stepLists likewise, in rounds of one sample each, so that all
+  /// meet the same clocks and memory. `options` hold for each.
+  Result<RaceTimes> race(std::span<const StepList> stepLists,
                          const TimingOptions &options);
 
 private:

@@ -78,8 +78,8 @@ struct Timing {
 };
 
 /// Some of the steps of a plan's call, by index, in the order to take them.
-using Lineup = std::vector<uint32_t>;
-/// For each lineup, the time of one call in each round.
+using StepList = std::vector<uint32_t>;
+/// For each stepList, the time of one call in each round.
 using RaceTimes = std::vector<std::vector<double>>;
 
 } // namespace autosched::runtime

@@ -75,7 +75,7 @@ public:
 
   /// Times selections of the steps of the plan that was loaded last, as
   /// `Executor::race` does.
-  Result<RaceTimes> race(const std::vector<Lineup> &lineups,
+  Result<RaceTimes> race(const std::vector<StepList> &stepLists,
                          const TimingOptions &options);
 
   /// Ends the worker, which frees its memory.

@@ -53,9 +53,9 @@ public:
   void enumerate(llvm::function_ref<bool(llvm::ArrayRef<int64_t>)> keeps,
                  llvm::function_ref<void(llvm::ArrayRef<int64_t>)> visit) const;
 
-  /// Describes the kernels that the schedule would give, in launch order.
-  virtual llvm::SmallVector<KernelProfile, 2>
-  profile(llvm::ArrayRef<int64_t> decisions) const = 0;
+  /// What the tile sizes tell of the kernels that the schedule would give. It
+  /// is called for every point, so it builds no IR: see KernelOutline.h.
+  virtual KernelProfiles estimate(llvm::ArrayRef<int64_t> decisions) const = 0;
 
   /// Creates the schedule at the insertion point. The context must have loaded
   /// the transform dialect, with autosched's extension.

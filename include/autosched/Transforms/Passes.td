@@ -133,4 +133,20 @@ def ExpandProductsPass : Pass<"autosched-expand-products"> {
   let dependentDialects = ["::mlir::tensor::TensorDialect"];
 }
 
+def PrintProfilesPass : Pass<"autosched-print-profiles", "::mlir::ModuleOp"> {
+  let summary = "Print what the cost model counts in each kernel";
+  let description = [{
+    Runs after `--autosched-apply`, and changes nothing. It prints a JSON object
+    for each launch: its grid, threads, LDS and live registers, the `steps` of
+    its main loop, and a thread's instructions and bytes `per_step` and `once`.
+
+    ```json
+    {"name": "matmul", "steps": 32, "per_step": {"barriers": 1, ...}, ...}
+    ```
+
+    Counts are averages over the waves. A branch on data counts as not taken.
+    Fails on a kernel that `--autosched-apply` has not emitted.
+  }];
+}
+
 #endif // AUTOSCHED_TRANSFORMS_PASSES_TD

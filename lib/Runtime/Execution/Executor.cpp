@@ -250,15 +250,15 @@ Result<Timing> Executor::time(const TimingOptions &options) {
   return timing;
 }
 
-Result<RaceTimes> Executor::race(std::span<const Lineup> lineups,
+Result<RaceTimes> Executor::race(std::span<const StepList> stepLists,
                                  const TimingOptions &options) {
   AUTOSCHED_TRY(impl->enter());
   if (!impl->lastCallUs)
     AUTOSCHED_TRY(run());
   std::vector<TimedCall> calls;
-  for (const Lineup &lineup : lineups) {
+  for (const StepList &stepList : stepLists) {
     std::vector<const Step *> steps;
-    for (uint32_t index : lineup) {
+    for (uint32_t index : stepList) {
       if (index >= impl->plan.callSteps.size())
         return fail("there is no step ", index);
       steps.push_back(&impl->plan.callSteps[index]);

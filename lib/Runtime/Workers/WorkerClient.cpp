@@ -176,15 +176,15 @@ Result<Timing> WorkerClient::measureCandidate(const TimingOptions &options) {
                         impl->options.measureTimeout);
 }
 
-Result<RaceTimes> WorkerClient::race(const std::vector<Lineup> &lineups,
+Result<RaceTimes> WorkerClient::race(const std::vector<StepList> &stepLists,
                                      const TimingOptions &options) {
   if (!holdsReference())
     AUTOSCHED_TRY(runReference());
   Result<RaceTimes> times =
-      impl->askToRun(RaceRequest{.lineups = lineups, .options = options},
+      impl->askToRun(RaceRequest{.stepLists = stepLists, .options = options},
                      impl->options.setupTimeout);
   AUTOSCHED_TRY(times);
-  if (times->size() != lineups.size() ||
+  if (times->size() != stepLists.size() ||
       std::ranges::any_of(*times, [&](const std::vector<double> &samplesUs) {
         return samplesUs.empty() || samplesUs.size() != times->front().size();
       }))

@@ -63,7 +63,7 @@ struct MeasureRequest {
 struct RaceRequest {
   using Answer = std::optional<RaceTimes>;
   Turn turn;
-  std::vector<Lineup> lineups;
+  std::vector<StepList> stepLists;
   TimingOptions options;
 };
 
@@ -97,7 +97,7 @@ inline constexpr auto members<MeasureRequest> =
     std::tuple(&MeasureRequest::turn, &MeasureRequest::options);
 template <>
 inline constexpr auto members<RaceRequest> = std::tuple(
-    &RaceRequest::turn, &RaceRequest::lineups, &RaceRequest::options);
+    &RaceRequest::turn, &RaceRequest::stepLists, &RaceRequest::options);
 template <>
 inline constexpr auto members<std::monostate> = std::tuple();
 // The emulator's checks and counters, and the count of registers, do not

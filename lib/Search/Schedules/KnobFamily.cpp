@@ -24,9 +24,8 @@ public:
   void enumerate(function_ref<void(ArrayRef<int64_t>)> visit) const override {
     sketch->enumerate(visit);
   }
-  SmallVector<KernelProfile, 2>
-  profile(ArrayRef<int64_t> decisions) const override {
-    return sketch->profile(decisions);
+  KernelProfiles estimate(ArrayRef<int64_t> decisions) const override {
+    return sketch->estimate(decisions);
   }
   std::string print(ArrayRef<int64_t> decisions) const override {
     return printCandidate(*sketch, decisions, context);

@@ -23,9 +23,8 @@ public:
   virtual bool contains(llvm::ArrayRef<int64_t> decisions) const = 0;
   virtual void
   enumerate(llvm::function_ref<void(llvm::ArrayRef<int64_t>)> visit) const = 0;
-  /// Empty if the kernels are not known before compiling.
-  virtual llvm::SmallVector<KernelProfile, 2>
-  profile(llvm::ArrayRef<int64_t> decisions) const = 0;
+  /// Empty if nothing is known of the kernels.
+  virtual KernelProfiles estimate(llvm::ArrayRef<int64_t> decisions) const = 0;
 };
 
 /// A family whose points can be compiled.

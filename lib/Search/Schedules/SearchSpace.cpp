@@ -30,7 +30,7 @@ SearchSpace::SearchSpace(ArrayRef<const KnobFamily *> families,
   for (unsigned index = 0; index < families.size(); ++index) {
     const KnobFamily &family = *families[index];
     family.enumerate([&](ArrayRef<int64_t> decisions) {
-      SmallVector<KernelProfile, 2> kernels = family.profile(decisions);
+      KernelProfiles kernels = family.estimate(decisions);
       if (std::optional<Violation> violation = findViolation(kernels, device))
         return rejections.add(*violation);
       if (kernels.empty())
@@ -48,7 +48,8 @@ SearchSpace::SearchSpace(ArrayRef<const KnobFamily *> families,
     rooflineUs = leastRooflineUs;
   for (Point &point : points)
     if (std::isnan(point.predictedUs))
-      point.predictedUs = std::isfinite(bestUs) ? bestUs : unknownUs;
+      point.predictedUs =
+          std::isfinite(bestUs) ? std::nextafter(bestUs, INFINITY) : unknownUs;
 
   llvm::sort(points, [](const Point &first, const Point &second) {
     return std::tie(first.predictedUs, first.coordinates) <

@@ -15,7 +15,7 @@
 
 namespace autosched {
 
-/// A point's rank by the analytical model: 0 is predicted to be fastest.
+/// A point's rank by its estimate: 0 is predicted to be fastest.
 using PointId = uint32_t;
 
 /// Which points of the sketches are searched.
@@ -33,8 +33,8 @@ public:
   /// The index of a point's family, then of each knob's value in its list.
   using Coordinates = llvm::ArrayRef<uint16_t>;
 
-  /// Counts the points that limits leave out in `rejections`. A point without a
-  /// profile is predicted to match the best with one, or else `unknownUs`.
+  /// Counts the points that limits leave out in `rejections`. A point without
+  /// an estimate ranks just behind the best with one, or else `unknownUs`.
   /// `families` must outlive the space.
   SearchSpace(llvm::ArrayRef<const KnobFamily *> families, const Device &device,
               Rejections &rejections, Rules rules = Rules::All,
@@ -47,7 +47,7 @@ public:
   llvm::ArrayRef<PointId> getPoints(unsigned family) const {
     return pointsOfFamily[family];
   }
-  /// The least of any point; 0 if none has a profile.
+  /// The least of any point; 0 if none has an estimate.
   double getRooflineUs() const { return rooflineUs; }
 
   double getPredictedUs(PointId id) const { return points[id].predictedUs; }
@@ -58,8 +58,8 @@ public:
     return *families[points[id].coordinates.front()];
   }
   Decisions getDecisions(PointId id) const;
-  llvm::SmallVector<KernelProfile, 2> getProfile(PointId id) const {
-    return getFamily(id).profile(getDecisions(id));
+  KernelProfiles getEstimate(PointId id) const {
+    return getFamily(id).estimate(getDecisions(id));
   }
   /// A record with the family and decisions of a point.
   TrialRecord describe(PointId id) const;

@@ -67,9 +67,7 @@ public:
   ArrayRef<Knob> getKnobs() const override { return knobs; }
   bool contains(ArrayRef<int64_t> decisions) const override;
   void enumerate(function_ref<void(ArrayRef<int64_t>)> visit) const override;
-  SmallVector<KernelProfile, 2> profile(ArrayRef<int64_t>) const override {
-    return {};
-  }
+  KernelProfiles estimate(ArrayRef<int64_t>) const override { return {}; }
   std::string print(ArrayRef<int64_t> decisions) const override;
 
 private:

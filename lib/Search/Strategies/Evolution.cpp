@@ -27,6 +27,9 @@ static constexpr size_t kObservedParents = 12;
 static constexpr double kCrossoverShare = 0.3;
 /// How many deviations below its mean a point is hoped to be.
 static constexpr double kOptimism = 2;
+/// An offspring is put back if its profile exceeds its estimate by this factor
+/// more than is usual in its family.
+static constexpr double kToleratedSurprise = 1.15;
 
 /// These three keep the cost of a proposal far below that of a trial.
 static constexpr size_t kProposalsPerEvolution = 4;
@@ -47,6 +50,7 @@ Evolution::Evolution(const SearchSpace &space, LearnedModel &model,
 void Evolution::observe(PointId point, std::optional<double> latencyUs) {
   isTaken.set(point);
   inFlight.remove(point);
+  penalties.erase(point);
   observed[point] = latencyUs;
   model.observe(space, point, latencyUs);
   correction.reset();
@@ -106,7 +110,9 @@ Evolution::score(llvm::ArrayRef<PointId> points) {
   updatePriors(points);
   std::vector<Scored> scored;
   for (PointId point : points)
-    scored.emplace_back(priors[point] + correction->getMean(point), point);
+    scored.emplace_back(priors[point] + correction->getMean(point) +
+                            penalties.lookup(point),
+                        point);
   return scored;
 }
 
@@ -212,8 +218,8 @@ std::optional<PointId> Evolution::propose(bool isEnding) {
       (isEnding || (proposalsSinceGain >= kProposalsBeforeDescent &&
                     proposalsSinceGain % 2 == 0)))
     point = descend();
-  if (!point)
-    point = takeOffspring();
+  if (!point && (point = takeOffspring()) && !surprises.contains(*point))
+    unconfirmed.insert(*point);
   if (point) {
     isTaken.set(*point);
     inFlight.insert(*point);
@@ -221,4 +227,26 @@ std::optional<PointId> Evolution::propose(bool isEnding) {
     ++proposalsSinceGain;
   }
   return point;
+}
+
+bool Evolution::confirm(PointId point, double profiledUs) {
+  double surprise = std::log(profiledUs / space.getPredictedUs(point));
+  double excess = 0, count = 0;
+  for (auto [other, usual] : surprises) {
+    if (&space.getFamily(other) == &space.getFamily(point)) {
+      excess += surprise - usual;
+      ++count;
+    }
+  }
+  unconfirmed.erase(point);
+  surprises[point] = surprise;
+  if (excess <= count * std::log(kToleratedSurprise))
+    return true;
+  penalties[point] = excess / count;
+  isTaken.reset(point);
+  inFlight.remove(point);
+  offspring.push_back(point);
+  correction.reset();
+  proposalsSinceGain -= proposalsSinceGain > 0;
+  return false;
 }

@@ -11,6 +11,7 @@
 #include "GaussianProcess.h"
 #include "Strategy.h"
 #include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace autosched {
@@ -26,13 +27,18 @@ namespace autosched {
 ///
 /// A point's expected time is the learned model's, corrected by a Gaussian
 /// process over this task's own trials. Its promise also counts how unsure that
-/// is, which spreads the trials out.
+/// is, which spreads the trials out. An offspring whose profile is much worse
+/// than its estimate is put back, and competes again with that against it.
 class Evolution : public Strategy {
 public:
   Evolution(const SearchSpace &space, LearnedModel &model, uint64_t seed);
 
   std::optional<PointId> propose(bool isEnding) override;
   void observe(PointId point, std::optional<double> latencyUs) override;
+  bool needsProfile(PointId point) const override {
+    return unconfirmed.contains(point);
+  }
+  bool confirm(PointId point, double profiledUs) override;
   void suggest(PointId point) override { openers.push_back(point); }
   bool converges() const override { return true; }
 
@@ -67,6 +73,12 @@ private:
   int64_t trainingsOfPriors = 0;
   /// Unset when observations have outdated it.
   std::optional<GaussianProcess> correction;
+
+  llvm::DenseSet<PointId> unconfirmed;
+  /// For each confirmed point, the logarithm of its profile's time over its
+  /// estimate's; and for each that was put back, what counts against it.
+  llvm::MapVector<PointId, double> surprises;
+  llvm::DenseMap<PointId, double> penalties;
 
   /// The last goes first.
   std::vector<PointId> openers;

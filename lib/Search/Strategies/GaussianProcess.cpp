@@ -33,18 +33,18 @@ GaussianProcess::Place GaussianProcess::getPlace(PointId point) const {
   Place place{space.getCoordinates(point), {}};
   auto &[workgroups, threads, steps, arithmetic, loads, ldsBytes] = place.sizes;
   double mostWork = -1;
-  for (const KernelProfile &kernel : space.getProfile(point)) {
+  for (const KernelProfile &kernel : space.getEstimate(point)) {
     double perStep =
         kernel.perStep.arithmetic + kernel.perStep.matrixMultiplyAdds;
     double work = double(kernel.getWorkgroups()) *
-                  double(kernel.footprint.threads * kernel.steps) * perStep;
+                  double(kernel.footprint.threads) * kernel.steps * perStep;
     if (work <= mostWork)
       continue;
     mostWork = work;
     place.hasSizes = true;
     workgroups = double(kernel.getWorkgroups());
     threads = double(kernel.footprint.threads);
-    steps = double(kernel.steps);
+    steps = kernel.steps;
     arithmetic = perStep;
     loads = kernel.perStep.globalLoads;
     ldsBytes = double(kernel.footprint.ldsBytes);

@@ -58,7 +58,7 @@ void LearnedModel::appendRow(const SearchSpace &space, PointId point,
                              std::vector<float> &rows) const {
   const KnobFamily &family = space.getFamily(point);
   Decisions decisions = space.getDecisions(point);
-  appendFeatures(family.profile(decisions), space.getDevice(), rows);
+  appendFeatures(family.estimate(decisions), space.getDevice(), rows);
   rows.push_back(float(space.getPredictedUs(point) / space.getPredictedUs(0)));
   size_t start = rows.size();
   rows.resize(start + columnOfKnob.size(), NAN);

@@ -28,7 +28,14 @@ public:
   /// A later observation of the same point replaces it.
   virtual void observe(PointId point, std::optional<double> latencyUs) = 0;
 
-  /// Tells of a point that is good for a similar task.
+  /// Whether a proposal is to be confirmed before it is tried.
+  virtual bool needsProfile(PointId point) const { return false; }
+
+  /// Tells of the time that a proposal's profile predicts. If the result is
+  /// false, the proposal is withdrawn, and may come again later.
+  virtual bool confirm(PointId point, double profiledUs) { return true; }
+
+  /// Tells of a point that is likely to be good.
   virtual void suggest(PointId point) {}
 
   /// Whether a long run of trials without a gain is a reason to stop.

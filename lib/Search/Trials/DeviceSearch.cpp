@@ -7,8 +7,8 @@
 #include "DeviceSearch.h"
 #include "../Interruption.h"
 #include "../Reports/Table.h"
-#include "Lanes.h"
 #include "TaskTuner.h"
+#include "TrialThreads.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace autosched;
@@ -28,7 +28,7 @@ static double getFinalsSeconds(double maxSeconds, size_t taskCount) {
 }
 
 namespace {
-/// Runs the lanes until the budget is spent, and then holds the finals.
+/// Runs the threads until the budget is spent, and then holds the finals.
 class DeviceSearch {
 public:
   DeviceSearch(llvm::MutableArrayRef<TuningTask> tasks, Setup &setup);
@@ -54,7 +54,7 @@ private:
   std::deque<TaskTuner> tuners;
   /// A measurer knows a reference by its address, so these outlive their use.
   std::deque<ProgramRace> races;
-  Lanes lanes;
+  TrialThreads threads;
   /// When the finals must begin.
   double endSeconds = INFINITY;
 
@@ -72,7 +72,7 @@ private:
 DeviceSearch::DeviceSearch(llvm::MutableArrayRef<TuningTask> tasks,
                            Setup &setup)
     : tasks(tasks), setup(setup), model(getSpaces(tasks), setup.options.seed),
-      lanes(tasks, setup), trialsEndedOfTask(tasks.size()) {
+      threads(tasks, setup), trialsEndedOfTask(tasks.size()) {
   std::vector<TaskProgress> progress;
   for (TuningTask &task : tasks)
     progress.push_back(tuners.emplace_back(task, setup, model).getProgress());
@@ -85,7 +85,7 @@ DeviceSearch::DeviceSearch(llvm::MutableArrayRef<TuningTask> tasks,
     endSeconds =
         *setup.maxSeconds - getFinalsSeconds(*setup.maxSeconds, tasks.size());
   scheduler.emplace(std::move(progress), roundTrials,
-                    endSeconds * double(lanes.size()) / double(rounds));
+                    endSeconds * double(threads.size()) / double(rounds));
 }
 
 /// Takes one trial from the budget.
@@ -109,14 +109,14 @@ DeviceSearch::beginTrial(TaskScheduler::Round &round) {
   return Assignment{*task, spentShare >= kEndingShare};
 }
 
-/// The life of one lane, until the finals.
+/// The life of one thread, until the finals.
 void DeviceSearch::makeTrials(Measurer &measurer) {
   TaskScheduler::Round round;
   while (std::optional<Assignment> assignment = beginTrial(round)) {
     auto [task, isEnding] = *assignment;
     bool wasTrial = tuners[task].step(measurer, isEnding);
     model.trainIfDue();
-    // This may wait for another lane's proposal, so it comes before the lock.
+    // This may wait for another thread's proposal, so it comes before the lock.
     TaskProgress progress = tuners[task].getProgress();
 
     std::lock_guard lock(mutex);
@@ -130,8 +130,9 @@ void DeviceSearch::makeTrials(Measurer &measurer) {
     if (progress.trials >= scheduler->getTasks()[task].trials)
       scheduler->update(task, progress);
     showStatus();
-    // The other lanes go on. If there are none, the next trial finds that out.
-    if (measurer.hasRetired() && lanes.hasActive())
+    // The other threads go on. If there are none, the next trial finds that
+    // out.
+    if (measurer.hasRetired() && threads.hasActive())
       return scheduler->leave(round);
   }
 }
@@ -181,18 +182,18 @@ void DeviceSearch::raceInProgram(Entrants &entrants) {
            setup.getElapsedSeconds() < lastSeconds;
   };
   auto module = tasks.front().function->getParentOfType<mlir::ModuleOp>();
-  lanes.forEach(1, [&](size_t, Measurer &measurer) {
+  threads.forEach(1, [&](size_t, Measurer &measurer) {
     for (auto function : module.getOps<mlir::func::FuncOp>())
       races.emplace_back(function, entrants, setup).race(measurer, mayGoOn);
   });
 }
 
 void DeviceSearch::holdFinals() {
-  lanes.forEach(tasks.size(), [&](size_t index, Measurer &measurer) {
+  threads.forEach(tasks.size(), [&](size_t index, Measurer &measurer) {
     bool isLate =
         setup.maxSeconds && setup.getElapsedSeconds() > *setup.maxSeconds;
-    int heats = Interruption::isRequested() ? 0 : isLate ? 1 : kFinalHeats;
-    tuners[index].narrowFinalists(measurer, heats);
+    int rungs = Interruption::isRequested() ? 0 : isLate ? 1 : kFinalRungs;
+    tuners[index].narrowFinalists(measurer, rungs);
   });
   Entrants entrants;
   for (auto [task, tuner] : llvm::zip_equal(tasks, tuners))
@@ -210,19 +211,19 @@ void DeviceSearch::printTimes() {
     compiling += tuner.getBench().getCompilingSeconds();
     proposing += tuner.getProposingSeconds();
   }
-  MeasuringTimes times = lanes.getTimes();
+  MeasuringTimes times = threads.getTimes();
   printProgress(llvm::formatv(
-      "{0} lane(s) spent {1:f1} s proposing, {2:f1} s training, {3:f1} s "
+      "{0} thread(s) spent {1:f1} s proposing, {2:f1} s training, {3:f1} s "
       "compiling, {4:f1} s loading and {5:f1} s waiting for the GPU, which "
       "spent {6:f1} s on references and {7:f1} s on candidates",
-      lanes.size(), proposing, model.getTrainingSeconds(), compiling,
+      threads.size(), proposing, model.getTrainingSeconds(), compiling,
       times.loading, times.waiting, times.references, times.timing));
-  if (int64_t losses = lanes.getLosses())
+  if (int64_t losses = threads.getLosses())
     printProgress(llvm::formatv("a worker was lost {0} time(s)", losses));
 }
 
 StopReason DeviceSearch::run() {
-  lanes.onEach([&](Measurer &measurer) { makeTrials(measurer); });
+  threads.onEach([&](Measurer &measurer) { makeTrials(measurer); });
   if (setup.getFatalError().empty())
     holdFinals();
   showLive({});

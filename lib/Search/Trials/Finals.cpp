@@ -34,17 +34,17 @@ void TaskTuner::measureGiven(Measurer &measurer) {
 /// Replaces the search's times, since the best of many noisy ones is too low.
 /// Drops the contenders that fail now.
 void TaskTuner::retime(Measurer &measurer, std::vector<Contender> &group,
-                       int heats) {
+                       int rungs) {
   std::vector<const runtime::LaunchPlan *> plans;
   for (const Contender &contender : group)
     plans.push_back(&contender.compiled.plan);
-  std::vector<Placing> placings = runHeats(measurer, plans, heats);
+  std::vector<RankedPlan> ranking = rankByHalving(measurer, plans, rungs);
   // With no worker left, the search's times are the best there are.
-  if (placings.empty())
+  if (ranking.empty())
     return;
 
   std::vector<Contender> ranked;
-  for (const auto &[index, outcome] : placings) {
+  for (const auto &[index, outcome] : ranking) {
     TrialRecord &record = group[index].record;
     record.isRetiming = true;
     record.latencyUs = outcome.latencyUs;
@@ -60,11 +60,11 @@ void TaskTuner::retime(Measurer &measurer, std::vector<Contender> &group,
   group = std::move(ranked);
 }
 
-void TaskTuner::narrowFinalists(Measurer &measurer, int heats) {
+void TaskTuner::narrowFinalists(Measurer &measurer, int rungs) {
   if (!task.givenSequence.empty())
     return measureGiven(measurer);
   bool retimes =
-      heats > 0 && hasNewTimes && !finalists.empty() && bench.prepare(measurer);
+      rungs > 0 && hasNewTimes && !finalists.empty() && bench.prepare(measurer);
 
   // If all that are near the best fail, the next ones get their turn.
   std::vector<Contender> group;
@@ -76,7 +76,7 @@ void TaskTuner::narrowFinalists(Measurer &measurer, int heats) {
     group.assign(finalists.begin(), end);
     finalists.erase(finalists.begin(), end);
     if (retimes)
-      retime(measurer, group, heats);
+      retime(measurer, group, rungs);
   }
 
   // With nothing new to go by, the last run's finals stand.

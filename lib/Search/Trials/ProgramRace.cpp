@@ -15,7 +15,7 @@
 using namespace mlir;
 using namespace autosched;
 using runtime::LaunchPlan;
-using runtime::Lineup;
+using runtime::StepList;
 
 /// How long the program runs with each finalist, and in how many rounds.
 static constexpr double kBudgetUs = 16'000;
@@ -86,27 +86,27 @@ std::vector<Entrant *> ProgramRace::getUndecided() const {
   return undecided;
 }
 
-Lineup
-ProgramRace::getLineup(function_ref<size_t(const Entrant &)> choose) const {
-  Lineup lineup;
+StepList
+ProgramRace::listSteps(function_ref<size_t(const Entrant &)> choose) const {
+  StepList stepList;
   for (const auto &[entrant, firstSteps] : calls) {
     size_t place = choose(*entrant);
-    llvm::append_range(lineup,
+    llvm::append_range(stepList,
                        llvm::seq(firstSteps[place], firstSteps[place + 1]));
   }
-  return lineup;
+  return stepList;
 }
 
 runtime::Result<runtime::RaceTimes>
 ProgramRace::time(Measurer &measurer,
-                  const std::vector<Lineup> &lineups) const {
+                  const std::vector<StepList> &stepLists) const {
   double totalUs = 0;
   for (const Call &call : calls)
     totalUs += call.entrant->latencyUs;
   runtime::TimingOptions options{.rotateParameters = true};
   if (!isEmulated)
     options.samples = std::clamp(kBudgetUs / totalUs, kMinRounds, kMaxRounds);
-  return measurer.race(lineups, options);
+  return measurer.race(stepLists, options);
 }
 
 static double getMedian(std::vector<double> values) {
@@ -129,12 +129,12 @@ static double getSureGainUs(ArrayRef<double> leaderUs,
 
 runtime::Status ProgramRace::decide(Measurer &measurer,
                                     Entrant &entrant) const {
-  std::vector<Lineup> lineups;
+  std::vector<StepList> stepLists;
   for (size_t place = 0; place < entrant.finalists.size(); ++place)
-    lineups.push_back(getLineup([&](const Entrant &each) {
+    stepLists.push_back(listSteps([&](const Entrant &each) {
       return &each == &entrant ? place : each.winner.value_or(0);
     }));
-  runtime::Result<runtime::RaceTimes> times = time(measurer, lineups);
+  runtime::Result<runtime::RaceTimes> times = time(measurer, stepLists);
   AUTOSCHED_TRY(times);
   std::vector<double> gainsUs;
   for (const std::vector<double> &rivalUs : *times)
@@ -171,8 +171,8 @@ void ProgramRace::race(Measurer &measurer, function_ref<bool()> mayGoOn) {
   // Timed afresh, since the races' own gains are the luckiest of several.
   if (changed > 0)
     if (auto times =
-            time(measurer, {getLineup([](const Entrant &) { return 0; }),
-                            getLineup([](const Entrant &entrant) {
+            time(measurer, {listSteps([](const Entrant &) { return 0; }),
+                            listSteps([](const Entrant &entrant) {
                               return entrant.winner.value_or(0);
                             })}))
       line += llvm::formatv("; {0} changed, taking it from {1:f2} to {2:f2} us",

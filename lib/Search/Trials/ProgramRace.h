@@ -45,10 +45,11 @@ private:
   };
 
   std::vector<Entrant *> getUndecided() const;
-  runtime::Lineup
-  getLineup(llvm::function_ref<size_t(const Entrant &)> choose) const;
+  runtime::StepList
+  listSteps(llvm::function_ref<size_t(const Entrant &)> choose) const;
   runtime::Result<runtime::RaceTimes>
-  time(Measurer &measurer, const std::vector<runtime::Lineup> &lineups) const;
+  time(Measurer &measurer,
+       const std::vector<runtime::StepList> &stepLists) const;
   runtime::Status decide(Measurer &measurer, Entrant &entrant) const;
 
   std::string name;

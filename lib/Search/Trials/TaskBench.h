@@ -46,7 +46,7 @@ struct Trial {
 };
 
 /// Compiles, checks and times the schedules of one task, and times identical
-/// code only once. Several lanes, each with its own measurer, may use a bench
+/// code only once. Several threads, each with its own measurer, may use a bench
 /// at once.
 class TaskBench {
 public:
@@ -63,7 +63,7 @@ public:
   /// Spares timing the code with this hash.
   void addKnownTime(const std::string &codeHash, double latencyUs);
 
-  // These are for when the lanes have stopped.
+  // These are for when the threads have stopped.
   const std::string &getProblem() const { return problem; }
   /// Why agreeing with the reference proves little, if that is so.
   const std::string &getDoubt() const { return doubt; }

@@ -30,12 +30,12 @@ struct TaskProgress {
   std::optional<Finish> finish;
 };
 
-/// Gives lanes to the tasks where the program's total stands to gain most. A
-/// lane stays for a round of several trials, because moving to another task
+/// Gives threads to the tasks where the program's total stands to gain most. A
+/// thread stays for a round of several trials, because moving to another task
 /// means running its reference. One thread at a time may use the scheduler.
 class TaskScheduler {
 public:
-  /// A lane's hold on a task.
+  /// A thread's hold on a task.
   struct Round {
     std::optional<size_t> task;
     int64_t trialsLeft = 0;
@@ -48,17 +48,17 @@ public:
       : tasks(std::move(tasks)), lanesOnTask(this->tasks.size()),
         roundTrials(roundTrials), roundSeconds(roundSeconds) {}
 
-  /// Returns the task of a lane's next trial, continuing `round` or starting
+  /// Returns the task of a thread's next trial, continuing `round` or starting
   /// another. Returns nothing once all tasks are finished.
   std::optional<size_t> next(Round &round, double nowSeconds);
 
-  /// Ends the round of a lane that takes no more trials.
+  /// Ends the round of a thread that takes no more trials.
   void leave(Round &round) {
     if (round.task)
       --lanesOnTask[*std::exchange(round.task, std::nullopt)];
   }
 
-  /// The task that a lane which is new to all of them would get.
+  /// The task that a thread which is new to all of them would get.
   std::optional<size_t> getMostPromising() const { return choose({}); }
 
   void update(size_t task, const TaskProgress &progress) {

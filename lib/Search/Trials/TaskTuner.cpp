@@ -93,8 +93,31 @@ std::optional<PointId> TaskTuner::takeOldWinner() {
   return entry->point;
 }
 
+/// Returns the strategy's next point that its profile does not speak against.
+std::optional<PointId>
+TaskTuner::takeProposal(bool isEnding, std::unique_lock<std::mutex> &lock) {
+  for (;;) {
+    std::optional<PointId> point = propose(isEnding);
+    if (!point || !strategy->needsProfile(*point))
+      return point;
+    lock.unlock();
+    double profiledUs = task.profiles->predictUs(*point);
+    lock.lock();
+    if (strategy->confirm(*point, profiledUs))
+      return point;
+  }
+}
+
 std::optional<PointId> TaskTuner::propose(bool isEnding) {
   Stopwatch stopwatch(proposingSeconds);
+  if (proposals == 0 && strategy->converges()) {
+    // A template is tried however the model rates it.
+    for (auto [index, family] : llvm::enumerate(task.space->getFamilies()))
+      if (family == task.templateFamily)
+        for (PointId first : task.space->getPoints(index).take_front())
+          strategy->suggest(first);
+    strategy->suggest(task.profiles->rankBest().front());
+  }
   if (proposals++ % kProposalsPerLook == 0) {
     auto winners = setup.neighbours.find(task.description);
     for (const Neighbours::Winner &winner : llvm::reverse(winners))
@@ -175,7 +198,7 @@ bool TaskTuner::step(Measurer &measurer, bool isEnding) {
   }
   std::optional<PointId> point = takeOldWinner();
   bool isTrial = !point;
-  if (isTrial && !(point = propose(isEnding))) {
+  if (isTrial && !(point = takeProposal(isEnding, lock))) {
     progress.finish = Finish::Exhausted;
     return false;
   }

@@ -8,7 +8,7 @@
 #define AUTOSCHED_LIB_SEARCH_TRIALS_TASKTUNER_H
 
 #include "../Strategies/Strategy.h"
-#include "Heats.h"
+#include "Halving.h"
 #include "ProgramRace.h"
 #include "TaskBench.h"
 #include "TaskScheduler.h"
@@ -18,7 +18,7 @@
 namespace autosched {
 
 /// Joins a task's strategy to its bench, keeps the fastest schedules, and tells
-/// when the task is finished. Several lanes, each with its own measurer, may
+/// when the task is finished. Several threads, each with its own measurer, may
 /// run trials at once.
 class TaskTuner {
 public:
@@ -35,7 +35,7 @@ public:
 
   /// Times the finalists again, alone, which gives their times, and keeps the
   /// best few.
-  void narrowFinalists(Measurer &measurer, int heats);
+  void narrowFinalists(Measurer &measurer, int rungs);
   Entrant getEntrant() const;
   /// Makes one of those few the task's choice; by default the first.
   void declareWinner(std::optional<size_t> winnerInProgram);
@@ -56,13 +56,15 @@ private:
   std::optional<double> getBestUs() const;
   std::optional<PointId> takeOldWinner();
   std::optional<PointId> propose(bool isEnding);
+  std::optional<PointId> takeProposal(bool isEnding,
+                                      std::unique_lock<std::mutex> &lock);
   void addContender(Contender contender);
   void checkConvergence();
   void noteFailure(PointId point, const TrialRecord &record,
                    const std::optional<Violation> &violation = std::nullopt);
 
   void measureGiven(Measurer &measurer);
-  void retime(Measurer &measurer, std::vector<Contender> &group, int heats);
+  void retime(Measurer &measurer, std::vector<Contender> &group, int rungs);
 
   TuningTask &task;
   Setup &setup;

@@ -154,7 +154,7 @@ static Status testMisuse(const Arguments &arguments) {
   AUTOSCHED_TRY(executor.setInputs(makeRandomInputs(plan.arguments, 1)));
   print("no samples", executor.time({.samples = 0}));
   print("endless", executor.time({.warmupSamples = UINT32_MAX}));
-  AUTOSCHED_TRY(executor.race(std::vector<Lineup>{{0}}, {}));
+  AUTOSCHED_TRY(executor.race(std::vector<StepList>{{0}}, {}));
   print("results of a race", executor.readResults());
   AUTOSCHED_TRY(executor.time());
   print("results of a timing", executor.readResults());

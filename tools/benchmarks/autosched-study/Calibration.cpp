@@ -38,7 +38,7 @@ static constexpr std::array kFitted = {
 namespace {
 /// Points that the model cannot tell apart are one, with their mean time.
 struct Sample {
-  llvm::SmallVector<KernelProfile, 2> kernels;
+  KernelProfiles kernels;
   double logUs;
   /// Of the sweep's best speed.
   double share;
@@ -57,7 +57,7 @@ static std::vector<Sample> getSamples(const Sweep &sweep,
   const SearchSpace &space = sweep.getSpace();
   std::map<double, std::vector<PointId>> pointsOfEstimate;
   for (PointId point = 0; point < space.size(); ++point)
-    pointsOfEstimate[estimateLatencyUs(space.getProfile(point),
+    pointsOfEstimate[estimateLatencyUs(space.getEstimate(point),
                                        space.getDevice(), constants)]
         .push_back(point);
   std::vector<Sample> samples;
@@ -65,7 +65,7 @@ static std::vector<Sample> getSamples(const Sweep &sweep,
     double logUs = 0;
     for (PointId point : points)
       logUs += std::log(sweep.getRecordedUs(point)) / double(points.size());
-    samples.push_back({space.getProfile(points.front()), logUs,
+    samples.push_back({space.getEstimate(points.front()), logUs,
                        sweep.getBestUs() / std::exp(logUs)});
   }
   return samples;

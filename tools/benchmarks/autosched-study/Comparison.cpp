@@ -4,15 +4,15 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// All searches share the lanes and what is known of each schedule, so nothing
+// All searches share the threads and what is known of each schedule, so nothing
 // is compiled or timed twice; but each learns only from the trials that it asks
 // for. As in a real run, the searches of one method and seed share a model.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Comparison.h"
-#include "Search/Trials/Heats.h"
-#include "Search/Trials/Lanes.h"
+#include "Search/Trials/Halving.h"
+#include "Search/Trials/TrialThreads.h"
 #include "autosched/Search/Files.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/xxhash.h"
@@ -23,7 +23,7 @@ using namespace mlir;
 using namespace autosched;
 using llvm::formatv;
 
-/// How many trials a lane makes for one search before it takes another.
+/// How many trials a thread makes for one search before it takes another.
 static constexpr unsigned kRoundTrials = 25;
 /// How often the winners are timed side by side.
 static constexpr int kJudgingPasses = 5;
@@ -103,7 +103,7 @@ private:
 
   Setup &setup;
   unsigned seeds;
-  Lanes lanes;
+  TrialThreads threads;
   std::deque<Subject> subjects;
   std::deque<LearnedModel> models;
   /// By method, then seed, then task.
@@ -163,7 +163,8 @@ static void holdFinals(Search &search, Measurer &measurer) {
     field.push_back(result);
     plans.push_back(plan);
   }
-  for (const auto &[index, outcome] : runHeats(measurer, plans, kFinalHeats))
+  for (const auto &[index, outcome] :
+       rankByHalving(measurer, plans, kFinalRungs))
     if (!outcome.failure)
       search.finalists.push_back(
           {field[index].point, field[index].codeHash, outcome});
@@ -171,7 +172,7 @@ static void holdFinals(Search &search, Measurer &measurer) {
 
 Comparison::Comparison(MutableArrayRef<TuningTask> tasks, Setup &setup,
                        unsigned trials, unsigned seeds)
-    : setup(setup), seeds(seeds), lanes(tasks, setup) {
+    : setup(setup), seeds(seeds), threads(tasks, setup) {
   for (TuningTask &task : tasks)
     subjects.emplace_back(task, setup);
   setup.forEach(tasks.size(), [&](size_t index) {
@@ -313,13 +314,13 @@ void Comparison::print() const {
 }
 
 LogicalResult Comparison::run() {
-  printProgress(
-      formatv("{0} searches on {1} lane(s)", searches.size(), lanes.size()));
-  lanes.onEach([&](Measurer &measurer) {
+  printProgress(formatv("{0} searches on {1} thread(s)", searches.size(),
+                        threads.size()));
+  threads.onEach([&](Measurer &measurer) {
     for (Search *search = nullptr; (search = takeSearch(search));)
       runRound(*search, measurer);
   });
-  lanes.forEach(subjects.size(), [&](size_t index, Measurer &measurer) {
+  threads.forEach(subjects.size(), [&](size_t index, Measurer &measurer) {
     judgeWinners(subjects[index], measurer);
   });
   if (std::string problem = setup.getFatalError(); !problem.empty())

@@ -180,7 +180,7 @@ void Candidates::enumerate(
     return goesOn;
   };
   sketch->enumerate(leadsToTile, [&](ArrayRef<int64_t> decisions) {
-    SmallVector<KernelProfile, 2> kernels = sketch->profile(decisions);
+    KernelProfiles kernels = sketch->estimate(decisions);
     if (!findViolation(kernels, device))
       goesOn = visit(decisions, estimateLatencyUs(kernels, device));
   });

@@ -115,17 +115,17 @@ KernelProfile RecordedKernel::profileProduct() const {
   KernelProfile kernel;
   kernel.grid = {ways * problem.batch, divideCeilSigned(problem.m, tileM),
                  divideCeilSigned(problem.n, tileN)};
-  kernel.steps = divideCeilSigned(problem.k, depth * ways);
-  kernel.prefetches = prefetchDepth > 0;
-  kernel.prefetchSteps = get("prefetch_global");
+  kernel.steps = double(divideCeilSigned(problem.k, depth * ways));
+  bool prefetches = prefetchDepth > 0;
+  kernel.prefetchSteps = prefetches ? get("prefetch_global") : 0;
   kernel.arithmeticBits = 8 * bytes;
   kernel.distinctBytes =
       double(problem.batch * bytes) *
       double((problem.m + problem.n) * problem.k + problem.m * problem.n);
-  kernel.edgeWaste =
-      1 - double(problem.m * problem.n * problem.k) * double(problem.batch) /
-              double(kernel.getWorkgroups()) / double(kernel.steps) /
-              double(tileM * tileN * depth);
+  kernel.edgeWaste = 1 - double(problem.m * problem.n * problem.k) *
+                             double(problem.batch) /
+                             double(kernel.getWorkgroups()) / kernel.steps /
+                             double(tileM * tileN * depth);
 
   ThreadWork &step = kernel.perStep, &once = kernel.once;
   auto addCopies = [&](ThreadWork &work) {
@@ -134,17 +134,17 @@ KernelProfile RecordedKernel::profileProduct() const {
   };
   double registers =
       fixedRegisters + addCopies(step) + addReadsAndArithmetic(kernel);
-  if (kernel.prefetches)
+  if (prefetches)
     addCopies(once);
   // Addresses advance on the scalar unit; only those of LDS need the vector
   // one.
   step.addressing = 4;
-  step.barriers = threads <= device.waveSize ? 0.5 : kernel.prefetches ? 1 : 2;
+  step.barriers = threads <= device.waveSize ? 0.5 : prefetches ? 1 : 2;
 
   // A second buffer starts at a power of two.
   int64_t slabBytes = (tileM + tileN) * depth * bytes;
   int64_t ldsBytes =
-      slabBytes + (kernel.prefetches ? llvm::PowerOf2Ceil(slabBytes) : 0);
+      slabBytes + (prefetches ? llvm::PowerOf2Ceil(slabBytes) : 0);
   if (slices > 1) {
     ldsBytes = std::max(ldsBytes, 4 * tileM * tileN * slices);
     once.barriers = 2;
@@ -177,9 +177,10 @@ KernelProfile RecordedKernel::profileClearing() const {
   return kernel;
 }
 
-llvm::SmallVector<KernelProfile, 2>
-autosched::profileRecorded(const GemmProblem &problem, const GemmConfig &config,
-                           int64_t elementBytes, const Device &device) {
+KernelProfiles autosched::profileRecorded(const GemmProblem &problem,
+                                          const GemmConfig &config,
+                                          int64_t elementBytes,
+                                          const Device &device) {
   RecordedKernel kernel(problem, config, elementBytes, device);
   if (kernel.get("global_split_k") == 1)
     return {kernel.profileProduct()};

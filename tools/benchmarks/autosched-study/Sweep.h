@@ -27,10 +27,9 @@ struct GemmProblem {
 using GemmConfig = std::map<std::string, int64_t, std::less<>>;
 
 /// Describes the kernels that AMD's Tensile generates for `config`.
-llvm::SmallVector<KernelProfile, 2> profileRecorded(const GemmProblem &problem,
-                                                    const GemmConfig &config,
-                                                    int64_t elementBytes,
-                                                    const Device &device);
+KernelProfiles profileRecorded(const GemmProblem &problem,
+                               const GemmConfig &config, int64_t elementBytes,
+                               const Device &device);
 
 /// The configurations that were timed on one problem in one run.
 class Sweep : public KnobFamily {
@@ -49,8 +48,7 @@ public:
   }
   void enumerate(
       llvm::function_ref<void(llvm::ArrayRef<int64_t>)> visit) const override;
-  llvm::SmallVector<KernelProfile, 2>
-  profile(llvm::ArrayRef<int64_t> decisions) const override {
+  KernelProfiles estimate(llvm::ArrayRef<int64_t> decisions) const override {
     return points.at(Decisions(decisions)).kernels;
   }
 
@@ -66,7 +64,7 @@ public:
 
 private:
   struct Point {
-    llvm::SmallVector<KernelProfile, 2> kernels;
+    KernelProfiles kernels;
     double latencyUs;
   };
 

@@ -1,11 +1,11 @@
-//===- Standings.h - Which stored schedule is best --------------*- C++ -*-===//
+//===- TrialSummary.h - Which stored schedule is best -----------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_DATABASE_STANDINGS_H
-#define AUTOSCHED_DATABASE_STANDINGS_H
+#ifndef AUTOSCHED_DATABASE_TRIALSUMMARY_H
+#define AUTOSCHED_DATABASE_TRIALSUMMARY_H
 
 #include "autosched/Database/Record.h"
 #include "llvm/ADT/ArrayRef.h"
@@ -15,7 +15,7 @@
 namespace autosched {
 
 /// Sums up the records of one task on one device.
-class Standings {
+class TrialSummary {
 public:
   /// The last word on one schedule, from one source and under one numerics.
   struct Entry {
@@ -52,4 +52,4 @@ private:
 
 } // namespace autosched
 
-#endif // AUTOSCHED_DATABASE_STANDINGS_H
+#endif // AUTOSCHED_DATABASE_TRIALSUMMARY_H

@@ -1,14 +1,14 @@
-//===- Profiling.h - Parts that sketches share ------------------*- C++ -*-===//
+//===- TileSizes.h - Parts that sketches share ------------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SPACE_PROFILING_H
-#define AUTOSCHED_LIB_SPACE_PROFILING_H
+#ifndef AUTOSCHED_LIB_SPACE_TILESIZES_H
+#define AUTOSCHED_LIB_SPACE_TILESIZES_H
 
 #include "TaskView.h"
-#include "autosched/Cost/KernelProfile.h"
+#include "autosched/Cost/KernelOutline.h"
 #include "autosched/Transforms/Schedule.h"
 
 namespace autosched {
@@ -22,28 +22,31 @@ int64_t getVectorLimit(const Device &device, int64_t bytes);
 /// The registers that `bytes` take.
 inline int64_t countRegisters(int64_t bytes) { return (bytes + 3) / 4; }
 
-/// The bytes that the memory system moves for each useful one, when
-/// neighbouring threads together touch runs of `runBytes`.
-double getSectorWaste(int64_t runBytes);
-
 /// Whether a tile of `size` is worth trying on a dimension of `extent`: half of
 /// it would not do.
 inline bool isNeeded(int64_t size, int64_t extent) { return size / 2 < extent; }
 
 /// The `edgeWaste` of a kernel whose grid and steps are known, if a workgroup
 /// makes `iterations` of the view in each step.
-inline double getEdgeWaste(const TaskView &view, const KernelProfile &kernel,
+inline double getEdgeWaste(const TaskView &view, const KernelShape &kernel,
                            int64_t iterations) {
-  double made = double(kernel.getWorkgroups()) * double(kernel.steps) *
-                double(iterations);
+  double made =
+      double(kernel.getWorkgroups()) * kernel.steps * double(iterations);
   return made > 0 ? 1 - double(view.outputs) * double(view.reduction) / made
                   : 0;
 }
 
-/// Adds the epilogue and the stores of a thread's `elements` results, which go
-/// `vector` at a time and lie in runs of `run` across threads.
-void addEpilogue(const TaskView &view, double elements, int64_t vector,
-                 int64_t run, ThreadWork &work);
+/// For a thread's `elements` results, which go `vector` at a time and lie in
+/// runs of `run` across threads.
+inline OutputTile outlineOutput(const TaskView &view, double elements,
+                                int64_t vector, int64_t run) {
+  return {elements,
+          vector,
+          view.storedBytes,
+          run,
+          view.epilogueArithmetic,
+          view.epilogueInputs};
+}
 
 /// How at most `threads` share a tile so that they store whole rows of it, up
 /// to `vector` elements at a time.
@@ -55,4 +58,4 @@ bool leavesRoom(const Device &device, int64_t threads);
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SPACE_PROFILING_H
+#endif // AUTOSCHED_LIB_SPACE_TILESIZES_H

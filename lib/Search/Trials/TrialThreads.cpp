@@ -1,20 +1,20 @@
-//===- Lanes.cpp - The threads that make trials on a GPU ------------------===//
+//===- TrialThreads.cpp - The threads that make trials on a GPU -----------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Lanes.h"
+#include "TrialThreads.h"
 #include "llvm/Support/thread.h"
 
 using namespace autosched;
 
-static int64_t countLanesPerGpu(llvm::ArrayRef<TuningTask> tasks,
-                                const Setup &setup) {
+static int64_t countThreadsPerGpu(llvm::ArrayRef<TuningTask> tasks,
+                                  const Setup &setup) {
   // AMD's scheduler stalls for milliseconds beyond 8 processes or 24 queues. A
   // worker takes two queues, and the caller and other programs need room too.
   // Elsewhere the GPU's turns, not the cores, bound the rate beyond about 24.
-  int64_t lanes = setup.gpu->driver == runtime::DriverKind::Hip ? 4 : 24;
+  int64_t threads = setup.gpu->driver == runtime::DriverKind::Hip ? 4 : 24;
 
   // Each worker holds a driver's context, a buffer to flush the caches with,
   // and a task with its temporaries and copies of its parameters.
@@ -23,25 +23,26 @@ static int64_t countLanesPerGpu(llvm::ArrayRef<TuningTask> tasks,
   for (const TuningTask &task : tasks)
     taskBytes = std::max(taskBytes, task.footprintBytes);
   if (int64_t memoryBytes = setup.gpu->memoryBytes)
-    lanes =
-        std::min(lanes, memoryBytes * 3 / 4 / (workerBytes + 4 * taskBytes));
-  return std::max<int64_t>(lanes, 1);
+    threads =
+        std::min(threads, memoryBytes * 3 / 4 / (workerBytes + 4 * taskBytes));
+  return std::max<int64_t>(threads, 1);
 }
 
-static int64_t countLanes(llvm::ArrayRef<TuningTask> tasks,
-                          const Setup &setup) {
+static int64_t countThreads(llvm::ArrayRef<TuningTask> tasks,
+                            const Setup &setup) {
   // A few more than there are cores, since some wait for a GPU; and two for
   // each of several GPUs, so that one compiles while the other measures.
   auto gpus = int64_t(setup.gpus.size());
   int64_t cores = setup.compilers->getJobs();
-  int64_t lanes = setup.jobs;
+  int64_t threads = setup.jobs;
   if (!setup.options.jobs)
-    lanes = std::max((cores ? cores : lanes) * 5 / 4, gpus > 1 ? 2 * gpus : 1);
-  lanes = std::min(lanes, gpus * countLanesPerGpu(tasks, setup));
-  return std::clamp<int64_t>(lanes, 1, setup.maxTrials.value_or(INT64_MAX));
+    threads =
+        std::max((cores ? cores : threads) * 5 / 4, gpus > 1 ? 2 * gpus : 1);
+  threads = std::min(threads, gpus * countThreadsPerGpu(tasks, setup));
+  return std::clamp<int64_t>(threads, 1, setup.maxTrials.value_or(INT64_MAX));
 }
 
-Lanes::Lanes(llvm::ArrayRef<TuningTask> tasks, const Setup &setup)
+TrialThreads::TrialThreads(llvm::ArrayRef<TuningTask> tasks, const Setup &setup)
     : gpuTurns(setup.gpus.size()) {
   double slowestUs = 0;
   for (const TuningTask &task : tasks)
@@ -59,17 +60,17 @@ Lanes::Lanes(llvm::ArrayRef<TuningTask> tasks, const Setup &setup)
   worker.setupTimeout = std::max(worker.setupTimeout, worker.measureTimeout);
   worker.expected = setup.gpu;
 
-  crew->report = [](const std::string &line) { printProgress(line); };
-  for (size_t lane : llvm::seq<size_t>(countLanes(tasks, setup))) {
-    size_t index = lane % setup.gpus.size();
+  pool->report = [](const std::string &line) { printProgress(line); };
+  for (size_t thread : llvm::seq<size_t>(countThreads(tasks, setup))) {
+    size_t index = thread % setup.gpus.size();
     const Gpu &gpu = setup.gpus[index];
     worker.host = gpu.host;
     worker.driver.ordinal = gpu.ordinal;
-    measurers.emplace_back(worker, gpuTurns[index], crew, gpu.getName());
+    measurers.emplace_back(worker, gpuTurns[index], pool, gpu.getName());
   }
 }
 
-void Lanes::onEach(llvm::function_ref<void(Measurer &)> work) {
+void TrialThreads::onEach(llvm::function_ref<void(Measurer &)> work) {
   std::vector<llvm::thread> threads;
   for (Measurer &measurer : measurers)
     threads.emplace_back([&] { work(measurer); });
@@ -77,8 +78,8 @@ void Lanes::onEach(llvm::function_ref<void(Measurer &)> work) {
     thread.join();
 }
 
-void Lanes::forEach(size_t count,
-                    llvm::function_ref<void(size_t, Measurer &)> work) {
+void TrialThreads::forEach(size_t count,
+                           llvm::function_ref<void(size_t, Measurer &)> work) {
   std::atomic<size_t> next = 0;
   onEach([&](Measurer &measurer) {
     for (size_t index; (index = next++) < count;)
@@ -86,7 +87,7 @@ void Lanes::forEach(size_t count,
   });
 }
 
-MeasuringTimes Lanes::getTimes() const {
+MeasuringTimes TrialThreads::getTimes() const {
   MeasuringTimes sum;
   for (const Measurer &measurer : measurers) {
     sum.loading += measurer.getTimes().loading;

@@ -1,12 +1,13 @@
-//===- SlabCopy.cpp - How a factor of a product gets to LDS ---------------===//
+//===- KTileCopy.cpp - How a factor of a product gets to LDS --------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "SlabCopy.h"
+#include "KTileCopy.h"
 
 #include "SequenceBuilder.h"
+#include "autosched/Device/Copies.h"
 #include "autosched/Device/Matrix.h"
 
 #include <numeric>
@@ -14,9 +15,9 @@
 using namespace mlir;
 using namespace autosched;
 
-SlabCopy::SlabCopy(const Slab &slab, LdsOrder order, int64_t firstDim,
-                   const Device &device)
-    : Slab(slab), loadsAlongK(input.runsAlong(input.strides.size() - 1, loop)),
+KTileCopy::KTileCopy(const KTile &tile, LdsOrder order, int64_t firstDim,
+                     const Device &device)
+    : KTile(tile), loadsAlongK(input.runsAlong(input.strides.size() - 1, loop)),
       liesAlongK(order == LdsOrder::AsLoaded ? loadsAlongK
                                              : order == LdsOrder::AlongK),
       promotion{.operand = operand, .transpose = liesAlongK == isRight} {
@@ -29,15 +30,15 @@ SlabCopy::SlabCopy(const Slab &slab, LdsOrder order, int64_t firstDim,
 
 LdsOrder autosched::getMatrixOrder(const InputView &input,
                                    const Device &device) {
-  // On NVIDIA, wider elements are read one by one anyway.
+  // If waves read together, lanes take wider elements one by one anyway.
   return canTransposeFromLds(device, input.elementBytes) ||
-                 (!device.isAmd() && input.elementBytes > 2)
+                 (readsByWave(device) && input.elementBytes > 2)
              ? LdsOrder::AsLoaded
              : LdsOrder::AlongK;
 }
 
-void SlabCopy::suitMatrix(int64_t threads, bool swizzles, bool isAsync,
-                          const Device &device) {
+void KTileCopy::suitMatrix(int64_t threads, bool swizzles, bool isAsync,
+                           const Device &device) {
   int64_t bytes = input.elementBytes, widest = getVectorLimit(device, bytes);
   if (isAsync)
     promotion.vector = std::gcd(
@@ -61,9 +62,10 @@ void SlabCopy::suitMatrix(int64_t threads, bool swizzles, bool isAsync,
     promotion.run = std::gcd(radix, lines / promotion.vector);
     rows *= promotion.vector;
   }
-  // AMD's transposing read takes four rows at a time.
-  if (!liesAlongK && device.isAmd())
-    rows = 4;
+  // A transposing read takes so many rows at a time.
+  if (!liesAlongK && !readsByWave(device))
+    for (const WaveRead &read : getWaveReads(device, bytes))
+      rows = read.rows;
   int64_t row = liesAlongK ? length : lines;
   rows = std::gcd(rows, liesAlongK ? lines : length);
   if (!liesAlongK && bytes > 2)
@@ -74,32 +76,53 @@ void SlabCopy::suitMatrix(int64_t threads, bool swizzles, bool isAsync,
     promotion.pad = widest;
 }
 
-bool SlabCopy::canBypassRegisters(const Device &device) const {
-  return input.isVerbatim && !transposes() &&
-         !(device.isAmd() && promotion.pad > 0) &&
-         canCopyToLds(device, promotion.vector * input.elementBytes);
+bool KTileCopy::canBypassRegisters(const Device &device, bool isDynamic) const {
+  std::optional<DirectCopy> copy =
+      findDirectCopy(device, promotion.vector * input.elementBytes);
+  return copy && input.isVerbatim && !transposes() &&
+         !(copy->isConsecutive && (promotion.pad > 0 || isDynamic));
 }
 
-int64_t SlabCopy::getLdsBytes() const {
+int64_t KTileCopy::getLdsBytes() const {
   return input.elementBytes *
          (lines * length + promotion.pad * (liesAlongK ? lines : length));
 }
 
-int64_t SlabCopy::countLoads(int64_t threads) const {
+int64_t KTileCopy::countLoads(int64_t threads) const {
   return blockRows *
          llvm::divideCeilSigned(lines * length / promotion.vector / blockRows,
                                 threads);
 }
 
-double SlabCopy::countDividing(double loads, bool hasTail) const {
-  constexpr int64_t instructionsPerDivision = 4;
-  // Divisions are once a step if a slab never straddles their period.
+void KTileCopy::outline(Stretch &step, int64_t threads, bool hasTail,
+                        LdsTile reads) const {
+  int64_t loads = countLoads(threads), vector = promotion.vector;
+  LdsTile lds = reads;
+  lds.bytes = getLdsBytes();
+  lds.elementBytes = input.elementBytes;
+  lds.isSwizzled = swizzleRows.has_value();
+  lds.writeVector = transposes() ? blockRows : vector;
+  // Without a swizzle, the threads that write one column meet in its bank.
+  if (transposes() && !swizzleRows)
+    lds.writeCycles =
+        liesAlongK ? 4 : std::clamp<int64_t>(getNeighbours() / 2, 1, 4);
+  step.inputs.push_back(
+      {.loads = loads,
+       .vector = vector,
+       .storedBytes = input.storedBytes,
+       .run = getLoadedStride().elements == 1 ? getNeighbours() * vector : 1,
+       .sharers = double(loads * vector * threads) / double(lines * length),
+       .checks = getStrideOfK().checks + hasTail,
+       .lds = lds});
+  if (blockRows > 1 && input.elementBytes < 4)
+    step.arithmetic += double(loads * vector) / 2;
+  // A tile that never straddles the period of a division needs it only once.
   bool dividesPerLoad = getLoadedStride().vector < 4 || hasTail;
-  return double(instructionsPerDivision * getStrideOfK().divisions) *
-         (dividesPerLoad ? loads : 0.5);
+  step.divisions +=
+      double(getStrideOfK().divisions) * (dividesPerLoad ? double(loads) : 0.5);
 }
 
-void SlabCopy::build(SequenceBuilder &steps, Value op) const {
+void KTileCopy::build(SequenceBuilder &steps, Value op) const {
   steps.promoteToLds(op, promotion);
   if (blockRows > 1)
     steps.transposeInRegisters(op, operand, blockRows);

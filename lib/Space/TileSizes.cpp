@@ -1,10 +1,10 @@
-//===- Profiling.cpp - Parts that sketches share --------------------------===//
+//===- TileSizes.cpp - Parts that sketches share --------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Profiling.h"
+#include "TileSizes.h"
 
 #include <numeric>
 
@@ -22,23 +22,6 @@ int64_t autosched::getVectorLimit(const Device &device, int64_t bytes) {
   return std::max<int64_t>(
       1, llvm::bit_floor<uint64_t>(device.maxVectorBytes /
                                    std::max<int64_t>(bytes, 1)));
-}
-
-double autosched::getSectorWaste(int64_t runBytes) {
-  constexpr int64_t sectorBytes = 32;
-  return double(llvm::alignTo(runBytes, sectorBytes)) / double(runBytes);
-}
-
-void autosched::addEpilogue(const TaskView &view, double elements,
-                            int64_t vector, int64_t run, ThreadWork &work) {
-  double accesses = elements / double(vector);
-  work.arithmetic += elements * view.epilogueArithmetic;
-  work.globalLoads += accesses * double(view.epilogueInputs);
-  work.globalStores += accesses;
-  work.addressing += 3 * accesses * double(1 + view.epilogueInputs);
-  work.globalBytes += elements *
-                      double(view.storedBytes * (1 + view.epilogueInputs)) *
-                      getSectorWaste(run * view.storedBytes);
 }
 
 ThreadBinding autosched::spreadOverRows(int64_t rows, int64_t columns,

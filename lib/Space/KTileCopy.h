@@ -1,13 +1,13 @@
-//===- SlabCopy.h - How a factor of a product gets to LDS -----------------===//
+//===- KTileCopy.h - How a factor of a product gets to LDS ----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_SPACE_SLABCOPY_H
-#define AUTOSCHED_LIB_SPACE_SLABCOPY_H
+#ifndef AUTOSCHED_LIB_SPACE_KTILECOPY_H
+#define AUTOSCHED_LIB_SPACE_KTILECOPY_H
 
-#include "Profiling.h"
+#include "TileSizes.h"
 
 namespace autosched {
 
@@ -15,7 +15,7 @@ class SequenceBuilder;
 
 /// One step's part of a factor: `lines` rows or columns of the result, by
 /// `length` iterations of the reduction k.
-struct Slab {
+struct KTile {
   const InputView &input;
   unsigned operand;
   /// Whether it is k x lines, and not lines x k.
@@ -25,24 +25,25 @@ struct Slab {
   int64_t lines, length;
 };
 
-/// Which of a slab's dimensions is contiguous in LDS.
+/// Which of a k tile's dimensions is contiguous in LDS.
 enum class LdsOrder { AlongK, AlongLines, AsLoaded };
 
 /// The order from which matrix instructions best read `input`.
 LdsOrder getMatrixOrder(const InputView &input, const Device &device);
 
-/// The copy of a slab. It starts out with the widest loads, and with no padding
-/// or swizzle.
-struct SlabCopy : Slab {
-  /// In the op's tile, the slab's dimensions follow `firstDim` of size 1.
-  SlabCopy(const Slab &slab, LdsOrder order, int64_t firstDim,
-           const Device &device);
+/// The copy of a k tile. It starts out with the widest loads, and with no
+/// padding or swizzle.
+struct KTileCopy : KTile {
+  /// In the op's tile, the k tile's dimensions follow `firstDim` of size 1.
+  KTileCopy(const KTile &tile, LdsOrder order, int64_t firstDim,
+            const Device &device);
 
   /// Chooses the vectors, and the padding or swizzle, for a factor of matrix
   /// instructions that `threads` copy.
   void suitMatrix(int64_t threads, bool swizzles, bool isAsync,
                   const Device &device);
-  bool canBypassRegisters(const Device &device) const;
+  /// A descriptor needs the static size of its tensor.
+  bool canBypassRegisters(const Device &device, bool isDynamic) const;
 
   bool transposes() const { return loadsAlongK != liesAlongK; }
   const Stride &getStrideOfK() const { return input.strides.back(); }
@@ -60,8 +61,10 @@ struct SlabCopy : Slab {
   int64_t getLdsBytes() const;
   /// The vectors that each of `threads` loads.
   int64_t countLoads(int64_t threads) const;
-  /// The instructions that divide indices, for a thread's `loads` in one step.
-  double countDividing(double loads, bool hasTail) const;
+  /// Adds the copy by `threads` to a step. `reads` says how they read it from
+  /// LDS, and `hasTail` whether some step reaches beyond the reduction.
+  void outline(Stretch &step, int64_t threads, bool hasTail,
+               LdsTile reads) const;
 
   /// Adds `promote_to_lds`, and the steps that refine it.
   void build(SequenceBuilder &steps, mlir::Value op) const;
@@ -70,10 +73,10 @@ struct SlabCopy : Slab {
   Promotion promotion;
   /// For `transpose_in_registers`.
   int64_t blockRows = 1;
-  /// For `swizzle_lds`, unless the slab is padded instead.
+  /// For `swizzle_lds`, unless the k tile is padded instead.
   std::optional<int64_t> swizzleRows;
 };
 
 } // namespace autosched
 
-#endif // AUTOSCHED_LIB_SPACE_SLABCOPY_H
+#endif // AUTOSCHED_LIB_SPACE_KTILECOPY_H

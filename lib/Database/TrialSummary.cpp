@@ -1,15 +1,15 @@
-//===- Standings.cpp - Which stored schedule is best ----------------------===//
+//===- TrialSummary.cpp - Which stored schedule is best -------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "autosched/Database/Standings.h"
+#include "autosched/Database/TrialSummary.h"
 #include "llvm/ADT/STLExtras.h"
 
 using namespace autosched;
 
-void Standings::add(TrialRecord record) {
+void TrialSummary::add(TrialRecord record) {
   size_t position = recordCount++;
   trialCount += !record.isRetiming;
   if (record.isWinner)
@@ -22,7 +22,7 @@ void Standings::add(TrialRecord record) {
   entries[found->second] = {std::move(record), position};
 }
 
-std::vector<size_t> Standings::getRanking(TimeSource source) const {
+std::vector<size_t> TrialSummary::getRanking(TimeSource source) const {
   std::vector<size_t> ranking;
   for (auto [index, entry] : llvm::enumerate(entries))
     if (entry.record.source == source && !entry.record.failure)
@@ -41,7 +41,7 @@ std::vector<size_t> Standings::getRanking(TimeSource source) const {
   return ranking;
 }
 
-const TrialRecord *Standings::findBest() const {
+const TrialRecord *TrialSummary::findBest() const {
   for (TimeSource source :
        {TimeSource::Measured, TimeSource::Emulated, TimeSource::Predicted})
     if (std::vector<size_t> ranking = getRanking(source); !ranking.empty())

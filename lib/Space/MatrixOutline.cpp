@@ -1,0 +1,119 @@
+//===- MatrixOutline.cpp - The matrix sketch's kernels in tile sizes ------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "MatrixSketch.h"
+#include "autosched/Device/Copies.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace autosched;
+using llvm::divideCeilSigned;
+
+KernelOutline MatrixSketch::outline(const Point &point) const {
+  const MatrixUnit &unit = point.instruction;
+  int64_t owned = countAccumulators(point);
+  KernelOutline kernel = startOutline(point);
+  kernel.threads = getThreads(point);
+  kernel.accumulatorBytes = owned * view.accumulatorBytes;
+  kernel.instruction = unit;
+  kernel.buffers = point.buffers;
+  kernel.hasDynamicSteps = view.hasDynamicReduction;
+  kernel.unroll = point.unroll;
+  kernel.isAsync = point.isAsync;
+  kernel.usesBufferLoads =
+      point.bufferLoads || (point.isAsync && hasBufferLoads(device));
+  kernel.prefetchSteps *= point.isAsync ? point.buffers - 1 : point.prefetch;
+  kernel.prefetchesFragments = point.prefetchesFragments;
+  kernel.limitsRegisters = point.limitsRegisters;
+
+  Stretch &step = kernel.perStep;
+  step.matrixMultiplyAdds = double(owned * point.depth);
+  kernel.once.matrixMultiplyAdds =
+      double(owned * unit.k * point.prefetchesFragments);
+  for (unsigned side : {0, 1}) {
+    KTileCopy copy = getCopy(point, side);
+    int64_t lines =
+        copy.lines / (side ? point.wavesN : point.wavesM) / unit.lines;
+    int64_t share = point.depth / unit.groups, bytes = copy.input.elementBytes;
+    int64_t acrossK = bytes != 2 ? 1 : readsByWave(device) ? 8 : 4;
+    // The fragments of two rounds are in flight.
+    int64_t fragments = readsByWave(device) ? 16 : unit.groups > 1 ? 32 : 64;
+    copy.outline(step, kernel.threads, hasTail(point),
+                 {.elements = lines * share,
+                  .readVector = copy.liesAlongK ? 16 / bytes : acrossK,
+                  .heldBytes = lines * 4 *
+                               countRegisters(
+                                   std::min(share * factorBytes, fragments))});
+    if (bytes != factorBytes || unit.input == MatrixType::TF32)
+      step.arithmetic += double(lines * share);
+  }
+
+  int64_t vector = unit.resultVector, run = unit.resultRun;
+  if (point.foldsInLds()) {
+    kernel.once.folds = {{.elements = owned,
+                          .elementBytes = view.accumulatorBytes,
+                          .parts = point.slices,
+                          .vector = vector,
+                          .isSpread = true}};
+    vector = getVectorLimit(device, view.storedBytes);
+    run = point.getTile(1);
+  }
+  kernel.output = outlineOutput(view, double(owned) / double(point.slices),
+                                std::gcd(vector, view.extents[n]), run);
+  return kernel;
+}
+
+KernelOutline MatrixSketch::outlineSums(unsigned side) const {
+  KernelOutline kernel;
+  kernel.grid = {divideCeilSigned(batches * view.extents[m + side], kSumTile)};
+  kernel.threads = kSumTile * kSumTile;
+  kernel.steps = double(divideCeilSigned(view.reduction, kernel.threads));
+  kernel.perStep = {
+      .inputs = {{.vector = kSumTile, .storedBytes = 1, .run = kernel.threads}},
+      .arithmetic = 2 * kSumTile};
+  kernel.once.folds = {{.elements = 1,
+                        .elementBytes = view.accumulatorBytes,
+                        .parts = kSumTile}};
+  kernel.output = {.elements = 1};
+  return kernel;
+}
+
+int64_t MatrixSketch::countResident(const Point &point) const {
+  return getOccupancy(device, estimateFootprint(outline(point)))
+      .workgroupsPerUnit;
+}
+
+double MatrixSketch::getMissRate(const Point &point, int64_t resident) const {
+  auto rows = double(countTiles(point, 0)),
+       columns = double(countTiles(point, 1));
+  double running =
+      std::min(rows * columns, double(device.getUnits() * resident));
+  double onXcd = std::max(running / double(device.dies), 1.0);
+  // An XCD's tiles are consecutive, or spread over all that are running.
+  double window = point.xcds > 1 ? onXcd : running;
+  rows =
+      std::min({rows, onXcd, std::max(double(point.group), window / columns)});
+  columns = std::min({columns, onXcd, std::max(window / rows, 1.0)});
+  auto tileM = double(point.getTile(0)), tileN = double(point.getTile(1));
+  return (rows * tileM + columns * tileN) / (onXcd * (tileM + tileN));
+}
+
+KernelProfiles MatrixSketch::estimate(ArrayRef<int64_t> decisions) const {
+  Point point = getPoint(decisions);
+  KernelProfiles kernels;
+  for (unsigned side : {0, 1})
+    if (needsSums[side])
+      kernels.push_back(estimateKernel(outlineSums(side), device));
+  KernelProfile &product =
+      kernels.emplace_back(estimateKernel(outline(point), device));
+  int64_t resident = getOccupancy(device, product.footprint).workgroupsPerUnit;
+  product.l2MissRate = getMissRate(point, std::max<int64_t>(resident, 1));
+  if (point.splitK > 1)
+    kernels.push_back(estimateKernel(
+        CombineKernel(view, device, point.splitK).outline(), device));
+  return kernels;
+}
