@@ -190,6 +190,9 @@ double KernelModel::getClocks(bool isStep, int64_t resident) const {
                   accesses * constants.accessWait) *
                      integerClocks +
                  std::max(stalls, 0.0) * constants.barrierClocks;
+  // A staggered wave waits while the other one of its SIMD works.
+  if (isStep && kernel.isStaggered)
+    waits = 0;
   if (work.globalLoads > 0)
     waits = isStep && kernel.prefetchSteps > 0
                 ? std::max(waits, constants.memoryLatencyClocks /

@@ -26,7 +26,12 @@ KernelOutline MatrixSketch::outline(const Point &point) const {
   kernel.isAsync = point.isAsync;
   kernel.usesBufferLoads =
       point.bufferLoads || (point.isAsync && hasBufferLoads(device));
-  kernel.prefetchSteps *= point.isAsync ? point.buffers - 1 : point.prefetch;
+  // To refill a buffer in its own step, a cluster reads for the next one too.
+  bool readsEarly = point.clusters > 1 && (point.isAsync || point.buffers == 1);
+  kernel.prefetchSteps *= point.isAsync
+                              ? point.buffers - 1 - (point.clusters == 1)
+                              : point.prefetch;
+  kernel.isStaggered = point.clusters > 0;
   kernel.prefetchesFragments = point.prefetchesFragments;
   kernel.limitsRegisters = point.limitsRegisters;
 
@@ -42,6 +47,9 @@ KernelOutline MatrixSketch::outline(const Point &point) const {
     int64_t acrossK = bytes != 2 ? 1 : readsByWave(device) ? 8 : 4;
     // The fragments of two rounds are in flight.
     int64_t fragments = readsByWave(device) ? 16 : unit.groups > 1 ? 32 : 64;
+    if (point.clusters)
+      fragments = std::max<int64_t>(
+          share * factorBytes / point.clusters * (1 + readsEarly), 16);
     copy.outline(step, kernel.threads, hasTail(point),
                  {.elements = lines * share,
                   .readVector = copy.liesAlongK ? 16 / bytes : acrossK,
@@ -62,8 +70,13 @@ KernelOutline MatrixSketch::outline(const Point &point) const {
     vector = getVectorLimit(device, view.storedBytes);
     run = point.getTile(1);
   }
+  int64_t widening = point.widensStores ? getWidening(point) : 1;
   kernel.output = outlineOutput(view, double(owned) / double(point.slices),
-                                std::gcd(vector, view.extents[n]), run);
+                                std::gcd(vector * widening, view.extents[n]),
+                                run * widening);
+  // Each doubling takes a shuffle and three selections for two registers.
+  kernel.output.arithmetic +=
+      double(llvm::Log2_64(widening) * view.storedBytes) / 2;
   return kernel;
 }
 

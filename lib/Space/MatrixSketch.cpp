@@ -7,6 +7,8 @@
 #include "MatrixSketch.h"
 #include "autosched/Device/Copies.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace autosched;
 using llvm::divideCeilSigned;
@@ -157,6 +159,35 @@ bool MatrixSketch::allowsBuffers(const Point &point) const {
   return point.buffers <= choices.maxBuffers && smaller < useful;
 }
 
+bool MatrixSketch::allowsClusters(const Point &point) const {
+  // The barriers of gfx908 wait for all loads.
+  if (device.family != Family::CDNA || !device.hasUnifiedRegisterFile ||
+      flushesDenormals(device, point.instruction.input) ||
+      point.wavesM * point.wavesN != 2 * device.simdsPerUnit ||
+      point.prefetch > 1 || countSteps(point) < 4 ||
+      point.depth % (point.clusters * point.instruction.k) != 0)
+    return false;
+  // With one cluster, a buffer is read, and each other is written or in flight.
+  if (point.clusters == 1 && point.buffers < 2 + point.isAsync)
+    return false;
+  // A cluster must hide the other half's reads, and be worth its barriers.
+  constexpr int64_t kLeastClocks = 256, kMostClocks = 1024;
+  int64_t clocks = 2 * countAccumulators(point) * device.waveSize *
+                   point.depth / point.clusters * device.simdsPerUnit /
+                   getMatrixFlopsPerClock(device, point.instruction);
+  return clocks >= kLeastClocks && clocks <= kMostClocks;
+}
+
+int64_t MatrixSketch::getWidening(const Point &point) const {
+  const MatrixUnit &unit = point.instruction;
+  int64_t widest =
+      std::gcd(getVectorLimit(device, view.storedBytes), view.extents[n]);
+  // Each doubling takes a bit of the lane, and one of the registers.
+  return std::gcd(std::max<int64_t>(widest / unit.resultVector, 1),
+                  std::gcd(unit.resultRun / unit.resultVector,
+                           point.columns * unit.n / unit.resultRun));
+}
+
 void MatrixSketch::addLoopKnobs() {
   addKnob("depth", &Point::depth, getPowersOfTwo(2, 256),
           [this](const Point &point) { return allowsDepth(point); });
@@ -181,6 +212,11 @@ void MatrixSketch::addLoopKnobs() {
     return point.prefetch == 1 ||
            (!point.isAsync && point.buffers == 2 && countSteps(point) > 2);
   });
+  addKnob("ping_pong", &Point::clusters, {0, 1, 2, 4},
+          [this](const Point &point) {
+            return point.clusters == 0 || allowsClusters(point);
+          })
+      .implied = 0;
 }
 
 Knob &MatrixSketch::addMinorKnob(StringRef name, SmallVector<int64_t> values,
@@ -218,10 +254,23 @@ void MatrixSketch::addMinorKnobs() {
                          point.getTile(0) * point.getTile(1) <= 128 * 128;
                 },
                 always(0)});
+  addMinorKnob("wide_stores", {0, 1},
+               {&Point::widensStores,
+                [this](const Point &point) {
+                  // Only many results in short runs are worth the shuffles.
+                  return !point.foldsInLds() && point.splitK == 1 &&
+                         countAccumulators(point) >= 32 &&
+                         point.instruction.resultRun * view.storedBytes <=
+                             kSectorBytes &&
+                         getWidening(point) > 1;
+                },
+                always(0)})
+      .implied = 0;
   addMinorKnob("lag", {0, 1},
                {&Point::prefetchesFragments,
                 [this](const Point &point) {
-                  return point.buffers > 1 && countSteps(point) >= 4 &&
+                  return point.buffers > 1 && !point.clusters &&
+                         countSteps(point) >= 4 &&
                          countAccumulators(point) >= 16;
                 },
                 [this, choices](const Point &point) {

@@ -59,8 +59,11 @@ struct MatrixPoint {
   int64_t isAsync = 0, buffers = 1;
   /// The k tiles that wait in registers.
   int64_t prefetch = 1;
+  /// For `ping_pong`: the clusters of matrix instructions in a step, or 0.
+  int64_t clusters = 0;
   /// Whether results pass through LDS, to be stored in whole rows.
   int64_t storesThroughLds = 0;
+  int64_t widensStores = 0;
   int64_t prefetchesFragments = 0;
   int64_t group = 1, xcds = 1;
   int64_t bufferLoads = 0, swizzles = 1;
@@ -101,6 +104,9 @@ private:
   bool isStarved(const Point &point, int64_t waves) const;
   bool allowsDepth(const Point &point) const;
   bool allowsBuffers(const Point &point) const;
+  bool allowsClusters(const Point &point) const;
+  /// The factor by which `widen_stores` lengthens a lane's vectors.
+  int64_t getWidening(const Point &point) const;
 
   void buildSteps(SequenceBuilder &steps,
                   llvm::ArrayRef<int64_t> decisions) const override;

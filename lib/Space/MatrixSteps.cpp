@@ -80,11 +80,15 @@ void MatrixSketch::buildSteps(SequenceBuilder &steps,
                       spreadOverRows(tileM, tileN, getThreads(point), vector));
   }
   steps.bindMatrix(op, binding);
+  if (point.widensStores)
+    steps.widenStores(op);
   if (point.prefetchesFragments)
     steps.lagMatrix(op);
   if (point.limitsRegisters)
     steps.keepResident(op, countResident(point));
-  if (point.isAsync)
+  if (point.clusters)
+    steps.pingPong(loop, {point.clusters, point.buffers, bool(point.isAsync)});
+  else if (point.isAsync)
     steps.pipelineAsync(loop, std::max<int64_t>(point.buffers, 2));
   else if (countSteps(point) > 1)
     steps.pipeline(loop, point.buffers, 1 + point.prefetch);

@@ -68,6 +68,8 @@ struct KernelShape {
   int64_t prefetchSteps = 0;
   /// Whether a step reads the first fragments of the next one.
   bool prefetchesFragments = false;
+  /// Whether half of the waves multiply while the others move data.
+  bool isStaggered = false;
   /// Whether the compiler must keep the registers under a limit.
   bool limitsRegisters = false;
   /// Whether the arithmetic is on vectors, which packed instructions need.

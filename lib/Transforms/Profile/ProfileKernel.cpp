@@ -145,6 +145,7 @@ KernelProfile KernelProfiler::run() {
         16));
   kernel.virtualThreads =
       function->getAttrOfType<IntegerAttr>(kVirtualThreadsAttrName).getInt();
+  function.walk([&](StaggerOp) { kernel.isStaggered = true; });
   kernel.limitsRegisters = function->hasAttr(kMinWorkgroupsAttrName);
   return kernel;
 }
