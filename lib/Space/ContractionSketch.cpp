@@ -117,6 +117,12 @@ ContractionSketch::getCopies(const Point &point) const {
       KTileCopy copy = startCopy(point, side, LdsOrder::AlongK);
       copy.suitMatrix(point.getThreads(), /*swizzles=*/true, /*isAsync=*/false,
                       device);
+      // Neighbouring lanes read lines that are a thread's piece apart.
+      if (side == 1 && copy.swizzleRows && !copy.transposes()) {
+        int64_t piece = std::gcd(
+            point.columns, getVectorLimit(device, copy.input.elementBytes));
+        copy.swizzleRows = std::gcd(*copy.swizzleRows * piece, copy.lines);
+      }
       return copy;
     }
     KTileCopy copy = startCopy(point, side, order);
