@@ -212,7 +212,7 @@ void Chooser::attempt(PointId point, bool isTrial) {
                           compiled.violation->limit));
   if (lacksRegisters) {
     // The steps grow, so that a few attempts span the whole range.
-    registerBound = estimateRegisters(point) * 15 / (16 + 2 * failures);
+    registerBound = estimateRegisters(point) * 15 / (16 + failures);
   } else if (compiled.failure) {
     brokenPoints.push_back(point);
   }

@@ -73,6 +73,7 @@ autosched_library(AutoschedTransforms
   Codegen/WaveReads.cpp
   Profile/Accesses.cpp
   Profile/Arithmetic.cpp
+  Profile/DeadCode.cpp
   Profile/Executions.cpp
   Profile/Prefetches.cpp
   Profile/ProfileKernel.cpp

@@ -4,6 +4,10 @@
 # RUN: %python %s %t gfx1100 4
 """Each kernel's profile agrees with what the emulator counts, under random schedules.
 
+Matrix instructions and barriers must be equal. Accesses to LDS and to memory must be
+within 10% in every kernel with matrix instructions, and in most of all kernels. In the rest,
+LLVM has spilled, or has unrolled a short loop and then merged or hoisted its loads.
+
 Arguments: a folder to work in, a device and a seed.
 """
 
@@ -44,14 +48,19 @@ def draw_functions(generator):
 
 def count():
     """Returns each kernel's profile, and its counters."""
-    (folder / "original.mlir").write_text("\n".join(draw_functions(random.Random(seed))))
+    (folder / "original.mlir").write_text(
+        "\n".join(draw_functions(random.Random(seed)))
+    )
     limits = f"device={device} max-scratch-bytes=65536 max-spills=65536"
-    front = [f"--autosched-{x}" for x in (f"set-device={limits}", "prepare", "partition")]
+    front = [
+        f"--autosched-{x}" for x in (f"set-device={limits}", "prepare", "partition")
+    ]
     run("autosched-opt", "original.mlir", *front, "-o", "tasks.mlir")
-    (folder / "scheduled.mlir").write_text(run("autosched-test-draw", "tasks.mlir", seed))
+    (folder / "scheduled.mlir").write_text(
+        run("autosched-test-draw", "tasks.mlir", seed)
+    )
     back = [f"--autosched-{x}" for x in ("apply", "print-profiles", "plan", "lower")]
     printed = run("autosched-opt", "scheduled.mlir", *back, "-o", "lowered.mlir")
-    (folder / "profiles.txt").write_text(printed)
     run("autosched-run", "lowered.mlir", "--counters", "--json=run.json")
     functions = json.loads((folder / "run.json").read_text())["functions"]
     counted = {kernel["name"]: kernel for x in functions for kernel in x["kernels"]}
@@ -80,4 +89,15 @@ def compare(profile, counted):
 
 
 pairs = count()
-json.dump(pairs,open(folder/'pairs.json','w'))
+close = 0
+for profile, counted in pairs:
+    counts = {name: values for name, *values in compare(profile, counted)}
+    assert math.isclose(*counts["matrix"]), (profile["name"], counts)
+    assert math.isclose(*counts["barrier"]), (profile["name"], counts)
+    is_close = all(abs(a - b) <= 0.1 * b for a, b in counts.values())
+    assert is_close or not counted["matrix"], (profile["name"], counts)
+    close += is_close
+
+assert close > len(pairs) / 2, (close, len(pairs))
+assert sum(counted["barrier"] > 0 for _, counted in pairs) >= 5
+assert sum(counted["matrix"] > 0 for _, counted in pairs) >= 5 or device == "gfx906"

@@ -11,6 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "DeadCode.h"
 #include "Instructions.h"
 #include "Prefetches.h"
 #include "autosched/Device/Matrix.h"
@@ -22,6 +23,7 @@
 #include "autosched/Transforms/Passes.h"
 #include "autosched/Transforms/Profile.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace autosched {
@@ -179,7 +181,9 @@ static KernelProfile profileKernel(LaunchOp launch, const Device &device) {
         getTunedShape(launch, workgroups->getResults()).front(), 1);
   else
     llvm::copy(*function.getKnownGridSize(), grid.begin());
-  KernelProfile kernel = KernelProfiler(function, grid, sizes, device).run();
+  OwningOpRef<gpu::GPUFuncOp> copy = copyWithoutDeadCode(function);
+  KernelProfile kernel =
+      KernelProfiler(copy ? *copy : function, grid, sizes, device).run();
   kernel.distinctBytes = countDistinctBytes(launch, device);
   return kernel;
 }
@@ -207,6 +211,10 @@ KernelProfiles autosched::profileTask(func::FuncOp task, const Device &device) {
 namespace {
 struct PrintProfilesPass
     : autosched::impl::PrintProfilesPassBase<PrintProfilesPass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<ub::UBDialect>();
+  }
+
   void runOnOperation() override {
     markAllAnalysesPreserved();
     FailureOr<Device> device = getDevice(getOperation());
