@@ -4,11 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//   autosched-test-draw FILE SEED [SKETCH[:KNOB]]
+//   autosched-test-draw FILE SEED [SKETCH[:KNOB[=VALUE],...]]
 //
 // FILE has a device and tasks. Prints it with a schedule for each task: a
-// random point of SKETCH if it applies, else of a random one. KNOB is not 0.
-// Lists the draws on standard error.
+// random point of SKETCH if it applies, else of a random one. Each KNOB has its
+// VALUE, or else is not 0. Lists the draws on standard error.
 //
 //===----------------------------------------------------------------------===//
 
@@ -45,20 +45,32 @@ drawPoint(const Sketch &sketch, const Device &device, std::mt19937_64 &random) {
   return std::nullopt;
 }
 
+/// Whether the last knob of `prefix` is as `needed` has it.
+static bool isWanted(const Sketch &sketch, ArrayRef<int64_t> prefix,
+                     StringRef needed) {
+  return llvm::all_of(llvm::split(needed, ','), [&](StringRef wish) {
+    auto [name, value] = wish.split('=');
+    return name != sketch.getKnobs()[prefix.size() - 1].name ||
+           (value.empty() ? prefix.back() != 0
+                          : value == std::to_string(prefix.back()));
+  });
+}
+
 /// Draws the knobs one by one, so that a value which few points have is as
-/// likely as any other. The knob `needed`, if there is one, is not 0.
+/// likely as any other.
 static std::optional<Decisions> drawKnobs(const Sketch &sketch,
                                           const Device &device,
                                           StringRef needed,
                                           std::mt19937_64 &random) {
   std::vector<Decisions> points;
-  sketch.enumerate([&](ArrayRef<int64_t> point) {
-    for (auto [knob, value] : llvm::zip(sketch.getKnobs(), point))
-      if (knob.name == needed && value == 0)
-        return;
-    if (fits(sketch, point, device))
-      points.emplace_back(point);
-  });
+  sketch.enumerate(
+      [&](ArrayRef<int64_t> prefix) {
+        return isWanted(sketch, prefix, needed);
+      },
+      [&](ArrayRef<int64_t> point) {
+        if (fits(sketch, point, device))
+          points.emplace_back(point);
+      });
   if (points.empty())
     return std::nullopt;
   auto knobs = llvm::to_vector(llvm::seq(sketch.getKnobs().size()));
