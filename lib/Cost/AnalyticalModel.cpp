@@ -218,7 +218,8 @@ double KernelModel::getClocks(bool isStep, int64_t resident) const {
 double KernelModel::getRoundClocks(int64_t resident) const {
   if (resident == 0)
     return 0;
-  return kernel.steps * getClocks(/*isStep=*/true, resident) +
+  return kernel.steps * kernel.imbalance *
+             getClocks(/*isStep=*/true, resident) +
          getClocks(/*isStep=*/false, resident) +
          double(resident) * constants.dispatchClocks;
 }

@@ -24,6 +24,7 @@ static void complete(KernelProfile &kernel, const KernelProfile &estimate) {
   kernel.distinctBytes = estimate.distinctBytes;
   kernel.edgeWaste = estimate.edgeWaste;
   kernel.l2MissRate = estimate.l2MissRate;
+  kernel.imbalance = estimate.imbalance;
   // The backend reorders the code, and keeps to any limit.
   kernel.footprint.registers = estimate.footprint.registers;
 }

@@ -100,6 +100,65 @@ int64_t MatrixSketch::countResident(const Point &point) const {
       .workgroupsPerUnit;
 }
 
+Streaming MatrixSketch::getStreaming(const Point &point) const {
+  // A tile's own workgroup folds its parts one after another.
+  constexpr int64_t kMostParts = 4;
+  int64_t slots = countSlots(point), tiles = countWorkgroups(point) % slots;
+  return {tiles, std::min(slots, kMostParts * tiles)};
+}
+
+std::array<KernelOutline, 2>
+MatrixSketch::outlineStreaming(const Point &point) const {
+  auto [tiles, workgroups] = getStreaming(point);
+  int64_t all = countWorkgroups(point), given = countSteps(point) - 1;
+  int64_t owned = countAccumulators(point), parts = workgroups + tiles - 1;
+  int64_t vector = point.instruction.resultVector;
+  auto bytes = double(parts * point.getTile(0) * point.getTile(1) *
+                      view.accumulatorBytes);
+
+  KernelOutline shared = outline(point), own = shared;
+  shared.grid = {workgroups};
+  shared.steps = double(divideCeilSigned(tiles * given, workgroups));
+  shared.output = {.elements = double(owned * parts) / double(workgroups),
+                   .vector = vector,
+                   .storedBytes = view.accumulatorBytes,
+                   .run = point.instruction.resultRun};
+  shared.distinctBytes += bytes;
+
+  own.steps -= double(given * tiles) / double(all);
+  int64_t units = device.getUnits();
+  own.imbalance = double((all - tiles) / units * (given + 1) +
+                         divideCeilSigned(tiles, units)) /
+                  (own.steps * double(divideCeilSigned(all, units)));
+  own.once.inputs.push_back(
+      {.loads = divideCeilSigned(owned * parts, vector * all),
+       .vector = vector,
+       .storedBytes = view.accumulatorBytes,
+       .run = point.instruction.resultRun});
+  own.distinctBytes += bytes;
+  return {shared, own};
+}
+
+int64_t MatrixSketch::countPersistent(const Point &point) const {
+  int64_t tiles = countWorkgroups(point), slots = countSlots(point);
+  int64_t fewest = divideCeilSigned(tiles, divideCeilSigned(tiles, slots));
+  return std::min<int64_t>(llvm::alignTo(fewest, device.dies), slots);
+}
+
+KernelOutline MatrixSketch::outlinePersistent(const Point &point) const {
+  // Tiles are dealt in advance, so no unit makes up for a slow one. The figure
+  // is not fitted: it leaves to a trial whether the overlap gains more.
+  constexpr double kFixedDealingCost = 1.03;
+  KernelOutline kernel = outline(point);
+  int64_t workgroups = countPersistent(point);
+  double tiles = double(countWorkgroups(point)) / double(workgroups);
+  kernel.grid = {workgroups};
+  kernel.steps *= tiles;
+  kernel.output.elements *= tiles;
+  kernel.imbalance = kFixedDealingCost * std::ceil(tiles) / tiles;
+  return kernel;
+}
+
 double MatrixSketch::getMissRate(const Point &point, int64_t resident) const {
   auto rows = double(countTiles(point, 0)),
        columns = double(countTiles(point, 1));
@@ -121,10 +180,17 @@ KernelProfiles MatrixSketch::estimate(ArrayRef<int64_t> decisions) const {
   for (unsigned side : {0, 1})
     if (needsSums[side])
       kernels.push_back(estimateKernel(outlineSums(side), device));
-  KernelProfile &product =
-      kernels.emplace_back(estimateKernel(outline(point), device));
-  int64_t resident = getOccupancy(device, product.footprint).workgroupsPerUnit;
-  product.l2MissRate = getMissRate(point, std::max<int64_t>(resident, 1));
+  auto addProduct = [&](const KernelOutline &outlined) {
+    KernelProfile &product =
+        kernels.emplace_back(estimateKernel(outlined, device));
+    int64_t resident =
+        getOccupancy(device, product.footprint).workgroupsPerUnit;
+    product.l2MissRate = getMissRate(point, std::max<int64_t>(resident, 1));
+  };
+  if (point.streams)
+    llvm::for_each(outlineStreaming(point), addProduct);
+  else
+    addProduct(point.persists ? outlinePersistent(point) : outline(point));
   if (point.splitK > 1)
     kernels.push_back(estimateKernel(
         CombineKernel(view, device, point.splitK).outline(), device));

@@ -307,6 +307,31 @@ void MatrixSketch::addMinorKnobs() {
                          countSteps(point) > 1;
                 },
                 always(1)});
+  auto hasPlainGrid = [this](const Point &point) {
+    return !view.isDynamic && point.splitK == 1 && !point.foldsInLds() &&
+           countAccumulators(point) >= 64 && countResident(point) > 0;
+  };
+  addMinorKnob("stream_k", {0, 1},
+               {&Point::streams,
+                [=, this](const Point &point) {
+                  // Many steps must pay for the partial results' way through
+                  // memory, and many units be idle without it.
+                  if (!view.canRegroup || countSteps(point) < 32 ||
+                      !hasPlainGrid(point))
+                    return false;
+                  int64_t tiles = getStreaming(point).tiles;
+                  return tiles > 0 && 8 * tiles <= 7 * countSlots(point);
+                },
+                always(0)})
+      .implied = 0;
+  addMinorKnob("persist", {0, 1},
+               {&Point::persists,
+                [=, this](const Point &point) {
+                  return !point.streams && hasPlainGrid(point) &&
+                         countWorkgroups(point) > countSlots(point);
+                },
+                always(0)})
+      .implied = 0;
   addMinorKnob("squeeze", {0, 1},
                {&Point::limitsRegisters,
                 [this](const Point &point) {
@@ -320,7 +345,7 @@ void MatrixSketch::addMinorKnobs() {
                 [this, choices](const Point &point) {
                   int64_t steps = countSteps(point);
                   return choices.unrollsBuffers && point.buffers == 2 &&
-                         steps >= 4 && steps % 2 == 0 &&
+                         steps >= 4 && steps % 2 == 0 && !point.streams &&
                          !view.hasDynamicReduction;
                 },
                 always(2)});

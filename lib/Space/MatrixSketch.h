@@ -67,6 +67,9 @@ struct MatrixPoint {
   int64_t prefetchesFragments = 0;
   int64_t group = 1, xcds = 1;
   int64_t bufferLoads = 0, swizzles = 1;
+  /// Whether the tiles of the last round share their steps (Stream-K).
+  int64_t streams = 0;
+  int64_t persists = 0;
   /// Whether registers are limited to the estimated occupancy.
   int64_t limitsRegisters = 0;
   int64_t unroll = 1;
@@ -110,6 +113,9 @@ private:
 
   void buildSteps(SequenceBuilder &steps,
                   llvm::ArrayRef<int64_t> decisions) const override;
+  /// The steps from `promote_to_lds` on.
+  void buildLoop(SequenceBuilder &steps, const Point &point, mlir::Value op,
+                 mlir::Value loop) const;
   void buildSums(SequenceBuilder &steps, mlir::Value sums) const;
 
   KTileCopy getCopy(const Point &point, unsigned side) const;
@@ -123,6 +129,17 @@ private:
   KernelOutline outlineSums(unsigned side) const;
   /// The workgroups that a unit is estimated to hold at once.
   int64_t countResident(const Point &point) const;
+  /// Likewise for the device.
+  int64_t countSlots(const Point &point) const {
+    return countResident(point) * device.getUnits();
+  }
+  Streaming getStreaming(const Point &point) const;
+  /// The fewest workgroups that take all tiles in as few rounds as
+  /// `countSlots`.
+  int64_t countPersistent(const Point &point) const;
+  /// Splits the outline of all tiles into those of Stream-K's two kernels.
+  std::array<KernelOutline, 2> outlineStreaming(const Point &point) const;
+  KernelOutline outlinePersistent(const Point &point) const;
   /// The share of the loads that miss the L2 of their XCD.
   double getMissRate(const Point &point, int64_t resident) const;
 

@@ -40,25 +40,9 @@ void MatrixSketch::buildSums(SequenceBuilder &steps, Value sums) const {
   }
 }
 
-void MatrixSketch::buildSteps(SequenceBuilder &steps,
-                              ArrayRef<int64_t> decisions) const {
-  Point point = getPoint(decisions);
+void MatrixSketch::buildLoop(SequenceBuilder &steps, const Point &point,
+                             Value op, Value loop) const {
   int64_t tileM = point.getTile(0), tileN = point.getTile(1);
-  Value op = steps.viewAsContraction(steps.matchRoot()), combine, loop;
-  if (needsSums[0] || needsSums[1]) {
-    Value sums;
-    std::tie(op, sums) = steps.expandZeroPoints(op);
-    buildSums(steps, sums);
-  }
-  if (point.splitK > 1)
-    std::tie(op, combine) =
-        steps.splitReduction(op, point.splitK, point.getStep());
-  op = steps.tileToWorkgroups(op, {tileM, tileN});
-  if (point.group > 1 || point.xcds > 1)
-    steps.orderWorkgroups(op, point.group, point.xcds);
-  if (view.fusesEpilogue && !combine)
-    steps.fuseEpilogue(op);
-  std::tie(op, loop) = steps.tileReduction(op, point.getStep());
   for (unsigned side : {0, 1})
     getCopy(point, side).build(steps, op);
   if (point.bufferLoads)
@@ -74,8 +58,8 @@ void MatrixSketch::buildSteps(SequenceBuilder &steps,
     binding.waves.front() = point.slices;
     if (llvm::isPowerOf2_64(tileN))
       steps.swizzleLds(fold, 0, 8);
-    int64_t vector = getVectorLimit(device, combine ? view.accumulatorBytes
-                                                    : view.storedBytes);
+    int64_t vector = getVectorLimit(
+        device, point.splitK > 1 ? view.accumulatorBytes : view.storedBytes);
     steps.bindThreads(fold,
                       spreadOverRows(tileM, tileN, getThreads(point), vector));
   }
@@ -94,6 +78,33 @@ void MatrixSketch::buildSteps(SequenceBuilder &steps,
     steps.pipeline(loop, point.buffers, 1 + point.prefetch);
   if (point.unroll > 1)
     steps.unroll(loop, point.unroll);
+  if (point.persists)
+    steps.persist(op, countPersistent(point));
+}
+
+void MatrixSketch::buildSteps(SequenceBuilder &steps,
+                              ArrayRef<int64_t> decisions) const {
+  Point point = getPoint(decisions);
+  Value op = steps.viewAsContraction(steps.matchRoot()), combine, loop;
+  if (needsSums[0] || needsSums[1]) {
+    Value sums;
+    std::tie(op, sums) = steps.expandZeroPoints(op);
+    buildSums(steps, sums);
+  }
+  if (point.splitK > 1)
+    std::tie(op, combine) =
+        steps.splitReduction(op, point.splitK, point.getStep());
+  op = steps.tileToWorkgroups(op, {point.getTile(0), point.getTile(1)});
+  if (point.group > 1 || point.xcds > 1)
+    steps.orderWorkgroups(op, point.group, point.xcds);
+  if (view.fusesEpilogue && !combine)
+    steps.fuseEpilogue(op);
+  std::tie(op, loop) = steps.tileReduction(op, point.getStep());
+  if (point.streams) {
+    auto [shared, sharedLoop] = steps.streamReduction(op, getStreaming(point));
+    buildLoop(steps, point, shared, sharedLoop);
+  }
+  buildLoop(steps, point, op, loop);
   if (combine)
     CombineKernel(view, device, point.splitK).build(steps, combine);
 }

@@ -109,6 +109,14 @@ SequenceBuilder::Handles SequenceBuilder::tileReduction(Value op,
   return {tiled.getStep(), tiled.getLoop()};
 }
 
+SequenceBuilder::Handles
+SequenceBuilder::streamReduction(Value op, const Streaming &streaming) {
+  auto streamed = StreamReductionOp::create(
+      builder, handle, handle, op, kNoParam, getLiteral(streaming.tiles),
+      kNoParam, getLiteral(streaming.workgroups));
+  return {streamed.getStep(), streamed.getLoop()};
+}
+
 SequenceBuilder::Handles SequenceBuilder::makeOnline(Value op) {
   auto online = MakeOnlineOp::create(builder, handle, handle, op);
   return {online.getProduct(), online.getWeights()};
@@ -174,6 +182,10 @@ void SequenceBuilder::bindMatrix(Value op, const MatrixBinding &binding) {
 }
 
 void SequenceBuilder::lagMatrix(Value op) { LagMatrixOp::create(builder, op); }
+
+void SequenceBuilder::persist(Value op, int64_t workgroups) {
+  PersistOp::create(builder, op, kNoParam, getLiteral(workgroups));
+}
 
 void SequenceBuilder::keepResident(Value op, int64_t workgroups) {
   KeepResidentOp::create(builder, op, kNoParam, getLiteral(workgroups));

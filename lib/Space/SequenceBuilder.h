@@ -37,6 +37,7 @@ public:
   Handles matchAttention(mlir::Value op);
   void fuseEpilogue(mlir::Value op);
   Handles tileReduction(mlir::Value op, int64_t size);
+  Handles streamReduction(mlir::Value op, const Streaming &streaming);
   Handles makeOnline(mlir::Value op);
   mlir::Value fuseProducer(mlir::Value op, int64_t granule);
   void boundLoop(mlir::Value loop);
@@ -49,6 +50,7 @@ public:
   void bindThreads(mlir::Value op, const ThreadBinding &binding);
   void bindMatrix(mlir::Value op, const MatrixBinding &binding);
   void lagMatrix(mlir::Value op);
+  void persist(mlir::Value op, int64_t workgroups);
   void keepResident(mlir::Value op, int64_t workgroups);
   void pipeline(mlir::Value loop, int64_t buffers, int64_t stages = 2);
   void pipelineAsync(mlir::Value loop, int64_t stages);

@@ -64,6 +64,8 @@ struct KernelShape {
   int64_t virtualThreads = 1;
   /// Of the main loop, on average over the workgroups.
   double steps = 1;
+  /// The steps of the busiest unit, over those of as many average workgroups.
+  double imbalance = 1;
   /// By how many steps global loads are issued ahead of their use.
   int64_t prefetchSteps = 0;
   /// Whether a step reads the first fragments of the next one.

@@ -107,7 +107,7 @@ def make_checkout(root, build, folder):
     for entry in root.iterdir():
         if entry.name != "build":
             (folder / entry.name).symlink_to(entry)
-    for name in ("cmake_install.cmake", "include", "lib"):
+    for name in ("cmake_install.cmake", "include", "lib", "python"):
         (folder / "build" / name).symlink_to(build / name)
     (folder / "build/bin").mkdir()
     for program in build.glob("bin/*"):
