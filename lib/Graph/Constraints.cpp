@@ -51,6 +51,16 @@ void Constraints::add(Operation *op, SizeAnalysis &analysis) {
   if (auto concat = dyn_cast<tensor::ConcatOp>(op))
     return addAgreement(*this, concat.getInputs(), analysis,
                         int64_t(concat.getDim()));
+  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op);
+      expand && worksOnPlainTensors(op)) {
+    Extents shape = analysis.getExtents(expand);
+    for (auto [extent, group] :
+         llvm::zip_equal(analysis.getExtents(expand.getSrc()),
+                         expand.getReassociationIndices()))
+      addEquality(extent,
+                  multiply(ArrayRef(shape).slice(group[0], group.size()),
+                           op->getContext()));
+  }
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op)) {
     for (auto [offset, size, stride, extent] : llvm::zip(
              slice.getMixedOffsets(), slice.getMixedSizes(),

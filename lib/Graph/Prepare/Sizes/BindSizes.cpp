@@ -15,6 +15,8 @@
 #include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/RegionUtils.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace autosched;
 
@@ -38,8 +40,12 @@ private:
   };
 
   LogicalResult visit(Value value, unsigned place, SizeAnalysis &analysis);
-  /// Whether `op` may let `value` stand for `symbol` wherever that is used.
-  bool mayReplace(AffineExpr symbol, AffineExpr value, Operation *op) const;
+  /// Whether `value` may stand for `symbol` wherever that is used, if they are
+  /// equal whenever `block` runs.
+  bool mayReplace(AffineExpr symbol, AffineExpr value, Block *block) const;
+  /// Lets one side of each equality that holds in `block` stand for the other.
+  void equate(const Constraints &constraints, Block *block,
+              Extents &meanings) const;
   Extents unify();
 
   func::FuncOp function;
@@ -121,22 +127,64 @@ LogicalResult Binder::chooseSizes(ArrayRef<int64_t> named) {
 }
 
 bool Binder::mayReplace(AffineExpr symbol, AffineExpr value,
-                        Operation *op) const {
+                        Block *block) const {
   auto replaced = dyn_cast<AffineSymbolExpr>(symbol);
-  if (!replaced || isa<AffineConstantExpr>(value))
+  if (!replaced || isa<AffineConstantExpr>(value) ||
+      origins[replaced.getPosition()].block != block)
     return false;
-  // `op` must run whenever the symbol gets a value, and `value` be known then.
-  Origin origin = origins[replaced.getPosition()];
-  return origin.block == op->getBlock() &&
-         llvm::none_of(llvm::seq(origins.size()), [&](unsigned other) {
-           return value.isFunctionOfSymbol(other) &&
-                  (other == replaced.getPosition() ||
-                   origins[other].place > origin.place);
-         });
+  // A multiple of 8 becomes 8 * (s floordiv 8), which shows that it is one.
+  if (int64_t multiple = value.getLargestKnownDivisor();
+      multiple > 1 && value == symbol.floorDiv(multiple) * multiple) {
+    auto tuned = function->getAttrOfType<DenseI64ArrayAttr>(kSymbolsAttrName);
+    return tuned[replaced.getPosition()] % multiple == 0;
+  }
+  // Otherwise `value` must be known as soon as the symbol is.
+  return llvm::none_of(llvm::seq(origins.size()), [&](unsigned other) {
+    return value.isFunctionOfSymbol(other) &&
+           (other == replaced.getPosition() ||
+            origins[other].place > origins[replaced.getPosition()].place);
+  });
+}
+
+void Binder::equate(const Constraints &constraints, Block *block,
+                    Extents &meanings) const {
+  for (auto [first, second] : constraints.equalities) {
+    std::array sides = {simplifySize(first.replaceSymbols(meanings)),
+                        simplifySize(second.replaceSymbols(meanings))};
+    int64_t common = std::gcd(sides[0].getLargestKnownDivisor(),
+                              sides[1].getLargestKnownDivisor());
+    for (AffineExpr &side : sides)
+      side = simplifySize(side.floorDiv(std::max<int64_t>(common, 1)));
+    if (mayReplace(sides[1], sides[0], block))
+      substitute(meanings, sides[1], sides[0]);
+    else if (mayReplace(sides[0], sides[1], block))
+      substitute(meanings, sides[0], sides[1]);
+  }
+}
+
+/// Returns the multiples that `function` requires of its arguments' extents.
+static Constraints readMultiples(func::FuncOp function) {
+  Constraints multiples;
+  auto margins = function->getAttrOfType<AffineMapAttr>(kRequiresAttrName);
+  if (!margins || margins.getValue().getNumDims() != 0 ||
+      margins.getValue().getNumSymbols() != countArgumentSymbols(function))
+    return multiples;
+  for (AffineExpr margin : margins.getValue().getResults())
+    margin.walk([&](AffineExpr part) {
+      auto division = dyn_cast<AffineBinaryOpExpr>(part);
+      if (!division || !isa<AffineConstantExpr>(division.getRHS()))
+        return;
+      AffineExpr size = division.getLHS(), divisor = division.getRHS();
+      AffineExpr rounded = size.floorDiv(divisor) * divisor;
+      if (simplifySize(margin) == simplifySize(rounded - size))
+        multiples.addEquality(size, rounded);
+    });
+  return multiples;
 }
 
 Extents Binder::unify() {
   Extents symbols = getSymbolList(origins.size(), context), meanings = symbols;
+  equate(readMultiples(function), &function.front(), meanings);
   SizeAnalysis analysis(function);
   SetVector<AffineExpr> extents;
   function.walk([&](Operation *op) {
@@ -144,16 +192,9 @@ Extents Binder::unify() {
       if (isDynamic(result.getType()) && isPlainTensor(result))
         extents.insert_range(analysis.getExtents(result));
     Constraints constraints;
-    if (isDynamicWork(op))
+    if (isDynamicWork(op) || isa<tensor::ExpandShapeOp>(op))
       constraints.add(op, analysis);
-    for (auto [first, second] : constraints.equalities) {
-      AffineExpr kept = simplifySize(first.replaceSymbols(meanings)),
-                 replaced = simplifySize(second.replaceSymbols(meanings));
-      if (!mayReplace(replaced, kept, op))
-        std::swap(kept, replaced);
-      if (mayReplace(replaced, kept, op))
-        substitute(meanings, replaced, kept);
-    }
+    equate(constraints, op->getBlock(), meanings);
   });
   // A type that is dynamic must keep an extent that is.
   auto becomesStatic = [&](AffineExpr extent) {
