@@ -54,7 +54,7 @@ static constexpr ModelConstants kNvidia = {.launchUs = 0.6,
                                            .overlapLostAlone = 0.26,
                                            .partialLineCost = 0.1,
                                            .fragmentPrefetchGain = 0.5,
-                                           .profileMargin = 0.1};
+                                           .profileMargin = 0.2};
 
 /// There are no recorded sweeps of products on RDNA. Its SIMDs take an
 /// instruction every clock, as NVIDIA's do, but only one.

@@ -174,6 +174,8 @@ static void addStagedLoop(const KernelOutline &outline, KernelProfile &kernel) {
     step.addressing += movesOn ? 8 : 4;
 
   once.addressing += outline.instruction ? 50 : 30;
+  // The extra round of a fragment prefetch issues while the first copies run.
+  once.matrixInstructions = 0;
   // Other loads before the loop hide the start of its first copies.
   if (!outline.once.inputs.empty())
     return;
