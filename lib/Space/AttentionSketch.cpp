@@ -128,8 +128,9 @@ AttentionSketch::AttentionSketch(AttentionTask attentionTask,
       sizes.push_back(instruction.m);
   // Heads of 80 or 96 get a tile of their own size.
   SmallVector<int64_t> widths = getPowersOfTwo(16, 256);
-  for (int64_t size : llvm::drop_begin(sizes))
-    if (int64_t width = llvm::alignTo(task.width, size);
+  for (int64_t size : sizes)
+    if (int64_t width =
+            llvm::alignTo(task.width, std::max(size, widths.front()));
         width < widths.back() && !llvm::is_contained(widths, width))
       widths.insert(llvm::upper_bound(widths, width), width);
   knobs = {{"instruction", sizes},

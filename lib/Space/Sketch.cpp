@@ -80,14 +80,39 @@ transform::NamedSequenceOp Sketch::build(OpBuilder &builder, Location loc,
   return sequence;
 }
 
+/// Whether `sketch`, which may be null, has a point that suits `device`.
+static bool hasLegalPoint(const Sketch *sketch, const Device &device) {
+  bool isFound = false;
+  if (sketch)
+    sketch->enumerate([&](ArrayRef<int64_t>) { return !isFound; },
+                      [&](ArrayRef<int64_t> decisions) {
+                        isFound =
+                            !findViolation(sketch->estimate(decisions), device);
+                      });
+  return isFound;
+}
+
+/// Whether the scores may be stored, and attention still take linear memory.
+static bool hasFewScores(const Attention &attention) {
+  constexpr double kAlwaysFew = 1 << 22, kScoresPerOperand = 3;
+  auto queries = double(attention.getQueries());
+  auto keys = double(attention.getKeys());
+  double operands =
+      (queries + keys) * double(attention.getDepth() + attention.getWidth());
+  return double(attention.getBatches()) * queries * keys <= kAlwaysFew ||
+         queries * keys <= kScoresPerOperand * operands;
+}
+
 SmallVector<std::unique_ptr<Sketch>>
 autosched::deriveSketches(func::FuncOp task, const Device &device) {
   SmallVector<std::unique_ptr<Sketch>> sketches;
   sketches.push_back(derivePlainSketch(task, device));
   // The other sketches would schedule the root of attention alone.
-  if (matchAttention(getRoot(task))) {
-    for (auto derive : {deriveAttentionSketch, deriveUnfusedAttentionSketch})
-      sketches.push_back(derive(task, device));
+  if (std::optional<Attention> attention = matchAttention(getRoot(task))) {
+    sketches.push_back(deriveAttentionSketch(task, device));
+    if (hasFewScores(*attention) ||
+        !hasLegalPoint(sketches.back().get(), device))
+      sketches.push_back(deriveUnfusedAttentionSketch(task, device));
   } else {
     for (auto derive :
          {deriveFlatSketch, deriveRowsSketch, deriveTransposeSketch,
