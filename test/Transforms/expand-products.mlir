@@ -76,7 +76,7 @@ module attributes {transform.with_named_sequence} {
   // TURNS-NEXT: autosched.stagger begin
   // TURNS-NEXT: scf.for
   // TURNS:      autosched.read {{.*}} -> (d0 + 32, d1) {{.*}} to tensor<32x64xf16,
-  // TURNS-COUNT-2: #autosched.layout<cyclic
+  // TURNS:      #autosched.layout<cyclic
   // TURNS-NEXT: autosched.boundary all
   // TURNS-NEXT: gpu.barrier
   // TURNS-NEXT: autosched.boundary all priority 1
@@ -84,6 +84,7 @@ module attributes {transform.with_named_sequence} {
   // TURNS-NEXT: autosched.boundary all priority 0
   // TURNS-NEXT: gpu.barrier
   // TURNS-COUNT-2: autosched.write
+  // TURNS:      autosched.read {{.*}} #autosched.layout<cyclic
   // TURNS:      gpu.barrier
   // TURNS-COUNT-2: autosched.mma
   // TURNS:      gpu.barrier

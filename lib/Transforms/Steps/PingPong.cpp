@@ -111,15 +111,16 @@ llvm::Error autosched::pingPong(RewriterBase &rewriter, scf::ForOp loop,
   if (isAsync) {
     stages = {{Stage::Copy, buffers - !refillsOwn, ends.back()},
               {Stage::Wait, 1, ends.back()}};
-  } else if (clusters == 1) {
-    stages = {{Stage::Store, 1, ends.back()}, {Stage::Load, 2, ends.back()}};
   } else {
-    // The loads of all factors together would outlast one cluster.
-    for (size_t copy : llvm::seq(expander.getCopies().size()))
-      stages.push_back({Stage::Load, 1,
-                        ends[std::min<size_t>(copy, (clusters - 1) / 2)],
-                        copy});
-    stages.push_back({Stage::Store, 1, ends.back()});
+    // The loads of all factors together would outlast one cluster, so every
+    // other one starts as soon as its registers are free.
+    for (size_t copy : llvm::seq(expander.getCopies().size())) {
+      Stage store = {Stage::Store, 1, ends.back(), copy};
+      if (clusters > 1 && copy % 2 == 0)
+        stages.append({{Stage::Load, 1, ends.front(), copy}, store});
+      else
+        stages.append({store, {Stage::Load, 2, ends.back(), copy}});
+    }
   }
   loop = expander.expand(stages, buffers);
 
