@@ -13,6 +13,10 @@
 using namespace autosched;
 using enum WaveRead::Part::Of;
 
+bool autosched::hasBufferLoads(const Device &device) {
+  return device.isAmd() && !device.chip.starts_with("gfx8");
+}
+
 /// `buffer_load_dword` and `buffer_load_dwordx4` with `lds`.
 static constexpr DirectCopy kLoadsToLds[] = {
     {.bytes = 4, .isConsecutive = true}, {.bytes = 16, .isConsecutive = true}};

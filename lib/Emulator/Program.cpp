@@ -59,11 +59,11 @@ Status Program::decode(const Chip &chip, unsigned waveSize,
     offset += size;
     Decoder decoder(chip, waveSize, text, word, address + offset, storage);
     actions.push_back(decodeInstruction(decoder));
-    footprints.push_back(decoder.getFootprint());
+    allEffects.push_back(decoder.getEffects());
   }
 
   listing.push_back({address + code.size(), "end of code"});
-  footprints.emplace_back();
+  allEffects.emplace_back();
   actions.push_back(
       {[](const void *, Wave &wave) {
          wave.stop(fail(Code::IllegalAddress, "ran past the last instruction"));

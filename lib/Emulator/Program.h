@@ -8,7 +8,7 @@
 #define AUTOSCHED_LIB_EMULATOR_PROGRAM_H
 
 #include "Chip.h"
-#include "Footprint.h"
+#include "Effects.h"
 #include "Status.h"
 
 #include "llvm/Support/Allocator.h"
@@ -48,8 +48,8 @@ public:
   llvm::StringRef getText(const Action *action) const {
     return listing[action - actions.data()].text;
   }
-  const Footprint &getFootprint(const Action *action) const {
-    return footprints[action - actions.data()];
+  const Effects &getEffects(const Action *action) const {
+    return allEffects[action - actions.data()];
   }
 
 private:
@@ -62,7 +62,7 @@ private:
   uint64_t firstAddress = 0;
   std::vector<Action> actions;
   std::vector<Line> listing;
-  std::vector<Footprint> footprints;
+  std::vector<Effects> allEffects;
   std::vector<uint32_t> actionAtWord;
   llvm::BumpPtrAllocator storage;
 };

@@ -100,7 +100,7 @@ static void fixLdsSize(llvm::GlobalVariable &global) {
 }
 
 /// The backend would finish a load into LDS before any read of LDS. What a
-/// kernel reads before the next barrier is another slab.
+/// kernel reads before the next barrier is another k tile.
 static void separateCopiesFromReads(llvm::Function &function) {
   SmallVector<llvm::Instruction *> copies, reads;
   for (llvm::Instruction &instruction : llvm::instructions(function)) {

@@ -12,6 +12,9 @@
 
 namespace autosched {
 
+/// Whether loads can go through descriptors that check their bounds.
+bool hasBufferLoads(const Device &device);
+
 /// An instruction that copies from memory to LDS, past the registers.
 struct DirectCopy {
   /// Of one lane.

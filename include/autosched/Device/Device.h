@@ -145,17 +145,6 @@ struct Device {
   int64_t getRegisterCap(int64_t threads) const;
 };
 
-/// Whether loads can go through descriptors that check their bounds.
-inline bool hasBufferLoads(const Device &device) {
-  return device.isAmd() && !device.chip.starts_with("gfx8");
-}
-
-/// Whether a lane can copy that much from memory straight to LDS.
-inline bool canCopyToLds(const Device &device, int64_t bytes) {
-  return bytes <= device.asyncCopyBytes && bytes <= device.maxVectorBytes &&
-         (bytes == 4 || bytes == 16 || (bytes == 8 && !device.isAmd()));
-}
-
 /// What one workgroup takes from a unit. Zero means none, or unknown.
 struct Footprint {
   int64_t threads = 1;

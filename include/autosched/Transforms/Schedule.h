@@ -197,8 +197,8 @@ llvm::Error lagMatrix(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op);
 llvm::Error keepResident(mlir::RewriterBase &rewriter, mlir::Operation *op,
                          int64_t workgroups);
 
-/// Loads each slab `stages` - 1 iterations ahead into registers, and passes it
-/// through one or two `buffers` in LDS.
+/// Loads each k tile `stages` - 1 iterations ahead into registers, and passes
+/// it through one or two `buffers` in LDS.
 llvm::Error pipeline(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
                      int64_t stages, int64_t buffers);
 

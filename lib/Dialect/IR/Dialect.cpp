@@ -123,7 +123,8 @@ NumericsAttr autosched::getNumerics(Operation *op) {
     if (auto numerics = scope->getAttrOfType<NumericsAttr>(kNumericsAttrName))
       return numerics;
   return NumericsAttr::get(op->getContext(), /*fma=*/true, /*reorder=*/true,
-                           /*flush_denormals=*/false, /*winograd=*/true);
+                           /*flush_denormals=*/false, /*winograd=*/true,
+                           /*tf32=*/false);
 }
 
 std::string autosched::getPrecisionName(Operation *op) {

@@ -139,9 +139,9 @@ void Decoder::narrowLastOperand(bool high) {
 void Decoder::loadLastOperand(unsigned dwords) {
   if (used.empty())
     return;
-  footprint.loaded = dwords
-                         ? RegisterSpan{used.back().first, uint16_t(2 * dwords)}
-                         : used.pop_back_val();
+  effects.loaded = dwords
+                       ? RegisterSpan{used.back().first, uint16_t(2 * dwords)}
+                       : used.pop_back_val();
 }
 
 static InstructionClass classify(StringRef mnemonic) {
@@ -163,10 +163,10 @@ static InstructionClass classify(StringRef mnemonic) {
       .Default(InstructionClass::VectorMemory);
 }
 
-Footprint Decoder::getFootprint() {
-  footprint.kind = classify(mnemonic);
-  footprint.used = llvm::ArrayRef(used).copy(storage);
-  return footprint;
+Effects Decoder::getEffects() {
+  effects.kind = classify(mnemonic);
+  effects.used = llvm::ArrayRef(used).copy(storage);
+  return effects;
 }
 
 Operand Decoder::parseOperand(StringRef token, ValueType type) {

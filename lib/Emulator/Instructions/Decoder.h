@@ -93,9 +93,9 @@ public:
   /// If `dwords` is given, only that many are, and all are read first.
   void loadLastOperand(unsigned dwords = 0);
   /// Says where the instruction waits for the memory.
-  void setQueue(Queue queue) { footprint.queue = queue; }
+  void setQueue(Queue queue) { effects.queue = queue; }
   /// Valid once the instruction is decoded.
-  Footprint getFootprint();
+  Effects getEffects();
 
   bool takeFlag(llvm::StringRef name);
   /// Takes `name:value`.
@@ -135,7 +135,7 @@ private:
   llvm::StringRef mnemonic;
   llvm::SmallVector<llvm::StringRef, 12> tokens;
   std::string error;
-  Footprint footprint;
+  Effects effects;
   llvm::SmallVector<RegisterSpan, 8> used;
 };
 

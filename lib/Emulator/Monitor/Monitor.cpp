@@ -40,11 +40,11 @@ void Monitor::passBarrier() {
 }
 
 void Monitor::run(const Action &action, Wave &wave) {
-  const Footprint &footprint = wave.program->getFootprint(&action);
+  const Effects &effects = wave.program->getEffects(&action);
   if (checksHazards) {
     const WaitChecker &checker = waits[getIndex(wave)];
     if (!checker.isIdle())
-      for (RegisterSpan registers : footprint.used)
+      for (RegisterSpan registers : effects.used)
         checker.checkUse(wave, registers);
     if (wave.state == Wave::State::Faulted)
       return;
@@ -52,35 +52,33 @@ void Monitor::run(const Action &action, Wave &wave) {
   reachedLds = false;
   running = &action;
   if (checksHazards && !unwritten[getIndex(wave)].isIdle())
-    unwritten[getIndex(wave)].run(action, footprint, wave);
+    unwritten[getIndex(wave)].run(action, effects, wave);
   else
     action.run(action.closure, wave);
   if (checksHazards)
     global.finishInstruction(wave);
-  if (checksHazards && footprint.queue != Queue::None) {
+  if (checksHazards && effects.queue != Queue::None) {
     lds.finishInstruction(wave);
-    issue(wave, action, footprint);
+    issue(wave, action, effects);
   }
   if (traffic) {
     ++counters
-          .values[size_t(Counter::VectorInstructions) + size_t(footprint.kind)];
+          .values[size_t(Counter::VectorInstructions) + size_t(effects.kind)];
     traffic->finishInstruction();
   }
 }
 
-void Monitor::issue(Wave &wave, const Action &action,
-                    const Footprint &footprint) {
+void Monitor::issue(Wave &wave, const Action &action, const Effects &effects) {
   WaitChecker &checker = waits[getIndex(wave)];
-  Queue queue = footprint.queue;
+  Queue queue = effects.queue;
   if (queue != Queue::Flat && queue != Queue::FlatStore)
-    return checker.issue(wave, action, queue, footprint.loaded);
+    return checker.issue(wave, action, queue, effects.loaded);
   RegisterSpan none;
   if (reachedLds || wave.chip->family.ordersFlatWithLds)
-    checker.issue(wave, action, Queue::Lds,
-                  reachedLds ? footprint.loaded : none);
+    checker.issue(wave, action, Queue::Lds, reachedLds ? effects.loaded : none);
   if (queue == Queue::Flat)
     checker.issue(wave, action, Queue::Vector,
-                  reachedLds ? none : footprint.loaded);
+                  reachedLds ? none : effects.loaded);
 }
 
 void Monitor::observeWait(const Wave &wave, Queue queue, unsigned count) {
@@ -92,7 +90,7 @@ void Monitor::checkLds(Wave &wave, const Access &access) {
   unsigned index = getIndex(wave);
   lds.check(wave, index, access);
   // Of all that reaches LDS, only a load from memory waits in this queue.
-  if (wave.program->getFootprint(running).queue == Queue::Vector)
+  if (wave.program->getEffects(running).queue == Queue::Vector)
     ldsLoads.add(wave, index, access, *running, waits);
   else
     ldsLoads.check(wave, index, access, waits);
@@ -133,7 +131,7 @@ void Monitor::checkWritten(Wave &wave, unsigned lane, AccessKind kind,
   unsigned inside = std::min<uint64_t>(bytes, allocation.size - offset);
   if (inside == bytes && !findUnwritten(&allocation.written[offset], bytes))
     return;
-  RegisterSpan loaded = wave.program->getFootprint(running).loaded;
+  RegisterSpan loaded = wave.program->getEffects(running).loaded;
   for (unsigned first = 0; first < bytes; first += 4) {
     if (first < inside && !findUnwritten(&allocation.written[offset + first],
                                          std::min(inside - first, 4u)))

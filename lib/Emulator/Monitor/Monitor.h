@@ -44,7 +44,7 @@ private:
   void checkWritten(Wave &wave, unsigned lane, AccessKind kind,
                     const Allocation &allocation, uint64_t offset,
                     unsigned bytes);
-  void issue(Wave &wave, const Action &action, const Footprint &footprint);
+  void issue(Wave &wave, const Action &action, const Effects &effects);
 
   llvm::ArrayRef<Wave> waves;
   Counters &counters;

@@ -117,15 +117,15 @@ void UnwrittenChecker::runArithmetic(const Action &action,
       return report(wave, source);
 }
 
-void UnwrittenChecker::run(const Action &action, const Footprint &footprint,
+void UnwrittenChecker::run(const Action &action, const Effects &effects,
                            Wave &wave) {
-  bool isArithmetic = footprint.kind <= InstructionClass::Scalar;
+  bool isArithmetic = effects.kind <= InstructionClass::Scalar;
   auto getActiveLanes = [&](unsigned half) {
     return isScalar(half) || isArithmetic ? allLanes : wave.getExec();
   };
   llvm::SmallVector<unsigned> used;
   Unwritten source;
-  for (RegisterSpan span : footprint.used) {
+  for (RegisterSpan span : effects.used) {
     for (unsigned half :
          llvm::seq<unsigned>(span.first, span.first + span.count)) {
       used.push_back(half);
@@ -139,7 +139,7 @@ void UnwrittenChecker::run(const Action &action, const Footprint &footprint,
     return isArithmetic ? runArithmetic(action, used, source, wave)
                         : report(wave, source);
 
-  RegisterSpan loaded = footprint.loaded;
+  RegisterSpan loaded = effects.loaded;
   for (unsigned half = loaded.first; half < loaded.first + loaded.count;
        ++half) {
     if (!getLanes(half))

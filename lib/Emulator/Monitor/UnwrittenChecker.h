@@ -32,7 +32,7 @@ public:
 
   /// Runs an instruction, and stops the wave if an unwritten word reaches
   /// memory, an address or a condition.
-  void run(const Action &action, const Footprint &footprint, Wave &wave);
+  void run(const Action &action, const Effects &effects, Wave &wave);
 
 private:
   struct Unwritten {

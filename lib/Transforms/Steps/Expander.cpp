@@ -103,12 +103,12 @@ Expander::selectBuffer(AffineMap map, ValueRange oldSymbols, int64_t ahead) {
   SmallVector<Value> symbols(oldSymbols);
   if (buffers == 1)
     return {map, symbols};
-  AffineExpr slab = rewriter.getAffineConstantExpr(ahead);
+  AffineExpr slot = rewriter.getAffineConstantExpr(ahead);
   if (isInLoop()) {
-    slab = rewriter.getAffineSymbolExpr(symbols.size()) + slab;
+    slot = rewriter.getAffineSymbolExpr(symbols.size()) + slot;
     symbols.push_back(loop.getInductionVar());
   }
-  SmallVector<AffineExpr> indices = {slab % buffers};
+  SmallVector<AffineExpr> indices = {slot % buffers};
   llvm::append_range(indices, map.getResults());
   return {AffineMap::get(map.getNumDims(), symbols.size(), indices,
                          map.getContext()),

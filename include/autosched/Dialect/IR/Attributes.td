@@ -50,12 +50,6 @@ def Autosched_NumericsAttr : Autosched_Attr<"Numerics", "numerics"> {
                         DefaultValuedParameter<"bool", "false">:$flush_denormals,
                         DefaultValuedParameter<"bool", "true">:$winograd,
                         DefaultValuedParameter<"bool", "false">:$tf32);
-  let builders = [
-    AttrBuilder<(ins "bool":$fma, "bool":$reorder, "bool":$flush_denormals,
-                     "bool":$winograd), [{
-      return $_get($_ctxt, fma, reorder, flush_denormals, winograd, false);
-    }]>
-  ];
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

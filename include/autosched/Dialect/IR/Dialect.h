@@ -36,11 +36,6 @@ inline constexpr llvm::StringLiteral kVirtualThreadsAttrName =
 inline constexpr llvm::StringLiteral kMinWorkgroupsAttrName =
     "autosched.min_workgroups_per_unit";
 
-/// An optional i64 on an allocation of LDS. Within each row of banks, the
-/// buffer's 16-byte chunks are permuted, in a pattern that repeats after this
-/// many elements.
-inline constexpr llvm::StringLiteral kSwizzleAttrName = "autosched.swizzle";
-
 /// Returns the numerics of `op` or of the nearest op around it that has any,
 /// else the defaults.
 NumericsAttr getNumerics(mlir::Operation *op);

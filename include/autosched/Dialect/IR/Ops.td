@@ -92,7 +92,7 @@ def Autosched_CopyOp : Autosched_Op<"copy", [AttrSizedOperandSegments]> {
     and may write zeros.
 
     ```mlir
-    %token = autosched.copy %slab
+    %token = autosched.copy %tile
         by #autosched.layout<cyclic registers [d1: 8 by 1],
                              threads [d0: 64 by 1, d1: 4 by 8]>
         to %lds at (d0, d1)[s0] -> (s0 mod 3, d0, d1) with [%i]

@@ -212,13 +212,13 @@ def PipelineOp : Step<"pipeline", false, [{
     `stages` custom<Tunable>($stages, $static_stages)
     oilist(`buffers` custom<Tunable>($buffers, $static_buffers))
   }], [AttrSizedOperandSegments]> {
-  let summary = "Loads the next slab while computing on this one";
+  let summary = "Loads the next k tile while computing on this one";
   let description = [{
     With 2 stages, each iteration starts the loads of the next one's promoted
     tiles, computes, and then stores them to LDS. With 2 `buffers`, the default,
     it stores to the other half of a doubled buffer and needs one barrier; with
     1 it needs two. With 3 stages and 2 buffers, an iteration first stores what
-    the one before it loaded, and then loads two slabs ahead. 1 stage changes
+    the one before it loaded, and then loads two k tiles ahead. 1 stage changes
     nothing. The tiles may be those of several ops, and one that is the same in
     every iteration is copied once, before the loop.
 
@@ -235,9 +235,9 @@ def PipelineOp : Step<"pipeline", false, [{
 def PipelineAsyncOp : Step<"pipeline_async", false, [{
     `stages` custom<Tunable>($stages, $static_stages)
   }]> {
-  let summary = "Copies several slabs ahead, from memory straight to LDS";
+  let summary = "Copies several k tiles ahead, from memory straight to LDS";
   let description = [{
-    LDS holds `stages` slabs of each promoted tile, or all if there are fewer.
+    LDS holds `stages` k tiles of each promoted input, or all if there are fewer.
     Each iteration waits for its own and starts the copy of the one that is
     `stages` - 1 ahead: `cp.async` on NVIDIA, and loads to LDS on gfx942 and
     gfx950. A copy goes through registers if it computes, transposes, fills

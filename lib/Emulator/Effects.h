@@ -1,4 +1,4 @@
-//===- Footprint.h - What an instruction touches ----------------*- C++ -*-===//
+//===- Effects.h - What an instruction touches ------------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -8,8 +8,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef AUTOSCHED_LIB_EMULATOR_FOOTPRINT_H
-#define AUTOSCHED_LIB_EMULATOR_FOOTPRINT_H
+#ifndef AUTOSCHED_LIB_EMULATOR_EFFECTS_H
+#define AUTOSCHED_LIB_EMULATOR_EFFECTS_H
 
 #include "llvm/ADT/ArrayRef.h"
 
@@ -58,7 +58,7 @@ struct RegisterSpan {
   }
 };
 
-struct Footprint {
+struct Effects {
   InstructionClass kind = InstructionClass::Branch;
   Queue queue = Queue::None;
   /// Written when the memory answers.
@@ -69,4 +69,4 @@ struct Footprint {
 
 } // namespace autosched::emulator
 
-#endif // AUTOSCHED_LIB_EMULATOR_FOOTPRINT_H
+#endif // AUTOSCHED_LIB_EMULATOR_EFFECTS_H
