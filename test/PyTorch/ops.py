@@ -272,7 +272,7 @@ class Masking(nn.Module):
         (Masking(), r"ops\.py:\d+:0: error: 'aten.index' .* depends on the values"),
         (Function(lambda x: x.sort()), r"ops\.py:\d+:0: error: 'aten.sort' .* sorting"),
         (
-            Function(lambda x: x * x.max().item()),
+            Function(lambda x: x * x.argmax().item()),
             "'aten.item' .* depends on the values",
         ),
         (Function(lambda x: x.lgamma()), "'aten.lgamma' .* Compute it outside"),

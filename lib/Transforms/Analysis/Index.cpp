@@ -129,8 +129,11 @@ Index IndexAlgebra::divideBySize(Atom::Kind kind, const Index &index,
                                  const Index &size) {
   if (index == 0)
     return 0;
-  return intern(
-      {kind, index, size, {0, std::max<int64_t>(getRange(index).high, 0)}});
+  return intern({kind,
+                 index,
+                 size,
+                 {0, std::max<int64_t>(getRange(index).high, 0)},
+                 /*isDynamic=*/true});
 }
 
 Interval IndexAlgebra::getRange(const Index &index) const {

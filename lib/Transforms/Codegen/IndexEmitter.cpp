@@ -301,12 +301,14 @@ Value IndexEmitter::emitCondition(const Index &margin) {
   Index index = margin.withoutConstant() * (isUpperBound ? -1 : 1);
   IntegerType type = getType(margin);
   Value value = emitSum(index, type);
+  // A dynamic index has 32 bits even where its bound needs more.
+  int64_t bound = std::clamp(isUpperBound ? margin.constant : -margin.constant,
+                             llvm::minIntN(type.getWidth()),
+                             llvm::maxIntN(type.getWidth()));
   ImplicitLocOpBuilder b = at(getRank(margin).first);
   return arith::CmpIOp::create(
       b, isUpperBound ? arith::CmpIPredicate::sle : arith::CmpIPredicate::sge,
-      value,
-      createConstant(b, type,
-                     isUpperBound ? margin.constant : -margin.constant));
+      value, createConstant(b, type, bound));
 }
 
 Value IndexEmitter::emitGuard(ArrayRef<Index> guard) {
