@@ -124,7 +124,7 @@ public:
                 ThreadWork &work)
       : wave(wave), lanes(lanes), device(device), work(work) {}
 
-  void count(Block &block);
+  void count(Block &block, bool hoisted);
 
 private:
   /// A buffer, and the number of a sector in it.
@@ -279,10 +279,23 @@ void AccessCounter::countSectors() {
       getBytes(llvm::unique(staged) - staged.begin(), kCacheLineBytes);
 }
 
-void AccessCounter::count(Block &block) {
+/// Whether `op` loads the same from memory in each iteration of its loop, as
+/// the prefetch of a loop of two steps does.
+static bool isHoisted(Operation *op, const Wave &wave) {
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  SmallVector<Access, 2> accesses = getAccesses(op);
+  return loop && accesses.size() == 1 && accesses.front().isPlain &&
+         !accesses.front().isWrite && !accesses.front().isInLds() &&
+         !(wave.getSources(accesses.front().index) &
+           (Wave::getSource(loop) | Wave::kData));
+}
+
+void AccessCounter::count(Block &block, bool hoisted) {
   // For what a shuffle has led to: how many there were, one after another.
   DenseMap<Value, int64_t> rounds;
   for (Operation &op : block) {
+    if (isHoisted(&op, wave) != hoisted)
+      continue;
     for (const Access &access : getAccesses(&op))
       access.isInLds() ? countLds(access) : countGlobal(&op, access);
     if (isBarrier(&op)) {
@@ -307,6 +320,8 @@ void AccessCounter::count(Block &block) {
 }
 
 void autosched::countAccesses(Block &block, Wave &wave, uint64_t lanes,
-                              const Device &device, ThreadWork &work) {
-  AccessCounter(wave, lanes, device, work).count(block);
+                              const Device &device, ThreadWork &work,
+                              ThreadWork &hoisted) {
+  AccessCounter(wave, lanes, device, work).count(block, /*hoisted=*/false);
+  AccessCounter(wave, lanes, device, hoisted).count(block, /*hoisted=*/true);
 }

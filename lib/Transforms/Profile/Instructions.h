@@ -53,9 +53,10 @@ void countArithmetic(mlir::Block &block, const Wave &wave, const Device &device,
                      ThreadWork &work);
 
 /// Counts the accesses among the block's own ops, as `lanes` of `wave` make
-/// them, and the barriers and shuffles.
+/// them, and the barriers and shuffles. Loads that the backend takes out of the
+/// block's loop go to `hoisted`.
 void countAccesses(mlir::Block &block, Wave &wave, uint64_t lanes,
-                   const Device &device, ThreadWork &work);
+                   const Device &device, ThreadWork &work, ThreadWork &hoisted);
 
 /// The most registers that are live at once, in the emitter's order.
 int64_t countLiveRegisters(mlir::gpu::GPUFuncOp kernel, const Wave &wave);

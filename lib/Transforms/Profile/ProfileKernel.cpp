@@ -80,10 +80,13 @@ void KernelProfiler::addBlock(Block &block, uint64_t lanes,
   double times = executions.lookup(&block);
   if (times == 0)
     return;
-  ThreadWork work;
+  ThreadWork work, hoisted;
   countArithmetic(block, wave, device, work);
-  countAccesses(block, wave, lanes, device, work);
+  countAccesses(block, wave, lanes, device, work, hoisted);
   workOfLoop[innermostLoop].add(work, times);
+  if (innermostLoop)
+    workOfLoop[innermostLoop->getParentOfType<scf::ForOp>()].add(
+        hoisted, executions.lookup(innermostLoop->getBlock()));
   noteRates(block, times);
 
   for (Operation &op : block) {
