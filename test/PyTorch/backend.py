@@ -60,7 +60,7 @@ def test_a_new_size_costs_no_compilation(compilations, dynamic, expected):
 
 def test_a_new_number_costs_no_compilation(compilations):
     def function(x, position, temperature):
-        return (x / temperature).softmax(1) + torch.arange(position).sum()
+        return (x[:, position] / temperature).softmax(1) + position
 
     compiled = compile(function)
     for position, temperature in ((2, 0.7), (3, 0.9), (7, 1.5), (4, 0.1), (5, 3.0)):

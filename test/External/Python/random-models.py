@@ -7,6 +7,7 @@ importer may refuse it; whatever it imports must compile and be right.
 """
 
 import argparse
+import contextlib
 import random
 import sys
 import warnings
@@ -25,6 +26,7 @@ MODES = {
     "nhwc": ({"layout": "nhwc"}, 2e-3),
     "in order": ({"reorder": False}, 2e-3),
     "dynamic": ({}, 2e-3),
+    "all dynamic": ({}, 2e-3),
     "f16": ({"precision": "f16"}, 5e-2),
     "bf16": ({"precision": "bf16"}, 4e-1),
     "half": ({}, 1e-1),
@@ -169,21 +171,36 @@ def measure_error(found, exact):
     return ((torch.as_tensor(found).float() - exact).abs() / scale).max().item()
 
 
-def try_model(seed):
+def try_other_sizes(rng, model, compiled, x):
+    """Yields the errors at sizes that both the model and its export take."""
+    for _ in range(8):
+        other = torch.randn([n + rng.choice([0, 0, -1, 2, 5, 8]) for n in x.shape])
+        try:
+            exact = model(other)
+        except (RuntimeError, ValueError, IndexError):
+            continue
+        with contextlib.suppress(autosched.ArgumentError):
+            yield from map(measure_error, compiled(other), exact)
+
+
+def try_model(seed, modes):
     """Returns the outcome, or else what went wrong."""
     rng = random.Random(seed)
     torch.manual_seed(seed)
-    mode = list(MODES)[seed % len(MODES)]
+    mode = modes[seed % len(modes)]
     options, bound = MODES[mode]
     extents = [rng.choice([3, 4, 8, 9, 16]) for _ in range(rng.choice([1, 2, 3, 3, 3]))]
-    x = torch.randn(7 if mode == "dynamic" else rng.choice([1, 2]), *extents)
+    x = torch.randn(7 if "dynamic" in mode else rng.choice([1, 2]), *extents)
     model = Chain(rng, x).eval()
     # A dynamic model is run on a batch that it was not compiled for.
     given = x[:3] if mode == "dynamic" else x
     exact = model(given)
     if mode == "half":
         model, x, given = model.half(), x.half(), given.half()
-    shapes = [{0: torch.export.Dim.DYNAMIC}] if mode == "dynamic" else None
+    shapes = {
+        "dynamic": [{0: torch.export.Dim.DYNAMIC}],
+        "all dynamic": [dict.fromkeys(range(x.dim()), torch.export.Dim.AUTO)],
+    }.get(mode)
     try:
         autosched.import_model(model, (x,), dynamic_shapes=shapes)
     except autosched.Error:
@@ -194,24 +211,26 @@ def try_model(seed):
         compiled = autosched.compile(
             model, (x,), dynamic_shapes=shapes, device=device, **options
         )
-        error = max(map(measure_error, compiled(given), exact))
+        errors = list(map(measure_error, compiled(given), exact))
+        if mode == "all dynamic":
+            errors += try_other_sizes(rng, model, compiled, x)
     except autosched.Error as problem:
         return f"FAILED seed {seed}, {mode}: {str(problem)[:400]}"
-    return (
-        "right" if error <= bound else f"FAILED seed {seed}, {mode}: error {error:.2g}"
-    )
+    wrong = [error for error in errors if not error <= bound]
+    return f"FAILED seed {seed}, {mode}: error {wrong[0]:.2g}" if wrong else "right"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0, help="of the first model")
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_grad_enabled(False)
     totals = Counter()
     for seed in range(options.seed, options.seed + options.models):
-        outcome = try_model(seed)
+        outcome = try_model(seed, options.modes)
         if outcome.startswith("FAILED"):
             print(outcome, flush=True)
         totals[outcome.split()[0]] += 1
