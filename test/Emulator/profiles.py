@@ -36,7 +36,7 @@ def draw_functions(generator):
     for number in range(3):
         yield draw_attention(generator, number, "f16")
     # Only long loops over whole vectors get the deeper pipelines.
-    for number in range(6):
+    for number in range(8):
         f = Function(generator)
         f.product_types = [("f16", "f32")]
         if number % 2:
