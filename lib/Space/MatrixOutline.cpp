@@ -127,9 +127,10 @@ MatrixSketch::outlineStreaming(const Point &point) const {
 
   own.steps -= double(given * tiles) / double(all);
   int64_t units = device.getUnits();
-  own.imbalance = double((all - tiles) / units * (given + 1) +
-                         divideCeilSigned(tiles, units)) /
-                  (own.steps * double(divideCeilSigned(all, units)));
+  int64_t busiest =
+      (all - tiles) / units * (given + 1) + divideCeilSigned(tiles, units);
+  own.imbalance =
+      double(busiest) / (own.steps * double(divideCeilSigned(all, units)));
   own.once.inputs.push_back(
       {.loads = divideCeilSigned(owned * parts, vector * all),
        .vector = vector,
