@@ -199,8 +199,13 @@ double KernelModel::getClocks(bool isStep, int64_t resident) const {
                                       double(kernel.prefetchSteps))
                 : waits + constants.memoryLatencyClocks;
 
+  // Waves that have work in hand at a barrier overlap as workgroups do.
+  int64_t independent = resident;
+  if (isStep && kernel.prefetchesFragments &&
+      constants.fragmentPrefetchGain > 0)
+    independent *= divideCeilSigned(waves, device.simdsPerUnit);
   double norm =
-      constants.overlap - constants.overlapLostAlone / double(resident);
+      constants.overlap - constants.overlapLostAlone / double(independent);
   double sum = 0;
   for (double clocks : {issue, lds * constants.exposedLds,
                         cache * constants.exposedCache, waits})
