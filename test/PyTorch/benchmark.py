@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 HERE = Path(__file__).parent
 BENCHMARKS = HERE.parents[1] / "tools/benchmarks"
 
@@ -78,6 +80,16 @@ def test_a_process_that_runs_out_of_time_is_ended():
     ran = pretend("bert", "--timeout=0")
     assert ran.returncode == 1
     assert "bert: it ran out of its 0 s" in ran.stderr
+
+
+def test_a_dynamic_model_is_compared_with_fixed_ones():
+    ran = run(BENCHMARKS / "sizes.py", "bert", "--emulate=gfx942")
+    assert ran.returncode == 0, ran.stderr
+    assert "small sizes; emulated times" in ran.stdout
+    example, other, mean = read_table(ran.stdout)
+    assert example[0] == "2x32, the example" and other[0] == "1x17"
+    assert float(other[4]) == pytest.approx(float(other[2]) / float(other[1]), rel=0.1)
+    assert mean[4] == other[4]
 
 
 def test_the_parts_of_import_time():

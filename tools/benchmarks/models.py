@@ -17,9 +17,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-import torch
-
 from autosched_tools import ToolError, run_main
+from autosched_tools.models.measures import TITLE, describe_machine
 from autosched_tools.models.results import Result, Table, find_mean_speedup
 from autosched_tools.models.zoo import OTHER_WORK, WHOLE_MODELS, ZOO
 from autosched_tools.tables import write_json
@@ -85,17 +84,6 @@ def list_budgets(args: argparse.Namespace) -> dict[str, float]:
     }
 
 
-def describe_machine(emulated_chip: str | None) -> dict[str, str]:
-    if not emulated_chip and not torch.cuda.is_available():
-        raise ToolError(f"PyTorch {torch.__version__} sees no GPU")
-    return {
-        "device": emulated_chip or torch.cuda.get_device_name(),
-        "pytorch": str(torch.__version__),
-        "source": "emulated" if emulated_chip else "measured",
-        "sizes": "small" if emulated_chip else "full",
-    }
-
-
 def main() -> int:
     args = parse_arguments()
     if not importlib.util.find_spec("autosched"):
@@ -127,9 +115,8 @@ def main() -> int:
         finish(list(processes.values()), args.timeout)
         print(f"Prepared in {time.monotonic() - start:.0f} s", file=sys.stderr)
 
-        title = "{device}, PyTorch {pytorch}, {sizes} sizes; {source} times in us\n"
         table = Table(list(budgets))
-        print(title.format(**machine), table.format_header(), sep="\n", flush=True)
+        print(TITLE.format(**machine), table.format_header(), sep="\n", flush=True)
         last_whole = [name for name in budgets if name in WHOLE_MODELS][-1:]
         for name, process in processes.items():
             process.start_turn()

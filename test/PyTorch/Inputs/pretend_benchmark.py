@@ -60,7 +60,7 @@ def build(work, device, *, small):
     return zoo.Instance(model, (torch.ones(64, 64, dtype=zoo.DTYPES[work.dtype]),))
 
 
-def import_model(model, inputs, dynamic_shapes):
+def import_model(model, inputs):
     if gpu.fault == "refusal":
         raise autosched.CompileError("aten.sort is not supported")
     if gpu.fault == "crash":

@@ -1,11 +1,14 @@
 """How every side's time and error are measured."""
 
 import math
+import os
 import statistics
 from collections.abc import Callable
 from typing import Any
 
 import torch
+
+from .. import ToolError
 
 # By the model's type, as autosched-run has them.
 TOLERANCES = {"f32": 2e-4, "f16": 1e-2, "bf16": 8e-2}
@@ -16,6 +19,27 @@ EAGER_ERROR_FACTOR = 2
 BUDGET_US = 250_000
 SAMPLES = 7
 MAX_CALLS_PER_SAMPLE = 200
+
+TITLE = "{device}, PyTorch {pytorch}, {sizes} sizes; {source} times in us\n"
+
+
+def describe_machine(emulated_chip: str | None) -> dict[str, str]:
+    if not emulated_chip and not torch.cuda.is_available():
+        raise ToolError(f"PyTorch {torch.__version__} sees no GPU")
+    return {
+        "device": emulated_chip or torch.cuda.get_device_name(),
+        "pytorch": str(torch.__version__),
+        "source": "emulated" if emulated_chip else "measured",
+        "sizes": "small" if emulated_chip else "full",
+    }
+
+
+def set_up_pytorch() -> None:
+    # Without this, PyTorch hides the channels-last layout from MIOpen.
+    os.environ.setdefault("PYTORCH_MIOPEN_SUGGEST_NHWC", "1")
+    torch.set_num_threads(1)
+    torch.set_grad_enabled(False)
+    torch.backends.cudnn.allow_tf32 = False
 
 
 def measure_error(actual: Any, reference: Any) -> float:

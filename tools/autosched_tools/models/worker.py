@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import json
-import os
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -99,9 +98,7 @@ class Worker:
 
         with self.attempt("compiling", UNTUNED) as side:
             start = time.monotonic()
-            self.program = autosched.import_model(
-                model, inputs, dynamic_shapes=instance.dynamic_shapes
-            )
+            self.program = autosched.import_model(model, inputs)
             self.result.import_seconds = time.monotonic() - start
             # The number of jobs does not change the kernels.
             self.add_ours(side, autosched.compile, jobs=max(self.settings.cores, 4))
@@ -169,12 +166,7 @@ class Worker:
 
 def serve(name: str, settings: Settings, parent: Connection) -> None:
     """Reports as done when prepared, and again after the turn that it waits for."""
-    # Without this, PyTorch hides the channels-last layout from MIOpen.
-    os.environ.setdefault("PYTORCH_MIOPEN_SUGGEST_NHWC", "1")
-    torch.set_num_threads(1)
-    torch.set_grad_enabled(False)
-    torch.backends.cudnn.allow_tf32 = False
-
+    measures.set_up_pytorch()
     worker = Worker(name, settings, parent)
     worker.prepare()
     if not settings.emulated_chip:

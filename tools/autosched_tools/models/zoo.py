@@ -21,14 +21,12 @@ Tensor = Any
 Pick = Callable[[int, int], int]
 
 DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
-DYNAMIC = torch.export.Dim.DYNAMIC
 
 
 @dataclass(frozen=True)
 class Instance:
     model: Module
     inputs: tuple[Tensor, ...]
-    dynamic_shapes: Any = None
     # PyTorch's convolutions are often faster with the channels last.
     takes_images: bool = False
 
@@ -52,7 +50,7 @@ class Work:
         dtype = DTYPES[self.dtype]
         inputs = tuple(each.to(dtype) for each in made.inputs)
         model = made.model.eval().to(dtype)
-        return Instance(model, inputs, made.dynamic_shapes, made.takes_images)
+        return Instance(model, inputs, made.takes_images)
 
 
 class Call(nn.Module):
@@ -66,18 +64,15 @@ class Call(nn.Module):
         return self.function(self.inner, *inputs)
 
 
-def make_classifier(
-    name: str, batch: int, pick: Pick, *, dynamic: bool = False
-) -> Instance:
+def make_classifier(name: str, batch: int, pick: Pick) -> Instance:
     side = pick(224, 32)
     options = {"image_size": side} if name.startswith("vit") else {}
     model = importlib.import_module("torchvision.models").get_model(name, **options)
     images = torch.randn(pick(batch, min(batch, 2)), 3, side, side)
-    shapes = [{0: DYNAMIC}] if dynamic else None
-    return Instance(model, (images,), shapes, takes_images=True)
+    return Instance(model, (images,), takes_images=True)
 
 
-def make_bert(pick: Pick, *, dynamic: bool = False) -> Instance:
+def make_bert(pick: Pick) -> Instance:
     transformers = importlib.import_module("transformers")
     width = pick(768, 64)
     config = transformers.BertConfig(
@@ -89,7 +84,7 @@ def make_bert(pick: Pick, *, dynamic: bool = False) -> Instance:
     layers = transformers.BertModel(config).encoder
     model = Call(lambda m, x: m(x).last_hidden_state, layers)
     tokens = torch.randn(pick(8, 2), pick(512, 16), width)
-    return Instance(model, (tokens,), [({1: DYNAMIC},)] if dynamic else None)
+    return Instance(model, (tokens,))
 
 
 def make_llama_config(layers: int, width: int) -> Any:
@@ -273,12 +268,6 @@ WHOLE_MODELS = {
 OTHER_WORK = {
     "decode-16": Work(
         "Decoding, 8 layers, 16x4096 cached", "bf16", partial(make_decoder, 16, 4096)
-    ),
-    "resnet50-dynamic": Work(
-        "ResNet-50, a dynamic batch of 8", "f16", partial(_resnet, 8, dynamic=True)
-    ),
-    "bert-dynamic": Work(
-        "BERT-base's layers, a dynamic length", "f16", partial(make_bert, dynamic=True)
     ),
     "linear-4096": Work("Linear, 4096x4096x4096", "f16", partial(make_linear, 4096)),
     "linear-8192": Work("Linear, 8192x8192x8192", "bf16", partial(make_linear, 8192)),
