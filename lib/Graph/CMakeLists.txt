@@ -52,6 +52,7 @@ autosched_library(AutoschedGraph
   Prepare/MemRefs/MemRefViews.cpp
   Prepare/MemRefs/RaiseMemRefs.cpp
   Prepare/Sizes/BindSizes.cpp
+  Prepare/Sizes/Bounds.cpp
   Prepare/Sizes/SizeAssertions.cpp
   Prepare/Sizes/SizeUses.cpp
   Prepare/Sizes/StaticSizes.cpp

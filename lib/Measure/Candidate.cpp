@@ -11,6 +11,7 @@
 
 #include "autosched/Measure/Candidate.h"
 #include "autosched/Support/Json.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace autosched;
@@ -71,14 +72,20 @@ bool CompileResult::usesScratch() const {
 }
 
 std::string autosched::encode(const CompileRequest &request) {
-  return request.task.str() + '\0' + request.sequence.str() + '\0' +
-         (request.onlyProfiles ? 'P' : 'C');
+  std::string bytes = request.task.str() + '\0' + request.sequence.str() +
+                      '\0' + (request.onlyProfiles ? 'P' : 'C');
+  for (int64_t size : request.sizes)
+    bytes += " " + std::to_string(size);
+  return bytes;
 }
 
 CompileRequest autosched::decodeRequest(llvm::StringRef bytes) {
   auto [task, rest] = bytes.split('\0');
   auto [sequence, wanted] = rest.rsplit('\0');
-  return {task, sequence, wanted == "P"};
+  CompileRequest request{task, sequence, wanted.starts_with("P")};
+  for (llvm::StringRef word : llvm::drop_begin(llvm::split(wanted, ' ')))
+    llvm::to_integer(word, request.sizes.emplace_back());
+  return request;
 }
 
 std::string autosched::encode(const CompileResult &result) {

@@ -28,11 +28,14 @@ struct AutoschedPass : autosched::impl::AutoschedPassBase<AutoschedPass> {
 
   OpPassManager buildStages(std::unique_ptr<Pass> search) const {
     OpPassManager stages(ModuleOp::getOperationName());
-    addFrontEndStages(stages,
-                      PreparePassOptions{.entry = entry,
-                                         .layout = layout,
-                                         .sizes = llvm::to_vector(sizes),
-                                         .precision = precision});
+    addFrontEndStages(stages, PreparePassOptions{
+                                  .entry = entry,
+                                  .layout = layout,
+                                  .sizes = llvm::to_vector(sizes),
+                                  .minSizes = llvm::to_vector(minSizes),
+                                  .maxSizes = llvm::to_vector(maxSizes),
+                                  .typicalSizes = llvm::to_vector(typicalSizes),
+                                  .precision = precision});
     stages.addPass(std::move(search));
     addBackEndStages(stages, dump);
     return stages;

@@ -2,6 +2,7 @@ autosched_library(AutoschedPlan
   Assertions.cpp
   Constants.cpp
   Convention.cpp
+  DerivedSizes.cpp
   DeviceCode.cpp
   DeviceFunctions.cpp
   HostCode.cpp

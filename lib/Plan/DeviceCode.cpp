@@ -48,10 +48,15 @@ static bool isSize(Value value) {
   return getConstantIntValue(value) || isSizeOp(value.getDefiningOp());
 }
 
+bool plan::isExtreme(Operation *op) {
+  return isa_and_present<affine::AffineMinOp, affine::AffineMaxOp>(op) &&
+         llvm::all_of(op->getUsers(), llvm::IsaPred<tensor::EmptyOp>);
+}
+
 bool plan::isSizeOp(Operation *op) {
   if (auto dim = dyn_cast_if_present<tensor::DimOp>(op))
     return dim.getConstantIndex() && isBufferType(dim.getSource().getType());
-  return isa_and_present<affine::AffineApplyOp>(op) &&
+  return (isExtreme(op) || isa_and_present<affine::AffineApplyOp>(op)) &&
          llvm::all_of(op->getOperands(), isSize);
 }
 

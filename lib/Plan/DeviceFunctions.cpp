@@ -66,8 +66,9 @@ BodyWriter::BodyWriter(func::FuncOp function, ArrayRef<unsigned> positions,
 }
 
 void BodyWriter::computeSizes(unsigned numArguments) {
-  extents = getDynamicExtents(builder,
-                              function.getArguments().take_front(numArguments));
+  extents = trace.derived.emit(
+      builder, getDynamicExtents(
+                   builder, function.getArguments().take_front(numArguments)));
   slotOffsets = emitSlotOffsets(builder, trace, extents);
 }
 
@@ -170,6 +171,9 @@ void BodyWriter::launch(const Launch &launch, Assertions::Messages &messages) {
   if (launch.workgroups)
     grid.x = arith::MaxSIOp::create(
         builder, emitSize(builder, launch.workgroups, extents), grid.x);
+  if (launch.isChosen)
+    grid.x = arith::MulIOp::create(builder, grid.x,
+                                   emitSize(builder, launch.isChosen, extents));
   gpu::KernelDim3 block = getSize(*kernel.getKnownBlockSize());
   gpu::LaunchFuncOp::create(builder, launch.loc, kernel, grid, block,
                             /*dynamicSharedMemorySize=*/nullptr, operands);

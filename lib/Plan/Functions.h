@@ -30,13 +30,10 @@ struct DeviceFunctions {
   Assertions::Messages messages;
 };
 
-/// The values of the trace's symbols, given its arguments.
+/// The values of the trace's first symbols, given its arguments.
 llvm::SmallVector<mlir::Value>
 getDynamicExtents(mlir::ImplicitLocOpBuilder &builder,
                   mlir::ValueRange memrefs);
-
-mlir::Value emitSize(mlir::ImplicitLocOpBuilder &builder, mlir::AffineExpr size,
-                     mlir::ValueRange extents);
 
 /// The offset of each slot in the workspace, and then the workspace's size.
 llvm::SmallVector<mlir::Value>

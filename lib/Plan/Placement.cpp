@@ -112,11 +112,14 @@ static int64_t placeTemporaries(ArrayRef<Launch> launches, Trace &trace) {
     SmallVector<int64_t> &free = freeSlots[getSlotBytes(buffer)];
     return free.empty() ? addSlot(trace, buffer) : free.pop_back_val();
   };
+  llvm::BitVector isPlaced(buffers.size());
   for (const Launch &launch : launches) {
     // Outputs are placed before inputs are released: they may not overlap.
     for (BufferId id : launch.outputs)
-      if (buffers[id].home == Home::Workspace)
+      if (buffers[id].home == Home::Workspace && !isPlaced[id]) {
         buffers[id].position = place(buffers[id]);
+        isPlaced.set(id);
+      }
     for (BufferId id : getTemporaries(launch)) {
       if (--usesLeft[id] != 0)
         continue;

@@ -6,7 +6,6 @@
 
 #include "Functions.h"
 #include "autosched/Plan/Convention.h"
-#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -24,11 +23,6 @@ SmallVector<Value> plan::getDynamicExtents(ImplicitLocOpBuilder &builder,
         if (type.isDynamicDim(dim))
           extents.push_back(memref::DimOp::create(builder, memref, dim));
   return extents;
-}
-
-Value plan::emitSize(ImplicitLocOpBuilder &builder, AffineExpr size,
-                     ValueRange extents) {
-  return affine::expandAffineExpr(builder, builder.getLoc(), size, {}, extents);
 }
 
 SmallVector<Value> plan::emitSlotOffsets(ImplicitLocOpBuilder &builder,
@@ -71,7 +65,8 @@ func::FuncOp plan::emitSizeFunction(func::FuncOp entry, const Trace &trace,
   symbols.insert(function, entry->getIterator());
   builder.setInsertionPointToStart(function.addEntryBlock());
 
-  ValueRange extents = function.getArguments();
+  SmallVector<Value> extents =
+      trace.derived.emit(builder, function.getArguments());
   Value zero = arith::ConstantIndexOp::create(builder, 0);
   auto require = [&](AffineExpr margin, StringRef message) {
     Value holds =
@@ -81,8 +76,9 @@ func::FuncOp plan::emitSizeFunction(func::FuncOp entry, const Trace &trace,
   };
   for (auto [margin, message] : trace.requirements)
     require(margin, message);
-  for (AffineExpr margin : trace.nonNegatives)
-    require(margin, describe(margin, getOriginalSignature(entry)));
+  for (auto [margin, isChosen] : trace.nonNegatives)
+    require(isChosen ? margin * isChosen : margin,
+            describe(margin, getOriginalSignature(entry)));
   SmallVector<Value> results = {
       emitSlotOffsets(builder, trace, extents).back()};
   for (AffineExpr extent : trace.resultExtents)

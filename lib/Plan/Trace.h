@@ -7,6 +7,7 @@
 #ifndef AUTOSCHED_LIB_PLAN_TRACE_H
 #define AUTOSCHED_LIB_PLAN_TRACE_H
 
+#include "DerivedSizes.h"
 #include "DeviceCode.h"
 #include "autosched/Dialect/IR/Sizes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -50,6 +51,8 @@ struct Launch {
   /// If the kernel has dynamic extents.
   Extents sizes;
   mlir::AffineExpr workgroups;
+  /// If it is part of a variant: 1 where that runs, and else 0.
+  mlir::AffineExpr isChosen;
 
   /// In the order that the kernel takes them.
   llvm::SmallVector<BufferId> getOperands() const {
@@ -59,16 +62,19 @@ struct Launch {
   }
 };
 
-/// Each buffer is written by at most one launch.
+/// Each buffer is written by at most one launch, or by one of each variant.
 struct Trace {
   /// The function's arguments come first.
   std::vector<Buffer> buffers;
   std::vector<Launch> onceLaunches, callLaunches;
   llvm::SmallVector<BufferId> results;
 
-  /// Sizes are in terms of the dynamic extents of the arguments.
+  /// Sizes are in terms of the dynamic extents of the arguments, of which there
+  /// are so many, and of what is derived from these.
   unsigned numSymbols = 0;
-  llvm::SetVector<mlir::AffineExpr> nonNegatives;
+  DerivedSizes derived;
+  /// Each with the `isChosen` of the variant that needs it, or null.
+  llvm::SetVector<std::pair<mlir::AffineExpr, mlir::AffineExpr>> nonNegatives;
   /// Those that the function itself states, each with its message.
   llvm::SmallVector<std::pair<mlir::AffineExpr, mlir::StringAttr>> requirements;
   /// The dynamic extents of the results.

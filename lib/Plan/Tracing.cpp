@@ -7,17 +7,15 @@
 #include "Trace.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/IR/Ops.h"
+#include "autosched/Dialect/IR/SizeRange.h"
 #include "autosched/Plan/Convention.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/BitVector.h"
 
 using namespace mlir;
 using namespace autosched;
 using namespace autosched::plan;
-
-/// On a function that is no task: what to tell a caller whose sizes make one of
-/// its `autosched.requires` negative.
-static constexpr llvm::StringLiteral kMessagesAttrName = "autosched.messages";
 
 /// A bound on the sum of all buffers, under which no offset can overflow.
 static constexpr int64_t kMaxTotalBytes = int64_t(1) << 60;
@@ -52,7 +50,13 @@ private:
   };
 
   Buffers traceBody(func::FuncOp function, const Buffers &arguments);
+  /// Returns the frame of `call` in `callee`, whose sizes it requires to fit.
+  Frame enter(func::CallOp call, func::FuncOp callee);
   Buffers traceCall(func::CallOp call, const Buffers &operands);
+  Buffers traceVariants(func::CallOp call, ArrayRef<Variant> variants,
+                        const Buffers &operands);
+  /// Gives a meaning to the extents of `empty` that are minima or maxima.
+  void defineExtremes(tensor::EmptyOp empty);
   Buffers traceOp(Operation *op, const Buffers &operands);
   /// Has `@f_sizes` check that `margin` is not negative, unless that is
   /// certain.
@@ -67,6 +71,9 @@ private:
   SymbolTableCollection &symbols;
   Trace trace;
   Frame *frame = nullptr;
+  /// Of the variant that is being traced, if any.
+  AffineExpr isChosen;
+  bool hasFailed = false;
   std::vector<Launch> launches;
   DenseMap<Attribute, BufferId> constants;
   int64_t totalBytes = 0;
@@ -95,9 +102,10 @@ void Tracer::Frame::defineExtents(Value tensor, ArrayRef<AffineExpr> extents) {
 }
 
 void Tracer::require(AffineExpr margin) {
-  margin = simplifyAffineExpr(margin, 0, trace.numSymbols);
-  if (toShape(margin).front() < 0 && !isa<AffineSymbolExpr>(margin))
-    trace.nonNegatives.insert(margin);
+  margin = simplifyAffineExpr(margin, 0, trace.derived.countSymbols());
+  if (toShape(margin).front() < 0 && !isa<AffineSymbolExpr>(margin) &&
+      !trace.nonNegatives.contains({margin, nullptr}))
+    trace.nonNegatives.insert({margin, isChosen});
 }
 
 void Tracer::requireEqual(AffineExpr first, AffineExpr second) {
@@ -118,7 +126,7 @@ BufferId Tracer::addBuffer(Value value, Home home, bool isInvariant) {
     trace.buffers.push_back(
         {.home = home,
          .type = MemRefType::get({getCapacity(type)}, type.getElementType()),
-         .elements = elements});
+         .elements = isChosen ? elements * isChosen : elements});
     return trace.buffers.size() - 1;
   }
   std::optional<int64_t> bytes = getSizeBytes(type);
@@ -148,9 +156,7 @@ BufferId Tracer::addConstant(Value value, Attribute contents) {
   return known->second;
 }
 
-Tracer::Buffers Tracer::traceCall(func::CallOp call, const Buffers &operands) {
-  auto callee =
-      symbols.lookupNearestSymbolFrom<func::FuncOp>(call, call.getCalleeAttr());
+Tracer::Frame Tracer::enter(func::CallOp call, func::FuncOp callee) {
   Frame inner{SizeAnalysis(callee), frame->getSizeOperands(call)};
   for (auto [tensor, dim] : inner.analysis.getSymbols())
     inner.symbols.push_back(frame->getExtents(
@@ -164,6 +170,62 @@ Tracer::Buffers Tracer::traceCall(func::CallOp call, const Buffers &operands) {
   if (auto margins = callee->getAttrOfType<AffineMapAttr>(kRequiresAttrName))
     for (AffineExpr margin : inner.resolve(margins.getValue().getResults()))
       require(margin);
+  return inner;
+}
+
+Tracer::Buffers Tracer::traceVariants(func::CallOp call,
+                                      ArrayRef<Variant> variants,
+                                      const Buffers &operands) {
+  Buffers results;
+  for (Value result : call.getResults())
+    results.push_back(addBuffer(result, Home::Workspace, false));
+  Extents sizes = frame->getSizeOperands(call);
+  SmallVector<func::FuncOp> tasks;
+  DerivedSizes::Cases cases;
+  for (const auto &[task, margins] : variants) {
+    int64_t number = llvm::find(tasks, task) - tasks.begin();
+    if (number == std::ssize(tasks))
+      tasks.push_back(task);
+    cases.push_back({{}, getAffineConstantExpr(number, call.getContext())});
+    for (AffineExpr margin : margins)
+      cases.back().margins.push_back(margin.replaceSymbols(sizes));
+  }
+  AffineExpr choice = trace.derived.choose(std::move(cases));
+
+  for (auto [number, task] : llvm::enumerate(tasks)) {
+    isChosen = trace.derived.isEqual(choice, int64_t(number));
+    size_t first = launches.size();
+    Frame inner = enter(call, task);
+    Frame *outer = std::exchange(frame, &inner);
+    Buffers own = traceBody(task, operands);
+    frame = outer;
+    for (Launch &launch : llvm::drop_begin(launches, first))
+      for (BufferId &id : llvm::concat<BufferId>(launch.inputs, launch.outputs))
+        if (BufferId *found = llvm::find(own, id); found != own.end())
+          id = results[found - own.begin()];
+  }
+  isChosen = nullptr;
+  return results;
+}
+
+void Tracer::defineExtremes(tensor::EmptyOp empty) {
+  Extents extents(empty.getType().getRank());
+  for (auto [extent, size] : llvm::zip_equal(extents, empty.getMixedSizes()))
+    if (auto value = dyn_cast<Value>(size);
+        value && isExtreme(value.getDefiningOp()))
+      extent = trace.derived.getExtreme(
+          value.getDefiningOp(), frame->getSizeOperands(value.getDefiningOp()));
+  frame->defineExtents(empty, extents);
+}
+
+Tracer::Buffers Tracer::traceCall(func::CallOp call, const Buffers &operands) {
+  auto callee =
+      symbols.lookupNearestSymbolFrom<func::FuncOp>(call, call.getCalleeAttr());
+  Frame inner = enter(call, callee);
+  FailureOr<SmallVector<Variant, 0>> variants = readVariants(callee, symbols);
+  hasFailed |= failed(variants);
+  if (succeeded(variants) && !variants->empty())
+    return traceVariants(call, *variants, operands);
   Frame *outer = std::exchange(frame, &inner);
   Buffers results = traceBody(callee, operands);
   frame = outer;
@@ -190,6 +252,8 @@ Tracer::Buffers Tracer::traceOp(Operation *op, const Buffers &operands) {
                         symbols.lookupNearestSymbolFrom<gpu::GPUFuncOp>(
                             launch, launch.getKernel()),
                         operands, outputs, sizes});
+    if (!isInvariant)
+      launches.back().isChosen = isChosen;
     if (std::optional<AffineMap> workgroups = launch.getWorkgroups())
       launches.back().workgroups =
           frame->resolve(workgroups->getResults()).front();
@@ -204,6 +268,7 @@ Tracer::Buffers Tracer::traceOp(Operation *op, const Buffers &operands) {
   }
   if (Attribute contents; matchPattern(op, m_Constant(&contents)))
     return {addConstant(op->getResult(0), contents)};
+  defineExtremes(cast<tensor::EmptyOp>(op));
   return {addBuffer(op->getResult(0), Home::Undefined, /*isInvariant=*/true)};
 }
 
@@ -279,6 +344,7 @@ FailureOr<Trace> Tracer::run(func::FuncOp function) {
   Frame outermost{SizeAnalysis(function)};
   frame = &outermost;
   trace.numSymbols = outermost.analysis.getSymbols().size();
+  trace.derived = DerivedSizes(trace.numSymbols);
   if (failed(readRequirements(function)))
     return failure();
   Buffers arguments;
@@ -295,6 +361,8 @@ FailureOr<Trace> Tracer::run(func::FuncOp function) {
       for (auto [dim, extent] : llvm::enumerate(frame->getExtents(result)))
         if (cast<ShapedType>(result.getType()).isDynamicDim(dim))
           trace.resultExtents.push_back(extent);
+  if (hasFailed)
+    return failure();
   if (oversized)
     return emitError(oversized.getLoc())
            << oversized.getType() << " takes the buffers of @"

@@ -9,6 +9,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Dialect/TransformOps/Migration.h"
 #include "autosched/Measure/Candidate.h"
 #include "autosched/Pipeline/Registration.h"
@@ -58,16 +59,22 @@ static LogicalResult describeKernels(CompileResult &result,
 }
 
 static LogicalResult profile(ModuleOp module, const Device &device,
-                             CompileResult &result) {
+                             ArrayRef<int64_t> sizes, CompileResult &result) {
   auto stages = PassManager::on<ModuleOp>(module.getContext());
   stages.enableVerifier(false);
   stages.addPass(createApplyPass());
   if (failed(stages.run(module)))
     return failure();
-  llvm::append_range(
-      result.profiles,
-      profileTask(module.lookupSymbol<func::FuncOp>(kCandidateTaskName),
-                  device));
+  auto task = module.lookupSymbol<func::FuncOp>(kCandidateTaskName);
+  size_t count = getSizeArguments(task).size();
+  if (sizes.empty())
+    llvm::append_range(result.profiles, profileTask(task, device));
+  for (; count > 0 && sizes.size() >= count; sizes = sizes.drop_front(count)) {
+    task->setAttr(
+        kSizesAttrName,
+        DenseI64ArrayAttr::get(task.getContext(), sizes.take_front(count)));
+    llvm::append_range(result.profiles, profileTask(task, device));
+  }
   return success();
 }
 
@@ -80,7 +87,7 @@ static LogicalResult compile(const CompileRequest &request,
   if (failed(device))
     return failure();
   if (request.onlyProfiles)
-    return profile(*module, *device, result);
+    return profile(*module, *device, request.sizes, result);
 
   auto stages = PassManager::on<ModuleOp>(&context);
   addBackEndStages(stages);

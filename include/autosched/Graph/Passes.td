@@ -106,7 +106,10 @@ def BindSizesPass : PrepareStagePass<"bind-sizes"> {
     Each dynamic argument, and each tensor whose shape follows from no other's,
     gets an `autosched.bind`. Symbols that an op needs to be equal become one.
     Every size then is an `autosched.size`, and later passes treat static and
-    dynamic ops alike. Assertions on sizes that the ops imply are removed.
+    dynamic ops alike. A minimum or a maximum of sizes becomes the extent of a
+    tensor without elements, and so a symbol. The bounds of a public function's
+    sizes join its `autosched.requires`, and so do its assertions on sizes,
+    unless the ops imply them.
 
     ```mlir
     %rows = tensor.dim %x, %c0 : tensor<?x8xf32>
@@ -121,10 +124,10 @@ def BindSizesPass : PrepareStagePass<"bind-sizes"> {
     %empty = tensor.empty(%rows) : tensor<?x8xf32>
     ```
 
-    Fails if `sizes` does not fit a function, and at an operand of a linalg op
-    whose size does not follow from the shapes of tensors.
+    Fails if the sizes or bounds do not fit a function, and at an operand of a
+    linalg op whose size does not follow from the shapes of tensors.
   }];
-  let options = [Autosched_SizesOption];
+  let options = Autosched_SizeOptions;
 }
 
 def DecomposePass : PrepareStagePass<"decompose"> {

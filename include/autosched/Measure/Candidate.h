@@ -35,6 +35,9 @@ struct CompileRequest {
   llvm::StringRef sequence;
   /// Whether to stop once the kernels are emitted, and give only `profiles`.
   bool onlyProfiles = false;
+  /// If so, sets of the task's sizes to give the profiles at, one after
+  /// another, in place of the tuned ones.
+  std::vector<int64_t> sizes;
 };
 
 struct SourcePosition {

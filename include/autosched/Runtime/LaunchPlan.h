@@ -62,7 +62,8 @@ struct LaunchStep {
   /// An index into `LaunchPlan::codeObjects`.
   uint32_t codeObject = 0;
   std::string kernel;
-  /// In workgroups.
+  /// In workgroups. A resizable plan has 0 along x for the variants that its
+  /// present extents do not choose.
   std::array<uint32_t, 3> grid = {1, 1, 1};
   std::array<uint32_t, 3> block = {1, 1, 1};
   uint32_t dynamicLdsBytes = 0;
@@ -88,6 +89,9 @@ struct FillStep {
 };
 
 using Step = std::variant<LaunchStep, CopyStep, FillStep>;
+
+/// Whether `step` is a launch without workgroups.
+bool isIdle(const Step &step);
 
 struct PlanArgument {
   TensorSpec spec;
@@ -136,9 +140,9 @@ struct LaunchPlan {
   bool operator==(const LaunchPlan &) const = default;
 };
 
-/// The newest format that this release reads. A plan without size expressions
-/// is written as version 1.
-inline constexpr uint32_t launchPlanVersion = 2;
+/// The newest format that this release reads. A plan is written in the oldest
+/// one that holds it.
+inline constexpr uint32_t launchPlanVersion = 3;
 
 std::string serializePlan(const LaunchPlan &plan);
 /// Refuses input that is truncated, corrupt, invalid or of a newer version.

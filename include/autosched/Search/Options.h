@@ -29,6 +29,7 @@ struct SearchOptions {
   std::string report;
   std::string strategy = "evolution";
   std::string rules = "all";
+  unsigned variants = 6;
   std::string templates = "alone";
   std::string workers;
   std::string compilers;
@@ -49,6 +50,7 @@ struct SearchOptions {
             pass.report,
             pass.strategy,
             pass.rules,
+            pass.variants,
             pass.templates,
             pass.workers,
             pass.compilers,

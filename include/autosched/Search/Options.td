@@ -38,6 +38,9 @@ defvar Autosched_SearchOptions = !listconcat(Autosched_DeviceOptions, [
   Option<"rules", "rules", "std::string", [{"all"}],
          "Which points of the sketches to search: all, or ansor for exact "
          "divisors, no split across workgroups and no double buffering">,
+  Option<"variants", "variants", "unsigned", "6",
+         "Most schedules for a task of dynamic shape, among which the sizes "
+         "of a call choose">,
   Option<"templates", "templates", "std::string", [{"alone"}],
          "Whether a schedule with open choices is searched alone, or beside "
          "the sketches">,

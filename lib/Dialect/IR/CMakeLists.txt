@@ -1,2 +1,2 @@
 autosched_library(AutoschedDialect Dialect.cpp Layout.cpp Ops.cpp
-                  SizeAlgebra.cpp SizeOps.cpp Sizes.cpp MLIR)
+                  SizeAlgebra.cpp SizeOps.cpp SizeRange.cpp Sizes.cpp MLIR)

@@ -99,8 +99,8 @@ OutlinedTask autosched::outline(const Group &group, const Grouping &grouping,
   task.setType(
       builder.getFunctionType(body.getArgumentTypes(), results.getTypes()));
   auto arguments = llvm::to_vector(llvm::make_first_range(outliner.arguments));
-  Shape sizes =
-      declareSizes(task, arguments, getTunedSymbols(group.root->getResult(0)));
+  Shape sizes = declareSizes(task, arguments,
+                             group.root->getParentOfType<func::FuncOp>());
   // No launch that takes sizes runs once, so parameters are nothing special to
   // it.
   for (auto [position, value] : llvm::enumerate(arguments))

@@ -8,6 +8,7 @@
 #include "Classify.h"
 #include "Constraints.h"
 #include "autosched/Dialect/IR/SizeOps.h"
+#include "autosched/Dialect/IR/SizeRange.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
 
@@ -68,10 +69,11 @@ static Extents findRequirements(func::FuncOp task) {
 }
 
 Shape autosched::declareSizes(func::FuncOp task, ValueRange arguments,
-                              DenseI64ArrayAttr tuned) {
+                              func::FuncOp host) {
   SetVector<AffineExpr> symbols = findSymbols(task, arguments);
   if (symbols.empty())
     return {};
+  auto tuned = host->getAttrOfType<DenseI64ArrayAttr>(kSymbolsAttrName);
   Block &body = task.front();
   IRRewriter rewriter(task.getContext());
   Shape sizes;
@@ -113,6 +115,14 @@ Shape autosched::declareSizes(func::FuncOp task, ValueRange arguments,
     if (isDynamic(result.get().getType()))
       task.setResultAttr(result.getOperandNumber(), kShapeAttrName,
                          toAttribute(getSimpleExtents(result.get())));
-  task->setAttr(kRequiresAttrName, toAttribute(findRequirements(task)));
+  Extents margins = findRequirements(task);
+  for (AffineExpr symbol : symbols) {
+    auto [low, high] = getSizeRange(host, symbol);
+    if (low > 0)
+      margins.push_back(localize(symbol - low));
+    if (high < kMaxDynamicElements)
+      margins.push_back(localize(high - symbol));
+  }
+  task->setAttr(kRequiresAttrName, toAttribute(margins));
   return sizes;
 }

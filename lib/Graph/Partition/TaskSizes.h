@@ -14,9 +14,9 @@ namespace autosched {
 /// Gives `task`, whose ops are copies of the host's, an `index` argument for
 /// each of the host's symbols that they or the shapes of `arguments` mention,
 /// and states its shapes in those. Returns the symbols, of which a static task
-/// has none. `tuned` has the values of all the host's.
+/// has none. The task inherits the bounds that `host` has for them.
 Shape declareSizes(mlir::func::FuncOp task, mlir::ValueRange arguments,
-                   mlir::DenseI64ArrayAttr tuned);
+                   mlir::func::FuncOp host);
 
 } // namespace autosched
 

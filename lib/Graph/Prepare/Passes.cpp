@@ -139,9 +139,13 @@ struct BindSizesPass : impl::BindSizesPassBase<BindSizesPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     if (failed(checkSizes(sizes, module.getLoc())) ||
+        failed(checkSizes(typicalSizes, module.getLoc())) ||
         failed(checkSupported(module)) ||
         llvm::any_of(getHostFunctions(module), [&](func::FuncOp function) {
-          return failed(bindSizes(function, sizes));
+          return (function.isPublic() &&
+                  failed(stateBounds(function, minSizes, maxSizes,
+                                     typicalSizes))) ||
+                 failed(bindSizes(function, sizes));
         }))
       signalPassFailure();
   }

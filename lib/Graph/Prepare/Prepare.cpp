@@ -27,7 +27,11 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
     passes.addPass(createFoldConstantsPass());
 
     passes.addPass(createFindNanPositionsPass());
-    passes.addPass(createBindSizesPass({.sizes = llvm::to_vector(sizes)}));
+    passes.addPass(
+        createBindSizesPass({.sizes = llvm::to_vector(sizes),
+                             .minSizes = llvm::to_vector(minSizes),
+                             .maxSizes = llvm::to_vector(maxSizes),
+                             .typicalSizes = llvm::to_vector(typicalSizes)}));
 
     passes.addPass(createDecomposePass());
     passes.addPass(createCheckGathersPass());

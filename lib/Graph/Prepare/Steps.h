@@ -39,6 +39,13 @@ void foldConstants(mlir::func::FuncOp function);
 /// position, if the numerics let a schedule lose it.
 void findPositionsAfterNan(mlir::func::FuncOp function);
 
+/// Has each call of the public `function` check the bounds that the options and
+/// its arguments' attributes give, and records the `typical` sizes on it.
+mlir::LogicalResult stateBounds(mlir::func::FuncOp function,
+                                llvm::ArrayRef<int64_t> least,
+                                llvm::ArrayRef<int64_t> most,
+                                llvm::ArrayRef<int64_t> typical);
+
 /// States every dynamic extent in symbols, as Shapes.h needs, and chooses the
 /// values to tune for. `named` is the option `sizes`.
 mlir::LogicalResult bindSizes(mlir::func::FuncOp function,

@@ -118,6 +118,10 @@ LogicalResult StepReader::readLaunch(gpu::LaunchFuncOp op) {
     return refuse(op) << "its kernel is not in a gpu.binary of one object";
   if (op.hasClusterSize() || op.getDynamicSharedMemorySize())
     return refuse(op) << "it has clusters or dynamic shared memory";
+  // A plan for fixed extents needs only the variants that these choose.
+  if (std::optional<Size> workgroups = integers.get(op.getGridSizeX());
+      workgroups && workgroups->value == 0 && !workgroups->number)
+    return success();
   auto [known, isNew] =
       codeObjects.try_emplace(binary, plan.codeObjects.size());
   if (isNew)

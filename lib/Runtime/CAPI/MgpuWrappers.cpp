@@ -90,6 +90,9 @@ void mgpuLaunchKernel(KernelHandle kernel, intptr_t gridX, intptr_t gridY,
                       intptr_t blockZ, int32_t dynamicLdsBytes,
                       StreamHandle stream, void **arguments, void **extra,
                       size_t numArguments) {
+  // A variant that the sizes do not choose.
+  if (gridX == 0)
+    return;
   require(getDriver().launch({kernel, toExtents(gridX, gridY, gridZ),
                               toExtents(blockX, blockY, blockZ),
                               uint32_t(dynamicLdsBytes), arguments},

@@ -242,7 +242,8 @@ Result<Timing> Executor::time(const TimingOptions &options) {
     AUTOSCHED_TRY(run());
   std::vector<const Step *> steps;
   for (const Step &step : impl->plan.callSteps)
-    steps.push_back(&step);
+    if (!isIdle(step))
+      steps.push_back(&step);
   Result<Timing> timing =
       impl->timer->time(impl->makeTimedCall(std::move(steps)), options);
   AUTOSCHED_TRY(timing);

@@ -72,8 +72,10 @@ Status StepQueue::enqueue(const FillStep &step, const Locator &locate,
 Status StepQueue::enqueue(std::span<const Step> steps, const Locator &locate,
                           StreamHandle stream) {
   for (const Step &step : steps)
-    AUTOSCHED_TRY(std::visit(
-        [&](const auto &kind) { return enqueue(kind, locate, stream); }, step));
+    if (!isIdle(step))
+      AUTOSCHED_TRY(std::visit(
+          [&](const auto &kind) { return enqueue(kind, locate, stream); },
+          step));
   return {};
 }
 

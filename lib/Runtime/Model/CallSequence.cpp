@@ -16,7 +16,9 @@ static constexpr size_t minGraphSteps = 3;
 
 CallSequence::CallSequence(const LaunchPlan &plan)
     : results(plan.results), workspaceBytes(plan.workspaceBytes),
-      onceSteps(plan.onceSteps), callSteps(plan.callSteps) {
+      onceSteps(plan.onceSteps) {
+  std::ranges::remove_copy_if(plan.callSteps, std::back_inserter(callSteps),
+                              isIdle);
   auto isCallers = [&](const Buffer &buffer) {
     return buffer.storage == Storage::Result ||
            (buffer.storage == Storage::Argument &&

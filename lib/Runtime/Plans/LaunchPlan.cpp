@@ -11,6 +11,11 @@
 
 namespace autosched::runtime {
 
+bool isIdle(const Step &step) {
+  const auto *launch = std::get_if<LaunchStep>(&step);
+  return launch && launch->grid[0] == 0;
+}
+
 std::vector<Buffer> getBuffers(const Step &step) {
   if (const auto *copy = std::get_if<CopyStep>(&step))
     return {copy->source, copy->target};
@@ -96,7 +101,8 @@ struct StepChecker {
     if (launch.kernel.empty())
       return fail("the kernel has no name");
     for (size_t axis = 0; axis < 3; ++axis)
-      if (launch.grid[axis] == 0 || launch.block[axis] == 0)
+      if ((launch.grid[axis] == 0 && (axis > 0 || plan.sizes.uses.empty())) ||
+          launch.block[axis] == 0)
         return fail("kernel '", launch.kernel, "' has an empty grid or block");
     for (const KernelArgument &argument : launch.arguments)
       if (const auto *scalar = std::get_if<Scalar>(&argument))

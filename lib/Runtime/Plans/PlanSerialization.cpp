@@ -5,12 +5,14 @@
 //===----------------------------------------------------------------------===//
 //
 // Version 1 of the payload is the members of `LaunchPlan` listed below. Version
-// 2 is that, and then the `PlanSizes`. Any change needs a new version and a
-// reader for the old ones.
+// 2 is that, and then the `PlanSizes`. Version 3 may also have idle launches.
+// Any change needs a new version and a reader for the old ones.
 //
 //===----------------------------------------------------------------------===//
 
 #include "StoredForm.h"
+
+#include <algorithm>
 
 namespace autosched::runtime {
 
@@ -62,10 +64,20 @@ constexpr auto members<PlanSizes> =
     std::tuple(&PlanSizes::extents, &PlanSizes::expressions, &PlanSizes::checks,
                &PlanSizes::uses);
 
+/// Returns the oldest version that holds `plan`.
+static uint32_t chooseVersion(const LaunchPlan &plan) {
+  // Whatever the extents are, they leave some variant out.
+  if (std::ranges::any_of(plan.callSteps, isIdle))
+    return 3;
+  return plan.sizes == PlanSizes() ? 1 : 2;
+}
+
 std::string serializePlan(const LaunchPlan &plan) {
-  if (plan.sizes == PlanSizes())
-    return planForm.wrap({1, encode(plan)});
-  return planForm.wrap({2, encode(plan) + encode(plan.sizes)});
+  uint32_t version = chooseVersion(plan);
+  std::string payload = encode(plan);
+  if (version >= 2)
+    payload += encode(plan.sizes);
+  return planForm.wrap({version, payload});
 }
 
 Result<LaunchPlan> deserializePlan(std::string_view bytes) {

@@ -42,6 +42,12 @@ void eraseNeedlessAssertions(mlir::func::FuncOp function, unsigned count);
 /// Returns the dynamic extents of the arguments, which are the first symbols.
 unsigned countArgumentSymbols(mlir::func::FuncOp function);
 
+/// Has each call of `function` check that `margin`, in the first symbols, is
+/// not negative. Emits an error if what it requires so far is malformed.
+mlir::LogicalResult addRequirement(mlir::func::FuncOp function,
+                                   mlir::AffineExpr margin,
+                                   llvm::StringRef message);
+
 /// Returns the value to tune for of each of `count` symbols, and records those
 /// of the arguments on `function`. `named` is the option `sizes`, and the ops
 /// add to `constraints`. Emits an error if they cannot be met.

@@ -7,6 +7,7 @@
 #include "Elementwise.h"
 #include "Parts.h"
 #include "autosched/Dialect/IR/SizeAlgebra.h"
+#include "autosched/Dialect/IR/SizeRange.h"
 
 #include <numeric>
 
@@ -101,6 +102,13 @@ autosched::chooseTunedSizes(func::FuncOp function, unsigned count,
       extents.insert_range(shape);
     }
   });
+  for (AffineExpr symbol : getSymbolList(argumentSymbols, context)) {
+    auto [low, high] = getSizeRange(function, symbol);
+    if (low > 0)
+      constraints.nonNegatives.insert(symbol - low);
+    if (high < kMaxDynamicElements)
+      constraints.nonNegatives.insert(high - symbol);
+  }
   Extents meanings = constraints.unify(count, context);
   Extents margins = constraints.getMargins();
   for (AffineExpr extent : extents)
@@ -142,7 +150,8 @@ autosched::chooseTunedSizes(func::FuncOp function, unsigned count,
       !allHave(sizes, 1, kMaxDynamicElements))
     return emitError(function.getLoc())
            << "@" << function.getName()
-           << " cannot be tuned for these sizes: its ops' extents must agree, "
+           << " cannot be tuned for these sizes: its ops' extents must agree "
+              "and keep to their bounds, "
               "windows and slices stay inside their tensors, and each tensor "
               "have from 1 to 2^30 elements; name others with sizes=";
   function->setAttr(kSizesAttrName,

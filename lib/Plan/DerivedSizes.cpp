@@ -1,0 +1,104 @@
+//===- DerivedSizes.cpp - Sizes that no affine expression gives -----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "DerivedSizes.h"
+#include "autosched/Dialect/IR/Ops.h"
+#include "autosched/Dialect/IR/SizeRange.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace autosched;
+using namespace autosched::plan;
+
+AffineExpr DerivedSizes::choose(Cases cases) {
+  MLIRContext *context = cases.front().value.getContext();
+  size_t index = llvm::find(sizes, cases) - sizes.begin();
+  if (index == sizes.size())
+    sizes.push_back(std::move(cases));
+  return getAffineSymbolExpr(firstSymbol + index, context);
+}
+
+AffineExpr DerivedSizes::getExtreme(Operation *op,
+                                    ArrayRef<AffineExpr> operands) {
+  auto maximum = dyn_cast<affine::AffineMaxOp>(op);
+  AffineMap map =
+      maximum ? maximum.getMap() : cast<affine::AffineMinOp>(op).getMap();
+  AffineExpr extreme;
+  for (AffineExpr part : map.getResults()) {
+    part = part.replaceDimsAndSymbols(operands.take_front(map.getNumDims()),
+                                      operands.drop_front(map.getNumDims()));
+    extreme = extreme ? choose({{{(part - extreme) * (maximum ? 1 : -1)}, part},
+                                {{}, extreme}})
+                      : part;
+  }
+  return extreme;
+}
+
+AffineExpr DerivedSizes::isEqual(AffineExpr size, int64_t number) {
+  Extents truth = toExtents({0, 1}, size.getContext());
+  return choose({{{size - number, number - size}, truth[1]}, {{}, truth[0]}});
+}
+
+Value plan::emitSize(ImplicitLocOpBuilder &builder, AffineExpr size,
+                     ValueRange symbols) {
+  return affine::expandAffineExpr(builder, builder.getLoc(), size, {}, symbols);
+}
+
+SmallVector<Value> DerivedSizes::emit(ImplicitLocOpBuilder &builder,
+                                      ValueRange extents) const {
+  SmallVector<Value> symbols(extents);
+  if (sizes.empty())
+    return symbols;
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
+  for (ArrayRef<Case> cases : sizes) {
+    Value rest = emitSize(builder, cases.back().value, symbols);
+    for (const auto &[margins, value] : llvm::reverse(cases.drop_back())) {
+      Value chosen = emitSize(builder, value, symbols);
+      for (AffineExpr margin : margins) {
+        Value fails =
+            arith::CmpIOp::create(builder, arith::CmpIPredicate::slt,
+                                  emitSize(builder, margin, symbols), zero);
+        chosen = arith::SelectOp::create(builder, fails, rest, chosen);
+      }
+      rest = chosen;
+    }
+    symbols.push_back(rest);
+  }
+  return symbols;
+}
+
+FailureOr<SmallVector<Variant, 0>>
+plan::readVariants(func::FuncOp task, SymbolTableCollection &symbols) {
+  SmallVector<Variant, 0> variants;
+  if (!task->hasAttr(kVariantsAttrName))
+    return variants;
+  auto names = task->getAttrOfType<ArrayAttr>(kVariantsAttrName);
+  auto conditions = task->getAttrOfType<ArrayAttr>(kConditionsAttrName);
+  size_t count = getSizeArguments(task).size();
+  if (count > 0 && names && conditions && names.size() == conditions.size()) {
+    for (auto [entry, condition] : llvm::zip_equal(names, conditions)) {
+      auto name = dyn_cast<FlatSymbolRefAttr>(entry);
+      auto map = dyn_cast<AffineMapAttr>(condition);
+      auto variant =
+          name ? symbols.lookupNearestSymbolFrom<func::FuncOp>(task, name)
+               : nullptr;
+      if (variant && variant->hasAttr(kTaskAttrName) &&
+          variant.getFunctionType() == task.getFunctionType() && map &&
+          map.getValue().getNumDims() == 0 &&
+          map.getValue().getNumSymbols() == count &&
+          isComputable(map.getValue()))
+        variants.push_back({variant, Extents(map.getValue().getResults())});
+    }
+    if (!variants.empty() && variants.size() == names.size())
+      return variants;
+  }
+  return emitError(task.getLoc())
+         << kVariantsAttrName << " must name tasks of the type of the dynamic "
+         << "task that has it, each with a map from its sizes in "
+         << kConditionsAttrName;
+}
