@@ -12,6 +12,7 @@ autosched_library(AutoschedSpace
   RowsSketch.cpp
   SequenceBuilder.cpp
   Sketch.cpp
+  SkinnySketch.cpp
   Split.cpp
   TaskView.cpp
   TileSizes.cpp

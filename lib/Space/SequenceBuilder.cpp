@@ -178,7 +178,8 @@ void SequenceBuilder::bindMatrix(Value op, const MatrixBinding &binding) {
   BindMatrixOp::create(builder, op, ValueRange(),
                        builder.getDenseI64ArrayAttr(binding.instruction),
                        ValueRange(),
-                       builder.getDenseI64ArrayAttr(binding.waves));
+                       builder.getDenseI64ArrayAttr(binding.waves), kNoParam,
+                       getLiteral(binding.run));
 }
 
 void SequenceBuilder::lagMatrix(Value op) { LagMatrixOp::create(builder, op); }
@@ -198,6 +199,10 @@ void SequenceBuilder::pipeline(Value loop, int64_t buffers, int64_t stages) {
 
 void SequenceBuilder::pipelineAsync(Value loop, int64_t stages) {
   PipelineAsyncOp::create(builder, loop, kNoParam, getLiteral(stages));
+}
+
+void SequenceBuilder::loadAhead(Value op, int64_t operand) {
+  LoadAheadOp::create(builder, op, getLiteral(operand));
 }
 
 void SequenceBuilder::pingPong(Value loop, const PingPong &options) {

@@ -54,6 +54,7 @@ public:
   void keepResident(mlir::Value op, int64_t workgroups);
   void pipeline(mlir::Value loop, int64_t buffers, int64_t stages = 2);
   void pipelineAsync(mlir::Value loop, int64_t stages);
+  void loadAhead(mlir::Value op, int64_t operand);
   void pingPong(mlir::Value loop, const PingPong &options);
   void unroll(mlir::Value loop, int64_t factor);
   mlir::Value mapToThreads(mlir::Value op, int64_t threads);

@@ -116,7 +116,7 @@ autosched::deriveSketches(func::FuncOp task, const Device &device) {
   } else {
     for (auto derive :
          {deriveFlatSketch, deriveRowsSketch, deriveTransposeSketch,
-          deriveContractionSketch, deriveMatrixSketch})
+          deriveContractionSketch, deriveMatrixSketch, deriveSkinnySketch})
       sketches.push_back(derive(task, device));
     for (int64_t tile : {2, 4})
       sketches.push_back(deriveWinogradSketch(task, device, tile));

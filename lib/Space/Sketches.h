@@ -36,6 +36,11 @@ std::unique_ptr<Sketch> deriveContractionSketch(mlir::func::FuncOp task,
 std::unique_ptr<Sketch> deriveMatrixSketch(mlir::func::FuncOp task,
                                            const Device &device);
 
+/// For a product of a few rows with weights that are packed, or contiguous
+/// along the reduction: straight from memory to the registers.
+std::unique_ptr<Sketch> deriveSkinnySketch(mlir::func::FuncOp task,
+                                           const Device &device);
+
 /// For a 3x3 convolution: Winograd's F(`tile` x `tile`, 3 x 3).
 std::unique_ptr<Sketch> deriveWinogradSketch(mlir::func::FuncOp task,
                                              const Device &device,

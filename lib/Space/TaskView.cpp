@@ -46,6 +46,7 @@ static InputView viewInput(GenericOp op, OpOperand &operand) {
   AccessPattern pattern = analyzeAccess(operand.get());
   Type type = getElementTypeOrSelf(operand.get());
   InputView input{.storedBytes = pattern.elementBytes,
+                  .packing = pattern.packing,
                   .elementBytes = getElementBytes(type),
                   .isIntOrFloat = type.isIntOrFloat(),
                   .isVerbatim = pattern.isVerbatim};

@@ -19,6 +19,8 @@ struct InputView {
   llvm::SmallVector<bool, 4> isIndexedBy;
   /// Of an element in memory; 0 if nothing is loaded.
   int64_t storedBytes = 0;
+  /// The elements that share each of those bytes.
+  int64_t packing = 1;
   /// Of an element that the op sees.
   int64_t elementBytes = 0;
   bool isIntOrFloat = false;

@@ -59,6 +59,7 @@ autosched_library(AutoschedTransforms
   Codegen/KernelValues.cpp
   Codegen/Lanes.cpp
   Codegen/Lds.cpp
+  Codegen/LoadAhead.cpp
   Codegen/MatrixDenormals.cpp
   Codegen/Memory.cpp
   Codegen/Mma.cpp

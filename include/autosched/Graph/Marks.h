@@ -15,6 +15,11 @@ namespace autosched {
 /// the reference that it is checked against.
 inline constexpr llvm::StringLiteral kWideSumsAttrName = "autosched.wide_sums";
 
+/// On an elementwise op: it unpacks the weights of a product, and is computed
+/// wherever it is read. It may extract from tensors, at indices that are known
+/// to be inside.
+inline constexpr llvm::StringLiteral kUnpacksAttrName = "autosched.unpacks";
+
 /// On a function that had memrefs: its original type. It now takes tensors, and
 /// returns the final contents of the arguments that it writes after its own
 /// results. Planning restores the signature.

@@ -74,6 +74,8 @@ struct AccessPattern {
   int64_t sourceBytes = 0;
   /// Of an element of the largest one; 0 if the view loads nothing.
   int64_t elementBytes = 0;
+  /// For weights that are packed into less than a byte: those that share one.
+  int64_t packing = 1;
   /// Whether each element is one in memory, as it is there, or zero.
   bool isVerbatim = false;
 };

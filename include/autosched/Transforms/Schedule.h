@@ -187,6 +187,8 @@ struct MatrixBinding {
   llvm::SmallVector<int64_t> instruction;
   /// For the last dimensions of the tile; 1 elsewhere.
   llvm::SmallVector<int64_t> waves;
+  /// The neighbours along k that a lane takes; left out, what suits LDS.
+  std::optional<int64_t> run;
 };
 
 llvm::Error bindMatrix(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
@@ -204,6 +206,9 @@ llvm::Error pipeline(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
 
 llvm::Error pipelineAsync(mlir::RewriterBase &rewriter, mlir::scf::ForOp loop,
                           int64_t stages);
+
+llvm::Error loadAhead(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op,
+                      int64_t operand);
 
 struct PingPong {
   /// Of matrix instructions, in one iteration.

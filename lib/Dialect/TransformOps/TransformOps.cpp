@@ -380,7 +380,8 @@ DiagnosedSilenceableFailure BindMatrixOp::apply(TransformRewriter &rewriter,
                                                 TransformState &state) {
   Invocation call(*this, results, state);
   MatrixBinding binding{call.get(getInstruction(), getStaticInstructionAttr()),
-                        call.get(getWaves(), getStaticWavesAttr())};
+                        call.get(getWaves(), getStaticWavesAttr()),
+                        call.getOptional(getRun(), getStaticRunAttr())};
   return call.onLinalg(
       [&](LinalgOp op) { return bindMatrix(rewriter, op, binding); });
 }
@@ -421,6 +422,14 @@ DiagnosedSilenceableFailure PipelineAsyncOp::apply(TransformRewriter &rewriter,
   int64_t stages = call.get(getStages(), getStaticStagesAttr());
   return call.onLoop(
       [&](scf::ForOp loop) { return pipelineAsync(rewriter, loop, stages); });
+}
+
+DiagnosedSilenceableFailure LoadAheadOp::apply(TransformRewriter &rewriter,
+                                               TransformResults &results,
+                                               TransformState &state) {
+  return Invocation(*this, results, state).onLinalg([&](LinalgOp op) {
+    return loadAhead(rewriter, op, getInputAttr().getInt());
+  });
 }
 
 DiagnosedSilenceableFailure PingPongOp::apply(TransformRewriter &rewriter,

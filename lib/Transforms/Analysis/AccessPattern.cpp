@@ -5,7 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Mapping.h"
+#include "autosched/Graph/Marks.h"
 #include "autosched/Transforms/Analysis.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace autosched;
@@ -26,6 +29,8 @@ public:
 
   Address trace(Indices indices);
   Stride getStride(unsigned dim);
+  /// The weights that an op on the way unpacks from each stored element.
+  int64_t countUnpacked() const;
 
   SmallVector<Value> chain;
   llvm::SetVector<Value> stored;
@@ -94,6 +99,17 @@ Address Route::trace(Indices indices) {
           element.guard};
 }
 
+int64_t Route::countUnpacked() const {
+  for (Value tensor : chain)
+    if (Operation *op = tensor.getDefiningOp();
+        op && op->hasAttr(kUnpacksAttrName) && !isDynamic(op))
+      return std::max<int64_t>(
+          llvm::bit_floor<uint64_t>(llvm::product_of(getShape(tensor)) /
+                                    llvm::product_of(getShape(chain.back()))),
+          1);
+  return 1;
+}
+
 Stride Route::getStride(unsigned dim) {
   Indices shape = sizes.getShape(chain.front());
   Stride stride;
@@ -101,8 +117,15 @@ Stride Route::getStride(unsigned dim) {
     return stride;
   Indices corner(shape.size());
   int64_t origin = trace(corner).offset.constant;
-  corner[dim] = 1;
-  stride.elements = std::abs(trace(corner).offset.constant - origin);
+  auto getDistance = [&](int64_t steps) {
+    corner[dim] = steps;
+    return std::abs(trace(corner).offset.constant - origin);
+  };
+  // A step within a stored element counts as one to the next.
+  int64_t shared = std::gcd(countUnpacked(), shape[dim].getDivisor());
+  while (shared > 1 && (shape[dim] == shared || getDistance(shared - 1) != 0))
+    shared /= 2;
+  stride.elements = getDistance(shared);
 
   Indices anywhere = llvm::map_to_vector<4>(
       shape, [&](const Index &size) { return algebra.createVariable(size); });
@@ -126,13 +149,14 @@ Stride Route::getStride(unsigned dim) {
     lane[dim] =
         algebra.createVariable(algebra.floorDiv(shape[dim], width)) * width;
     Address first = trace(lane);
-    if (first.offset.getDivisor() % width != 0)
+    if (first.offset.getDivisor() % llvm::divideCeilSigned(width, shared) != 0)
       break;
     bool isContiguous =
         llvm::all_of(llvm::seq<int64_t>(1, width), [&](int64_t i) {
           lane[dim] = lane[dim] + 1;
           Address next = trace(lane);
-          return next.offset == first.offset + i && next.guard == first.guard;
+          return next.offset == first.offset + i / shared &&
+                 next.guard == first.guard;
         });
     if (!isContiguous)
       break;
@@ -149,7 +173,9 @@ AccessPattern autosched::analyzeAccess(Value view) {
   pattern.strides.resize(getShape(view).size());
   if (route.chain.empty())
     return pattern;
-  pattern.elementBytes = getElementBytes(route.chain.back().getType());
+  int64_t bytes = getElementBytes(route.chain.back().getType());
+  pattern.elementBytes = llvm::divideCeilSigned(bytes, route.countUnpacked());
+  pattern.packing = llvm::divideCeilSigned(route.countUnpacked(), bytes);
   pattern.isVerbatim =
       llvm::all_of(ArrayRef(route.chain).drop_back(), [](Value tensor) {
         std::optional<View> link = getView(tensor);

@@ -66,20 +66,19 @@ autosched::findInstruction(linalg::LinalgOp op, const Product &product,
                 llvm::join(choices, ", "));
 }
 
-/// The neighbours along k that a lane takes, of the `held` that it has.
-static int64_t getRun(int64_t held, const Device &device,
-                      const MatrixInstruction &instruction) {
+/// The neighbours along k that a lane best takes from LDS.
+static int64_t getUsualRun(const Device &device,
+                           const MatrixInstruction &instruction) {
   int64_t bits = readsByWave(device) ? 32 : 128;
-  return std::gcd(held,
-                  std::max<int64_t>(bits / getBitWidth(instruction.input), 1));
+  return std::max<int64_t>(bits / getBitWidth(instruction.input), 1);
 }
 
-/// Deals dimension `dim` to the lanes that share it in runs of the length in
-/// which they read k.
-static void dealLikeK(Layout &layout, int64_t dim, const Device &device,
-                      const MatrixInstruction &instruction) {
+/// Deals dimension `dim` to the lanes that share it, in runs of up to
+/// `longest`.
+static void dealInRuns(Layout &layout, int64_t dim, const Device &device,
+                       int64_t longest) {
   int64_t held = countValues(getDigitsAlong(layout.registers, dim));
-  int64_t run = getRun(held, device, instruction);
+  int64_t run = std::gcd(held, longest);
   int64_t groups = 1, weight = 1;
   for (Digit &digit : llvm::reverse(layout.threads)) {
     if (weight < device.waveSize && digit.isAlong(dim)) {
@@ -130,7 +129,7 @@ Layout autosched::getResultLayout(const Device &device,
   }
   if (!likeFactor)
     return layout;
-  dealLikeK(layout, batchRank + N, device, instruction);
+  dealInRuns(layout, batchRank + N, device, getUsualRun(device, instruction));
   // The lanes that LDS serves together then still read lines of the right
   // factor that lie in different banks.
   if (!readsByWave(device))
@@ -220,6 +219,10 @@ static llvm::Expected<Fragments> derive(const MatrixInstruction &instruction,
                                         Value result, const Device &device) {
   Fragments fragments{&device, instruction,
                       cast<ShapedType>(result.getType()).getRank()};
+  if (auto run =
+          result.getDefiningOp()->getAttrOfType<IntegerAttr>(kRunAttrName))
+    fragments.run =
+        std::max<int64_t>(run.getValue().getLimitedValue(kMaxTileElements), 1);
   for (bool holdsRows : {true, false}) {
     fragments.holdsRows = holdsRows;
     if (deriveFactors(fragments, getLayout(result)))
@@ -274,16 +277,20 @@ Layout Fragments::getFactor(unsigned side, int64_t rounds) const {
   llvm::find_if(layout.registers, [&](const Digit &digit) {
     return digit.isAlong(rank);
   })->radix = rounds;
-  dealLikeK(layout, rank, *device, instruction);
+  dealInRuns(layout, rank, *device,
+             run.value_or(getUsualRun(*device, instruction)));
   auto kept = llvm::to_vector(llvm::seq(rank));
   kept[rank - 1 - side] = rank;
   return layout.slice(kept);
 }
 
 int64_t Fragments::getRoundsPerRead(int64_t rounds) const {
+  // Loads from memory must all be under way before the first is waited for.
+  if (run)
+    return rounds;
   int64_t share = countValues(getDigitsAlong(round[0].registers, rank));
-  return llvm::divideCeilSigned(getRun(rounds * share, *device, instruction),
-                                share);
+  return llvm::divideCeilSigned(
+      std::gcd(rounds * share, getUsualRun(*device, instruction)), share);
 }
 
 int64_t Fragments::getOperandLength(unsigned side) const {

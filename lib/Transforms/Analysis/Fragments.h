@@ -13,6 +13,9 @@
 
 namespace autosched {
 
+/// On a product or an `mma`: the `run` of `bind_matrix`.
+inline constexpr llvm::StringLiteral kRunAttrName = "autosched.run";
+
 /// Whether `bind_matrix` has given `op`, which may be null, an instruction.
 inline bool isMatrixStep(mlir::Operation *op) {
   return op && op->hasAttr(kInstructionAttrName);
@@ -60,6 +63,8 @@ struct Fragments {
   /// Of the result.
   int64_t rank = 2;
   bool holdsRows = true;
+  /// The neighbours along k that a lane takes, if a schedule has chosen them.
+  std::optional<int64_t> run;
   /// A wave's instructions along the batch, m and n.
   int64_t batches = 1, rows = 1, columns = 1;
   /// One round of each factor, along the result's dimensions and then k.

@@ -7,6 +7,7 @@
 #include "../Analysis/Fragments.h"
 #include "Emission.h"
 #include "Lanes.h"
+#include "LoadAhead.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -63,6 +64,7 @@ void autosched::emitLoop(Emission &emission, scf::ForOp loop) {
       });
   if (llvm::any_of(loop.getResults(), isMatrixSum))
     emission.vendor->finishProductLoop(emitted);
+  markLoadsAhead(loop, emitted, emission.values);
   unpackCarried(emission, loop, loop.getResults(), emitted.getResults());
 }
 

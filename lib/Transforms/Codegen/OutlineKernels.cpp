@@ -7,6 +7,7 @@
 #include "../Analysis/View.h"
 #include "../Steps/Builders.h"
 #include "Kernel.h"
+#include "LoadAhead.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -130,6 +131,7 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
     rewriter.setInsertionPointToStart(module.getBody());
     EmittedKernel emitted = emitKernel(rewriter, kernel, name, *device);
     simplifyKernel(rewriter, emitted.function);
+    moveLoadsAhead(rewriter, emitted.function, *device);
 
     rewriter.setInsertionPoint(kernel);
     llvm::append_range(emitted.inputs, getSizeArguments(task));

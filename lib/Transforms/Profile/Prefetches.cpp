@@ -8,6 +8,7 @@
 #include "Instructions.h"
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <cmath>
 
@@ -87,11 +88,23 @@ static bool isCarried(Value factor, scf::ForOp loop) {
   return factor.getParentBlock() == loop.getBody();
 }
 
+/// Whether `loop` leaves the result of a load to its next iteration as it is.
+static bool carriesLoads(scf::ForOp loop) {
+  return llvm::any_of(loop.getYieldedValues(), [](Value value) {
+    if (auto cast = value.getDefiningOp<vector::BitCastOp>())
+      value = cast.getSource();
+    Operation *load = value.getDefiningOp();
+    return load && isGlobalLoad(load) && !findStoreToLds(load).first;
+  });
+}
+
 void autosched::findPrefetches(scf::ForOp loop, KernelShape &kernel) {
   SmallVector<Operation *> loads = findFirstLoads(loop);
   auto steps = double(loads.size());
   if (std::optional<double> inFlight = getIterationsInFlight(loop))
     kernel.prefetchSteps = 1 + std::llround(*inFlight * steps);
+  else if (carriesLoads(loop))
+    kernel.prefetchSteps = 1;
   else if (!loads.empty())
     kernel.prefetchSteps = std::max(
         std::llround(getIterationsToStore(loop, loads.front()) * steps), 0LL);

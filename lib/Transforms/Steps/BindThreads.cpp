@@ -120,9 +120,10 @@ static llvm::Error checkUnbound(linalg::LinalgOp op) {
   return llvm::Error::success();
 }
 
-/// The reductions that accumulate in `layout` get `instruction`, if any.
+/// The reductions that accumulate in `layout` get the `attributes`.
 static llvm::Error setLayout(RewriterBase &rewriter, linalg::LinalgOp op,
-                             const Layout &layout, Attribute instruction = {}) {
+                             const Layout &layout,
+                             ArrayRef<NamedAttribute> attributes = {}) {
   auto layouts = spreadLayout(op, layout);
   if (!layouts)
     return layouts.takeError();
@@ -131,8 +132,9 @@ static llvm::Error setLayout(RewriterBase &rewriter, linalg::LinalgOp op,
     for (auto [tile, own] : *layouts) {
       tile.setType(withLayout(tile.getType(), own));
       if (auto sum = tile.getDefiningOp<linalg::LinalgOp>();
-          instruction && sum && sum.getNumReductionLoops() > 0)
-        sum->setAttr(kInstructionAttrName, instruction);
+          sum && sum.getNumReductionLoops() > 0)
+        for (NamedAttribute attribute : attributes)
+          sum->setAttr(attribute.getName(), attribute.getValue());
     }
     kernel.setThreads(std::max<int64_t>(kernel.getThreads().value_or(1),
                                         countValues(layout.threads)));
@@ -192,6 +194,8 @@ llvm::Error autosched::bindMatrix(RewriterBase &rewriter, linalg::LinalgOp op,
   auto waves = alignRight("waves", binding.waves, tile.size());
   if (!waves)
     return waves.takeError();
+  if (binding.run && (*binding.run < 1 || !llvm::isPowerOf2_64(*binding.run)))
+    return refuse("the run must be a power of two, but is {0}", *binding.run);
 
   SmallVector<int64_t> grains(tile.size() - 2, 1);
   llvm::append_range(grains, ArrayRef(binding.instruction).drop_back());
@@ -206,10 +210,15 @@ llvm::Error autosched::bindMatrix(RewriterBase &rewriter, linalg::LinalgOp op,
                    .getDefiningOp<linalg::LinalgOp>();
   bool likeFactor = becomesFactor(op->getResult(0)) ||
                     (isFed && !prefersRows(*device, *instruction));
+  NamedAttrList attributes;
+  attributes.set(kInstructionAttrName,
+                 rewriter.getDenseI64ArrayAttr(binding.instruction));
+  if (binding.run)
+    attributes.set(kRunAttrName, rewriter.getI64IntegerAttr(*binding.run));
   return setLayout(
       rewriter, op,
       getResultLayout(*device, *instruction, tile, *waves, likeFactor),
-      rewriter.getDenseI64ArrayAttr(binding.instruction));
+      attributes);
 }
 
 llvm::Error autosched::lagMatrix(RewriterBase &rewriter, linalg::LinalgOp op) {

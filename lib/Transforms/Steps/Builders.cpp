@@ -7,6 +7,7 @@
 #include "Builders.h"
 
 #include "../Analysis/Combiner.h"
+#include "../Analysis/Fragments.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -41,8 +42,9 @@ GenericOp Signature::create(OpBuilder &builder, LinalgOp body) const {
   };
   auto op = GenericOp::create(builder, body.getLoc(), inits.getTypes(), inputs,
                               inits, maps, iterators, cloneBody);
-  if (Attribute instruction = body->getAttr(kInstructionAttrName))
-    op->setAttr(kInstructionAttrName, instruction);
+  for (StringRef name : {kInstructionAttrName, kRunAttrName})
+    if (Attribute binding = body->getAttr(name))
+      op->setAttr(name, binding);
   return op;
 }
 

@@ -18,6 +18,10 @@ namespace autosched {
 /// On a linalg op: the mark of `lag_matrix`.
 inline constexpr llvm::StringLiteral kLagsAttrName = "autosched.lags";
 
+/// On a view in a loop: the mark of `load_ahead`. The emitter passes it on to
+/// the loads behind that view.
+inline constexpr llvm::StringLiteral kAheadAttrName = "autosched.ahead";
+
 /// On an elementwise op: the value that its first input has most of the time,
 /// and with which the op leaves its initial value as it is.
 inline constexpr llvm::StringLiteral kNeutralAttrName = "autosched.neutral";

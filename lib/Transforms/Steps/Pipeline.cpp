@@ -47,3 +47,25 @@ llvm::Error autosched::pipelineAsync(RewriterBase &rewriter, scf::ForOp loop,
                   steps);
   return llvm::Error::success();
 }
+
+llvm::Error autosched::loadAhead(RewriterBase &rewriter, linalg::LinalgOp op,
+                                 int64_t operand) {
+  if (llvm::Error error = checkInsideKernel(op))
+    return error;
+  llvm::Expected<OpOperand *> input = findInput(op, operand);
+  if (!input)
+    return input.takeError();
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  if (!loop || !loop.getStaticTripCount())
+    return refuse("the op must be in a loop with a constant number of steps");
+  auto view = (*input)->get().getDefiningOp<ReadOp>();
+  Value source = (*input)->get();
+  while (auto read = source.getDefiningOp<ReadOp>())
+    source = read.getSource();
+  if (!view || view->getParentOp() != loop || isa<MemRefType>(source.getType()))
+    return refuse("operand {0} is not a tile that each step loads from memory",
+                  operand);
+  rewriter.modifyOpInPlace(
+      view, [&] { view->setAttr(kAheadAttrName, rewriter.getUnitAttr()); });
+  return llvm::Error::success();
+}

@@ -25,7 +25,7 @@ RoundBuilder::RoundBuilder(OpBuilder &builder, GenericOp op,
       getNumerics(op).getFlushDenormals())
     return;
   group = llvm::divideCeilSigned(kGuardedDepth, fragments.instruction.k);
-  roundsPerRead = rounds % group == 0 ? group : rounds;
+  roundsPerRead = rounds % group == 0 && !fragments.run ? group : rounds;
 }
 
 bool RoundBuilder::isInRegisters(unsigned side) {
@@ -118,7 +118,10 @@ Round RoundBuilder::createZeros() {
 
 Value RoundBuilder::multiply(const Round &first, Value sum, int64_t count) {
   auto [m, n, k, input, accumulator] = fragments.instruction;
-  return MmaOp::create(builder, op.getLoc(), first.tiles[0], first.tiles[1],
-                       sum, ArrayRef{m, n, k}, first.numbers[0],
-                       first.numbers[1], count);
+  auto mma = MmaOp::create(builder, op.getLoc(), first.tiles[0], first.tiles[1],
+                           sum, ArrayRef{m, n, k}, first.numbers[0],
+                           first.numbers[1], count);
+  if (fragments.run)
+    mma->setAttr(kRunAttrName, builder.getI64IntegerAttr(*fragments.run));
+  return mma;
 }

@@ -150,6 +150,7 @@ def BindThreadsOp : Step<"bind_threads", false, [{
 def BindMatrixOp : Step<"bind_matrix", false, [{
     `instruction` custom<Tunables>($instruction, $static_instruction)
     `waves` custom<Tunables>($waves, $static_waves)
+    oilist(`run` custom<Tunable>($run, $static_run))
   }], [AttrSizedOperandSegments]> {
   let summary = "Gives each wave a part of the tile, for matrix instructions";
   let description = [{
@@ -159,17 +160,23 @@ def BindMatrixOp : Step<"bind_matrix", false, [{
     dimensions of the tile, and implies 1 elsewhere. The factors are best
     promoted to LDS with k contiguous, and swizzled.
 
+    With a `run`, each lane takes that many neighbours along k from both
+    factors, and reads a whole step's at once. That suits factors which are not
+    promoted: 32 weights of 4 bits are one load of 16 bytes.
+
     ```mlir
     transform.autosched.bind_matrix %step instruction [32, 32, 8] waves [2, 2]
         : (!transform.any_op) -> ()
     ```
 
     Fails unless the op is a sum of products that the numerics let the device's
-    instruction compute, and `waves` times `instruction` divides the tile.
+    instruction compute, `waves` times `instruction` divides the tile, and `run`
+    is a power of two.
   }];
   let arguments = (ins Handle:$target,
                        Params:$instruction, Literals:$static_instruction,
-                       Params:$waves, Literals:$static_waves);
+                       Params:$waves, Literals:$static_waves,
+                       Param:$run, Literal:$static_run);
 }
 
 def LagMatrixOp : Step<"lag_matrix", false, ""> {
@@ -251,6 +258,24 @@ def PipelineAsyncOp : Step<"pipeline_async", false, [{
     Fails like `pipeline`, and unless there are 2 to 16 stages.
   }];
   let arguments = (ins Handle:$target, Param:$stages, Literal:$static_stages);
+}
+
+def LoadAheadOp : Step<"load_ahead", false, "`operand` $input"> {
+  let summary = "Loads an input that is not promoted one step early";
+  let description = [{
+    Each iteration of the loop around `target` starts the next one's loads of
+    this input. They wait in registers as they are in memory, so packed weights
+    are unpacked only when they are used. The last iteration becomes a copy of
+    the body that loads nothing ahead.
+
+    ```mlir
+    transform.autosched.load_ahead %step operand 1 : (!transform.any_op) -> ()
+    ```
+
+    Fails unless the op is the step of a loop with a constant number of
+    iterations, and the input a tile of that step which is not promoted.
+  }];
+  let arguments = (ins Handle:$target, I64Attr:$input);
 }
 
 def PingPongOp : Step<"ping_pong", false, [{

@@ -1,0 +1,351 @@
+//===- SkinnySketch.cpp - Products of a few rows with a large matrix ------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Such a product uses each element of its *wide* factor, the weights, only a
+// few times, and takes as long as loading them. So nothing passes through LDS:
+// each lane loads `depth` runs of neighbours along k from each of its lines,
+// and unpacks them if they are packed. `slices` waves share the reduction, and
+// meet only at the end.
+//
+// Without matrix instructions, 16 lanes share a line instead.
+//
+//===----------------------------------------------------------------------===//
+
+#include "ProductSketch.h"
+#include "SequenceBuilder.h"
+#include "Sketches.h"
+#include "autosched/Device/Copies.h"
+#include "autosched/Device/Matrix.h"
+#include "autosched/Transforms/Product.h"
+
+using namespace mlir;
+using namespace autosched;
+using llvm::divideCeilSigned;
+
+namespace {
+
+struct SkinnyTask {
+  TaskView view;
+  std::array<unsigned, 2> factors = {};
+  std::optional<MatrixInstruction> instruction;
+  /// 0 if the left factor is the wide one, and 1 if the right one is.
+  unsigned wide = 1;
+  /// Whether its elements are computed from narrower ones.
+  bool isPacked = false;
+};
+
+struct Point {
+  int64_t usesMatrix = 0;
+  /// The instructions or results that a thread has along the lines of the
+  /// narrow factor, and along those of the wide one.
+  int64_t rows = 1, columns = 1;
+  /// Along the wide factor's lines, and along k.
+  int64_t waves = 1, slices = 1;
+  int64_t run = 1, depth = 1, splitK = 1, loadsAhead = 0;
+};
+
+class SkinnySketch : public KnobSketch<Point, ProductSketch> {
+public:
+  SkinnySketch(SkinnyTask task, const Device &device);
+
+  KernelProfiles estimate(ArrayRef<int64_t> decisions) const override;
+
+private:
+  static constexpr int64_t kLanesPerLine = 16;
+
+  void addTileKnobs();
+  void addLoopKnobs();
+  void buildSteps(SequenceBuilder &steps,
+                  ArrayRef<int64_t> decisions) const override;
+
+  const InputView &getInput(unsigned side) const {
+    return view.inputs[factors[side]];
+  }
+  /// The lanes of a wave that share a line.
+  int64_t countGroups(const Point &point) const {
+    return point.usesMatrix ? layouts.countGroups() : kLanesPerLine;
+  }
+  /// The lines of a factor that a wave has.
+  int64_t countLines(const Point &point, unsigned side) const;
+  /// Those of which a thread loads a part.
+  int64_t countOwnLines(const Point &point, unsigned side) const;
+  int64_t getThreads(const Point &point) const {
+    return point.waves * point.slices * device.waveSize;
+  }
+  Tiling getTiling(const Point &point) const;
+  InputTile outlineInput(const Point &point, unsigned side) const;
+
+  std::optional<MatrixInstruction> instruction;
+  MatrixLayouts layouts;
+  unsigned wide;
+  bool isPacked;
+  /// In memory, for an element of each factor.
+  std::array<double, 2> bytes;
+};
+
+} // namespace
+
+SkinnySketch::SkinnySketch(SkinnyTask task, const Device &device)
+    : KnobSketch("skinny", std::move(task.view), task.factors, device),
+      instruction(task.instruction), wide(task.wide), isPacked(task.isPacked) {
+  if (instruction)
+    layouts = getMatrixLayouts(device, *instruction);
+  for (unsigned side : {0, 1})
+    bytes[side] = double(getInput(side).storedBytes);
+  bytes[wide] /= double(getInput(wide).packing);
+  addTileKnobs();
+  addLoopKnobs();
+}
+
+int64_t SkinnySketch::countLines(const Point &point, unsigned side) const {
+  int64_t count = side == wide ? point.columns : point.rows;
+  if (point.usesMatrix)
+    return count * (side ? instruction->n : instruction->m);
+  return side == wide ? count * device.waveSize / kLanesPerLine : count;
+}
+
+int64_t SkinnySketch::countOwnLines(const Point &point, unsigned side) const {
+  if (!point.usesMatrix)
+    return side == wide ? point.columns : point.rows;
+  return divideCeilSigned(
+      std::min(countLines(point, side), view.extents[m + side]),
+      layouts.countLines());
+}
+
+Tiling SkinnySketch::getTiling(const Point &point) const {
+  Tiling tiling{{countLines(point, 0), countLines(point, 1)},
+                point.slices * countGroups(point) * point.run * point.depth,
+                point.splitK};
+  tiling.tile[wide] *= point.waves;
+  return tiling;
+}
+
+void SkinnySketch::addTileKnobs() {
+  constexpr int64_t kMostRowsInThreads = 4, kMostThreads = 512;
+  int64_t few = view.extents[m + 1 - wide], many = view.extents[m + wide];
+  SmallVector<int64_t> units;
+  if (isPacked && (!instruction || few <= kMostRowsInThreads))
+    units.push_back(0);
+  if (instruction)
+    units.push_back(1);
+  addKnob("matrix", &Point::usesMatrix, units);
+  addKnob("rows", &Point::rows, {1, 2, 4, 8}, [=, this](const Point &point) {
+    // Each further tile of rows loads and unpacks the weights again.
+    int64_t lines = countLines(point, 1 - wide);
+    return (point.rows == 1 || isNeeded(lines, few)) &&
+           (lines >= few || point.rows >= 4);
+  });
+  addKnob("columns", &Point::columns, {1, 2, 3, 4, 6, 7, 8},
+          [=, this](const Point &point) {
+            int64_t lines = countLines(point, wide);
+            return point.rows * point.columns <= 32 &&
+                   (llvm::isPowerOf2_64(point.columns)
+                        ? point.columns == 1 || isNeeded(lines, many)
+                        : many % lines == 0);
+          });
+  addKnob("waves", &Point::waves, {1, 2, 4}, [=, this](const Point &point) {
+    return point.waves == 1 || isNeeded(getTiling(point).tile[wide], many);
+  });
+  addKnob(
+      "slices", &Point::slices, getPowersOfTwo(1, 16),
+      [this](const Point &point) { return getThreads(point) <= kMostThreads; });
+}
+
+void SkinnySketch::addLoopKnobs() {
+  constexpr int64_t kMostUnrolled = 512;
+  // From a vector of the elements that are multiplied to one of those stored.
+  int64_t shortest = getVectorLimit(device, getInput(wide).elementBytes);
+  auto longest = int64_t(double(getVectorLimit(device, 1)) / bytes[wide]);
+  addKnob("run", &Point::run,
+          getPowersOfTwo(std::max(shortest, longest / 2),
+                         std::max(shortest, longest)));
+  addKnob("depth", &Point::depth, {1, 2, 4, 8}, [this](const Point &point) {
+    int64_t share = point.run * point.depth, step = getTiling(point).step;
+    int64_t lines =
+        countOwnLines(point, wide) * (point.usesMatrix ? 1 : point.rows);
+    int64_t wave = share * countGroups(point);
+    if (point.usesMatrix && wave % instruction->k != 0)
+      return false;
+    // A wave must use whole sectors, and a workgroup is better off with more
+    // waves than with deeper ones.
+    bool isLeast = point.depth == 1 ||
+                   double(wave) * bytes[wide] <= 2 * double(kSectorBytes) ||
+                   (point.usesMatrix && wave == instruction->k);
+    return share * lines <= kMostUnrolled &&
+           double(wave) * bytes[wide] >= double(kSectorBytes) &&
+           (isNeeded(step, view.reduction) || (isLeast && point.slices == 1));
+  });
+  addKnob("split", &Point::splitK, {1, 2, 4, 8}, [this](const Point &point) {
+    Tiling tiling = getTiling(point);
+    return point.splitK == 1 ||
+           (!view.hasDynamicReduction && fillsAllParts(tiling) &&
+            countWorkgroups(tiling) <= 2 * device.getUnits());
+  });
+  addKnob("ahead", &Point::loadsAhead, {0, 1}, [this](const Point &point) {
+    return !point.loadsAhead ||
+           (!view.hasDynamicReduction && countSteps(getTiling(point)) > 1);
+  });
+}
+
+InputTile SkinnySketch::outlineInput(const Point &point, unsigned side) const {
+  auto getBytes = [&](int64_t elements) {
+    return std::max<int64_t>(std::llround(double(elements) * bytes[side]), 1);
+  };
+  int64_t vector = std::min(getBytes(point.run), device.maxVectorBytes);
+  int64_t share = getBytes(point.run * point.depth);
+  // Lanes beyond the last line repeat it.
+  int64_t lanes = device.waveSize / countGroups(point);
+  int64_t lines = std::min(countLines(point, side), view.extents[m + side]);
+  return {.loads = countOwnLines(point, side) * share / vector,
+          .vector = vector,
+          .storedBytes = 1,
+          .run = share * countGroups(point),
+          .sharers = double(lanes * countOwnLines(point, side)) /
+                     double(lines) * double(side == wide ? 1 : point.waves),
+          .checks = hasTail(getTiling(point))};
+}
+
+KernelProfiles SkinnySketch::estimate(ArrayRef<int64_t> decisions) const {
+  // For a weight, about.
+  constexpr double kUnpackingInstructions = 3;
+  Point point = getPoint(decisions);
+  Tiling tiling = getTiling(point);
+  int64_t share = point.run * point.depth;
+  int64_t owned = countLines(point, 0) * countLines(point, 1) *
+                  (point.usesMatrix ? 1 : kLanesPerLine) / device.waveSize;
+  KernelOutline kernel = startOutline(tiling);
+  kernel.threads = getThreads(point);
+  kernel.prefetchSteps = point.loadsAhead;
+  kernel.accumulatorBytes = owned * view.accumulatorBytes;
+
+  Stretch &step = kernel.perStep;
+  step.inputs = {outlineInput(point, 0), outlineInput(point, 1)};
+  if (point.loadsAhead)
+    kernel.accumulatorBytes +=
+        step.inputs[wide].loads * step.inputs[wide].vector;
+  if (isPacked)
+    step.arithmetic =
+        kUnpackingInstructions * double(countOwnLines(point, wide) * share);
+  if (point.usesMatrix) {
+    kernel.instruction = instruction;
+    step.matrixMultiplyAdds = double(owned * share * countGroups(point));
+  } else {
+    step.arithmetic += double(owned * share) * view.arithmetic;
+  }
+  if (point.slices > 1 || !point.usesMatrix)
+    kernel.once.folds = {{.elements = owned,
+                          .elementBytes = view.accumulatorBytes,
+                          .lanes = point.usesMatrix ? 1 : kLanesPerLine,
+                          .parts = point.slices,
+                          .isSpread = bool(point.usesMatrix)}};
+  kernel.output = outlineOutput(
+      view, double(llvm::product_of(tiling.tile)) / double(kernel.threads),
+      /*vector=*/1, tiling.tile[1]);
+
+  KernelProfiles kernels = {estimateKernel(kernel, device)};
+  if (point.splitK > 1)
+    kernels.push_back(estimateKernel(
+        CombineKernel(view, device, point.splitK).outline(), device));
+  return kernels;
+}
+
+void SkinnySketch::buildSteps(SequenceBuilder &steps,
+                              ArrayRef<int64_t> decisions) const {
+  Point point = getPoint(decisions);
+  Tiling tiling = getTiling(point);
+  Value op = steps.viewAsContraction(steps.matchRoot()), combine;
+  if (point.splitK > 1)
+    std::tie(op, combine) = steps.splitReduction(op, point.splitK, tiling.step);
+  op = steps.tileToWorkgroups(op, tiling.tile);
+  if (view.fusesEpilogue && !combine)
+    steps.fuseEpilogue(op);
+  op = steps.tileReduction(op, tiling.step).first;
+  if (point.loadsAhead)
+    steps.loadAhead(op, factors[wide]);
+  if (hasBufferLoads(device))
+    steps.useBufferLoads(op);
+
+  // The waves of matrix instructions, or else the threads.
+  SmallVector<int64_t> counts = {1, 1};
+  counts[wide] = point.waves;
+  Slicing slicing{.ways = point.slices};
+  if (!point.usesMatrix) {
+    counts[wide] = tiling.tile[wide] / point.columns;
+    slicing = {point.slices * kLanesPerLine, point.run, kLanesPerLine};
+  }
+  if (slicing.ways > 1) {
+    Value fold;
+    std::tie(op, fold) = steps.sliceReduction(op, slicing);
+    counts.insert(counts.begin(), 1 + countOuterDims(tiling), 1);
+    counts.front() = slicing.ways;
+    steps.bindThreads(fold, spreadOverRows(tiling.tile[0], tiling.tile[1],
+                                           getThreads(point), /*vector=*/1));
+  }
+  if (point.usesMatrix) {
+    steps.bindMatrix(
+        op,
+        {{instruction->m, instruction->n, instruction->k}, counts, point.run});
+  } else {
+    SmallVector<int64_t> cluster(counts.size(), 1);
+    cluster.front() = slicing.ways;
+    steps.bindThreads(op, {.threads = counts, .cluster = cluster});
+  }
+  if (combine)
+    CombineKernel(view, device, point.splitK).build(steps, combine);
+}
+
+/// Returns the one with the fewest rows that is not slow, and the deepest.
+static std::optional<MatrixInstruction>
+chooseInstruction(ArrayRef<MatrixInstruction> instructions) {
+  if (instructions.empty())
+    return std::nullopt;
+  return *llvm::min_element(instructions, [](const auto &lhs, const auto &rhs) {
+    return std::tuple(lhs.m < 16, lhs.m, -lhs.k) <
+           std::tuple(rhs.m < 16, rhs.m, -rhs.k);
+  });
+}
+
+std::unique_ptr<Sketch> autosched::deriveSkinnySketch(func::FuncOp task,
+                                                      const Device &device) {
+  // Packed weights take long to get to LDS, so more rows do without it.
+  constexpr int64_t kMostRows = 32, kMostPackedRows = 64;
+  constexpr int64_t kLeastColumns = 32, kLeastDepth = 128;
+  SkinnyTask skinny;
+  NumericsAttr numerics = getNumerics(task);
+  std::optional<TaskView> view = viewTask(
+      task,
+      [&](RewriterBase &rewriter,
+          linalg::LinalgOp root) -> llvm::Expected<linalg::GenericOp> {
+        llvm::Expected<linalg::GenericOp> op =
+            viewAsContraction(rewriter, root);
+        if (!op)
+          return op;
+        llvm::Expected<Product> product = matchProduct(*op, numerics);
+        if (!product)
+          return product.takeError();
+        skinny.factors = {product->factors[0].input, product->factors[1].input};
+        if (auto found = llvm::expectedToOptional(
+                findMatrixInstructions(*product, device, numerics));
+            found && !product->isQuantized())
+          skinny.instruction = chooseInstruction(*found);
+        return op;
+      });
+  if (!view || !view->canRegroup || view->reduction < kLeastDepth)
+    return nullptr;
+  ArrayRef<int64_t> lines = ArrayRef(view->extents).drop_back().take_back(2);
+  skinny.wide = lines[1] >= lines[0];
+  const InputView &weights = view->inputs[skinny.factors[skinny.wide]];
+  skinny.isPacked =
+      weights.storedBytes > 0 && weights.storedBytes < weights.elementBytes;
+  bool runsAlongK = weights.isVerbatim && weights.strides.back().vector > 1 &&
+                    weights.strides.back().divisions == 0;
+  if (lines[skinny.wide] < kLeastColumns ||
+      lines[!skinny.wide] > (skinny.isPacked ? kMostPackedRows : kMostRows) ||
+      !(skinny.isPacked || (runsAlongK && skinny.instruction)))
+    return nullptr;
+  skinny.view = std::move(*view);
+  return std::make_unique<SkinnySketch>(std::move(skinny), device);
+}
