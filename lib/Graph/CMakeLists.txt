@@ -30,6 +30,8 @@ autosched_library(AutoschedGraph
   Prepare/GatherChecks.cpp
   Prepare/Gathers.cpp
   Prepare/InvariantWork.cpp
+  Prepare/JoinMaps.cpp
+  Prepare/JoinReductions.cpp
   Prepare/Layout.cpp
   Prepare/MapBuilder.cpp
   Prepare/MaterializeViews.cpp
@@ -38,6 +40,7 @@ autosched_library(AutoschedGraph
   Prepare/Normalize.cpp
   Prepare/Passes.cpp
   Prepare/Placements.cpp
+  Prepare/Positions.cpp
   Prepare/Precision.cpp
   Prepare/Prepare.cpp
   Prepare/RepeatedFactors.cpp

@@ -21,8 +21,30 @@ linalg::GenericOp autosched::asElementwise(Operation *op) {
   return generic && isLazyProducer(generic) ? generic : nullptr;
 }
 
+linalg::GenericOp autosched::asMap(Operation *op) {
+  auto generic = dyn_cast_if_present<linalg::GenericOp>(op);
+  if (!generic || !generic.isAllParallelLoops() || !worksOnPlainTensors(op))
+    return nullptr;
+  auto isInOrder = [&](OpOperand &init) {
+    return generic.getMatchingIndexingMap(&init).isIdentity();
+  };
+  // A schedule may run the body at positions that it then masks out.
+  return llvm::all_of(generic.getDpsInitsMutable(), isInOrder) &&
+                 llvm::all_of(*generic.getBody(), isSpeculatableScalar)
+             ? generic
+             : nullptr;
+}
+
 bool autosched::mustBeRoot(Operation *op) {
   return isa_and_present<linalg::LinalgOp>(op) && !isLazyProducer(op);
+}
+
+bool autosched::canHaveEpilogue(Operation *op) {
+  if (!mustBeRoot(op) || asMap(op))
+    return false;
+  auto root = cast<linalg::LinalgOp>(op);
+  return llvm::all_equal(
+      ArrayRef(root.getIndexingMapsArray()).drop_front(root.getNumDpsInputs()));
 }
 
 bool autosched::isView(Operation *op) {
@@ -54,7 +76,8 @@ bool autosched::isSpeculatableScalar(Operation &op) {
 
 bool autosched::isForwarding(linalg::GenericOp op) {
   Operation &first = op.getBody()->front();
-  return op.getNumDpsInputs() == 1 && isa<linalg::YieldOp>(first) &&
+  return op.getNumOperands() == 2 && op.getNumResults() == 1 &&
+         isa<linalg::YieldOp>(first) &&
          isa<TensorType>(op.getInputs()[0].getType()) &&
          first.getOperand(0) == op.getBody()->getArgument(0);
 }

@@ -15,13 +15,21 @@ namespace autosched {
 /// a kernel's registers and arguments, and keep compile time linear.
 inline constexpr int64_t kMaxFusedOps = 192;
 inline constexpr int64_t kMaxFusedInputs = 12;
+inline constexpr int64_t kMaxFusedResults = 4;
 
 /// Returns `op` if it is an all-parallel generic with an identity output map
 /// that may be computed anywhere, any number of times. Else returns null.
 mlir::linalg::GenericOp asElementwise(mlir::Operation *op);
 
+/// The same for any number of results. With several it is never lazy.
+mlir::linalg::GenericOp asMap(mlir::Operation *op);
+
 /// Returns whether `op` is a linalg op that only a task's root can be.
 bool mustBeRoot(mlir::Operation *op);
+
+/// Returns whether `op` is such a root but no map, and indexes all its results
+/// alike.
+bool canHaveEpilogue(mlir::Operation *op);
 
 /// Returns whether `op` is a reshape, pad or slice that a task can read
 /// through.

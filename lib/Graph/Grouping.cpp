@@ -86,10 +86,9 @@ static linalg::LinalgOp findRoot(linalg::GenericOp op, Invariance &invariance) {
   Operation *root = nullptr;
   for (Value input : op.getInputs()) {
     Operation *producer = input.getDefiningOp();
-    if (!mustBeRoot(producer) || producer->getNumResults() != 1 ||
-        !invariance.runTogether(producer, op))
+    if (!canHaveEpilogue(producer) || !invariance.runTogether(producer, op))
       continue;
-    bool onlyInOrder = llvm::all_of(input.getUses(), [&](OpOperand &use) {
+    bool onlyInOrder = llvm::all_of(producer->getUses(), [&](OpOperand &use) {
       return use.getOwner() == op &&
              op.getMatchingIndexingMap(&use).isIdentity();
     });
@@ -223,8 +222,11 @@ public:
 
   void visit(Operation *op) {
     Demand demand;
+    // Several results are never computed by their readers.
     if (op->getNumResults() == 1)
       demand = demands.lookup(op->getResult(0));
+    else
+      demand.escapes = true;
     Reading reading = isView(op) ? Reading::Through : Reading::Own;
     if (auto structured = dyn_cast<linalg::LinalgOp>(op))
       reading = assign(structured, demand);
@@ -253,8 +255,8 @@ Reading RoleAssigner::assign(linalg::LinalgOp op, Demand &demand) {
   // A part of attention reads its operands as a root does.
   if (inlined.contains(op) || claimed.contains(op))
     return Reading::Own;
-  if (linalg::GenericOp generic = asElementwise(op))
-    return assignElementwise(generic, demand);
+  if (linalg::GenericOp map = asMap(op))
+    return assignElementwise(map, demand);
   if (reducesRowsOfMap(op, demand, invariance)) {
     explain("grouping", op, "joins the map that reads its rows");
     inlined.insert(op);

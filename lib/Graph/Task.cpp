@@ -37,13 +37,6 @@ linalg::GenericOp autosched::getEpilogue(func::FuncOp task) {
   return nullptr;
 }
 
-/// A schedule may run a lazy body at positions that it then masks out.
-static bool isSpeculatableMap(linalg::GenericOp op) {
-  return op.getNumResults() == 1 && op.isAllParallelLoops() &&
-         op.getIndexingMapsArray().back().isIdentity() &&
-         llvm::all_of(*op.getBody(), isSpeculatableScalar);
-}
-
 /// Whether the operands of `view`, but for its source, are all sizes.
 static bool takesOnlySizes(Operation *view) {
   return llvm::all_of(view->getOperands().drop_front(), isDynamicSize);
@@ -73,7 +66,9 @@ bool autosched::isLazyProducer(Operation *op) {
                                       amount < 0;
                              });
       })
-      .Case(isSpeculatableMap)
+      .Case([](linalg::GenericOp map) {
+        return map.getNumResults() == 1 && asMap(map);
+      })
       .Default([](Operation *other) {
         return other->getNumResults() == 1 &&
                isDynamicSize(other->getResult(0));
@@ -84,11 +79,13 @@ bool autosched::isLazyProducer(Operation *op) {
 /// result. A sum that differs in its last bit may then round the other way.
 static StringRef findHiddenRounding(func::FuncOp task) {
   linalg::GenericOp epilogue = getEpilogue(task);
-  if (!epilogue || getElementTypeOrSelf(epilogue.getType(0)).isF16() ||
-      getElementTypeOrSelf(epilogue.getType(0)).isBF16())
+  auto isNarrow = [](Type type) {
+    return isa<Float16Type, BFloat16Type>(getElementTypeOrSelf(type));
+  };
+  if (!epilogue || llvm::all_of(epilogue.getResultTypes(), isNarrow))
     return {};
   for (auto rounding : epilogue.getBody()->getOps<arith::TruncFOp>())
-    if (rounding.getType().isF16() || rounding.getType().isBF16())
+    if (isNarrow(rounding.getType()))
       return rounding.getType().isF16() ? "f16" : "bf16";
   return {};
 }
@@ -137,14 +134,10 @@ static LogicalResult verifyCaptures(Operation *op) {
 
 static LogicalResult verifyEpilogue(linalg::GenericOp epilogue,
                                     linalg::LinalgOp root) {
-  if (root->getNumResults() != 1)
-    return emitError(epilogue.getLoc())
-           << "an epilogue needs a root with one result, but the root has "
-           << root->getNumResults();
-  if (!isSpeculatableMap(epilogue))
+  if (!asMap(epilogue))
     return emitError(epilogue.getLoc(),
-                     "an epilogue must be all-parallel, with one result, an "
-                     "identity output map and a speculatable body");
+                     "an epilogue must be all-parallel, with identity output "
+                     "maps and a speculatable body");
   for (OpOperand &use : root->getUses())
     if (use.getOwner() != epilogue ||
         !epilogue.getMatchingIndexingMap(&use).isIdentity())
@@ -215,7 +208,8 @@ LogicalResult autosched::verifyTask(func::FuncOp task) {
   for (Operation &op : task.front().without_terminator()) {
     if (&op != root && op.hasAttr(kRootAttrName))
       return emitError(op.getLoc(), "a task must have only one root");
-    if (&op != root && !isLazyProducer(&op) && !isRowReduction(&op, root) &&
+    if (&op != root && &op != epilogue && !isLazyProducer(&op) &&
+        !isRowReduction(&op, root) &&
         !(attention && attention->parts.contains(&op)))
       return emitError(op.getLoc()) << "'" << op.getName()
                                     << "' is neither the task's root, its "

@@ -110,8 +110,8 @@ std::optional<TaskView> autosched::viewTask(func::FuncOp task,
   int64_t epilogueInputs = 0;
   if (epilogue) {
     view.epilogueArithmetic = countInstructions(*epilogue.getBody());
-    epilogueInputs =
-        countLoadedOperands(epilogue, epilogue->getOpOperands()) - 1;
+    epilogueInputs = countLoadedOperands(epilogue, epilogue->getOpOperands()) -
+                     llvm::range_size(getRoot(*copy)->getUses());
   }
 
   IRRewriter rewriter(task.getContext());

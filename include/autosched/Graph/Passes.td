@@ -156,6 +156,15 @@ def NormalizePass : PrepareStagePass<"normalize"> {
   }];
 }
 
+def FoldPositionsPass : PrepareStagePass<"fold-positions"> {
+  let summary = "Find the tensors that positions alone make constant";
+  let description = [{
+    A test on integers that follow from indices, such as whether a range ever
+    skips a number, becomes a fill if it has one outcome at all sizes. Sums of
+    such zeros, and elements that are gathered from a fill, follow.
+  }];
+}
+
 def WidenSumsPass : PrepareStagePass<"widen-sums"> {
   let summary = "Accumulate sums of narrow floats in f32";
   let description = [{
@@ -244,15 +253,25 @@ def RepeatMaskTestsPass : PrepareStagePass<"repeat-mask-tests"> {
   }];
 }
 
+def JoinTasksPass : PrepareStagePass<"join-tasks"> {
+  let summary = "Give ops several results, where that saves a task";
+  let description = [{
+    Reductions of one input share a loop. An elementwise op that would be a task
+    of its own becomes one more result of the op that it follows, of one that
+    reads the same input, or of the norm or the epilogue that reads it.
+  }];
+}
+
 def PartitionPass : Pass<"autosched-partition", "::mlir::ModuleOp"> {
   let summary = "Move the linalg ops into one function per distinct task";
   let description = [{
     Expects the result of `--autosched-prepare`. Each task is one root op, the
     pads, views and cheap elementwise ops that it reads through, and at most
-    one elementwise epilogue. A map takes in the reductions of its own rows, and
-    the last product of attention the rest of that. Tasks of equal structure
-    share a function, whose `weight` counts its calls; one that only prepares
-    parameters has weight 0. The functions of the input keep their signatures.
+    one elementwise epilogue. Both may have several results. A map takes in the
+    reductions of its own rows, and the last product of attention the rest of
+    that. Tasks of equal structure share a function, whose `weight` counts its
+    calls; one that only prepares parameters has weight 0. The functions of the
+    input keep their signatures.
 
     ```mlir
     func.func @main(%a: tensor<64x32xf32>, %b: tensor<32x16xf32>) -> ... {

@@ -9,7 +9,8 @@
 // root stand only lazy producers, which a schedule inlines into the root's
 // reads, and if the root is a map, reductions of its rows. If it is the last
 // product of attention, the rest of that stands there too. After it stands at
-// most one elementwise epilogue.
+// most one elementwise epilogue. Both may have several results, and those of
+// the last are the task's.
 //
 //===----------------------------------------------------------------------===//
 

@@ -24,9 +24,9 @@ public:
 
   /// Returns a copy of `op` that uses the task's values and is in no block yet.
   /// Uses of `kept` stay as they are.
-  Operation *copy(Operation *op, Value kept = {}) {
+  Operation *copy(Operation *op, ValueRange kept = {}) {
     auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-      return operand == kept ? kept : import(operand);
+      return llvm::is_contained(kept, operand) ? operand : import(operand);
     });
     IRMapping captures;
     visitUsedValuesDefinedAbove(op->getRegions(), [&](OpOperand *use) {
@@ -87,9 +87,10 @@ OutlinedTask autosched::outline(const Group &group, const Grouping &grouping,
   root->setAttr(kRootAttrName, builder.getUnitAttr());
   Operation *epilogue = nullptr;
   if (group.epilogue) {
-    Value result = group.root->getResult(0);
-    epilogue = outliner.copy(group.epilogue, result);
-    epilogue->replaceUsesOfWith(result, root->getResult(0));
+    epilogue = outliner.copy(group.epilogue, group.root->getResults());
+    for (auto [result, own] :
+         llvm::zip_equal(group.root->getResults(), root->getResults()))
+      epilogue->replaceUsesOfWith(result, own);
   }
   builder.insert(root);
   ValueRange results =

@@ -82,8 +82,8 @@ void MapBuilder::cloneAndFold(Operation &op, IRMapping &mapping) {
     mapping.map(op.getResults(), folded);
 }
 
-Value MapBuilder::compute(linalg::LinalgOp op, AffineMap loops,
-                          Supplier supplier, Value wanted) {
+IRMapping MapBuilder::cloneBody(linalg::LinalgOp op, AffineMap loops,
+                                Supplier supplier) {
   IRMapping mapping;
   for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
     BlockArgument argument = op.getMatchingBlockArgument(operand);
@@ -99,8 +99,22 @@ Value MapBuilder::compute(linalg::LinalgOp op, AffineMap loops,
     else
       cloneAndFold(nested, mapping);
   }
-  return mapping.lookupOrDefault(
-      wanted ? wanted : op.getBlock()->getTerminator()->getOperand(0));
+  return mapping;
+}
+
+Value MapBuilder::compute(linalg::LinalgOp op, AffineMap loops,
+                          Supplier supplier, Value wanted) {
+  return cloneBody(op, loops, supplier)
+      .lookupOrDefault(wanted ? wanted
+                              : op.getBlock()->getTerminator()->getOperand(0));
+}
+
+SmallVector<Value> MapBuilder::computeAll(linalg::LinalgOp op, AffineMap loops,
+                                          Supplier supplier) {
+  IRMapping mapping = cloneBody(op, loops, supplier);
+  return llvm::map_to_vector(
+      op.getBlock()->getTerminator()->getOperands(),
+      [&](Value yielded) { return mapping.lookupOrDefault(yielded); });
 }
 
 Value MapBuilder::computeAtIndices(Block &source) {
@@ -153,23 +167,35 @@ Value MapBuilder::finish(OpBuilder &builder, Value element) {
   if (reads.size() == 1 && llvm::hasSingleElement(*block) &&
       readsInOrder(reads[0].map, shape, reads[0].view))
     return reshapeTo(builder, loc, reads[0].tensor, shape);
+  return build(builder).getResult(0);
+}
 
-  SmallVector<Value> inputs;
+linalg::GenericOp MapBuilder::finishAll(OpBuilder &builder,
+                                        ValueRange elements) {
+  linalg::YieldOp::create(body, loc, elements);
+  eraseUnused();
+  return build(builder);
+}
+
+linalg::GenericOp MapBuilder::build(OpBuilder &builder) {
+  SmallVector<Value> inputs, inits;
   SmallVector<AffineMap> maps;
   for (Read &read : reads) {
     fitToLoops(builder, read);
     inputs.push_back(read.tensor);
     maps.push_back(read.map);
   }
-  maps.push_back(getIdentity());
-  block->addArgument(element.getType(), loc);
-  Value init = createEmpty(builder, loc, shape, element.getType());
+  for (Type element : block->getTerminator()->getOperandTypes()) {
+    maps.push_back(getIdentity());
+    block->addArgument(element, loc);
+    inits.push_back(createEmpty(builder, loc, shape, element));
+  }
   built = linalg::GenericOp::create(
-      builder, loc, init.getType(), inputs, init, maps,
+      builder, loc, ValueRange(inits).getTypes(), inputs, inits, maps,
       SmallVector<utils::IteratorType>(shape.size(),
                                        utils::IteratorType::parallel));
   built.getRegion().push_back(block.release());
-  return built.getResult(0);
+  return built;
 }
 
 linalg::GenericOp MapBuilder::replace(RewriterBase &rewriter, Operation *op,

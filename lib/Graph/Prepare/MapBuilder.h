@@ -50,12 +50,21 @@ public:
   mlir::Value compute(mlir::linalg::LinalgOp op, mlir::AffineMap loops,
                       Supplier supplier = nullptr, mlir::Value wanted = {});
 
+  /// The same for all that the body yields.
+  llvm::SmallVector<mlir::Value> computeAll(mlir::linalg::LinalgOp op,
+                                            mlir::AffineMap loops,
+                                            Supplier supplier = nullptr);
+
   /// Computes a block that takes the loop indices, and returns what it yields.
   mlir::Value computeAtIndices(mlir::Block &source);
 
   /// Returns the tensor of the values that `element` takes. It is a fill or a
   /// reshape if there is nothing to compute.
   mlir::Value finish(mlir::OpBuilder &builder, mlir::Value element);
+
+  /// Returns the op that has a result for each of `elements`.
+  mlir::linalg::GenericOp finishAll(mlir::OpBuilder &builder,
+                                    mlir::ValueRange elements);
 
   /// Replaces `op` with `result`, which derives from what `finish` returned.
   /// Returns the generic that was built, or null if none remains.
@@ -69,9 +78,12 @@ private:
     mlir::AffineMap map;
   };
 
+  mlir::IRMapping cloneBody(mlir::linalg::LinalgOp op, mlir::AffineMap loops,
+                            Supplier supplier);
   void cloneAndFold(mlir::Operation &op, mlir::IRMapping &mapping);
   void eraseUnused();
   void fitToLoops(mlir::OpBuilder &builder, Read &read) const;
+  mlir::linalg::GenericOp build(mlir::OpBuilder &builder);
 
   mlir::Location loc;
   Shape shape;

@@ -86,8 +86,10 @@ namespace autosched {
 #define GEN_PASS_DEF_FINDNANPOSITIONSPASS
 #define GEN_PASS_DEF_FOLDCONSTANTSPASS
 #define GEN_PASS_DEF_FOLDEXTENSIONSPASS
+#define GEN_PASS_DEF_FOLDPOSITIONSPASS
 #define GEN_PASS_DEF_FUSEELEMENTWISEPASS
 #define GEN_PASS_DEF_INLINECALLSPASS
+#define GEN_PASS_DEF_JOINTASKSPASS
 #define GEN_PASS_DEF_MATERIALIZEVIEWSPASS
 #define GEN_PASS_DEF_MERGEPRODUCTSPASS
 #define GEN_PASS_DEF_NARROWTENSORSPASS
@@ -181,6 +183,14 @@ struct CheckGathersPass : impl::CheckGathersPassBase<CheckGathersPass> {
 struct NormalizePass : impl::NormalizePassBase<NormalizePass> {
   void runOnOperation() override {
     if (failed(rewriteFunctions(getOperation(), checkDecomposed, normalizeOps)))
+      signalPassFailure();
+  }
+};
+
+struct FoldPositionsPass : impl::FoldPositionsPassBase<FoldPositionsPass> {
+  void runOnOperation() override {
+    if (failed(
+            rewriteFunctions(getOperation(), checkDecomposed, foldPositions)))
       signalPassFailure();
   }
 };
@@ -303,6 +313,17 @@ struct RepeatMaskTestsPass
   void runOnOperation() override {
     if (failed(
             rewriteFunctions(getOperation(), checkDecomposed, repeatMaskTests)))
+      signalPassFailure();
+  }
+};
+
+struct JoinTasksPass : impl::JoinTasksPassBase<JoinTasksPass> {
+  void runOnOperation() override {
+    if (failed(rewriteFunctions(getOperation(), checkDecomposed,
+                                [](func::FuncOp function) {
+                                  joinReductions(function);
+                                  joinMaps(function);
+                                })))
       signalPassFailure();
   }
 };

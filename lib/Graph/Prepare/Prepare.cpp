@@ -36,6 +36,7 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
     passes.addPass(createDecomposePass());
     passes.addPass(createCheckGathersPass());
     passes.addPass(createNormalizePass());
+    passes.addPass(createFoldPositionsPass());
     passes.addPass(createWidenSumsPass());
 
     passes.addPass(createArrangeFactorsPass());
@@ -52,6 +53,7 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
 
     passes.addPass(createMaterializeViewsPass());
     passes.addPass(createRepeatMaskTestsPass());
+    passes.addPass(createJoinTasksPass());
     if (failed(runPipeline(passes, getOperation())))
       signalPassFailure();
   }

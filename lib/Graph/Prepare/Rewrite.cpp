@@ -139,6 +139,26 @@ void autosched::replaceAndPrune(RewriterBase &rewriter, Operation *op,
   }
 }
 
+std::optional<SetVector<Operation *>>
+autosched::findDependents(Operation *op, Operation *place) {
+  constexpr size_t kMaxDependents = 64;
+  SetVector<Operation *> found;
+  found.insert(op);
+  for (size_t next = 0; next < found.size(); ++next) {
+    for (Operation *user : found[next]->getUsers())
+      if ((user = op->getBlock()->findAncestorOpInBlock(*user)) &&
+          user->isBeforeInBlock(place))
+        found.insert(user);
+    if (found.size() > kMaxDependents || !isMemoryEffectFree(found[next]))
+      return std::nullopt;
+  }
+  SmallVector<Operation *> sorted = found.takeVector();
+  llvm::sort(sorted, [](Operation *first, Operation *second) {
+    return first->isBeforeInBlock(second);
+  });
+  return SetVector<Operation *>(llvm::from_range, llvm::drop_begin(sorted));
+}
+
 void autosched::eraseUnusedOps(func::FuncOp function) {
   function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
       [](Operation *op) {

@@ -68,6 +68,12 @@ void retypeResult(mlir::OpBuilder &builder, mlir::linalg::GenericOp op,
 void replaceAndPrune(mlir::RewriterBase &rewriter, mlir::Operation *op,
                      mlir::ValueRange replacements);
 
+/// Returns the ops between `op` and the later `place` that depend on `op`, in
+/// order, so that they can be moved along with it. Returns nothing if one has
+/// side effects, or if there are many.
+std::optional<llvm::SetVector<mlir::Operation *>>
+findDependents(mlir::Operation *op, mlir::Operation *place);
+
 void eraseUnusedOps(mlir::func::FuncOp function);
 
 /// Returns the ops in `function` that `isWanted` accepts, in post-order.

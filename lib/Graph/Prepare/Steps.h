@@ -80,6 +80,10 @@ void checkGathers(mlir::func::FuncOp function);
 /// Gives every elementwise op one form, and drops unused operands and results.
 void normalizeOps(mlir::func::FuncOp function);
 
+/// Replaces by fills the tensors that are constant by the arithmetic of
+/// indices.
+void foldPositions(mlir::func::FuncOp function);
+
 /// Accumulates sums of floats narrower than f32 in f32, if the numerics allow.
 /// Marks the module if there is one.
 void widenSums(mlir::func::FuncOp function);
@@ -135,6 +139,17 @@ bool mergeProducts(mlir::func::FuncOp function);
 
 /// Copies each pad or slice that something other than a linalg operand needs.
 void materializeViews(mlir::func::FuncOp function);
+
+//===----------------------------------------------------------------------===//
+// Ops that would be tasks of their own are joined
+//===----------------------------------------------------------------------===//
+
+/// Makes one op of the reductions that go through one tensor in the same loops.
+void joinReductions(mlir::func::FuncOp function);
+
+/// Makes each stored elementwise op a further result of another task, where
+/// their elements correspond.
+void joinMaps(mlir::func::FuncOp function);
 
 } // namespace autosched
 

@@ -111,9 +111,11 @@ LinalgOp autosched::getEpilogue(Value result) {
   if (result.use_empty() || !llvm::all_equal(result.getUsers()))
     return {};
   auto op = dyn_cast<LinalgOp>(*result.user_begin());
-  if (!op || op->getNumResults() != 1 || op.getNumReductionLoops() != 0 ||
-      !isMemoryEffectFree(op) || llvm::errorToBool(checkSchedulable(op)) ||
-      !op.getMatchingIndexingMap(op.getDpsInitOperand(0)).isIdentity())
+  if (!op || op.getNumReductionLoops() != 0 || !isMemoryEffectFree(op) ||
+      llvm::errorToBool(checkSchedulable(op)) ||
+      !llvm::all_of(op.getDpsInitsMutable(), [&](OpOperand &init) {
+        return op.getMatchingIndexingMap(&init).isIdentity();
+      }))
     return {};
   for (OpOperand &use : result.getUses())
     if (!op.getMatchingIndexingMap(&use).isIdentity())

@@ -84,9 +84,12 @@ struct Output {
     }
   }
 
-  void setTypeLike(Value model) {
-    setResultLike(cast<KernelOp>(result.getDefiningOp()),
-                  cast<OpResult>(result).getResultNumber(), model);
+  /// Where the write would put its tile in the visible tensor.
+  AffineMap getVisibleMap() { return toVisible.compose(write.getMap()); }
+  SmallVector<Value> getVisibleSymbols() {
+    SmallVector<Value> all = symbols;
+    llvm::append_range(all, write.getSymbols());
+    return all;
   }
 
   Value result;
@@ -101,76 +104,143 @@ struct Output {
 
 } // namespace
 
-static void absorbView(RewriterBase &rewriter, Output &output) {
-  if (output.visible == output.result)
-    return;
-  rewriter.modifyOpInPlace(output.write, [&] {
-    output.write.setMap(output.toVisible.compose(output.write.getMap()));
-    SmallVector<Value> symbols = output.symbols;
-    llvm::append_range(symbols, output.write.getSymbols());
-    output.write.getSymbolsMutable().assign(symbols);
-  });
-  output.setTypeLike(output.visible);
-  replaceAndErase(rewriter, output.visible.getDefiningOp(), output.result);
-}
-
 void autosched::absorbViews(RewriterBase &rewriter, KernelOp kernel) {
   for (unsigned number = 0; number < kernel.getNumResults(); ++number) {
     Output output(kernel, number);
-    absorbView(rewriter, output);
+    if (output.visible == output.result)
+      continue;
+    rewriter.modifyOpInPlace(output.write, [&] {
+      output.write.setMap(output.getVisibleMap());
+      output.write.getSymbolsMutable().assign(output.getVisibleSymbols());
+    });
+    setResultLike(kernel, number, output.visible);
+    replaceAndErase(rewriter, output.visible.getDefiningOp(), output.result);
   }
+}
+
+/// Whether the tiles of both have the same places in what their consumers see.
+static bool areAlike(Output first, Output second) {
+  return first.toVisible == second.toVisible &&
+         first.symbols == second.symbols &&
+         first.write->getBlock() == second.write->getBlock() &&
+         first.write.getMap() == second.write.getMap() &&
+         llvm::equal(first.write.getSymbols(), second.write.getSymbols()) &&
+         getShape(first.write.getTile()) == getShape(second.write.getTile());
+}
+
+/// Creates `epilogue` on the tiles that `outputs` write.
+static GenericOp createOnTiles(OpBuilder &builder, GenericOp epilogue,
+                               MutableArrayRef<Output> outputs) {
+  Location loc = epilogue.getLoc();
+  const Output &model = outputs.front();
+  WriteOp write = model.write;
+  RankedTensorType tileType = write.getTile().getType();
+  Extents shape = getExtents(write.getDest());
+
+  Signature signature(epilogue);
+  AffineMap identity = builder.getMultiDimIdentityMap(tileType.getRank());
+  for (auto [operand, map] : llvm::zip(signature.operands, signature.maps)) {
+    if (!isa<RankedTensorType>(operand.getType())) {
+      map = identity.getSubMap({});
+      continue;
+    }
+    Output *own = llvm::find_if(outputs, [&](const Output &output) {
+      return output.visible == operand;
+    });
+    if (own != outputs.end()) {
+      operand = own->write.getTile();
+    } else {
+      AffineMap view = map.compose(model.toVisible);
+      if (!view.isIdentity() || getExtents(operand) != shape) {
+        operand = createRead(builder, loc, operand, shape, view.getResults(),
+                             model.symbols);
+        operand.getDefiningOp<ReadOp>().setInBounds(!model.symbols.empty());
+      }
+      operand = createRead(builder, loc, operand, tileType.getShape(),
+                           write.getMap().getResults(), write.getSymbols());
+    }
+    map = identity;
+  }
+  for (Value init : llvm::drop_begin(signature.operands, signature.numInputs))
+    init.setType(tileType.clone(getElementTypeOrSelf(init)));
+  signature.iterators.assign(tileType.getRank(), utils::IteratorType::parallel);
+  return signature.create(builder, epilogue);
+}
+
+/// Gives `kernel`, whose results and buffers have no uses, one for each of
+/// `models`.
+static KernelOp setResultsLike(RewriterBase &rewriter, KernelOp kernel,
+                               ValueRange models) {
+  if (kernel.getNumResults() != models.size()) {
+    KernelOp old = kernel;
+    rewriter.setInsertionPoint(old);
+    kernel = KernelOp::create(rewriter, old.getLoc(), models.getTypes(),
+                              old.getGrid());
+    kernel->setAttrs(old->getAttrDictionary());
+    kernel.removeShapesAttr();
+    kernel.getRegion().takeBody(old.getRegion());
+    kernel.getBody()->eraseArguments(old.getGrid().size(), old.getNumResults());
+    for (Value model : models)
+      kernel.getBody()->addArgument(model.getType(), kernel.getLoc());
+    rewriter.eraseOp(old);
+  }
+  for (auto [number, model] : llvm::enumerate(models))
+    setResultLike(kernel, number, model);
+  return kernel;
 }
 
 llvm::Error autosched::fuseEpilogue(RewriterBase &rewriter, Operation *op) {
   KernelOp kernel;
   if (llvm::Error error = findKernel(op).moveInto(kernel))
     return error;
-  Output output(kernel, 0);
-  if (kernel.getNumResults() != 1 || !output.write)
-    return refuse("the kernel must write one result, once");
-  linalg::LinalgOp consumer = getEpilogue(output.visible);
-  if (!consumer || consumer->getBlock() != kernel->getBlock())
+  SmallVector<Output> outputs, used;
+  for (unsigned number : llvm::seq(kernel.getNumResults())) {
+    const Output &output = outputs.emplace_back(kernel, number);
+    if (!output.write)
+      return refuse("the kernel must write each result once");
+    if (!output.visible.use_empty())
+      used.push_back(output);
+  }
+  linalg::LinalgOp consumer =
+      used.empty() ? nullptr : getEpilogue(used.front().visible);
+  if (!consumer || consumer->getBlock() != kernel->getBlock() ||
+      !llvm::all_of(used, [&](const Output &output) {
+        return getEpilogue(output.visible) == consumer &&
+               areAlike(output, used.front());
+      }))
     return refuse("the kernel's result must be used by one elementwise op");
 
   GenericOp epilogue = normalize(rewriter, consumer);
-  Location loc = epilogue.getLoc();
-  WriteOp write = output.write;
-  RankedTensorType tileType = write.getTile().getType();
-  Extents shape = getExtents(write.getDest());
-  rewriter.setInsertionPoint(write);
-
-  Signature signature(epilogue);
-  AffineMap identity = rewriter.getMultiDimIdentityMap(tileType.getRank());
-  for (auto [operand, map] : llvm::zip(signature.operands, signature.maps)) {
-    if (!isa<RankedTensorType>(operand.getType())) {
-      map = identity.getSubMap({});
-      continue;
-    }
-    if (operand == output.visible) {
-      operand = write.getTile();
-    } else {
-      AffineMap view = map.compose(output.toVisible);
-      if (!view.isIdentity() || getExtents(operand) != shape) {
-        operand = createRead(rewriter, loc, operand, shape, view.getResults(),
-                             output.symbols);
-        operand.getDefiningOp<ReadOp>().setInBounds(!output.symbols.empty());
-      }
-      operand = createRead(rewriter, loc, operand, tileType.getShape(),
-                           write.getMap().getResults(), write.getSymbols());
-    }
-    map = identity;
-  }
-  Value init = signature.operands.back();
-  init.setType(tileType.clone(getElementTypeOrSelf(init)));
-  signature.iterators.assign(tileType.getRank(), utils::IteratorType::parallel);
-  GenericOp fused = signature.create(rewriter, epilogue);
-  rewriter.modifyOpInPlace(
-      write, [&] { write.getTileMutable().assign(fused.getResult(0)); });
+  Output &last = *llvm::max_element(used, [](const Output &a, const Output &b) {
+    return a.write->isBeforeInBlock(b.write);
+  });
+  rewriter.setInsertionPoint(last.write);
+  GenericOp fused = createOnTiles(rewriter, epilogue, used);
+  AffineMap place = last.getVisibleMap();
+  SmallVector<Value> symbols = last.getVisibleSymbols();
+  Location loc = last.write.getLoc();
 
   // The epilogue's other operands may be defined after the kernel.
   rewriter.moveOpBefore(kernel, epilogue);
-  absorbView(rewriter, output);
-  output.setTypeLike(epilogue.getResult(0));
-  replaceAndErase(rewriter, epilogue, output.result);
+  // Placeholders stand for its results while the kernel's are exchanged.
+  rewriter.setInsertionPoint(epilogue);
+  auto results = llvm::map_to_vector(epilogue.getResults(), [&](Value result) {
+    return createEmpty(rewriter, loc, cast<RankedTensorType>(result.getType()),
+                       getExtents(result));
+  });
+  replaceAndErase(rewriter, epilogue, results);
+  for (Output &output : outputs) {
+    rewriter.eraseOp(output.write);
+    if (output.visible != output.result)
+      rewriter.eraseOp(output.visible.getDefiningOp());
+  }
+  kernel = setResultsLike(rewriter, kernel, results);
+  rewriter.setInsertionPointAfter(fused);
+  for (auto [tile, buffer, placeholder, result] :
+       llvm::zip_equal(fused.getResults(), kernel.getBuffers(), results,
+                       kernel.getResults())) {
+    WriteOp::create(rewriter, loc, tile, buffer, place, symbols);
+    replaceAndErase(rewriter, placeholder.getDefiningOp(), result);
+  }
   return llvm::Error::success();
 }

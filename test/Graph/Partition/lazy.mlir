@@ -98,8 +98,8 @@ func.func @division_before_pad(%x: tensor<8xi32>, %y: tensor<8xi32>) -> tensor<9
 // -----
 
 // CHECK-LABEL: func @root_with_other_users
-// CHECK-NEXT:    %[[PRODUCT:.+]] = call @matmul_8x8x8(%arg0)
-// CHECK-NEXT:    call @map_8x8_exp(%[[PRODUCT]])
+// CHECK-NEXT:    %[[BOTH:.+]]:2 = call @matmul_8x8x8_exp(%arg0)
+// CHECK-NEXT:    return %[[BOTH]]#1, %[[BOTH]]#0
 func.func @root_with_other_users(%x: tensor<8x8xf32>) -> (tensor<8x8xf32>, tensor<8x8xf32>) {
   %0 = linalg.matmul ins(%x, %x : tensor<8x8xf32>, tensor<8x8xf32>) outs(%x : tensor<8x8xf32>) -> tensor<8x8xf32>
   %1 = math.exp %0 : tensor<8x8xf32>

@@ -42,11 +42,11 @@ func.func @zero_points(%a: tensor<2x5xi8>, %b: tensor<5x3xi8>, %c: tensor<2x3xi3
 // CLASH-NEXT:    call @map_4_add_[[FIRST:[0-9a-f]{6}]](
 // CLASH-NOT:     @map_4_add_[[FIRST]]
 // CLASH-NEXT:    call @map_4_add_{{[0-9a-f]+}}(
-func.func @clash(%x: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
+func.func @clash(%x: tensor<4xf32>, %y: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
   %one = arith.constant dense<1.0> : tensor<4xf32>
   %two = arith.constant dense<2.0> : tensor<4xf32>
   %0 = arith.addf %x, %one : tensor<4xf32>
-  %1 = arith.addf %x, %two : tensor<4xf32>
+  %1 = arith.addf %y, %two : tensor<4xf32>
   return %0, %1 : tensor<4xf32>, tensor<4xf32>
 }
 

@@ -14,8 +14,11 @@ func.func @diamond(%x: tensor<8xf32>, %y: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: func @producer_with_other_users
-// CHECK:         %[[EXP:.+]] = linalg.generic
-// CHECK:         linalg.generic {{.*}} ins(%[[EXP]] :
+// CHECK:         %{{.+}}:2 = linalg.generic
+// CHECK-NEXT:    ^bb0
+// CHECK-NEXT:      %[[EXP:.+]] = math.exp
+// CHECK-NEXT:      %[[NEGATED:.+]] = arith.negf %[[EXP]]
+// CHECK-NEXT:      linalg.yield %[[NEGATED]], %[[EXP]]
 func.func @producer_with_other_users(%x: tensor<8xf32>) -> (tensor<8xf32>, tensor<8xf32>) {
   %0 = math.exp %x : tensor<8xf32>
   %1 = arith.negf %0 : tensor<8xf32>

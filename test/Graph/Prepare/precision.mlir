@@ -107,8 +107,9 @@ func.func @dynamic(%a: tensor<?x16xf32>, %b: tensor<16x4xf32> {autosched.paramet
 
 // PyTorch's norms widen their input to f64, which must follow our own widening.
 // CHECK-LABEL: func @widened
-// CHECK:         ^bb0(%[[IN:.*]]: f16, %{{.*}}: f64)
-// CHECK-NEXT:      %[[SINGLE:.*]] = arith.extf %[[IN]] : f16 to f32
+// CHECK:         ^bb0(%{{.*}}: f64)
+// CHECK-NEXT:      %[[NARROW:.*]] = arith.truncf
+// CHECK-NEXT:      %[[SINGLE:.*]] = arith.extf %[[NARROW]] : f16 to f32
 // CHECK-NEXT:      arith.extf %[[SINGLE]] : f32 to f64
 func.func @widened(%x: tensor<8x64xf32>, %w: tensor<64x32xf32> {autosched.parameter})
     -> (tensor<8x32xf64>, tensor<8x32xf32>) {

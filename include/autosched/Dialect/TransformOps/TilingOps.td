@@ -179,16 +179,17 @@ def OrderWorkgroupsOp : Step<"order_workgroups", false, [{
   let description = [{
     The workgroups of the kernel around `target` take their tiles column by
     column within each `group` of rows, and not row by row, so that more of what
-    they load is in the L2. If `group` does not divide the rows, the next
-    smaller divisor is taken. A device that deals workgroups to its `dies` in
-    turn, as an MI300X does to 8, gives each die consecutive tiles.
+    they load is in the L2. If `group` does not divide static rows, the next
+    smaller divisor is taken; dynamic ones end in a smaller group. A device that
+    deals workgroups to its `dies` in turn, as an MI300X does to 8, gives each die
+    consecutive tiles.
 
     ```mlir
     transform.autosched.order_workgroups %tile group 8 dies 8
         : (!transform.any_op) -> ()
     ```
 
-    Fails if the op is not in a kernel, or the grid is dynamic.
+    Fails if the op is not in a kernel.
   }];
   let arguments = (ins Handle:$target, Param:$group, Literal:$static_group,
                        Param:$dies, Literal:$static_dies);
@@ -209,7 +210,7 @@ def PersistOp : Step<"persist", false, [{
     ```
 
     Does nothing to a kernel with no more tiles than that. Fails if the op is not
-    in a kernel, or the grid is dynamic.
+    in a kernel.
   }];
   let arguments = (ins Handle:$target, Param:$workgroups,
                        Literal:$static_workgroups);
@@ -224,7 +225,8 @@ def TileRowsToWorkgroupsOp : Step<"tile_rows_to_workgroups", true, [{
     norm. It is viewed as rows x columns and tiled like `tile_to_workgroups`.
     The kernel first computes those reductions for its own rows, and passes
     their results through LDS. `reductions` holds them in program order, each as
-    rows x iterations; `transform.split_handle` takes it apart.
+    rows x iterations; `transform.split_handle` takes it apart. A workgroup loops
+    over the tiles of a row of dynamic length.
 
     ```mlir
     %map, %reductions = transform.autosched.tile_rows_to_workgroups %softmax
@@ -259,14 +261,14 @@ def MatchAttentionOp : Step<"match_attention", false, ""> {
 def FuseEpilogueOp : Step<"fuse_epilogue", false, ""> {
   let summary = "Computes the op after a kernel on the tile, before it is stored";
   let description = [{
-    Moves the elementwise op that uses the result of the kernel around `target`
-    into that kernel.
+    Moves the elementwise op that uses the results of the kernel around `target`
+    into that kernel, which then stores all the results of that op instead.
 
     ```mlir
     transform.autosched.fuse_epilogue %tile : (!transform.any_op) -> ()
     ```
 
-    Fails unless one such op is the only user of the kernel's only result.
+    Fails unless one such op is the only user of the kernel's results.
   }];
   let arguments = (ins Handle:$target);
 }
