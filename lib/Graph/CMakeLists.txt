@@ -17,6 +17,7 @@ autosched_library(AutoschedGraph
   Supported.cpp
   Symbols.cpp
   Task.cpp
+  Variants.cpp
   Partition/Outline.cpp
   Partition/Partition.cpp
   Partition/TaskSizes.cpp

@@ -31,6 +31,10 @@ autosched_library(AutoschedSearch
   Trials/TaskBench.cpp
   Trials/TaskScheduler.cpp
   Trials/TaskTuner.cpp
+  Variants/Dispatch.cpp
+  Variants/Proposals.cpp
+  Variants/SizeSamples.cpp
+  Variants/Variants.cpp
 
   MLIR
   LINK

@@ -231,7 +231,7 @@ StopReason Chooser::followRanking(int64_t trials) {
   double promisingShare =
       kPromisingShare - getModelConstants(setup.device).profileMargin;
   // A task that runs only once is not worth the profiles.
-  if (task.weight > 0)
+  if (task.worth > 0)
     best = task.profiles->rankBest();
   for (int64_t made = 0; failures < maxFailures; ++made) {
     std::optional<PointId> point = findNext();

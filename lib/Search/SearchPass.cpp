@@ -14,6 +14,8 @@
 //                   estimates. Sequences moves schedules between IR, text and
 //                   files.
 //    Profiles ranks the best few again, by the code that they really give.
+//      Variants/    adds copies of the dynamic tasks, for other sizes. At the
+//                   end, it says which sizes run which.
 // 3. With a GPU, the tasks are tuned on it.
 //      Trials/      starts at DeviceSearch. Each of its TrialThreads asks the
 //                   TaskScheduler for a task, whose TaskTuner asks its strategy
@@ -37,8 +39,10 @@
 #include "Reports/Report.h"
 #include "Schedules/Sequences.h"
 #include "Trials/DeviceSearch.h"
+#include "Variants/Variants.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/TransformOps/TransformOps.h"
+#include "autosched/Graph/Task.h"
 #include "autosched/Search/Passes.h"
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "llvm/ADT/StringExtras.h"
@@ -252,20 +256,27 @@ static LogicalResult emitSchedule(TuningTask &task, const Setup &setup) {
 
 static LogicalResult search(ModuleOp module, Setup &setup) {
   const SearchOptions &options = setup.options;
+  if (llvm::any_of(getTasks(module),
+                   [](func::FuncOp task) { return failed(verifyTask(task)); }))
+    return failure();
+  Variants variants(module, setup);
   if (!options.schedules.empty() &&
       failed(readScheduleFiles(module, options.schedules)))
     return failure();
+  variants.yieldToGivenSchedules();
   FailureOr<std::vector<TuningTask>> tasks = loadTasks(module, setup);
   if (failed(tasks))
     return failure();
+  variants.select(*tasks);
   announce(tasks->size(), setup);
   FailureOr<StopReason> reason = chooseSchedules(module, *tasks, setup);
   if (failed(reason))
     return failure();
+  variants.assign(*tasks);
   warnAboutUntuned(module, *tasks, setup);
   explainMissingMatrixInstructions(*tasks, setup.device);
 
-  SearchResult result{*tasks, setup, *reason};
+  SearchResult result{*tasks, setup, *reason, variants.getTimesBySize(*tasks)};
   printTable(result, llvm::errs());
   for (TuningTask &task : *tasks)
     if (failed(emitSchedule(task, setup)))

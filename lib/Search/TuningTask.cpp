@@ -20,6 +20,7 @@ TuningTask::TuningTask(func::FuncOp function)
       isolatedText(printIsolatedTask(function)) {
   auto attr = function->getAttrOfType<TaskAttr>(kTaskAttrName);
   weight = attr.getWeight();
+  worth = double(weight);
   flops = attr.getFlops();
 }
 
@@ -141,8 +142,7 @@ FailureOr<std::vector<TuningTask>> autosched::loadTasks(ModuleOp module,
                                                         Setup &setup) {
   std::vector<TuningTask> tasks;
   for (func::FuncOp function : getTasks(module))
-    if (failed(verifyTask(function)) ||
-        failed(tasks.emplace_back(function).readSchedule()))
+    if (failed(tasks.emplace_back(function).readSchedule()))
       return failure();
   std::vector<TrialSummary> summaries(tasks.size());
   if (setup.database)

@@ -56,7 +56,13 @@ struct TuningTask {
   std::string name;
   /// Its key is the structural hash, under which the database knows the task.
   StoredTask description;
+  /// Its calls at the sizes that the program is tuned for.
   int64_t weight = 1;
+  /// What a gain counts for. It is the weight, unless the task has variants or
+  /// is one, and 0 only if it runs once.
+  double worth = 1;
+  /// The name of the task whose calls may run this one instead.
+  std::string variantOf;
   int64_t flops = 0;
   /// The task alone in a module, as a compiler child takes it.
   std::string isolatedText;
@@ -95,8 +101,8 @@ struct TuningTask {
   std::vector<std::string> warnings;
 };
 
-/// Reads the tasks of `module`, and what the database knows of them and of
-/// their neighbours.
+/// Reads the valid tasks of `module`, and what the database knows of them and
+/// of their neighbours.
 mlir::FailureOr<std::vector<TuningTask>> loadTasks(mlir::ModuleOp module,
                                                    Setup &setup);
 

@@ -15,7 +15,9 @@ from ._errors import AutoschedWarning, CompileError, Diagnostic
 from ._program import Program
 
 StrPath: TypeAlias = "str | os.PathLike[str]"
-Option: TypeAlias = "StrPath | bool | int | float | Sequence[int | str] | None"
+Option: TypeAlias = (
+    "StrPath | bool | int | float | Sequence[int | str | Sequence[int]] | None"
+)
 Progress: TypeAlias = "bool | Callable[[str], object]"
 
 # A command may hold commas, so these options have semicolons between their items.

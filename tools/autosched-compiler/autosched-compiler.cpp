@@ -9,7 +9,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Dialect/TransformOps/Migration.h"
 #include "autosched/Measure/Candidate.h"
 #include "autosched/Pipeline/Registration.h"
@@ -66,15 +65,9 @@ static LogicalResult profile(ModuleOp module, const Device &device,
   if (failed(stages.run(module)))
     return failure();
   auto task = module.lookupSymbol<func::FuncOp>(kCandidateTaskName);
-  size_t count = getSizeArguments(task).size();
-  if (sizes.empty())
-    llvm::append_range(result.profiles, profileTask(task, device));
-  for (; count > 0 && sizes.size() >= count; sizes = sizes.drop_front(count)) {
-    task->setAttr(
-        kSizesAttrName,
-        DenseI64ArrayAttr::get(task.getContext(), sizes.take_front(count)));
-    llvm::append_range(result.profiles, profileTask(task, device));
-  }
+  llvm::append_range(result.profiles, sizes.empty()
+                                          ? profileTask(task, device)
+                                          : profileTask(task, device, sizes));
   return success();
 }
 

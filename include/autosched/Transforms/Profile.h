@@ -17,6 +17,11 @@ namespace autosched {
 /// out unless there are no others. Dynamic sizes have their tuned values.
 KernelProfiles profileTask(mlir::func::FuncOp task, const Device &device);
 
+/// The same for each set of the dynamic task's sizes in `sizes`, one after
+/// another. Sets that give a kernel the same loops share its work for a thread.
+KernelProfiles profileTask(mlir::func::FuncOp task, const Device &device,
+                           llvm::ArrayRef<int64_t> sizes);
+
 } // namespace autosched
 
 #endif // AUTOSCHED_TRANSFORMS_PROFILE_H

@@ -118,6 +118,17 @@ void autosched::printTable(const SearchResult &result,
   for (const std::string &line :
        formatTable(llvm::map_to_vector(result.tasks, getRow)))
     stream << line << "\n";
+  for (const TimeBySize &curve : result.timesBySize) {
+    stream << formatv(
+        "autosched: predicted us of @{0} by dimension {1} of argument {2}:",
+        curve.function, curve.dimension, curve.argument);
+    llvm::ListSeparator comma(",");
+    for (auto [size, us] : curve.points)
+      if (llvm::isPowerOf2_64(size) || size == curve.points.front().first ||
+          size == curve.points.back().first)
+        stream << comma << formatv(" {0:f1} at {1}", us, size);
+    stream << "\n";
+  }
 }
 
 static void writeKernel(json::OStream &out, const KernelResources &kernel,
@@ -138,6 +149,8 @@ static void writeTask(json::OStream &out, const TuningTask &task,
   TableRow row = getRow(task);
   out.attribute("name", makeUtf8(task.name));
   out.attribute("weight", task.weight);
+  if (!task.variantOf.empty())
+    out.attribute("variant_of", makeUtf8(task.variantOf));
   out.attribute("flops", task.flops);
   out.attribute("bytes", task.distinctBytes);
   out.attribute("latency_us", record.latencyUs);
@@ -168,6 +181,15 @@ static void writeTask(json::OStream &out, const TuningTask &task,
                                               /*withLocations=*/false)));
 }
 
+static void writeCurve(json::OStream &out, const TimeBySize &curve) {
+  out.attribute("function", makeUtf8(curve.function));
+  out.attribute("argument", curve.argument);
+  out.attribute("dimension", curve.dimension);
+  out.attribute("sizes", json::Array(llvm::make_first_range(curve.points)));
+  out.attribute("predicted_us",
+                json::Array(llvm::make_second_range(curve.points)));
+}
+
 static void writeJson(json::OStream &out, const SearchResult &result) {
   const Setup &setup = result.setup;
   TableRow totals = getTotal(llvm::map_to_vector(result.tasks, getRow));
@@ -189,6 +211,11 @@ static void writeJson(json::OStream &out, const SearchResult &result) {
     for (const TuningTask &task : result.tasks)
       out.object([&] { writeTask(out, task, setup.device); });
   });
+  if (!result.timesBySize.empty())
+    out.attributeArray("time_by_size", [&] {
+      for (const TimeBySize &curve : result.timesBySize)
+        out.object([&] { writeCurve(out, curve); });
+    });
 }
 
 llvm::Error autosched::writeReport(const SearchResult &result, StringRef path) {

@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_LIB_SEARCH_REPORTS_REPORT_H
 #define AUTOSCHED_LIB_SEARCH_REPORTS_REPORT_H
 
-#include "../TuningTask.h"
+#include "../Variants/Variants.h"
 
 namespace autosched {
 
@@ -16,9 +16,11 @@ struct SearchResult {
   llvm::ArrayRef<TuningTask> tasks;
   const Setup &setup;
   StopReason stopReason;
+  std::vector<TimeBySize> timesBySize;
 };
 
-/// Prints what ended the search, then one row for each task and the total.
+/// Prints what ended the search, then one row for each task and the total, and
+/// then the times at other sizes.
 void printTable(const SearchResult &result, llvm::raw_ostream &stream);
 
 llvm::Error writeReport(const SearchResult &result, llvm::StringRef path);

@@ -21,7 +21,7 @@ double TaskScheduler::getPromise(size_t task) const {
                                kLeastHeadroom * progress.latencyUs);
   // Returns diminish as 1 / trials. Rounds under way count as spent.
   auto trials = double(progress.trials + (lanesOnTask[task] + 1) * roundTrials);
-  return double(progress.weight) * headroomUs / trials /
+  return progress.weight * headroomUs / trials /
          (1 + double(progress.trialsSinceGain) / kStaleTrials);
 }
 

@@ -18,7 +18,7 @@ namespace autosched {
 
 /// Where the tuning of one task stands.
 struct TaskProgress {
-  int64_t weight = 1;
+  double weight = 1;
   /// The best time so far, or the predicted time until there is one.
   double latencyUs = 0;
   bool hasTime = false;

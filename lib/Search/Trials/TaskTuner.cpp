@@ -34,7 +34,7 @@ TaskTuner::TaskTuner(TuningTask &task, Setup &setup, LearnedModel &model)
       strategy(createStrategy(setup.strategy, *task.space, model,
                               setup.options.seed ^
                                   llvm::xxh3_64bits(task.description.key))) {
-  progress.weight = task.weight;
+  progress.weight = task.worth;
   progress.rooflineUs = task.rooflineUs;
   if (!task.givenSequence.empty()) {
     progress.finish = Finish::Given;
@@ -178,7 +178,7 @@ void TaskTuner::checkConvergence() {
     // Most combinations of a template's options may well be illegal.
     if (stale >= kMaxTrialsWithoutTime && !task.hasTemplate())
       progress.finish = Finish::Unmeasurable;
-  } else if (task.weight == 0) {
+  } else if (task.worth == 0) {
     // It runs once, so a faster schedule would gain a call nothing.
     progress.finish = Finish::NoGain;
   } else if (strategy->converges() && stale >= kPatienceNearRoofline &&

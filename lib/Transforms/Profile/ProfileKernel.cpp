@@ -26,6 +26,8 @@
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <map>
+
 namespace autosched {
 #define GEN_PASS_DEF_PRINTPROFILESPASS
 #include "autosched/Transforms/Passes.h.inc"
@@ -172,26 +174,35 @@ static double countDistinctBytes(LaunchOp launch, const Device &device) {
   return total;
 }
 
-static KernelProfile profileKernel(LaunchOp launch, const Device &device) {
-  auto function = SymbolTable::lookupNearestSymbolFrom<gpu::GPUFuncOp>(
+static gpu::GPUFuncOp getKernel(LaunchOp launch) {
+  return SymbolTable::lookupNearestSymbolFrom<gpu::GPUFuncOp>(
       launch, launch.getKernel());
-  SmallVector<int64_t> sizes;
-  for (Value size : getSizeArguments(launch))
-    sizes.append(getTunedShape(launch, getSize(size, launch)));
+}
+
+static std::array<int64_t, 3> getGrid(LaunchOp launch) {
   std::array<int64_t, 3> grid = {1, 1, 1};
   if (std::optional<AffineMap> workgroups = launch.getWorkgroups())
     grid[0] = std::max<int64_t>(
         getTunedShape(launch, workgroups->getResults()).front(), 1);
   else
-    llvm::copy(*function.getKnownGridSize(), grid.begin());
+    llvm::copy(*getKernel(launch).getKnownGridSize(), grid.begin());
+  return grid;
+}
+
+static KernelProfile profileKernel(LaunchOp launch, const Device &device) {
+  gpu::GPUFuncOp function = getKernel(launch);
+  SmallVector<int64_t> sizes;
+  for (Value size : getSizeArguments(launch))
+    sizes.append(getTunedShape(launch, getSize(size, launch)));
   OwningOpRef<gpu::GPUFuncOp> copy = copyWithoutDeadCode(function);
   KernelProfile kernel =
-      KernelProfiler(copy ? *copy : function, grid, sizes, device).run();
+      KernelProfiler(copy ? *copy : function, getGrid(launch), sizes, device)
+          .run();
   kernel.distinctBytes = countDistinctBytes(launch, device);
   return kernel;
 }
 
-KernelProfiles autosched::profileTask(func::FuncOp task, const Device &device) {
+static SmallVector<LaunchOp> findLaunchesOfCall(func::FuncOp task) {
   // What depends on more than parameters and constants.
   DenseSet<Value> varying;
   for (BlockArgument argument : task.getArguments())
@@ -207,8 +218,63 @@ KernelProfiles autosched::profileTask(func::FuncOp task, const Device &device) {
   }
   if (launches.empty())
     llvm::append_range(launches, task.getOps<LaunchOp>());
-  return llvm::map_to_vector<2>(
-      launches, [&](LaunchOp launch) { return profileKernel(launch, device); });
+  return launches;
+}
+
+KernelProfiles autosched::profileTask(func::FuncOp task, const Device &device) {
+  return llvm::map_to_vector<2>(findLaunchesOfCall(task), [&](LaunchOp launch) {
+    return profileKernel(launch, device);
+  });
+}
+
+/// Returns which of the `count` sizes of `kernel` its loops' bounds follow
+/// from.
+static SmallVector<size_t> findLoopSizes(gpu::GPUFuncOp kernel) {
+  SetVector<Value> sources;
+  kernel.walk([&](scf::ForOp loop) {
+    sources.insert_range(
+        loop->getOperands().take_front(loop.getNumControlOperands()));
+  });
+  for (size_t next = 0; next < sources.size(); ++next)
+    if (Operation *producer = sources[next].getDefiningOp())
+      sources.insert_range(producer->getOperands());
+  auto sizes =
+      llvm::make_filter_range(kernel.getArguments(), [](Value argument) {
+        return argument.getType().isInteger();
+      });
+  SmallVector<size_t> numbers;
+  for (auto [number, size] : llvm::enumerate(sizes))
+    if (sources.contains(size))
+      numbers.push_back(number);
+  return numbers;
+}
+
+KernelProfiles autosched::profileTask(func::FuncOp task, const Device &device,
+                                      ArrayRef<int64_t> sizes) {
+  size_t count = getSizeArguments(task).size();
+  SmallVector<LaunchOp> launches = findLaunchesOfCall(task);
+  KernelProfiles profiles(sizes.size() / count * launches.size());
+  Attribute tuned = task->getAttr(kSizesAttrName);
+  for (auto [index, launch] : llvm::enumerate(launches)) {
+    SmallVector<size_t> loopSizes = findLoopSizes(getKernel(launch));
+    std::map<SmallVector<int64_t>, KernelProfile> known;
+    for (size_t set : llvm::seq(sizes.size() / count)) {
+      ArrayRef<int64_t> values = sizes.slice(set * count, count);
+      task->setAttr(kSizesAttrName,
+                    DenseI64ArrayAttr::get(task.getContext(), values));
+      auto [entry, isNew] = known.try_emplace(llvm::map_to_vector(
+          loopSizes, [&](size_t number) { return values[number]; }));
+      if (isNew)
+        entry->second = profileKernel(launch, device);
+      KernelProfile &kernel = profiles[set * launches.size() + index] =
+          entry->second;
+      std::array<int64_t, 3> grid = getGrid(launch);
+      kernel.grid.assign(grid.rbegin(), grid.rend());
+      kernel.distinctBytes = countDistinctBytes(launch, device);
+    }
+  }
+  task->setAttr(kSizesAttrName, tuned);
+  return profiles;
 }
 
 namespace {
@@ -230,8 +296,7 @@ struct PrintProfilesPass
   }
 
   static LogicalResult print(LaunchOp launch, const Device &device) {
-    auto function = SymbolTable::lookupNearestSymbolFrom<gpu::GPUFuncOp>(
-        launch, launch.getKernel());
+    gpu::GPUFuncOp function = getKernel(launch);
     if (!isEmitted(function, launch))
       return launch.emitError(
           "only a kernel from --autosched-apply can be profiled");

@@ -1,5 +1,5 @@
 """The outcome of tuning, as data and as a page."""
 
-from ._data import Report, TaskReport
+from ._data import Report, TaskReport, TimeBySize
 
-__all__ = ["Report", "TaskReport"]
+__all__ = ["Report", "TaskReport", "TimeBySize"]

@@ -1,4 +1,4 @@
-"""The report's two charts, as SVG."""
+"""The report's charts, as SVG."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from ._data import Report, TaskReport
+from ._data import Report, TaskReport, TimeBySize
 from ._markup import tag
 
 _WIDTH, _HEIGHT = 520, 320
@@ -106,6 +106,22 @@ def draw_curve(report: Report) -> Element | None:
         steps += [(trials, previous), (trials, time)]
     chart.add_line(steps, "curve")
     chart.svg.extend(dots)
+    return chart.svg
+
+
+def draw_times(times: TimeBySize) -> Element | None:
+    points = [point for point in times.predicted_us.items() if all(point)]
+    if not points:
+        return None
+    extent = f"Dimension {times.dimension} of argument {times.argument}"
+    chart = _Chart(
+        "Time against size",
+        _Axis.logarithmic(extent, [size for size, _ in points]),
+        _Axis.logarithmic("One call (µs, predicted)", [time for _, time in points]),
+    )
+    chart.add_line(points, "curve")
+    for size, time in points:
+        chart.add(chart.make_dot(size, time, 3, f"{time:.2f} µs at {size}"))
     return chart.svg
 
 

@@ -36,6 +36,7 @@ class TaskReport:
     candidates: int
     rejected: dict[str, int]
     schedule: str = field(repr=False)
+    variant_of: str = ""
 
     @property
     def total_us(self) -> float:
@@ -45,6 +46,17 @@ class TaskReport:
     @property
     def gflops(self) -> float:
         return self.flops / self.latency_us / 1e3 if self.latency_us else 0
+
+
+@dataclass(frozen=True)
+class TimeBySize:
+    """A call's time as one dynamic extent varies, and the others stay as tuned."""
+
+    function: str
+    argument: int
+    dimension: int
+    predicted_us: dict[int, float]
+    """By the extent, in rising order."""
 
 
 def _read_number(value: Any) -> float:
@@ -79,6 +91,17 @@ def _read_task(task: Mapping[str, Any]) -> TaskReport:
         candidates=_read_count(task.get("candidates")),
         rejected=_read_counts(task.get("rejected", {})),
         schedule=str(task.get("schedule", "")),
+        variant_of=str(task.get("variant_of", "")),
+    )
+
+
+def _read_times(curve: Mapping[str, Any]) -> TimeBySize:
+    points = zip(curve["sizes"], curve["predicted_us"], strict=True)
+    return TimeBySize(
+        str(curve["function"]),
+        _read_count(curve["argument"]),
+        _read_count(curve["dimension"]),
+        {_read_count(size): _read_number(time) for size, time in points},
     )
 
 
@@ -116,6 +139,7 @@ class Report:
             self.bandwidth_gb_per_s = _read_number(fields.get("bandwidth_gb_per_s"))
             self.tasks = [_read_task(task) for task in fields["tasks"]]
             self.curve = [_read_point(point) for point in fields.get("curve", [])]
+            self.time_by_size = [_read_times(x) for x in fields.get("time_by_size", [])]
         except KeyError as error:
             raise Error(f"not a report: the key {error} is missing") from None
         except (AttributeError, OverflowError, TypeError, ValueError) as error:

@@ -6,7 +6,7 @@ from collections import Counter
 from importlib import resources
 from xml.etree.ElementTree import Element, tostring
 
-from ._charts import draw_curve, draw_roofline
+from ._charts import draw_curve, draw_roofline, draw_times
 from ._data import Report, TaskReport
 from ._markup import Child, bar, table, tag
 
@@ -90,12 +90,26 @@ def _make_charts(report: Report) -> Element:
             "instructions and caches can pass the roof.",
             roofline,
         ),
+        *(
+            _make_section(
+                f"Time against size, for @{times.function}",
+                "The model extends each variant's time from its own size. Other "
+                "extents are as tuned.",
+                draw_times(times),
+            )
+            for times in report.time_by_size
+        ),
         class_="pair",
     )
 
 
 def _rank(report: Report) -> list[tuple[int, TaskReport]]:
     return sorted(enumerate(report.tasks), key=lambda each: -each[1].total_us)
+
+
+def _serves_sizes(report: Report, task: TaskReport) -> bool:
+    """Whether it is a variant, or has some."""
+    return bool(task.variant_of) or any(x.variant_of == task.name for x in report.tasks)
 
 
 def _make_times(report: Report) -> Element:
@@ -127,8 +141,11 @@ def _make_times(report: Report) -> Element:
         if task.weight
     ]
     note = "Roofline is the least time that nominal rates allow, over the task's."
-    if once := len(report.tasks) - len(rows):
-        note += f" {once} more task(s) run only once, to prepare the weights."
+    idle = Counter(_serves_sizes(report, x) for x in report.tasks if not x.weight)
+    if idle[False]:
+        note += f" {idle[False]} more task(s) run only once, to prepare the weights."
+    if idle[True]:
+        note += f" {idle[True]} more task(s) serve other sizes."
     return _make_section("Where the time goes", note, table(heads, rows))
 
 
@@ -156,7 +173,7 @@ def _make_rejections(report: Report) -> Element:
     )
 
 
-def _make_task(index: int, task: TaskReport) -> Element:
+def _make_task(report: Report, index: int, task: TaskReport) -> Element:
     keys = [key for key in _RESOURCES if any(key in kernel for kernel in task.kernels)]
     resources = table(
         ["Kernel", *(f">{_RESOURCES[key]}" for key in keys)],
@@ -177,9 +194,9 @@ def _make_task(index: int, task: TaskReport) -> Element:
     }
     lines = [tag("p", tag("b", f"{key} "), text) for key, text in facts.items() if text]
     schedule = tag("pre", task.schedule) if task.schedule else None
-    time = f"{task.latency_us:,.2f} µs {task.source}" + (
-        "" if task.weight else ", once"
-    )
+    time = f"{task.latency_us:,.2f} µs {task.source}"
+    if not task.weight:
+        time += ", for other sizes" if _serves_sizes(report, task) else ", once"
     return tag(
         "details",
         tag(
@@ -218,7 +235,7 @@ def render(report: Report) -> str:
         _make_section(
             "Schedules and resources",
             "Save a schedule as <task>.schedule.mlir to edit it and pass it back.",
-            *(_make_task(index, task) for index, task in _rank(report)),
+            *(_make_task(report, index, task) for index, task in _rank(report)),
         ),
     )
     page = tostring(tag("html", head, body, lang="en"), "unicode", method="html")

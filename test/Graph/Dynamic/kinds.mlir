@@ -1,7 +1,7 @@
 // Gathers, windows and reductions of dynamic shape run wholly on the device,
 // also beside static ops. A size may be zero.
 
-// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 sizes=32" -o %t
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 variants=1 sizes=32" -o %t
 // RUN: FileCheck %s --input-file=%t --implicit-check-not=autosched.host_op
 // DEFINE: %{check} = autosched-run %t --on=emulator --check=%s
 // RUN: %{check} --sizes=2

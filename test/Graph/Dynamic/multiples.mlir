@@ -1,7 +1,7 @@
 // An extent that must be a multiple is loaded in vectors, and can be cut up.
 
 // RUN: rm -rf %t.dump
-// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 sizes=1024 dump=%t.dump" -o %t 2>&1 | FileCheck %s
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 variants=1 sizes=1024 dump=%t.dump" -o %t 2>&1 | FileCheck %s
 // RUN: cat %t.dump/dynamic_matmul*.s | FileCheck %s --check-prefix=WIDE --implicit-check-not=load_ushort
 // DEFINE: %{check} = autosched-run %t --on=emulator --check=%s
 // RUN: %{check} --entry=product --sizes=37,72,72,40

@@ -1,13 +1,13 @@
 // Dynamic sums of narrow floats accumulate in f32, as static ones and the
 // reference do. In their own type they would be far off at this length.
 
-// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 sizes=32" -o %t
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 variants=1 sizes=32" -o %t
 // RUN: autosched-run %t --on=emulator --check=%s --entry=narrow_sums --sizes=3,5000,5000 --tolerance=0.001
 // RUN: autosched-run %t --on=emulator --check=%s --entry=narrow_product --sizes=5,3000,3000,7,5,7 --tolerance=0.008
 
-// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 entry=narrow_product" | FileCheck %s --check-prefix=WIDE
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 variants=1 entry=narrow_product" | FileCheck %s --check-prefix=WIDE
 // WIDE: autosched.wide_sums
-// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 reorder=false" | FileCheck %s --check-prefix=NARROW
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 variants=1 reorder=false" | FileCheck %s --check-prefix=NARROW
 // NARROW-NOT: autosched.wide_sums
 
 func.func @narrow_sums(%x: tensor<?x?xf16>, %y: tensor<4x300xf16>, %z: tensor<4x?xf16>) -> (tensor<?xf16>, tensor<4xf16>, tensor<4xf16>) {

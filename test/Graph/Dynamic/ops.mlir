@@ -2,7 +2,7 @@
 // and under random ones.
 
 // DEFINE: %{check} = autosched-run %t --on=emulator --check=%s
-// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 sizes=48" -o %t 2>&1 | FileCheck %s
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 variants=1 sizes=48" -o %t 2>&1 | FileCheck %s
 // RUN: %{check} --sizes=1
 // RUN: %{check} --sizes=7
 // RUN: %{check}

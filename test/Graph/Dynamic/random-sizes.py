@@ -1,12 +1,17 @@
 # RUN: %python %s %t gfx803 1 12
 # RUN: %python %s %t gfx942 2 12
+# RUN: %python %s %t gfx942 3 3 4
 """Chains of ops on dynamic images are right under random schedules, at any size.
 
 Their extents are sums, differences, products and quotients of the argument's.
-Arguments: a folder to work in, a device, a seed, and the number of functions.
+Arguments: a folder to work in, a device, a seed, the number of functions, and
+perhaps the most variants of a task. Each variant is run at sizes that choose it.
 """
 
+import itertools
+import json
 import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +19,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[2] / "Space" / "Inputs"))
 from problems import Function, multiply_add
 
-LEAST_SIZE, CHANNELS = 9, 4
+LEAST_SIZE, GREATEST_SIZE, CHANNELS = 9, 32, 4
 
 
 class Image:
@@ -127,7 +132,7 @@ class Chain(Function):
         return self.finish(name, self.activate(x))
 
 
-folder, device, seed, count = Path(sys.argv[1]), *sys.argv[2:]
+folder, device, seed, count, variants = Path(sys.argv[1]), *[*sys.argv, "1"][2:6]
 folder.mkdir(parents=True, exist_ok=True)
 generator = random.Random(seed)
 functions = [Chain(generator).draw(f"f{number}") for number in range(int(count))]
@@ -140,15 +145,58 @@ def run(*command, text=None):
     ).stdout
 
 
+def list_choices(module):
+    """Yields a function, a call's axes of its argument, and the callee's cases."""
+    cases = {
+        name: list(
+            zip(
+                re.findall(r"@(\w+)", names),
+                re.findall(r"-> \((.*?)\)>", conditions),
+                strict=True,
+            )
+        )
+        for name, conditions, names in re.findall(
+            r"private @(\w+).*conditions = (.*), autosched.requires.*variants = (.*)",
+            module,
+        )
+    }
+    for function, body in re.findall(r"(?s)func @(f\d+)(.*?)\n  }", module):
+        axes = dict(re.findall(r"(%\w+) = tensor.dim %arg0, %c(\d)", body))
+        for name, operands in re.findall(r"call @(\w+)\((.*?)\)", body):
+            if name in cases:
+                own = [int(axes[x]) for x in operands.split(", ") if x in axes]
+                yield function, own, cases[name]
+
+
+def choose(cases, sizes):
+    symbols = {f"s{number}": size for number, size in enumerate(sizes)}
+    for name, margins in cases:
+        code = margins.replace("floordiv", "//").replace("mod", "%")
+        if min(eval(f"[0, {code}]", symbols)) >= 0:
+            return name
+    raise AssertionError("the last case has margins")
+
+
+def check(sizes, *flags):
+    """Returns the kernels that ran."""
+    flags = ["--on=emulator", "--check=original.mlir", "--json=run.json", *flags]
+    flags.append(f"--sizes={','.join(map(str, sizes))}")
+    run("autosched-run", "compiled.mlir", *flags)
+    outcome = json.loads((folder / "run.json").read_text())["functions"][0]
+    return {kernel["name"] for kernel in outcome.get("kernels", [])}
+
+
+# On a small device, small sizes already need other schedules.
 limits = f"device={device} max-scratch-bytes=65536 max-spills=65536"
+limits += " compute-units=2" * (variants != "1")
 front = [f"set-device={limits}", "prepare=sizes=16", "partition"]
-run(
-    "autosched-opt",
-    "original.mlir",
-    "-o",
-    "tasks.mlir",
-    *(f"--autosched-{x}" for x in front),
-)
+if variants != "1":
+    front[1] += f" min-sizes={LEAST_SIZE} max-sizes={GREATEST_SIZE}"
+    front.append(f"search=trials=0 variants={variants}")
+front = [f"--autosched-{x}" for x in front]
+tasks = run("autosched-opt", "original.mlir", "--mlir-print-local-scope", *front)
+tasks = re.sub(r"(?s)\n  transform.named_sequence.*?\n  }", "", tasks)
+(folder / "tasks.mlir").write_text(tasks)
 back = [f"--autosched-{x}" for x in ("apply", "plan", "verify", "lower")]
 run(
     "autosched-opt",
@@ -158,6 +206,16 @@ run(
     text=run("autosched-test-draw", "tasks.mlir", seed),
 )
 for _ in range(2):
-    sizes = ",".join(str(generator.randint(LEAST_SIZE, 18)) for _ in range(3))
-    flags = ["--on=emulator", "--check=original.mlir", f"--sizes={sizes}"]
-    subprocess.run(["autosched-run", "compiled.mlir", *flags], cwd=folder, check=True)
+    check(tuple(generator.randint(LEAST_SIZE, 18) for _ in range(3)))
+
+shapes = list(itertools.product(range(LEAST_SIZE, GREATEST_SIZE + 1), repeat=3))
+shapes.sort(key=sum)
+reached = set()
+for function, axes, cases in list_choices(tasks):
+    names = {name for name, _ in cases}
+    for name in sorted(names - reached):
+        sizes = next(x for x in shapes if choose(cases, [x[n] for n in axes]) == name)
+        kernels = check(sizes, f"--entry={function}", "--counters")
+        assert kernels & names == {name}, (function, sizes, name, kernels)
+        reached.add(name)
+assert bool(reached) == (variants != "1")

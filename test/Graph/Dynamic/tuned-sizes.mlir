@@ -1,7 +1,7 @@
 // Sizes that are not named are chosen so that the ops can run at them.
 
 // RUN: autosched-opt %s --autosched-prepare | FileCheck %s
-// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 sizes=4" -o %t
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 variants=1 sizes=4" -o %t
 // RUN: autosched-run %t --on=emulator --check=%s
 // RUN: not autosched-opt %s --autosched-prepare="entry=strided sizes=9,9" 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=NAMED

@@ -1,0 +1,101 @@
+//===- Variants.h - Several schedules for one dynamic task ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A variant is a copy of a task that is tuned for other sizes, or that knows
+// more of them. It is a task itself, with its own name, key and schedule, so
+// the rest of the search need not know of variants. SizeSamples stand for the
+// calls that a program will get. Proposals are spread over those, the model
+// says which to keep, and Dispatch fits the conditions that choose among them
+// at launch.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_SEARCH_VARIANTS_VARIANTS_H
+#define AUTOSCHED_LIB_SEARCH_VARIANTS_VARIANTS_H
+
+#include "../TuningTask.h"
+#include "Dispatch.h"
+
+namespace autosched {
+
+/// A function's time as one dynamic extent of its arguments varies, and the
+/// others stay as tuned.
+struct TimeBySize {
+  std::string function;
+  unsigned argument = 0, dimension = 0;
+  /// Sizes in rising order, each with its microseconds.
+  std::vector<std::pair<int64_t, double>> points;
+};
+
+/// The variants of a module's dynamic tasks. Call the methods in their order.
+class Variants {
+public:
+  /// Adds the proposals to `module`, so that schedule files can name them.
+  Variants(mlir::ModuleOp module, Setup &setup);
+
+  /// A task with the user's schedule keeps only the variants that have one too.
+  void yieldToGivenSchedules();
+
+  /// Keeps the few proposals that the model expects to gain much, and says what
+  /// tuning each is worth.
+  void select(std::vector<TuningTask> &tasks);
+
+  /// Once each task has a choice: records on the tasks which sizes run which
+  /// variant, and drops the variants that none run.
+  void assign(std::vector<TuningTask> &tasks);
+
+  std::vector<TimeBySize>
+  getTimesBySize(llvm::ArrayRef<TuningTask> tasks) const;
+
+private:
+  struct Variant {
+    mlir::func::FuncOp function;
+    Extents facts;
+    /// For each of the family's points, under the schedule `sequence`. Empty if
+    /// that gives no profile.
+    std::vector<double> timesUs;
+    std::string sequence;
+    /// The model's least time at the sizes that it is tuned for.
+    double ownUs = 0;
+  };
+  /// A task, and its variants.
+  struct Family {
+    /// The distinct sizes of its calls in the samples; first the tuned ones.
+    std::vector<SizeValues> points;
+    /// The task itself is the first.
+    std::vector<Variant> variants;
+    std::vector<DispatchCase> cases;
+    /// What a microsecond at each point adds to the mean time of its function,
+    /// in shares of the least; and the most that it adds to one sample's.
+    std::vector<double> importance, peakImportance;
+
+    size_t findPoint(const SizeValues &sizes) const {
+      return llvm::find(points, sizes) - points.begin();
+    }
+    double getLeastUs(size_t point) const;
+  };
+
+  /// Gives each variant the times of its choice, or else of its best estimate.
+  void predictTimes(llvm::MutableArrayRef<TuningTask> tasks);
+  void weighPoints();
+  /// Returns the variants of `family` that are worth having.
+  llvm::BitVector findGainful(const Family &family) const;
+  /// Fits the cases, and returns whether that dropped a variant.
+  bool fit(Family &family);
+  void keep(Family &family, const llvm::BitVector &isKept);
+  /// Erases the variants that were dropped, and weighs the other tasks anew.
+  void update(std::vector<TuningTask> &tasks);
+
+  Setup &setup;
+  std::vector<SizeSample> samples;
+  /// By their tasks.
+  llvm::MapVector<mlir::Operation *, Family> families;
+  llvm::SetVector<mlir::Operation *> dropped;
+};
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_SEARCH_VARIANTS_VARIANTS_H
