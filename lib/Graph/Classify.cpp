@@ -105,8 +105,8 @@ std::optional<unsigned> autosched::findWeights(linalg::LinalgOp op,
 
 bool autosched::makesRows(Size elements, Size rows) {
   std::optional<Size> length = elements.divide(rows);
-  return length && length->isStatic() && length->getTuned() >= kMinRowLength &&
-         length->getTuned() <= kMaxRowLength;
+  return length && length->getTuned() <= kMaxRowLength &&
+         (length->getTuned() >= kMinRowLength || !length->isStatic());
 }
 
 Size autosched::countAlignedRows(linalg::LinalgOp op, OpOperand &operand) {

@@ -47,7 +47,8 @@ inline constexpr int64_t kMinRowLength = 8, kMaxRowLength = 32768;
 /// the comparisons of its mask cannot overflow.
 inline constexpr int64_t kMaxMaskedExtent = 1 << 24;
 
-/// Returns whether `elements` make `rows` of such a length, which is static.
+/// Returns whether `elements` make `rows` of such a length. A dynamic one must
+/// only not be longer as tuned.
 bool makesRows(Size elements, Size rows);
 
 /// Returns the elements of the leading loops of `op` that also lead `operand`.

@@ -50,6 +50,14 @@ private:
   void buildSteps(SequenceBuilder &steps,
                   ArrayRef<int64_t> decisions) const override;
 
+  /// Whether the outputs take turns in `input`, each with a short run of the
+  /// reduction, as groups of channels do. Neighbouring threads then had best
+  /// take neighbouring outputs.
+  bool isInterleaved(const InputView &input) const {
+    int64_t run = input.strides[0].elements;
+    return view.hasReduction && input.strides[1].elements == 1 && run > 1 &&
+           run < view.reduction && run == input.strides[1].vector;
+  }
   Slicing getSlicing(const Point &point) const;
   InputTile outlineInput(const InputView &input, const Point &point) const;
 
@@ -88,7 +96,8 @@ FlatSketch::FlatSketch(TaskView taskView, const Device &device)
 void FlatSketch::addReductionKnobs() {
   constexpr int64_t maxLoadedElements = 128;
   for (const InputView &input : view.inputs) {
-    if (!input.isIndexedBy[0] || input.strides[1].elements != 1)
+    if (!input.isIndexedBy[0] || input.strides[1].elements != 1 ||
+        isInterleaved(input))
       continue;
     runsAlongReduction = true;
     reductionVector = std::min(input.strides[1].vector,
@@ -147,7 +156,7 @@ InputTile FlatSketch::outlineInput(const InputView &input,
   bool slicesAreNeighbours = runsAlongReduction && point.slices > 1;
   if (along.elements == 1 && across.elements != 1) {
     vector = std::gcd(std::min(along.vector, limit), point.depth);
-    run = point.getStep();
+    run = isInterleaved(input) ? vector * point.threads : point.getStep();
   } else if (across.elements <= 1) {
     vector = std::gcd(std::min(across.vector, limit), point.vector);
     run = point.vector * (slicesAreNeighbours ? 1 : point.threads);
@@ -158,7 +167,9 @@ InputTile FlatSketch::outlineInput(const InputView &input,
           .run = run,
           .sharers = across.elements == 0 ? double(point.threads) : 1,
           .isScattered = along.elements == 1 && across.elements > 1 &&
-                         !slicesAreNeighbours,
+                         !slicesAreNeighbours &&
+                         !(isInterleaved(input) && point.getOwned() == 1 &&
+                           point.depth >= across.elements),
           .checks = across.checks + along.checks};
 }
 

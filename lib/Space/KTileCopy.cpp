@@ -79,8 +79,10 @@ void KTileCopy::suitMatrix(int64_t threads, bool swizzles, bool isAsync,
 bool KTileCopy::canBypassRegisters(const Device &device, bool isDynamic) const {
   std::optional<DirectCopy> copy =
       findDirectCopy(device, promotion.vector * input.elementBytes);
+  // A buffer descriptor reaches 2 GiB, and a dynamic tensor 2^30 elements.
+  bool mayBeTooLarge = isDynamic && input.elementBytes > 2;
   return copy && input.isVerbatim && !transposes() &&
-         !(copy->isConsecutive && (promotion.pad > 0 || isDynamic));
+         !(copy->isConsecutive && (promotion.pad > 0 || mayBeTooLarge));
 }
 
 int64_t KTileCopy::getLdsBytes() const {

@@ -142,6 +142,9 @@ MatrixSketch::outlineStreaming(const Point &point) const {
 
 int64_t MatrixSketch::countPersistent(const Point &point) const {
   int64_t tiles = countWorkgroups(point), slots = countSlots(point);
+  // Other sizes have other numbers of tiles.
+  if (view.isDynamic)
+    return slots;
   int64_t fewest = divideCeilSigned(tiles, divideCeilSigned(tiles, slots));
   return std::min<int64_t>(llvm::alignTo(fewest, device.dies), slots);
 }

@@ -279,7 +279,7 @@ void MatrixSketch::addMinorKnobs() {
   addMinorKnob("group", {1, 4, 8},
                {&Point::group,
                 [this](const Point &point) {
-                  return !view.isDynamic && countTiles(point, 0) >= 8 &&
+                  return countTiles(point, 0) >= 8 &&
                          countTiles(point, 1) >= 8 &&
                          countWorkgroups(point) > 2 * device.getUnits();
                 },
@@ -290,8 +290,7 @@ void MatrixSketch::addMinorKnobs() {
   addMinorKnob("dies", xcds,
                {&Point::xcds,
                 [this](const Point &point) {
-                  return !view.isDynamic &&
-                         countWorkgroups(point) > 2 * device.dies;
+                  return countWorkgroups(point) > 2 * device.dies;
                 },
                 always(device.dies)});
   addMinorKnob("buffer_loads", {0, 1},
@@ -308,7 +307,7 @@ void MatrixSketch::addMinorKnobs() {
                 },
                 always(1)});
   auto hasPlainGrid = [this](const Point &point) {
-    return !view.isDynamic && point.splitK == 1 && !point.foldsInLds() &&
+    return point.splitK == 1 && !point.foldsInLds() &&
            countAccumulators(point) >= 64 && countResident(point) > 0;
   };
   addMinorKnob("stream_k", {0, 1},
@@ -316,8 +315,8 @@ void MatrixSketch::addMinorKnobs() {
                 [=, this](const Point &point) {
                   // Many steps must pay for the partial results' way through
                   // memory, and many units be idle without it.
-                  if (!view.canRegroup || countSteps(point) < 32 ||
-                      !hasPlainGrid(point))
+                  if (!view.canRegroup || view.hasDynamicReduction ||
+                      countSteps(point) < 32 || !hasPlainGrid(point))
                     return false;
                   int64_t tiles = getStreaming(point).tiles;
                   return tiles > 0 && 8 * tiles <= 7 * countSlots(point);

@@ -6,7 +6,8 @@
 //
 // A workgroup has `rows` x `threads` threads, and holds its rows in registers
 // in pieces of `vector`. The reductions and the map give a thread the same
-// elements, so that each is loaded once.
+// elements, so that each is loaded once. A dynamic row that is longer than it
+// was tuned for takes them several turns.
 //
 //===----------------------------------------------------------------------===//
 
@@ -29,6 +30,8 @@ struct Reduction {
   int64_t length;
   int64_t accumulatorBytes = 0;
   bool canRegroup;
+  /// If so, `length` is only what it is tuned for.
+  bool isDynamic;
 };
 
 struct Point {
@@ -127,7 +130,7 @@ void RowsSketch::buildSteps(SequenceBuilder &steps,
        llvm::zip(steps.splitHandle(all, reductions.size()), reductions)) {
     Value op = handle;
     int64_t step = reduction.canRegroup ? width : 1;
-    if (reduction.length != step)
+    if (reduction.length != step || reduction.isDynamic)
       op = steps.tileReduction(op, step).first;
     if (reduction.canRegroup && threads > 1) {
       auto [partial, fold] = steps.sliceReduction(
@@ -156,7 +159,11 @@ std::unique_ptr<Sketch> autosched::deriveRowsSketch(func::FuncOp task,
       Reduction &reduction = reductions.emplace_back(Reduction{
           .length = llvm::product_of(getTunedShape(op, getLoopExtents(op))) /
                     rowCount,
-          .canRegroup = !llvm::errorToBool(checkRegroupable(op))});
+          .canRegroup = !llvm::errorToBool(checkRegroupable(op)),
+          .isDynamic =
+              llvm::any_of(getLoopRoles(op).sequential, [&](unsigned loop) {
+                return !isa<AffineConstantExpr>(getLoopExtents(op)[loop]);
+              })});
       for (Type type : op->getResultTypes())
         reduction.accumulatorBytes += getElementBytes(type);
     }

@@ -20,7 +20,7 @@ Split::Split(int64_t extent, int64_t ways, int64_t granule)
       parts(divideCeilSigned(extent, length)) {}
 
 SmallVector<int64_t> autosched::getSplitValues(const TaskView &view) {
-  if (!view.canRegroup || view.hasDynamicReduction)
+  if (!view.canRegroup)
     return {1};
   return {1, 2, 3, 4, 6, 8, 9, 12, 16, 18, 24, 32, 64, 128, 256, 512};
 }

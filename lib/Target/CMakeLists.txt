@@ -11,6 +11,7 @@ autosched_library(AutoschedTarget
   Errata/Values.cpp
   Link.cpp
   Lower.cpp
+  MaskedCopies.cpp
   Math/Approximate.cpp
   Math/ExpandMath.cpp
   Math/Exponential.cpp

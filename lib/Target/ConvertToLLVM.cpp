@@ -10,6 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "MaskedCopies.h"
 #include "Stages.h"
 #include "mlir/Conversion/AMDGPUToROCDL/AMDGPUToROCDL.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -54,6 +55,7 @@ static void populateVendorPatterns(LLVMTypeConverter &converter,
       return IntegerType::get(token.getContext(), 32);
     });
     populateNVGPUToNVVMConversionPatterns(converter, patterns);
+    populateMaskedCopyPatterns(converter, patterns);
   }
   // These are the calls to vendor libraries.
   llvm::erase_if(patterns.getNativePatterns(), [](const auto &pattern) {

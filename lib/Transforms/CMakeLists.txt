@@ -4,6 +4,7 @@ autosched_library(AutoschedTransforms
   Analysis/Combiner.cpp
   Analysis/Fragments.cpp
   Analysis/Index.cpp
+  Analysis/IndexSizes.cpp
   Analysis/LdsAccesses.cpp
   Analysis/Loops.cpp
   Analysis/Mapping.cpp

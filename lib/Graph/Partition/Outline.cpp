@@ -102,10 +102,8 @@ OutlinedTask autosched::outline(const Group &group, const Grouping &grouping,
   auto arguments = llvm::to_vector(llvm::make_first_range(outliner.arguments));
   Shape sizes = declareSizes(task, arguments,
                              group.root->getParentOfType<func::FuncOp>());
-  // No launch that takes sizes runs once, so parameters are nothing special to
-  // it.
   for (auto [position, value] : llvm::enumerate(arguments))
-    if (sizes.empty() && invariance.isInvariant(value))
+    if (invariance.isInvariant(value))
       task.setArgAttr(position, kParameterAttrName, builder.getUnitAttr());
   return {task, {arguments.begin(), arguments.end()}, sizes};
 }

@@ -45,12 +45,6 @@ Index Index::operator*(int64_t factor) const {
   return product;
 }
 
-static Index fromAtom(AtomId atom) {
-  Index index;
-  index.terms.push_back({atom, 1});
-  return index;
-}
-
 /// Returns `quotient` and `rest` such that `index` is `divisor * quotient +
 /// rest`, and no term of `rest` is a multiple of `divisor`.
 static std::pair<Index, Index> takeMultiples(const Index &index,
@@ -77,63 +71,27 @@ static int64_t getShift(Interval range, int64_t divisor) {
 }
 
 Index IndexAlgebra::intern(Atom atom) {
-  auto [entry, isNew] =
-      atomIds.try_emplace({atom.kind, atom.other, atom.operand}, atoms.size());
-  if (isNew) {
-    for (const Index *operand : {&atom.operand, &atom.other})
-      for (Index::Term term : operand->terms)
-        atom.isDynamic |= atoms[term.atom].isDynamic;
-    atoms.push_back(std::move(atom));
-  }
-  return fromAtom(entry->second);
+  std::tuple key{atom.kind, atom.other, atom.operand};
+  if (auto known = atomIds.find(key); known != atomIds.end())
+    return Index::fromAtom(known->second);
+  for (const Index *operand : {&atom.operand, &atom.other})
+    for (Index::Term term : operand->terms)
+      atom.isDynamic |= atoms[term.atom].isDynamic;
+  atom.isSize = isSize(atom.operand) && isSize(atom.other);
+  atom.limit = atom.isSize ? Index::fromAtom(atoms.size()) : findLimit(atom);
+  atomIds[key] = atoms.size();
+  atoms.push_back(std::move(atom));
+  return Index::fromAtom(atoms.size() - 1);
 }
 
 Index IndexAlgebra::createVariable(const Index &size) {
   if (size == 1)
     return 0;
-  atoms.push_back({Atom::Kind::Variable,
-                   {},
-                   {},
-                   {0, getRange(size).high - 1},
-                   /*isDynamic=*/!size.isConstant()});
-  return fromAtom(atoms.size() - 1);
-}
-
-Index IndexAlgebra::createSize() {
-  atoms.push_back({Atom::Kind::Variable,
-                   {},
-                   {},
-                   {0, kMaxDynamicElements},
-                   /*isDynamic=*/true});
-  return fromAtom(atoms.size() - 1);
-}
-
-Index IndexAlgebra::multiply(const Index &index, const Index &factor) {
-  // Multiplying out keeps the terms that a loop changes apart from the others.
-  Index product =
-      index * factor.constant + factor.withoutConstant() * index.constant;
-  for (Index::Term left : index.terms) {
-    for (Index::Term right : factor.terms) {
-      auto [first, second] = std::minmax(left.atom, right.atom);
-      bool isSigned = atoms[first].range.low < 0 || atoms[second].range.low < 0;
-      Interval range{isSigned ? -kMaxDynamicElements : 0, kMaxDynamicElements};
-      product = product + intern({Atom::Kind::Product, fromAtom(first),
-                                  fromAtom(second), range}) *
-                              (left.factor * right.factor);
-    }
-  }
-  return product;
-}
-
-Index IndexAlgebra::divideBySize(Atom::Kind kind, const Index &index,
-                                 const Index &size) {
-  if (index == 0)
-    return 0;
-  return intern({kind,
-                 index,
-                 size,
-                 {0, std::max<int64_t>(getRange(index).high, 0)},
-                 /*isDynamic=*/true});
+  atoms.push_back({.kind = Atom::Kind::Variable,
+                   .range = {0, getRange(size).high - 1},
+                   .isDynamic = !size.isConstant(),
+                   .limit = getLimit(size) - 1});
+  return Index::fromAtom(atoms.size() - 1);
 }
 
 Interval IndexAlgebra::getRange(const Index &index) const {
@@ -191,9 +149,13 @@ Index IndexAlgebra::floorDiv(const Index &index, const Index &by) {
   // Dividing twice is dividing once, by the product.
   for (auto [id, factor] : rest.terms) {
     Atom inner = atoms[id];
-    if (factor == 1 && inner.kind == Atom::Kind::FloorDiv && !inner.isDynamic)
-      return quotient + floorDiv((rest - fromAtom(id)) * inner.other.constant +
-                                     inner.operand,
+    if (factor != 1 || inner.kind != Atom::Kind::FloorDiv ||
+        !inner.other.isConstant())
+      continue;
+    // What has no small bound would not stay within 32 bits.
+    Index others = rest - Index::fromAtom(id);
+    if (inner.isDynamic ? others.isConstant() : getLimit(others).isConstant())
+      return quotient + floorDiv(others * inner.other.constant + inner.operand,
                                  inner.other.constant * divisor);
   }
   int64_t shift = getShift(range, divisor);
@@ -223,10 +185,16 @@ Index IndexAlgebra::mod(const Index &index, const Index &by) {
 
 Index IndexAlgebra::min(const Index &index, const Index &bound) {
   Interval range = getRange(index), limit = getRange(bound);
-  if (range.high <= limit.low)
+  if (range.high <= limit.low || isAtMost(index, bound))
     return index;
   if (range.low >= limit.high)
     return bound;
+  // A loop that runs has a last iteration.
+  for (Index::Term term : index.terms)
+    if (atoms[term.atom].kind == Atom::Kind::Variable &&
+        !atoms[term.atom].isSize && atoms[term.atom].limit == getLimit(bound) &&
+        isSize(bound))
+      limit.low = std::max<int64_t>(limit.low, 0);
   return intern(
       {Atom::Kind::Min,
        index,
@@ -275,23 +243,31 @@ Index IndexAlgebra::exclusiveOr(ArrayRef<Index> operands) {
 
 Index IndexAlgebra::wrapInto(const Index &index, const Index &size) {
   Index positive = max(index, 0);
-  if (getRange(positive).high < getRange(size).low)
+  if (getRange(positive).high < getRange(size).low ||
+      isAtMost(positive, size - 1))
     return positive;
+  if (!size.isConstant())
+    return wrapIntoSize(positive, size);
   // Only the constant may stay outside: the result for an element must not
   // depend on which thread asks.
   constexpr int64_t kLongestVector = 16;
   int64_t scale = std::gcd(std::gcd(size.getDivisor(), kLongestVector),
                            positive.withoutConstant().getDivisor());
   auto [high, low] = takeMultiples(positive, scale);
-  return min(high, max(floorDiv(size, scale) - 1, 0)) * scale + low;
+  return min(high, std::max<int64_t>(size.constant / scale - 1, 0)) * scale +
+         low;
 }
 
 Index IndexAlgebra::simplifySign(const Index &index) {
   Interval range = getRange(index);
   if (range.low >= 0 || range.high < 0)
     return range.low >= 0 ? 0 : -1;
+  if (isAtMost(index * -1, 0))
+    return 0;
   if (std::optional<Digits> digits = splitDigits(index, 0))
     return simplifySign(digits->high);
+  if (std::optional<Index> undivided = undoDivision(index))
+    return simplifySign(*undivided);
   auto [id, factor] = index.terms.front();
   Atom atom = atoms[id];
   if (index.terms.size() > 1 || atom.kind != Atom::Kind::FloorDiv ||
@@ -311,12 +287,19 @@ Index IndexAlgebra::recombine(Index index) {
     return count;
   };
   for (auto [id, factor] : llvm::reverse(index.terms)) {
-    if (atoms[id].kind != Atom::Kind::Mod)
+    Factors factors = getFactors(id);
+    AtomId *found = llvm::find_if(factors, [&](AtomId each) {
+      return atoms[each].kind == Atom::Kind::Mod;
+    });
+    if (found == factors.end())
       continue;
-    Atom atom = atoms[id];
+    Atom atom = atoms[*found];
+    factors.erase(found);
     Index remainder =
         atom.operand - multiply(floorDiv(atom.operand, atom.other), atom.other);
-    Index candidate = index + (remainder - fromAtom(id)) * factor;
+    Index candidate = index + (multiply(remainder, createProduct(factors)) -
+                               Index::fromAtom(id)) *
+                                  factor;
     // An offset that seems negative cannot leave its constant to the
     // instruction, and takes a register for each.
     bool keepsSign = getRange(candidate.withoutConstant()).low >= 0 ||

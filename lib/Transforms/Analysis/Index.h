@@ -8,7 +8,9 @@
 // a bounds check, and which part of them a loop changes. Affine expressions
 // cannot tell, because their simplifier knows no ranges. Here an index is a sum
 // of multiples of atoms, and each operation moves as much as it can out of the
-// atoms, so that those questions become comparisons of sums.
+// atoms, so that those questions become comparisons of sums. With dynamic
+// sizes, products are atoms too, and each atom has a limit in terms of the
+// sizes, which answers what its range cannot.
 //
 //===----------------------------------------------------------------------===//
 
@@ -32,6 +34,12 @@ struct Index {
   };
 
   Index(int64_t constant = 0) : constant(constant) {}
+
+  static Index fromAtom(AtomId atom) {
+    Index index;
+    index.terms.push_back({atom, 1});
+    return index;
+  }
 
   bool isConstant() const { return terms.empty(); }
   Index withoutConstant() const { return *this - constant; }
@@ -76,6 +84,10 @@ struct Atom {
   Interval range;
   /// Whether it depends on a size, so that its range is only a bound.
   bool isDynamic = false;
+  /// Whether it depends on nothing else.
+  bool isSize = false;
+  /// Its greatest value, in sizes alone. It holds unless a tensor is empty.
+  Index limit;
 };
 
 /// Creates and simplifies indices. Equal atoms are one atom.
@@ -84,9 +96,10 @@ public:
   /// Returns a new variable that is in 0..`size` - 1.
   Index createVariable(const Index &size);
   /// Returns a new variable for an extent that is known only at run time.
-  Index createSize();
+  Index createSize(Interval range);
 
-  /// Where the second operand is not constant, it is a size.
+  /// Where the second operand is not constant, it is a size or like one:
+  /// positive wherever it is divided by.
   Index multiply(const Index &index, const Index &factor);
   Index floorDiv(const Index &index, const Index &divisor);
   Index mod(const Index &index, const Index &divisor);
@@ -116,6 +129,10 @@ public:
   Indices delinearize(const Index &offset, llvm::ArrayRef<Index> shape);
 
   Interval getRange(const Index &index) const;
+  /// Whether `index` depends on sizes alone, if on anything.
+  bool isSize(const Index &index) const;
+  /// Whether the limits show that `index` is never more than the size `bound`.
+  bool isAtMost(const Index &index, const Index &bound) const;
   const Atom &getAtom(AtomId id) const { return atoms[id]; }
 
   /// Visits the atoms of `index`, and those inside them.
@@ -141,7 +158,22 @@ private:
   Index apply(mlir::AffineExpr expr, llvm::ArrayRef<Index> dims,
               llvm::ArrayRef<Index> symbols);
   Index intern(Atom atom);
+
+  // These are in IndexSizes.cpp.
+
+  using Factors = llvm::SmallVector<AtomId, 4>;
+  /// Returns the atoms, none a product, that `id` is the product of.
+  Factors getFactors(AtomId id) const;
+  Index createProduct(Factors factors);
+  /// Returns the quotient of the terms that `size` plainly divides, and what
+  /// that leaves.
+  std::pair<Index, Index> divideTerms(const Index &index, const Index &size);
   Index divideBySize(Atom::Kind kind, const Index &index, const Index &size);
+  /// Restates `last - x floordiv y`, with sizes, as `(last + 1) * y - 1 - x`.
+  std::optional<Index> undoDivision(const Index &margin);
+  Index wrapIntoSize(const Index &index, const Index &size);
+  Index getLimit(const Index &index) const;
+  Index findLimit(const Atom &atom);
 
   std::vector<Atom> atoms;
   std::map<std::tuple<Atom::Kind, Index, Index>, AtomId> atomIds;

@@ -55,6 +55,15 @@ static void orderLikeAnInput(LinalgOp op, ArrayRef<unsigned> inputs,
   }
 }
 
+LoopList autosched::getSweepOrder(LinalgOp op) {
+  LoopList loops = getLoopRoles(op).sequential;
+  if (!llvm::errorToBool(checkRegroupable(op)))
+    orderLikeAnInput(
+        op, llvm::to_vector_of<unsigned>(llvm::seq(op.getNumDpsInputs())),
+        loops);
+  return loops;
+}
+
 llvm::Expected<Contraction> autosched::matchContraction(LinalgOp op) {
   if (llvm::Error error = checkSchedulable(op))
     return std::move(error);

@@ -6,6 +6,8 @@
 
 #include "Mapping.h"
 
+#include "autosched/Dialect/IR/SizeRange.h"
+
 using namespace mlir;
 using namespace autosched;
 
@@ -18,6 +20,12 @@ Indices autosched::getLoopIndices(linalg::LinalgOp op,
   return loops;
 }
 
+Interval autosched::getRangeOfSize(Value argument) {
+  Operation *task = argument.getParentBlock()->getParentOp();
+  auto [low, high] = getSizeRange(task, getSize(argument, task));
+  return {low, high};
+}
+
 void Sizes::add(Value argument, Index size) {
   arguments.push_back(argument);
   indices.push_back(std::move(size));
@@ -25,7 +33,7 @@ void Sizes::add(Value argument, Index size) {
 
 void Sizes::addVariables(Operation *op) {
   for (Value argument : getSizeArguments(op))
-    add(argument, algebra.createSize());
+    add(argument, algebra.createSize(getRangeOfSize(argument)));
 }
 
 Index Sizes::get(AffineExpr size) const { return get(ArrayRef(size)).front(); }
@@ -64,7 +72,8 @@ Mapping::Mapping(IndexAlgebra &algebra, AffineMap map, Indices mapSymbols,
         dim && from[dim.getPosition()] == size)
       continue;
     Interval reach = algebra.getRange(index);
-    crossing = {reach.low < 0, reach.high >= algebra.getRange(size).low};
+    crossing = {reach.low < 0, reach.high >= algebra.getRange(size).low &&
+                                   !algebra.isAtMost(index, size - 1)};
   }
 }
 

@@ -25,6 +25,9 @@ struct Element {
   }
 };
 
+/// The values that `argument`, a size of its task, may have.
+Interval getRangeOfSize(mlir::Value argument);
+
 /// The sizes of a task, as indices.
 class Sizes {
 public:

@@ -51,6 +51,10 @@ llvm::Expected<KernelOp> findKernel(mlir::Operation *op);
 llvm::Expected<mlir::OpOperand *> findInput(mlir::linalg::LinalgOp op,
                                             int64_t number);
 
+/// The sequential loops of `op`, in the order of an input's elements if they
+/// may be reordered.
+llvm::SmallVector<unsigned, 4> getSweepOrder(mlir::linalg::LinalgOp op);
+
 } // namespace autosched
 
 #endif // AUTOSCHED_LIB_TRANSFORMS_ANALYSIS_PRECONDITIONS_H

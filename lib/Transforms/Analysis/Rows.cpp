@@ -132,12 +132,5 @@ llvm::Expected<Rows> autosched::matchRows(LinalgOp op) {
       }))
     return refuse("each reduction must give one result for each row of the op, "
                   "which only that row reads");
-  auto hasStaticRows = [&](LinalgOp user) {
-    std::optional<Size> length =
-        countElements(getLoopSizes(user)).divide(count);
-    return length && length->isStatic();
-  };
-  if (!hasStaticRows(op) || !llvm::all_of(rows.reductions, hasStaticRows))
-    return refuse("the rows must have a static length");
   return rows;
 }

@@ -145,7 +145,8 @@ static void addArguments(Emission &emission) {
         body.addArgument(getFlatType(buffer.getType()), buffer.getLoc()));
   for (Value size : getSizeArguments(emission.kernel)) {
     Index index = emission.indices.addSize(
-        body.addArgument(emission.builder.getI32Type(), size.getLoc()));
+        body.addArgument(emission.builder.getI32Type(), size.getLoc()),
+        getRangeOfSize(size));
     emission.values.setIndex(size, index);
     emission.values.getSizes().add(size, index);
   }

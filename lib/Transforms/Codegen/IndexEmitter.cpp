@@ -27,8 +27,8 @@ Index IndexEmitter::addVariable(Value value, const Index &size,
   return index;
 }
 
-Index IndexEmitter::addSize(Value value) {
-  Index size = algebra.createSize();
+Index IndexEmitter::addSize(Value value, Interval range) {
+  Index size = algebra.createSize(range);
   variables[size.terms.front().atom] = {value, /*depth=*/0,
                                         /*isPerThread=*/false};
   return size;
@@ -311,6 +311,13 @@ Value IndexEmitter::emitCondition(const Index &margin) {
       value, createConstant(b, type, bound));
 }
 
+Value IndexEmitter::emitIsInside(const Index &index, const Index &size) {
+  IntegerType type = getType(index - size);
+  Value value = emitSum(index, type), end = emitSum(size, type);
+  ImplicitLocOpBuilder b = at(getRank(index).first);
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, value, end);
+}
+
 Value IndexEmitter::emitGuard(ArrayRef<Index> guard) {
   Guard sorted(guard);
   llvm::sort(sorted, [&](const Index &lhs, const Index &rhs) {
@@ -318,8 +325,24 @@ Value IndexEmitter::emitGuard(ArrayRef<Index> guard) {
                                         : lhs < rhs;
   });
   Value all;
-  for (const Index &margin : sorted) {
-    Value holds = emitCondition(margin);
+  while (!sorted.empty()) {
+    Index margin = *sorted.begin();
+    sorted.erase(sorted.begin());
+    // LLVM merges the two bounds of a range only if they are constants.
+    Index *opposite = llvm::find_if(sorted, [&](const Index &other) {
+      Index width = margin + other;
+      return !width.isConstant() && algebra.isSize(width) &&
+             !algebra.isSize(margin);
+    });
+    Value holds;
+    if (opposite == sorted.end()) {
+      holds = emitCondition(margin);
+    } else {
+      bool isLower = margin.terms.size() < opposite->terms.size();
+      holds = emitIsInside(isLower ? margin : *opposite,
+                           algebra.max(margin + *opposite + 1, 0));
+      sorted.erase(opposite);
+    }
     ImplicitLocOpBuilder b = at(getRank(margin).first);
     all = all ? arith::AndIOp::create(b, all, holds) : holds;
   }

@@ -26,7 +26,7 @@ public:
   Index addVariable(mlir::Value value, const Index &size,
                     bool isPerThread = false);
   /// Returns the index that stands for a dynamic extent, in the same way.
-  Index addSize(mlir::Value value);
+  Index addSize(mlir::Value value, Interval range);
 
   /// Opens the function's body or a loop's at the insertion point.
   void openScope();
@@ -90,6 +90,8 @@ private:
   mlir::Value emitSum(const Index &index, mlir::IntegerType type);
   mlir::Value emitAtom(AtomId id, mlir::IntegerType type);
   mlir::Value emitCondition(const Index &margin);
+  /// Returns whether `index` is in 0..`size` - 1.
+  mlir::Value emitIsInside(const Index &index, const Index &size);
 
   mlir::ImplicitLocOpBuilder &builder;
   IndexAlgebra algebra;

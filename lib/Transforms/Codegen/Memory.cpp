@@ -34,7 +34,7 @@ std::optional<int64_t> autosched::getOutsideIndex(Value buffer) {
   auto type = cast<MemRefType>(buffer.getType());
   int64_t outside = (int64_t(1) << 31) / getElementBytes(type);
   if (type.getMemorySpace() || !isPackable(type.getElementType()) ||
-      type.getNumElements() >= std::min(outside, kMaxDynamicElements))
+      type.getNumElements() > std::min(outside, kMaxDynamicElements))
     return std::nullopt;
   return outside;
 }

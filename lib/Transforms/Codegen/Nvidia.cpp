@@ -120,8 +120,9 @@ void NvidiaEmitter::emitTransfer(const Transfer &transfer,
     present = arith::SelectOp::create(b, indices.emitGuard(needs), all,
                                       arith::ConstantIndexOp::create(b, 0));
   }
-  Value from = indices.emitOffset(
-      transfer.from, getShape(transfer.source).front(), transfer.guard);
+  // A copy of no bytes does not touch its source, which may then be anywhere.
+  Value from =
+      indices.emitOffset(transfer.from, getShape(transfer.source).front());
   // Two copies in flight to one place are a race, even of equal values.
   OpBuilder::InsertionGuard restore(b);
   if (transfer.spare != 0)
@@ -133,9 +134,13 @@ void NvidiaEmitter::emitTransfer(const Transfer &transfer,
   bool bypassesL1 =
       transfer.isAligned &&
       transfer.elements * getElementBytes(transfer.dest.getType()) == 16;
-  nvgpu::DeviceAsyncCopyOp::create(b, transfer.dest, to, transfer.source, from,
-                                   b.getIndexAttr(transfer.elements), present,
-                                   bypassesL1 ? b.getUnitAttr() : nullptr);
+  auto copy = nvgpu::DeviceAsyncCopyOp::create(
+      b, transfer.dest, to, transfer.source, from,
+      b.getIndexAttr(transfer.elements), present,
+      bypassesL1 ? b.getUnitAttr() : nullptr);
+  // Copies without a guard share what is selected, which then costs nothing.
+  if (!transfer.guard.empty())
+    copy->setAttr("autosched.masked", b.getUnitAttr());
 }
 
 /// Waits count groups, even empty ones.

@@ -6,6 +6,7 @@
 
 #include "../Analysis/View.h"
 #include "../Steps/Builders.h"
+#include "../Steps/Grid.h"
 #include "Kernel.h"
 #include "LoadAhead.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -95,6 +96,24 @@ static std::string getKernelName(func::FuncOp task, SymbolTable &symbols) {
   return name;
 }
 
+/// A launch that takes no sizes runs only once if it reads only parameters.
+static void dropUnusedSizes(LaunchOp launch) {
+  auto function = SymbolTable::lookupNearestSymbolFrom<gpu::GPUFuncOp>(
+      launch, launch.getKernel());
+  unsigned count = getSizeArguments(launch).size();
+  if (count == 0 || !function || launch.getWorkgroups() || isDynamic(launch))
+    return;
+  unsigned first = function.getNumArguments() - count;
+  if (!llvm::all_of(function.getArguments().slice(first, count),
+                    [](Value size) { return size.use_empty(); }))
+    return;
+  function.front().eraseArguments(first, count);
+  function.setType(FunctionType::get(
+      launch.getContext(), function.getArgumentTypes().take_front(first), {}));
+  launch.getInputsMutable().erase(launch.getInputs().size() - count, count);
+  launch.removeShapesAttr();
+}
+
 LogicalResult autosched::outlineKernels(func::FuncOp task,
                                         SymbolTable &symbols) {
   IRRewriter rewriter(task.getContext());
@@ -119,6 +138,8 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
   for (KernelOp kernel : llvm::to_vector(body.getOps<KernelOp>())) {
     if (failed(checkKernel(kernel, *device)))
       return failure();
+    if (kernel.getDynamicGrid() && (kernel.getGroup() || kernel.getDies()))
+      flattenGrid(rewriter, kernel);
     insertConversions(rewriter, kernel, *device);
     insertBarriers(rewriter, kernel);
     shareLds(rewriter, kernel, &*device);
@@ -146,5 +167,6 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
         emitted.inputs, workgroups, kernel.getShapesAttr());
   }
   eraseDeadOps(rewriter, body);
+  llvm::for_each(body.getOps<LaunchOp>(), dropUnusedSizes);
   return success();
 }

@@ -27,16 +27,14 @@ void autosched::emitPosition(Emission &emission) {
     return static_cast<int32_t>(std::min<int64_t>(size, INT32_MAX));
   };
   function.setKnownBlockSize(ArrayRef<int32_t>{narrow(threads), 1, 1});
-  Indices grid =
-      kernel.getDynamicGrid()
-          ? values.getSizes().get(kernel.getDynamicGrid()->getResults())
-          : toIndices(kernel.getGrid());
+  Indices grid = values.getSizes().get(getGrid(kernel));
   Index total = 1;
   for (const Index &size : grid)
     total = algebra.multiply(total, size);
 
-  // A launch has at least one workgroup, so a dynamic one may have too many.
-  Indices launched = {total + 1, 1, 1};
+  // A dynamic launch has one workgroup too many if it needs none. That one
+  // leaves below, before anything relies on this range.
+  Indices launched = {total, 1, 1};
   if (!kernel.getDynamicGrid()) {
     std::array<int64_t, 3> sizes = getLaunchGrid(kernel.getGrid(), threads);
     function.setKnownGridSize(llvm::map_to_vector(sizes, narrow));

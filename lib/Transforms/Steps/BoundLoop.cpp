@@ -6,6 +6,7 @@
 
 #include "../Analysis/Index.h"
 #include "../Analysis/View.h"
+#include "Grid.h"
 #include "Masks.h"
 #include "autosched/Transforms/Product.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -234,10 +235,7 @@ void LoopBounder::run() {
   Value row = kernel.getPosition()[rank - 2];
   SmallVector<Value> operands = getSizeArguments(loop);
   operands.push_back(row);
-  AffineExpr rows =
-      kernel.getDynamicGrid()
-          ? kernel.getDynamicGrid()->getResult(rank - 2)
-          : rewriter.getAffineConstantExpr(kernel.getGrid()[rank - 2]);
+  AffineExpr rows = getGrid(kernel)[rank - 2];
   rewriter.setInsertionPointToStart(kernel.getBody());
   auto uses = llvm::to_vector(llvm::make_pointer_range(row.getUses()));
   Value reversed = createMin(

@@ -13,14 +13,25 @@
 using namespace mlir;
 using namespace autosched;
 
+IndexBuilder::IndexBuilder(OpBuilder &builder, Location loc)
+    : builder(builder), loc(loc),
+      symbols(getSizeArguments(builder.getBlock()->getParentOp())) {}
+
+AffineExpr IndexBuilder::addSymbol(Value index) {
+  symbols.push_back(index);
+  return builder.getAffineSymbolExpr(symbols.size() - 1);
+}
+
 AffineExpr IndexBuilder::add(Value index) {
   operands.push_back(index);
   return builder.getAffineDimExpr(operands.size() - 1);
 }
 
 Value IndexBuilder::createMin(ArrayRef<AffineExpr> bounds) {
-  auto map = AffineMap::get(operands.size(), 0, bounds, builder.getContext());
+  auto map = AffineMap::get(operands.size(), symbols.size(), bounds,
+                            builder.getContext());
   SmallVector<Value> used = operands;
+  used.append(symbols);
   affine::canonicalizeMapAndOperands(&map, &used);
   if (map.isConstant())
     return arith::ConstantIndexOp::create(
@@ -40,17 +51,27 @@ scf::ForOp IndexBuilder::createLoop(ArrayRef<AffineExpr> bounds,
   return loop;
 }
 
-llvm::Expected<KernelOp> autosched::findStaticKernel(Operation *op) {
-  llvm::Expected<KernelOp> kernel = findKernel(op);
-  if (kernel && kernel->getDynamicGrid())
-    return refuse("the kernel's grid must not be dynamic");
-  return kernel;
+Extents autosched::getGrid(KernelOp kernel) {
+  return kernel.getDynamicGrid()
+             ? Extents(kernel.getDynamicGrid()->getResults())
+             : toExtents(kernel.getGrid(), kernel.getContext());
+}
+
+void autosched::setGrid(KernelOp kernel, const Extents &grid) {
+  kernel.setGrid(toShape(grid));
+  kernel.removeDynamicGridAttr();
+  if (ShapedType::isDynamicShape(kernel.getGrid()))
+    kernel.setDynamicGrid(getSizeMap(kernel, grid));
+}
+
+AffineExpr autosched::countTiles(KernelOp kernel) {
+  return multiply(getGrid(kernel), kernel.getContext());
 }
 
 llvm::Error autosched::orderWorkgroups(RewriterBase &rewriter, Operation *op,
                                        int64_t group, int64_t dies) {
   KernelOp kernel;
-  if (llvm::Error error = findStaticKernel(op).moveInto(kernel))
+  if (llvm::Error error = findKernel(op).moveInto(kernel))
     return error;
   if (llvm::Error error = checkSizes("the group and the dies", {group, dies}))
     return error;
@@ -61,36 +82,73 @@ llvm::Error autosched::orderWorkgroups(RewriterBase &rewriter, Operation *op,
   return llvm::Error::success();
 }
 
-AffineMap autosched::getTileOrder(KernelOp kernel) {
-  AffineExpr number, longer;
-  bindDims(kernel.getContext(), number, longer);
-  SmallVector<int64_t> grid(kernel.getGrid());
-  if (auto dies = int64_t(kernel.getDies().value_or(1)); dies > 1)
-    number = number % dies * (llvm::product_of(grid) / dies) + longer +
-             number.floorDiv(dies);
+/// Returns the number of the tile of the workgroup that starts as `number`.
+static AffineExpr dealToDies(KernelOp kernel, AffineExpr number,
+                             AffineExpr longer) {
+  auto dies = int64_t(kernel.getDies().value_or(1));
+  return dies == 1 ? number
+                   : number % dies * countTiles(kernel).floorDiv(dies) +
+                         longer + number.floorDiv(dies);
+}
 
-  int64_t rows = grid.size() < 2 ? 1 : grid.end()[-2];
-  int64_t group = std::min<int64_t>(kernel.getGroup().value_or(1), rows);
+/// Returns the position of tile `number`, if its rows are static or not
+/// grouped.
+static Extents orderInEqualGroups(KernelOp kernel, AffineExpr number) {
+  Extents grid = getGrid(kernel);
+  int64_t rows = grid.size() < 2 ? 1 : kernel.getGrid().end()[-2];
+  int64_t group = std::clamp<int64_t>(rows, 1, kernel.getGroup().value_or(1));
   while (rows % group != 0)
     --group;
   AffineExpr row = number % group;
   number = number.floorDiv(group);
   if (group > 1)
-    grid.end()[-2] /= group;
-  SmallVector<AffineExpr> position(grid.size());
+    grid.end()[-2] = grid.end()[-2].floorDiv(group);
+  Extents position(grid.size());
   for (auto [index, size] : llvm::reverse(llvm::zip_equal(position, grid))) {
-    index = number % size;
+    bool isOpen = &index == position.begin() && !isa<AffineConstantExpr>(size);
+    index = isOpen ? number : number % size;
     number = number.floorDiv(size);
   }
   if (group > 1)
     position.end()[-2] = position.end()[-2] * group + row;
-  return AffineMap::get(2, 0, position, kernel.getContext());
+  return position;
+}
+
+/// The same for dynamic rows, whose last group has those that are left.
+static Extents orderInGroups(IndexBuilder &indices, KernelOp kernel,
+                             AffineExpr number) {
+  Extents grid = getGrid(kernel);
+  AffineExpr columns = grid.pop_back_val(), rows = grid.pop_back_val();
+  Extents position;
+  for (AffineExpr index : splitIndex(number.floorDiv(rows * columns), grid))
+    position.push_back(index);
+  if (multiply(grid, kernel.getContext()) != 1)
+    number = number % (rows * columns);
+  auto group = int64_t(*kernel.getGroup());
+  AffineExpr first = number.floorDiv(columns * group) * group;
+  AffineExpr height =
+      indices.addSymbol(indices.createMin({rows - first, indices.get(group)}));
+  number = number % (columns * group);
+  AffineExpr column = number.floorDiv(height);
+  // It is less anyway, but only this shows that.
+  if (isa<AffineConstantExpr>(columns))
+    column = indices.add(indices.createMin({column, columns - 1}));
+  position.append({first + number % height, column});
+  return position;
+}
+
+AffineMap autosched::getTileOrder(KernelOp kernel) {
+  AffineExpr number, longer;
+  bindDims(kernel.getContext(), number, longer);
+  return AffineMap::get(
+      2, 0, orderInEqualGroups(kernel, dealToDies(kernel, number, longer)),
+      kernel.getContext());
 }
 
 Value autosched::flattenGrid(RewriterBase &rewriter, KernelOp kernel) {
   Block &body = *kernel.getBody();
   unsigned rank = kernel.getGrid().size();
-  int64_t total = llvm::product_of(kernel.getGrid());
+  AffineExpr total = countTiles(kernel);
   Value number =
       body.insertArgument(rank, rewriter.getIndexType(), kernel.getLoc());
 
@@ -98,16 +156,20 @@ Value autosched::flattenGrid(RewriterBase &rewriter, KernelOp kernel) {
   IndexBuilder indices(rewriter, kernel.getLoc());
   AffineExpr started = indices.add(number);
   auto dies = int64_t(kernel.getDies().value_or(1));
-  AffineExpr longer = indices.add(
-      indices.createMin({started % dies, indices.get(total % dies)}));
+  AffineExpr tile = dealToDies(
+      kernel, started,
+      indices.add(indices.createMin({started % dies, total % dies})));
+  bool hasLastGroup = kernel.getGroup().value_or(1) > 1 && rank > 1 &&
+                      ShapedType::isDynamic(kernel.getGrid()[rank - 2]);
   for (auto [position, index] :
-       llvm::zip(kernel.getPosition(), getTileOrder(kernel).getResults()))
-    rewriter.replaceAllUsesWith(
-        position, indices.createMin(index.replaceDims({started, longer})));
+       llvm::zip(kernel.getPosition(),
+                 hasLastGroup ? orderInGroups(indices, kernel, tile)
+                              : orderInEqualGroups(kernel, tile)))
+    rewriter.replaceAllUsesWith(position, indices.createMin(index));
 
   rewriter.modifyOpInPlace(kernel, [&] {
     body.eraseArguments(0, rank);
-    kernel.setGrid(total);
+    setGrid(kernel, {total});
     kernel.removeGroupAttr();
     kernel.removeDiesAttr();
   });

@@ -8,6 +8,7 @@
 #define AUTOSCHED_LIB_TRANSFORMS_STEPS_GRID_H
 
 #include "autosched/Dialect/IR/Ops.h"
+#include "autosched/Dialect/IR/Sizes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/PatternMatch.h"
 
@@ -16,11 +17,13 @@ namespace autosched {
 /// Creates the arithmetic on a workgroup's number and its loops' counters.
 class IndexBuilder {
 public:
-  IndexBuilder(mlir::OpBuilder &builder, mlir::Location loc)
-      : builder(builder), loc(loc) {}
+  /// Sizes of the task around the insertion point may be used as they are.
+  IndexBuilder(mlir::OpBuilder &builder, mlir::Location loc);
 
   /// Returns the expression that stands for `index`.
   mlir::AffineExpr add(mlir::Value index);
+  /// The same for one that may be multiplied and divided by.
+  mlir::AffineExpr addSymbol(mlir::Value index);
   mlir::AffineExpr get(int64_t constant) {
     return builder.getAffineConstantExpr(constant);
   }
@@ -35,11 +38,12 @@ public:
 private:
   mlir::OpBuilder &builder;
   mlir::Location loc;
-  llvm::SmallVector<mlir::Value> operands;
+  llvm::SmallVector<mlir::Value> operands, symbols;
 };
 
-/// Returns the kernel around `op`, or refuses one with a dynamic grid.
-llvm::Expected<KernelOp> findStaticKernel(mlir::Operation *op);
+Extents getGrid(KernelOp kernel);
+void setGrid(KernelOp kernel, const Extents &grid);
+mlir::AffineExpr countTiles(KernelOp kernel);
 
 /// Maps a workgroup's number to its position in the static grid of `kernel`.
 /// The first dies get one more tile each, until none is left over, so the map

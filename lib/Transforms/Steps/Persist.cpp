@@ -6,6 +6,7 @@
 
 #include "Builders.h"
 #include "Grid.h"
+#include "autosched/Dialect/IR/SizeRange.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -14,28 +15,32 @@ using namespace autosched;
 llvm::Error autosched::persist(RewriterBase &rewriter, Operation *op,
                                int64_t workgroups) {
   KernelOp kernel;
-  if (llvm::Error error = findStaticKernel(op).moveInto(kernel))
+  if (llvm::Error error = findKernel(op).moveInto(kernel))
     return error;
   if (llvm::Error error = checkSizes("the number of workgroups", workgroups))
     return error;
-  int64_t tiles = llvm::product_of(kernel.getGrid());
-  if (workgroups >= tiles)
+  AffineExpr tiles = countTiles(kernel);
+  if (workgroups >= getSizeRange(kernel, tiles).high)
     return llvm::Error::success();
 
   Value workgroup = flattenGrid(rewriter, kernel);
   auto uses = llvm::to_vector(llvm::make_pointer_range(workgroup.getUses()));
   auto body = llvm::to_vector(llvm::make_pointer_range(*kernel.getBody()));
-  rewriter.modifyOpInPlace(kernel, [&] { kernel.setGrid(workgroups); });
+  rewriter.modifyOpInPlace(kernel, [&] {
+    setGrid(kernel, {rewriter.getAffineConstantExpr(workgroups)});
+  });
 
   rewriter.setInsertionPointToEnd(kernel.getBody());
   IndexBuilder indices(rewriter, kernel.getLoc());
   AffineExpr first = indices.add(workgroup);
   scf::ForOp loop = indices.createLoop(
-      {tiles % workgroups == 0 ? indices.get(tiles / workgroups)
+      {tiles % workgroups == 0 ? tiles.floorDiv(workgroups)
                                : (tiles - first).ceilDiv(workgroups)});
-  Value tile = indices.createMin(
-      {first + indices.add(loop.getInductionVar()) * workgroups,
-       indices.get(tiles - 1)});
+  Extents bounds = {first + indices.add(loop.getInductionVar()) * workgroups};
+  // It is less anyway, and this gives it a range.
+  if (isa<AffineConstantExpr>(tiles))
+    bounds.push_back(tiles - 1);
+  Value tile = indices.createMin(bounds);
   for (OpOperand *use : uses)
     rewriter.modifyOpInPlace(use->getOwner(), [&] { use->set(tile); });
   Operation *end = scf::YieldOp::create(rewriter, kernel.getLoc());

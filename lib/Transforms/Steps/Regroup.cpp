@@ -216,6 +216,6 @@ llvm::Expected<GenericOp> autosched::viewAsFlat(RewriterBase &rewriter,
 
   SmallVector<LoopList> groups = {roles.independent};
   if (!roles.sequential.empty())
-    groups.push_back(roles.sequential);
+    groups.push_back(getSweepOrder(op));
   return regroup(rewriter, op, groups, /*numParallel=*/1);
 }

@@ -40,6 +40,7 @@ private:
                                AffineExpr tile);
   void foldSegments(ValueRange workspaces);
 
+  bool isStatic() const { return isa<AffineConstantExpr>(allTiles); }
   /// Each segment has a later range or a later tile than the one before it.
   static AffineExpr getSlot(AffineExpr range, AffineExpr tile) {
     return range + tile;
@@ -56,20 +57,27 @@ private:
   ArrayRef<int64_t> shape;
   /// The position in `kernel`'s grid.
   Value number;
-  int64_t allTiles, tiles;
+  AffineExpr allTiles;
+  /// If a dynamic grid has fewer, the first of these do not exist.
+  int64_t tiles;
   /// The iterations that a tile gives away, and those of a range.
   int64_t given, length;
 };
 
 } // namespace
 
+/// Returns `index`, or 0 if that is more.
+static AffineExpr createNatural(IndexBuilder &indices, AffineExpr index) {
+  return -indices.add(indices.createMin({-index, indices.get(0)}));
+}
+
 Streamer::Streamer(RewriterBase &rewriter, GenericOp step, Combiner combiner,
                    const Streaming &streaming)
     : rewriter(rewriter), step(step), combiner(std::move(combiner)),
       loc(step.getLoc()), loop(cast<scf::ForOp>(step->getParentOp())),
       kernel(cast<KernelOp>(loop->getParentOp())),
-      shape(getShape(step.getResult(0))),
-      allTiles(llvm::product_of(kernel.getGrid())), tiles(streaming.tiles),
+      shape(getShape(step.getResult(0))), allTiles(countTiles(kernel)),
+      tiles(streaming.tiles),
       given(loop.getStaticTripCount()->getSExtValue() - 1),
       length(llvm::divideCeilSigned(tiles * given, streaming.workgroups)) {}
 
@@ -82,8 +90,10 @@ SmallVector<AffineExpr> Streamer::getSlotIndices() const {
 TiledReduction Streamer::createSegment(IndexBuilder &indices, AffineExpr range,
                                        AffineExpr tile) {
   IRMapping mapping;
-  mapping.map(number, indices.createMin({tile + allTiles - tiles,
-                                         indices.get(allTiles - 1)}));
+  AffineExpr own = tile + allTiles - tiles;
+  mapping.map(number, isStatic()
+                          ? indices.createMin({own, allTiles - 1})
+                          : indices.createMin(createNatural(indices, own)));
   visitUsedValuesDefinedAbove(loop.getRegion(), [&](OpOperand *use) {
     cloneProducers(rewriter, kernel.getRegion(), use->get(), mapping);
   });
@@ -97,8 +107,7 @@ TiledReduction Streamer::createSegment(IndexBuilder &indices, AffineExpr range,
 
   // Counted from the first iteration that the tile gives away.
   AffineExpr rangeStart = range * length - tile * given;
-  AffineExpr start =
-      -indices.add(indices.createMin({-rangeStart, indices.get(0)}));
+  AffineExpr start = createNatural(indices, rangeStart);
   scf::ForOp segment = indices.createLoop(
       {rangeStart + length - start, given - start}, neutrals);
   mapping.map(
@@ -127,7 +136,12 @@ TiledReduction Streamer::createPartialKernel() {
   AffineExpr range = indices.add(partial.getPosition().front());
   AffineExpr first = (range * length).floorDiv(given);
   AffineExpr last = (range * length + length - 1).floorDiv(given);
-  scf::ForOp segments = indices.createLoop({last + 1 - first, tiles - first});
+  Extents counts = {last + 1 - first, tiles - first};
+  // An empty grid has nothing that could be read.
+  if (!isStatic())
+    counts.push_back(
+        indices.add(indices.createMin({allTiles, indices.get(1)})) * tiles);
+  scf::ForOp segments = indices.createLoop(counts);
   AffineExpr tile = first + indices.add(segments.getInductionVar());
   TiledReduction segment = createSegment(indices, range, tile);
 
@@ -147,6 +161,12 @@ void Streamer::foldSegments(ValueRange workspaces) {
   IndexBuilder indices(rewriter, loc);
   AffineExpr shifted = indices.add(number) + tiles;
   AffineExpr isStreamed = shifted.floorDiv(allTiles), tile = shifted % allTiles;
+  if (!isStatic()) {
+    isStreamed = indices.add(indices.createMin(
+        {createNatural(indices, shifted + 1 - allTiles), indices.get(1)}));
+    tile = indices.add(indices.createMin(
+        {createNatural(indices, shifted - allTiles), indices.get(tiles - 1)}));
+  }
   Value kept = indices.createMin(given + 1 - isStreamed * given);
 
   AffineExpr first = (tile * given).floorDiv(length);
@@ -199,16 +219,16 @@ llvm::Expected<TiledReduction>
 autosched::streamReduction(RewriterBase &rewriter, linalg::LinalgOp op,
                            const Streaming &streaming) {
   KernelOp kernel;
-  if (llvm::Error error = findStaticKernel(op).moveInto(kernel))
+  if (llvm::Error error = findKernel(op).moveInto(kernel))
     return std::move(error);
   if (llvm::Error error = checkSizes("the tiles", streaming.tiles))
     return std::move(error);
   if (llvm::Error error = checkSizes("the workgroups", streaming.workgroups))
     return std::move(error);
-  if (int64_t tiles = llvm::product_of(kernel.getGrid());
-      streaming.tiles > tiles)
+  if (auto tiles = dyn_cast<AffineConstantExpr>(countTiles(kernel));
+      tiles && streaming.tiles > tiles.getValue())
     return refuse("{0} tiles cannot be streamed, since the kernel has {1}",
-                  streaming.tiles, tiles);
+                  streaming.tiles, tiles.getValue());
   if (llvm::Error error = checkFreshStep(op, kernel))
     return std::move(error);
   llvm::Expected<Combiner> combiner = Combiner::match(op);

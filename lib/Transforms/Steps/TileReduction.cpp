@@ -6,6 +6,7 @@
 
 #include "Builders.h"
 #include "MaskReduction.h"
+#include "autosched/Dialect/IR/SizeRange.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -35,7 +36,15 @@ llvm::Expected<TiledReduction> autosched::tileReduction(RewriterBase &rewriter,
     return arith::ConstantIndexOp::create(rewriter, loc, value);
   };
   Value zero = createIndex(0);
-  Value steps = createSize(rewriter, loc, extent.ceilDiv(size));
+  // One step that may be masked as a whole costs less than a loop.
+  bool isShort =
+      getSizeRange(op, extent).high <= size &&
+      llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+        return fills[input->getOperandNumber()] ||
+               !op.getMatchingIndexingMap(input).isFunctionOfDim(*loop);
+      });
+  Value steps = isShort ? createIndex(1)
+                        : createSize(rewriter, loc, extent.ceilDiv(size));
   auto forOp = scf::ForOp::create(rewriter, loc, zero, steps, createIndex(1),
                                   op.getOutputs());
   rewriter.setInsertionPointToStart(forOp.getBody());

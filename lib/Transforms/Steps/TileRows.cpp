@@ -6,6 +6,8 @@
 
 #include "../Analysis/View.h"
 #include "Builders.h"
+#include "Grid.h"
+#include "autosched/Dialect/IR/SizeRange.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
@@ -39,6 +41,26 @@ static void redirectOperands(RewriterBase &rewriter, GenericOp tiled,
     rewriter.modifyOpInPlace(read,
                              [&] { read.getSourceMutable().assign(source); });
   }
+}
+
+/// Lets one workgroup go through all the tiles of its rows, with the ops from
+/// `first` on. Each would otherwise repeat the reductions, however many they
+/// are.
+static void loopOverColumns(RewriterBase &rewriter, KernelOp kernel,
+                            Operation *first) {
+  Extents grid = getGrid(kernel);
+  auto ops = llvm::to_vector(llvm::make_pointer_range(
+      llvm::make_range(first->getIterator(), kernel.getBody()->end())));
+  rewriter.setInsertionPoint(first);
+  scf::ForOp loop =
+      IndexBuilder(rewriter, kernel.getLoc()).createLoop(grid.back());
+  Operation *end = scf::YieldOp::create(rewriter, kernel.getLoc());
+  for (Operation *op : ops)
+    rewriter.moveOpBefore(op, end);
+  rewriter.replaceAllUsesWith(kernel.getPosition().back(),
+                              loop.getInductionVar());
+  grid.back() = rewriter.getAffineConstantExpr(1);
+  rewriter.modifyOpInPlace(kernel, [&] { setGrid(kernel, grid); });
 }
 
 llvm::Expected<TiledRows>
@@ -85,5 +107,8 @@ autosched::tileRowsToWorkgroups(RewriterBase &rewriter, LinalgOp op,
                                      row % height));
   }
   redirectOperands(rewriter, tiled.map, mapping);
+  if (AffineExpr tiles = getGrid(kernel).back();
+      !isa<AffineConstantExpr>(tiles) && getSizeRange(kernel, tiles).high > 1)
+    loopOverColumns(rewriter, kernel, mapStart);
   return tiled;
 }

@@ -8,6 +8,7 @@
 
 #include "../Analysis/Index.h"
 #include "../Analysis/View.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -219,13 +220,14 @@ SmallVector<AffineExpr> TileSource::getMargins() const {
 }
 
 Value TileSource::createView(OpBuilder &builder, Location loc,
-                             ArrayRef<unsigned> dims) const {
+                             ArrayRef<unsigned> dims, bool keepsZeros) const {
   MLIRContext *context = builder.getContext();
   AffineExpr zero = builder.getAffineConstantExpr(0);
   Value view = tensor;
   Extents shape = whole;
   SmallVector<AffineExpr> next = indices;
   SmallVector<Value> symbols = getSymbols();
+  Value fill;
   auto create = [&](bool isInBounds) {
     // A view that does not move with a loop can then be taken out of it.
     auto map = AffineMap::get(shape.size(), symbols.size(), next, context);
@@ -234,7 +236,7 @@ Value TileSource::createView(OpBuilder &builder, Location loc,
       if (map.isFunctionOfSymbol(number))
         used.push_back(symbol);
     view = createRead(builder, loc, view, shape,
-                      compressUnusedSymbols(map).getResults(), used);
+                      compressUnusedSymbols(map).getResults(), used, fill);
     view.getDefiningOp<ReadOp>().setInBounds(isInBounds && !sizes.empty());
   };
   for (ReadOp cut : llvm::reverse(cuts)) {
@@ -247,6 +249,10 @@ Value TileSource::createView(OpBuilder &builder, Location loc,
         shape[dim] = zero + 1;
       }
     create(/*isInBounds=*/view == tensor);
+    TypedAttr nothing = builder.getZeroAttr(getElementTypeOrSelf(tensor));
+    fill = keepsZeros && cut.getFill() && nothing
+               ? arith::ConstantOp::create(builder, loc, nothing)
+               : Value();
     next = outer;
     shape = getExtents(cut);
     shape.append(depth);

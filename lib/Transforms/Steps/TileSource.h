@@ -58,9 +58,11 @@ public:
   llvm::SmallVector<mlir::AffineExpr> getMargins() const;
 
   /// Creates the tile of the tensor, with the dimensions `dims` of the original
-  /// tile. Beyond every edge it repeats other elements.
+  /// tile. Beyond an edge it repeats other elements, or with `keepsZeros` is
+  /// zero where the original is. In a loop, a copy of that costs less.
   mlir::Value createView(mlir::OpBuilder &builder, mlir::Location loc,
-                         llvm::ArrayRef<unsigned> dims) const;
+                         llvm::ArrayRef<unsigned> dims,
+                         bool keepsZeros = false) const;
   mlir::Value createView(mlir::OpBuilder &builder, mlir::Location loc) const;
 
 private:

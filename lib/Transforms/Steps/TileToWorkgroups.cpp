@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Builders.h"
+#include "Grid.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -59,8 +60,7 @@ llvm::Expected<GenericOp> autosched::tileToWorkgroups(RewriterBase &rewriter,
     size = size.ceilDiv(tileSize);
   auto kernel =
       KernelOp::create(rewriter, loc, op.getResultTypes(), toShape(grid));
-  if (ShapedType::isDynamicShape(kernel.getGrid()))
-    kernel.setDynamicGrid(getSizeMap(op, grid));
+  setGrid(kernel, grid);
   for (OpResult result : op.getResults())
     setResultLike(kernel, result.getResultNumber(), result);
   rewriter.setInsertionPointToStart(kernel.getBody());

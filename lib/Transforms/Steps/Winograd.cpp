@@ -43,8 +43,14 @@ public:
   Winograd build();
 
 private:
+  AffineExpr get(int64_t number) {
+    return rewriter.getAffineConstantExpr(number);
+  }
+  /// Creates a view whose `indices` may use the task's sizes.
+  Value createView(Value source, const Extents &shape,
+                   ArrayRef<AffineExpr> indices, Value fill = {});
   /// Reads an operand of the convolution, given each of its loops.
-  Value read(unsigned operand, ArrayRef<int64_t> shape,
+  Value read(unsigned operand, const Extents &shape,
              ArrayRef<std::pair<std::optional<unsigned>, AffineExpr>> indices,
              Value fill = {});
   /// Multiplies `source` by `matrix` along its dimension `dim`: block by
@@ -53,7 +59,8 @@ private:
   /// Returns a tensor of `shape` that holds `index`, which is less than `size`.
   /// Unlike `linalg.index`, it is a constant wherever the index algebra can
   /// tell.
-  Value createIndices(ArrayRef<int64_t> shape, AffineExpr index, int64_t size);
+  Value createIndices(const Extents &shape, AffineExpr index, AffineExpr size);
+  Value createBlank(const Extents &shape, Type type);
   GenericOp
   createMap(ValueRange inputs, Value init,
             function_ref<Value(ImplicitLocOpBuilder &, ValueRange)> compute);
@@ -71,7 +78,8 @@ private:
   Matrices matrices;
   Type element;
   SmallVector<AffineExpr> d;
-  int64_t tile, patch, images, tileRows, tileColumns, channels, features;
+  int64_t tile, patch;
+  AffineExpr images, tileRows, tileColumns, channels, features;
 };
 
 } // namespace
@@ -113,12 +121,12 @@ static bool isPlainMultiplyAdd(LinalgOp op) {
 }
 
 static llvm::Expected<Convolution> matchConvolution(LinalgOp op) {
-  if (!isPlainMultiplyAdd(op) || isDynamic(op))
-    return refuse(
-        "the op must be a sum of products in f32 or f64, of static shape");
+  if (!isPlainMultiplyAdd(op) || isDynamic(op->getOperand(1).getType()))
+    return refuse("the op must be a sum of products in f32 or f64, with a "
+                  "filter of static shape");
   FailureOr<linalg::ConvolutionDimensions> dims =
       linalg::inferConvolutionDims(op);
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  Extents extents = getLoopExtents(op);
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   auto refusal = [] {
     return refuse("the op must be a 3x3 convolution with a stride and a "
@@ -160,16 +168,27 @@ WinogradBuilder::WinogradBuilder(RewriterBase &rewriter, LinalgOp op,
       matrices(getMatrices(tile)),
       element(getElementTypeOrSelf(op->getResult(0))),
       d(getDims(op.getContext(), 5)), tile(tile), patch(tile + 2) {
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
-  images = loops.batch ? extents[*loops.batch] : 1;
-  tileRows = llvm::divideCeilSigned(extents[loops.row], tile);
-  tileColumns = llvm::divideCeilSigned(extents[loops.column], tile);
+  Extents extents = getLoopExtents(op);
+  images = loops.batch ? extents[*loops.batch] : get(1);
+  tileRows = extents[loops.row].ceilDiv(tile);
+  tileColumns = extents[loops.column].ceilDiv(tile);
   channels = extents[loops.channel];
   features = extents[loops.feature];
 }
 
+Value WinogradBuilder::createView(Value source, const Extents &shape,
+                                  ArrayRef<AffineExpr> indices, Value fill) {
+  return createRead(rewriter, loc, source, shape, indices, getSizeArguments(op),
+                    fill);
+}
+
+Value WinogradBuilder::createBlank(const Extents &shape, Type type) {
+  return createEmpty(rewriter, loc, RankedTensorType::get(toShape(shape), type),
+                     shape);
+}
+
 Value WinogradBuilder::read(
-    unsigned operand, ArrayRef<int64_t> shape,
+    unsigned operand, const Extents &shape,
     ArrayRef<std::pair<std::optional<unsigned>, AffineExpr>> indices,
     Value fill) {
   SmallVector<AffineExpr> values(op.getNumLoops(),
@@ -178,17 +197,13 @@ Value WinogradBuilder::read(
     if (loop)
       values[*loop] = index;
   AffineMap map = op.getIndexingMapsArray()[operand].replaceDimsAndSymbols(
-      values, {}, shape.size(), 0);
-  return createRead(rewriter, loc, op->getOperand(operand), shape,
-                    map.getResults(), {}, fill);
+      values, {}, shape.size(), getSizeArguments(op).size());
+  return createView(op->getOperand(operand), shape, map.getResults(), fill);
 }
 
-Value WinogradBuilder::createIndices(ArrayRef<int64_t> shape, AffineExpr index,
-                                     int64_t size) {
-  return createRead(
-      rewriter, loc,
-      createIota(rewriter, loc, rewriter.getAffineConstantExpr(size)), shape,
-      index);
+Value WinogradBuilder::createIndices(const Extents &shape, AffineExpr index,
+                                     AffineExpr size) {
+  return createView(createIota(rewriter, loc, size), shape, index);
 }
 
 GenericOp WinogradBuilder::createMap(
@@ -209,17 +224,17 @@ GenericOp WinogradBuilder::createMap(
 GenericOp WinogradBuilder::multiply(const Coefficients &matrix, Value source,
                                     unsigned dim) {
   int64_t rows = std::ssize(matrix), columns = std::ssize(matrix.front());
-  SmallVector<int64_t> shape(getShape(source));
-  shape[dim] = shape[dim] / columns * rows;
+  Extents shape = getExtents(source);
+  shape[dim] = shape[dim].floorDiv(columns) * rows;
   SmallVector<Value> inputs;
   SmallVector<AffineExpr> indices = getDims(op.getContext(), shape.size());
   for (int64_t column = 0; column < columns; ++column) {
     indices[dim] = d[dim].floorDiv(rows) * columns + column;
     inputs.push_back(createRead(rewriter, loc, source, shape, indices));
   }
-  inputs.push_back(createIndices(shape, d[dim] % rows, rows));
+  inputs.push_back(createIndices(shape, d[dim] % rows, get(rows)));
 
-  Value empty = tensor::EmptyOp::create(rewriter, loc, shape, element);
+  Value empty = createBlank(shape, element);
   return createMap(
       inputs, empty, [&](ImplicitLocOpBuilder &b, ValueRange arguments) {
         Value result = createDotProduct(b, matrix.front(), arguments);
@@ -236,7 +251,7 @@ GenericOp WinogradBuilder::multiply(const Coefficients &matrix, Value source,
 }
 
 GenericOp WinogradBuilder::transformFilter() {
-  Value taps = read(1, {3, 3, channels, features},
+  Value taps = read(1, {get(3), get(3), channels, features},
                     {{loops.tapRow, d[0]},
                      {loops.tapColumn, d[1]},
                      {loops.channel, d[2]},
@@ -246,29 +261,28 @@ GenericOp WinogradBuilder::transformFilter() {
 }
 
 GenericOp WinogradBuilder::transformInput() {
-  SmallVector<AffineExpr> place = splitIndex(
-      d[2], toExtents({images, tileRows, tileColumns}, op.getContext()));
+  SmallVector<AffineExpr> place =
+      splitIndex(d[2], {images, tileRows, tileColumns});
   Value zero =
       arith::ConstantOp::create(rewriter, loc, rewriter.getZeroAttr(element));
-  Value patches =
-      read(0, {patch, patch, images * tileRows * tileColumns, channels},
-           {{loops.batch, place[0]},
-            {loops.row, place[1] * tile + d[0]},
-            {loops.column, place[2] * tile + d[1]},
-            {loops.channel, d[3]}},
-           zero);
+  Value patches = read(
+      0, {get(patch), get(patch), images * tileRows * tileColumns, channels},
+      {{loops.batch, place[0]},
+       {loops.row, place[1] * tile + d[0]},
+       {loops.column, place[2] * tile + d[1]},
+       {loops.channel, d[3]}},
+      zero);
   return multiply(matrices.input,
                   multiply(matrices.input, patches, 0).getResult(0), 1);
 }
 
 GenericOp WinogradBuilder::createProduct(Value input, Value filter) {
-  SmallVector<int64_t> shape(getShape(input));
+  Extents shape = getExtents(input);
   shape.back() = features;
   Signature signature(op);
-  signature.operands = {input, filter,
-                        createSplat(rewriter, loc,
-                                    toExtents(shape, op.getContext()),
-                                    rewriter.getZeroAttr(element))};
+  signature.operands = {
+      input, filter,
+      createSplat(rewriter, loc, shape, rewriter.getZeroAttr(element))};
   signature.maps = AffineMap::inferFromExprList(
       ArrayRef<SmallVector<AffineExpr, 4>>{{d[0], d[1], d[2], d[4]},
                                            {d[0], d[1], d[4], d[3]},
@@ -280,9 +294,9 @@ GenericOp WinogradBuilder::createProduct(Value input, Value filter) {
 }
 
 Value WinogradBuilder::checkTiles(Value product, Value patches) {
-  SmallVector<int64_t> shape = {images, tileRows, tileColumns, features};
-  SmallVector<int64_t> extents = op.getStaticLoopRanges();
-  int64_t rows = extents[loops.row], columns = extents[loops.column];
+  Extents shape = {images, tileRows, tileColumns, features};
+  Extents extents = getLoopExtents(op);
+  AffineExpr rows = extents[loops.row], columns = extents[loops.column];
   SmallVector<Value> inputs = {
       createIndices(shape, rows - d[1] * tile, rows + 1),
       createIndices(shape, columns - d[2] * tile, columns + 1),
@@ -294,8 +308,7 @@ Value WinogradBuilder::checkTiles(Value product, Value patches) {
       inputs.push_back(
           createRead(rewriter, loc, patches, shape,
                      {d[0], d[1] * patch + i, d[2] * patch + j, d[3]}));
-  Value empty =
-      tensor::EmptyOp::create(rewriter, loc, shape, rewriter.getI1Type());
+  Value empty = createBlank(shape, rewriter.getI1Type());
   auto check = [&](ImplicitLocOpBuilder &b, ValueRange arguments) {
     return createTileCheck(b, {.transform = matrices.output,
                                .products = arguments.slice(4, patch * patch),
@@ -309,17 +322,16 @@ Value WinogradBuilder::checkTiles(Value product, Value patches) {
 }
 
 GenericOp WinogradBuilder::transformOutput(Value product) {
-  Value patches =
-      createRead(rewriter, loc, product,
-                 {images, tileRows * patch, tileColumns * patch, features},
-                 {d[1] % patch, d[2] % patch,
-                  (d[0] * tileRows + d[1].floorDiv(patch)) * tileColumns +
-                      d[2].floorDiv(patch),
-                  d[3]});
+  Value patches = createView(
+      product, {images, tileRows * patch, tileColumns * patch, features},
+      {d[1] % patch, d[2] % patch,
+       (d[0] * tileRows + d[1].floorDiv(patch)) * tileColumns +
+           d[2].floorDiv(patch),
+       d[3]});
   Value sums = multiply(matrices.output,
                         multiply(matrices.output, patches, 1).getResult(0), 2)
                    .getResult(0);
-  ArrayRef<int64_t> shape = getShape(sums);
+  Extents shape = getExtents(sums);
   std::array<std::pair<std::optional<unsigned>, AffineExpr>, 4> place = {
       {{loops.batch, d[0]},
        {loops.row, d[1]},
@@ -362,9 +374,15 @@ Winograd WinogradBuilder::build() {
     indices.push_back(
         loop ? d[*resultMap.getResultPosition(rewriter.getAffineDimExpr(*loop))]
              : rewriter.getAffineConstantExpr(0));
-  replaceAndErase(rewriter, op,
-                  createRead(rewriter, loc, parts.output.getResult(0),
-                             getShape(op->getResult(0)), indices));
+  auto crop = createRead(rewriter, loc, parts.output.getResult(0),
+                         getExtents(op->getResult(0)), indices)
+                  .getDefiningOp<ReadOp>();
+  crop.getResult().setType(cast<RankedTensorType>(op->getResultTypes()[0]));
+  if (isDynamic(op)) {
+    crop.setShape(getSizeMap(op, getExtents(op->getResult(0))));
+    crop.setInverse(inversePermutation(crop.getMap()));
+  }
+  replaceAndErase(rewriter, op, crop.getResult());
   return parts;
 }
 
