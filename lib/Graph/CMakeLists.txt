@@ -57,7 +57,7 @@ autosched_library(AutoschedGraph
   Prepare/MemRefs/RaiseMemRefs.cpp
   Prepare/Sizes/BindSizes.cpp
   Prepare/Sizes/Bounds.cpp
-  Prepare/Sizes/SizeAssertions.cpp
+  Prepare/Sizes/Extremes.cpp
   Prepare/Sizes/SizeUses.cpp
   Prepare/Sizes/StaticSizes.cpp
   Prepare/Sizes/TunedSizes.cpp

@@ -25,13 +25,9 @@ AffineExpr DerivedSizes::choose(Cases cases) {
 
 AffineExpr DerivedSizes::getExtreme(Operation *op,
                                     ArrayRef<AffineExpr> operands) {
-  auto maximum = dyn_cast<affine::AffineMaxOp>(op);
-  AffineMap map =
-      maximum ? maximum.getMap() : cast<affine::AffineMinOp>(op).getMap();
+  bool maximum = isa<affine::AffineMaxOp>(op);
   AffineExpr extreme;
-  for (AffineExpr part : map.getResults()) {
-    part = part.replaceDimsAndSymbols(operands.take_front(map.getNumDims()),
-                                      operands.drop_front(map.getNumDims()));
+  for (AffineExpr part : getExtremeParts(op, operands)) {
     extreme = extreme ? choose({{{(part - extreme) * (maximum ? 1 : -1)}, part},
                                 {{}, extreme}})
                       : part;

@@ -9,6 +9,8 @@
 #include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 
@@ -53,17 +55,26 @@ bool plan::isExtreme(Operation *op) {
          llvm::all_of(op->getUsers(), llvm::IsaPred<tensor::EmptyOp>);
 }
 
+/// Whether `op` compares sizes for assertions alone.
+static bool isSizeTest(Operation *op) {
+  auto test = dyn_cast_if_present<arith::CmpIOp>(op);
+  return test && test.getPredicate() == arith::CmpIPredicate::sge &&
+         test.getLhs().getType().isIndex() &&
+         llvm::all_of(op->getUsers(), llvm::IsaPred<cf::AssertOp>);
+}
+
 bool plan::isSizeOp(Operation *op) {
   if (auto dim = dyn_cast_if_present<tensor::DimOp>(op))
     return dim.getConstantIndex() && isBufferType(dim.getSource().getType());
-  return (isExtreme(op) || isa_and_present<affine::AffineApplyOp>(op)) &&
+  return (isExtreme(op) || isSizeTest(op) ||
+          isa_and_present<affine::AffineApplyOp>(op)) &&
          llvm::all_of(op->getOperands(), isSize);
 }
 
 bool plan::isSizeUse(OpOperand &use) {
   Operation *user = use.getOwner();
   if (!use.get().getType().isIndex())
-    return false;
+    return isa<cf::AssertOp>(user) && isSizeOp(use.get().getDefiningOp());
   if (auto call = dyn_cast<func::CallOp>(user))
     return SymbolTable::lookupNearestSymbolFrom(call, call.getCalleeAttr())
         ->hasAttr(kTaskAttrName);
@@ -102,6 +113,8 @@ bool DeviceCodeAnalysis::isDeviceCode(Operation *op) {
     return false;
   if (auto call = dyn_cast<func::CallOp>(op))
     return isDeviceFunction(getCallee(call));
+  if (isa<cf::AssertOp>(op))
+    return isSizeUse(op->getOpOperand(0));
   return isa<LaunchOp, tensor::EmptyOp>(op) || isNumericConstant(op) ||
          isSizeOp(op) || getAliasedOperand(op);
 }

@@ -19,14 +19,16 @@ mlir::Value getAliasedOperand(mlir::Operation *op);
 /// ops take it from the extent of one of those.
 bool isExtreme(mlir::Operation *op);
 
-/// Whether `op` computes a size from the extents of tensors.
+/// Whether `op` computes a size from the extents of tensors, or a test of
+/// sizes.
 bool isSizeOp(mlir::Operation *op);
 
 /// Whether `use` takes a size, and not a number that must be in memory.
 bool isSizeUse(mlir::OpOperand &use);
 
 /// Device code is what a launch plan can express: launches, constants, empty
-/// tensors, ops that move no data, and calls to functions of nothing else.
+/// tensors, ops that move no data, assertions on sizes, and calls to functions
+/// of nothing else.
 class DeviceCodeAnalysis {
 public:
   explicit DeviceCodeAnalysis(mlir::SymbolTableCollection &symbols)

@@ -112,11 +112,15 @@ Value BodyWriter::getMemRef(BufferId id) {
     return memref = view(StateBuffer::Persistent);
   case Home::Workspace:
   case Home::Undefined:
-    if (buffer.elements)
-      return memref = memref::ViewOp::create(
-                 builder, buffer.type, getState(StateBuffer::Workspace),
-                 slotOffsets[buffer.position], ValueRange());
-    return memref = view(StateBuffer::Workspace);
+    if (!buffer.elements)
+      return memref = view(StateBuffer::Workspace);
+    Value offset = slotOffsets[buffer.position];
+    if (buffer.shift && buffer.shift != 0)
+      offset = arith::AddIOp::create(builder, offset,
+                                     emitSize(builder, buffer.shift, extents));
+    return memref = memref::ViewOp::create(builder, buffer.type,
+                                           getState(StateBuffer::Workspace),
+                                           offset, ValueRange());
   }
   llvm_unreachable("unknown home");
 }
@@ -249,7 +253,7 @@ DeviceFunctions plan::emitDeviceFunctions(func::FuncOp entry,
   functions.run = declare(entry, "_run", types, trace, state.symbols);
   BodyWriter run(functions.run, arguments, trace, state);
   if (trace.numSymbols > 0 || !trace.slotBytes.empty() ||
-      !trace.resultExtents.empty()) {
+      !trace.resultExtents.empty() || !trace.requirements.empty()) {
     functions.sizes = emitSizeFunction(entry, trace, state.symbols);
     run.computeSizes(arguments.size());
   }

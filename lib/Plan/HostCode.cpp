@@ -15,6 +15,7 @@
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -28,6 +29,10 @@ static LogicalResult decompose(RewriterBase &rewriter, Operation *op) {
   if (auto unpack = dyn_cast<linalg::UnPackOp>(op))
     return linalg::lowerUnPack(rewriter, unpack,
                                /*lowerUnpadLikeWithExtractSlice=*/false);
+  // Upstream takes the shape of its intermediates from both operands.
+  if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op))
+    softmax.getInputMutable().set(rewriter.createOrFold<tensor::CastOp>(
+        op->getLoc(), softmax.getOutput().getType(), softmax.getInput()));
   FailureOr<SmallVector<Value>> results =
       cast<linalg::AggregatedOpInterface>(op).decomposeOperation(rewriter);
   if (failed(results))

@@ -5,7 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Trace.h"
+#include "autosched/Dialect/IR/SizeAlgebra.h"
 #include "autosched/Plan/Convention.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
 #include <map>
@@ -78,16 +80,84 @@ void Arena::release(int64_t offset, int64_t bytes) {
   addGap(offset, limit - offset);
 }
 
-static AffineExpr getSlotBytes(const Buffer &buffer) {
-  int64_t bytes = *getSizeBytes(getBufferType(buffer.type.getElementType()));
-  // One more granule keeps the first element of an empty buffer readable.
-  return ((buffer.elements * bytes).floorDiv(kBufferAlignmentBytes) + 1) *
-         kBufferAlignmentBytes;
+static AffineExpr getBytes(const Buffer &buffer) {
+  return simplifySize(buffer.elements * *getSizeBytes(getBufferType(
+                                            buffer.type.getElementType())));
 }
 
-static int64_t addSlot(Trace &trace, const Buffer &buffer) {
-  trace.slotBytes.push_back(getSlotBytes(buffer));
+static int64_t addSlot(Trace &trace, AffineExpr bytes) {
+  // One more granule keeps the first element of an empty buffer readable.
+  trace.slotBytes.push_back((bytes.floorDiv(kBufferAlignmentBytes) + 1) *
+                            kBufferAlignmentBytes);
   return std::ssize(trace.slotBytes) - 1;
+}
+
+namespace {
+/// Places dynamic buffers. Their sizes cannot be ordered, so only those that
+/// are multiples of one expression share memory: an arena, with that as its
+/// unit. A size that is no whole number of granules shares a slot only with its
+/// like.
+class Slots {
+public:
+  explicit Slots(Trace &trace) : trace(trace) {}
+
+  void allocate(Buffer &buffer);
+  void release(const Buffer &buffer);
+  /// Gives the arenas' slots their sizes.
+  void finish();
+
+private:
+  struct Pool {
+    int64_t slot;
+    Arena arena;
+    DenseMap<AffineExpr, int64_t> offsets;
+  };
+  /// Returns the unit and how many of it `bytes` are, or a null unit.
+  static std::pair<AffineExpr, int64_t> factorize(AffineExpr bytes);
+
+  Trace &trace;
+  DenseMap<AffineExpr, SmallVector<int64_t>> freeSlots;
+  llvm::MapVector<AffineExpr, Pool> pools;
+};
+} // namespace
+
+std::pair<AffineExpr, int64_t> Slots::factorize(AffineExpr bytes) {
+  int64_t count = bytes.getLargestKnownDivisor();
+  if (count == 0 || count % kBufferAlignmentBytes != 0)
+    return {};
+  return {simplifySize(bytes.floorDiv(count)), count};
+}
+
+void Slots::allocate(Buffer &buffer) {
+  AffineExpr bytes = getBytes(buffer);
+  auto [unit, count] = factorize(bytes);
+  if (!unit) {
+    SmallVector<int64_t> &free = freeSlots[bytes];
+    buffer.position =
+        free.empty() ? addSlot(trace, bytes) : free.pop_back_val();
+    return;
+  }
+  if (!pools.contains(unit))
+    pools[unit].slot = addSlot(trace, bytes);
+  Pool &pool = pools[unit];
+  int64_t offset = pool.arena.allocate(count);
+  buffer.position = pool.slot;
+  buffer.shift = unit * offset;
+  pool.offsets[buffer.shift] = offset;
+}
+
+void Slots::release(const Buffer &buffer) {
+  AffineExpr bytes = getBytes(buffer);
+  if (auto [unit, count] = factorize(bytes); unit)
+    pools[unit].arena.release(pools[unit].offsets.at(buffer.shift), count);
+  else
+    freeSlots[bytes].push_back(buffer.position);
+}
+
+void Slots::finish() {
+  for (auto &[unit, pool] : pools)
+    trace.slotBytes[pool.slot] =
+        unit * pool.arena.getSizeBytes() + kBufferAlignmentBytes;
 }
 
 /// Places the workspace buffers of `launches`, and returns the space they take.
@@ -104,31 +174,31 @@ static int64_t placeTemporaries(ArrayRef<Launch> launches, Trace &trace) {
       ++usesLeft[id];
 
   Arena arena;
-  // Dynamic sizes cannot be ordered, so a slot is reused only for an equal one.
-  DenseMap<AffineExpr, SmallVector<int64_t>> freeSlots;
+  Slots slots(trace);
   auto place = [&](Buffer &buffer) {
-    if (!buffer.elements)
-      return arena.allocate(buffer.sizeBytes);
-    SmallVector<int64_t> &free = freeSlots[getSlotBytes(buffer)];
-    return free.empty() ? addSlot(trace, buffer) : free.pop_back_val();
+    if (buffer.elements)
+      slots.allocate(buffer);
+    else
+      buffer.position = arena.allocate(buffer.sizeBytes);
   };
   llvm::BitVector isPlaced(buffers.size());
   for (const Launch &launch : launches) {
     // Outputs are placed before inputs are released: they may not overlap.
     for (BufferId id : launch.outputs)
       if (buffers[id].home == Home::Workspace && !isPlaced[id]) {
-        buffers[id].position = place(buffers[id]);
+        place(buffers[id]);
         isPlaced.set(id);
       }
     for (BufferId id : getTemporaries(launch)) {
       if (--usesLeft[id] != 0)
         continue;
       if (buffers[id].elements)
-        freeSlots[getSlotBytes(buffers[id])].push_back(buffers[id].position);
+        slots.release(buffers[id]);
       else
         arena.release(buffers[id].position, buffers[id].sizeBytes);
     }
   }
+  slots.finish();
   return arena.getSizeBytes();
 }
 
@@ -195,7 +265,7 @@ static void placeUndefined(ArrayRef<BufferId> read, Trace &trace) {
     if (buffer.home != Home::Undefined)
       continue;
     if (buffer.elements)
-      buffer.position = addSlot(trace, buffer);
+      buffer.position = addSlot(trace, getBytes(buffer));
     else
       trace.workspaceBytes = std::max(trace.workspaceBytes, buffer.sizeBytes);
   }

@@ -40,8 +40,8 @@ struct Buffer {
   /// The value of a constant.
   mlir::ElementsAttr value;
   /// If it is dynamic, its number of elements. In the workspace, `position` is
-  /// then the number of a slot.
-  mlir::AffineExpr elements;
+  /// then the number of a slot, and `shift` its offset in that, if not null.
+  mlir::AffineExpr elements, shift;
 };
 
 struct Launch {

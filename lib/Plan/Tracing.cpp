@@ -9,6 +9,7 @@
 #include "autosched/Dialect/IR/Ops.h"
 #include "autosched/Dialect/IR/SizeRange.h"
 #include "autosched/Plan/Convention.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/BitVector.h"
@@ -258,6 +259,12 @@ Tracer::Buffers Tracer::traceOp(Operation *op, const Buffers &operands) {
       launches.back().workgroups =
           frame->resolve(workgroups->getResults()).front();
     return outputs;
+  }
+  if (auto assertion = dyn_cast<cf::AssertOp>(op)) {
+    Extents sides = frame->getSizeOperands(assertion.getArg().getDefiningOp());
+    trace.requirements.emplace_back(sides[0] - sides[1],
+                                    assertion.getMsgAttr());
+    return {};
   }
   if (Value source = getAliasedOperand(op)) {
     if (isDynamic(op))

@@ -1,4 +1,4 @@
-# RUN: autosched-opt %S/Inputs/models.mlir --autosched="device=gfx942 trials=0 sizes=16" -o %t.mlir
+# RUN: autosched-opt %S/Inputs/models.mlir --autosched="device=gfx942 trials=0 variants=2 sizes=16" -o %t.mlir
 # RUN: autosched-run %t.mlir --entry=layers --save=%t.layers
 # RUN: autosched-run %t.mlir --entry=add --save=%t.add
 # RUN: autosched-run %t.mlir --entry=look_up --save=%t.look_up

@@ -12,7 +12,7 @@ import numpy as np
 
 lib, llvm_lib, original, *rest = sys.argv[1:]
 extents = (int(word) for word in rest if word.isdigit())
-flag = "--autosched=device=gfx942 trials=0 sizes=16"
+flag = "--autosched=device=gfx942 trials=0 variants=1 sizes=16"
 subprocess.run(["autosched-opt", original, flag, "-o", "lowered.mlir"], check=True)
 lowered = Path("lowered.mlir").read_text()
 signature = re.search(r"func\.func @main\((.*?)\) -> (memref<.*?>)", lowered)

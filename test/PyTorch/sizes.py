@@ -124,6 +124,23 @@ def test_ops(name):
         assert_close(compiled(x), function(x))
 
 
+def test_minima_maxima_and_quotients_of_sizes():
+    def function(x, y):
+        m, n = x.shape[0], y.shape[0]
+        least, most = torch.sym_min(m, n), torch.sym_max(m, 6)
+        return (
+            x[:least] + y[:least],
+            F.pad(x, (0, most - m)),
+            torch.arange(m // n + m % n + 2) * torch.sym_max(m, n),
+        )
+
+    shapes = [{0: Dim.DYNAMIC}] * 2
+    compiled = check(function, torch.randn(9), torch.randn(4), dynamic_shapes=shapes)
+    for m, n in ((3, 8), (20, 3), (5, 5)):
+        x, y = torch.randn(m), torch.randn(n)
+        assert_close(compiled(x, y), function(x, y))
+
+
 def test_sizes_that_must_agree():
     n = Dim("n", max=20)
     shapes = [{0: 2 * n}, {0: n}]

@@ -106,10 +106,10 @@ def BindSizesPass : PrepareStagePass<"bind-sizes"> {
     Each dynamic argument, and each tensor whose shape follows from no other's,
     gets an `autosched.bind`. Symbols that an op needs to be equal become one.
     Every size then is an `autosched.size`, and later passes treat static and
-    dynamic ops alike. A minimum or a maximum of sizes becomes the extent of a
-    tensor without elements, and so a symbol. The bounds of a public function's
-    sizes join its `autosched.requires`, and so do its assertions on sizes,
-    unless the ops imply them.
+    dynamic ops alike. A minimum or a maximum of sizes becomes the extent of an
+    empty tensor, and so a symbol. Assertions on sizes get a form that a launch
+    plan can check, and the bounds of a public function's sizes join its
+    `autosched.requires`.
 
     ```mlir
     %rows = tensor.dim %x, %c0 : tensor<?x8xf32>

@@ -98,7 +98,9 @@ Status Session::reserve(DeviceMemory &memory, uint64_t sizeBytes) {
   AUTOSCHED_TRY(waitUntilIdle());
   for (auto &[extents, sequence] : sequences)
     sequence.dropGraphs();
-  return memory.resize(driver, sizeBytes);
+  // A length that grows with each call must not have each call wait.
+  return memory.resize(driver,
+                       std::max(sizeBytes, memory.getSizeBytes() / 2 * 3));
 }
 
 Status Session::setParameter(uint32_t index, const Operand &value,

@@ -9,8 +9,6 @@
 #include "autosched/Dialect/IR/SizeAlgebra.h"
 #include "autosched/Dialect/IR/SizeRange.h"
 #include "autosched/Graph/Functions.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/StableHashing.h"
 
 #include <cmath>
@@ -171,21 +169,11 @@ SizeValues Sampler::deriveSymbols(SizeValues symbols) {
     if (symbol < symbols.size() && symbols[symbol] >= 0)
       return;
     auto [tensor, dim] = analysis.getSymbols()[symbol];
-    auto empty = tensor.template getDefiningOp<tensor::EmptyOp>();
-    Operation *op = empty ? empty.getDynamicSize(dim).getDefiningOp() : nullptr;
-    if (!isa_and_present<affine::AffineMinOp, affine::AffineMaxOp>(op))
+    std::optional<Extreme> extreme = matchExtreme(tensor, dim, analysis);
+    if (!extreme)
       return;
-    Extents operands;
-    for (Value operand : op->getOperands())
-      operands.push_back(analysis.getSize(operand));
-    if (llvm::is_contained(operands, AffineExpr()))
-      return;
-    AffineMap map = op->getAttrOfType<AffineMapAttr>("map").getValue();
     SizeValues parts;
-    for (AffineExpr part : map.getResults()) {
-      part = part.replaceDimsAndSymbols(
-          ArrayRef(operands).take_front(map.getNumDims()),
-          ArrayRef(operands).drop_front(map.getNumDims()));
+    for (AffineExpr part : extreme->parts) {
       for (size_t other : llvm::seq(analysis.getSymbols().size()))
         if (part.isFunctionOfSymbol(other))
           self(self, other);
@@ -194,8 +182,8 @@ SizeValues Sampler::deriveSymbols(SizeValues symbols) {
       parts.push_back(evaluateSize(part, symbols).value_or(0));
     }
     symbols.resize(analysis.getSymbols().size(), -1);
-    symbols[symbol] = isa<affine::AffineMinOp>(op) ? *llvm::min_element(parts)
-                                                   : *llvm::max_element(parts);
+    symbols[symbol] = extreme->isMaximum ? *llvm::max_element(parts)
+                                         : *llvm::min_element(parts);
   };
   for (size_t symbol = symbols.size(); symbol < analysis.getSymbols().size();
        ++symbol)

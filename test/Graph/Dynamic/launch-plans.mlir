@@ -5,9 +5,9 @@
 // RUN: autosched-run %t --on=emulator --check=%s --sizes=5
 // RUN: autosched-run %t --on=emulator --check=%s --sizes=12
 
-// The task checks in place of the assertion.
+// The plan checks the assertions.
 // RUN: not autosched-run %t --on=emulator --entry=agree --sizes=5,6 2>&1 | FileCheck %s --check-prefix=UNEQUAL
-// UNEQUAL: the arguments' shapes do not fit the function
+// UNEQUAL: mismatched size for broadcast
 func.func @agree(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
   %c0 = arith.constant 0 : index
   %zero = arith.constant 0 : i64
@@ -22,8 +22,7 @@ func.func @agree(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
   return %sum : tensor<?xf32>
 }
 
-// Nothing else checks this, so it stays.
-// CHECK: func.func @at_least_four({{.*}}autosched.host_op
+// CHECK: cf.assert {{.*}} "too few"
 // RUN: not autosched-run %t --on=emulator --entry=at_least_four --sizes=3 2>&1 | FileCheck %s --check-prefix=FEW
 // FEW: too few
 func.func @at_least_four(%x: tensor<?xf32>) -> tensor<?xf32> {

@@ -11,6 +11,7 @@
 #include "Symbols.h"
 #include "autosched/Dialect/IR/SizeOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -52,7 +53,7 @@ private:
   MLIRContext *context;
   SmallVector<Origin> origins;
   SmallVector<BindOp> binds;
-  /// What is known of symbols that stand for extents that are static in fact.
+  /// What is known of symbols that stand for numbers, minima or maxima.
   Constraints known;
 };
 } // namespace
@@ -82,13 +83,15 @@ LogicalResult Binder::visit(Value value, unsigned place,
 
   unsigned first = origins.size();
   Extents shape = toExtents(type.getShape(), context);
-  for (auto [extent, number] : llvm::zip_equal(shape, traced)) {
+  for (auto [dim, extent, number] : llvm::enumerate(shape, traced)) {
     if (extent)
       continue;
     extent = getAffineSymbolExpr(origins.size(), context);
     origins.push_back(origin);
     if (number > 0)
       known.addEquality(extent, getAffineConstantExpr(number, context));
+    else if (AffineExpr formula = findFormula(value, int64_t(dim), analysis))
+      known.addEquality(formula, extent);
   }
   OpBuilder builder(context);
   builder.setInsertionPointAfterValue(value);
@@ -207,7 +210,6 @@ Extents Binder::unify() {
 
 void Binder::stateSizes() {
   unsigned count = origins.size();
-  eraseNeedlessAssertions(function, count);
   Extents meanings = unify();
   // The host's own tests of sizes must see them as they are.
   replaceSizes(
@@ -226,11 +228,12 @@ void Binder::stateSizes() {
         bind.getShape().replaceDimsAndSymbols({}, meanings, 0, count));
 }
 
-/// Whether a task of `function` will have a dynamic tensor, or use an extent.
+/// Whether a task of `function` will have a dynamic tensor, or it or an
+/// assertion use an extent.
 static bool needsSymbols(func::FuncOp function) {
   bool computesAnything = false, hasWork = false, hasExtents = false;
   function.walk([&](Operation *op) {
-    computesAnything |= computes(op) || takesSizes(op);
+    computesAnything |= computes(op) || takesSizes(op) || isa<cf::AssertOp>(op);
     hasWork |= isDynamicWork(op);
     hasExtents |= isa<tensor::DimOp>(op) && isDynamic(op);
   });
@@ -253,6 +256,7 @@ LogicalResult autosched::bindSizes(func::FuncOp function,
     return chooseTunedSizes(function, count, {}, named);
   }
 
+  exposeSizes(function);
   Binder binder(function);
   if (failed(binder.bindSources()) || failed(binder.chooseSizes(named)))
     return failure();

@@ -16,8 +16,9 @@ using namespace autosched;
 static constexpr llvm::StringLiteral kMinSizesAttrName = "autosched.min_sizes",
                                      kMaxSizesAttrName = "autosched.max_sizes";
 
-LogicalResult autosched::addRequirement(func::FuncOp function,
-                                        AffineExpr margin, StringRef message) {
+/// Has each call of `function` check that `margin` is not negative.
+static LogicalResult addRequirement(func::FuncOp function, AffineExpr margin,
+                                    StringRef message) {
   unsigned count = countArgumentSymbols(function);
   Extents margins;
   SmallVector<Attribute> messages;

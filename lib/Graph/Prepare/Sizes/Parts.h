@@ -35,18 +35,22 @@ void foldStaticSizes(mlir::func::FuncOp function);
 /// Whether `op` has a dynamic tensor, and will be or be part of a task.
 bool isDynamicWork(mlir::Operation *op);
 
-/// Erases the host's assertions on its `count` symbols that always hold, or
-/// that the tasks will check in any case.
-void eraseNeedlessAssertions(mlir::func::FuncOp function, unsigned count);
+/// Whether the size `value` has that value also where it is no extent. Sizes
+/// round down, but a division may round a negative number up.
+bool isExact(mlir::Value value, SizeAnalysis &analysis);
+
+/// Lets the analysis follow the minima, maxima, quotients and selections that
+/// shape tensors. Writes each assertion on sizes as some that a size is not
+/// negative, which a launch plan can check.
+void exposeSizes(mlir::func::FuncOp function);
+
+/// Returns an expression that equals an extent which is such a minimum or
+/// maximum, and else null. It serves only to choose the sizes to tune for.
+mlir::AffineExpr findFormula(mlir::Value tensor, int64_t dim,
+                             SizeAnalysis &analysis);
 
 /// Returns the dynamic extents of the arguments, which are the first symbols.
 unsigned countArgumentSymbols(mlir::func::FuncOp function);
-
-/// Has each call of `function` check that `margin`, in the first symbols, is
-/// not negative. Emits an error if what it requires so far is malformed.
-mlir::LogicalResult addRequirement(mlir::func::FuncOp function,
-                                   mlir::AffineExpr margin,
-                                   llvm::StringRef message);
 
 /// Returns the value to tune for of each of `count` symbols, and records those
 /// of the arguments on `function`. `named` is the option `sizes`, and the ops

@@ -32,9 +32,7 @@ bool autosched::isDynamicWork(Operation *op) {
          });
 }
 
-/// Whether the size `value` has that value also where it is no extent. Sizes
-/// round down, but a division may round a negative number up.
-static bool isExact(Value value, SizeAnalysis &analysis) {
+bool autosched::isExact(Value value, SizeAnalysis &analysis) {
   Operation *op = value.getDefiningOp();
   if (!op || isa<tensor::DimOp>(op))
     return true;

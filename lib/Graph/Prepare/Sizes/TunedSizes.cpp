@@ -8,6 +8,8 @@
 #include "Parts.h"
 #include "autosched/Dialect/IR/SizeAlgebra.h"
 #include "autosched/Dialect/IR/SizeRange.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
 #include <numeric>
 
@@ -109,6 +111,12 @@ autosched::chooseTunedSizes(func::FuncOp function, unsigned count,
     if (high < kMaxDynamicElements)
       constraints.nonNegatives.insert(high - symbol);
   }
+  for (cf::AssertOp assertion : function.getOps<cf::AssertOp>())
+    if (auto test = assertion.getArg().getDefiningOp<arith::CmpIOp>();
+        test && test.getPredicate() == arith::CmpIPredicate::sge &&
+        isZeroInteger(test.getRhs()))
+      if (AffineExpr margin = analysis.getSize(test.getLhs()))
+        constraints.nonNegatives.insert(margin);
   Extents meanings = constraints.unify(count, context);
   Extents margins = constraints.getMargins();
   for (AffineExpr extent : extents)

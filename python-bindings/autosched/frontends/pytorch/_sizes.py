@@ -18,6 +18,18 @@ from ._refusals import DEPENDS_ON_DATA
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
+# A remainder follows from its quotient.
+_INTEGER_FUNCTIONS = {
+    "Add": "addi",
+    "CeilDiv": "ceildivsi",
+    "CleanDiv": "floordivsi",
+    "FloorDiv": "floordivsi",
+    "Max": "maxsi",
+    "Min": "minsi",
+    "Mod": "floordivsi",
+    "Mul": "muli",
+    "PythonMod": "floordivsi",
+}
 _FLOAT_FUNCTIONS = {
     "Add": "add",
     "FloatPow": "pow",
@@ -192,7 +204,6 @@ class Sizes:
         return size
 
     def compute(self, graph: Graph, extent: Extent) -> Result:
-        """Launch plans have sums, products and divisions by constants."""
         kind = get_kind(extent)
         if extent.is_Integer:
             return graph.get_size(int(extent))
@@ -202,20 +213,17 @@ class Sizes:
             kind, parts = "Mul", [extent.args[0]] * int(extent.args[1])
         else:
             parts = extent.args
-        divides = kind in ("FloorDiv", "CleanDiv", "Mod", "PythonMod")
-        if not (parts[1].is_Integer if divides else kind in ("Add", "Mul")):
+        if kind not in _INTEGER_FUNCTIONS:
             raise UnsupportedError(
-                f"the size {extent} takes more than sums, products and divisions by "
-                "constants; fix that size, and others may stay dynamic"
+                f"the size {extent} takes more than arithmetic on integers; "
+                "fix that size, and others may stay dynamic"
             )
         sizes = [self.compute(graph, part) for part in parts]
-        if not divides:
-            name = "addi" if kind == "Add" else "muli"
-            return functools.reduce(functools.partial(_combine, graph, name), sizes)
-        quotient = _combine(graph, "floordivsi", *sizes)
-        if "Div" in kind:
-            return quotient
-        whole = _combine(graph, "muli", quotient, sizes[1])
+        combine = functools.partial(_combine, graph, _INTEGER_FUNCTIONS[kind])
+        result = functools.reduce(combine, sizes)
+        if "Mod" not in kind:
+            return result
+        whole = _combine(graph, "muli", result, sizes[1])
         return _combine(graph, "subi", sizes[0], whole)
 
     def to_tensor(self, graph: Graph, expr: Any) -> Value:
