@@ -147,7 +147,8 @@ AUTOSCHED_CAPI const char *autoschedModelGetMetadata(AutoschedModel *model,
 // The signature. Strings and shapes last as long as the model.
 //
 // Each argument is a parameter, which is set once, or an input, which is given
-// to each call. An `index` counts both, as in the original function.
+// to each call. An `index` counts both, as in the original function. State
+// is a parameter that calls change. Its new value is not among the results.
 //===----------------------------------------------------------------------===//
 
 AUTOSCHED_CAPI const char *autoschedModelGetName(const AutoschedModel *model);
@@ -166,6 +167,11 @@ AUTOSCHED_CAPI bool autoschedModelIsParameter(const AutoschedModel *model,
                                               size_t index);
 AUTOSCHED_CAPI bool autoschedModelIsParameterSet(AutoschedModel *model,
                                                  size_t index);
+
+/// The position among the inputs of the one whose new value result number
+/// `index` is, or else -1.
+AUTOSCHED_CAPI ptrdiff_t
+autoschedModelGetUpdatedInput(const AutoschedModel *model, size_t index);
 
 /// Writes the shape that result number `index` has for these inputs, whose
 /// `data` is not looked at. `shape` has room for the result's rank.
@@ -228,8 +234,17 @@ AUTOSCHED_CAPI AutoschedStatus autoschedModelSetParameter(
     AutoschedModel *model, size_t index, const AutoschedTensor *value,
     AutoschedStream stream);
 
+/// Calls `receive` once, with a copy in host memory that lasts until it
+/// returns. State has the value that the calls so far leave.
+AUTOSCHED_CAPI AutoschedStatus autoschedModelReadParameter(
+    AutoschedModel *model, size_t index,
+    void (*receive)(const AutoschedTensor *value, void *context),
+    void *context);
+
 /// Queues one call on `stream`. `inputs` are the arguments that are not
-/// parameters, in order. A result may overlap no other tensor.
+/// parameters, in order. A result may overlap no other tensor, but one that
+/// updates an input may be that very tensor, which is then changed in place.
+/// Otherwise the input is copied to it first, and stays as it was.
 ///
 /// Kernels read and write device tensors in place, at any addresses from call
 /// to call; only one that is not aligned to 16 bytes goes through a copy. The
@@ -239,6 +254,19 @@ AUTOSCHED_CAPI AutoschedStatus autoschedModelSetParameter(
 AUTOSCHED_CAPI AutoschedStatus autoschedModelCall(
     AutoschedModel *model, const AutoschedTensor *inputs, size_t numInputs,
     const AutoschedTensor *results, size_t numResults, AutoschedStream stream);
+
+/// The bytes that a call with these inputs needs for its temporaries.
+AUTOSCHED_CAPI AutoschedStatus autoschedModelInferWorkspaceSize(
+    AutoschedModel *model, const AutoschedTensor *inputs, size_t numInputs,
+    size_t *sizeBytes);
+
+/// Like `autoschedModelCall`, but the temporaries lie in the caller's device
+/// memory, which is aligned to 256 bytes and overlaps no tensor. It is free
+/// again once `stream` has passed the call.
+AUTOSCHED_CAPI AutoschedStatus autoschedModelCallWithWorkspace(
+    AutoschedModel *model, const AutoschedTensor *inputs, size_t numInputs,
+    const AutoschedTensor *results, size_t numResults, void *workspace,
+    size_t sizeBytes, AutoschedStream stream);
 
 /// Waits for every call so far, and reports a failed assertion. Once a call has
 /// been captured into a graph, it waits for the whole device.

@@ -12,6 +12,7 @@ autosched_library(AutoschedGraph
   Invariance.cpp
   Limits.cpp
   Mask.cpp
+  ScatterGroups.cpp
   SerialLoops.cpp
   Shapes.cpp
   Supported.cpp
@@ -30,6 +31,7 @@ autosched_library(AutoschedGraph
   Prepare/Fuse.cpp
   Prepare/GatherChecks.cpp
   Prepare/Gathers.cpp
+  Prepare/HiddenKeys.cpp
   Prepare/InvariantWork.cpp
   Prepare/JoinMaps.cpp
   Prepare/JoinReductions.cpp
@@ -47,6 +49,7 @@ autosched_library(AutoschedGraph
   Prepare/RepeatedFactors.cpp
   Prepare/Rewrite.cpp
   Prepare/Scalars.cpp
+  Prepare/Scatters.cpp
   Prepare/ScoreOrder.cpp
   Prepare/Transposer.cpp
   Prepare/Weights.cpp
@@ -61,6 +64,9 @@ autosched_library(AutoschedGraph
   Prepare/Sizes/SizeUses.cpp
   Prepare/Sizes/StaticSizes.cpp
   Prepare/Sizes/TunedSizes.cpp
+  Prepare/Vectors/Factors.cpp
+  Prepare/Vectors/FuseProducts.cpp
+  Prepare/Vectors/Tail.cpp
 
   MLIR
   LINK

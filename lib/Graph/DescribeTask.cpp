@@ -8,6 +8,7 @@
 #include "Describe.h"
 #include "Elementwise.h"
 #include "Shapes.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "autosched/Graph/ArgExtreme.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
@@ -247,5 +248,7 @@ std::string autosched::describeTask(func::FuncOp task) {
       if (word != "cast" ||
           getElementTypeOrSelf(epilogue.getResult(0)) != element)
         name += "_" + word;
+  if (!task.getOps<ScatterOp>().empty())
+    name += "_scatter";
   return StringRef(name).take_front(kMaxNameLength).rtrim('_').str();
 }

@@ -118,6 +118,28 @@ TypedAttr autosched::getSplatValue(Value tensor) {
              : nullptr;
 }
 
+ScalarSources autosched::findSources(linalg::GenericOp op, Value scalar) {
+  ScalarSources sources{.loops = llvm::SmallBitVector(op.getNumLoops())};
+  SetVector<Value> reached;
+  reached.insert(scalar);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Value value = reached[next];
+    if (value.getParentBlock() != op.getBody())
+      continue;
+    if (auto argument = dyn_cast<BlockArgument>(value)) {
+      OpOperand *input = op.getMatchingOpOperand(argument);
+      sources.inputs.push_back(input);
+      sources.loops |=
+          getUnusedDimsBitVector(op.getMatchingIndexingMap(input)).flip();
+      continue;
+    }
+    reached.insert_range(getUsedValues(value.getDefiningOp()));
+    value.getDefiningOp()->walk(
+        [&](linalg::IndexOp index) { sources.loops.set(index.getDim()); });
+  }
+  return sources;
+}
+
 SetVector<Value> autosched::getUsedValues(Operation *op) {
   SetVector<Value> values(op->operand_begin(), op->operand_end());
   getUsedValuesDefinedAbove(op->getRegions(), values);

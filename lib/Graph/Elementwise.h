@@ -61,6 +61,15 @@ bool hasCheapBody(mlir::linalg::LinalgOp op);
 /// Returns the element of `tensor` if all are one known constant, or null.
 mlir::TypedAttr getSplatValue(mlir::Value tensor);
 
+/// What a scalar in the body of a linalg op is computed from.
+struct ScalarSources {
+  llvm::SmallVector<mlir::OpOperand *> inputs;
+  /// The loops along which it may vary.
+  llvm::SmallBitVector loops;
+};
+
+ScalarSources findSources(mlir::linalg::GenericOp op, mlir::Value scalar);
+
 /// Returns the operands of `op`, then what its regions use from outside.
 llvm::SetVector<mlir::Value> getUsedValues(mlir::Operation *op);
 

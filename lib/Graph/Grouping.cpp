@@ -190,6 +190,20 @@ static Demand getOwnDemand(linalg::LinalgOp op, OpOperand &operand,
   return demand;
 }
 
+/// Returns how a scatter reads `operand`. Values that an op computes are stored
+/// by that op's task.
+static Demand getScatterDemand(ScatterOp op, OpOperand &operand,
+                               Invariance &invariance) {
+  Value tensor = operand.get();
+  if (&operand == &op.getDestMutable() ||
+      (&operand == &op.getValuesMutable() &&
+       tensor.getDefiningOp<linalg::LinalgOp>() && !getSplatValue(tensor)))
+    return {.escapes = true};
+  return {.readers = 1,
+          .reads = double(countElements(tensor).getTuned()),
+          .inEveryCall = !invariance.isInvariant(op.getOperation())};
+}
+
 /// Returns the ops that join `op` because it is the last product of attention.
 static SmallVector<Operation *> findAttentionParts(linalg::LinalgOp op,
                                                    Invariance &invariance) {
@@ -299,6 +313,8 @@ Demand RoleAssigner::getDemand(OpOperand &operand, Reading reading,
   Demand demand = reading == Reading::Through ? passed
                   : structured ? getOwnDemand(structured, operand, invariance)
                                : Demand{.escapes = true};
+  if (auto scatter = dyn_cast<ScatterOp>(op))
+    demand = getScatterDemand(scatter, operand, invariance);
   if (reading == Reading::InMap) {
     demand.map = passed.map;
     demand.alignedRows = passed.alignedRows;
@@ -321,6 +337,7 @@ Grouping::Grouping(func::FuncOp function, Invariance &invariance) {
   function.walk<WalkOrder::PostOrder, ReverseDominanceIterator<>>(
       [&](Operation *op) { assigner.visit(op); });
   std::reverse(groups.begin(), groups.end());
+  addScatters(function, invariance);
 }
 
 bool Grouping::isLazy(Value value) const {

@@ -8,20 +8,29 @@
 #define AUTOSCHED_LIB_GRAPH_GROUPING_H
 
 #include "Invariance.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace autosched {
 
 /// The ops of one task whose results reach memory.
 struct Group {
+  /// Null if the task only copies the values of one scatter.
   mlir::linalg::LinalgOp root;
   mlir::linalg::GenericOp epilogue;
+  /// Those that store the last op's results, in program order.
+  llvm::SmallVector<ScatterOp, 2> scatters;
 
-  /// Returns the op whose results are the task's.
+  /// Returns the last linalg op.
   mlir::Operation *getLast() const {
     return epilogue ? static_cast<mlir::Operation *>(epilogue)
                     : static_cast<mlir::Operation *>(root);
   }
+
+  /// Returns all of them, in program order.
+  llvm::SmallVector<mlir::Operation *> getOps() const;
+  /// Returns their results that other ops use, or none: the task's results.
+  llvm::SmallVector<mlir::Value> getResults() const;
 };
 
 /// Assigns each linalg op of a function a role: it is a root, an epilogue, or
@@ -37,6 +46,9 @@ public:
   bool isLazy(mlir::Value value) const;
 
 private:
+  /// Gives each scatter to the group that computes its values, or a new one.
+  void addScatters(mlir::func::FuncOp function, Invariance &invariance);
+
   llvm::SmallVector<Group> groups;
   /// Lazy generics, the reductions of a map's rows, and the parts of attention.
   llvm::DenseSet<mlir::Operation *> inlined;

@@ -6,7 +6,7 @@
 
 #include "Invariance.h"
 #include "Elementwise.h"
-#include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -29,7 +29,7 @@ bool Invariance::isInvariant(Value value) {
 bool Invariance::isInvariant(Operation *op) {
   if (op->hasTrait<OpTrait::ConstantLike>())
     return true;
-  if (!isa<linalg::LinalgOp, tensor::EmptyOp>(op) && !isView(op))
+  if (!isa<linalg::LinalgOp, ScatterOp, tensor::EmptyOp>(op) && !isView(op))
     return false;
   if (auto entry = known.find(op); entry != known.end())
     return entry->second;

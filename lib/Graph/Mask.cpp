@@ -48,6 +48,7 @@ private:
   void followCondition(Term condition, bool outcome);
   Form createForm(int64_t constant) const;
   Form match(Term term);
+  Form matchLoaded(Value value) const;
   Form match(AffineExpr expr, ArrayRef<Form> dims) const;
   /// `lhs` + `factor` * `rhs`, unless that may be beyond `kMaxMargin`.
   Form add(Form lhs, const Form &rhs, int64_t factor) const;
@@ -68,10 +69,16 @@ Form MaskMatcher::createForm(int64_t constant) const {
 }
 
 Form MaskMatcher::add(Form lhs, const Form &rhs, int64_t factor) const {
-  if (!lhs || !rhs || !createForm(factor))
+  if (!lhs || !rhs || !createForm(factor) || (lhs->loaded && rhs->loaded))
     return std::nullopt;
+  if (rhs->loaded) {
+    lhs->loaded = rhs->loaded;
+    lhs->loaded->factor *= factor;
+  }
   lhs->constant += factor * rhs->constant;
   double reach = std::abs(double(lhs->constant));
+  if (lhs->loaded)
+    reach += std::abs(double(lhs->loaded->factor)) * double(lhs->loaded->limit);
   for (auto [sum, term, extent] :
        llvm::zip(lhs->factors, rhs->factors, extents))
     reach += std::abs(double(sum += factor * term)) * double(extent);
@@ -82,7 +89,7 @@ bool MaskMatcher::mayBeNegative(const LinearForm &form) const {
   int64_t least = form.constant;
   for (auto [factor, extent] : llvm::zip(form.factors, extents))
     least += std::min<int64_t>(factor, 0) * (extent - 1);
-  return least < 0;
+  return least < 0 || (form.loaded && form.loaded->factor < 0);
 }
 
 Operation *MaskMatcher::resolve(Term &term) {
@@ -129,6 +136,22 @@ Form MaskMatcher::match(AffineExpr expr, ArrayRef<Form> dims) const {
   return std::nullopt;
 }
 
+Form MaskMatcher::matchLoaded(Value value) const {
+  auto upper = value.getDefiningOp<arith::MinSIOp>();
+  auto lower = upper ? upper.getLhs().getDefiningOp<arith::MaxSIOp>() : nullptr;
+  if (!lower || !matchPattern(lower.getRhs(), m_Zero()) ||
+      !(value.getType().isInteger(32) || value.getType().isInteger(64)))
+    return std::nullopt;
+  auto element = dyn_cast<BlockArgument>(lower.getLhs());
+  int64_t most = getConstantIntValue(upper.getRhs()).value_or(-1);
+  if (!element || element.getOwner() != upper->getBlock() || most < 0 ||
+      most >= kMaxMargin)
+    return std::nullopt;
+  Form form = createForm(0);
+  form->loaded = {element.getArgNumber(), most + 1, 1};
+  return form;
+}
+
 Form MaskMatcher::match(Term term) {
   Operation *op = resolve(term);
   // Narrower integers could wrap around.
@@ -137,6 +160,9 @@ Form MaskMatcher::match(Term term) {
     return std::nullopt;
   if (std::optional<int64_t> constant = getConstantIntValue(term.value))
     return createForm(*constant);
+  if (isa<arith::MinSIOp>(op) && term.isOwn &&
+      hidden == Hidden::NegativeInfinity)
+    return matchLoaded(term.value);
   if (auto index = dyn_cast<linalg::IndexOp>(op))
     return term.loops[index.getDim()];
   if (isa<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(op))

@@ -8,7 +8,8 @@
 #include "Elementwise.h"
 #include "Shapes.h"
 #include "Symbols.h"
-#include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Dialect/IR/Ops.h"
+#include "autosched/Dialect/IR/Updates.h"
 #include "autosched/Graph/Functions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -76,7 +77,7 @@ static LogicalResult checkOp(Operation *op, ModuleOp module) {
     return checkBody(op);
   bool isLinalg = isa_and_present<linalg::LinalgDialect>(op->getDialect()) &&
                   !isa<linalg::YieldOp, linalg::IndexOp>(op);
-  if (!isLinalg && !isTensorArithmetic(op))
+  if (!isLinalg && !isTensorArithmetic(op) && !isa<ScatterOp>(op))
     return success();
 
   if (isLinalg && !isa<linalg::LinalgOp, linalg::SoftmaxOp, linalg::PackOp,
@@ -107,7 +108,8 @@ LogicalResult autosched::checkSupported(ModuleOp module) {
     if (top.hasAttr(kTaskAttrName))
       continue;
     if (auto function = dyn_cast<func::FuncOp>(top))
-      supported &= succeeded(checkSymbols(function));
+      supported &= succeeded(checkSymbols(function)) &&
+                   succeeded(verifyUpdates(function));
     supported &=
         !top.walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
               return checkOp(op, module);

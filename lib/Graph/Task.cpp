@@ -7,7 +7,7 @@
 #include "autosched/Graph/Task.h"
 #include "Classify.h"
 #include "Elementwise.h"
-#include "autosched/Dialect/IR/Dialect.h"
+#include "Grouping.h"
 #include "autosched/Graph/Attention.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -147,6 +147,28 @@ static LogicalResult verifyEpilogue(linalg::GenericOp epilogue,
   return success();
 }
 
+/// `last` is the epilogue, or else the root.
+static LogicalResult verifyScatter(ScatterOp scatter, Operation *last) {
+  Value dest = scatter.getDest();
+  auto previous = dest.getDefiningOp<ScatterOp>();
+  if (scatter.getValues().getDefiningOp() != last ||
+      !ScatterOp::getStore(scatter.getValues()) ||
+      !(isa<BlockArgument>(dest) || dest.getDefiningOp<tensor::EmptyOp>() ||
+        (previous && previous.getNext())))
+    return emitError(scatter.getLoc(),
+                     "a task may scatter only a result that nothing else uses, "
+                     "into an argument, an empty tensor or another scatter");
+  SetVector<Value> reached(llvm::from_range, scatter.getIndices());
+  for (size_t next = 0; next < reached.size(); ++next)
+    if (Operation *op = reached[next].getDefiningOp()) {
+      if (op == last || op->hasAttr(kRootAttrName) || !isLazyProducer(op))
+        return emitError(scatter.getLoc(), "the indices of a scatter must come "
+                                           "from arguments and lazy producers");
+      reached.insert_range(op->getOperands());
+    }
+  return success();
+}
+
 static bool isRowReduction(Operation *op, linalg::LinalgOp root) {
   auto reduction = dyn_cast<linalg::LinalgOp>(op);
   return reduction && reduction.getNumReductionLoops() > 0 &&
@@ -205,11 +227,15 @@ LogicalResult autosched::verifyTask(func::FuncOp task) {
     return failure();
 
   std::optional<Attention> attention = matchAttention(root);
+  Group group{root, epilogue, llvm::to_vector<2>(task.getOps<ScatterOp>())};
+  for (ScatterOp scatter : group.scatters)
+    if (failed(verifyScatter(scatter, group.getLast())))
+      return failure();
   for (Operation &op : task.front().without_terminator()) {
     if (&op != root && op.hasAttr(kRootAttrName))
       return emitError(op.getLoc(), "a task must have only one root");
     if (&op != root && &op != epilogue && !isLazyProducer(&op) &&
-        !isRowReduction(&op, root) &&
+        !isRowReduction(&op, root) && !isa<ScatterOp>(op) &&
         !(attention && attention->parts.contains(&op)))
       return emitError(op.getLoc()) << "'" << op.getName()
                                     << "' is neither the task's root, its "
@@ -221,9 +247,8 @@ LogicalResult autosched::verifyTask(func::FuncOp task) {
       return failure();
   }
 
-  Operation *last = epilogue ? epilogue.getOperation() : root.getOperation();
   Operation *terminator = task.front().getTerminator();
-  if (!llvm::equal(terminator->getOperands(), last->getResults()))
+  if (!llvm::equal(terminator->getOperands(), group.getResults()))
     return emitError(terminator->getLoc())
            << "a task must return the results of its "
            << (epilogue ? "epilogue" : "root");

@@ -4,15 +4,74 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "autosched/Dialect/IR/Sizes.h"
+#include "autosched/Dialect/IR/Updates.h"
 #include "autosched/Measure/Candidate.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 
 using namespace mlir;
+using namespace autosched;
+
+/// Returns a tensor like `indices` that holds each element's row-major offset.
+static Value createCounting(ImplicitLocOpBuilder &b, Value indices) {
+  auto type = cast<RankedTensorType>(indices.getType());
+  auto extents = llvm::map_to_vector(getExtents(indices), [&](AffineExpr size) {
+    return createSize(b, b.getLoc(), size);
+  });
+  SmallVector<Value> sizes;
+  for (auto [dim, extent] : llvm::enumerate(extents))
+    if (type.isDynamicDim(dim))
+      sizes.push_back(extent);
+  auto count = [&](OpBuilder &nested, Location loc, ValueRange) {
+    ImplicitLocOpBuilder body(loc, nested);
+    Value offset = arith::ConstantIndexOp::create(body, 0);
+    for (auto [dim, extent] : llvm::enumerate(extents)) {
+      Value outer = arith::MulIOp::create(body, offset, extent);
+      offset = arith::AddIOp::create(body, outer,
+                                     linalg::IndexOp::create(body, dim));
+    }
+    offset = arith::IndexCastOp::create(body, type.getElementType(), offset);
+    linalg::YieldOp::create(body, offset);
+  };
+  Value empty = tensor::EmptyOp::create(b, type, sizes);
+  return linalg::GenericOp::create(
+             b, type, ValueRange(), empty,
+             b.getMultiDimIdentityMap(type.getRank()),
+             SmallVector(type.getRank(), utils::IteratorType::parallel), count)
+      .getResult(0);
+}
+
+/// Random indices would repeat, and then no two schedules need agree.
+static void makeIndicesDistinct(ScatterOp scatter) {
+  ImplicitLocOpBuilder builder(scatter.getLoc(), scatter);
+  for (OpOperand &indices : scatter.getIndicesMutable())
+    indices.set(createCounting(builder, indices.get()));
+  scatter.setChecked(false);
+}
+
+/// Lets each result of `entry` take the place of the argument that `task`
+/// scatters into, so that no copy is timed.
+static void markUpdates(func::FuncOp entry, func::FuncOp task) {
+  llvm::SmallDenseSet<Value> updated;
+  for (OpOperand &result : task.front().getTerminator()->getOpOperands()) {
+    Value dest = result.get();
+    while (auto scatter = dest.getDefiningOp<ScatterOp>())
+      dest = scatter.getDest();
+    auto argument = dyn_cast<BlockArgument>(dest);
+    if (!argument || !updated.insert(dest).second)
+      continue;
+    entry.removeArgAttr(argument.getArgNumber(), kParameterAttrName);
+    entry.setResultAttr(
+        result.getOperandNumber(), kUpdatesAttrName,
+        Builder(entry).getI64IntegerAttr(argument.getArgNumber()));
+  }
+}
 
 std::string autosched::printIsolatedTask(func::FuncOp task) {
   Location loc = task.getLoc();
@@ -27,6 +86,7 @@ std::string autosched::printIsolatedTask(func::FuncOp task) {
   auto copy = cast<func::FuncOp>(builder.clone(*task));
   copy.setSymName(kCandidateTaskName);
   copy.setPrivate();
+  llvm::for_each(copy.getOps<ScatterOp>(), makeIndicesDistinct);
 
   // An entry's sizes come from shapes, so each gets a tensor without elements.
   SmallVector<Type> inputs(task.getArgumentTypes());
@@ -57,6 +117,7 @@ std::string autosched::printIsolatedTask(func::FuncOp task) {
     if (type.isIndex())
       operand = tensor::DimOp::create(builder, loc, operand, 0);
   }
+  markUpdates(entry, task);
   auto call = func::CallOp::create(builder, loc, copy, operands);
   func::ReturnOp::create(builder, loc, call.getResults());
 

@@ -9,6 +9,7 @@ autosched_library(AutoschedPlan
   HostLowering.cpp
   HostWrapper.cpp
   IndexArguments.cpp
+  InPlace.cpp
   MemRefWrapper.cpp
   Outlining.cpp
   Placement.cpp

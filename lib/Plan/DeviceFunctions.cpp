@@ -39,6 +39,8 @@ private:
   void copy(Value target, Value source) {
     gpu::MemcpyOp::create(builder, Type(), ValueRange(), target, source);
   }
+  /// Copies as many elements as `source` has.
+  void copy(Value target, BufferId source);
 
   func::FuncOp function;
   const Trace &trace;
@@ -152,6 +154,8 @@ void BodyWriter::uploadConstants() {
 
 void BodyWriter::launch(const Launch &launch, Assertions::Messages &messages) {
   gpu::GPUFuncOp kernel = launch.kernel;
+  if (!kernel)
+    return copy(getMemRef(launch.outputs.front()), launch.inputs.front());
   SmallVector<Value> operands;
   for (auto [id, type] :
        llvm::zip(launch.getOperands(), kernel.getArgumentTypes()))
@@ -183,26 +187,30 @@ void BodyWriter::launch(const Launch &launch, Assertions::Messages &messages) {
                             /*dynamicSharedMemorySize=*/nullptr, operands);
 }
 
+void BodyWriter::copy(Value target, BufferId source) {
+  const Buffer &buffer = trace.buffers[source];
+  if (buffer.sizeBytes == 0 && !buffer.elements)
+    return;
+  auto getWhole = [&](Value memref) -> Value {
+    if (!buffer.elements)
+      return flatten(memref, buffer.type);
+    OpFoldResult count = emitSize(builder, buffer.elements, extents);
+    return memref::ReinterpretCastOp::create(
+        builder,
+        MemRefType::get({ShapedType::kDynamic}, buffer.type.getElementType()),
+        memref, builder.getIndexAttr(0), count,
+        OpFoldResult(builder.getIndexAttr(1)));
+  };
+  Value elements = getWhole(getMemRef(source));
+  copy(getWhole(target), elements);
+}
+
 void BodyWriter::copyResults() {
-  for (auto [index, id] : llvm::enumerate(trace.results)) {
-    const Buffer &buffer = trace.buffers[id];
-    bool isInPlace = buffer.home == Home::Result &&
-                     buffer.position == static_cast<int64_t>(index);
-    if (isInPlace || (buffer.sizeBytes == 0 && !buffer.elements))
-      continue;
-    auto getWhole = [&](Value memref) -> Value {
-      if (!buffer.elements)
-        return flatten(memref, buffer.type);
-      OpFoldResult count = emitSize(builder, buffer.elements, extents);
-      return memref::ReinterpretCastOp::create(
-          builder,
-          MemRefType::get({ShapedType::kDynamic}, buffer.type.getElementType()),
-          memref, builder.getIndexAttr(0), count,
-          OpFoldResult(builder.getIndexAttr(1)));
-    };
-    Value source = getWhole(getMemRef(id));
-    copy(getWhole(results[index]), source);
-  }
+  for (auto [index, id] : llvm::enumerate(trace.results))
+    if (const Buffer &buffer = trace.buffers[id];
+        buffer.home != Home::Result ||
+        buffer.position != static_cast<int64_t>(index))
+      copy(results[index], id);
 }
 
 /// Declares a function beside `entry` that takes `types`, then the state.

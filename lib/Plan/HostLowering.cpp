@@ -6,6 +6,7 @@
 
 #include "autosched/Plan/HostLowering.h"
 #include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Dialect/IR/Updates.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -116,7 +117,12 @@ LogicalResult autosched::lowerHost(ModuleOp module, StringRef chip) {
 
   Builder builder(module.getContext());
   module->setAttr(kChipAttrName, builder.getStringAttr(chip));
-  module->setAttr(kVersionAttrName, builder.getI64IntegerAttr(kFormatVersion));
+  bool hasUpdates =
+      llvm::any_of(module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+        return !getUpdates(function).empty();
+      });
+  module->setAttr(kVersionAttrName,
+                  builder.getI64IntegerAttr(hasUpdates ? kFormatVersion : 1));
   return success();
 }
 

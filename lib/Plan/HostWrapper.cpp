@@ -58,6 +58,7 @@ static void checkStatus(ImplicitLocOpBuilder &builder, Value status,
 /// `@f`.
 static SmallVector<Value> allocateBuffers(ImplicitLocOpBuilder &builder,
                                           ValueRange sources,
+                                          ArrayRef<Update> updates,
                                           DeviceFunctions &functions) {
   // The dynamic extents of the arguments, the results and the workspace.
   SmallVector<Value> extents = getDynamicExtents(builder, sources);
@@ -71,9 +72,15 @@ static SmallVector<Value> allocateBuffers(ImplicitLocOpBuilder &builder,
   ArrayRef<Value> rest = extents;
   for (Type type : functions.run.getArgumentTypes()) {
     size_t count = cast<MemRefType>(type).getNumDynamicDims();
-    buffers.push_back(gpu::AllocOp::create(builder, type, Type(), ValueRange(),
-                                           rest.take_front(count), ValueRange())
-                          .getMemref());
+    const Update *update = llvm::find_if(updates, [&](Update each) {
+      return sources.size() + each.second == buffers.size();
+    });
+    buffers.push_back(
+        update != updates.end()
+            ? buffers[update->first]
+            : gpu::AllocOp::create(builder, type, Type(), ValueRange(),
+                                   rest.take_front(count), ValueRange())
+                  .getMemref());
     rest = rest.drop_front(count);
   }
   return buffers;
@@ -92,7 +99,8 @@ void plan::emitHostWrapper(func::FuncOp entry, DeviceFunctions functions) {
     if (!isa<MemRefType>(source.getType()))
       source = putOnStack(builder, source);
 
-  SmallVector<Value> buffers = allocateBuffers(builder, sources, functions);
+  SmallVector<Value> buffers =
+      allocateBuffers(builder, sources, getUpdates(entry), functions);
   SmallVector<Value> onceOperands;
   for (auto [index, source] : llvm::enumerate(sources)) {
     copy(builder, buffers[index], source);
@@ -121,7 +129,7 @@ void plan::emitHostWrapper(func::FuncOp entry, DeviceFunctions functions) {
   for (auto [result, type] : llvm::zip_equal(results, entry.getResultTypes()))
     if (!isa<MemRefType>(type))
       result = memref::LoadOp::create(builder, result, ValueRange());
-  for (Value buffer : buffers)
+  for (Value buffer : SetVector<Value>(llvm::from_range, buffers))
     gpu::DeallocOp::create(builder, Type(), ValueRange(), buffer);
   func::ReturnOp::create(builder, results);
 }

@@ -12,12 +12,15 @@
 using namespace mlir;
 using namespace autosched::plan;
 
-/// Returns the values that the indices of the kernel's loads are computed from.
+/// Returns the values that the indices of the kernel's accesses are computed
+/// from.
 static llvm::SetVector<Value> getIndexSources(gpu::GPUFuncOp kernel) {
   llvm::SetVector<Value> sources;
   kernel.walk([&](Operation *op) {
     if (isa<memref::LoadOp, vector::LoadOp>(op))
       sources.insert_range(op->getOperands().drop_front());
+    if (isa<memref::StoreOp, vector::StoreOp>(op))
+      sources.insert_range(op->getOperands().drop_front(2));
   });
   for (size_t next = 0; next < sources.size(); ++next) {
     Value value = sources[next];
@@ -44,6 +47,11 @@ llvm::BitVector autosched::plan::findIndexBuffers(const Trace &trace) {
     gpu::GPUFuncOp kernel = launch.kernel;
     bool makesIndices = llvm::any_of(
         launch.outputs, [&](BufferId id) { return isIndex.test(id); });
+    if (!kernel) {
+      if (makesIndices)
+        isIndex.set(launch.inputs.front());
+      return;
+    }
     llvm::SetVector<Value> sources = getIndexSources(kernel);
     for (auto [id, argument] : llvm::zip(launch.inputs, kernel.getArguments()))
       if (holdsIntegers(id) && (makesIndices || sources.contains(argument)))

@@ -172,6 +172,9 @@ static int64_t placeTemporaries(ArrayRef<Launch> launches, Trace &trace) {
   for (const Launch &launch : launches)
     for (BufferId id : getTemporaries(launch))
       ++usesLeft[id];
+  // These are copied to their results at the end.
+  for (BufferId id : trace.results)
+    ++usesLeft[id];
 
   Arena arena;
   Slots slots(trace);
@@ -238,7 +241,9 @@ static void shortenLifetimes(std::vector<Launch> &launches) {
 static void placeResults(Trace &trace) {
   for (auto [index, id] : llvm::enumerate(trace.results)) {
     Buffer &buffer = trace.buffers[id];
-    if (buffer.home == Home::Workspace && !buffer.isInvariant) {
+    // An update that is still in the workspace had to leave its argument be.
+    if (buffer.home == Home::Workspace && !buffer.isInvariant &&
+        !llvm::is_contained(llvm::make_second_range(trace.updates), index)) {
       buffer.home = Home::Result;
       buffer.position = index;
     }
@@ -283,8 +288,9 @@ static void placeConstants(ArrayRef<BufferId> read, Trace &trace) {
   trace.constantBytes = arena.getSizeBytes();
 }
 
-void plan::placeBuffers(Trace &trace) {
+void plan::placeBuffers(Trace &trace, Location loc) {
   shortenLifetimes(trace.onceLaunches);
+  shareBuffers(trace, loc);
   placeResults(trace);
 
   llvm::SetVector<BufferId> read;

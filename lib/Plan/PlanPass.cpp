@@ -173,7 +173,7 @@ void PlanPass::runOnOperation() {
   ModuleState state(module);
   for (auto &[function, visibility, trace] : *entries) {
     function.setVisibility(visibility);
-    placeBuffers(trace);
+    placeBuffers(trace, function.getLoc());
     markIndexArguments(function, trace);
     emitHostWrapper(function, emitDeviceFunctions(function, trace, state));
   }

@@ -10,6 +10,7 @@
 #include "DerivedSizes.h"
 #include "DeviceCode.h"
 #include "autosched/Dialect/IR/Sizes.h"
+#include "autosched/Dialect/IR/Updates.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 namespace autosched::plan {
@@ -46,6 +47,7 @@ struct Buffer {
 
 struct Launch {
   mlir::Location loc;
+  /// Null for a copy of the one input.
   mlir::gpu::GPUFuncOp kernel;
   llvm::SmallVector<BufferId> inputs, outputs;
   /// If the kernel has dynamic extents.
@@ -53,6 +55,8 @@ struct Launch {
   mlir::AffineExpr workgroups;
   /// If it is part of a variant: 1 where that runs, and else 0.
   mlir::AffineExpr isChosen;
+  /// So many outputs start as the first inputs, until `shareBuffers`.
+  unsigned tied = 0;
 
   /// In the order that the kernel takes them.
   llvm::SmallVector<BufferId> getOperands() const {
@@ -62,12 +66,14 @@ struct Launch {
   }
 };
 
-/// Each buffer is written by at most one launch, or by one of each variant.
+/// Each buffer is written by at most one launch, or by one of each variant,
+/// until `shareBuffers`.
 struct Trace {
   /// The function's arguments come first.
   std::vector<Buffer> buffers;
   std::vector<Launch> onceLaunches, callLaunches;
   llvm::SmallVector<BufferId> results;
+  llvm::SmallVector<Update> updates;
 
   /// Sizes are in terms of the dynamic extents of the arguments, of which there
   /// are so many, and of what is derived from these.
@@ -91,8 +97,13 @@ struct Trace {
 mlir::FailureOr<Trace> traceFunction(mlir::func::FuncOp function,
                                      mlir::SymbolTableCollection &symbols);
 
-/// Gives each buffer its final home and position.
-void placeBuffers(Trace &trace);
+/// Gives each tied output and each update the buffer of its old value where
+/// that is safe, and adds copies elsewhere. The order of the launches matters
+/// from then on. `loc` is the function's.
+void shareBuffers(Trace &trace, mlir::Location loc);
+
+/// Does that, and gives each buffer its final home and position.
+void placeBuffers(Trace &trace, mlir::Location loc);
 
 } // namespace autosched::plan
 

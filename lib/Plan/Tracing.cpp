@@ -253,6 +253,7 @@ Tracer::Buffers Tracer::traceOp(Operation *op, const Buffers &operands) {
                         symbols.lookupNearestSymbolFrom<gpu::GPUFuncOp>(
                             launch, launch.getKernel()),
                         operands, outputs, sizes});
+    launches.back().tied = launch.getTied();
     if (!isInvariant)
       launches.back().isChosen = isChosen;
     if (std::optional<AffineMap> workgroups = launch.getWorkgroups())
@@ -352,7 +353,7 @@ FailureOr<Trace> Tracer::run(func::FuncOp function) {
   frame = &outermost;
   trace.numSymbols = outermost.analysis.getSymbols().size();
   trace.derived = DerivedSizes(trace.numSymbols);
-  if (failed(readRequirements(function)))
+  if (failed(readRequirements(function)) || failed(verifyUpdates(function)))
     return failure();
   Buffers arguments;
   for (BlockArgument argument : function.getArguments()) {
@@ -363,7 +364,14 @@ FailureOr<Trace> Tracer::run(func::FuncOp function) {
     trace.buffers.back().position = index;
   }
   trace.results = traceBody(function, arguments);
-  for (Value result : function.front().getTerminator()->getOperands())
+  ValueRange results = function.front().getTerminator()->getOperands();
+  trace.updates = getUpdates(function);
+  for (auto [argument, result] : trace.updates)
+    for (auto [before, after] :
+         llvm::zip(frame->getExtents(function.getArgument(argument)),
+                   frame->getExtents(results[result])))
+      requireEqual(before, after);
+  for (Value result : results)
     if (isDynamic(result.getType()))
       for (auto [dim, extent] : llvm::enumerate(frame->getExtents(result)))
         if (cast<ShapedType>(result.getType()).isDynamicDim(dim))

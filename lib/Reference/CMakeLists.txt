@@ -7,6 +7,7 @@ autosched_library(AutoschedReference
   LoopOutlining.cpp
   Lowering.cpp
   Optimization.cpp
+  Scatters.cpp
   WideSums.cpp
 
   MLIR

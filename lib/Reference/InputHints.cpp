@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Reference/InputHints.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -64,6 +65,11 @@ static std::optional<int64_t> getLastIndex(OpOperand &use) {
       index > table) {
     int64_t extent = cast<ShapedType>(user->getOperand(table).getType())
                          .getDimSize(index - table - 1);
+    return ShapedType::isDynamic(extent) ? 0 : extent - 1;
+  }
+  if (auto scatter = dyn_cast<ScatterOp>(user); scatter && index >= 2) {
+    int64_t extent =
+        scatter.getType().getDimSize(scatter.getIndexedDim(index - 2));
     return ShapedType::isDynamic(extent) ? 0 : extent - 1;
   }
   if (isa<OffsetSizeAndStrideOpInterface>(user) &&

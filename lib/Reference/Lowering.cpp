@@ -159,7 +159,8 @@ LogicalResult reference::lowerToLLVM(ModuleOp module, func::FuncOp function,
   MLIRContext *context = module.getContext();
   context->loadDialect<arith::ArithDialect, cf::ControlFlowDialect,
                        LLVM::LLVMDialect, memref::MemRefDialect,
-                       scf::SCFDialect>();
+                       scf::SCFDialect, tensor::TensorDialect>();
+  expandScatters(module);
   if (failed(cleanUp(module)) || failed(checkConstantsHaveData(module)))
     return failure();
 

@@ -55,6 +55,9 @@ void addEntry(mlir::ModuleOp module, mlir::func::FuncOp function,
 mlir::FailureOr<mlir::linalg::GenericOp>
 makeGeneric(mlir::RewriterBase &rewriter, mlir::linalg::LinalgOp op);
 
+/// Rewrites each `autosched.scatter` as loops over its elements.
+void expandScatters(mlir::ModuleOp module);
+
 /// Makes the sums of floats narrower than f32 accumulate in f32.
 void widenAccumulators(mlir::ModuleOp module);
 

@@ -100,7 +100,8 @@ std::optional<TaskView> autosched::viewTask(func::FuncOp task,
   (*copy)->setAttr(kNumericsAttrName, getNumerics(task));
   TaskView view;
   for (Value argument : task.getArguments())
-    if (isa<ShapedType>(argument.getType()))
+    if (isa<ShapedType>(argument.getType()) &&
+        !llvm::all_of(argument.getUsers(), llvm::IsaPred<ScatterOp>))
       view.inputBytes +=
           double(llvm::product_of(getTunedShape(task, getExtents(argument))) *
                  getElementBytes(argument.getType()));

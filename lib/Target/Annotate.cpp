@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Stages.h"
+#include "autosched/Dialect/IR/Updates.h"
 #include "autosched/Runtime/Errata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -21,11 +22,14 @@ using namespace autosched;
 /// LLVM infers `readonly`, which with `noalias` gives NVPTX's `ld.global.nc`
 /// and AMD's scalar loads.
 static void annotateArguments(llvm::Function &function, gpu::GPUFuncOp kernel) {
+  auto aliases = kernel->getAttrOfType<DenseI64ArrayAttr>(kAliasesAttrName);
   for (auto [argument, type] :
        llvm::zip_equal(function.args(), kernel.getArgumentTypes())) {
     if (!isa<MemRefType>(type))
       continue;
-    argument.addAttr(llvm::Attribute::NoAlias);
+    if (!aliases ||
+        !llvm::is_contained(aliases.asArrayRef(), int64_t(argument.getArgNo())))
+      argument.addAttr(llvm::Attribute::NoAlias);
     if (!argument.getParamAlign())
       argument.addAttr(llvm::Attribute::getWithAlignment(
           function.getContext(), llvm::Align(kBufferAlignment)));

@@ -6,6 +6,7 @@
 
 #include "Stages.h"
 #include "autosched/Device/Options.h"
+#include "autosched/Dialect/IR/Updates.h"
 #include "autosched/Plan/HostLowering.h"
 #include "autosched/Target/Passes.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -66,12 +67,16 @@ static bool isOnlyRead(Value buffer) {
   });
 }
 
-/// Kernels are compiled on the promise that a written buffer overlaps no other.
-/// This catches the one breach that is plain to see.
+/// Kernels are compiled on the promise that a written buffer overlaps no other,
+/// unless they say that it may. This catches the one breach that is plain to
+/// see.
 static LogicalResult checkDistinct(gpu::LaunchFuncOp launch,
                                    gpu::GPUFuncOp kernel) {
+  auto aliases = kernel->getAttrOfType<DenseI64ArrayAttr>(kAliasesAttrName);
   for (auto [index, operand] : llvm::enumerate(launch.getKernelOperands()))
     if (isa<MemRefType>(operand.getType()) &&
+        !(aliases &&
+          llvm::is_contained(aliases.asArrayRef(), int64_t(index))) &&
         llvm::count(launch.getKernelOperands(), operand) > 1 &&
         !isOnlyRead(kernel.getArgument(index)))
       return emitError(launch.getLoc(), "@")

@@ -68,6 +68,7 @@ autosched_library(AutoschedTransforms
   Codegen/OutlineKernels.cpp
   Codegen/Position.cpp
   Codegen/RareBranches.cpp
+  Codegen/Scatters.cpp
   Codegen/ShareLds.cpp
   Codegen/Shuffles.cpp
   Codegen/Simplify.cpp

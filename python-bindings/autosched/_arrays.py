@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, cast
@@ -187,13 +187,18 @@ class TorchShortcut:
         place: Place,
         inputs: Sequence[Any],
         results: Sequence[Any],
+        updates: Mapping[int, int],
     ) -> None:
+        """`updates` has the input that each of some results is."""
         self._call, self._get_stream = model.call, place.get_stream
         self._to_dlpack = place.torch.utils.dlpack.to_dlpack
         self._kinds = [(type(x), x.dtype, x.get_device()) for x in inputs]
         self._results = [
-            (result.new_empty(0).new_empty, result.shape) for result in results
+            (result.new_empty(0).new_empty, result.shape)
+            for index, result in enumerate(results)
+            if index not in updates
         ]
+        self._updates = sorted(updates.items())
 
     def run(self, inputs: Sequence[Any]) -> list[Any] | None:
         """Returns None, having done nothing, if the inputs are of another kind."""
@@ -212,10 +217,34 @@ class TorchShortcut:
             ):
                 return None
         results = [allocate(shape) for allocate, shape in self._results]
+        if self._updates:
+            for index, position in self._updates:
+                results.insert(index, inputs[position])
+            note_change([inputs[position] for _, position in self._updates])
         export = self._to_dlpack
         lent, targets = [*map(export, inputs)], [*map(export, results)]
         self._call(lent, targets, self._get_stream(), False)
         return results
+
+
+def is_writable(array: Any) -> bool:
+    if isinstance(array, np.ndarray):
+        return array.flags.writeable
+    return hasattr(array, "__dlpack__")
+
+
+def can_change(array: Any) -> bool:
+    """Whether a call can write to a writable `array` with no copy."""
+    if is_torch(array):
+        return bool(array.is_contiguous() and not (array.is_conj() or array.is_neg()))
+    if isinstance(array, np.ndarray):
+        return array.flags.carray and array.dtype.isnative
+    return True
+
+
+def note_change(tensors: Sequence[Any]) -> None:
+    """Tells autograd, which may have saved them, that PyTorch's tensors change."""
+    sys.modules["torch"].autograd.graph.increment_version(tensors)
 
 
 def find_gpu(arrays: Sequence[Any]) -> tuple[int, int] | None:

@@ -10,6 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _arrays, _core, _hip
 from ._arrays import DeviceArray, TensorType
 from ._errors import ArgumentError, NoDeviceError, RunError, WrongChipError
@@ -115,6 +118,9 @@ class Model:
         self.results = _list_types(
             native.results(), (), "result", names.get("result_dtypes", ())
         )
+        positions = map(native.updated_input, range(len(self.results)))
+        self.updates = {i: n for i, n in enumerate(positions) if n >= 0}
+        """For each result that is the new value of an input, that input's position."""
         shapes = [shape for _, shape in native.results()]
         is_static = all(size >= 0 for shape in shapes for size in shape)
         self._static_shapes = shapes if is_static else None
@@ -189,6 +195,16 @@ class Model:
             if parameter.name in values:
                 with _arrays.use_real_tensors():
                     self._set_parameter(index, parameter, values[parameter.name])
+
+    def read_parameter(self, name: str) -> NDArray[Any]:
+        """Copies it to the host. State has the value that the calls so far leave."""
+        for index, parameter in zip(
+            self._parameter_indices, self.parameters, strict=True
+        ):
+            if parameter.name == name:
+                shape, data = self._native.read_parameter(index)
+                return np.frombuffer(data, parameter.dtype).reshape(shape)
+        raise ArgumentError(f"there is no parameter '{name}'")
 
     def _set_parameter(self, index: int, parameter: TensorType, value: Any) -> None:
         if _arrays.lacks_data(value):
@@ -273,6 +289,7 @@ class Model:
         """Makes one call on a flat list of arrays.
 
         Results go to `out`, or else to new arrays of the inputs' kind and device.
+        Without `out`, one that updates an input is that input, changed in place.
         `stream` is a HIP or CUDA handle: by default PyTorch's current stream for
         its tensors, and else the default stream. The call waits for its results,
         unless it is on PyTorch's tensors or is given both `out` and `stream`. Then
@@ -300,13 +317,23 @@ class Model:
             if isinstance(array, DeviceArray):
                 array._hand_over(self, stream)
         lent = self._lend_inputs(inputs, stream)
+        updates = self.updates if out is None else {}
+        for position in updates.values():
+            if not _arrays.is_writable(inputs[position]):
+                raise ArgumentError(
+                    f"the model changes {self.inputs[position]}, so that must be a "
+                    "writable array"
+                )
+        in_place = {i: n for i, n in updates.items() if _arrays.can_change(inputs[n])}
         if out is None:
             shapes = self._static_shapes or self._native.infer_shapes(
                 [getattr(array, "shape", ()) for array in inputs]
             )
             out = [
-                place.allocate(self._native, shape, result.dtype)
-                for shape, result in zip(shapes, self.results, strict=True)
+                inputs[in_place[index]]
+                if index in in_place
+                else place.allocate(self._native, shapes[index], result.dtype)
+                for index, result in enumerate(self.results)
             ]
         elif len(out) != len(self.results):
             raise ArgumentError(f"expected {len(self.results)} results, got {len(out)}")
@@ -315,14 +342,23 @@ class Model:
             for array, expected in zip(out, self.results, strict=True)
         ]
         self._native.call(lent, targets, stream, waits)
+        results = list(out)
+        for index, position in updates.items():
+            results[index] = array = inputs[position]
+            if index not in in_place:
+                array[...] = out[index]
+            elif _arrays.is_torch(array):
+                _arrays.note_change([array])
         if (
             is_plain
             and place.torch
             and self._static_shapes
             and all(map(_arrays.is_torch, inputs))
         ):
-            self._shortcut = _arrays.TorchShortcut(self._native, place, inputs, out)
-        return list(out)
+            self._shortcut = _arrays.TorchShortcut(
+                self._native, place, inputs, out, updates
+            )
+        return results
 
     def synchronize(self) -> None:
         """Waits for every call so far, and raises a failure of one."""

@@ -26,7 +26,7 @@ class Program:
     name: str = "<source>"
     """What diagnostics call it."""
     parameters: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    """Empty, or a named array for each `autosched.parameter` argument, in order."""
+    """Empty, or a named array for each parameter and each piece of state, in order."""
     sizes: Sequence[int] = ()
     """The dynamic extents of the example inputs, to tune for."""
     unsized_inputs: Sequence[str] = ()
@@ -34,4 +34,6 @@ class Program:
     input_names: Sequence[str] = ()
     result_dtypes: Sequence[str] = ()
     """NumPy's names, which unlike MLIR's tell signed integers from unsigned."""
+    state: Sequence[str] = ()
+    """The names of the parameters that calls change."""
     calling: Calling | None = field(default=None, repr=False)

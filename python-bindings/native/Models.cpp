@@ -174,6 +174,10 @@ static void bindSignature(nb::class_<Model> &models) {
            [](Model &model, size_t index) {
              return autoschedModelIsParameter(model.get(), index);
            })
+      .def("updated_input",
+           [](Model &model, size_t index) {
+             return autoschedModelGetUpdatedInput(model.get(), index);
+           })
       .def("is_parameter_set",
            [](Model &model, size_t index) {
              nb::gil_scoped_release unlocked;
@@ -252,6 +256,23 @@ static void call(Model &model, const std::vector<Input> &inputArrays,
   });
 }
 
+/// Returns its shape and its bytes.
+static std::pair<Shape, nb::bytearray> readParameter(Model &model,
+                                                     size_t index) {
+  using Copy = std::pair<Shape, std::string>;
+  auto receive = [](const AutoschedTensor *value, void *context) {
+    auto &[shape, bytes] = *static_cast<Copy *>(context);
+    shape.assign(value->type.shape, value->type.shape + value->type.rank);
+    size_t size = autoschedElementTypeGetSize(value->type.elementType);
+    for (int64_t extent : shape)
+      size *= extent;
+    bytes.assign(static_cast<const char *>(value->data), size);
+  };
+  Copy copy;
+  invoke(autoschedModelReadParameter, model.get(), index, +receive, &copy);
+  return {copy.first, nb::bytearray(copy.second.data(), copy.second.size())};
+}
+
 static void bindCalls(nb::class_<Model> &models) {
   models
       .def("attach", attach, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
@@ -264,6 +285,7 @@ static void bindCalls(nb::class_<Model> &models) {
             invoke(autoschedModelSetParameter, model.get(), index, &value,
                    toStream(stream));
           })
+      .def("read_parameter", readParameter)
       .def("call", call)
       .def("synchronize",
            [](Model &model) {

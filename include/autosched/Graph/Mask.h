@@ -11,12 +11,23 @@
 
 namespace autosched {
 
+/// A multiple of an element of one of an op's inputs, which the op clamps to
+/// the range from 0 to `limit` - 1.
+struct LoadedTerm {
+  bool operator==(const LoadedTerm &) const = default;
+
+  unsigned input;
+  int64_t limit, factor;
+};
+
 /// A constant plus multiples of the indices of an op's loops.
 struct LinearForm {
   bool operator==(const LinearForm &) const = default;
 
   llvm::SmallVector<int64_t> factors;
   int64_t constant = 0;
+  /// Only where -inf hides.
+  std::optional<LoadedTerm> loaded;
 };
 
 /// What a mask puts in the place of an element.

@@ -230,6 +230,16 @@ def NarrowTensorsPass : PrepareStagePass<"narrow-tensors"> {
   let options = [Autosched_PrecisionOption];
 }
 
+def FuseVectorProductsPass : PrepareStagePass<"fuse-vector-products"> {
+  let summary = "Make one task of the products of a vector";
+  let description = [{
+    They become one reduction with a sum for each column that an output needs,
+    and their weights stay where they are. The elementwise ops that follow, such
+    as a rotation or a gate, become its epilogue. If an RMS norm gives the
+    vector, one more sum replaces that. Needs `reorder`.
+  }];
+}
+
 def MergeProductsPass : PrepareStagePass<"merge-products"> {
   let summary = "Make one product of those that share their data";
   let description = [{
@@ -241,7 +251,8 @@ def MergeProductsPass : PrepareStagePass<"merge-products"> {
 def MaterializeViewsPass : PrepareStagePass<"materialize-views"> {
   let summary = "Copy the pads and slices that are needed in memory";
   let description = [{
-    Those are the ones that the host uses, and the ends of long chains.
+    Those are the ones that the host uses, and the ends of long chains. First,
+    scatters take in the reshapes and transposes of their values.
   }];
 }
 
@@ -249,6 +260,8 @@ def RepeatMaskTestsPass : PrepareStagePass<"repeat-mask-tests"> {
   let summary = "Repeat the comparisons of a mask in the logits of attention";
   let description = [{
     Its task can then skip hidden keys, though another task computes the mask.
+    If the mask depends on data, a reduction counts the keys that it hides at
+    either end, and the logits compare with those counts.
     Needs `reorder`.
   }];
 }

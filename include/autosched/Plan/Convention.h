@@ -26,7 +26,9 @@
 
 namespace autosched {
 
-inline constexpr int64_t kFormatVersion = 1;
+/// Version 2 has results that update arguments. A module without any is of
+/// version 1.
+inline constexpr int64_t kFormatVersion = 2;
 inline constexpr int64_t kBufferAlignmentBytes = 256;
 
 /// On the module.
@@ -42,7 +44,8 @@ inline constexpr llvm::StringLiteral kSizeFunctionAttrName =
 inline constexpr llvm::StringLiteral kHostOpAttrName = "autosched.host_op";
 /// On `@f` if it has memrefs: the function that does its work on dense copies.
 inline constexpr llvm::StringLiteral kBodyAttrName = "autosched.body";
-/// On an argument of `@f` whose values decide which elements a kernel reads.
+/// On an argument of `@f` whose values decide which elements a kernel
+/// accesses.
 inline constexpr llvm::StringLiteral kIndicesAttrName = "autosched.indices";
 
 /// The last arguments of `@f_once` and `@f_run`, in order.

@@ -24,7 +24,8 @@ namespace autosched::runtime {
 enum class Storage : uint8_t {
   /// An argument of the function; never written.
   Argument,
-  /// A result. The steps of a call must write all of it.
+  /// A result. The steps of a call must write all of it, unless it is an
+  /// `Update`.
   Result,
   /// One of the plan's constants; never written.
   Constant,
@@ -95,11 +96,21 @@ bool isIdle(const Step &step);
 
 struct PlanArgument {
   TensorSpec spec;
-  /// Whether it stays the same from call to call.
+  /// Whether it is set once, and not for each call. If a result updates it, it
+  /// is state.
   bool isParameter = false;
   RandomHints hints;
 
   bool operator==(const PlanArgument &) const = default;
+};
+
+/// A result that is the new value of an argument. It holds the old value when
+/// the steps of a call start, and no step uses the argument.
+struct Update {
+  uint32_t argument = 0;
+  uint32_t result = 0;
+
+  bool operator==(const Update &) const = default;
 };
 
 struct LaunchPlan {
@@ -123,6 +134,10 @@ struct LaunchPlan {
   std::vector<std::string> assertions;
   /// Empty unless the plan can be resized.
   PlanSizes sizes;
+  std::vector<Update> updates;
+
+  /// Null if the argument is never changed.
+  const Update *findUpdate(size_t argument) const;
 
   /// The present values of the dynamic extents of the arguments.
   std::vector<int64_t> getExtents() const;

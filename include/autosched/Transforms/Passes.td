@@ -34,6 +34,7 @@ def ApplyPass : Pass<"autosched-apply", "::mlir::ModuleOp"> {
     "::mlir::LLVM::LLVMDialect",
     "::mlir::NVVM::NVVMDialect",
     "::mlir::amdgpu::AMDGPUDialect",
+    "::mlir::cf::ControlFlowDialect",
     "::mlir::complex::ComplexDialect",
     "::mlir::linalg::LinalgDialect",
     "::mlir::memref::MemRefDialect",

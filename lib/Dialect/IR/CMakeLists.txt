@@ -1,2 +1,3 @@
-autosched_library(AutoschedDialect Dialect.cpp Layout.cpp Ops.cpp
-                  SizeAlgebra.cpp SizeOps.cpp SizeRange.cpp Sizes.cpp MLIR)
+autosched_library(AutoschedDialect Dialect.cpp Layout.cpp Ops.cpp ScatterOp.cpp
+                  SizeAlgebra.cpp SizeOps.cpp SizeRange.cpp Sizes.cpp
+                  Updates.cpp MLIR)

@@ -164,6 +164,19 @@ LogicalResult WriteOp::verify() {
                       getSymbols());
 }
 
+LogicalResult LoadIndexOp::verify() {
+  AffineMap map = getMap();
+  int64_t rank = getSource().getType().getRank();
+  if (map.getNumDims() != 0 || map.getNumSymbols() != getSymbols().size() ||
+      map.getNumResults() != rank || !isComputable(map))
+    return emitOpError() << "needs an affine map from " << getSymbols().size()
+                         << " symbols to " << rank << " indices";
+  if (getLaneLayout(getSource().getType()) ||
+      getCapacity(getSource().getType()) == 0)
+    return emitOpError() << "needs a view that has elements";
+  return success();
+}
+
 LogicalResult CopyOp::verify() {
   if (getLaneLayout(getTile().getType()))
     return emitOpError() << "needs a view, not a tile in registers";
@@ -355,7 +368,12 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
     return emitOpError() << getKernel()
                          << " needs known_grid_size and known_block_size";
 
-  SmallVector<Type> expected(getOperandTypes());
+  if (getTied() > std::min(getNumOperands(), getNumResults()) ||
+      !llvm::equal(getInputs().take_front(getTied()).getTypes(),
+                   getResults().take_front(getTied()).getTypes()))
+    return emitOpError() << "needs an operand of its type for each tied result";
+
+  SmallVector<Type> expected(getInputs().drop_front(getTied()).getTypes());
   llvm::append_range(expected, getResultTypes());
   size_t sizes = llvm::count_if(expected, llvm::IsaPred<IndexType>);
   llvm::erase_if(expected, llvm::IsaPred<IndexType>);

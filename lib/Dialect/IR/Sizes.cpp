@@ -231,6 +231,7 @@ Extents SizeAnalysis::trace(OpResult result) {
           extent = extent.replaceSymbols(sizes);
         return shape;
       })
+      .Case([&](ScatterOp op) { return getExtents(op.getDest()); })
       .Case([&](tensor::EmptyOp op) { return getSizes(op.getMixedSizes()); })
       .Case<tensor::GenerateOp, tensor::SplatOp>([&](auto op) {
         RankedTensorType type = op.getType();

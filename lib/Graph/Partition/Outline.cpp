@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Outline.h"
+#include "Prepare/Rewrite.h"
 #include "TaskSizes.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -40,6 +41,24 @@ public:
     return clone;
   }
 
+  /// Returns the task's copy of `scatter`. `own` has those of the group's
+  /// results so far.
+  Value addScatter(ScatterOp scatter, IRMapping &own) {
+    Value dest = scatter.getDest();
+    if (!own.contains(dest))
+      own.map(dest, dest.getDefiningOp<tensor::EmptyOp>() ? import(dest)
+                                                          : pass(dest));
+    auto indices = llvm::map_to_vector(
+        scatter.getIndices(), [&](Value tensor) { return import(tensor); });
+    return ScatterOp::create(builder, scatter.getLoc(),
+                             own.lookup(scatter.getValues()), own.lookup(dest),
+                             scatter.getMap(), indices,
+                             scatter.getIndexMapsArray(), scatter.getChecked());
+  }
+
+  /// Adds the root and the epilogue of `group`, and maps their results.
+  void addWork(const Group &group, IRMapping &own);
+
   OpBuilder builder;
   llvm::MapVector<Value, Value> arguments;
 
@@ -70,9 +89,37 @@ private:
 };
 } // namespace
 
+void Outliner::addWork(const Group &group, IRMapping &own) {
+  if (!group.root) {
+    Value values = ScatterOp(group.scatters.front()).getValues();
+    Location loc = values.getLoc();
+    Value source = import(values);
+    Value root =
+        createMap(builder, loc, source, createEmptyLike(builder, loc, values),
+                  [](ImplicitLocOpBuilder &, ValueRange elements) {
+                    return elements[0];
+                  });
+    root.getDefiningOp()->setAttr(kRootAttrName, builder.getUnitAttr());
+    return own.map(values, root);
+  }
+  Operation *root = copy(group.root);
+  root->setAttr(kRootAttrName, builder.getUnitAttr());
+  Operation *epilogue = nullptr;
+  if (group.epilogue) {
+    epilogue = copy(group.epilogue, group.root->getResults());
+    for (auto [result, copied] :
+         llvm::zip_equal(group.root->getResults(), root->getResults()))
+      epilogue->replaceUsesOfWith(result, copied);
+  }
+  builder.insert(root);
+  own.map(group.getLast()->getResults(),
+          (epilogue ? builder.insert(epilogue) : root)->getResults());
+}
+
 OutlinedTask autosched::outline(const Group &group, const Grouping &grouping,
                                 Invariance &invariance) {
-  Location loc = group.root->getLoc();
+  Operation *first = group.getOps().front();
+  Location loc = first->getLoc();
   MLIRContext *context = loc.getContext();
   auto task =
       func::FuncOp::create(loc, "task", FunctionType::get(context, {}, {}));
@@ -83,25 +130,19 @@ OutlinedTask autosched::outline(const Group &group, const Grouping &grouping,
   Outliner outliner(body, grouping);
   OpBuilder &builder = outliner.builder;
 
-  Operation *root = outliner.copy(group.root);
-  root->setAttr(kRootAttrName, builder.getUnitAttr());
-  Operation *epilogue = nullptr;
-  if (group.epilogue) {
-    epilogue = outliner.copy(group.epilogue, group.root->getResults());
-    for (auto [result, own] :
-         llvm::zip_equal(group.root->getResults(), root->getResults()))
-      epilogue->replaceUsesOfWith(result, own);
-  }
-  builder.insert(root);
-  ValueRange results =
-      (epilogue ? builder.insert(epilogue) : root)->getResults();
+  IRMapping own;
+  outliner.addWork(group, own);
+  for (ScatterOp scatter : group.scatters)
+    own.map(scatter.getResult(), outliner.addScatter(scatter, own));
+  auto results = llvm::map_to_vector(
+      group.getResults(), [&](Value result) { return own.lookup(result); });
   func::ReturnOp::create(builder, loc, results);
 
-  task.setType(
-      builder.getFunctionType(body.getArgumentTypes(), results.getTypes()));
+  task.setType(builder.getFunctionType(body.getArgumentTypes(),
+                                       ValueRange(results).getTypes()));
   auto arguments = llvm::to_vector(llvm::make_first_range(outliner.arguments));
-  Shape sizes = declareSizes(task, arguments,
-                             group.root->getParentOfType<func::FuncOp>());
+  Shape sizes =
+      declareSizes(task, arguments, first->getParentOfType<func::FuncOp>());
   for (auto [position, value] : llvm::enumerate(arguments))
     if (invariance.isInvariant(value))
       task.setArgAttr(position, kParameterAttrName, builder.getUnitAttr());

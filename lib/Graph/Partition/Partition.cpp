@@ -122,18 +122,22 @@ private:
     // The arguments are results of the old ops, so all calls are built before
     // any of those is replaced.
     auto built = llvm::map_to_vector(calls, [](const Call &call) {
-      OpBuilder builder(call.group.getLast());
-      Location loc = call.group.root->getLoc();
+      SmallVector<Operation *> ops = call.group.getOps();
+      OpBuilder builder(ops.back());
+      Location loc = ops.front()->getLoc();
       SmallVector<Value> operands = call.arguments;
       for (Size size : call.sizes)
         operands.push_back(cast<Value>(createIndex(builder, loc, size)));
       return func::CallOp::create(builder, loc, call.task, operands);
     });
-    for (auto [call, op] : llvm::zip_equal(calls, built)) {
-      call.group.getLast()->replaceAllUsesWith(op);
-      if (call.group.epilogue)
-        call.group.epilogue->erase();
-      call.group.root->erase();
+    auto replaced = llvm::map_to_vector(
+        calls, [](const Call &call) { return call.group.getResults(); });
+    for (auto [call, results, op] : llvm::zip_equal(calls, replaced, built)) {
+      for (auto [old, result] : llvm::zip_equal(results, op.getResults()))
+        old.replaceAllUsesWith(result);
+      SmallVector<Operation *> ops = call.group.getOps();
+      for (Operation *old : llvm::reverse(ops))
+        old->erase();
     }
     for (func::FuncOp function : getHostFunctions(module))
       function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {

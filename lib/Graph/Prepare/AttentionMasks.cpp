@@ -141,7 +141,7 @@ static bool seesDiagonal(GenericOp logits, ArrayRef<MaskTest> tests) {
            llvm::all_of(tests, [&](const MaskTest &test) {
              LinearForm margin = test.margin;
              margin.factors[query] += std::exchange(margin.factors[key], 0);
-             return margin.constant >= 0 &&
+             return margin.constant >= 0 && !margin.loaded &&
                     *llvm::min_element(margin.factors) >= 0;
            });
   });
@@ -202,7 +202,7 @@ void autosched::repeatMaskTests(Operation *root) {
       hideWithInfinity(logits);
       for (const MaskTest &test :
            findMaskTests(logits, Hidden::NegativeInfinity))
-        if (!test.comparison)
+        if (!test.comparison && !test.margin.loaded)
           addTest(logits, test.margin);
     }
 }

@@ -8,6 +8,7 @@
 #include "Rewrite.h"
 #include "Shapes.h"
 #include "Steps.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -135,6 +136,9 @@ void autosched::foldEmptyOps(func::FuncOp function) {
     if (structured && llvm::any_of(op->getOperands(), hasNoElements))
       return rewriter.replaceOp(op,
                                 SmallVector<Value>(structured.getDpsInits()));
+    if (auto scatter = dyn_cast<ScatterOp>(op);
+        scatter && llvm::any_of(op->getOperands(), hasNoElements))
+      return rewriter.replaceOp(op, scatter.getDest());
     if (isOurs(op) && op->getNumResults() == 1 &&
         hasNoElements(op->getResult(0)))
       rewriter.replaceOp(

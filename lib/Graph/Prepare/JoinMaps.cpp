@@ -273,6 +273,8 @@ GenericOp Joiner::storeToo(GenericOp last, GenericOp map) {
 
 void Joiner::run() {
   for (const Group &group : groups) {
+    if (!group.root)
+      continue;
     roots[group.getLast()] = group.root;
     GenericOp last = asMap(group.getLast());
     if (!last)

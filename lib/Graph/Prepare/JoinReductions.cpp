@@ -39,22 +39,22 @@ static bool isPlainReduction(LinalgOp op) {
       });
 }
 
-static void findSources(Value tensor, AffineMap map, const Grouping &grouping,
-                        SetVector<Source> &sources) {
+static void findShareable(Value tensor, AffineMap map, const Grouping &grouping,
+                          SetVector<Source> &sources) {
   GenericOp producer = asElementwise(tensor.getDefiningOp());
   if (!isa<TensorType>(tensor.getType()) || getSplatValue(tensor) ||
       !sources.insert({tensor, map}) || !producer || !grouping.isLazy(tensor))
     return;
   for (OpOperand *input : producer.getDpsInputOperands())
     if (producer.getMatchingIndexingMap(input).isIdentity())
-      findSources(input->get(), map, grouping, sources);
+      findShareable(input->get(), map, grouping, sources);
 }
 
-static SetVector<Source> findSources(LinalgOp op, const Grouping &grouping) {
+static SetVector<Source> findShareable(LinalgOp op, const Grouping &grouping) {
   SetVector<Source> sources;
   for (OpOperand *input : op.getDpsInputOperands())
     if (AffineMap map = op.getMatchingIndexingMap(input); map.isPermutation())
-      findSources(input->get(), map, grouping, sources);
+      findShareable(input->get(), map, grouping, sources);
   return sources;
 }
 
@@ -135,8 +135,8 @@ void autosched::joinReductions(func::FuncOp function) {
   Grouping grouping(function, invariance);
   SmallVector<std::pair<LinalgOp, SetVector<Source>>> reductions;
   for (const Group &group : grouping.getGroups())
-    if (isPlainReduction(group.root))
-      reductions.emplace_back(group.root, findSources(group.root, grouping));
+    if (group.root && isPlainReduction(group.root))
+      reductions.emplace_back(group.root, findShareable(group.root, grouping));
 
   // Only the latest few readers of a source are tried, which keeps this linear.
   constexpr size_t kMaxTries = 8;

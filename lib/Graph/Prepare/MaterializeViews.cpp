@@ -8,6 +8,7 @@
 #include "Rewrite.h"
 #include "Shapes.h"
 #include "Steps.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "mlir/IR/Iterators.h"
 
 using namespace mlir;
@@ -34,7 +35,9 @@ void autosched::materializeViews(func::FuncOp function) {
   for (Operation *op : ops) {
     for (OpOperand &use : op->getOpOperands()) {
       unsigned depth = depths.lookup(use.get());
+      auto scatter = dyn_cast<ScatterOp>(op);
       bool readsThrough = isa<linalg::LinalgOp>(op) || isReshape(op) ||
+                          (scatter && &use != &scatter.getDestMutable()) ||
                           (isView(op) && depth < kMaxViewDepth);
       if (depth == 0 || readsThrough)
         continue;

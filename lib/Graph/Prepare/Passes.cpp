@@ -88,6 +88,7 @@ namespace autosched {
 #define GEN_PASS_DEF_FOLDEXTENSIONSPASS
 #define GEN_PASS_DEF_FOLDPOSITIONSPASS
 #define GEN_PASS_DEF_FUSEELEMENTWISEPASS
+#define GEN_PASS_DEF_FUSEVECTORPRODUCTSPASS
 #define GEN_PASS_DEF_INLINECALLSPASS
 #define GEN_PASS_DEF_JOINTASKSPASS
 #define GEN_PASS_DEF_MATERIALIZEVIEWSPASS
@@ -159,6 +160,7 @@ struct DecomposePass : impl::DecomposePassBase<DecomposePass> {
                                 [](func::FuncOp function) {
                                   foldEmptyOps(function);
                                   decomposeOps(function);
+                                  scatterInsertions(function);
                                   decomposePlacements(function);
                                   decomposeElementOps(function);
                                   mergeRepeatedOps(function);
@@ -286,6 +288,19 @@ struct NarrowTensorsPass : impl::NarrowTensorsPassBase<NarrowTensorsPass> {
   }
 };
 
+struct FuseVectorProductsPass
+    : impl::FuseVectorProductsPassBase<FuseVectorProductsPass> {
+  void runOnOperation() override {
+    if (failed(rewriteFunctions(getOperation(), checkDecomposed,
+                                [](func::FuncOp function) {
+                                  foldScatterViews(function);
+                                  eraseUnusedOps(function);
+                                  fuseVectorProducts(function);
+                                })))
+      signalPassFailure();
+  }
+};
+
 struct MergeProductsPass : impl::MergeProductsPassBase<MergeProductsPass> {
   void runOnOperation() override {
     if (failed(rewriteFunctions(getOperation(), checkDecomposed,
@@ -303,7 +318,11 @@ struct MaterializeViewsPass
     : impl::MaterializeViewsPassBase<MaterializeViewsPass> {
   void runOnOperation() override {
     if (failed(rewriteFunctions(getOperation(), checkDecomposed,
-                                materializeViews)))
+                                [](func::FuncOp function) {
+                                  foldScatterViews(function);
+                                  eraseUnusedOps(function);
+                                  materializeViews(function);
+                                })))
       signalPassFailure();
   }
 };
@@ -311,8 +330,12 @@ struct MaterializeViewsPass
 struct RepeatMaskTestsPass
     : impl::RepeatMaskTestsPassBase<RepeatMaskTestsPass> {
   void runOnOperation() override {
-    if (failed(
-            rewriteFunctions(getOperation(), checkDecomposed, repeatMaskTests)))
+    if (failed(rewriteFunctions(getOperation(), checkDecomposed,
+                                [](func::FuncOp function) {
+                                  repeatMaskTests(function);
+                                  if (countHiddenKeys(function))
+                                    mergeRepeatedOps(function);
+                                })))
       signalPassFailure();
   }
 };

@@ -49,6 +49,7 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
 
     passes.addPass(createFoldExtensionsPass());
     passes.addPass(createNarrowTensorsPass({.precision = precision}));
+    passes.addPass(createFuseVectorProductsPass());
     passes.addPass(createMergeProductsPass());
 
     passes.addPass(createMaterializeViewsPass());

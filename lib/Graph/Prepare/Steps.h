@@ -58,6 +58,9 @@ void foldEmptyOps(mlir::func::FuncOp function);
 /// structured ops.
 void decomposeOps(mlir::func::FuncOp function);
 
+/// Rewrites as scatters the insertions by which a result updates an argument.
+void scatterInsertions(mlir::func::FuncOp function);
+
 /// Rewrites concatenations, insertions, and the pads and slices that are not
 /// views as structured ops.
 void decomposePlacements(mlir::func::FuncOp function);
@@ -133,12 +136,24 @@ bool foldExtendedFactors(mlir::func::FuncOp function);
 /// that pass between tasks. Leaves the same work.
 void narrowTensors(mlir::func::FuncOp function, mlir::Type type);
 
+/// Makes one reduction of the products of a vector and of its norm, and one
+/// epilogue of the elementwise ops that follow them.
+void fuseVectorProducts(mlir::func::FuncOp function);
+
 /// Makes one product of those that multiply the same data by weights of one
 /// shape. Returns whether there were any, which leaves work to fuse.
 bool mergeProducts(mlir::func::FuncOp function);
 
+/// Moves into each scatter's maps the reshapes and transposes between it and
+/// the op that computes its values, so that the two can share a task.
+void foldScatterViews(mlir::func::FuncOp function);
+
 /// Copies each pad or slice that something other than a linalg operand needs.
 void materializeViews(mlir::func::FuncOp function);
+
+/// Where data decides which keys attention hides, counts those at either end.
+/// Returns whether it has, which leaves a count for each layer to merge.
+bool countHiddenKeys(mlir::func::FuncOp function);
 
 //===----------------------------------------------------------------------===//
 // Ops that would be tasks of their own are joined

@@ -13,6 +13,7 @@
 
 #include "autosched/Plan/Extraction.h"
 #include "StepReader.h"
+#include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -68,7 +69,7 @@ static FailureOr<runtime::LaunchPlan> extract(ModuleOp module, StringRef name,
   SmallVector<Address> parameters, all;
   for (uint32_t index = 0; index < plan.arguments.size(); ++index) {
     all.push_back({Storage::Argument, index});
-    if (plan.arguments[index].isParameter)
+    if (entry.getArgAttr(index, kParameterAttrName))
       parameters.push_back(all.back());
   }
   for (uint32_t index = 0; index < plan.results.size(); ++index)

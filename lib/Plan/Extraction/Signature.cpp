@@ -8,6 +8,7 @@
 #include "Evaluator.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/IR/Sizes.h"
+#include "autosched/Dialect/IR/Updates.h"
 #include "autosched/Plan/Convention.h"
 #include "autosched/Plan/Extraction.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -125,8 +126,8 @@ FailureOr<SignatureSizes> plan::readSignature(func::FuncOp entry,
       return failure();
     unsigned index = plan.arguments.size();
     runtime::PlanArgument argument{.spec = *spec};
-    argument.isParameter =
-        entry.getArgAttr(index, kParameterAttrName) != nullptr;
+    argument.isParameter = entry.getArgAttr(index, kParameterAttrName) ||
+                           entry.getArgAttr(index, kStateAttrName);
     // Only the first element of a table is known to exist.
     if (entry.getArgAttr(index, kIndicesAttrName))
       argument.hints.maxInteger = 0;
@@ -143,6 +144,8 @@ FailureOr<SignatureSizes> plan::readSignature(func::FuncOp entry,
                    dim);
     plan.results.push_back(*spec);
   }
+  for (auto [argument, result] : getUpdates(entry))
+    plan.updates.push_back({argument, result});
   return sizes;
 }
 

@@ -67,18 +67,73 @@ AutoschedStatus autoschedModelSetParameter(AutoschedModel *model, size_t index,
   });
 }
 
-AutoschedStatus autoschedModelCall(AutoschedModel *model,
-                                   const AutoschedTensor *inputs,
-                                   size_t numInputs,
-                                   const AutoschedTensor *results,
-                                   size_t numResults, AutoschedStream stream) {
+AutoschedStatus
+autoschedModelReadParameter(AutoschedModel *model, size_t index,
+                            void (*receive)(const AutoschedTensor *, void *),
+                            void *context) {
+  SavedParameter value;
+  AutoschedStatus status = withModel(model, [&]() -> Status {
+    AUTOSCHED_TRY(require(receive));
+    Result<SavedParameter> read = model->readParameter(index);
+    AUTOSCHED_TRY(read);
+    value = std::move(*read);
+    return {};
+  });
+  if (status != AutoschedSuccess)
+    return status;
+  const auto &[elementType, shape] = value.spec;
+  AutoschedTensor tensor = {
+      {AutoschedElementType(elementType), shape.size(), shape.data()},
+      value.bytes.data(),
+      /*isOnDevice=*/false};
+  receive(&tensor, context);
+  return status;
+}
+
+AutoschedStatus autoschedModelInferWorkspaceSize(AutoschedModel *model,
+                                                 const AutoschedTensor *inputs,
+                                                 size_t numInputs,
+                                                 size_t *sizeBytes) {
+  return withModel(model, [&]() -> Status {
+    AUTOSCHED_TRY(require(sizeBytes));
+    auto views = unwrap(inputs, numInputs);
+    AUTOSCHED_TRY(views);
+    Result<CallSizes> sizes = model->inferSizes(*views);
+    AUTOSCHED_TRY(sizes);
+    *sizeBytes = sizes->workspaceBytes;
+    return {};
+  });
+}
+
+static AutoschedStatus call(AutoschedModel *model,
+                            const AutoschedTensor *inputs, size_t numInputs,
+                            const AutoschedTensor *results, size_t numResults,
+                            std::optional<Operand> workspace,
+                            AutoschedStream stream) {
   return withModel(model, [&]() -> Status {
     auto inputViews = unwrap(inputs, numInputs);
     AUTOSCHED_TRY(inputViews);
     auto resultViews = unwrap(results, numResults);
     AUTOSCHED_TRY(resultViews);
-    return model->call(*inputViews, *resultViews, unwrap(stream));
+    return model->call(*inputViews, *resultViews, workspace, unwrap(stream));
   });
+}
+
+AutoschedStatus autoschedModelCall(AutoschedModel *model,
+                                   const AutoschedTensor *inputs,
+                                   size_t numInputs,
+                                   const AutoschedTensor *results,
+                                   size_t numResults, AutoschedStream stream) {
+  return call(model, inputs, numInputs, results, numResults, std::nullopt,
+              stream);
+}
+
+AutoschedStatus autoschedModelCallWithWorkspace(
+    AutoschedModel *model, const AutoschedTensor *inputs, size_t numInputs,
+    const AutoschedTensor *results, size_t numResults, void *workspace,
+    size_t sizeBytes, AutoschedStream stream) {
+  return call(model, inputs, numInputs, results, numResults,
+              Operand{workspace, sizeBytes, /*isOnDevice=*/true}, stream);
 }
 
 AutoschedStatus autoschedModelSynchronize(AutoschedModel *model) {

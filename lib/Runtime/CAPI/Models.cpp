@@ -145,6 +145,13 @@ bool autoschedModelIsParameter(const AutoschedModel *model, size_t index) {
          model->getPlan().arguments[index].isParameter;
 }
 
+ptrdiff_t autoschedModelGetUpdatedInput(const AutoschedModel *model,
+                                        size_t index) {
+  return index < model->updatedInputs.size() && model->updatedInputs[index]
+             ? ptrdiff_t(*model->updatedInputs[index])
+             : -1;
+}
+
 bool autoschedModelIsParameterSet(AutoschedModel *model, size_t index) {
   std::lock_guard lock(model->mutex);
   return model->isSet(index);

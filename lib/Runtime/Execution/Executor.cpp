@@ -27,6 +27,8 @@ struct Executor::Impl {
   Status enqueue(std::span<const Step> steps, uint32_t copy);
   /// Poisons `written` and the workspace, runs `steps`, and returns their time.
   Result<double> runPoisoned(const std::vector<Step> &steps, Storage written);
+  /// Gives each update the value of its argument.
+  Status restoreUpdates();
   Status checkAssertions();
   TimedCall makeTimedCall(std::vector<const Step *> steps);
 
@@ -71,10 +73,21 @@ Result<double> Executor::Impl::runPoisoned(const std::vector<Step> &steps,
   AUTOSCHED_TRY(memory.poison(written, poisonByte, stream.get()));
   AUTOSCHED_TRY(memory.poison(Storage::Workspace, poisonByte, stream.get()));
   AUTOSCHED_TRY(memory.fill(Storage::StatusWord, 0, stream.get()));
+  if (written == Storage::Result)
+    AUTOSCHED_TRY(restoreUpdates());
   Result<double> elapsedUs = timer->timeOnce([&] { return enqueue(steps, 0); });
   AUTOSCHED_TRY(elapsedUs);
   AUTOSCHED_TRY(checkAssertions());
   return elapsedUs;
+}
+
+Status Executor::Impl::restoreUpdates() {
+  for (auto [argument, result] : plan.updates)
+    AUTOSCHED_TRY(driver.copy(memory.getAddress({Storage::Result, result}),
+                              memory.getAddress({Storage::Argument, argument}),
+                              plan.results[result].getSizeBytes(),
+                              stream.get()));
+  return {};
 }
 
 Status Executor::Impl::checkAssertions() {
@@ -183,6 +196,7 @@ Status Executor::call() {
   auto enqueueCall = [&]() -> Status {
     if (!impl->plan.assertions.empty())
       AUTOSCHED_TRY(impl->memory.fill(Storage::StatusWord, 0, stream));
+    AUTOSCHED_TRY(impl->restoreUpdates());
     return impl->enqueue(impl->plan.callSteps, 0);
   };
   if (!impl->graph)
@@ -247,7 +261,9 @@ Result<Timing> Executor::time(const TimingOptions &options) {
   Result<Timing> timing =
       impl->timer->time(impl->makeTimedCall(std::move(steps)), options);
   AUTOSCHED_TRY(timing);
-  AUTOSCHED_TRY(impl->checkAssertions());
+  // Each timed call went on from the last one's updates, perhaps past the end
+  // of a cache.
+  AUTOSCHED_TRY(impl->plan.updates.empty() ? impl->checkAssertions() : run());
   return timing;
 }
 

@@ -4,9 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A graph holds fixed addresses, and a caller's tensors move from call to call.
-// So the few steps that touch them are launched one by one, and each run of
-// kernels between those is replayed as a graph. Nothing is copied or patched.
+// A graph holds fixed addresses, and a caller's tensors may move from call to
+// call. So the steps that touch those that do are launched one by one, and each
+// run of kernels between them is replayed as a graph. Nothing is copied or
+// patched.
 // The graphs are built, since a capture could make the caller's threads fail.
 //
 //===----------------------------------------------------------------------===//
@@ -23,9 +24,13 @@ public:
   /// Takes what depends on the present extents of `plan`.
   explicit CallSequence(const LaunchPlan &plan);
 
-  /// Makes the graphs, on the second call with these extents: a shape that is
-  /// seen once is not worth them.
-  void prepareGraphs(StepQueue &queue, const StepQueue::Locator &locate);
+  /// Notes where a call's tensors are, and returns whether to make the graphs
+  /// anew. That is never on the first call: a shape that is seen once is not
+  /// worth them.
+  bool observe(const StepQueue::Locator &locate);
+  /// Those so far must not be running.
+  void makeGraphs(StepQueue &queue, const StepQueue::Locator &locate);
+  bool hasGraphs() const { return !runs.empty(); }
   /// For when the model's own memory has moved.
   void dropGraphs();
   Status enqueue(Driver &driver, StepQueue &queue,
@@ -36,17 +41,25 @@ public:
   std::vector<Step> onceSteps, callSteps;
 
 private:
-  /// Neighbouring steps that all suit a graph, or of which none does.
+  /// An input, a result or the workspace.
+  struct Tensor {
+    bool isFixed() const { return streak >= patience; }
+
+    DevicePointer address = 0;
+    /// The calls in a row that have found it unmoved, and how many it takes to
+    /// trust that. Each move out of a graph makes that more.
+    uint64_t streak = 0, patience = 1;
+  };
+  /// Neighbouring steps.
   struct Run {
     size_t first, count;
-    bool suitsGraph;
     Owned<GraphHandle> graph;
   };
 
-  std::span<const Step> getSteps(const Run &run) const {
-    return std::span(callSteps).subspan(run.first, run.count);
-  }
+  bool suitsGraph(const Step &step) const;
 
+  std::map<std::pair<Storage, uint32_t>, Tensor> tensors;
+  /// In order.
   std::vector<Run> runs;
   uint64_t numCalls = 0;
 };

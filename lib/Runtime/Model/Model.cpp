@@ -20,19 +20,40 @@ Model::Model(SavedModel model) : saved(std::move(model)) {
     if (!plan.arguments[i].isParameter)
       inputArguments.push_back(i);
   }
-  for (size_t i = 0; i < plan.results.size(); ++i)
+  for (size_t i = 0; i < plan.results.size(); ++i) {
+    auto update = std::ranges::find(plan.updates, i, &Update::result);
+    std::optional<size_t> input;
+    if (update != plan.updates.end()) {
+      if (plan.arguments[update->argument].isParameter)
+        continue;
+      input = std::ranges::find(inputArguments, update->argument) -
+              inputArguments.begin();
+    }
+    planResults.push_back(i);
     resultTypes.push_back(plan.getResultType(i));
+    updatedInputs.push_back(input);
+  }
+}
+
+Result<SavedParameter> Model::readParameter(size_t index) {
+  if (!isSet(index))
+    return refuse("parameter ", index, " is not set");
+  SavedParameter value = saved.parameters.at(index);
+  if (!session)
+    return value;
+  ThreadBinding binding(*driver);
+  AUTOSCHED_TRY(binding.status);
+  value.bytes.resize(value.spec.getSizeBytes());
+  AUTOSCHED_TRY(session->readParameter(index, value.bytes));
+  return value;
 }
 
 Result<Model::Parameters> Model::readParameters() {
-  Parameters parameters = saved.parameters;
-  if (!session)
-    return parameters;
-  ThreadBinding binding(*driver);
-  AUTOSCHED_TRY(binding.status);
-  for (auto &[index, value] : parameters) {
-    value.bytes.resize(value.spec.getSizeBytes());
-    AUTOSCHED_TRY(session->readParameter(index, value.bytes));
+  Parameters parameters;
+  for (const auto &entry : saved.parameters) {
+    Result<SavedParameter> value = readParameter(entry.first);
+    AUTOSCHED_TRY(value);
+    parameters[entry.first] = std::move(*value);
   }
   return parameters;
 }
@@ -155,22 +176,25 @@ Model::getExtents(std::optional<std::span<const TensorView>> inputs) const {
   return extents;
 }
 
-Result<TensorSpec> Model::inferResult(std::span<const TensorView> inputs,
-                                      size_t index) {
-  if (index >= resultTypes.size())
-    return refuse("there is no result ", index);
+Result<CallSizes> Model::inferSizes(std::span<const TensorView> inputs) {
   Result<std::vector<int64_t>> extents = getExtents(inputs);
   AUTOSCHED_TRY(extents);
   if (!session) {
     if (Status status = saved.plan.resize(*extents); !status)
       return refuse(status.message());
-    return saved.plan.results[index];
+    return CallSizes{saved.plan.results, saved.plan.workspaceBytes};
   }
   ThreadBinding binding(*driver);
-  Result<std::span<const TensorSpec>> results =
-      session->chooseExtents(*extents);
-  AUTOSCHED_TRY(results);
-  return (*results)[index];
+  return session->chooseExtents(*extents);
+}
+
+Result<TensorSpec> Model::inferResult(std::span<const TensorView> inputs,
+                                      size_t index) {
+  if (index >= resultTypes.size())
+    return refuse("there is no result ", index);
+  Result<CallSizes> sizes = inferSizes(inputs);
+  AUTOSCHED_TRY(sizes);
+  return sizes->results[planResults[index]];
 }
 
 /// `view` has been found to have a valid type.
@@ -181,7 +205,19 @@ static Operand toOperand(const TensorView &view) {
   return {view.data, sizeBytes, view.isOnDevice};
 }
 
-static Status checkMemory(std::span<const Operand> operands, size_t numInputs) {
+static Status checkWorkspace(const Operand &workspace, uint64_t neededBytes) {
+  constexpr uintptr_t alignmentBytes = 256;
+  if (uint64_t bytes = workspace.data ? workspace.sizeBytes : 0;
+      bytes < neededBytes)
+    return refuse("the workspace has ", bytes, " bytes, but the call needs ",
+                  neededBytes);
+  if (uintptr_t(workspace.data) % alignmentBytes != 0)
+    return refuse("the workspace is not aligned to ", alignmentBytes, " bytes");
+  return {};
+}
+
+Status Model::checkMemory(std::span<Operand> operands) const {
+  size_t numInputs = inputArguments.size();
   auto describe = [&](size_t i) {
     return i < numInputs ? concat("input ", i)
                          : concat("result ", i - numInputs);
@@ -191,18 +227,27 @@ static Status checkMemory(std::span<const Operand> operands, size_t numInputs) {
     return std::max(start, other) <
            std::min(start + first.sizeBytes, other + second.sizeBytes);
   };
+  auto isInPlace = [&](size_t i) {
+    std::optional<size_t> input = updatedInputs[i - numInputs];
+    return input && operands[*input].data == operands[i].data;
+  };
   for (size_t i = 0; i < operands.size(); ++i) {
     if (operands[i].sizeBytes && !operands[i].data)
       return refuse("the data of ", describe(i), " is null");
-    for (size_t other = 0; i >= numInputs && other < i; ++other)
-      if (overlap(operands[i], operands[other]))
+    for (size_t other = 0; i >= numInputs && other < i; ++other) {
+      if (!overlap(operands[i], operands[other]))
+        continue;
+      if (!isInPlace(i) || (other >= numInputs && !isInPlace(other)))
         return refuse(describe(i), " overlaps ", describe(other));
+      operands[i].overlapsInput |= other != updatedInputs[i - numInputs];
+    }
   }
   return {};
 }
 
 Status Model::call(std::span<const TensorView> inputs,
-                   std::span<const TensorView> results, StreamHandle stream) {
+                   std::span<const TensorView> results,
+                   std::optional<Operand> workspace, StreamHandle stream) {
   if (saved.parameters.size() + inputArguments.size() != argumentTypes.size())
     for (size_t i = 0; i < argumentTypes.size(); ++i)
       if (saved.plan.arguments[i].isParameter && !isSet(i))
@@ -215,19 +260,22 @@ Status Model::call(std::span<const TensorView> inputs,
   AUTOSCHED_TRY(attachByDefault());
   ThreadBinding binding(*driver);
   AUTOSCHED_TRY(binding.status);
-  Result<std::span<const TensorSpec>> types = session->chooseExtents(*extents);
-  AUTOSCHED_TRY(types);
+  Result<CallSizes> sizes = session->chooseExtents(*extents);
+  AUTOSCHED_TRY(sizes);
+  if (workspace)
+    AUTOSCHED_TRY(checkWorkspace(*workspace, sizes->workspaceBytes));
 
   std::vector<Operand> operands;
   std::ranges::transform(inputs, std::back_inserter(operands), toOperand);
   for (size_t i = 0; i < results.size(); ++i) {
-    if (!(*types)[i].admits(results[i].elementType, results[i].shape))
+    const TensorSpec &type = sizes->results[planResults[i]];
+    if (!type.admits(results[i].elementType, results[i].shape))
       return refuse("result ", i, " has type ", results[i].getSpec().str(),
-                    ", but the model gives ", (*types)[i].str());
+                    ", but the model gives ", type.str());
     operands.push_back(toOperand(results[i]));
   }
-  AUTOSCHED_TRY(checkMemory(operands, inputs.size()));
-  return session->call(operands, stream);
+  AUTOSCHED_TRY(checkMemory(operands));
+  return session->call(operands, workspace, stream);
 }
 
 Status Model::synchronize() {

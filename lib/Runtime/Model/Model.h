@@ -45,10 +45,13 @@ public:
 
   Status setParameter(size_t index, const TensorView &value,
                       StreamHandle stream);
+  Result<SavedParameter> readParameter(size_t index);
+  Result<CallSizes> inferSizes(std::span<const TensorView> inputs);
   Result<TensorSpec> inferResult(std::span<const TensorView> inputs,
                                  size_t index);
   Status call(std::span<const TensorView> inputs,
-              std::span<const TensorView> results, StreamHandle stream);
+              std::span<const TensorView> results,
+              std::optional<Operand> workspace, StreamHandle stream);
   Status synchronize();
   /// With no `inputs`, they are random.
   Result<Timing> benchmark(std::optional<std::span<const TensorView>> inputs,
@@ -58,6 +61,8 @@ public:
   std::vector<TensorSpec> argumentTypes, resultTypes;
   /// The argument that each input is.
   std::vector<uint32_t> inputArguments;
+  /// The input that each result updates, if any.
+  std::vector<std::optional<size_t>> updatedInputs;
 
 private:
   using Parameters = std::map<uint32_t, SavedParameter>;
@@ -66,6 +71,8 @@ private:
   void detach();
   /// Returns the parameters with their bytes, wherever they are.
   Result<Parameters> readParameters();
+  /// Refuses operands that overlap, or notes that they do where they may.
+  Status checkMemory(std::span<Operand> operands) const;
   /// Checks `inputs`. Dynamic extents that neither they nor a parameter give
   /// are those that were tuned for.
   Result<std::vector<int64_t>>
@@ -74,6 +81,8 @@ private:
   /// Once there is a session, the parameters here have no bytes.
   SavedModel saved;
   std::vector<int64_t> tunedExtents;
+  /// The plan's number for each result. Callers do not see those of state.
+  std::vector<size_t> planResults;
   std::shared_ptr<Driver> driver;
   std::unique_ptr<Session> session;
 };

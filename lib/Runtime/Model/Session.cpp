@@ -20,6 +20,7 @@ static constexpr size_t maxSequences = 64;
 /// Kernels may read the first element even of an empty tensor.
 static bool isUsedInPlace(const Operand &operand) {
   return operand.isOnDevice && operand.sizeBytes != 0 &&
+         !operand.overlapsInput &&
          reinterpret_cast<uintptr_t>(operand.data) % alignmentBytes == 0;
 }
 
@@ -46,9 +47,17 @@ Status Session::load() {
   AUTOSCHED_TRY(queue.load(plan));
 
   slots.resize(plan.arguments.size() + plan.results.size());
-  for (size_t i = 0; i < slots.size(); ++i)
-    if (i >= plan.arguments.size() || !plan.arguments[i].isParameter)
+  for (size_t i = 0; i < plan.arguments.size(); ++i)
+    if (!plan.arguments[i].isParameter)
       operandSlots.push_back(i);
+  numInputs = operandSlots.size();
+  for (size_t i = 0; i < plan.results.size(); ++i)
+    resultSlots.push_back(plan.arguments.size() + i);
+  for (auto [argument, result] : plan.updates)
+    resultSlots[result] = argument;
+  for (size_t slot : resultSlots)
+    if (slot >= plan.arguments.size() || !plan.arguments[slot].isParameter)
+      operandSlots.push_back(slot);
   for (const std::string &bytes : plan.constants) {
     DeviceMemory &memory = constants.emplace_back();
     AUTOSCHED_TRY(memory.resize(driver, bytes.size()));
@@ -71,13 +80,13 @@ DevicePointer Session::locate(const Buffer &buffer) const {
     case Storage::Argument:
       return slots[buffer.index].address;
     case Storage::Result:
-      return slots[plan.arguments.size() + buffer.index].address;
+      return slots[resultSlots[buffer.index]].address;
     case Storage::Constant:
       return constants[buffer.index].get();
     case Storage::Persistent:
       return persistent.get();
     case Storage::Workspace:
-      return workspace.get();
+      return workspace.address;
     default:
       return statusWord.get().onDevice;
     }
@@ -106,7 +115,7 @@ Status Session::reserve(DeviceMemory &memory, uint64_t sizeBytes) {
 Status Session::setParameter(uint32_t index, const Operand &value,
                              StreamHandle stream) {
   Slot &slot = slots[index];
-  ranOnceSteps = false;
+  ranOnceSteps &= plan.findUpdate(index) != nullptr;
   AUTOSCHED_TRY(waitUntilIdle());
   AUTOSCHED_TRY(reserve(slot.memory, value.sizeBytes));
   slot.address = slot.memory.get();
@@ -116,6 +125,8 @@ Status Session::setParameter(uint32_t index, const Operand &value,
 }
 
 Status Session::readParameter(uint32_t index, std::string &bytes) {
+  if (plan.findUpdate(index))
+    AUTOSCHED_TRY(wasCaptured ? driver.synchronizeDevice() : waitUntilIdle());
   return driver.download(bytes.data(), slots[index].address, bytes.size(),
                          ownStream.get());
 }
@@ -124,8 +135,7 @@ const void *Session::getParameter(uint32_t index) const {
   return toAddress(slots[index].address);
 }
 
-Result<std::span<const TensorSpec>>
-Session::chooseExtents(const std::vector<int64_t> &extents) {
+Result<CallSizes> Session::chooseExtents(const std::vector<int64_t> &extents) {
   auto known = std::ranges::find_if(
       sequences, [&](const auto &entry) { return entry.first == extents; });
   if (known != sequences.end()) {
@@ -139,10 +149,12 @@ Session::chooseExtents(const std::vector<int64_t> &extents) {
     }
     sequences.emplace_front(extents, plan);
   }
-  return std::span<const TensorSpec>(sequences.front().second.results);
+  const CallSequence &sequence = sequences.front().second;
+  return CallSizes{sequence.results, sequence.workspaceBytes};
 }
 
 Status Session::placeOperands(std::span<const Operand> operands) {
+  // An update comes after its input, which is then copied to it if they differ.
   for (size_t i = 0; i < operands.size(); ++i) {
     Slot &slot = slots[operandSlots[i]];
     slot.address = reinterpret_cast<DevicePointer>(operands[i].data);
@@ -160,7 +172,6 @@ Status Session::enqueueCall(std::span<const Operand> operands,
   StepQueue::Locator locator = [this](const Buffer &buffer) {
     return locate(buffer);
   };
-  size_t numInputs = operands.size() - plan.results.size();
   auto copyOperands = [&](size_t first, size_t end) -> Status {
     for (size_t i = first; i < end; ++i) {
       void *source = operands[i].data;
@@ -181,16 +192,23 @@ Status Session::enqueueCall(std::span<const Operand> operands,
   if (isCaptured) {
     AUTOSCHED_TRY(queue.enqueue(sequence.callSteps, locator, stream));
   } else {
-    sequence.prepareGraphs(queue, locator);
+    if (sequence.observe(locator)) {
+      if (sequence.hasGraphs())
+        AUTOSCHED_TRY(waitUntilIdle());
+      sequence.makeGraphs(queue, locator);
+    }
     AUTOSCHED_TRY(sequence.enqueue(driver, queue, locator, stream));
   }
   return copyOperands(numInputs, operands.size());
 }
 
-Status Session::call(std::span<const Operand> operands, StreamHandle stream) {
+Status Session::call(std::span<const Operand> operands,
+                     std::optional<Operand> lentWorkspace,
+                     StreamHandle stream) {
   bool usesHost = !std::ranges::all_of(operands, &Operand::isOnDevice);
   bool isCaptured = driver.isCapturing(stream);
-  if (isCaptured && (usesHost || !ranOnceSteps))
+  bool isReady = ranOnceSteps || (lentWorkspace && plan.onceSteps.empty());
+  if (isCaptured && (usesHost || !isReady))
     return refuse("a call that is captured into a graph needs all tensors on "
                   "the device, and an earlier call outside the capture");
   // A call that waits must not take an earlier call's failure for its own.
@@ -203,7 +221,12 @@ Status Session::call(std::span<const Operand> operands, StreamHandle stream) {
                  earlier.message()),
           earlier.failure().kind};
   wasCaptured |= isCaptured;
-  AUTOSCHED_TRY(reserve(workspace, sequences.front().second.workspaceBytes));
+  if (!lentWorkspace)
+    AUTOSCHED_TRY(
+        reserve(workspace.memory, sequences.front().second.workspaceBytes));
+  workspace.address = lentWorkspace
+                          ? reinterpret_cast<DevicePointer>(lentWorkspace->data)
+                          : workspace.memory.get();
   AUTOSCHED_TRY(placeOperands(operands));
   // The caller orders the replays of its own graph.
   if (isCaptured)

@@ -11,6 +11,7 @@
 
 #include <atomic>
 #include <list>
+#include <optional>
 
 namespace autosched::runtime {
 
@@ -25,6 +26,14 @@ struct Operand {
   void *data;
   uint64_t sizeBytes;
   bool isOnDevice;
+  /// A result that is written only after the last step has read the inputs.
+  bool overlapsInput = false;
+};
+
+/// What follows from the extents of a call. It lasts until the next are chosen.
+struct CallSizes {
+  std::span<const TensorSpec> results;
+  uint64_t workspaceBytes;
 };
 
 /// Owns the code and memory of a plan, and queues its calls on the caller's
@@ -43,21 +52,22 @@ public:
   /// After a failure, the parameter's value is lost.
   Status setParameter(uint32_t index, const Operand &value,
                       StreamHandle stream);
+  /// State is read after the calls so far.
   Status readParameter(uint32_t index, std::string &bytes);
   /// Its address on the device.
   const void *getParameter(uint32_t index) const;
 
-  /// Returns the types of the results, and makes `call` use these extents.
-  Result<std::span<const TensorSpec>>
-  chooseExtents(const std::vector<int64_t> &extents);
-  /// `operands` are the inputs, and then the results.
-  Status call(std::span<const Operand> operands, StreamHandle stream);
+  /// Makes `call` use these extents.
+  Result<CallSizes> chooseExtents(const std::vector<int64_t> &extents);
+  /// `operands` are the inputs, and then the results that are no state.
+  Status call(std::span<const Operand> operands,
+              std::optional<Operand> lentWorkspace, StreamHandle stream);
   /// Waits for all calls, and reports a failed assertion. Once a call has been
   /// captured, that takes waiting for the whole device.
   Status synchronize();
 
 private:
-  /// An argument or a result.
+  /// An argument, a result or the workspace.
   struct Slot {
     DevicePointer address = 0;
     /// A parameter's value, or a copy of an operand that kernels cannot use.
@@ -92,10 +102,14 @@ private:
 
   /// The arguments, and then the results.
   std::vector<Slot> slots;
-  /// The slot of each operand of a call.
+  /// The slot of each result. An update shares that of its argument.
+  std::vector<size_t> resultSlots;
+  /// The slot of each operand of a call, of which so many are inputs.
   std::vector<size_t> operandSlots;
+  size_t numInputs = 0;
   std::vector<DeviceMemory> constants;
-  DeviceMemory persistent, workspace;
+  DeviceMemory persistent;
+  Slot workspace;
   /// Only a kernel that fails touches it, so it lies on the host, where looking
   /// at it costs a call nothing. Null if the plan has no assertions.
   Owned<MappedMemory> statusWord;

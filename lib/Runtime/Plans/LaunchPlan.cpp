@@ -7,6 +7,7 @@
 #include "autosched/Runtime/LaunchPlan.h"
 #include "PlanBuffers.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace autosched::runtime {
@@ -47,6 +48,22 @@ std::optional<uint64_t> getStorageBytes(const LaunchPlan &plan,
   return std::nullopt;
 }
 
+const Update *LaunchPlan::findUpdate(size_t argument) const {
+  auto found = std::ranges::find(updates, argument, &Update::argument);
+  return found == updates.end() ? nullptr : &*found;
+}
+
+static Status checkUpdate(const LaunchPlan &plan, const Update &update) {
+  auto [argument, result] = update;
+  if (argument >= plan.arguments.size() || result >= plan.results.size() ||
+      plan.arguments[argument].spec != plan.results[result])
+    return fail("it needs an argument and a result of one type");
+  if (plan.findUpdate(argument) != &update ||
+      std::ranges::count(plan.updates, result, &Update::result) != 1)
+    return fail("another one has the same argument or result");
+  return {};
+}
+
 bool holdsParameters(const LaunchPlan &plan, const Buffer &buffer) {
   if (buffer.storage == Storage::Argument)
     return plan.arguments[buffer.index].isParameter;
@@ -73,6 +90,8 @@ struct StepChecker {
     if (buffer.offsetBytes > *limit ||
         buffer.sizeBytes > *limit - buffer.offsetBytes)
       return fail(formatBuffer(buffer), " exceeds its ", *limit, " bytes");
+    if (buffer.storage == Storage::Argument && plan.findUpdate(buffer.index))
+      return fail(formatBuffer(buffer), " lies in the result that updates it");
     bool belongsToCall = buffer.storage == Storage::Argument ||
                          buffer.storage == Storage::Result;
     if (runsOnce && belongsToCall && !holdsParameters(plan, buffer))
@@ -151,6 +170,9 @@ Status LaunchPlan::validate() const {
   }));
   AUTOSCHED_TRY(checkEach("result", results, [](const TensorSpec &spec) {
     return spec.validate();
+  }));
+  AUTOSCHED_TRY(checkEach("update", updates, [&](const Update &update) {
+    return checkUpdate(*this, update);
   }));
   if (Status status = checkSizes(*this); !status)
     return fail("invalid launch plan: ", status.message());

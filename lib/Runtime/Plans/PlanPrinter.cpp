@@ -58,6 +58,8 @@ std::string LaunchPlan::str() const {
                    arguments[i].isParameter ? " parameter\n" : "\n");
   for (size_t i = 0; i < results.size(); ++i)
     text += concat("result", i, ": ", results[i].str(), "\n");
+  for (auto [argument, result] : updates)
+    text += concat("result", result, " updates argument", argument, "\n");
   for (size_t i = 0; i < constants.size(); ++i)
     text += concat("constant", i, ": ", constants[i].size(), " bytes\n");
   text += concat("persistent: ", persistentBytes, " bytes\n",

@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 //
 // Version 1 of the payload is the members of `LaunchPlan` listed below. Version
-// 2 is that, and then the `PlanSizes`. Version 3 may also have idle launches.
-// Any change needs a new version and a reader for the old ones.
+// 2 is that, and then the `PlanSizes`. Version 3 adds the updates, and may have
+// idle launches. Any change needs a new version and a reader for the old ones.
 //
 //===----------------------------------------------------------------------===//
 
@@ -64,10 +64,13 @@ constexpr auto members<PlanSizes> =
     std::tuple(&PlanSizes::extents, &PlanSizes::expressions, &PlanSizes::checks,
                &PlanSizes::uses);
 
+template <>
+constexpr auto members<Update> = std::tuple(&Update::argument, &Update::result);
+
 /// Returns the oldest version that holds `plan`.
 static uint32_t chooseVersion(const LaunchPlan &plan) {
   // Whatever the extents are, they leave some variant out.
-  if (std::ranges::any_of(plan.callSteps, isIdle))
+  if (std::ranges::any_of(plan.callSteps, isIdle) || !plan.updates.empty())
     return 3;
   return plan.sizes == PlanSizes() ? 1 : 2;
 }
@@ -77,6 +80,8 @@ std::string serializePlan(const LaunchPlan &plan) {
   std::string payload = encode(plan);
   if (version >= 2)
     payload += encode(plan.sizes);
+  if (version >= 3)
+    payload += encode(plan.updates);
   return planForm.wrap({version, payload});
 }
 
@@ -87,6 +92,7 @@ Result<LaunchPlan> deserializePlan(std::string_view bytes) {
   LaunchPlan plan;
   if (!reader.read(plan) ||
       (payload->version >= 2 && !reader.read(plan.sizes)) ||
+      (payload->version >= 3 && !reader.read(plan.updates)) ||
       !reader.rest.empty())
     return planForm.failAsCorrupt();
   AUTOSCHED_TRY(plan.validate());

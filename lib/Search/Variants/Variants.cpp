@@ -38,7 +38,9 @@ static int64_t getWeight(Operation *task) {
 }
 
 /// A task that updates an operand in place cannot share its results.
-static bool mayHaveVariants(func::FuncOp task) { return getRoot(task) && true; }
+static bool mayHaveVariants(func::FuncOp task) {
+  return getRoot(task) && task.getOps<ScatterOp>().empty();
+}
 
 Variants::Variants(ModuleOp module, Setup &setup) : setup(setup) {
   // An earlier search has chosen them.

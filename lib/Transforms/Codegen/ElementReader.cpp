@@ -33,6 +33,18 @@ Value ElementReader::read(Value tensor, const Element &element) {
                               element.guard);
 }
 
+Index ElementReader::readIndex(Value tensor, const Indices &element,
+                               const Index &size, int64_t margin) {
+  return indices.addLoaded(tensor, element, size, margin, [&] {
+    MemoryEmitter own(builder, indices, /*maxVectorBytes=*/0);
+    Value value = ElementReader(builder, values, indices, own)
+                      .read(tensor, {element, {}});
+    own.track(value);
+    own.flush();
+    return value;
+  });
+}
+
 Element ElementReader::follow(Value tensor, const View &view,
                               const Element &element) {
   std::unique_ptr<Mapping> &mapping = mappings[tensor];

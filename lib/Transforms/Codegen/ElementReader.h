@@ -33,6 +33,11 @@ public:
   /// `tensor` may also be a buffer, or a scalar.
   mlir::Value read(mlir::Value tensor, const Element &element);
 
+  /// Returns an element of a tensor of integers as an index, clamped to
+  /// `margin` beyond either end of 0..`size` - 1. It needs no flush.
+  Index readIndex(mlir::Value tensor, const Indices &element, const Index &size,
+                  int64_t margin = 0);
+
   /// Finds `count` elements, from `element` on along `dim`, without loading
   /// them. Returns nothing unless they are one aligned vector in memory.
   std::optional<Place> locateVector(mlir::Value tensor, Indices element,

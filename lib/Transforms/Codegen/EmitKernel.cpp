@@ -8,6 +8,7 @@
 #include "Emission.h"
 #include "Kernel.h"
 #include "Lanes.h"
+#include "Scatters.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -79,15 +80,34 @@ static void emitWrite(Emission &emission, WriteOp write) {
                   toIndices(getShape(tile)), shape);
   Guard isFirst =
       getFirstHolderGuard(emission.algebra, getLayout(tile), emission.thread);
+  std::optional<ScatterEmitter> scatter;
+  if (auto buffer = dyn_cast<BlockArgument>(dest)) {
+    dest = emission.kernel.getResult(buffer.getArgNumber() -
+                                     emission.kernel.getGrid().size());
+    if (ScatterOp store = ScatterOp::getStore(dest))
+      dest = scatter.emplace(emission, store).getTensor();
+  }
   for (auto [position, value] :
        llvm::zip_equal(emission.getOwned(tile), emission.registers[tile])) {
     Element element = mapping.applyGuarded(position);
+    if (scatter)
+      element = scatter->place(element, mapping.applyWrapped(position));
     element.guard.append(isFirst);
     emission.memory.store(value, values.getBuffer(dest),
                           values.getOffset(dest, element.indices),
                           element.guard);
   }
   emission.memory.flush();
+}
+
+static void emitLoadIndex(Emission &emission, LoadIndexOp load) {
+  KernelValues &values = emission.values;
+  Mapping mapping(emission.algebra, load.getMap(),
+                  values.getIndices(load.getSymbols()), {},
+                  values.getSizes().getShape(load.getSource()));
+  values.setIndex(load, emission.createReader().readIndex(
+                            load.getSource(), mapping.applyWrapped({}),
+                            int64_t(load.getLimit())));
 }
 
 /// Whether `tile` comes from matrix instructions, and goes to something else.
@@ -104,6 +124,7 @@ void autosched::emitBlock(Emission &emission, Block &block) {
     llvm::TypeSwitch<Operation *>(&op)
         .Case([&](ReadOp read) { emitRead(emission, read); })
         .Case([&](WriteOp write) { emitWrite(emission, write); })
+        .Case([&](LoadIndexOp load) { emitLoadIndex(emission, load); })
         .Case([&](linalg::GenericOp map) { emitGeneric(emission, map); })
         .Case([&](MmaOp product) { emitMma(emission, product); })
         .Case([&](scf::ForOp loop) { emitLoop(emission, loop); })
@@ -139,10 +160,16 @@ static void sink(Operation *op) {
 /// Gives the function its arguments for the results and the sizes.
 static void addArguments(Emission &emission) {
   Region &body = emission.function.getBody();
-  for (BlockArgument buffer : emission.kernel.getBuffers())
-    emission.values.setBuffer(
-        buffer,
-        body.addArgument(getFlatType(buffer.getType()), buffer.getLoc()));
+  for (auto [tensor, tie] : getOutputs(emission.kernel)) {
+    Value flat =
+        body.addArgument(getFlatType(tensor.getType()), tensor.getLoc());
+    emission.values.setBuffer(tensor, flat);
+    if (tensor.getDefiningOp() == emission.kernel)
+      emission.values.setBuffer(
+          emission.kernel
+              .getBuffers()[cast<OpResult>(tensor).getResultNumber()],
+          flat);
+  }
   for (Value size : getSizeArguments(emission.kernel)) {
     Index index = emission.indices.addSize(
         body.addArgument(emission.builder.getI32Type(), size.getLoc()),

@@ -34,6 +34,49 @@ Index IndexEmitter::addSize(Value value, Interval range) {
   return size;
 }
 
+Index IndexEmitter::addLoaded(Value tensor, const Indices &element,
+                              const Index &size, int64_t margin,
+                              function_ref<Value()> load) {
+  unsigned depth = 0;
+  bool isPerThread = false;
+  for (const Index &index : element) {
+    depth = std::max(depth, getRank(index).first);
+    isPerThread |= getRank(index).second;
+  }
+  auto [entry, isNew] = scopes[depth].loaded.try_emplace(
+      {tensor.getAsOpaquePointer(), element, size, margin});
+  Index &loaded = entry->second;
+  if (!isNew)
+    return loaded;
+
+  // For a while that scope is the innermost, and ends at its cursor.
+  std::vector<Scope> inner(std::make_move_iterator(scopes.begin() + depth + 1),
+                           std::make_move_iterator(scopes.end()));
+  scopes.resize(depth + 1);
+  OpBuilder::InsertionGuard restore(builder);
+  Operation *cursor = scopes.back().cursor;
+  builder.setInsertionPoint(cursor);
+  scopes.back().cursor = arith::ConstantIndexOp::create(builder, 0);
+
+  Type wide = builder.getI64Type();
+  Value value = load();
+  if (value.getType() != wide)
+    value = arith::ExtSIOp::create(builder, wide, value);
+  Value last =
+      arith::IndexCastOp::create(builder, wide, emit(size + (margin - 1)));
+  value = arith::MaxSIOp::create(builder,
+                                 arith::MinSIOp::create(builder, value, last),
+                                 createConstant(builder, wide, -margin));
+  value = builder.createOrFold<arith::AddIOp>(
+      value, createConstant(builder, wide, margin));
+  loaded = addVariable(value, size + 2 * margin, isPerThread) - margin;
+
+  std::exchange(scopes.back().cursor, cursor)->erase();
+  Index result = loaded;
+  llvm::move(inner, std::back_inserter(scopes));
+  return result;
+}
+
 void IndexEmitter::openScope() {
   scopes.push_back({arith::ConstantIndexOp::create(builder, 0), {}});
 }

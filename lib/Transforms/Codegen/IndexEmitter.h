@@ -28,6 +28,12 @@ public:
   /// Returns the index that stands for a dynamic extent, in the same way.
   Index addSize(mlir::Value value, Interval range);
 
+  /// Returns the index that stands for `element` of a tensor of integers,
+  /// clamped to `margin` beyond either end of 0..`size` - 1. The first time,
+  /// `load` is called to emit it, in the outermost scope that knows `element`.
+  Index addLoaded(mlir::Value tensor, const Indices &element, const Index &size,
+                  int64_t margin, llvm::function_ref<mlir::Value()> load);
+
   /// Opens the function's body or a loop's at the insertion point.
   void openScope();
   void closeScope();
@@ -78,6 +84,7 @@ private:
     /// Code goes before this placeholder.
     mlir::Operation *cursor;
     std::map<std::pair<unsigned, Index>, mlir::Value> emitted;
+    std::map<std::tuple<void *, Indices, Index, int64_t>, Index> loaded;
   };
 
   /// The depth of the innermost loop that changes `index`, and whether it

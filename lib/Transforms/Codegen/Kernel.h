@@ -41,7 +41,7 @@ void expandProducts(mlir::RewriterBase &rewriter, KernelOp kernel,
 
 struct EmittedKernel {
   mlir::gpu::GPUFuncOp function;
-  /// The tensors that its first arguments hold; the rest are the results.
+  /// The tensors that its first arguments hold; the rest are its outputs.
   llvm::SmallVector<mlir::Value> inputs;
 };
 

@@ -33,6 +33,9 @@ bool autosched::isAnalyzableIndex(Value value) {
   if (getConstantIntValue(value))
     return true;
   Operation *op = value.getDefiningOp();
+  if (auto load = dyn_cast<LoadIndexOp>(op))
+    return load->getParentOfType<KernelOp>() &&
+           llvm::all_of(load.getSymbols(), isAnalyzableIndex);
   bool isSupported = isa<arith::AddIOp>(op);
   if (isa<arith::MulIOp>(op))
     isSupported = llvm::any_of(op->getOperands(), [](Value operand) {
@@ -46,7 +49,7 @@ bool autosched::isAnalyzableIndex(Value value) {
 }
 
 Index KernelValues::getIndex(Value value) {
-  if (isa<BlockArgument>(value))
+  if (isa<BlockArgument>(value) || value.getDefiningOp<LoadIndexOp>())
     return indices.at(value);
   if (std::optional<int64_t> constant = getConstantIntValue(value))
     return *constant;

@@ -53,7 +53,8 @@ private:
 };
 
 /// Whether `value` is computed from constants, loops and the workgroup's
-/// position, and from the task's sizes, in ways that `IndexAlgebra` can follow.
+/// position, the task's sizes and loaded indices, in ways that `IndexAlgebra`
+/// can follow.
 bool isAnalyzableIndex(mlir::Value value);
 
 /// The type of the one-dimensional buffer that holds a tensor or a memref.

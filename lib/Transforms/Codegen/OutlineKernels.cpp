@@ -9,6 +9,7 @@
 #include "../Steps/Grid.h"
 #include "Kernel.h"
 #include "LoadAhead.h"
+#include "Scatters.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -24,8 +25,19 @@ static void eraseDeadOps(RewriterBase &rewriter, Block &block) {
 
 static bool isInMemory(Value tensor) {
   return isa<BlockArgument>(tensor) ||
-         isa<KernelOp, LaunchOp>(tensor.getDefiningOp()) ||
+         isa<KernelOp, LaunchOp, ScatterOp>(tensor.getDefiningOp()) ||
          (matchPattern(tensor, m_Constant()) && !isUniform(tensor));
+}
+
+/// Makes `use` take a copy of its tensor, which is made at the insertion point.
+static linalg::LinalgOp insertCopy(RewriterBase &rewriter, OpOperand &use) {
+  Value tensor = use.get();
+  Value empty =
+      createEmpty(rewriter, tensor.getLoc(),
+                  cast<RankedTensorType>(tensor.getType()), getExtents(tensor));
+  auto copy = linalg::CopyOp::create(rewriter, tensor.getLoc(), tensor, empty);
+  use.set(copy.getResult(0));
+  return copy;
 }
 
 /// Makes a kernel write the tensor in `use`.
@@ -41,11 +53,7 @@ static LogicalResult materialize(RewriterBase &rewriter, OpOperand &use,
            << " cannot be part of a kernel; run --autosched-prepare first";
   if (!op) {
     rewriter.setInsertionPointAfterValue(tensor);
-    Value empty = createEmpty(rewriter, tensor.getLoc(),
-                              cast<RankedTensorType>(tensor.getType()),
-                              getExtents(tensor));
-    op = linalg::CopyOp::create(rewriter, tensor.getLoc(), tensor, empty);
-    use.set(op->getResult(0));
+    op = insertCopy(rewriter, use);
   }
   Location loc = op.getLoc();
   llvm::Expected<linalg::GenericOp> mapped =
@@ -57,6 +65,14 @@ static LogicalResult materialize(RewriterBase &rewriter, OpOperand &use,
   return materialize(rewriter, use, threads);
 }
 
+static bool needsMemory(OpOperand &use) {
+  if (auto scatter = dyn_cast<ScatterOp>(use.getOwner()))
+    return &use == &scatter.getValuesMutable() ||
+           (&use == &scatter.getDestMutable() &&
+            !use.get().getDefiningOp<tensor::EmptyOp>());
+  return isa<func::ReturnOp, tensor::ExtractOp, LaunchOp>(use.getOwner());
+}
+
 /// Returns a use of a tensor that has to be in memory and is not, if any.
 static OpOperand *findPendingUse(func::FuncOp task) {
   OpOperand *pending = nullptr;
@@ -66,8 +82,7 @@ static OpOperand *findPendingUse(func::FuncOp task) {
       if (!isa<TensorType>(value.getType()) || isInMemory(value) ||
           value.getParentRegion() != &task.getBody())
         continue;
-      if (isa<func::ReturnOp, tensor::ExtractOp, LaunchOp>(op) ||
-          !getLazySources(value))
+      if (needsMemory(use) || !getLazySources(value))
         pending = &use;
     }
   });
@@ -114,6 +129,46 @@ static void dropUnusedSizes(LaunchOp launch) {
   launch.removeShapesAttr();
 }
 
+/// The scatters that the kernel stores go with it.
+static void replaceByLaunch(RewriterBase &rewriter, KernelOp kernel,
+                            EmittedKernel &emitted) {
+  SmallVector<Value> tensors, operands;
+  SmallVector<AffineMap> shapes;
+  for (auto [tensor, tie] : getOutputs(kernel)) {
+    tensors.push_back(tensor);
+    shapes.push_back(getSizeMap(kernel, getExtents(tensor)));
+    if (tie)
+      operands.push_back(tie);
+  }
+  IntegerAttr tied;
+  if (!operands.empty())
+    tied = rewriter.getI32IntegerAttr(int32_t(operands.size()));
+  llvm::append_range(operands, emitted.inputs);
+  llvm::append_range(operands, getSizeArguments(kernel));
+  AffineMapAttr workgroups;
+  if (std::optional<AffineMap> grid = kernel.getDynamicGrid())
+    workgroups = AffineMapAttr::get(
+        getSizeMap(kernel, multiply(grid->getResults(), kernel.getContext())));
+  bool hasShapes = llvm::any_of(
+      tensors, [](Value tensor) { return isDynamic(tensor.getType()); });
+
+  rewriter.setInsertionPoint(kernel);
+  auto module = emitted.function->getParentOfType<gpu::GPUModuleOp>();
+  auto launch = LaunchOp::create(
+      rewriter, kernel.getLoc(), ValueRange(tensors).getTypes(),
+      SymbolRefAttr::get(module.getSymNameAttr(),
+                         SymbolRefAttr::get(emitted.function.getNameAttr())),
+      operands, workgroups,
+      hasShapes ? rewriter.getAffineMapArrayAttr(shapes) : nullptr, tied);
+  rewriter.replaceAllUsesWith(tensors, launch.getResults());
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::reverse(*kernel->getBlock())))
+    if (auto scatter = dyn_cast<ScatterOp>(op);
+        scatter && scatter.getValues().getDefiningOp() == kernel)
+      rewriter.eraseOp(scatter);
+  rewriter.eraseOp(kernel);
+}
+
 LogicalResult autosched::outlineKernels(func::FuncOp task,
                                         SymbolTable &symbols) {
   IRRewriter rewriter(task.getContext());
@@ -126,11 +181,19 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
   eraseDeadOps(rewriter, body);
   for (KernelOp kernel : body.getOps<KernelOp>())
     absorbViews(rewriter, kernel);
+  int64_t threads = std::min(kDefaultThreads, device->maxThreads);
   while (OpOperand *use = findPendingUse(task)) {
-    if (failed(materialize(rewriter, *use,
-                           std::min(kDefaultThreads, device->maxThreads))))
+    if (failed(materialize(rewriter, *use, threads)))
       return failure();
     eraseDeadOps(rewriter, body);
+  }
+  for (ScatterOp scatter : body.getOps<ScatterOp>()) {
+    if (isStoredByKernel(scatter))
+      continue;
+    rewriter.setInsertionPoint(scatter);
+    insertCopy(rewriter, scatter.getValuesMutable());
+    if (failed(materialize(rewriter, scatter.getValuesMutable(), threads)))
+      return failure();
   }
   if (failed(checkScalars(task)))
     return failure();
@@ -154,17 +217,7 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
     simplifyKernel(rewriter, emitted.function);
     moveLoadsAhead(rewriter, emitted.function, *device);
 
-    rewriter.setInsertionPoint(kernel);
-    llvm::append_range(emitted.inputs, getSizeArguments(task));
-    AffineMapAttr workgroups;
-    if (std::optional<AffineMap> grid = kernel.getDynamicGrid())
-      workgroups = AffineMapAttr::get(
-          getSizeMap(task, multiply(grid->getResults(), task.getContext())));
-    rewriter.replaceOpWithNewOp<LaunchOp>(
-        kernel, kernel.getResultTypes(),
-        SymbolRefAttr::get(module.getSymNameAttr(),
-                           SymbolRefAttr::get(emitted.function.getNameAttr())),
-        emitted.inputs, workgroups, kernel.getShapesAttr());
+    replaceByLaunch(rewriter, kernel, emitted);
   }
   eraseDeadOps(rewriter, body);
   llvm::for_each(body.getOps<LaunchOp>(), dropUnusedSizes);

@@ -162,7 +162,8 @@ KernelProfile KernelProfiler::run() {
 static double countDistinctBytes(LaunchOp launch, const Device &device) {
   double total = 0;
   for (Value tensor :
-       llvm::concat<Value>(launch.getInputs(), launch.getResults())) {
+       llvm::concat<Value>(launch.getInputs().drop_front(launch.getTied()),
+                           launch.getResults().drop_front(launch.getTied()))) {
     if (!isa<TensorType>(tensor.getType()))
       continue;
     int64_t bytes = getElementBytes(tensor.getType()) *

@@ -86,13 +86,13 @@ void Wave::setIteration(scf::ForOp loop, int64_t number) {
 }
 
 int64_t Wave::countIterations(scf::ForOp loop) {
-  if (getSources(loop.getUpperBound()) & kData)
-    return 1;
+  // Data counts as 0, with which attention skips no keys.
+  int64_t least = getSources(loop.getUpperBound()) & kData ? 1 : 0;
   int64_t span = 0, step = evaluate(loop.getStep()).front();
   if (llvm::SubOverflow(evaluate(loop.getUpperBound()).front(),
                         evaluate(loop.getLowerBound()).front(), span) ||
       span <= 0 || step <= 0)
-    return 0;
+    return least;
   return llvm::divideCeilSigned(span, step);
 }
 

@@ -22,8 +22,8 @@ struct Bounds {
   AffineExpr least, greatest;
 };
 
-/// Its expressions have these symbols: the task's sizes, the workgroup's
-/// position, and last the iteration.
+/// Its expressions have these symbols: the task's sizes, loaded indices, the
+/// workgroup's position, and last the iteration.
 class LoopBounder {
 public:
   LoopBounder(RewriterBase &rewriter, scf::ForOp loop);
@@ -58,6 +58,9 @@ private:
 LoopBounder::LoopBounder(RewriterBase &rewriter, scf::ForOp loop)
     : rewriter(rewriter), loop(loop), kernel(loop->getParentOfType<KernelOp>()),
       loc(loop.getLoc()), symbols(getSizeArguments(loop)) {
+  for (LoadIndexOp load : loop->getBlock()->getOps<LoadIndexOp>())
+    if (load->isBeforeInBlock(loop))
+      symbols.push_back(load);
   llvm::append_range(symbols, kernel.getPosition());
   symbols.push_back(loop.getInductionVar());
 }

@@ -275,6 +275,7 @@ class Graph:
         self._compute_size = compute_size
         self._ops: dict[tuple[object, ...], _Op] = {}
         self._arguments: list[tuple[Value, bool]] = []
+        self._updates: dict[_Op, Value] = {}
         self._location = "unknown"
 
     def locate(self, file: str, line: int) -> None:
@@ -289,6 +290,11 @@ class Graph:
         op = _Op(_format_type(shape, dtype), (), self._location)
         self._arguments.append((Value(self, Result(op), shape, dtype), is_parameter))
         return self._arguments[-1][0]
+
+    def update(self, argument: Value, value: Value) -> None:
+        """Has a call replace `argument` in place. A parameter becomes state."""
+        fitted = value.cast(argument.dtype).broadcast(argument.shape)
+        self._updates[argument.result.op] = fitted
 
     def name_size(self, argument: Value, dim: int, **facts: int | None) -> Result:
         known = [_format_attribute(*fact) for fact in facts.items() if fact[1]]
@@ -392,9 +398,19 @@ class Graph:
         """Returns the text, and the arguments, which lack the unused parameters.
 
         `requirements` has a message for each expression in the dynamic extents that
-        must not be negative.
+        must not be negative. The new values of inputs come before `results`, and
+        those of state, which no caller sees, after them.
         """
-        location, used = self._location, {value.result.op for value in results}
+        parameters = {x.result.op for x, mark in self._arguments if mark}
+        updated = [
+            *[op for op in self._updates if op not in parameters],
+            *[None] * len(results),
+            *[op for op in self._updates if op in parameters],
+        ]
+        rest = iter(results)
+        results = [self._updates[op] if op else next(rest) for op in updated]
+        location = self._location
+        used = {*self._updates, *(value.result.op for value in results)}
         for op in reversed(self._ops.values()):
             if op in used:
                 used.update(operand.op for operand in op.operands)
@@ -414,8 +430,9 @@ class Graph:
             )
 
         def declare(argument: Result, is_parameter: bool) -> str:
-            mark = " {autosched.parameter}" * is_parameter
             op = argument.op
+            kind = "state" if op in self._updates else "parameter"
+            mark = f" {{autosched.{kind}}}" * is_parameter
             return f"{name(argument)}: {op.text}{mark} loc({op.location})"
 
         def write(op: _Op) -> str:
@@ -424,6 +441,11 @@ class Graph:
 
         signature = ", ".join(declare(x.result, mark) for x, mark in arguments)
         types = ", ".join(_format_type(x.shape, x.dtype) for x in results)
+        declared = ", ".join(
+            _format_type(x.shape, x.dtype)
+            + (f" {{autosched.updates = {numbers[op]}}}" if op else "")
+            for x, op in zip(results, updated, strict=True)
+        )
         returned = ", ".join(name(x.result) for x in results)
         symbols = sum(not isinstance(n, int) for x, _ in arguments for n in x.shape)
         margins = format_map(0, requirements, symbols)
@@ -432,7 +454,7 @@ class Graph:
             f"autosched.messages = [{', '.join(map(_quote, requirements.values()))}]}} "
         ) * bool(requirements)
         lines = [
-            f"func.func @{ENTRY}({signature}) -> ({types}) {attributes}{{",
+            f"func.func @{ENTRY}({signature}) -> ({declared}) {attributes}{{",
             *map(write, ops),
             f"  return {returned}{' : ' * bool(results)}{types} loc({location})",
             f"}} loc({location})",

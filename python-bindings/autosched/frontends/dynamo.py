@@ -139,7 +139,10 @@ class _Module(torch.nn.Module):  # type: ignore[misc]
 
     def import_for(self, args: Sequence[Any]) -> Program:
         shapes = (self.dynamic_shapes,) if any(self.dynamic_shapes) else None
-        return import_model(self, self.inputs.select(args), dynamic_shapes=shapes)
+        program = import_model(self, self.inputs.select(args), dynamic_shapes=shapes)
+        if program.state:
+            raise CompileError("the graph changes one of the model's weights")
+        return program
 
 
 class _Variant:

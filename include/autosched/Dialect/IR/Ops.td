@@ -79,6 +79,80 @@ def Autosched_WriteOp : Autosched_Op<"write"> {
   let hasVerifier = 1;
 }
 
+def Autosched_IndexTensor : RankedTensorOf<[I32, I64]>;
+
+def Autosched_ScatterOp : Autosched_Op<"scatter", [
+    Pure, AllTypesMatch<["dest", "result"]>]> {
+  let summary = "Replaces some elements of a tensor";
+  let description = [{
+    Gives `dest` with element `i` of `values` at `map(i)[symbols]`. Symbol `j`
+    is the element of `indices[j]` at `index_maps[j](i)`, and stands alone as one
+    result of `map`. No two elements may go to one place. One whose place is
+    outside `dest` is dropped. If an index is at fault and the op is `checked`,
+    the call also fails.
+
+    It ends the task that computes `values`, whose kernel then stores only
+    those. `dest` is copied first only if its old elements are still needed.
+
+    ```mlir
+    %new = autosched.scatter %row into %cache at (d0, d1)[s0] -> (d0, s0, d1)
+        with [%position] {index_maps = [affine_map<(d0, d1) -> ()>], checked}
+        : tensor<8x64xf16>, tensor<i64> into tensor<8x1024x64xf16>
+    ```
+  }];
+  let arguments = (ins AnyRankedTensor:$values, AnyRankedTensor:$dest,
+                       AffineMapAttr:$map,
+                       Variadic<Autosched_IndexTensor>:$indices,
+                       DefaultValuedAttr<AffineMapArrayAttr, "{}">:$index_maps,
+                       UnitAttr:$checked);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    $values `into` $dest `at` custom<InlineMap>($map)
+    (`with` ` ` `[` $indices^ `]`)? attr-dict `:` type($values)
+    (`,` type($indices)^)? `into` type($dest)
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Value":$values, "::mlir::Value":$dest,
+      "::mlir::AffineMap":$map, CArg<"::mlir::ValueRange", "{}">:$indices,
+      CArg<"::llvm::ArrayRef<::mlir::AffineMap>", "{}">:$indexMaps,
+      CArg<"bool", "false">:$checked)>];
+  let skipDefaultBuilders = 1;
+  let extraClassDeclaration = [{
+    ::llvm::SmallVector<::mlir::AffineMap> getIndexMapsArray();
+    /// The dimension of `dest` that index tensor `number` selects from.
+    unsigned getIndexedDim(unsigned number);
+    /// What a failed check of that index says.
+    std::string getMessage(unsigned number);
+    /// The scatter whose `values` are the only use of `tensor`, or null.
+    static ScatterOp getStore(::mlir::Value tensor);
+    /// The scatter whose `dest` is the only use of the result, or null.
+    ScatterOp getNext();
+  }];
+  let hasVerifier = 1;
+}
+
+def Autosched_LoadIndexOp : Autosched_Op<"load_index", [Pure]> {
+  let summary = "Loads an integer that a whole workgroup shares";
+  let description = [{
+    Gives the element of `source` at `map()[symbols]`, clamped to the range from
+    0 to `limit` - 1. It may then bound a loop, or be a symbol of a view.
+
+    ```mlir
+    %length = autosched.load_index %lengths at ()[s0] -> (s0) with [%batch]
+        below 4097 : tensor<16xi32>
+    ```
+  }];
+  let arguments = (ins Autosched_IndexTensor:$source, AffineMapAttr:$map,
+                       Variadic<Index>:$symbols,
+                       ConfinedAttr<I64Attr,
+                           [IntPositive, IntMaxValue<1073741824>]>:$limit);
+  let results = (outs Index:$result);
+  let assemblyFormat = [{
+    $source `at` custom<InlineMap>($map) (`with` ` ` `[` $symbols^ `]`)?
+    `below` $limit attr-dict `:` type($source)
+  }];
+  let hasVerifier = 1;
+}
+
 def Autosched_Token
     : Type<CPred<"::llvm::isa<::mlir::gpu::AsyncTokenType>($_self)">, "token">,
       BuildableType<"$_builder.getType<::mlir::gpu::AsyncTokenType>()">;
@@ -342,6 +416,9 @@ def Autosched_LaunchOp : Autosched_Op<"launch", [
     alias nothing. The kernel's `known_grid_size` and `known_block_size` give
     the shape of the launch.
 
+    The first `tied` results start as the first `tied` operands, so the kernel
+    need write only what changes. It takes no memref for those operands.
+
     With dynamic extents, the last operands are the task's sizes, which the
     kernel takes as `i32` after its buffers. `workgroups` and `shapes` are then
     in terms of those, and a dynamic tensor's memref has 2^30 elements.
@@ -354,7 +431,9 @@ def Autosched_LaunchOp : Autosched_Op<"launch", [
   let arguments = (ins SymbolRefAttr:$kernel,
                        Variadic<AnyTypeOf<[AnyRankedTensor, Index]>>:$inputs,
                        OptionalAttr<AffineMapAttr>:$workgroups,
-                       OptionalAttr<AffineMapArrayAttr>:$shapes);
+                       OptionalAttr<AffineMapArrayAttr>:$shapes,
+                       DefaultValuedOptionalAttr<
+                           ConfinedAttr<I32Attr, [IntNonNegative]>, "0">:$tied);
   let results = (outs Variadic<AnyRankedTensor>:$results);
   let assemblyFormat = [{
     $kernel `(` $inputs `)` attr-dict `:` functional-type($inputs, $results)

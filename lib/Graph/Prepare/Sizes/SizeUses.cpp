@@ -7,6 +7,7 @@
 #include "Elementwise.h"
 #include "Parts.h"
 #include "Prepare/Rewrite.h"
+#include "autosched/Dialect/IR/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -20,7 +21,8 @@ bool autosched::takesSizes(Operation *op) {
 }
 
 bool autosched::computes(Operation *op) {
-  return isa<linalg::LinalgOp, linalg::SoftmaxOp>(op) || isTensorArithmetic(op);
+  return isa<linalg::LinalgOp, linalg::SoftmaxOp, ScatterOp>(op) ||
+         isTensorArithmetic(op);
 }
 
 bool autosched::isDynamicWork(Operation *op) {

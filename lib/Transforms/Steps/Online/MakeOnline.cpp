@@ -24,6 +24,8 @@ struct Logits {
   TileSource source;
   SmallVector<AffineExpr> margins;
   double scale = 1;
+  /// The margins' symbols after those of `source`.
+  SmallVector<Value> loaded;
 };
 
 } // namespace
@@ -124,8 +126,42 @@ static llvm::Expected<GenericOp> findCombine(scf::ForOp loop) {
                 "step may have changed yet");
 }
 
+/// Creates `term`, of the op that computes the logits, before `loop`. Returns
+/// null unless it is one number for the workgroup, whose tiles have `shape`.
+static Value loadIndex(OpBuilder &builder, const TileSource &logits,
+                       const LoadedTerm &term, ArrayRef<int64_t> shape,
+                       scf::ForOp loop) {
+  TileSource source = logits.follow(
+      logits.getTensor().getDefiningOp()->getOpOperand(term.input));
+  SmallVector<AffineExpr> dims = getDims(loop.getContext(), shape.size());
+  for (auto [dim, extent] : llvm::zip(dims, shape))
+    if (extent == 1)
+      dim = builder.getAffineConstantExpr(0);
+  SmallVector<Value> symbols = source.getSymbols();
+  auto indices =
+      llvm::map_to_vector(source.getIndices(), [&](AffineExpr index) {
+        return source.toTile(index).replaceDims(dims);
+      });
+  auto map =
+      AffineMap::get(shape.size(), symbols.size(), indices, loop.getContext());
+  SmallVector<Value> used;
+  for (auto [number, symbol] : llvm::enumerate(symbols))
+    if (map.isFunctionOfSymbol(number))
+      used.push_back(symbol);
+  if (!isa<TensorType>(source.getTensor().getType()) ||
+      !getUnusedDimsBitVector(map).all() ||
+      llvm::is_contained(used, loop.getInductionVar()))
+    return nullptr;
+  OpBuilder::InsertionGuard restore(builder);
+  builder.setInsertionPoint(loop);
+  return LoadIndexOp::create(
+      builder, loop.getLoc(), builder.getIndexType(), source.getTensor(),
+      compressUnusedSymbols(compressUnusedDims(map)), used, term.limit);
+}
+
 /// Takes the mask out of the logits, and the scale if nothing else is left.
-static void separateMask(RewriterBase &rewriter, Logits &logits) {
+static void separateMask(RewriterBase &rewriter, Logits &logits,
+                         ArrayRef<int64_t> shape, scf::ForOp loop) {
   auto original = dyn_cast_if_present<GenericOp>(
       getElementwiseProducer(logits.source.getTensor()).getOperation());
   if (!original)
@@ -137,7 +173,18 @@ static void separateMask(RewriterBase &rewriter, Logits &logits) {
   rewriter.setInsertionPointToStart(&body);
   for (auto &[comparison, outcome, margin] :
        findMaskTests(op, Hidden::NegativeInfinity)) {
-    logits.margins.push_back(getMargin(logits.source, margin));
+    AffineExpr expr = getMargin(logits.source, margin);
+    if (margin.loaded) {
+      Value index =
+          loadIndex(rewriter, logits.source, *margin.loaded, shape, loop);
+      if (!index)
+        continue;
+      size_t symbol = logits.source.getSymbols().size() + logits.loaded.size();
+      expr =
+          expr + rewriter.getAffineSymbolExpr(symbol) * margin.loaded->factor;
+      logits.loaded.push_back(index);
+    }
+    logits.margins.push_back(expr);
     if (!comparison)
       continue;
     rewriter.replaceUsesWithIf(
@@ -184,9 +231,10 @@ static Value createLogits(OpBuilder &builder, Location loc,
             .getResult(0);
   if (logits.margins.empty())
     return tile;
-  GenericOp mask =
-      createMask(builder, loc, tile, logits.margins, logits.source.getSymbols(),
-                 builder.getF32FloatAttr(-INFINITY));
+  SmallVector<Value> symbols = logits.source.getSymbols();
+  symbols.append(logits.loaded);
+  GenericOp mask = createMask(builder, loc, tile, logits.margins, symbols,
+                              builder.getF32FloatAttr(-INFINITY));
   mask->setAttr(kMaskAttrName, builder.getUnitAttr());
   return mask.getResult(0);
 }
@@ -270,7 +318,7 @@ llvm::Expected<OnlineProduct> autosched::makeOnline(RewriterBase &rewriter,
 
   Location loc = op.getLoc();
   Logits logits{source.followReshape(softmax->logits), source.getMargins()};
-  separateMask(rewriter, logits);
+  separateMask(rewriter, logits, getShape(weights), loop);
   OnlineSoftmax online(rewriter, loc, *softmax, logits.scale);
 
   rewriter.setInsertionPoint(loop);

@@ -18,27 +18,52 @@ from torch.export.graph_signature import InputKind, OutputKind
 from ..._errors import CompileError
 from ..._program import Program
 from .. import _nn
-from ._calling import TorchCalling, is_number, is_tensor
+from ._calling import TorchCalling, is_number, is_tensor, list_changed_inputs
 from ._decompose import functionalize
 from ._refusals import Place, locating
 from ._requirements import Requirements
 from ._sizes import Sizes
 from ._walk import Walk
-from .rules import get_dtype
 
 _STATE = (InputKind.PARAMETER, InputKind.BUFFER, InputKind.CONSTANT_TENSOR)
 
 
-def _check_signature(signature: Any) -> None:
+def _check_signature(exported: Any) -> None:
+    signature = exported.graph_signature
+    ops = (str(node.target) for node in exported.graph.nodes)
+    is_training = any("batch_norm" in op and "functional" in op for op in ops)
     for spec in signature.input_specs:
         if spec.kind not in (InputKind.USER_INPUT, *_STATE):
             raise CompileError(f"the input '{spec.arg.name}' is not a tensor")
     for spec in signature.output_specs:
-        if spec.kind not in (OutputKind.USER_OUTPUT, OutputKind.USER_INPUT_MUTATION):
+        if spec.kind not in (
+            OutputKind.USER_OUTPUT,
+            OutputKind.USER_INPUT_MUTATION,
+        ) and (is_training or not spec.kind.name.endswith("_MUTATION")):
             raise CompileError(
                 f"the model changes '{spec.target}' as it runs, and only inference "
                 "is supported; call model.eval() first"
             )
+
+
+def _split_outputs(
+    exported: Any, outputs: Sequence[Any], names: Mapping[_nn.Value, str]
+) -> tuple[list[_nn.Value], dict[_nn.Value, _nn.Value]]:
+    """Returns the results, and the new value of each argument that changes."""
+    signature = exported.graph_signature
+    arguments = {name: value for value, name in names.items()}
+    placeholders = {spec.target: spec.arg.name for spec in signature.input_specs}
+    changed = list_changed_inputs(exported)
+    nodes = exported.graph.output_node().args[0]
+    results, updates = [], {}
+    for spec, node, value in zip(signature.output_specs, nodes, outputs, strict=True):
+        if spec.kind == OutputKind.USER_INPUT_MUTATION:
+            updates[arguments[spec.target]] = value
+        elif spec.kind != OutputKind.USER_OUTPUT:
+            updates[arguments[placeholders[spec.target]]] = value
+        elif isinstance(value, _nn.Value) and node not in changed:
+            results.append(value)
+    return results, updates
 
 
 def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | None:
@@ -50,6 +75,12 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
         for spec in exported.graph_signature.input_specs
         if spec.kind in _STATE
     }
+    targets = {
+        spec.target
+        for spec in exported.graph_signature.output_specs
+        if spec.kind != OutputKind.USER_INPUT_MUTATION
+    }
+    unchanged = {name for name, target in weights.items() if target not in targets}
     walk = Walk(graph, sizes, place)
     inputs, names = [], {}
     for node in exported.graph.find_nodes(op="placeholder"):
@@ -62,31 +93,36 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
             if not 0 <= (node.meta["val"].node.hint or 0) <= _nn.MAX_EXTENT:
                 raise CompileError(f"the input '{node.name}' must be from 0 to 2^30")
             names[sizes.add_number(graph, value)] = node.name
-        if is_tensor(node) and (node.users or node.name not in weights):
+        if is_tensor(node) and (node.users or node.name not in unchanged):
             with locating(f"the input '{node.name}'", place):
                 value = graph.add_argument(*walk.get_type(value), node.name in weights)
                 sizes.name_symbols(value)
             names[value] = node.name
         inputs.append(value)
 
-    results = [x for x in walk.run(exported.graph, inputs) if isinstance(x, _nn.Value)]
+    outputs = walk.run(exported.graph, inputs)
     if sizes.have_changed():
         return None
     graph.locate(*place)
+    results, updates = _split_outputs(exported, outputs, names)
+    for argument, value in updates.items():
+        graph.update(argument, value)
     given = [x for x in names if names[x] not in weights]
     with locating("a size or a number of the model", place):
         text, arguments = graph.finish(results, Requirements(sizes, given).list())
         calling = TorchCalling(exported, lambda x: sizes.get_evaluator(x, given))
     state = {**exported.constants, **exported.state_dict}
     keys = [weights[names[x]] for x in arguments if names[x] in weights]
-    outputs = exported.graph.output_node().args[0]
     return Program(
         _nn.lower(text, name),
         name,
         {key: state[key].detach() for key in keys},
         sizes=sizes.get_examples(arguments),
         input_names=[names[x] for x in given],
-        result_dtypes=[get_dtype(x.meta["val"].dtype) for x in outputs if is_tensor(x)],
+        result_dtypes=[
+            x.dtype for x in (*(x for x in updates if x in given), *results)
+        ],
+        state=[weights[names[x]] for x in updates if x not in given],
         calling=calling,
     )
 
@@ -99,7 +135,7 @@ def import_exported(
         exported = functionalize(exported)
     except Exception as error:
         raise CompileError(f"PyTorch cannot decompose {name}: {error}") from error
-    _check_signature(exported.graph_signature)
+    _check_signature(exported)
     program = None
     while program is None:
         program = _import(exported, name, place or (name, 0), Sizes(exported))

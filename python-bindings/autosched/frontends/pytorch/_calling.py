@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -24,6 +25,20 @@ def is_number(node: Any) -> bool:
     """Whether `node` is an integer that export has left open."""
     value = node.meta.get("val") if isinstance(node, torch.fx.Node) else None
     return isinstance(value, torch.SymInt) and not value.node.expr.is_number
+
+
+def list_outputs(exported: Any, kind: Any) -> list[Any]:
+    specs, outputs = exported.graph_signature.output_specs, exported.graph.output_node()
+    pairs = zip(specs, outputs.args[0], strict=True)
+    return [output for spec, output in pairs if spec.kind == kind]
+
+
+def list_changed_inputs(exported: Any) -> dict[Any, str]:
+    """Their names, by the nodes of their new values. An output that is one of those
+    is the input itself, and no result of the program."""
+    kind = OutputKind.USER_INPUT_MUTATION
+    names = [x.target for x in exported.graph_signature.output_specs if x.kind == kind]
+    return dict(zip(list_outputs(exported, kind), names, strict=True))
 
 
 class TorchCalling:
@@ -54,19 +69,16 @@ class TorchCalling:
             if arg.name not in passed
         }
 
-        # The first results are the new values of these inputs.
-        self._written: list[int] = []
+        # The first results are the new values of inputs.
+        changed = list_changed_inputs(exported)
         self._other_outputs: dict[int, Callable[..., Any]] = {}
-        outputs = zip(
-            signature.output_specs, exported.graph.output_node().args[0], strict=True
-        )
-        for index, (spec, value) in enumerate(outputs):
-            if spec.kind == OutputKind.USER_INPUT_MUTATION:
-                self._written.append(passed.index(spec.target))
-            elif not is_tensor(value):
-                self._other_outputs[index - len(self._written)] = _get_output(
-                    value, get_evaluator
-                )
+        for index, value in enumerate(list_outputs(exported, OutputKind.USER_OUTPUT)):
+            if not is_tensor(value):
+                self._other_outputs[index] = _get_output(value, get_evaluator)
+            elif value in changed:
+                position = passed.index(changed[value])
+                self._other_outputs[index] = operator.itemgetter(position)
+        self._num_updates = len(list_outputs(exported, OutputKind.USER_INPUT_MUTATION))
 
         # The usual call takes and gives plain tensors, and must be quick.
         plain = pytree.tree_structure(((0,) * len(passed), {}))
@@ -117,11 +129,9 @@ class TorchCalling:
     def unflatten(self, results: Sequence[Any], inputs: Sequence[Any]) -> Any:
         if not inputs:
             results = list(map(_to_tensor, results))
-        for index, value in zip(self._written, results, strict=False):
-            inputs[index][...] = value
         if self._gives_one:
             return results[-1]
-        leaves = list(results[len(self._written) :])
+        leaves = list(results[self._num_updates :])
         for index, evaluate in self._other_outputs.items():
             leaves.insert(index, evaluate(inputs))
         return pytree.tree_unflatten(leaves, self._out_spec)

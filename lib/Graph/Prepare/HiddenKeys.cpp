@@ -1,0 +1,256 @@
+//===- HiddenKeys.cpp - Finds the keys that a mask of data hides ----------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// The mask of a cache follows from a position that is data, or is data itself,
+// so no comparison of indices tells which keys it hides. One small reduction
+// counts those that no query sees, at the front and at the back, for all
+// layers. The logits compare with these counts, which then bound the loop over
+// the keys.
+//
+// Counts of 0 hide nothing, so a search times the whole cache.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Classify.h"
+#include "Elementwise.h"
+#include "MapBuilder.h"
+#include "Rewrite.h"
+#include "Steps.h"
+#include "autosched/Dialect/IR/Dialect.h"
+#include "autosched/Graph/Attention.h"
+#include "autosched/Support/Remarks.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace autosched;
+using linalg::GenericOp;
+
+/// Up to so many keys take one block anyway.
+static constexpr int64_t kMaxKeysUnbounded = 128;
+
+namespace {
+/// A scalar of the logits that the scores do not change. A key is hidden unless
+/// it is `outcome`, or, if it is a float, where it is -inf.
+struct Condition {
+  Value value;
+  bool outcome = true;
+};
+
+class Bounder {
+public:
+  Bounder(const Attention &attention, Invariance &invariance)
+      : attention(attention), logits(attention.logits), invariance(invariance),
+        extents(getLoopSizes(logits)), loops(extents.size()) {}
+
+  bool run();
+
+private:
+  bool isScore(Value scalar) const;
+  void findConditions(Value element);
+  /// Returns, for each end and batch, how many keys are hidden there.
+  Value countHidden(OpBuilder &builder, ArrayRef<unsigned> batch);
+  void addTests(Value counts, ArrayRef<unsigned> batch);
+
+  const Attention &attention;
+  GenericOp logits;
+  Invariance &invariance;
+  Shape extents;
+  SmallVector<Condition> conditions;
+  /// Those that the conditions depend on.
+  llvm::SmallBitVector loops;
+  unsigned key = 0;
+  /// The keys count as this many, of which a dynamic length hides the last.
+  int64_t span = 0;
+};
+} // namespace
+
+/// Whether `value` is a sum with a term that a selection makes -inf.
+static bool selectsInfinity(Value value, int depthLeft = 8) {
+  Operation *op = value.getDefiningOp();
+  if (depthLeft == 0)
+    return false;
+  if (!op) {
+    auto owner = cast<GenericOp>(value.getParentBlock()->getParentOp());
+    Value input = owner.getMatchingOpOperand(cast<BlockArgument>(value))->get();
+    GenericOp producer = asElementwise(stripReshapes(input).getDefiningOp());
+    return producer &&
+           selectsInfinity(producer.getBody()->getTerminator()->getOperand(0),
+                           depthLeft - 1);
+  }
+  return llvm::any_of(op->getOperands(), [&](Value operand) {
+    return isa<arith::SelectOp>(op)
+               ? matchPattern(operand, m_NegInfFloat())
+               : isa<arith::AddFOp, arith::ExtFOp, arith::TruncFOp>(op) &&
+                     selectsInfinity(operand, depthLeft - 1);
+  });
+}
+
+bool Bounder::isScore(Value scalar) const {
+  GenericOp op = logits;
+  return llvm::any_of(findSources(op, scalar).inputs, [&](OpOperand *input) {
+    return input->get().getDefiningOp() == attention.scores.op;
+  });
+}
+
+void Bounder::findConditions(Value element) {
+  Operation *op = element.getDefiningOp();
+  if (!isScore(element)) {
+    if (selectsInfinity(element))
+      conditions.push_back({element});
+  } else if (isa_and_present<arith::AddFOp, arith::ExtFOp, arith::TruncFOp>(
+                 op)) {
+    for (Value operand : SetVector<Value>(llvm::from_range, op->getOperands()))
+      findConditions(operand);
+  } else if (isa_and_present<arith::SelectOp>(op) &&
+             !isScore(op->getOperand(0))) {
+    for (bool outcome : {true, false})
+      if (matchPattern(op->getOperand(outcome ? 2 : 1), m_NegInfFloat())) {
+        conditions.push_back({op->getOperand(0), outcome});
+        findConditions(op->getOperand(outcome ? 1 : 2));
+      }
+  }
+}
+
+Value Bounder::countHidden(OpBuilder &builder, ArrayRef<unsigned> batch) {
+  Location loc = logits.getLoc();
+  SmallVector<unsigned> order(batch);
+  for (unsigned loop : loops.set_bits())
+    if (!llvm::is_contained(batch, loop))
+      order.push_back(loop);
+  Shape shape = {2};
+  SmallVector<AffineExpr> iteration(extents.size(),
+                                    builder.getAffineConstantExpr(0));
+  for (unsigned loop : order) {
+    iteration[loop] = builder.getAffineDimExpr(shape.size());
+    shape.push_back(extents[loop]);
+  }
+
+  MapBuilder map(loc, shape);
+  ImplicitLocOpBuilder b(loc, map.getBody());
+  auto getNumber = [&](int64_t number) -> Value {
+    return arith::ConstantIntOp::create(b, number, 32);
+  };
+  auto getIndex = [&](AffineExpr expr) -> Value {
+    return b.createOrFold<arith::IndexCastOp>(b.getI32Type(),
+                                              map.getIndex(expr));
+  };
+  Value isFront =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::eq,
+                            getIndex(b.getAffineDimExpr(0)), getNumber(0));
+  Value before = getIndex(iteration[key]);
+  Value after = arith::SubIOp::create(b, getNumber(span - 1), before);
+  Value count = arith::SelectOp::create(b, isFront, before, after);
+  Value all = getNumber(span);
+  for (auto [value, outcome] : conditions) {
+    Value holds = map.compute(
+        logits, AffineMap::get(shape.size(), 0, iteration, b.getContext()),
+        /*supplier=*/nullptr, value);
+    if (Type type = holds.getType(); isa<FloatType>(type))
+      holds = arith::CmpFOp::create(
+          b, arith::CmpFPredicate::UNE, holds,
+          arith::ConstantOp::create(b, b.getFloatAttr(type, -INFINITY)));
+    count = arith::SelectOp::create(b, holds, outcome ? count : all,
+                                    outcome ? all : count);
+  }
+  Value counts = map.finish(builder, count);
+
+  size_t kept = 1 + batch.size();
+  Value init =
+      createFill(builder, loc, builder.getI32IntegerAttr(int32_t(span)),
+                 ArrayRef(shape).take_front(kept));
+  SmallVector iterators(kept, utils::IteratorType::parallel);
+  iterators.resize(shape.size(), utils::IteratorType::reduction);
+  return GenericOp::create(
+             builder, loc, init.getType(), counts, init,
+             {map.getIdentity(), map.getIdentity().getMajorSubMap(kept)},
+             iterators,
+             [&](OpBuilder &body, Location, ValueRange pair) {
+               Value least =
+                   arith::MinSIOp::create(body, loc, pair[1], pair[0]);
+               linalg::YieldOp::create(body, loc, least);
+             })
+      .getResult(0);
+}
+
+void Bounder::addTests(Value counts, ArrayRef<unsigned> batch) {
+  OpOperand &logit = logits.getBody()->getTerminator()->getOpOperand(0);
+  ImplicitLocOpBuilder b(logits.getLoc(), logit.getOwner());
+  Value before = linalg::IndexOp::create(b, key);
+  Value after = arith::SubIOp::create(
+      b, arith::ConstantIndexOp::create(b, span - 1), before);
+  for (auto [end, distance] : llvm::enumerate(std::array{before, after})) {
+    SmallVector<AffineExpr> place = {b.getAffineConstantExpr(int64_t(end))};
+    for (unsigned loop : batch)
+      place.push_back(b.getAffineDimExpr(loop));
+    Value count =
+        appendInput(logits, counts,
+                    AffineMap::get(extents.size(), 0, place, b.getContext()));
+    // The task cannot see that it is in range anyway.
+    count = arith::MaxSIOp::create(b, count,
+                                   arith::ConstantIntOp::create(b, 0, 32));
+    count = arith::MinSIOp::create(b, count,
+                                   arith::ConstantIntOp::create(b, span, 32));
+    Value isSeen = arith::CmpIOp::create(
+        b, arith::CmpIPredicate::sge, distance,
+        arith::IndexCastOp::create(b, b.getIndexType(), count));
+    Value never = arith::ConstantOp::create(
+        b, b.getFloatAttr(logit.get().getType(), -INFINITY));
+    logit.set(arith::SelectOp::create(b, isSeen, logit.get(), never));
+  }
+}
+
+bool Bounder::run() {
+  const AttentionProduct &scores = attention.scores;
+  linalg::LinalgOp product = scores.op;
+  AffineMap toLogits = product.getIndexingMapsArray().back();
+  auto getLoop = [&](unsigned own) {
+    return *toLogits.getResultPosition(
+        getAffineDimExpr(own, logits.getContext()));
+  };
+  key = getLoop(scores.columns.front());
+  span = extents[key].isStatic() ? extents[key].getTuned() : kMaxMaskedExtent;
+  if (extents[key].getTuned() <= kMaxKeysUnbounded || span > kMaxMaskedExtent)
+    return false;
+
+  findConditions(logits.getBody()->getTerminator()->getOperand(0));
+  // Indices alone bound the loop by themselves.
+  llvm::erase_if(conditions, [&](const Condition &condition) {
+    ScalarSources sources = findSources(logits, condition.value);
+    bool isData = sources.loops[key] &&
+                  llvm::any_of(sources.inputs, [&](OpOperand *input) {
+                    return !invariance.isInvariant(input->get());
+                  });
+    if (isData)
+      loops |= sources.loops;
+    return !isData;
+  });
+  if (conditions.empty())
+    return false;
+
+  explain("fusion", logits, "skips the keys that are hidden at either end");
+  // A workgroup has one index of these.
+  SmallVector<unsigned> batch;
+  for (unsigned own : scores.batch)
+    if (loops[getLoop(own)] &&
+        product.getMatchingIndexingMap(&scores.getRhs()).isFunctionOfDim(own))
+      batch.push_back(getLoop(own));
+  OpBuilder builder(logits);
+  addTests(countHidden(builder, batch), batch);
+  return true;
+}
+
+bool autosched::countHiddenKeys(func::FuncOp function) {
+  if (!getNumerics(function).getReorder())
+    return false;
+  Invariance invariance(function);
+  bool hasChanged = false;
+  function.walk([&](linalg::LinalgOp op) {
+    if (std::optional<Attention> attention = matchAttention(op);
+        attention && attention->logits)
+      hasChanged |= Bounder(*attention, invariance).run();
+  });
+  return hasChanged;
+}

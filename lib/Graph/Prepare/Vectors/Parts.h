@@ -1,0 +1,111 @@
+//===- Parts.h - One task for the products of a vector --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A step of decoding multiplies one vector by each weight once, so what lies
+// between its products costs launches, not work. The products of one vector
+// become one reduction with several sums. Each of its outputs has every column
+// that some elements of the tail need: a gate's and its partner's, or two that
+// a rotation mixes. The tail is then the epilogue. If the vector comes from a
+// norm, one more sum gives the scale, which is applied there too.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_GRAPH_PREPARE_VECTORS_PARTS_H
+#define AUTOSCHED_LIB_GRAPH_PREPARE_VECTORS_PARTS_H
+
+#include "Invariance.h"
+#include "Prepare/MapBuilder.h"
+#include "autosched/Dialect/IR/Ops.h"
+
+namespace autosched::vectors {
+
+/// A product of a vector with a matrix that is in memory.
+struct Product {
+  mlir::linalg::LinalgOp op;
+  mlir::Value vector, matrix;
+  /// From a column and a position in the vector to an element of `matrix`.
+  mlir::AffineMap toMatrix;
+  /// The dimension of the result that the columns are.
+  unsigned columnDim;
+  int64_t columns, depth;
+};
+
+std::optional<Product> matchProduct(mlir::linalg::LinalgOp op,
+                                    Invariance &invariance);
+
+/// Extends a float of fewer bits.
+mlir::Value toF32(MapBuilder &map, mlir::Value number);
+
+/// A vector that is some factors times one scale, which follows from a sum as
+/// long as the vector. An RMS norm is.
+class Norm {
+public:
+  static std::optional<Norm> match(mlir::Value vector);
+
+  /// These are at `position`, a map from the loops of `map` to one index.
+  mlir::Value computeUnscaled(MapBuilder &map, mlir::AffineMap position) const;
+  mlir::Value computeTerm(MapBuilder &map, mlir::AffineMap position) const;
+
+  /// Returns what to multiply by, given the `total` of the terms.
+  mlir::Value computeScale(MapBuilder &map, mlir::Value total) const;
+
+private:
+  bool findSum(mlir::Value tensor);
+  bool findScale(mlir::Value element, mlir::OpOperand *statistic);
+
+  /// The op that gives the vector, and scalars of its body.
+  mlir::linalg::GenericOp op;
+  llvm::SmallVector<mlir::Value> factors;
+  mlir::Value scale;
+  bool divides = false;
+  mlir::linalg::LinalgOp sum;
+  /// The ops on one element between `sum` and `op`.
+  llvm::DenseSet<mlir::Operation *> between;
+};
+
+/// A tensor that the task must store.
+struct Exit {
+  mlir::Value tensor;
+  /// Its only user, if the task can be that scatter too.
+  ScatterOp scatter;
+};
+
+/// Some products, and the elementwise ops and views that follow them.
+struct Tail {
+  /// Unless it is `deep`, it has only ops that keep each element in its place.
+  static std::optional<Tail> find(llvm::ArrayRef<Product> products, bool deep);
+
+  llvm::SetVector<mlir::Operation *> ops;
+  llvm::SmallVector<Exit> exits;
+  /// The task goes after this op, and `dependents` after the task.
+  mlir::Operation *last = nullptr;
+  llvm::SmallVector<mlir::Operation *> dependents;
+};
+
+/// Cuts each exit into pieces of `blocks` x `width` elements. Its runs of
+/// `width` elements go to the pieces in turn.
+struct Cut {
+  int64_t blocks, width;
+
+  int64_t countPieces(mlir::Value tensor) const;
+  /// Returns the map from a piece's elements to those of `tensor`.
+  mlir::AffineMap getPiece(mlir::Value tensor, int64_t number) const;
+  mlir::AffineMap simplify(mlir::AffineMap map) const;
+};
+
+/// A product, and the column of it that each element of a piece needs.
+using Column = std::pair<const Product *, mlir::AffineExpr>;
+
+/// Computes each piece of each exit in `map`, whose loops are those of `cut`.
+/// Returns nothing if a piece lies partly in the padding of a view.
+std::optional<llvm::SmallVector<mlir::Value>>
+computePieces(MapBuilder &map, llvm::ArrayRef<Product> products,
+              const Tail &tail, Cut cut,
+              llvm::function_ref<mlir::Value(Column)> getSum);
+
+} // namespace autosched::vectors
+
+#endif // AUTOSCHED_LIB_GRAPH_PREPARE_VECTORS_PARTS_H
