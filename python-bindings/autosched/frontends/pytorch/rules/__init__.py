@@ -3,6 +3,7 @@
 from . import (  # noqa: F401 (they fill the tables)
     composites,
     elementwise,
+    gradients,
     indexing,
     layers,
     losses,
