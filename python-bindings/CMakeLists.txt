@@ -30,6 +30,11 @@ foreach(entry ${entries})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/autosched/${entry}
        ${package}/${entry} SYMBOLIC)
 endforeach()
+# PyTorch finds a backend by name through this.
+file(CONFIGURE OUTPUT ${package}.dist-info/METADATA
+     CONTENT "Name: autosched\nVersion: @PROJECT_VERSION@\n")
+file(CONFIGURE OUTPUT ${package}.dist-info/entry_points.txt CONTENT
+     "[torch_dynamo_backends]\nautosched = autosched.frontends.dynamo:backend\n")
 configure_file(autosched.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/autosched @ONLY)
 
 # The libraries find the programs in the `bin` beside their own `lib`.

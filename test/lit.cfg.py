@@ -16,6 +16,7 @@ config.test_exec_root = os.path.join(config.build_dir, "test")
 config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.build_dir, "bin"), config.llvm_tools_dir, os.environ["PATH"]]
 )
+config.environment["AUTOSCHED_CACHE"] = "off"
 config.substitutions += [
     ("%python", f'"{sys.executable}"'),
     ("%{bin}", os.path.join(config.build_dir, "bin")),

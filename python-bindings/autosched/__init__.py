@@ -10,6 +10,7 @@ a thin layer over the C API, is native code.
 
 from . import _core
 from ._arrays import DeviceArray, TensorType
+from ._cache import CacheUsage, cache_usage, clear_cache
 from ._compiler import (
     Compiled,
     Device,
@@ -31,6 +32,7 @@ from ._errors import (
     RunError,
     WrongChipError,
 )
+from ._explanation import Explanation, GraphReport, explain
 from ._model import Model, Timing, load
 from ._program import Program
 from .frontends import import_model
@@ -42,6 +44,7 @@ __all__ = [
     "ArgumentError",
     "AutoschedWarning",
     "Best",
+    "CacheUsage",
     "CompileError",
     "Compiled",
     "CurvePoint",
@@ -50,6 +53,8 @@ __all__ = [
     "DeviceArray",
     "Diagnostic",
     "Error",
+    "Explanation",
+    "GraphReport",
     "Interrupted",
     "Model",
     "NoDeviceError",
@@ -62,8 +67,11 @@ __all__ = [
     "Timing",
     "Trial",
     "WrongChipError",
+    "cache_usage",
+    "clear_cache",
     "compile",
     "devices",
+    "explain",
     "import_model",
     "load",
     "tasks",

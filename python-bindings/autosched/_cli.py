@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from . import __version__, _compiler, _core
 from ._arrays import TensorType
+from ._cache import cache_usage, clear_cache
 from ._errors import Error
 from ._files import check_outputs, check_size, list_inputs, read_source, replace_file
 from ._model import Model, load
@@ -170,6 +171,7 @@ def _make_parser() -> argparse.ArgumentParser:
     for listing in (tasks, add_command(_devices)):
         listing.add_argument("--json", action="store_true", help="print JSON")
     _add_report_flags(add_command(_report))
+    add_command(_cache).add_argument("--clear", action="store_true", help="empty it")
     return parser
 
 
@@ -342,6 +344,14 @@ def _report(args: argparse.Namespace) -> int:
         report = Report({**json.loads(report.json()), "curve": curve})
     report.save(output)
     print(f"wrote {output}")
+    return 0
+
+
+def _cache(args: argparse.Namespace) -> int:
+    """Show the cache of compiled graphs and tuning results."""
+    if args.clear:
+        clear_cache()
+    print(cache_usage())
     return 0
 
 

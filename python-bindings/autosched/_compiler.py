@@ -7,9 +7,9 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from . import _core, _files, _jobs
+from . import _cache, _core, _files, _jobs
 from ._core import JobKind, Output
 from ._database import Database
 from ._errors import CompileError
@@ -136,7 +136,7 @@ def tune(
     device: str | None = None,
     trials: int | None = None,
     seconds: float | None = None,
-    db: StrPath | None = None,
+    db: StrPath | Literal[False] | None = None,
     schedules: Mapping[str, str] | StrPath | None = None,
     on: Driver = "auto",
     progress: Progress = True,
@@ -153,7 +153,8 @@ def tune(
             the open sizes of an ONNX model.
         device: A chip or product. By default, the attached GPU.
         trials, seconds: The budget. By default, until converged or five minutes.
-        db: The tuning database, which a later call continues.
+        db: The tuning database, which a later call continues. By default, the
+            one in the cache; with False, none.
         schedules: Schedules or templates by task name, or a folder of them.
         on: The driver that measures candidates, and that runs the result.
         progress: Whether to show it on `sys.stderr`, or a function for each line.
@@ -169,6 +170,10 @@ def tune(
     program = import_model(
         source, args, kwargs, dynamic_shapes=dynamic_shapes, shapes=shapes
     )
+    if db is None:
+        db = _cache.find_database(searches=trials != 0)
+    elif db is False:
+        db = None
     given = schedules if isinstance(schedules, Mapping) else {}
     options = {
         "device": device,

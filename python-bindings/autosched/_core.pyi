@@ -93,6 +93,16 @@ class Model:
         waits: bool,
         /,
     ) -> None: ...
+    def infer_workspace(self, extents: Sequence[int], /) -> int: ...
+    def call_at(
+        self,
+        extents: Sequence[int],
+        addresses: Sequence[int],
+        sizes: Sequence[int],
+        workspace: tuple[int, int] | None,
+        stream: int,
+        /,
+    ) -> None: ...
     def synchronize(self) -> None: ...
     def benchmark(
         self,

@@ -14,21 +14,15 @@
 #include <cstring>
 #include <memory>
 #include <mutex>
+#include <span>
+#include <utility>
 
 using namespace autosched;
 using namespace autosched::python;
 using Shape = std::vector<int64_t>;
 
-/// Calls the C API without the GIL, and raises its failure.
-static void invoke(auto function, auto... arguments) {
-  AutoschedStatus status;
-  {
-    nb::gil_scoped_release unlocked;
-    status = function(arguments...);
-  }
-  if (status == AutoschedSuccess)
-    return;
-  const char *message = autoschedGetLastError();
+[[noreturn]] static void raiseError(AutoschedStatus status,
+                                    const char *message) {
   nb::object text = nb::steal(PyUnicode_DecodeUTF8(
       message, Py_ssize_t(std::strlen(message)), "replace"));
   nb::object kind =
@@ -41,9 +35,24 @@ static void invoke(auto function, auto... arguments) {
   throw nb::python_error();
 }
 
-static AutoschedStream toStream(uintptr_t handle) {
+/// Calls the C API without the GIL, and raises its failure.
+static void invoke(auto function, auto... arguments) {
+  AutoschedStatus status;
+  {
+    nb::gil_scoped_release unlocked;
+    status = function(arguments...);
+  }
+  if (status != AutoschedSuccess)
+    raiseError(status, autoschedGetLastError());
+}
+
+static void *toPointer(uintptr_t address) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return reinterpret_cast<AutoschedStream>(handle);
+  return reinterpret_cast<void *>(address);
+}
+
+static AutoschedStream toStream(uintptr_t handle) {
+  return static_cast<AutoschedStream>(toPointer(handle));
 }
 
 namespace {
@@ -256,6 +265,13 @@ static void call(Model &model, const std::vector<Input> &inputArrays,
   });
 }
 
+static size_t getSizeBytes(const AutoschedTensorType &type) {
+  size_t size = autoschedElementTypeGetSize(type.elementType);
+  for (int64_t extent : std::span(type.shape, type.rank))
+    size *= extent;
+  return size;
+}
+
 /// Returns its shape and its bytes.
 static std::pair<Shape, nb::bytearray> readParameter(Model &model,
                                                      size_t index) {
@@ -263,14 +279,75 @@ static std::pair<Shape, nb::bytearray> readParameter(Model &model,
   auto receive = [](const AutoschedTensor *value, void *context) {
     auto &[shape, bytes] = *static_cast<Copy *>(context);
     shape.assign(value->type.shape, value->type.shape + value->type.rank);
-    size_t size = autoschedElementTypeGetSize(value->type.elementType);
-    for (int64_t extent : shape)
-      size *= extent;
-    bytes.assign(static_cast<const char *>(value->data), size);
+    bytes.assign(static_cast<const char *>(value->data),
+                 getSizeBytes(value->type));
   };
   Copy copy;
   invoke(autoschedModelReadParameter, model.get(), index, +receive, &copy);
   return {copy.first, nb::bytearray(copy.second.data(), copy.second.size())};
+}
+
+namespace {
+/// The tensors of a call, with no data yet.
+struct Operands {
+  /// `extents` are the dynamic ones of the inputs, and then of the results.
+  Operands(const Model &model, const Shape &extents);
+
+  Shape shapes;
+  std::vector<AutoschedTensor> tensors;
+};
+} // namespace
+
+Operands::Operands(const Model &model, const Shape &extents) {
+  size_t next = 0;
+  for (const auto *types : {&model.inputs, &model.results}) {
+    for (const AutoschedTensorType &type : *types) {
+      for (int64_t extent : std::span(type.shape, type.rank))
+        shapes.push_back(extent < 0 ? extents.at(next++) : extent);
+      tensors.push_back({type});
+    }
+  }
+  const int64_t *shape = shapes.data();
+  for (AutoschedTensor &tensor : tensors)
+    tensor.type.shape = std::exchange(shape, shape + tensor.type.rank);
+}
+
+static size_t inferWorkspace(Model &model, const Shape &extents) {
+  Operands operands(model, extents);
+  size_t sizeBytes = 0;
+  invoke(autoschedModelInferWorkspaceSize, model.get(), operands.tensors.data(),
+         model.inputs.size(), &sizeBytes);
+  return sizeBytes;
+}
+
+/// A call on bare addresses, which costs little for hundreds of weights. With a
+/// workspace, all are on the device; without, all are on the host.
+static void callAt(Model &model, const Shape &extents,
+                   const std::vector<uintptr_t> &addresses,
+                   const std::vector<size_t> &sizes,
+                   std::optional<std::pair<uintptr_t, size_t>> workspace,
+                   uintptr_t stream) {
+  Operands operands(model, extents);
+  for (size_t index = 0; index < operands.tensors.size(); ++index) {
+    AutoschedTensor &tensor = operands.tensors[index];
+    if (sizes.at(index) != getSizeBytes(tensor.type))
+      raiseError(AutoschedInvalidArgument,
+                 "a tensor has another size than it was compiled for");
+    tensor.data = toPointer(addresses.at(index));
+    tensor.isOnDevice = workspace.has_value();
+  }
+  size_t numInputs = model.inputs.size(), numResults = model.results.size();
+  const AutoschedTensor *inputs = operands.tensors.data();
+  invoke([&] {
+    std::lock_guard lock(*model.turn);
+    if (!workspace)
+      return autoschedModelCall(model.get(), inputs, numInputs,
+                                inputs + numInputs, numResults,
+                                toStream(stream));
+    return autoschedModelCallWithWorkspace(
+        model.get(), inputs, numInputs, inputs + numInputs, numResults,
+        toPointer(workspace->first), workspace->second, toStream(stream));
+  });
 }
 
 static void bindCalls(nb::class_<Model> &models) {
@@ -287,6 +364,9 @@ static void bindCalls(nb::class_<Model> &models) {
           })
       .def("read_parameter", readParameter)
       .def("call", call)
+      .def("infer_workspace", inferWorkspace)
+      .def("call_at", callAt, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg())
       .def("synchronize",
            [](Model &model) {
              invoke([&] {

@@ -23,7 +23,7 @@ _LIBRARIES = tuple(
 )
 _ADVICE = (
     "Compute it outside the model, or use torch.compile(backend='autosched'), "
-    "which leaves such a graph to PyTorch"
+    "which leaves such an op to PyTorch"
 )
 # What there is no kernel for yet, by words in the names of ops.
 _KINDS = {

@@ -121,6 +121,10 @@ class Requirements:
             return {}
         return dict([*self._list_extents(), *self._list_guards()])
 
+    def list_own(self) -> dict[str, str]:
+        """The same without the guards, for a caller who checks those."""
+        return dict(self._list_extents())
+
     def _explain(self, what: object, expr: Any) -> str:
         legend = ", ".join(sorted(self._legend[each] for each in expr.free_symbols))
         return f"the model was exported for {what}, where {legend}"

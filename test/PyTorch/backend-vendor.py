@@ -1,0 +1,87 @@
+# RUN: %pytest %s
+"""The backend's choice between our kernels and PyTorch's, by a pretended clock."""
+
+import pytest
+import torch
+from compiled import compile, list_left, start_afresh  # noqa: F401
+from small import X, assert_close
+from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import autosched
+from autosched.frontends.dynamo import _calls, _vendor
+
+pytestmark = pytest.mark.filterwarnings("error:.*PyTorch runs")
+
+
+def pretend(monkeypatch, ours, theirs):
+    """Each table has the time of an op. Any other is free if it is fused, and else 30."""
+    spent, run = [], _calls.RegionCall.run
+
+    def run_ours(self, *inputs):
+        names = [str(node.target) for node in self._graph.nodes]
+        spent.append(5 + sum(ours.get(name, 0) for name in names))
+        with torch.utils._python_dispatch._disable_current_modes():
+            return run(self, *inputs)
+
+    class Clock(TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+            if (time := theirs.get(str(op), 0 if op.is_view else 30)) is None:
+                raise RuntimeError("there is no library for this chip")
+            spent.append(time)
+            return op(*args, **(kwargs or {}))
+
+    def time_us(call, device):
+        spent.clear()
+        with Clock():
+            call()
+        return sum(spent)
+
+    monkeypatch.setattr(_calls.RegionCall, "run", run_ours)
+    monkeypatch.setattr(_vendor, "can_time", lambda device: True)
+    monkeypatch.setattr(_vendor, "wait", lambda device: None)
+    monkeypatch.setattr(_vendor, "time_us", time_us)
+
+
+CONV, LINEAR = "aten.convolution.default", "aten.mm.default"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "options", "winner", "left"),
+    [
+        ((50, 200), (100, 100), {}, "mixed", ["mm"]),
+        # It loses alone, by less than the further kernels cost.
+        ((50, 98), (100, 100), {}, "autosched", []),
+        ((500, 500), (100, None), {}, "mixed", ["convolution"]),
+        ((50, 900), (100, 100), {"freezing": True}, "mixed", ["mm"]),
+        ((900, 900), (100, 100), {"vendor": False}, None, []),
+    ],
+)
+@torch.no_grad()
+def test_the_faster_is_kept(monkeypatch, ours, theirs, options, winner, left):
+    pretend(
+        monkeypatch,
+        *(dict(zip((CONV, LINEAR), x, strict=True)) for x in (ours, theirs)),
+    )
+    model = nn.Sequential(
+        nn.Conv2d(4, 4, 1), nn.ReLU(), nn.Linear(8, 8, bias=False), nn.Tanh()
+    )
+    assert_close(compile(model, **options)(X), model(X))
+    (graph,) = autosched.explain().graphs
+    assert [race.winner for race in graph.races] == [winner] * bool(winner)
+    assert list_left() == [f"aten.{name}" for name in left]
+
+
+@torch.no_grad()
+def test_a_library_that_is_slow_on_new_sizes_loses(monkeypatch):
+    pretend(monkeypatch, {LINEAR: 500}, {LINEAR: 100})
+    layer, x = nn.Linear(8, 8, bias=False), X[0, 0, :5]
+    assert_close(compile(layer, dynamic=True)(x), layer(x))
+    assert list_left() == ["aten.mm"]
+    assert "kept PyTorch, of autosched 505.0 us, PyTorch 100.0" in str(
+        autosched.explain(clear=True)
+    )
+    torch.compiler.reset()
+    monkeypatch.setattr(_vendor, "_NEW_SIZE_SECONDS", 0)
+    assert_close(compile(layer, dynamic=True)(x), layer(x))
+    assert not list_left()
