@@ -8,18 +8,17 @@ torchvision.
 """
 
 import argparse
-import multiprocessing
 import os
 import statistics
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from autosched_tools import ToolError, run_main
-from autosched_tools.models import measures, ranges
+from autosched_tools.models import measures
 from autosched_tools.models.ranges import (
     DYNAMIC,
     FIXED,
@@ -27,8 +26,10 @@ from autosched_tools.models.ranges import (
     RANGES,
     Cell,
     Job,
+    Measurement,
     Size,
 )
+from autosched_tools.models.turns import take_turns
 from autosched_tools.tables import format_table, write_json
 
 # By the model's name, the size and the side.
@@ -66,19 +67,16 @@ def run_jobs(jobs: list[Job]) -> tuple[Cells, list[str]]:
     """Returns the cells, and what went wrong."""
     cells: Cells = {}
     problems = []
-    context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager, ProcessPoolExecutor(len(jobs), context) as pool:
-        prepared, gpu = manager.Barrier(len(jobs)), manager.Lock()
-        futures = [pool.submit(ranges.run, job, prepared, gpu) for job in jobs]
-        for job, future in zip(jobs, futures, strict=True):
-            if error := future.exception():
-                problems.append(f"{job.name}, {job.side}: {error}")
-                continue
-            for size, cell in zip(job.sizes, future.result(), strict=True):
-                cells[job.name, size, job.side] = cell
-                if not cell.is_right:
-                    what = f"the error at {size} is {cell.error:.1e}"
-                    problems.append(f"{job.name}, {job.side}: {what}")
+    futures = take_turns([partial(Measurement, job) for job in jobs])
+    for job, future in zip(jobs, futures, strict=True):
+        if error := future.exception():
+            problems.append(f"{job.name}, {job.side}: {error}")
+            continue
+        for size, cell in zip(job.sizes, future.result(), strict=True):
+            cells[job.name, size, job.side] = cell
+            if not cell.is_right:
+                what = f"the error at {size} is {cell.error:.1e}"
+                problems.append(f"{job.name}, {job.side}: {what}")
     return cells, problems
 
 

@@ -37,6 +37,8 @@ def describe_machine(emulated_chip: str | None) -> dict[str, str]:
 def set_up_pytorch() -> None:
     # Without this, PyTorch hides the channels-last layout from MIOpen.
     os.environ.setdefault("PYTORCH_MIOPEN_SUGGEST_NHWC", "1")
+    # Earlier runs must not tune or speed up this one.
+    os.environ["AUTOSCHED_CACHE"] = "off"
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     torch.backends.cudnn.allow_tf32 = False

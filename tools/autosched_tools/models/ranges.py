@@ -99,7 +99,7 @@ def _time_waited_us(call: Callable[[], object]) -> float:
     return (time.perf_counter() - start) * 1e6
 
 
-class _Worker:
+class Measurement:
     def __init__(self, job: Job) -> None:
         self.job, self.work, chip = job, ZOO[job.name], job.emulated_chip
         self.target: dict[str, Any] = {"device": chip, "on": "emulator"} if chip else {}
@@ -153,7 +153,7 @@ class _Worker:
         self.compiled = autosched.compile(self.program, **self.target)
         self.compiled(self.inputs[0])
 
-    def measure(self) -> list[Cell]:
+    def __call__(self) -> list[Cell]:
         if self.job.tuning_seconds and self.job.side != INDUCTOR:
             self.compiled = autosched.tune(
                 self.program,
@@ -179,17 +179,3 @@ class _Worker:
             time_us = min(measures.time_queued_us(call), replay_us)
         error = measures.measure_error(call(), self.references[index])
         return Cell(time_us, error, error <= self.bounds[index], extra_us)
-
-
-def run(job: Job, prepared: Any, gpu: Any) -> list[Cell]:
-    """Waits for all jobs at the barrier `prepared`, then holds the lock `gpu`."""
-    measures.set_up_pytorch()
-    try:
-        worker = _Worker(job)
-        if not job.emulated_chip:
-            torch.cuda.synchronize()
-            torch.cuda.empty_cache()
-    finally:
-        prepared.wait()
-    with gpu:
-        return worker.measure()
