@@ -1,12 +1,19 @@
 autosched_library(AutoschedFrontend
+  Axis.cpp
+  Gathers.cpp
   GenericBuilder.cpp
   LowerNN.cpp
   Moves.cpp
   Products.cpp
+  Random.cpp
   Reductions.cpp
   Scalars.cpp
+  Scans.cpp
+  Scatters.cpp
+  Sorts.cpp
 
   MLIR
   LINK
+  AutoschedDialect
   AutoschedNN
 )

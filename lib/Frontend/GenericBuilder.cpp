@@ -6,17 +6,12 @@
 
 #include "GenericBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace autosched;
 using namespace autosched::nn;
-
-/// How many ops in a row may be computed where they are read.
-static constexpr unsigned kMaxDepth = 10;
 
 static Value getWidenedSource(Value value) {
   auto map = value.getDefiningOp<MapOp>();
@@ -55,6 +50,15 @@ Position Lowering::getLoops(int64_t count, int64_t first) {
   return llvm::map_to_vector(
       llvm::seq(first, first + count),
       [&](int64_t loop) { return getAffineDimExpr(loop); });
+}
+
+Tensor Lowering::checkOnce(Value indices, OpFoldResult bound, unsigned kind,
+                           function_ref<Tensor()> create) {
+  Tensor &known =
+      checked[{getInsertionBlock(), indices, bound.getOpaqueValue(), kind}];
+  if (!known.value)
+    known = create();
+  return known;
 }
 
 Position nn::broadcast(RankedTensorType type, ArrayRef<int64_t> shape,
@@ -115,9 +119,7 @@ Value GenericBuilder::getIndex(AffineExpr expr, ValueRange symbols) {
   }
 }
 
-/// Whether `op` only permutes, repeats and drops dimensions, so that its map
-/// can be one of linalg's whatever the extents are.
-static bool selectsDimensions(ViewOp op) {
+bool nn::selectsDimensions(ViewOp op) {
   for (auto [index, extent] :
        llvm::zip(op.getMap().getResults(), op.getInputType().getShape())) {
     auto dim = dyn_cast<AffineDimExpr>(index);
@@ -203,37 +205,6 @@ Element GenericBuilder::read(Value original, ArrayRef<AffineExpr> position,
   return {element, getElementTypeOrSelf(original)};
 }
 
-static bool isPosition(Value index) {
-  while (auto view = index.getDefiningOp<ViewOp>())
-    index = view.getInputs()[0];
-  return index.getDefiningOp<nn::IndexOp>() != nullptr;
-}
-
-/// Returns an index into `extent` elements, which is in range even where the
-/// check fails. It stays an i64, since a kernel's `index` may have 32 bits.
-static Value bringInRange(ImplicitLocOpBuilder &b, GatherOp op, Value index,
-                          OpFoldResult extent) {
-  Type type = index.getType();
-  Value size = b.createOrFold<arith::IndexCastOp>(
-      type, getValueOrCreateConstantIndexOp(b, b.getLoc(), extent));
-  Value zero = createNumber(b, type, 0);
-  if (op.getWrap())
-    index = arith::SelectOp::create(
-        b, arith::CmpIOp::create(b, arith::CmpIPredicate::slt, index, zero),
-        arith::AddIOp::create(b, index, size), index);
-  if (!op.getClamp()) {
-    std::string message = "an index is out of range";
-    if (std::optional<int64_t> known = getConstantIntValue(extent))
-      message += " for a dimension of size " + std::to_string(*known);
-    cf::AssertOp::create(
-        b, arith::CmpIOp::create(b, arith::CmpIPredicate::ult, index, size),
-        message);
-  }
-  Value last = b.createOrFold<arith::SubIOp>(size, createNumber(b, type, 1));
-  return arith::MaxSIOp::create(b, arith::MinSIOp::create(b, index, last),
-                                zero);
-}
-
 Value GenericBuilder::compute(Operation *op, ArrayRef<AffineExpr> position,
                               unsigned depth) {
   if (auto index = dyn_cast<nn::IndexOp>(op))
@@ -269,17 +240,8 @@ Value GenericBuilder::compute(Operation *op, ArrayRef<AffineExpr> position,
                  type.getElementType());
 
   auto gather = cast<GatherOp>(op);
-  Tensor source = outside.get(gather.getInputs()[0]);
-  SmallVector<Value> indices;
-  for (auto [input, extent] :
-       llvm::zip(gather.getInputs().drop_front(), outside.getSizes(source))) {
-    Value index = convert(body, readBroadcast(input), body.getI64Type());
-    if (!isPosition(input))
-      index = bringInRange(body, gather, index, extent);
-    indices.push_back(
-        body.createOrFold<arith::IndexCastOp>(body.getIndexType(), index));
-  }
-  return tensor::ExtractOp::create(body, source.value, indices);
+  return extract(gather, llvm::map_to_vector(gather.getInputs().drop_front(),
+                                             readBroadcast));
 }
 
 Value GenericBuilder::addResult(Value init, ArrayRef<AffineExpr> position) {

@@ -15,6 +15,9 @@ namespace autosched::nn {
 using Position = llvm::SmallVector<mlir::AffineExpr>;
 using Sizes = llvm::SmallVector<mlir::OpFoldResult>;
 
+/// How many ops in a row may be computed where they are read.
+inline constexpr unsigned kMaxDepth = 10;
+
 /// A lowered tensor, and the type of its elements in the nn dialect.
 struct Tensor {
   mlir::RankedTensorType getType() const {
@@ -25,11 +28,19 @@ struct Tensor {
   mlir::Type element;
 };
 
+/// Indices that have been checked, by their block and tensor, the size or the
+/// tensor that gives their bound, and a number for what else was done to them.
+using CheckedIndices =
+    llvm::DenseMap<std::tuple<mlir::Block *, mlir::Value, void *, unsigned>,
+                   Tensor>;
+
 /// What the patterns build with. It inserts before the op that is lowered.
 class Lowering : public mlir::ImplicitLocOpBuilder {
 public:
-  Lowering(mlir::Location loc, mlir::ConversionPatternRewriter &rewriter)
-      : ImplicitLocOpBuilder(loc, rewriter), rewriter(rewriter) {}
+  Lowering(mlir::Location loc, mlir::ConversionPatternRewriter &rewriter,
+           CheckedIndices &checked)
+      : ImplicitLocOpBuilder(loc, rewriter), rewriter(rewriter),
+        checked(checked) {}
 
   Tensor get(mlir::Value original);
   /// Looks through casts that widen, for an op that converts what it reads.
@@ -48,14 +59,33 @@ public:
   /// Returns the loops from `first` on.
   Position getLoops(int64_t count, int64_t first = 0);
 
+  /// Calls `create` once for each key. No later pass would merge equal ops that
+  /// check, nor so the sorts that follow from them.
+  Tensor checkOnce(mlir::Value indices, mlir::OpFoldResult bound, unsigned kind,
+                   llvm::function_ref<Tensor()> create);
+
 private:
   mlir::ConversionPatternRewriter &rewriter;
+  CheckedIndices &checked;
 };
 
 /// Where a broadcast to `position` reads a tensor of `type`, given the shape
 /// that it is broadcast to.
 Position broadcast(mlir::RankedTensorType type, llvm::ArrayRef<int64_t> shape,
                    llvm::ArrayRef<mlir::AffineExpr> position);
+
+/// Whether `op` only permutes, repeats and drops dimensions, so that its map
+/// can be one of linalg's whatever the extents are.
+bool selectsDimensions(ViewOp op);
+
+/// Counts the i64 `index` from the end if it is negative.
+mlir::Value wrapIndex(mlir::ImplicitLocOpBuilder &b, mlir::Value index,
+                      mlir::OpFoldResult extent);
+
+/// Returns an index into `extent` elements, which is in range even where the
+/// check fails. It stays an i64, since a kernel's `index` may have 32 bits.
+mlir::Value bringInRange(mlir::ImplicitLocOpBuilder &b, Element index,
+                         mlir::OpFoldResult extent, bool wraps, bool checks);
 
 /// Whether `view`, which may be null, only adds dimensions and drops extents
 /// of 1.
@@ -83,6 +113,11 @@ public:
                       llvm::ArrayRef<mlir::AffineExpr> position,
                       unsigned depth = 0);
 
+  /// Like `read`, at indices that are computed and in range. Maps and gathers
+  /// that have no other reader are computed here.
+  Element readAt(mlir::Value original, mlir::ValueRange indices,
+                 unsigned depth = 0);
+
   /// Returns an expression of the loops and of `symbols` as an index.
   mlir::Value getIndex(mlir::AffineExpr expr, mlir::ValueRange symbols = {});
 
@@ -98,6 +133,7 @@ public:
   mlir::ImplicitLocOpBuilder body;
 
 private:
+  mlir::Value extract(GatherOp op, llvm::ArrayRef<Element> indices);
   mlir::AffineMap getMap(llvm::ArrayRef<mlir::AffineExpr> position) const;
 
   Lowering &outside;

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Patterns.h"
+#include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Frontend/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -13,6 +14,7 @@
 #include "mlir/Dialect/Func/Transforms/FuncConversions.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Iterators.h"
 
@@ -36,32 +38,39 @@ namespace {
 /// erases nothing before its end.
 template <typename Op>
 struct Lower : OpConversionPattern<Op> {
-  using OpConversionPattern<Op>::OpConversionPattern;
+  Lower(const TypeConverter &types, MLIRContext *context,
+        CheckedIndices &checked)
+      : OpConversionPattern<Op>(types, context), checked(checked) {}
 
   LogicalResult
   matchAndRewrite(Op op, typename Op::Adaptor,
                   ConversionPatternRewriter &rewriter) const override {
-    Lowering builder(op.getLoc(), rewriter);
+    Lowering builder(op.getLoc(), rewriter, checked);
     Results results{lower(builder, op)};
     if (!results.front())
       return failure();
     rewriter.replaceOp(op, results);
     return success();
   }
+
+  CheckedIndices &checked;
 };
 
 struct LowerNNPass : autosched::impl::LowerNNPassBase<LowerNNPass> {
   void runOnOperation() override {
     TypeConverter types;
     types.addConversion(getSignless);
+    CheckedIndices checked;
     RewritePatternSet patterns(&getContext());
-    patterns
-        .add<Lower<AttentionOp>, Lower<ConcatOp>, Lower<nn::ConstantOp>,
-             Lower<ContractOp>, Lower<ConvOp>, Lower<FindOp>, Lower<GatherOp>,
-             Lower<nn::IndexOp>, Lower<MapOp>, Lower<NormalizeOp>, Lower<PadOp>,
-             Lower<PoolOp>, Lower<ReduceOp>, Lower<ReshapeOp>, Lower<SizeOp>,
-             Lower<SliceOp>, Lower<SoftmaxOp>, Lower<ViewOp>>(types,
-                                                              &getContext());
+    patterns.add<
+        Lower<AttentionOp>, Lower<CheckOp>, Lower<ConcatOp>,
+        Lower<nn::ConstantOp>, Lower<ContractOp>, Lower<ConvOp>, Lower<FindOp>,
+        Lower<GatherOp>, Lower<nn::IndexOp>, Lower<InsertOp>, Lower<MapOp>,
+        Lower<NormalizeOp>, Lower<PadOp>, Lower<PoolOp>, Lower<RandomOp>,
+        Lower<ReduceOp>, Lower<ReshapeOp>, Lower<ScanOp>, Lower<ScatterOp>,
+        Lower<SearchOp>, Lower<SegmentsOp>, Lower<SizeOp>, Lower<SliceOp>,
+        Lower<SoftmaxOp>, Lower<SortOp>, Lower<ViewOp>>(types, &getContext(),
+                                                        checked);
     populateFunctionOpInterfaceTypeConversionPattern<func::FuncOp>(patterns,
                                                                    types);
     populateCallOpTypeConversionPattern(patterns, types);

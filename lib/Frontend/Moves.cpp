@@ -1,4 +1,4 @@
-//===- Moves.cpp - Lowers maps, views and gathers -------------------------===//
+//===- Moves.cpp - Lowers maps and views ----------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -6,6 +6,7 @@
 
 #include "Patterns.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -129,6 +130,14 @@ Value nn::lower(Lowering &b, SliceOp op) {
       getAsIndexOpFoldResult(b.getContext(), op.getStrides()));
 }
 
+Value nn::lower(Lowering &b, InsertOp op) {
+  Tensor box = b.get(op.getInputs()[1]);
+  return tensor::InsertSliceOp::create(
+      b, box.value, b.get(op.getInputs()[0]).value,
+      getAsOpFoldResult(op.getSymbols()), b.getSizes(box),
+      getAsIndexOpFoldResult(b.getContext(), op.getStrides()));
+}
+
 Value nn::lower(Lowering &b, PadOp op) {
   Sizes amounts = getAsOpFoldResult(op.getSymbols());
   int64_t rank = op.getType().getRank();
@@ -145,4 +154,16 @@ Value nn::lower(Lowering &b, ConcatOp op) {
                                   inputs);
 }
 
-Value nn::lower(Lowering &b, GatherOp op) { return lowerElements(b, op); }
+Value nn::lower(Lowering &b, CheckOp op) {
+  RankedTensorType type = op.getType();
+  GenericBuilder generic(b, type.getRank());
+  auto read = [&](unsigned input) {
+    return generic
+        .read(op.getInputs()[input],
+              broadcast(op.getInputType(input), type.getShape(),
+                        b.getLoops(type.getRank())))
+        .value;
+  };
+  cf::AssertOp::create(generic.body, read(1), op.getMessage());
+  return generic.finishMap(b.getResultSizes(op), read(0));
+}

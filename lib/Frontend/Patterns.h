@@ -23,9 +23,23 @@ mlir::Value lower(Lowering &b, IndexOp op);
 mlir::Value lower(Lowering &b, ViewOp op);
 mlir::Value lower(Lowering &b, ReshapeOp op);
 mlir::Value lower(Lowering &b, SliceOp op);
+mlir::Value lower(Lowering &b, InsertOp op);
 mlir::Value lower(Lowering &b, PadOp op);
 mlir::Value lower(Lowering &b, ConcatOp op);
+mlir::Value lower(Lowering &b, CheckOp op);
+
+// Gathers.cpp, Random.cpp and Scans.cpp
 mlir::Value lower(Lowering &b, GatherOp op);
+mlir::Value lower(Lowering &b, RandomOp op);
+mlir::Value lower(Lowering &b, ScanOp op);
+
+// Sorts.cpp
+Results lower(Lowering &b, SortOp op);
+mlir::Value lower(Lowering &b, SearchOp op);
+
+// Scatters.cpp
+mlir::Value lower(Lowering &b, ScatterOp op);
+mlir::Value lower(Lowering &b, SegmentsOp op);
 
 // Reductions.cpp
 mlir::Value lower(Lowering &b, ReduceOp op);

@@ -126,7 +126,7 @@ Value nn::createSplatElement(ImplicitLocOpBuilder &b, SplatElementsAttr splat) {
 }
 
 Value nn::createNeutral(ImplicitLocOpBuilder &b, Function function, Type type) {
-  bool isMax = function == Function::Max;
+  bool isMax = function == Function::Max || function == Function::Logaddexp;
   if (!isMax && function != Function::Min)
     return createNumber(b, type, function == Function::Mul ? 1 : 0);
   if (!type.isInteger())
@@ -278,6 +278,17 @@ static Value applyToIntegers(ImplicitLocOpBuilder &b, Function function,
   }
 }
 
+static Value addExponentials(ImplicitLocOpBuilder &b, Value x, Value y) {
+  Value high = arith::MaximumFOp::create(b, x, y);
+  Value low = arith::MinimumFOp::create(b, x, y);
+  // Equal infinities have no difference.
+  Value gap = arith::SelectOp::create(
+      b, arith::CmpFOp::create(b, CmpFPredicate::OEQ, x, y),
+      createNumber(b, x.getType(), 0), arith::SubFOp::create(b, low, high));
+  return arith::AddFOp::create(
+      b, high, math::Log1pOp::create(b, math::ExpOp::create(b, gap)));
+}
+
 Value nn::apply(ImplicitLocOpBuilder &b, Function function,
                 ArrayRef<Element> operands, Type result) {
   auto values = llvm::map_to_vector(operands, std::mem_fn(&Element::value));
@@ -288,6 +299,8 @@ Value nn::apply(ImplicitLocOpBuilder &b, Function function,
     return b.createOrFold<arith::BitcastOp>(getSignless(result), x.value);
   if (function == Function::Select)
     return b.createOrFold<arith::SelectOp>(values[0], values[1], values[2]);
+  if (function == Function::Logaddexp && isa<FloatType>(x.type))
+    return addExponentials(b, x.value, y.value);
   if (x.type.isIntOrFloat() &&
       llvm::is_contained(
           {Function::Eq, Function::Ne, Function::Lt, Function::Le}, function))

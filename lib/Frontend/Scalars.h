@@ -37,7 +37,13 @@ mlir::Value createSplatElement(mlir::ImplicitLocOpBuilder &b,
 mlir::Value createNumber(mlir::ImplicitLocOpBuilder &b, mlir::Type type,
                          double number);
 
-/// Returns what a fold by add, mul, min or max starts from.
+/// Whether there is an order of `type`, or `function` needs none.
+inline bool isFoldable(Function function, mlir::Type type) {
+  return type.isIntOrFloat() || function == Function::Add ||
+         function == Function::Mul;
+}
+
+/// Returns what a fold by add, mul, min, max or logaddexp starts from.
 mlir::Value createNeutral(mlir::ImplicitLocOpBuilder &b, Function function,
                           mlir::Type type);
 

@@ -8,6 +8,7 @@ autosched_library(AutoschedGraph
   DescribeTask.cpp
   Elementwise.cpp
   Functions.cpp
+  Gather.cpp
   Grouping.cpp
   Invariance.cpp
   Limits.cpp

@@ -17,6 +17,7 @@
 #include "Shapes.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Gather.h"
 #include "autosched/Graph/Task.h"
 #include "autosched/Support/Remarks.h"
 #include "mlir/IR/Iterators.h"
@@ -50,6 +51,8 @@ struct Demand {
   bool inEveryCall = false;
   /// Something needs it in memory.
   bool escapes = false;
+  /// A sum of products reads it.
+  bool isFactor = false;
 
   /// The map that is the root of the only task that reads it, if there is one.
   Operation *map = nullptr;
@@ -70,6 +73,7 @@ struct Demand {
     inputs = std::max(inputs, other.inputs);
     inEveryCall |= other.inEveryCall;
     escapes |= other.escapes;
+    isFactor |= other.isFactor;
   }
 
   friend raw_ostream &operator<<(raw_ostream &os, const Demand &demand) {
@@ -176,6 +180,14 @@ static bool shouldBeLazy(linalg::GenericOp op, const Demand &demand,
          (hasCheapBody(op) && ops <= kMaxOpsUnderReuse);
 }
 
+/// Returns whether `op` chooses the matrices of one product, which then reads
+/// only those and needs no copy of them.
+static bool isReadThrough(Operation *op, const Demand &demand,
+                          Invariance &invariance) {
+  return demand.isFactor && demand.readers == 1 && !demand.escapes &&
+         !invariance.isInvariant(op) && matchGather(op);
+}
+
 /// Returns how the root or epilogue `op` reads `operand`.
 static Demand getOwnDemand(linalg::LinalgOp op, OpOperand &operand,
                            Invariance &invariance) {
@@ -186,6 +198,7 @@ static Demand getOwnDemand(linalg::LinalgOp op, OpOperand &operand,
       double(countElements(op.isDpsInit(&operand) ? getSizes(operand.get())
                                                   : getLoopSizes(op))
                  .getTuned());
+  demand.isFactor = op.isDpsInput(&operand) && isSumOfProducts(op);
   demand.inEveryCall = !invariance.isInvariant(op.getOperation());
   return demand;
 }
@@ -271,6 +284,11 @@ Reading RoleAssigner::assign(linalg::LinalgOp op, Demand &demand) {
     return Reading::Own;
   if (linalg::GenericOp map = asMap(op))
     return assignElementwise(map, demand);
+  if (isReadThrough(op, demand, invariance)) {
+    explain("grouping", op, "is read through by its product");
+    inlined.insert(op);
+    return Reading::Own;
+  }
   if (reducesRowsOfMap(op, demand, invariance)) {
     explain("grouping", op, "joins the map that reads its rows");
     inlined.insert(op);
@@ -285,7 +303,9 @@ Reading RoleAssigner::assign(linalg::LinalgOp op, Demand &demand) {
 
 Reading RoleAssigner::assignElementwise(linalg::GenericOp op, Demand &demand) {
   if (!isRowStatistic(op.getResult(0), demand, invariance)) {
-    if (linalg::LinalgOp root = findRoot(op, invariance)) {
+    if (linalg::LinalgOp root = findRoot(op, invariance);
+        root && !(isReadThrough(root, demand, invariance) &&
+                  shouldBeLazy(op, demand, invariance))) {
       explain("grouping", op, "is the epilogue of ", root->getName());
       claimed.insert(root);
       groups.push_back({root, op});

@@ -9,6 +9,7 @@
 #include "Elementwise.h"
 #include "Grouping.h"
 #include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Gather.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -235,8 +236,8 @@ LogicalResult autosched::verifyTask(func::FuncOp task) {
     if (&op != root && op.hasAttr(kRootAttrName))
       return emitError(op.getLoc(), "a task must have only one root");
     if (&op != root && &op != epilogue && !isLazyProducer(&op) &&
-        !isRowReduction(&op, root) && !isa<ScatterOp>(op) &&
-        !(attention && attention->parts.contains(&op)))
+        !matchGather(&op) && !isRowReduction(&op, root) &&
+        !isa<ScatterOp>(op) && !(attention && attention->parts.contains(&op)))
       return emitError(op.getLoc()) << "'" << op.getName()
                                     << "' is neither the task's root, its "
                                        "epilogue nor a lazy producer";

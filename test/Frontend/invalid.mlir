@@ -55,3 +55,30 @@ func.func @uneven_groups(%x: tensor<1x4x8xf32>, %w: tensor<3x2x1xf32>) {
                         high = array<i64: 0>, groups = 2} : (tensor<1x4x8xf32>, tensor<3x2x1xf32>) -> tensor<1x3x8xf32>
   return
 }
+
+// -----
+
+func.func @scan_by_a_difference(%x: tensor<8xf32>) {
+  // expected-error @below {{needs add, mul, min or max}}
+  %0 = nn.scan sub(%x) {dim = 0} : (tensor<8xf32>) -> tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @sort_of_too_many(%x: tensor<2147483648xf32>, %n: index) {
+  // expected-error @below {{needs from 1 to 2^30 elements along its dimension}}
+  %0:2 = nn.sort(%x) with [%n] {dim = 0}
+      : (tensor<2147483648xf32>) -> (tensor<4xf32>, tensor<4xi64>)
+  return
+}
+
+// -----
+
+func.func @scatter_with_too_few_indices(%x: tensor<8xf32>, %at: tensor<2xi64>,
+                                        %y: tensor<3xf32>, %n: index) {
+  // expected-error @below {{needs an integer for each update along its dimension}}
+  %0 = nn.scatter add(%x, %at, %y) with [%n] {dim = 0}
+      : (tensor<8xf32>, tensor<2xi64>, tensor<3xf32>) -> tensor<8xf32>
+  return
+}

@@ -268,9 +268,8 @@ class Masking(nn.Module):
     ("module", "message"),
     [
         (make_layers().train(), r"call model\.eval"),
-        (nn.Dropout(), r"'aten.dropout' .* a random op"),
         (Masking(), r"ops\.py:\d+:0: error: 'aten.index' .* depends on the values"),
-        (Function(lambda x: x.sort()), r"ops\.py:\d+:0: error: 'aten.sort' .* sorting"),
+        (Function(lambda x: x.i0()), r"ops\.py:\d+:0: error: 'aten.i0' .* no kernel"),
         (
             Function(lambda x: x * x.argmax().item()),
             "'aten.item' .* depends on the values",

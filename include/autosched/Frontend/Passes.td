@@ -37,14 +37,19 @@ def LowerNNPass : Pass<"autosched-lower-nn", "::mlir::ModuleOp"> {
     } -> tensor<i64>
     ```
 
+    A scan, a sort or a scatter becomes [a few such ops](../pytorch.md#scans-sorts-and-scatters), each of
+    which is tuned as a task.
+
     Fails at a function that does not apply to its element type.
   }];
   let dependentDialects = [
+    "::autosched::AutoschedDialect",
     "::mlir::arith::ArithDialect",
     "::mlir::cf::ControlFlowDialect",
     "::mlir::complex::ComplexDialect",
     "::mlir::linalg::LinalgDialect",
     "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect",
     "::mlir::tensor::TensorDialect",
   ];
 }

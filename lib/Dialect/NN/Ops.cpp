@@ -97,6 +97,37 @@ static LogicalResult verifyGivesFloats(Operation *op) {
                  "a result of floats");
 }
 
+template <typename Op>
+static LogicalResult verifyOneRank(Op op) {
+  return require(op,
+                 llvm::all_of(op.getInputs(),
+                              [&](Value input) {
+                                return getRank(input) ==
+                                       getRank(op.getResult());
+                              }),
+                 "tensors of one rank");
+}
+
+static bool hasIntegers(Value tensor) {
+  return getElementTypeOrSelf(tensor).isInteger();
+}
+
+/// Checks an op that counts along `dim`, which it does in 32 bits.
+template <typename Op>
+static LogicalResult verifyAxis(Op op, int64_t dim, size_t symbols) {
+  if (failed(verifyCounts(op, symbols)) || failed(verifyOneRank(op)) ||
+      failed(verifyDims(op, dim, /*dropsThem=*/false)))
+    return failure();
+  auto fits = [&](Type type) {
+    int64_t extent = cast<ShapedType>(type).getDimSize(dim);
+    return extent != 0 && extent <= 1 << 30;
+  };
+  return require(op,
+                 llvm::all_of(op.getInputs().getTypes(), fits) &&
+                     fits(op.getResult().getType()),
+                 "from 1 to 2^30 elements along its dimension");
+}
+
 static bool arePositive(ArrayRef<int64_t> numbers, size_t count) {
   return numbers.size() == count &&
          llvm::all_of(numbers, [](int64_t number) { return number > 0; });
@@ -107,6 +138,7 @@ LogicalResult SizeOp::verify() {
   return require(*this,
                  getDim() < uint64_t(type.getRank()) &&
                      type.isDynamicDim(getDim()) && getMultiple() > 0 &&
+                     int64_t(getUsual()) > 0 &&
                      getMin() <= getMax().value_or(getMin()),
                  "a dynamic dimension, and bounds that some extent meets");
 }
@@ -171,6 +203,15 @@ LogicalResult SliceOp::verify() {
                  "a positive stride for each dimension");
 }
 
+LogicalResult InsertOp::verify() {
+  size_t rank = getType().getRank();
+  if (failed(verifyCounts(*this, rank)) || failed(verifyOneRank(*this)) ||
+      failed(verifyKeepsElements(*this, getInputs())))
+    return failure();
+  return require(*this, arePositive(getStrides(), rank),
+                 "a positive stride for each dimension");
+}
+
 LogicalResult PadOp::verify() {
   if (failed(verifyCounts(*this, 2 * getType().getRank())) ||
       failed(verifyDims(*this, {}, /*dropsThem=*/false)))
@@ -193,11 +234,79 @@ LogicalResult GatherOp::verify() {
     return failure();
   ValueRange indices = getInputs().drop_front();
   if (std::ssize(indices) != getInputType().getRank() ||
-      !llvm::all_of(indices, [](Value index) {
-        return getElementTypeOrSelf(index).isInteger();
-      }))
+      !llvm::all_of(indices, hasIntegers))
     return emitOpError("needs a tensor of integers for each dimension");
   return verifyBroadcasts(*this, indices);
+}
+
+LogicalResult ScatterOp::verify() {
+  if (failed(verifyAxis(*this, getDim(), /*symbols=*/1)) ||
+      failed(verifyKeepsElements(*this, {getInputs()[0], getInputs()[2]})) ||
+      (getFunction() && failed(verifyFold(*this, *getFunction()))))
+    return failure();
+  return require(*this,
+                 hasIntegers(getInputs()[1]) &&
+                     getInputType(1).getDimSize(getDim()) ==
+                         getInputType(2).getDimSize(getDim()),
+                 "an integer for each update along its dimension");
+}
+
+LogicalResult CheckOp::verify() {
+  if (failed(verifyCounts(*this)) ||
+      failed(verifyKeepsElements(*this, getInputs().take_front())) ||
+      failed(verifyBroadcasts(*this, getInputs())))
+    return failure();
+  return require(*this, getInputType(1).getElementType().isInteger(1),
+                 "a condition of i1");
+}
+
+LogicalResult RandomOp::verify() {
+  if (failed(verifyCounts(*this)))
+    return failure();
+  return require(*this,
+                 getInputType().getRank() == 0 &&
+                     getInputType().getElementType().isInteger(64) &&
+                     getType().getElementType().isUnsignedInteger(64),
+                 "one i64 as its seed, and a result of ui64");
+}
+
+LogicalResult ScanOp::verify() {
+  if (failed(verifyAxis(*this, getDim(), /*symbols=*/0)))
+    return failure();
+  return getFunction() == Function::Logaddexp
+             ? verifyGivesFloats(*this)
+             : verifyFold(*this, getFunction());
+}
+
+LogicalResult SegmentsOp::verify() {
+  if (failed(verifyAxis(*this, getDim(), /*symbols=*/1)) ||
+      failed(verifyFold(*this, getFunction())) ||
+      failed(verifyBroadcasts(*this, getInputs().drop_front())))
+    return failure();
+  return require(*this, llvm::all_of(getInputs().drop_front(), hasIntegers),
+                 "integers as starts and ends");
+}
+
+LogicalResult SortOp::verify() {
+  if (failed(verifyAxis(*this, getDim(), /*symbols=*/1)) ||
+      failed(verifyKeepsElements(*this, getInputs())))
+    return failure();
+  RankedTensorType type = getResult().getType();
+  return require(*this,
+                 type.getElementType().isIntOrFloat() &&
+                     type.getShape() == getPosition().getType().getShape(),
+                 "real elements, and results of one shape");
+}
+
+LogicalResult SearchOp::verify() {
+  if (failed(verifyAxis(*this, getType().getRank() - 1, /*symbols=*/1)))
+    return failure();
+  Type element = getInputType().getElementType();
+  return require(*this,
+                 element.isIntOrFloat() &&
+                     element == getInputType(1).getElementType() &&
+                     getType().getElementType().isSignlessInteger(64),
+                 "real elements of one type, and a result of i64");
 }
 
 LogicalResult ReduceOp::verify() {

@@ -45,13 +45,15 @@ public:
   /// results so far.
   Value addScatter(ScatterOp scatter, IRMapping &own) {
     Value dest = scatter.getDest();
-    if (!own.contains(dest))
-      own.map(dest, dest.getDefiningOp<tensor::EmptyOp>() ? import(dest)
-                                                          : pass(dest));
+    // A tensor may be scattered into itself, and `own` then has its copy.
+    if (own.contains(dest) && dest != scatter.getValues())
+      dest = own.lookup(dest);
+    else
+      dest = dest.getDefiningOp<tensor::EmptyOp>() ? import(dest) : pass(dest);
     auto indices = llvm::map_to_vector(
         scatter.getIndices(), [&](Value tensor) { return import(tensor); });
     return ScatterOp::create(builder, scatter.getLoc(),
-                             own.lookup(scatter.getValues()), own.lookup(dest),
+                             own.lookup(scatter.getValues()), dest,
                              scatter.getMap(), indices,
                              scatter.getIndexMapsArray(), scatter.getChecked());
   }

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Mapping.h"
+#include "autosched/Graph/Gather.h"
 #include "autosched/Graph/Marks.h"
 #include "autosched/Transforms/Analysis.h"
 
@@ -37,11 +38,14 @@ public:
 
 private:
   void find(Value tensor);
+  Indices follow(const Gather &gather, const Indices &loops);
 
   IndexAlgebra algebra;
   Sizes sizes{algebra};
   SmallVector<Value> path;
   DenseSet<Value> visited;
+  /// What stands for each index that a gather loads.
+  DenseMap<OpOperand *, Index> loaded;
 };
 
 } // namespace
@@ -66,7 +70,10 @@ void Route::find(Value tensor) {
   if (!visited.insert(tensor).second)
     return;
   path.push_back(tensor);
-  if (std::optional<SmallVector<Value>> sources = getLazySources(tensor)) {
+  if (std::optional<Gather> gather = matchGather(tensor.getDefiningOp())) {
+    find(gather->source);
+  } else if (std::optional<SmallVector<Value>> sources =
+                 getLazySources(tensor)) {
     for (Value source : *sources)
       find(source);
   } else {
@@ -75,6 +82,18 @@ void Route::find(Value tensor) {
       chain = path;
   }
   path.pop_back();
+}
+
+Indices Route::follow(const Gather &gather, const Indices &loops) {
+  Indices indices;
+  for (auto [subscript, size] :
+       llvm::zip(gather.subscripts, sizes.getShape(gather.source))) {
+    if (subscript.loaded && !loaded.contains(subscript.loaded))
+      loaded[subscript.loaded] = algebra.createVariable(size);
+    indices.push_back(subscript.loaded ? loaded[subscript.loaded]
+                                       : loops[subscript.loop]);
+  }
+  return indices;
 }
 
 Address Route::trace(Indices indices) {
@@ -86,6 +105,10 @@ Address Route::trace(Indices indices) {
       Mapping mapping(algebra, view->map, symbols, sizes.getShape(tensor),
                       sizes.getShape(source), view->isInBounds);
       element = mapping.follow(*view, element);
+      continue;
+    }
+    if (std::optional<Gather> gather = matchGather(tensor.getDefiningOp())) {
+      element.indices = follow(*gather, element.indices);
       continue;
     }
     linalg::LinalgOp op = getElementwiseProducer(tensor);
@@ -180,7 +203,8 @@ AccessPattern autosched::analyzeAccess(Value view) {
       llvm::all_of(ArrayRef(route.chain).drop_back(), [](Value tensor) {
         std::optional<View> link = getView(tensor);
         return link ? isZeroFill(link->fill)
-                    : !!getForwardedInput(getElementwiseProducer(tensor));
+                    : matchGather(tensor.getDefiningOp()) ||
+                          getForwardedInput(getElementwiseProducer(tensor));
       });
   for (Value tensor : route.stored)
     pattern.sourceBytes += getBytes(tensor);

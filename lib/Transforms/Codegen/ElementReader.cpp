@@ -26,6 +26,8 @@ Value ElementReader::read(Value tensor, const Element &element) {
     return result = readView(tensor, *view, element);
   if (isUniform(tensor))
     return result = readUniform(tensor);
+  if (std::optional<Gather> gather = matchGather(tensor.getDefiningOp()))
+    return result = read(gather->source, follow(*gather, element));
   if (linalg::LinalgOp producer = getElementwiseProducer(tensor))
     return result = readProducer(producer, element);
   return result = memory.load(values.getBuffer(tensor),
@@ -56,6 +58,29 @@ Element ElementReader::follow(Value tensor, const View &view,
   return mapping->follow(view, element);
 }
 
+Element ElementReader::follow(const Gather &gather, const Element &element) {
+  IndexAlgebra &algebra = indices.getAlgebra();
+  Element next{{}, element.guard};
+  for (auto [subscript, size] : llvm::zip(
+           gather.subscripts, values.getSizes().getShape(gather.source))) {
+    OpOperand *input = subscript.loaded;
+    if (!input) {
+      next.indices.push_back(element.indices[subscript.loop]);
+      continue;
+    }
+    Indices place = algebra.apply(
+        cast<linalg::LinalgOp>(input->getOwner()).getMatchingIndexingMap(input),
+        element.indices, {});
+    // The index is loaded even where the guard fails.
+    if (!element.guard.empty())
+      for (auto [index, extent] :
+           llvm::zip(place, values.getSizes().getShape(input->get())))
+        index = algebra.max(algebra.min(index, extent - 1), 0);
+    next.indices.push_back(readIndex(input->get(), place, size));
+  }
+  return next;
+}
+
 std::optional<Place> ElementReader::locate(Value tensor,
                                            const Element &element) {
   if (std::optional<View> view = getView(tensor))
@@ -65,6 +90,8 @@ std::optional<Place> ElementReader::locate(Value tensor,
   if (!getLazySources(tensor))
     return Place{tensor, values.getOffset(tensor, element.indices),
                  element.guard};
+  if (std::optional<Gather> gather = matchGather(tensor.getDefiningOp()))
+    return locate(gather->source, follow(*gather, element));
   linalg::LinalgOp op = getElementwiseProducer(tensor);
   OpOperand *input = op ? getForwardedInput(op) : nullptr;
   if (!input)

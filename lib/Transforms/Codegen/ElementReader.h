@@ -9,6 +9,7 @@
 
 #include "KernelValues.h"
 #include "Memory.h"
+#include "autosched/Graph/Gather.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -54,6 +55,7 @@ public:
 
 private:
   Element follow(mlir::Value tensor, const View &view, const Element &element);
+  Element follow(const Gather &gather, const Element &element);
   std::optional<Place> locate(mlir::Value tensor, const Element &element);
   mlir::Value readView(mlir::Value tensor, const View &view,
                        const Element &element);

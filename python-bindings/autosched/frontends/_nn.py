@@ -277,6 +277,9 @@ class Graph:
         self._arguments: list[tuple[Value, bool]] = []
         self._updates: dict[_Op, Value] = {}
         self._location = "unknown"
+        self.seed: Value | None = None
+        """The last input, once random numbers are drawn."""
+        self._draws = 0
 
     def locate(self, file: str, line: int) -> None:
         """Sets the location of the ops that follow."""
@@ -364,6 +367,12 @@ class Graph:
         """Counts along dimension `dim` of `rank`."""
         shape = tuple(extent if each == dim else 1 for each in range(rank))
         return self.add("index", [], shape, "int64", map=format_map(rank, [f"d{dim}"]))
+
+    def draw(self, shape: Shape) -> Value:
+        """Returns random bits, which are independent of all others."""
+        self.seed = self.seed or self.add_argument((), "int64", is_parameter=False)
+        stream, self._draws = self._draws, self._draws + 1
+        return self.add("random", [self.seed], shape, "uint64", stream=stream)
 
     def integer(self, size: Extent) -> Value:
         if isinstance(size, int):

@@ -43,8 +43,9 @@ def NN_Function : NN_Enum<"Function", "an elementwise function", [
   "ceil", "conj", "cos", "cosh", "erf", "erfc", "exp", "exp2", "expm1", "floor",
   "imag", "log", "log10", "log1p", "log2", "neg", "real", "round", "rsqrt",
   "sin", "sinh", "sqrt", "tan", "tanh", "trunc",
-  "add", "and", "atan2", "complex", "copysign", "div", "eq", "le", "lt", "max",
-  "min", "mul", "ne", "or", "pow", "rem", "shl", "shr", "sub", "xor",
+  "add", "and", "atan2", "complex", "copysign", "div", "eq", "le", "logaddexp",
+  "lt", "max", "min", "mul", "ne", "or", "pow", "rem", "shl", "shr", "sub",
+  "xor",
   "select",
 ]>;
 

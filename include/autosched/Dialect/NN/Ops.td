@@ -15,7 +15,8 @@ def NN_SizeOp : Op<NN_Dialect, "size", [Pure]> {
   let summary = "Names a dynamic extent of an argument";
   let description = [{
     The model is meant for extents from `min` to `max` that are a multiple of
-    `multiple`.
+    `multiple`. Scans, sorts and scatters are cut into passes that suit the
+    `usual` one.
 
     ```mlir
     %n = nn.size %x dim 0 {max = 512, multiple = 8} : tensor<?x4xf32>
@@ -24,7 +25,8 @@ def NN_SizeOp : Op<NN_Dialect, "size", [Pure]> {
   let arguments = (ins AnyRankedTensor:$source, I64Attr:$dim,
                        DefaultValuedAttr<I64Attr, "0">:$min,
                        OptionalAttr<I64Attr>:$max,
-                       DefaultValuedAttr<I64Attr, "1">:$multiple);
+                       DefaultValuedAttr<I64Attr, "1">:$multiple,
+                       DefaultValuedAttr<I64Attr, "64">:$usual);
   let results = (outs Index:$result);
   let assemblyFormat = "$source `dim` $dim attr-dict `:` type($source)";
   let hasVerifier = 1;
@@ -113,6 +115,14 @@ def NN_SliceOp : NN_Op<"slice", 1, 1, (ins DenseI64ArrayAttr:$strides)> {
   }];
 }
 
+def NN_InsertOp : NN_Op<"insert", 2, 2, (ins DenseI64ArrayAttr:$strides)> {
+  let summary = "Replaces a strided box of a tensor";
+  let description = [{
+    The mirror image of `nn.slice`. The second input is the box, and the symbols
+    are its offsets in the first.
+  }];
+}
+
 def NN_PadOp : NN_Op<"pad", 1, 1, (ins ElementsAttr:$value)> {
   let summary = "Surrounds a tensor with a constant";
   let description = [{
@@ -134,6 +144,84 @@ def NN_GatherOp : NN_Op<"gather", 1, NN_Any,
     index counts from the end. An index out of range is an error at run time,
     unless `clamp` moves it to the nearest element. One that `nn.index` gives
     must be in range.
+  }];
+}
+
+def NN_ScatterOp : NN_Op<"scatter", 3, 3,
+                         (ins OptionalAttr<NN_Function>:$function, I64Attr:$dim,
+                              UnitAttr:$wrap, UnitAttr:$checked),
+                         "($function^)?"> {
+  let summary = "Changes a tensor at indices that are data";
+  let description = [{
+    Takes a tensor, indices and updates, all of one rank. The updates have the
+    tensor's shape, but along `dim` the extent that is the symbol, and the
+    indices are broadcast to them. Each goes to the place along `dim` that its
+    index names.
+
+    Of several updates for one place the last is kept, or all are folded into
+    the element by `add`, `mul`, `min` or `max`. Narrow floats are folded in f32.
+    With `wrap`, a negative index counts from the end. An index out of range is
+    an error at run time if `checked`, and else its update is left out.
+  }];
+}
+
+def NN_CheckOp : NN_Op<"check", 2, 2, (ins StrAttr:$message)> {
+  let summary = "Passes a tensor on, and fails the call unless a condition holds";
+  let description = [{
+    The second input is the condition. Both are broadcast to the result.
+  }];
+}
+
+def NN_RandomOp : NN_Op<"random", 1, 1, (ins I64Attr:$stream)> {
+  let summary = "Gives random bits that follow from a seed";
+  let description = [{
+    The input is one `i64`, and the elements are `ui64`. Each is the first half
+    of what Philox4x32-10 gives with the seed as its key. The counter is the
+    element's row-major position, and then `stream`.
+  }];
+}
+
+def NN_ScanOp : NN_Op<"scan", 1, 1, (ins NN_Function:$function, I64Attr:$dim),
+                      "$function"> {
+  let summary = "Folds each element with all before it along a dimension";
+  let description = [{
+    The function is `add`, `mul`, `min`, `max` or `logaddexp`. The work is
+    linear, and the terms are grouped in a fixed tree.
+  }];
+}
+
+def NN_SegmentsOp : NN_Op<"segments", 3, 3,
+                          (ins NN_Function:$function, I64Attr:$dim),
+                          "$function"> {
+  let summary = "Folds ranges along a dimension, as `nn.reduce` does";
+  let description = [{
+    The first input is followed by the starts and the ends of the ranges, which
+    are broadcast to the result. The symbol is its extent along `dim`, to which
+    the ranges are cut. Each is folded in order.
+  }];
+}
+
+def NN_SortOp : NN_Op<"sort", 1, 1, (ins I64Attr:$dim, UnitAttr:$descending)> {
+  let summary = "Gives the first elements in order, and their positions";
+  let description = [{
+    The symbol is the input's extent along `dim`. That of the results may be
+    less, which makes this a top-k. Equal elements keep their order, and NaNs
+    count as the greatest.
+
+    ```mlir
+    %best, %where = nn.sort(%x) with [%n] {dim = 0, descending}
+        : (tensor<1000xf32>) -> (tensor<5xf32>, tensor<5xi64>)
+    ```
+  }];
+  let results = (outs AnyRankedTensor:$result, RankedTensorOf<[I64]>:$position);
+}
+
+def NN_SearchOp : NN_Op<"search", 2, 2, (ins UnitAttr:$right)> {
+  let summary = "Finds by bisection where elements belong in sorted rows";
+  let description = [{
+    Takes the rows, whose length is the symbol, and the elements. Their leading
+    dimensions are broadcast. Gives as an `i64` the number of those in the row
+    that are less, or with `right` not greater.
   }];
 }
 

@@ -22,6 +22,7 @@ from ._calling import TorchCalling, is_number, is_tensor, list_changed_inputs
 from ._decompose import functionalize
 from ._refusals import Place, locating
 from ._requirements import Requirements
+from ._seeding import SeededCalling
 from ._sizes import Sizes
 from ._walk import Walk
 
@@ -107,6 +108,8 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
     results, updates = _split_outputs(exported, outputs, names)
     for argument, value in updates.items():
         graph.update(argument, value)
+    if graph.seed:
+        names[graph.seed] = "seed"
     given = [x for x in names if names[x] not in weights]
     with locating("a size or a number of the model", place):
         text, arguments = graph.finish(results, Requirements(sizes, given).list())
@@ -123,7 +126,7 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
             x.dtype for x in (*(x for x in updates if x in given), *results)
         ],
         state=[weights[names[x]] for x in updates if x not in given],
-        calling=calling,
+        calling=SeededCalling(calling) if graph.seed else calling,
     )
 
 
@@ -140,6 +143,15 @@ def import_exported(
     while program is None:
         program = _import(exported, name, place or (name, 0), Sizes(exported))
     return program
+
+
+def _loops_over_experts(module: Any) -> bool:
+    configs = (getattr(each, "config", None) for each in module.modules())
+    return any(
+        getattr(config, "_experts_implementation", None) == "eager"
+        and hasattr(config, "num_experts_per_tok")
+        for config in configs
+    )
 
 
 def import_module(
@@ -160,7 +172,10 @@ def import_module(
                 dynamic_shapes=dynamic_shapes,
             )
     except Exception as error:
-        raise CompileError(f"torch.export cannot trace {name}: {error}") from error
+        message = f"torch.export cannot trace {name}: {error}"
+        if _loops_over_experts(module):
+            message += "\nCall model.set_experts_implementation('grouped_mm') first"
+        raise CompileError(message) from error
     code = getattr(inspect.unwrap(module.forward), "__code__", None)
     return import_exported(
         exported, name, code and (code.co_filename, code.co_firstlineno)

@@ -25,15 +25,6 @@ _ADVICE = (
     "Compute it outside the model, or use torch.compile(backend='autosched'), "
     "which leaves such an op to PyTorch"
 )
-# What there is no kernel for yet, by words in the names of ops.
-_KINDS = {
-    "sort|topk|kthvalue|median|mode|unique": "sorting",
-    "scatter|put|index_(add|copy|reduce)|bincount|histc": "a scatter",
-    "cum": "a cumulative op",
-    "bernoulli|uniform|normal|rand|multinomial": (
-        "a random op, such as dropout in training mode; call model.eval() first"
-    ),
-}
 
 
 def get_name(target: Any) -> str:
@@ -43,11 +34,7 @@ def get_name(target: Any) -> str:
 
 def explain(target: Any) -> UnsupportedError:
     """For an op that has neither a rule nor a decomposition."""
-    name = get_name(target)
-    for words, kind in _KINDS.items():
-        if re.search(words, name):
-            return UnsupportedError(f"it needs {kind}")
-    return UnsupportedError(f"there is no kernel for '{name}'")
+    return UnsupportedError(f"there is no kernel for '{get_name(target)}'")
 
 
 def find_place(node: Any) -> Place | None:

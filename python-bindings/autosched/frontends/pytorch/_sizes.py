@@ -196,6 +196,7 @@ class Sizes:
             min=low,
             max=int(high) if math.isfinite(high) else None,
             multiple=math.lcm(math.gcd(int(factor), int(offset)), *divisors),
+            usual=self.get_usual(extent),
         )
         if offset != 0:
             size = _combine(graph, "subi", size, graph.get_size(int(offset)))
@@ -243,17 +244,25 @@ class Sizes:
             return parts[0].map(function)
         return functools.reduce(lambda x, y: x.map(function, y), parts)
 
-    def get_examples(self, arguments: Sequence[Value]) -> list[int]:
-        """The dynamic extents that the program was traced with, but 1 for 0."""
-        hints = {self.read(extent): extent.node.hint for extent in self._traced}
-        extents = [n for x in arguments for n in x.shape if not isinstance(n, int)]
-        if None not in hints.values():
-            return [max(int(hints[extent]), 1) for extent in extents]
+    def get_usual(self, extent: Extent) -> int:
+        """What `extent` was when the program was traced, but 1 for 0."""
+        if isinstance(extent, int):
+            return extent
+        hints = {self.read(each): each.node.hint for each in self._traced}
         usual = {}
-        for symbol in self._symbols:
-            low, high = self.get_range(symbol)
-            usual[symbol] = int(min(max(low, _USUAL_SIZE), high))
-        return [int(extent.subs(usual)) for extent in extents]
+        for symbol, (argument, dim) in self._symbols.items():
+            own = argument.shape[dim]
+            if hints.get(own) is None:
+                low, high = self.get_range(symbol)
+                usual[symbol] = int(min(max(low, _USUAL_SIZE), high))
+            else:
+                usual[symbol] = (hints[own] - own.subs(symbol, 0)) // own.coeff(symbol)
+        return max(int(hints.get(extent) or extent.subs(usual)), 1)
+
+    def get_examples(self, arguments: Sequence[Value]) -> list[int]:
+        """The dynamic extents to tune for."""
+        extents = [n for x in arguments for n in x.shape if not isinstance(n, int)]
+        return list(map(self.get_usual, extents))
 
     def get_evaluator(
         self, number: Any, inputs: Sequence[Value]

@@ -72,13 +72,25 @@ def _isin(x: Any, members: Any, *, invert: bool = False, **_: Any) -> Any:
     return ~found.any(-1) if invert else found.any(-1)
 
 
-@decomposition("index_fill")
-def _index_fill(x: Any, dim: int, index: Any, value: Any) -> Any:
-    # Reading the places at the indices checks and wraps those.
-    places = torch.arange(x.shape[dim] if x.dim() else 1)
-    is_set = torch.isin(places, places[index.flatten()])
-    shape = [-1 if each == dim % x.dim() else 1 for each in range(x.dim())]
-    return x.masked_fill(is_set.view(shape), value)
+@decomposition("_cdist_forward")
+def _cdist(x: Any, y: Any, power: float, mode: Any = None) -> Any:
+    return torch.linalg.vector_norm(x.unsqueeze(-2) - y.unsqueeze(-3), power, -1)
+
+
+@decomposition("_pdist_forward")
+def _pdist(x: Any, power: float = 2) -> Any:
+    rows, columns = torch.triu_indices(len(x), len(x), 1)
+    return torch.linalg.vector_norm(x[rows] - x[columns], power, -1)
+
+
+@decomposition("nextafter")
+def _nextafter(x: Any, y: Any) -> Any:
+    x, y = (each.to(torch.result_type(x, y)) for each in (x, y))
+    bits = getattr(torch, f"int{8 * x.element_size()}")
+    grows = (x == 0) | ((x < y) == (x > 0))
+    moved = (x.view(bits) + torch.where(grows, 1, -1).to(bits)).view(x.dtype)
+    moved = moved.copysign(torch.where(x == 0, y, x))
+    return torch.where(x.isnan() | y.isnan(), x + y, torch.where(x == y, y, moved))
 
 
 def _eliminate(matrices: Any) -> tuple[Any, Any]:

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 
 from ..._nn import UnsupportedError, Value, is_complex, is_float, widen
-from .table import Call, get_dtype, rule
+from .random import draw_uniform
+from .table import Call, get_common_dtype, rule
 
 _ON_COMPLEX = "cos exp expm1 log log1p rsqrt sin sqrt tan tanh"
 _ON_REALS = "acos acosh asin asinh atan atanh cosh erf erfc exp2 log10 log2 sinh"
@@ -221,23 +221,10 @@ for _name in ("and", "or", "xor"):
     _add_logic(_name)
 
 
-def _get_common_dtype(*operands: Any) -> str:
-    def stand_in(x: Any) -> Any:
-        if isinstance(x, Value):
-            return torch.empty(
-                (1,) * x.rank, dtype=getattr(torch, x.dtype), device="meta"
-            )
-        if isinstance(x, (int, float, complex)):
-            return x
-        return 1 if x.is_integer else 1.0
-
-    return get_dtype(torch.result_type(*map(stand_in, operands)))
-
-
 def _add_comparison(name: str, function: str, order: int) -> None:
     @rule(_both(name))
     def apply(call: Call, x: Any, y: Any) -> Value:
-        dtype = _get_common_dtype(x, y)
+        dtype = get_common_dtype(x, y)
         operands = [call.convert(each, dtype).cast(widen(dtype)) for each in (x, y)]
         return call.graph.map(function, *operands[::order])
 
@@ -328,10 +315,9 @@ def _dropout(call: Call, x: Value, share: float, is_training: bool) -> Any:
 
 @rule("rrelu")
 def _rrelu(call: Call, x: Value, low: float, high: float, is_training: bool) -> Any:
-    if is_training:
-        raise UnsupportedError("it is a random op in training; call model.eval() first")
     x = call.promote(x)
-    return (x > 0).select(x, x * ((low + high) / 2))
+    share = draw_uniform(call) if is_training else 0.5
+    return (x > 0).select(x, x * (share * (high - low) + low))
 
 
 @rule("complex")

@@ -9,7 +9,7 @@ from ..._nn import UnsupportedError, Value, broadcast_shapes, format_map, widen
 from .table import Call, rule
 
 
-def _multiply(call: Call, x: Value, y: Value, transposed: bool = False) -> Value:
+def multiply(call: Call, x: Value, y: Value, transposed: bool = False) -> Value:
     """As `torch.matmul`, perhaps with the last two dimensions of `y` exchanged."""
     batch = broadcast_shapes(x.shape[:-2], y.shape[:-2])
     rows, columns = x.shape[-2:-1], y.shape[-2:-1] if transposed else y.shape[-2:][1:]
@@ -35,18 +35,18 @@ def _multiply(call: Call, x: Value, y: Value, transposed: bool = False) -> Value
 
 @rule("matmul mm bmm mv dot _int_mm")
 def _matmul(call: Call, x: Value, y: Value, dtype: Any = None) -> Value:
-    return _multiply(call, x, y)
+    return multiply(call, x, y)
 
 
 @rule("linear")
 def _linear(call: Call, x: Value, weight: Value, bias: Value | None) -> Value:
-    product = _multiply(call, x, weight, transposed=True)
+    product = multiply(call, x, weight, transposed=True)
     return product if bias is None else product + call.promote(bias)
 
 
 @rule("addmm.default baddbmm.default addmv")
 def _addmm(call: Call, bias: Value, x: Value, y: Value, beta: Any, alpha: Any) -> Value:
-    product = _multiply(call, x, y)
+    product = multiply(call, x, y)
     product = product if alpha == 1 else product * call.promote(alpha)
     if beta == 0:
         return product
@@ -67,7 +67,9 @@ def _attend(
     shares_keys: bool = True,
 ) -> Value:
     if dropout:
-        raise UnsupportedError("dropout is a random op; call model.eval() first")
+        if call.node.target.overloadpacket.__name__.startswith("_"):
+            raise UnsupportedError("this kernel takes no dropout; call model.eval()")
+        return NotImplemented  # type: ignore[no-any-return]
     dtype, rank = widen(call.dtype), len(call.shape)
     if 0 in keys.shape[:-1]:
         return call.graph.full(call.shape, 0, dtype)

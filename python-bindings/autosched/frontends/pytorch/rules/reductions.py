@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._nn import UnsupportedError, Value, is_complex, widen
-from .table import Call, rule, wrap
+from .table import Call, get_fold, rule, wrap
 
 
 def _get_dims(x: Value, dims: int | Sequence[int] | None) -> list[int]:
@@ -32,8 +32,7 @@ def _add_fold(function: str, whole: str, partial: str) -> None:
     @rule(partial)
     def fold(call: Call, x: Value, dims: Any = None, *_: Any) -> Value:
         x = call.promote(x)
-        logical = {"add": "max", "mul": "min"} if x.dtype == "bool" else {}
-        return x.reduce(logical.get(function, function), _get_dims(x, dims))
+        return x.reduce(get_fold(function, x.dtype), _get_dims(x, dims))
 
     rule(whole)(lambda call, x, *_: fold(call, x))
 
@@ -101,17 +100,6 @@ def _std_mean(call: Call, *args: Any) -> list[Value]:
 
 rule("var.correction prims::var")(lambda call, *args: _var_mean(call, *args)[0])
 rule("std.correction")(lambda call, *args: _std_mean(call, *args)[0])
-
-
-@rule("cumsum")
-def _cumsum(call: Call, x: Value, dim: int, dtype: Any) -> Value:
-    """As a masked sum, since there is no scan. The work is quadratic."""
-    x, dim = call.promote(x), wrap(dim, x.rank)
-    if x.rank == 0:
-        return x
-    last, term = (call.graph.iota(x.shape[dim], n, x.rank + 1) for n in (dim, dim + 1))
-    terms = (term <= last).select(x.unsqueeze(dim), 0)
-    return terms.reduce("max" if x.dtype == "bool" else "add", [dim + 1])
 
 
 def _softmax(call: Call, x: Value, dim: int, **kind: Any) -> Value:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import torch
+
 from ..._nn import Graph, Shape, UnsupportedError, Value, widen
 from .._sizes import Sizes
 
@@ -22,6 +24,19 @@ _PLACEMENT = {"device", "layout", "memory_format", "non_blocking", "pin_memory"}
 
 def get_dtype(dtype: Any) -> str:
     return str(dtype).removeprefix("torch.")
+
+
+def get_common_dtype(*operands: Any) -> str:
+    def stand_in(x: Any) -> Any:
+        if isinstance(x, Value):
+            return torch.empty(
+                (1,) * x.rank, dtype=getattr(torch, x.dtype), device="meta"
+            )
+        if isinstance(x, (int, float, complex)):
+            return x
+        return 1 if x.is_integer else 1.0
+
+    return get_dtype(torch.result_type(*map(stand_in, operands)))
 
 
 @dataclass(frozen=True)
@@ -129,6 +144,17 @@ def apply_rule(call: Call, args: Sequence[Any], kwargs: Mapping[str, Any]) -> An
 def wrap(dim: int, rank: int) -> int:
     """Counts a negative dimension from the end."""
     return dim % max(rank, 1)
+
+
+def as_vector(x: Value) -> Value:
+    """PyTorch lets a scalar stand for a vector of one element."""
+    return x if x.rank else x.unsqueeze(0)
+
+
+def get_fold(function: str, dtype: str) -> str:
+    """Booleans are added by `max` and multiplied by `min`."""
+    logical = {"add": "max", "mul": "min"} if dtype == "bool" else {}
+    return logical.get(function, function)
 
 
 def repeat(numbers: Any, count: int) -> tuple[Any, ...]:
