@@ -45,6 +45,19 @@ def test_outputs_and_fusion(name, dtype, chip):
     assert count_attentions(compiled) == FAMILIES[name].attentions
 
 
+@pytest.mark.parametrize("name", ["llama"])
+def test_dynamic_sizes_add_at_most_two_launches(name):
+    model, fixed = import_from_cpu(name, torch.float32)
+    inputs = make_inputs(name)
+    shapes = {key: dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC) for key in inputs}
+    dynamic = autosched.import_model(model, kwargs=inputs, dynamic_shapes=shapes)
+
+    def count(program):
+        return sum(task.weight for task in autosched.tasks(program))
+
+    assert count(dynamic) <= count(fixed) + 2
+
+
 @pytest.mark.parametrize("device", ["meta", "cuda"])
 @pytest.mark.parametrize("name", FAMILIES)
 def test_the_program_is_that_of_the_cpu(name, device):

@@ -322,8 +322,14 @@ Index IndexAlgebra::apply(AffineExpr expr, ArrayRef<Index> dims,
   Index lhs = apply(binary.getLHS(), dims, symbols);
   Index rhs = apply(binary.getRHS(), dims, symbols);
   switch (expr.getKind()) {
-  case AffineExprKind::Add:
-    return lhs + rhs;
+  case AffineExprKind::Add: {
+    // A later division by a size would hide those that cancel here.
+    Index sum = lhs + rhs;
+    bool hasProduct = llvm::any_of(sum.terms, [&](Index::Term term) {
+      return atoms[term.atom].kind == Atom::Kind::Product;
+    });
+    return hasProduct ? recombine(sum) : sum;
+  }
   case AffineExprKind::Mul:
     return multiply(lhs, rhs);
   case AffineExprKind::Mod:

@@ -49,6 +49,10 @@ struct EmittedKernel {
 EmittedKernel emitKernel(mlir::OpBuilder &builder, KernelOp kernel,
                          llvm::StringRef name, const Device &device);
 
+/// Returns the block of an emitted `function` that has its work: the body, or
+/// the branch that workgroups without a tile skip.
+mlir::Block *getWork(mlir::gpu::GPUFuncOp function);
+
 void simplifyKernel(mlir::RewriterBase &rewriter,
                     mlir::gpu::GPUFuncOp function);
 

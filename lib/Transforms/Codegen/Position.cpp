@@ -6,10 +6,13 @@
 
 #include "../Steps/Grid.h"
 #include "Emission.h"
+#include "Kernel.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace autosched;
+
+static constexpr StringLiteral kWorkAttrName = "autosched.work";
 
 /// Follows the order that `order_workgroups` has set for a static grid.
 static Indices getTile(IndexAlgebra &algebra, KernelOp kernel, Index number) {
@@ -60,8 +63,15 @@ void autosched::emitPosition(Emission &emission) {
       algebra.getRange(workgroup).high >= total.constant) {
     indices.advance();
     Value isNeeded = indices.emitGuard(total - 1 - workgroup);
-    builder.setInsertionPointToStart(
-        scf::IfOp::create(builder, isNeeded, /*withElseRegion=*/false)
-            .thenBlock());
+    auto work = scf::IfOp::create(builder, isNeeded, /*withElseRegion=*/false);
+    work->setAttr(kWorkAttrName, builder.getUnitAttr());
+    builder.setInsertionPointToStart(work.thenBlock());
   }
+}
+
+Block *autosched::getWork(gpu::GPUFuncOp function) {
+  for (scf::IfOp branch : function.getOps<scf::IfOp>())
+    if (branch->hasAttr(kWorkAttrName))
+      return branch.thenBlock();
+  return &function.front();
 }

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "RareBranches.h"
+#include "Kernel.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -250,7 +251,7 @@ void autosched::mergeRareBranches(gpu::GPUFuncOp function) {
     if (asRare(branch))
       branches.insert(branch);
   });
-  if (!branches.empty() && branches.front()->getParentOp() == function)
+  if (!branches.empty() && branches.front()->getBlock() == getWork(function))
     storeFirst(cast<scf::IfOp>(branches.front()));
   while (!branches.empty()) {
     SmallVector<scf::IfOp> copies =

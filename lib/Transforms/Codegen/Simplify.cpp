@@ -19,8 +19,7 @@ using namespace mlir;
 /// Merges equal loads from a buffer that is complete before the first of them.
 /// Neither MLIR nor LLVM does so across a barrier, and what is computed from a
 /// row's maximum would be computed again after its sum.
-static void mergeLoads(RewriterBase &rewriter, Value buffer) {
-  Block *body = buffer.getParentBlock();
+static void mergeLoads(RewriterBase &rewriter, Value buffer, Block *body) {
   SmallVector<Operation *> loads, stores;
   for (Operation *user : buffer.getUsers()) {
     if (!isa<memref::LoadOp, vector::LoadOp>(user))
@@ -32,7 +31,7 @@ static void mergeLoads(RewriterBase &rewriter, Value buffer) {
     return first->isBeforeInBlock(second);
   });
   if (loads.empty() || llvm::any_of(stores, [&](Operation *store) {
-        return loads.front()->isBeforeInBlock(store);
+        return !store || loads.front()->isBeforeInBlock(store);
       }))
     return;
 
@@ -94,9 +93,9 @@ void autosched::simplifyKernel(RewriterBase &rewriter,
   eliminateCommonSubExpressions(rewriter, dominance, function);
   (void)applyPatternsGreedily(function, FrozenRewritePatternSet());
   for (Value buffer : function.getWorkgroupAttributions())
-    mergeLoads(rewriter, buffer);
+    mergeLoads(rewriter, buffer, getWork(function));
   for (auto view : llvm::to_vector(function.getOps<memref::ViewOp>()))
-    mergeLoads(rewriter, view);
+    mergeLoads(rewriter, view, getWork(function));
   if (getNumerics(function).getReorder())
     shareDivisions(rewriter, function);
 }

@@ -94,7 +94,7 @@ Value Fusion::createProduct(const TileSource &source, LinalgOp op) {
         other < rank && !factor.dependsOn(other))
       llvm::erase(dims, other);
     signature.operands[input] =
-        factor.createView(rewriter, loc, dims, /*keepsZeros=*/true);
+        factor.createView(rewriter, loc, dims, /*hasZeros=*/input != lhs);
     signature.maps[input] =
         AffineMap::getMultiDimMapWithTargets(rank + 1, dims, loc.getContext());
   }

@@ -6,7 +6,7 @@
 
 #include "TileSource.h"
 
-#include "../Analysis/Index.h"
+#include "../Analysis/Mapping.h"
 #include "../Analysis/View.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -132,20 +132,22 @@ TileSource TileSource::followReshape(Value source) const {
   return follow(source, next);
 }
 
-/// `dims` has the expression for each variable, by its atom.
 static AffineExpr toExpr(const IndexAlgebra &algebra, const Index &index,
-                         ArrayRef<AffineExpr> dims, MLIRContext *context) {
+                         const DenseMap<AtomId, AffineExpr> &variables,
+                         MLIRContext *context) {
   AffineExpr sum = getAffineConstantExpr(index.constant, context);
   for (auto [id, factor] : index.terms) {
     const Atom &atom = algebra.getAtom(id);
     if (atom.kind == Atom::Kind::Variable) {
-      sum = sum + dims[id] * factor;
+      sum = sum + variables.at(id) * factor;
       continue;
     }
-    AffineExpr dividend = toExpr(algebra, atom.operand, dims, context);
-    sum = sum + factor * (atom.kind == Atom::Kind::Mod
-                              ? dividend % atom.other.constant
-                              : dividend.floorDiv(atom.other.constant));
+    AffineExpr first = toExpr(algebra, atom.operand, variables, context),
+               second = toExpr(algebra, atom.other, variables, context);
+    sum = sum + factor * (atom.kind == Atom::Kind::Product ? second * first
+                          : atom.kind == Atom::Kind::Mod
+                              ? first % second
+                              : first.floorDiv(second));
   }
   return sum;
 }
@@ -153,20 +155,29 @@ static AffineExpr toExpr(const IndexAlgebra &algebra, const Index &index,
 AffineExpr TileSource::simplify(AffineExpr expr) const {
   MLIRContext *context = expr.getContext();
   IndexAlgebra algebra;
-  Indices variables;
-  SmallVector<AffineExpr> dims;
-  for (auto [dim, extent] : llvm::enumerate(toShape(whole))) {
-    variables.push_back(algebra.createVariable(
-        ShapedType::isDynamic(extent) ? kMaxDynamicElements : extent));
-    if (extent != 1)
-      dims.push_back(getAffineDimExpr(dim, context));
+  Sizes known(algebra);
+  DenseMap<AtomId, AffineExpr> variables;
+  auto name = [&](Index variable, AffineExpr stands) {
+    if (!variable.isConstant())
+      variables[variable.terms.front().atom] = stands;
+    return variable;
+  };
+  Indices symbols, dims;
+  for (auto [number, size] : llvm::enumerate(sizes)) {
+    symbols.push_back(name(algebra.createSize(getRangeOfSize(size)),
+                           getAffineSymbolExpr(number, context)));
+    known.add(size, symbols.back());
   }
-  auto map = AffineMap::get(whole.size(), sizes.size(), expr);
-  if (!getUnusedSymbolsBitVector(map).all())
-    return expr;
-  Index index = algebra.apply(map, variables, Indices(sizes.size())).front();
+  for (auto [dim, extent] : llvm::enumerate(known.get(whole)))
+    dims.push_back(
+        name(algebra.createVariable(extent), getAffineDimExpr(dim, context)));
+  Index index =
+      algebra
+          .apply(AffineMap::get(dims.size(), sizes.size(), expr), dims, symbols)
+          .front();
   // This undoes the divisions of a reshape and its inverse.
-  return toExpr(algebra, algebra.linearize(index, Index(1)), dims, context);
+  return toExpr(algebra, algebra.linearize(index, Index(1)), variables,
+                context);
 }
 
 SmallVector<Value> TileSource::getSymbols() const {
@@ -220,7 +231,7 @@ SmallVector<AffineExpr> TileSource::getMargins() const {
 }
 
 Value TileSource::createView(OpBuilder &builder, Location loc,
-                             ArrayRef<unsigned> dims, bool keepsZeros) const {
+                             ArrayRef<unsigned> dims, bool hasZeros) const {
   MLIRContext *context = builder.getContext();
   AffineExpr zero = builder.getAffineConstantExpr(0);
   Value view = tensor;
@@ -249,10 +260,9 @@ Value TileSource::createView(OpBuilder &builder, Location loc,
         shape[dim] = zero + 1;
       }
     create(/*isInBounds=*/view == tensor);
-    TypedAttr nothing = builder.getZeroAttr(getElementTypeOrSelf(tensor));
-    fill = keepsZeros && cut.getFill() && nothing
-               ? arith::ConstantOp::create(builder, loc, nothing)
-               : Value();
+    if (TypedAttr nothing = builder.getZeroAttr(getElementTypeOrSelf(tensor));
+        hasZeros && nothing)
+      fill = arith::ConstantOp::create(builder, loc, nothing);
     next = outer;
     shape = getExtents(cut);
     shape.append(depth);

@@ -58,11 +58,11 @@ public:
   llvm::SmallVector<mlir::AffineExpr> getMargins() const;
 
   /// Creates the tile of the tensor, with the dimensions `dims` of the original
-  /// tile. Beyond an edge it repeats other elements, or with `keepsZeros` is
-  /// zero where the original is. In a loop, a copy of that costs less.
+  /// tile. Beyond an edge it repeats other elements, or with `hasZeros` is
+  /// zero, which costs less to copy where a loop moves the edge.
   mlir::Value createView(mlir::OpBuilder &builder, mlir::Location loc,
                          llvm::ArrayRef<unsigned> dims,
-                         bool keepsZeros = false) const;
+                         bool hasZeros = false) const;
   mlir::Value createView(mlir::OpBuilder &builder, mlir::Location loc) const;
 
 private:

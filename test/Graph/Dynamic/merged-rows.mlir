@@ -1,11 +1,12 @@
-// A softmax that merges dynamic dimensions makes the causal mask divide by a
-// size. The range of such a test is known only loosely, and exceeds 32 bits.
+// A softmax may merge dynamic dimensions. Their divisions cancel, so attention
+// is fused all the same, and skips the blocks that its mask hides.
 
-// RUN: rm -rf %t.dump
-// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 sizes=2,256,2,256,2,256 schedules=%S/Inputs/online dump=%t.dump" -o %t
-// RUN: cat %t.dump/dynamic_attention*.schedule.mlir | FileCheck %s
-// RUN: autosched-run %t --on=emulator --check=%s --sizes=2,37,2,37,2,37
+// RUN: autosched-opt %s --autosched-prepare=sizes=2,256,2,256,2,256 --autosched-partition \
+// RUN:   --autosched-search="device=gfx942 trials=0" | FileCheck %s
 // CHECK: make_online
+
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 sizes=2,256,2,256,2,256 schedules=%S/Inputs/online" -o %t
+// RUN: autosched-run %t --on=emulator --check=%s --sizes=2,37,2,37,2,37
 
 !queries = tensor<?x2x3x?x32xf16>
 !keys = tensor<?x2x?x32xf16>

@@ -55,7 +55,8 @@ def ViewAsFlatOp : Step<"view_as_flat", true, ""> {
   let summary = "Merges an op's parallel loops, and its reduction loops";
   let description = [{
     Leaves one parallel loop, in the order of the result, and at most one
-    reduction loop, in the op's order. Operands become views, whatever their
+    reduction loop. That is in the order of an input if the reduction may be
+    reordered, and else in the op's. Operands become views, whatever their
     indexing maps.
 
     ```mlir
@@ -94,8 +95,8 @@ def WinogradOp : Step<"winograd", true, [{
                                   !transform.any_op, !transform.any_op)
     ```
 
-    Consumes the handle. Fails unless the op is in f32 or f64, has a stride and
-    a dilation of 1 and no groups, and the numerics allow it.
+    Consumes the handle. Fails unless the op is in f32 or f64, has a static
+    filter, a stride and a dilation of 1 and no groups, and the numerics allow it.
   }];
   let arguments = (ins Handle:$target, Param:$tile, Literal:$static_tile);
   let results = (outs Handle:$filter, Handle:$input, Handle:$product,
@@ -316,8 +317,8 @@ def StreamReductionOp : Step<"stream_reduction", false, [{
         : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
     ```
 
-    Fails if the grid or the reduction is dynamic, or where `split_reduction`
-    would.
+    A dynamic grid with fewer `tiles` has all its tiles streamed. Fails if the
+    reduction is dynamic, or where `split_reduction` would.
   }];
   let arguments = (ins Handle:$target, Param:$tiles, Literal:$static_tiles,
                        Param:$workgroups, Literal:$static_workgroups);
