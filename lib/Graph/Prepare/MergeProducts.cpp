@@ -15,6 +15,7 @@
 #include "MapBuilder.h"
 #include "Rewrite.h"
 #include "Steps.h"
+#include "autosched/Dialect/IR/SizeRange.h"
 #include "autosched/Support/Remarks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -52,13 +53,20 @@ static bool isReadByTasks(Value tensor) {
   });
 }
 
+/// One cut serves all sizes, and the small ones have most to lose.
+static int64_t countLeastResults(LinalgOp op) {
+  return getSizeRange(op,
+                      countElements(op->getResult(0)).getExpr(op.getContext()))
+      .low;
+}
+
 static std::optional<Product> matchProduct(LinalgOp op,
                                            Invariance &invariance) {
   std::optional<unsigned> weights = findWeights(op, invariance);
   if (!weights || op.getNumDpsInputs() != 2 || op.hasIndexSemantics() ||
       !op.hasOnlyProjectedPermutations() || !isMemoryEffectFree(op) ||
       !getSplatValue(op.getDpsInits()[0]) ||
-      countElements(op->getResult(0)).getTuned() > kMaxResults)
+      countLeastResults(op) > kMaxResults)
     return std::nullopt;
   Product product{op, *weights};
   Value result = op->getResult(0);

@@ -21,8 +21,8 @@ using namespace autosched;
 /// either in the mean over all sizes, or at one.
 static constexpr double kMeanTaskGain = 0.02, kMeanFunctionGain = 0.0005;
 static constexpr double kPeakTaskGain = 0.25, kPeakFunctionGain = 0.01;
-/// So many more sizes are proposed than may be kept.
-static constexpr size_t kSpareProposals = 2;
+/// So many sizes are proposed for each variant that may be kept.
+static constexpr size_t kSizesPerVariant = 2;
 /// So many of the best estimates are tried for one that has a profile.
 static constexpr PointId kMaxAttempts = 4;
 /// At the tuned sizes, this keeps out the variants that are tuned for others:
@@ -60,7 +60,7 @@ Variants::Variants(ModuleOp module, Setup &setup) : setup(setup) {
     }
 
   // The emulator would take hours over large sizes.
-  ProposalLimits limits{setup.options.variants + kSpareProposals,
+  ProposalLimits limits{setup.options.variants * kSizesPerVariant,
                         setup.device.maxVectorBytes,
                         /*mayGrow=*/!setup.measures() ||
                             setup.getSource() != TimeSource::Emulated};
