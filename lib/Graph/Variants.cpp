@@ -9,7 +9,10 @@
 #include "Describe.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/IR/SizeAlgebra.h"
+#include "autosched/Dialect/IR/SizeRange.h"
+#include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -125,4 +128,52 @@ func::FuncOp autosched::createVariant(func::FuncOp task,
                    TaskAttr::get(context, /*weight=*/0, countFlops(variant)));
   variant->removeAttr(kNumericsAttrName);
   return variant;
+}
+
+std::pair<func::FuncOp, AffineExpr>
+autosched::createVariantWithoutKeys(func::FuncOp task) {
+  std::optional<Attention> attention = matchAttention(getRoot(task));
+  auto required = task->getAttrOfType<AffineMapAttr>(kRequiresAttrName);
+  if (!attention || !required)
+    return {};
+  const AttentionProduct &product = attention->product;
+  AffineExpr keys = getLoopSizes(product.op)[product.depth.front()].getExpr(
+      task.getContext());
+  // A bound that the user states may be the same margin, and is then there
+  // twice.
+  Extents margins(required.getValue().getResults());
+  AffineExpr *needsKey = llvm::find(margins, simplifySize(keys - 1));
+  if (needsKey == margins.end())
+    return {};
+  margins.erase(needsKey);
+  OwningOpRef<func::FuncOp> variant = task.clone();
+  (*variant)->setAttr(kRequiresAttrName,
+                      AffineMapAttr::get(getSizeMap(task, margins)));
+  if (getSizeRange(*variant, keys).low > 0)
+    return {};
+
+  // A sum of no products is its initial value.
+  linalg::LinalgOp root = getRoot(*variant);
+  IRRewriter rewriter(root);
+  Value init = root.getDpsInits().front();
+  Value empty = tensor::EmptyOp::create(
+      rewriter, root.getLoc(), init.getType(),
+      llvm::map_to_vector(
+          llvm::filter_to_vector(getExtents(init),
+                                 [](AffineExpr extent) {
+                                   return !isa<AffineConstantExpr>(extent);
+                                 }),
+          [&](AffineExpr extent) {
+            return createSize(rewriter, root.getLoc(), extent);
+          }));
+  rewriter.replaceOpWithNewOp<linalg::CopyOp>(root, init, empty)
+      ->setAttr(kRootAttrName, rewriter.getUnitAttr());
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::reverse(variant->front())))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+  variant->setName((task.getName() + "_without_keys").str());
+  (*variant)->setAttr(kTaskAttrName, TaskAttr::get(task.getContext(),
+                                                   /*weight=*/0, /*flops=*/0));
+  return {variant.release(), keys};
 }

@@ -222,11 +222,11 @@ void Tracer::defineExtremes(tensor::EmptyOp empty) {
 Tracer::Buffers Tracer::traceCall(func::CallOp call, const Buffers &operands) {
   auto callee =
       symbols.lookupNearestSymbolFrom<func::FuncOp>(call, call.getCalleeAttr());
-  Frame inner = enter(call, callee);
   FailureOr<SmallVector<Variant, 0>> variants = readVariants(callee, symbols);
   hasFailed |= failed(variants);
   if (succeeded(variants) && !variants->empty())
     return traceVariants(call, *variants, operands);
+  Frame inner = enter(call, callee);
   Frame *outer = std::exchange(frame, &inner);
   Buffers results = traceBody(callee, operands);
   frame = outer;

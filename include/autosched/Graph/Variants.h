@@ -38,6 +38,11 @@ mlir::func::FuncOp createVariant(mlir::func::FuncOp task,
                                  llvm::ArrayRef<int64_t> sizes,
                                  const SizeFacts &facts);
 
+/// A kernel for attention needs a key. If `task` is attention that may have
+/// none, returns a task, in no module, for that case, and the number of keys.
+std::pair<mlir::func::FuncOp, mlir::AffineExpr>
+createVariantWithoutKeys(mlir::func::FuncOp task);
+
 } // namespace autosched
 
 #endif // AUTOSCHED_GRAPH_VARIANTS_H

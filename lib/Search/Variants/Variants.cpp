@@ -67,7 +67,12 @@ Variants::Variants(ModuleOp module, Setup &setup) : setup(setup) {
   SymbolTable symbols(module);
   for (Family &family : llvm::make_second_range(families)) {
     func::FuncOp task = family.variants.front().function;
-    if (setup.options.variants <= 1 || !mayHaveVariants(task))
+    if (!mayHaveVariants(task))
+      continue;
+    std::tie(family.withoutKeys, family.keys) = createVariantWithoutKeys(task);
+    if (family.withoutKeys)
+      symbols.insert(family.withoutKeys, std::next(task->getIterator()));
+    if (setup.options.variants <= 1)
       continue;
     for (const auto &[sizes, facts] : proposeVariants(task, samples, limits)) {
       func::FuncOp variant = createVariant(task, sizes, facts);
@@ -283,6 +288,8 @@ void Variants::update(std::vector<TuningTask> &tasks) {
   for (auto &[function, family] : families)
     tunedUs += double(getWeight(function)) * family.getLeastUs(0) / functions;
   for (auto &[function, family] : families) {
+    if (family.withoutKeys)
+      tuning[family.withoutKeys]->variantOf = tuning[function]->name;
     if (family.variants.size() == 1)
       continue;
     for (auto [index, variant] : llvm::enumerate(family.variants)) {
@@ -313,9 +320,13 @@ void Variants::assign(std::vector<TuningTask> &tasks) {
   predictTimes(tasks);
   update(tasks);
   for (auto &[task, family] : families) {
-    if (family.variants.size() == 1)
+    if (family.variants.size() == 1 && !family.withoutKeys)
       continue;
     SmallVector<Attribute> names, conditions;
+    if (family.withoutKeys) {
+      names.push_back(SymbolRefAttr::get(family.withoutKeys));
+      conditions.push_back(AffineMapAttr::get(getSizeMap(task, -family.keys)));
+    }
     for (const auto &[variant, margins] : family.cases) {
       names.push_back(SymbolRefAttr::get(family.variants[variant].function));
       conditions.push_back(AffineMapAttr::get(getSizeMap(task, margins)));

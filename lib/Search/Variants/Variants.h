@@ -68,6 +68,9 @@ private:
     /// The task itself is the first.
     std::vector<Variant> variants;
     std::vector<DispatchCase> cases;
+    /// For attention: the task that runs where `keys` is 0, before all cases.
+    mlir::func::FuncOp withoutKeys;
+    mlir::AffineExpr keys;
     /// What a microsecond at each point adds to the mean time of its function,
     /// in shares of the least; and the most that it adds to one sample's.
     std::vector<double> importance, peakImportance;
