@@ -45,7 +45,7 @@ def test_outputs_and_fusion(name, dtype, chip):
     assert count_attentions(compiled) == FAMILIES[name].attentions
 
 
-@pytest.mark.parametrize("name", ["llama"])
+@pytest.mark.parametrize("name", ["llama", "bert"])
 def test_dynamic_sizes_add_at_most_two_launches(name):
     model, fixed = import_from_cpu(name, torch.float32)
     inputs = make_inputs(name)

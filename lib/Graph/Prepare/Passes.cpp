@@ -344,6 +344,8 @@ struct JoinTasksPass : impl::JoinTasksPassBase<JoinTasksPass> {
   void runOnOperation() override {
     if (failed(rewriteFunctions(getOperation(), checkDecomposed,
                                 [](func::FuncOp function) {
+                                  joinGathers(function);
+                                  eraseUnusedOps(function);
                                   joinReductions(function);
                                   joinMaps(function);
                                 })))

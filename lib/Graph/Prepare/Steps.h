@@ -159,6 +159,9 @@ bool countHiddenKeys(mlir::func::FuncOp function);
 // Ops that would be tasks of their own are joined
 //===----------------------------------------------------------------------===//
 
+/// Computes gathers in the one op that reads them, where that saves a task.
+void joinGathers(mlir::func::FuncOp function);
+
 /// Makes one op of the reductions that go through one tensor in the same loops.
 void joinReductions(mlir::func::FuncOp function);
 
