@@ -271,7 +271,8 @@ def JoinTasksPass : PrepareStagePass<"join-tasks"> {
   let description = [{
     Reductions of one input share a loop. An elementwise op that would be a task
     of its own becomes one more result of the op that it follows, of one that
-    reads the same input, or of the norm or the epilogue that reads it.
+    reads the same input, or of the norm or the epilogue that reads it. Gathers
+    that one op reads are computed by it.
   }];
 }
 

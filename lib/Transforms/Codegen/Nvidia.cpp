@@ -120,9 +120,17 @@ void NvidiaEmitter::emitTransfer(const Transfer &transfer,
     present = arith::SelectOp::create(b, indices.emitGuard(needs), all,
                                       arith::ConstantIndexOp::create(b, 0));
   }
-  // A copy of no bytes does not touch its source, which may then be anywhere.
+  // Copies share few of their comparisons with sizes, so each gets a predicate,
+  // and a source that may then be anywhere. With static bounds that is 3%
+  // slower on an H100.
+  bool isMasked = llvm::any_of(transfer.guard, [&](const Index &bound) {
+    return llvm::any_of(bound.terms, [&](Index::Term term) {
+      return indices.getAlgebra().getAtom(term.atom).isSize;
+    });
+  });
   Value from =
-      indices.emitOffset(transfer.from, getShape(transfer.source).front());
+      indices.emitOffset(transfer.from, getShape(transfer.source).front(),
+                         isMasked ? Guard() : transfer.guard);
   // Two copies in flight to one place are a race, even of equal values.
   OpBuilder::InsertionGuard restore(b);
   if (transfer.spare != 0)
@@ -138,8 +146,7 @@ void NvidiaEmitter::emitTransfer(const Transfer &transfer,
       b, transfer.dest, to, transfer.source, from,
       b.getIndexAttr(transfer.elements), present,
       bypassesL1 ? b.getUnitAttr() : nullptr);
-  // Copies without a guard share what is selected, which then costs nothing.
-  if (!transfer.guard.empty())
+  if (isMasked)
     copy->setAttr("autosched.masked", b.getUnitAttr());
 }
 

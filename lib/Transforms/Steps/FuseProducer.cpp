@@ -93,8 +93,8 @@ Value Fusion::createProduct(const TileSource &source, LinalgOp op) {
     if (unsigned other = input == lhs ? columns : rows;
         other < rank && !factor.dependsOn(other))
       llvm::erase(dims, other);
-    signature.operands[input] =
-        factor.createView(rewriter, loc, dims, /*hasZeros=*/input != lhs);
+    signature.operands[input] = factor.createView(
+        rewriter, loc, dims, /*hasZeros=*/input != lhs && isDynamic(op));
     signature.maps[input] =
         AffineMap::getMultiDimMapWithTargets(rank + 1, dims, loc.getContext());
   }

@@ -5,7 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Builders.h"
+#include "Grid.h"
 #include "MaskReduction.h"
+#include "autosched/Dialect/IR/SizeAlgebra.h"
 #include "autosched/Dialect/IR/SizeRange.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -13,6 +15,17 @@ using namespace mlir;
 using namespace autosched;
 using linalg::GenericOp;
 using linalg::LinalgOp;
+
+/// Whether each workgroup that runs finds from 1 to `size` iterations.
+static bool takesOneStep(Operation *op, AffineExpr extent, int64_t size) {
+  auto [least, most] = getSizeRange(op, extent);
+  AffineExpr steps = simplifySize(extent.ceilDiv(size));
+  return most <= size &&
+         (least > 0 || llvm::any_of(getGrid(op->getParentOfType<KernelOp>()),
+                                    [&](AffineExpr tiles) {
+                                      return simplifySize(tiles) == steps;
+                                    }));
+}
 
 llvm::Expected<TiledReduction> autosched::tileReduction(RewriterBase &rewriter,
                                                         LinalgOp target,
@@ -36,15 +49,9 @@ llvm::Expected<TiledReduction> autosched::tileReduction(RewriterBase &rewriter,
     return arith::ConstantIndexOp::create(rewriter, loc, value);
   };
   Value zero = createIndex(0);
-  // One step that may be masked as a whole costs less than a loop.
-  bool isShort =
-      getSizeRange(op, extent).high <= size &&
-      llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
-        return fills[input->getOperandNumber()] ||
-               !op.getMatchingIndexingMap(input).isFunctionOfDim(*loop);
-      });
-  Value steps = isShort ? createIndex(1)
-                        : createSize(rewriter, loc, extent.ceilDiv(size));
+  Value steps = takesOneStep(op, extent, size)
+                    ? createIndex(1)
+                    : createSize(rewriter, loc, extent.ceilDiv(size));
   auto forOp = scf::ForOp::create(rewriter, loc, zero, steps, createIndex(1),
                                   op.getOutputs());
   rewriter.setInsertionPointToStart(forOp.getBody());

@@ -59,7 +59,7 @@ public:
 
   /// Creates the tile of the tensor, with the dimensions `dims` of the original
   /// tile. Beyond an edge it repeats other elements, or with `hasZeros` is
-  /// zero, which costs less to copy where a loop moves the edge.
+  /// zero, which costs less to copy where a loop meets a dynamic edge.
   mlir::Value createView(mlir::OpBuilder &builder, mlir::Location loc,
                          llvm::ArrayRef<unsigned> dims,
                          bool hasZeros = false) const;

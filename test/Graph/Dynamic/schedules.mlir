@@ -14,6 +14,15 @@
 // RUN: %{check} --entry=softmax --sizes=5,2
 // RUN: %{check} --entry=softmax --sizes=3,1001
 
+// A bound spares a row its loops, but an empty reduction still takes no step.
+// RUN: %{tasks}="entry=softmax sizes=8,128 max-sizes=64,128" --autosched-partition
+// RUN: %{draw} 1 rows | %{lower}
+// RUN: autosched-opt %t.scheduled --autosched-apply --canonicalize | not grep scf.for
+// RUN: %{check} --entry=softmax --sizes=3,77
+// RUN: %{tasks}="entry=maxima sizes=8 max-sizes=8" --autosched-partition
+// RUN: %{draw} 1 reduction:depth=8 | %{lower}
+// RUN: %{check} --entry=maxima --sizes=0
+
 // RUN: %{tasks}="entry=convolution sizes=2,16,16" --autosched-partition
 // RUN: %{draw} 1 winograd2 | %{lower} && grep winograd %t.scheduled
 // RUN: %{check} --entry=convolution --sizes=3,5,8
@@ -43,6 +52,11 @@
 func.func @softmax(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
   %0 = linalg.softmax dimension(1) ins(%x : tensor<?x?xf32>) outs(%x : tensor<?x?xf32>) -> tensor<?x?xf32>
   return %0 : tensor<?x?xf32>
+}
+
+func.func @maxima(%x: tensor<5x?xf32>, %start: tensor<5xf32>) -> tensor<5xf32> {
+  %0 = linalg.reduce { arith.maximumf } ins(%x : tensor<5x?xf32>) outs(%start : tensor<5xf32>) dimensions = [1]
+  return %0 : tensor<5xf32>
 }
 
 !image = tensor<?x?x?x8xf32>
