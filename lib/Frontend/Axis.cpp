@@ -154,37 +154,41 @@ Element Line::operator[](Value index) const {
 
 Value nn::bisect(ImplicitLocOpBuilder &body, Value low, Value high,
                  Extent longest, function_ref<Value(Value)> isBefore) {
-  Value zero = arith::ConstantIndexOp::create(body, 0);
-  Value one = arith::ConstantIndexOp::create(body, 1);
+  // An index may have 64 bits, which would double the work.
+  Type word = body.getI32Type();
+  auto widen = [&](Value value) -> Value {
+    return arith::IndexCastUIOp::create(body, body.getIndexType(), value);
+  };
+  low = arith::IndexCastOp::create(body, word, low);
+  high = arith::IndexCastOp::create(body, word, high);
   // A fixed number of steps lets the loads of several searches overlap.
   Value steps = arith::ConstantIndexOp::create(
       body, llvm::bit_width(uint64_t(longest.most)));
   if (!longest.isStatic()) {
-    Type word = body.getI32Type();
-    Value length = arith::IndexCastOp::create(
-        body, word, arith::SubIOp::create(body, high, low));
-    steps = arith::IndexCastOp::create(
-        body, body.getIndexType(),
-        arith::SubIOp::create(body, createNumber(body, word, 32),
-                              math::CountLeadingZerosOp::create(body, length)));
+    Value zeros = math::CountLeadingZerosOp::create(
+        body, arith::SubIOp::create(body, high, low));
+    steps =
+        widen(arith::SubIOp::create(body, createNumber(body, word, 32), zeros));
   }
-  auto loop = scf::ForOp::create(body, zero, steps, one, ValueRange{low, high});
-  OpBuilder::InsertionGuard guard(body);
+  Value first = arith::ConstantIndexOp::create(body, 0);
+  auto loop = scf::ForOp::create(body, first, steps,
+                                 arith::ConstantIndexOp::create(body, 1),
+                                 ValueRange{low, high});
   body.setInsertionPointToStart(loop.getBody());
   low = loop.getRegionIterArg(0);
   high = loop.getRegionIterArg(1);
-  Value middle = arith::AddIOp::create(
-      body, low,
-      arith::ShRUIOp::create(body, arith::SubIOp::create(body, high, low),
-                             one));
+  Value one = createNumber(body, word, 1);
+  Value middle =
+      arith::ShRUIOp::create(body, arith::AddIOp::create(body, low, high), one);
   Value isLeft =
-      arith::CmpIOp::create(body, arith::CmpIPredicate::slt, low, high);
-  Value rises = arith::AndIOp::create(body, isLeft, isBefore(middle));
+      arith::CmpIOp::create(body, arith::CmpIPredicate::ult, low, high);
+  Value rises = arith::AndIOp::create(body, isLeft, isBefore(widen(middle)));
   Value newLow = arith::SelectOp::create(
       body, rises, arith::AddIOp::create(body, middle, one), low);
   Value newHigh = arith::SelectOp::create(body, rises, high, middle);
   scf::YieldOp::create(body, ValueRange{newLow, newHigh});
-  return loop.getResult(0);
+  body.setInsertionPointAfter(loop);
+  return widen(loop.getResult(0));
 }
 
 Value nn::search(ImplicitLocOpBuilder &body, const Line &line, Extent count,

@@ -69,9 +69,13 @@ Tensor Scanner::fold(Tensor input, Extent count, Extent terms, AffineExpr first,
       body, axis.load(generic, input, first + axis.getTermLoop()), type);
   axis.addTerms(generic, terms);
   if (last) {
-    Value counts = arith::CmpIOp::create(body, arith::CmpIPredicate::sle,
-                                         generic.getIndex(axis.getTermLoop()),
-                                         generic.getIndex(last));
+    auto narrow = [&](AffineExpr index) -> Value {
+      return arith::IndexCastOp::create(body, body.getI32Type(),
+                                        generic.getIndex(index));
+    };
+    Value own = narrow(axis.getTermLoop());
+    Value counts = arith::CmpIOp::create(body, arith::CmpIPredicate::sle, own,
+                                         narrow(last));
     term = arith::SelectOp::create(body, counts, term,
                                    createNeutral(body, function, type));
   }

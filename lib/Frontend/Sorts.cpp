@@ -125,10 +125,12 @@ Tensor Sorter::findRanks(const Merge &merge) const {
   GenericBuilder generic(b, axis.getRank() + 1);
   ImplicitLocOpBuilder &body = generic.body;
   Element own = axis.load(generic, merge.input.values);
-  Value ownIndex = generic.getIndex(axis.getLoop());
+  Value ownIndex =
+      arith::IndexCastOp::create(body, word, generic.getIndex(axis.getLoop()));
   auto goesBefore = [&](Element other, Value index) -> Value {
-    Value isEarlier =
-        arith::CmpIOp::create(body, CmpIPredicate::slt, index, ownIndex);
+    Value isEarlier = arith::CmpIOp::create(
+        body, CmpIPredicate::slt, arith::IndexCastOp::create(body, word, index),
+        ownIndex);
     Value isNotBehind =
         arith::XOrIOp::create(body, isAhead(body, own, other),
                               createNumber(body, body.getI1Type(), 1));

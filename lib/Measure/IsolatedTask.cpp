@@ -9,6 +9,7 @@
 #include "autosched/Dialect/IR/Updates.h"
 #include "autosched/Measure/Candidate.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -55,6 +56,15 @@ static void makeIndicesDistinct(ScatterOp scatter) {
   scatter.setChecked(false);
 }
 
+/// Random inputs would not meet a condition that other ops have computed.
+static void waiveGivenCondition(cf::AssertOp assertion) {
+  if (!isa<BlockArgument>(assertion.getArg()))
+    return;
+  ImplicitLocOpBuilder builder(assertion.getLoc(), assertion);
+  assertion.getArgMutable().assign(
+      arith::ConstantOp::create(builder, builder.getBoolAttr(true)));
+}
+
 /// Lets each result of `entry` take the place of the argument that `task`
 /// scatters into, so that no copy is timed.
 static void markUpdates(func::FuncOp entry, func::FuncOp task) {
@@ -87,6 +97,7 @@ std::string autosched::printIsolatedTask(func::FuncOp task) {
   copy.setSymName(kCandidateTaskName);
   copy.setPrivate();
   llvm::for_each(copy.getOps<ScatterOp>(), makeIndicesDistinct);
+  copy.walk(waiveGivenCondition);
 
   // An entry's sizes come from shapes, so each gets a tensor without elements.
   SmallVector<Type> inputs(task.getArgumentTypes());

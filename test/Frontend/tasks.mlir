@@ -58,3 +58,47 @@ func.func @windows(%x: tensor<1x4x8x8xf32>, %d: tensor<4x1x3x3xf32>, %g: tensor<
       : (tensor<1x6x6x6xf32>) -> tensor<1x6x3x3xf32>
   return %2 : tensor<1x6x3x3xf32>
 }
+
+// The totals of the blocks, their scan, and the blocks.
+// CHECK-LABEL: func @scan
+// CHECK-COUNT-3: call
+// CHECK-NOT: call
+func.func @scan(%x: tensor<100000xf32>) -> tensor<100000xf32> {
+  %0 = nn.scan add(%x) {dim = 0} : (tensor<100000xf32>) -> tensor<100000xf32>
+  return %0 : tensor<100000xf32>
+}
+
+// One index has no repeats, and the kernel that stores checks it.
+// CHECK-LABEL: func @one_row
+// CHECK-NOT: call
+// CHECK: call @{{.*}}_scatter(
+// CHECK-NOT: call
+func.func @one_row(%cache: tensor<8x64x16xf16>, %at: tensor<1x1x1xi64>,
+                   %row: tensor<8x1x16xf16>) -> tensor<8x64x16xf16> {
+  %one = arith.constant 1 : index
+  %0 = nn.scatter (%cache, %at, %row) with [%one] {dim = 1, checked}
+      : (tensor<8x64x16xf16>, tensor<1x1x1xi64>, tensor<8x1x16xf16>) -> tensor<8x64x16xf16>
+  return %0 : tensor<8x64x16xf16>
+}
+
+// The indices are checked, and the product takes all the matrices.
+// CHECK-LABEL: func @chosen_matrices
+// CHECK-NOT: call
+// CHECK: call @map_2x1x1
+// CHECK-NOT: call
+// CHECK: call @{{.*}}tensor<8x32x64xf32>
+// CHECK-NOT: call
+// CHECK: return
+func.func @chosen_matrices(%all: tensor<8x32x64xf32>, %chosen: tensor<2x1x1xi64>,
+                           %x: tensor<64xf32>) -> tensor<2x32xf32> {
+  %rows = nn.index() {map = affine_map<(d0, d1) -> (d0)>} : () -> tensor<32x1xi64>
+  %columns = nn.index() {map = affine_map<(d0) -> (d0)>} : () -> tensor<64xi64>
+  %0 = nn.gather(%all, %chosen, %rows, %columns)
+      : (tensor<8x32x64xf32>, tensor<2x1x1xi64>, tensor<32x1xi64>, tensor<64xi64>)
+      -> tensor<2x32x64xf32>
+  %1 = nn.contract(%0, %x) {maps = [affine_map<(e, n, k) -> (e, n, k)>,
+                                    affine_map<(e, n, k) -> (k)>,
+                                    affine_map<(e, n, k) -> (e, n)>]}
+      : (tensor<2x32x64xf32>, tensor<64xf32>) -> tensor<2x32xf32>
+  return %1 : tensor<2x32xf32>
+}

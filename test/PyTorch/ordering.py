@@ -131,7 +131,7 @@ def test_a_scatter_of_any_size():
         lambda x, index, y: (x.index_add(0, index, y), x.index_put((index,), y)),
         make_inputs,
         [(30, 100), (5, 0), (1, 1), (700, 300)],
-        [{0: Dim.DYNAMIC}] * 3,
+        [{0: Dim("places")}, *[{0: Dim("updates", max=10000)}] * 2],
     )
 
 
@@ -171,6 +171,20 @@ def test_an_index_out_of_range_is_an_error(name):
         with pytest.raises(autosched.RunError, match="index is out of range"):
             compiled(x, torch.tensor([0, bad]))
     assert_close(compiled(x, good), function(x, good))
+
+
+def test_a_search_tunes_each_pass():
+    def function(x, index, offsets):
+        values, order = x.sort(dim=0, stable=True)
+        bags = F.embedding_bag(index, values.cumsum(0), offsets, mode="sum")
+        return bags, x.index_add(0, index, x[index]), order
+
+    inputs = draw(40, 4).float(), draw(90, values=40), torch.arange(0, 90, 3)
+    tuned = autosched.tune(Function(function), inputs, trials=24, **OPTIONS)
+    for task in tuned.report.tasks:
+        assert task.trials and task.rejected.keys() <= {"lds-bytes"}, task
+    tuned.model.attach("emulator", hazards=True)
+    assert_close(tuned(*inputs), function(*inputs), 0)
 
 
 def test_embedding_bags_store_no_rows():

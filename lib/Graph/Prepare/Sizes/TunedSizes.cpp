@@ -8,6 +8,7 @@
 #include "Parts.h"
 #include "autosched/Dialect/IR/SizeAlgebra.h"
 #include "autosched/Dialect/IR/SizeRange.h"
+#include "autosched/Graph/Gather.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
@@ -100,7 +101,9 @@ autosched::chooseTunedSizes(func::FuncOp function, unsigned count,
       Extents shape = analysis.getExtents(value);
       if (llvm::is_contained(shape, 0))
         continue;
-      volumes.insert(multiply(shape, context));
+      // The matrices that a product reads in place take no memory.
+      if (!matchGather(op) && !matchGather(value.getDefiningOp()))
+        volumes.insert(multiply(shape, context));
       extents.insert_range(shape);
     }
   });

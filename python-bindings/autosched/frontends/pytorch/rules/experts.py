@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from torch.utils._sympy.functions import FloorDiv
+from torch.utils._sympy.functions import FloorDiv, Min
 
-from ..._nn import UnsupportedError, Value
+from ..._nn import UnsupportedError, Value, is_static
 from .indexing import take_slices
 from .products import multiply
 from .scans import scan
@@ -30,9 +30,8 @@ def _multiply_tiles(
     shifts = (tile_ends - counts) * height - starts
 
     # Spare tiles repeat the last, and so read no matrix that was not chosen.
-    tiles = graph.iota(
-        call.sizes.simplify(FloorDiv(rows + groups * (height - 1), height))
-    )
+    most = Min(rows, FloorDiv(rows + groups * (height - 1), height))
+    tiles = graph.iota(call.sizes.simplify(most))
     tiles = tiles.map("min", tile_ends.slice(0, groups - 1, 1) - 1)
     chosen = search(tile_ends, tiles, right=True)
     firsts = tiles * height - _take(shifts, chosen)
@@ -62,10 +61,10 @@ def _multiply_groups(
     ends, rows = offsets.cast("int64"), call.graph.iota(x.shape[0])
     owners = search(ends, rows, right=True)
     usual, groups = map(call.sizes.get_usual, (x.shape[0], ends.shape[0]))
-    if usual <= groups:
+    if is_static(x.shape) and usual <= groups:
         products = multiply(call, x.unsqueeze(1), _take(matrices, owners))
     else:
-        height = 1 << (usual // groups).bit_length() - 1
+        height = 2 ** (usual // groups).bit_length() // 2
         height = min(max(height, _LEAST_HEIGHT), _MOST_HEIGHT)
         products = _multiply_tiles(call, x, matrices, ends, owners, height)
     is_grouped = rows < ends.slice(0, ends.shape[0] - 1, 1)
