@@ -179,6 +179,17 @@ def test_the_notice_says_which_times_were_not_measured():
     )
 
 
+def test_time_against_size():
+    curve = {"function": "f", "argument": 0, "dimension": 1}
+    curve |= {"sizes": [1, 64], "predicted_us": [2, 5]}
+    fields = {**make_report(weight=0, variant_of="u"), "time_by_size": [curve]}
+    report = autosched.Report(fields)
+    assert report.time_by_size[0].predicted_us == {1: 2, 64: 5}
+    texts = Page(report.html()).texts
+    assert {"Dimension 1 of argument 0", "5.00 µs at 64"} <= set(texts)
+    assert any("1 more task(s) serve other sizes" in text for text in texts)
+
+
 @pytest.mark.parametrize(
     "fields",
     [

@@ -118,17 +118,6 @@ void autosched::printTable(const SearchResult &result,
   for (const std::string &line :
        formatTable(llvm::map_to_vector(result.tasks, getRow)))
     stream << line << "\n";
-  for (const TimeBySize &curve : result.timesBySize) {
-    stream << formatv(
-        "autosched: predicted us of @{0} by dimension {1} of argument {2}:",
-        curve.function, curve.dimension, curve.argument);
-    llvm::ListSeparator comma(",");
-    for (auto [size, us] : curve.points)
-      if (llvm::isPowerOf2_64(size) || size == curve.points.front().first ||
-          size == curve.points.back().first)
-        stream << comma << formatv(" {0:f1} at {1}", us, size);
-    stream << "\n";
-  }
 }
 
 static void writeKernel(json::OStream &out, const KernelResources &kernel,

@@ -19,8 +19,7 @@ struct SearchResult {
   std::vector<TimeBySize> timesBySize;
 };
 
-/// Prints what ended the search, then one row for each task and the total, and
-/// then the times at other sizes.
+/// Prints what ended the search, then one row for each task and the total.
 void printTable(const SearchResult &result, llvm::raw_ostream &stream);
 
 llvm::Error writeReport(const SearchResult &result, llvm::StringRef path);

@@ -19,10 +19,13 @@ using namespace autosched;
 
 /// A variant must save these shares of its task's time and of its function's:
 /// either in the mean over all sizes, or at one.
-static constexpr double kMeanTaskGain = 0.02, kMeanFunctionGain = 0.0005;
+static constexpr double kMeanTaskGain = 0.02, kMeanFunctionGain = 0.001;
 static constexpr double kPeakTaskGain = 0.25, kPeakFunctionGain = 0.01;
-/// So many sizes are proposed for each variant that may be kept.
-static constexpr size_t kSizesPerVariant = 2;
+/// So many sizes are proposed for each variant that may be kept. Each takes a
+/// whole search space, and a task among many matters less, so a module's tasks
+/// share a budget, down to a few for each.
+static constexpr size_t kSizesPerVariant = 2, kSizesPerModule = 120,
+                        kLeastSizes = 4;
 /// So many of the best estimates are tried for one that has a profile.
 static constexpr PointId kMaxAttempts = 4;
 /// At the tuned sizes, this keeps out the variants that are tuned for others:
@@ -59,11 +62,14 @@ Variants::Variants(ModuleOp module, Setup &setup) : setup(setup) {
         family.points.push_back(sizes);
     }
 
+  size_t share = std::max(
+      kSizesPerModule / std::max<size_t>(families.size(), 1), kLeastSizes);
   // The emulator would take hours over large sizes.
-  ProposalLimits limits{setup.options.variants * kSizesPerVariant,
-                        setup.device.maxVectorBytes,
-                        /*mayGrow=*/!setup.measures() ||
-                            setup.getSource() != TimeSource::Emulated};
+  ProposalLimits limits{
+      std::min(share, setup.options.variants * kSizesPerVariant),
+      setup.device.maxVectorBytes,
+      /*mayGrow=*/!setup.measures() ||
+          setup.getSource() != TimeSource::Emulated};
   SymbolTable symbols(module);
   for (Family &family : llvm::make_second_range(families)) {
     func::FuncOp task = family.variants.front().function;

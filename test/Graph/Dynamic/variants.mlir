@@ -4,7 +4,6 @@
 // DEFINE: %{options} = device=gfx942 compute-units=8 trials=0 variants=3 sizes=128,64,64 max-sizes=256,512,512
 // RUN: autosched-opt %s --autosched="%{options} dump=%t.dump report=%t.json" -o %t 2>&1 | FileCheck %s
 // CHECK: dynamic_matmul_128x32x64_tb_f16_at_128x64_aligned
-// CHECK: predicted us of @product by dimension 0 of argument 0: {{[0-9.]+}} at 2, {{.*}} at 256{{$}}
 
 // DEFINE: %{check} = autosched-run %t --on=emulator --check=%s
 // RUN: %{check} --counters | FileCheck %s --check-prefix=ALIGNED
