@@ -35,6 +35,7 @@ autosched_library(AutoschedGraph
   Prepare/HiddenKeys.cpp
   Prepare/InvariantWork.cpp
   Prepare/JoinGathers.cpp
+  Prepare/JoinCounters.cpp
   Prepare/JoinMaps.cpp
   Prepare/JoinReductions.cpp
   Prepare/Layout.cpp

@@ -348,6 +348,7 @@ struct JoinTasksPass : impl::JoinTasksPassBase<JoinTasksPass> {
                                   eraseUnusedOps(function);
                                   joinReductions(function);
                                   joinMaps(function);
+                                  joinCounters(function);
                                 })))
       signalPassFailure();
   }

@@ -169,6 +169,9 @@ void joinReductions(mlir::func::FuncOp function);
 /// their elements correspond.
 void joinMaps(mlir::func::FuncOp function);
 
+/// Makes one op of those that update arguments of one element.
+void joinCounters(mlir::func::FuncOp function);
+
 } // namespace autosched
 
 #endif // AUTOSCHED_LIB_GRAPH_PREPARE_STEPS_H
