@@ -34,8 +34,8 @@ autosched_library(AutoschedGraph
   Prepare/Gathers.cpp
   Prepare/HiddenKeys.cpp
   Prepare/InvariantWork.cpp
-  Prepare/JoinGathers.cpp
   Prepare/JoinCounters.cpp
+  Prepare/JoinGathers.cpp
   Prepare/JoinMaps.cpp
   Prepare/JoinReductions.cpp
   Prepare/Layout.cpp

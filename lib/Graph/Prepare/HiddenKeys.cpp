@@ -156,6 +156,11 @@ Value Bounder::countHidden(OpBuilder &builder, ArrayRef<unsigned> batch) {
                                     outcome ? all : count);
   }
   Value counts = map.finish(builder, count);
+  // Else some layers would share constants with earlier ops, and look unlike.
+  auto op = counts.getDefiningOp<GenericOp>();
+  for (arith::ConstantOp constant :
+       llvm::make_early_inc_range(op.getBody()->getOps<arith::ConstantOp>()))
+    constant->moveBefore(op);
 
   size_t kept = 1 + batch.size();
   Value init =

@@ -41,7 +41,7 @@ void autosched::joinCounters(func::FuncOp function) {
     return;
   Operation *exit = function.front().getTerminator();
   SmallVector<std::pair<OpOperand *, GenericOp>> counters;
-  for (unsigned result : llvm::make_second_range(getUpdates(function)))
+  for (auto [argument, result] : getUpdates(function))
     if (GenericOp op = matchCounter(exit->getOperand(result)))
       counters.emplace_back(&exit->getOpOperand(result), op);
 

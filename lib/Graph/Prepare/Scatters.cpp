@@ -182,7 +182,10 @@ void autosched::foldScatterViews(func::FuncOp function) {
     if (!values.hasOneUse() || !values.getDefiningOp<linalg::LinalgOp>())
       return;
     toValues = simplifyMap(toValues, getSizes(values));
+    Operation *view = scatter.getValues().getDefiningOp();
     scatter.getValuesMutable().assign(values);
+    while (view->use_empty())
+      std::exchange(view, view->getOperand(0).getDefiningOp())->erase();
     scatter.setMap(scatter.getMap().compose(toValues));
     scatter.setIndexMapsAttr(Builder(scatter).getAffineMapArrayAttr(
         llvm::map_to_vector(scatter.getIndexMapsArray(), [&](AffineMap map) {

@@ -233,6 +233,14 @@ class Value:
             "slice", [self], tuple(shape), self.dtype, offsets, strides=strides
         )
 
+    def insert(self, part: Value, dim: int, start: Extent, step: int = 1) -> Value:
+        offsets: list[Extent] = [0] * self.rank
+        strides = [1] * self.rank
+        offsets[dim], strides[dim] = start, step
+        return self.graph.add(
+            "insert", [self, part], self.shape, self.dtype, offsets, strides=strides
+        )
+
     def pad(self, low: Shape, high: Shape, value: complex = 0) -> Value:
         """Pads the last dimensions."""
         low, high = ((0,) * (self.rank - len(each)) + each for each in (low, high))

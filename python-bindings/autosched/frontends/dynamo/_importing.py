@@ -106,7 +106,7 @@ def _import(region: Region, frozen: Container[int]) -> Imported | None:
             sizes.name_symbols(arguments[position])
             inputs[position] = arguments[position].permute(invert(order))
 
-    results = walk.run(source, inputs)
+    results = walk.run(source, inputs, len(region.writes))
     if sizes.have_changed():
         return None
     graph.locate(*place)

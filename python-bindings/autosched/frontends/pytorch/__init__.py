@@ -18,6 +18,7 @@ from torch.export.graph_signature import InputKind, OutputKind
 from ..._errors import CompileError
 from ..._program import Program
 from .. import _nn
+from ._buffers import sharing_buffers
 from ._calling import TorchCalling, is_number, is_tensor, list_changed_inputs
 from ._decompose import functionalize
 from ._refusals import Place, locating
@@ -101,7 +102,9 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
             names[value] = node.name
         inputs.append(value)
 
-    outputs = walk.run(exported.graph, inputs)
+    kinds = [spec.kind for spec in exported.graph_signature.output_specs]
+    num_updates = len(kinds) - kinds.count(OutputKind.USER_OUTPUT)
+    outputs = walk.run(exported.graph, inputs, num_updates)
     if sizes.have_changed():
         return None
     graph.locate(*place)
@@ -164,7 +167,7 @@ def import_module(
     if args is None and kwargs is None:
         raise CompileError(f"{name} needs example inputs, as in tune(model, (x,))")
     try:
-        with torch.no_grad():
+        with torch.no_grad(), sharing_buffers(module):
             exported = torch.export.export(
                 module,
                 tuple(args or ()),

@@ -20,6 +20,10 @@ _WRAPPERS = (
     torch.ops.higher_order.wrap_with_autocast,
     torch.ops.higher_order.wrap_with_set_grad_enabled,
 )
+_INSERTIONS = (
+    torch.ops.aten.slice_scatter.default,
+    torch.ops.aten.select_scatter.default,
+)
 _ITEMS = (torch.ops.aten.item.default, torch.ops.aten._local_scalar_dense.default)
 
 
@@ -29,6 +33,20 @@ def _find_live(graph: Any) -> set[Any]:
         if node in live:
             live.update(node.all_input_nodes)
     return live
+
+
+def _find_updating(updates: Sequence[Any]) -> set[Any]:
+    """The nodes between inputs and their new values. What an op changes is its first
+    argument, and a changed view is put back as the second."""
+    copy = torch.ops.aten.copy.default
+    pending = [x.args[1] if x.target is copy else x for x in updates]
+    found = set()
+    while pending:
+        node = pending.pop()
+        if isinstance(node, torch.fx.Node) and node not in found:
+            found.add(node)
+            pending += node.args[: 2 if node.target in _INSERTIONS else 1]
+    return found
 
 
 def _get_traced(argument: Any) -> Any:
@@ -44,14 +62,18 @@ class Walk:
         self._constants = Constants()
         # The ops whose decompositions are being followed, outermost first.
         self._open: list[Any] = []
+        self._updating: set[Any] = set()
 
     def get_type(self, tensor: Any) -> tuple[Shape, str]:
         if tensor.layout != torch.strided or tensor.is_nested:
             raise UnsupportedError("its tensors must be dense")
         return tuple(map(self._sizes.read, tensor.shape)), get_dtype(tensor.dtype)
 
-    def run(self, graph: Any, inputs: Sequence[Any]) -> Any:
-        """Returns the outputs of a graph of the model. A refusal names the op."""
+    def run(self, graph: Any, inputs: Sequence[Any], num_updates: int = 0) -> Any:
+        """Returns the outputs of a graph of the model, of which the first
+        `num_updates` are new values of inputs. A refusal names the op."""
+        if num_updates:
+            self._updating = _find_updating(graph.output_node().args[0][:num_updates])
         return self._follow(graph, inputs, is_model=True)
 
     def _follow(self, graph: Any, inputs: Sequence[Any], is_model: bool) -> Any:
@@ -119,7 +141,8 @@ class Walk:
         if (number := self._constants.find_number(node)) is not None and types[0]:
             return self._graph.full(types[0][0], number, types[0][1])
         args, kwargs = self._read((node.args, node.kwargs), values)
-        call = Call(self._graph, self._sizes, node, values, types)
+        is_update = node in self._updating
+        call = Call(self._graph, self._sizes, node, values, types, is_update)
         result = apply_rule(call, args, kwargs)
         if result is NotImplemented:
             result = self._decompose(node, (args, kwargs))

@@ -318,6 +318,8 @@ def _slice_scatter(
     if part.shape[dim] in (0, x.shape[dim]):
         return x if part.shape[dim] == 0 else part
     start = _get_start(call, start, x.shape[dim])
+    if call.is_update:
+        return x.insert(part, dim, start, step)
     if step == 1:
         end = start + part.shape[dim]
         before, after = x.slice(dim, 0, start), x.slice(dim, end, x.shape[dim] - end)
@@ -336,10 +338,13 @@ def _select_scatter(
 ) -> Value:
     dim = wrap(dim, x.rank)
     index += 0 if call.sizes.holds(index >= 0) else x.shape[dim]
+    part = part.cast(x.dtype).unsqueeze(dim)
+    if call.is_update:
+        return x.insert(part, dim, index)
     is_set = call.graph.iota(x.shape[dim], dim, x.rank).map(
         "eq", call.graph.integer(index)
     )
-    return is_set.select(part.cast(x.dtype).unsqueeze(dim), x)
+    return is_set.select(part, x)
 
 
 @rule("diagonal_scatter")

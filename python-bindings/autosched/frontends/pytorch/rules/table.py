@@ -49,6 +49,8 @@ class Call:
     values: Mapping[Any, Any]
     """What the nodes before it stand for."""
     types: Sequence[Any]
+    is_update: bool
+    """Whether it changes an input or a buffer, so should store only what is new."""
 
     @property
     def shape(self) -> Shape:
