@@ -7,8 +7,6 @@
 #include "VendorDriver.h"
 
 #include <cstring>
-#include <map>
-#include <set>
 
 namespace autosched::runtime {
 
@@ -41,27 +39,6 @@ struct KernelNodeParams {
   void **extra = nullptr;
   void *libraryKernel = nullptr;
   Context context = nullptr;
-};
-
-/// CUlaunchAttribute, set to let a kernel start before the last one has ended.
-struct OverlapAttribute {
-  int id = 6;
-  alignas(8) std::array<int, 16> value = {1};
-};
-
-/// CUlaunchConfig.
-struct LaunchConfig {
-  std::array<uint32_t, 3> grid, block;
-  uint32_t sharedMemBytes;
-  StreamHandle stream;
-  const OverlapAttribute *attributes;
-  uint32_t numAttributes = 1;
-};
-
-/// CUgraphEdgeData, set likewise.
-struct OverlapEdge {
-  uint8_t fromPort = 1, toPort = 0, type = 1;
-  std::array<uint8_t, 5> reserved = {};
 };
 
 class CudaDriver final : public VendorDriver {
@@ -109,10 +86,11 @@ public:
 
   Result<ModuleHandle> loadModule(std::string_view codeObject) override;
 
-  void release(ModuleHandle module) override;
-  Result<KernelHandle> getKernel(ModuleHandle module,
-                                 const std::string &name) override;
-  Status launch(const KernelLaunch &launch, StreamHandle stream) override;
+  Status launch(const KernelLaunch &launch, StreamHandle stream) override {
+    AUTOSCHED_TRY(allowLds(launch));
+    return VendorDriver::launch(launch, stream);
+  }
+
   Result<EventHandle> createEvent() override { return query(eventCreate, 0); }
 
 private:
@@ -131,16 +109,19 @@ private:
   }
   Result<GraphNode> addNode(GraphTemplate graph,
                             std::span<const GraphNode> after,
-                            const KernelLaunch &launch) override;
+                            const KernelLaunch &launch) override {
+    AUTOSCHED_TRY(allowLds(launch));
+    KernelNodeParams node = {launch.kernel, launch.grid, launch.block,
+                             launch.dynamicLdsBytes, launch.arguments};
+    return query(graphAddKernelNode, graph,
+                 after.empty() ? nullptr : after.data(), after.size(), &node);
+  }
   Result<GraphHandle> instantiate(GraphTemplate graph) override {
     return query(graphInstantiate, graph, 0);
   }
 
   int device = 0;
   Context context = nullptr;
-  /// The code that itself waits for the kernel before it.
-  std::set<ModuleHandle> waitingModules;
-  std::map<KernelHandle, ModuleHandle> waitingKernels;
 
   Entry<unsigned> init;
   Entry<int *> driverGetVersion;
@@ -159,10 +140,6 @@ private:
   Entry<ModuleHandle *, const void *, unsigned, int *, void **>
       moduleLoadDataEx;
   Entry<KernelHandle, int, int> funcSetAttribute;
-  Entry<const LaunchConfig *, KernelHandle, void **, void **> launchKernelEx;
-  Entry<GraphTemplate, const GraphNode *, const GraphNode *,
-        const OverlapEdge *, size_t>
-      graphAddDependencies;
   Entry<EventHandle *, unsigned> eventCreate;
   Entry<GraphHandle *, GraphTemplate, unsigned long long> graphInstantiate;
 };
@@ -220,9 +197,6 @@ Status CudaDriver::bindEntries(VendorLibrary &library) {
   library.bind(graphCreate, "cuGraphCreate");
   if (!library.bindIfPresent(graphAddKernelNode, "cuGraphAddKernelNode_v2"))
     library.bind(graphAddKernelNode, "cuGraphAddKernelNode");
-  // Since CUDA 12.3, whose graphs are the first to hold launches that overlap.
-  if (library.bindIfPresent(graphAddDependencies, "cuGraphAddDependencies_v2"))
-    library.bind(launchKernelEx, "cuLaunchKernelEx");
   library.bind(graphInstantiate, "cuGraphInstantiateWithFlags");
   library.bind(graphDestroy, "cuGraphDestroy");
   library.bind(graphExecDestroy, "cuGraphExecDestroy");
@@ -294,55 +268,7 @@ Result<ModuleHandle> CudaDriver::loadModule(std::string_view codeObject) {
   log.resize(std::strlen(log.c_str()));
   if (!module && !log.empty())
     return fail(module.message(), ": ", log);
-  if (module && launchKernelEx.function &&
-      image.find("griddepcontrol.wait") != std::string::npos)
-    waitingModules.insert(*module);
   return module;
-}
-
-void CudaDriver::release(ModuleHandle module) {
-  waitingModules.erase(module);
-  std::erase_if(waitingKernels,
-                [&](const auto &entry) { return entry.second == module; });
-  VendorDriver::release(module);
-}
-
-Result<KernelHandle> CudaDriver::getKernel(ModuleHandle module,
-                                           const std::string &name) {
-  Result<KernelHandle> kernel = VendorDriver::getKernel(module, name);
-  if (kernel && waitingModules.contains(module))
-    waitingKernels[*kernel] = module;
-  return kernel;
-}
-
-Status CudaDriver::launch(const KernelLaunch &launch, StreamHandle stream) {
-  AUTOSCHED_TRY(allowLds(launch));
-  if (!waitingKernels.contains(launch.kernel))
-    return VendorDriver::launch(launch, stream);
-  OverlapAttribute overlap;
-  LaunchConfig config = {launch.grid, launch.block, launch.dynamicLdsBytes,
-                         stream, &overlap};
-  return call(launchKernelEx, &config, launch.kernel, launch.arguments,
-              nullptr);
-}
-
-Result<GraphNode> CudaDriver::addNode(GraphTemplate graph,
-                                      std::span<const GraphNode> after,
-                                      const KernelLaunch &launch) {
-  AUTOSCHED_TRY(allowLds(launch));
-  KernelNodeParams kernel = {launch.kernel, launch.grid, launch.block,
-                             launch.dynamicLdsBytes, launch.arguments};
-  bool isPlain = !after.empty() && !waitingKernels.contains(launch.kernel);
-  Result<GraphNode> node =
-      query(graphAddKernelNode, graph, isPlain ? after.data() : nullptr,
-            isPlain ? after.size() : 0, &kernel);
-  AUTOSCHED_TRY(node);
-  OverlapEdge edge;
-  if (!isPlain)
-    for (GraphNode earlier : after)
-      AUTOSCHED_TRY(
-          call(graphAddDependencies, graph, &earlier, &*node, &edge, 1));
-  return node;
 }
 
 Result<std::unique_ptr<Driver>> openCudaDriver(const DriverOptions &options) {

@@ -77,7 +77,7 @@ public:
 
   void release(ModuleHandle module) override;
   Result<KernelHandle> getKernel(ModuleHandle module,
-                                 const std::string &name) override;
+                                 const std::string &name) final;
   Status launch(const KernelLaunch &launch, StreamHandle stream) override;
 
   Result<StreamHandle> createStream() final {
