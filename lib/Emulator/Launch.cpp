@@ -9,6 +9,7 @@
 #include "KernelAbi.h"
 #include "Monitor/Monitor.h"
 
+#include "llvm/Support/Endian.h"
 #include "llvm/Support/Threading.h"
 
 #include <atomic>
@@ -46,6 +47,19 @@ private:
 
 } // namespace
 
+/// Returns the largest allocation that an argument points into, or null.
+static const Allocation *findLargestBuffer(const Launch &launch,
+                                           const Memory &memory) {
+  const Allocation *largest = nullptr;
+  for (size_t end = 8; end <= launch.arguments.size(); end += 8) {
+    const Allocation *buffer = memory.find(
+        llvm::support::endian::read64le(&launch.arguments[end - 8]), 1);
+    if (buffer && (!largest || buffer->size > largest->size))
+      largest = buffer;
+  }
+  return largest;
+}
+
 WorkgroupRunner::WorkgroupRunner(const Launch &launch, const Chip &chip,
                                  const Memory &memory,
                                  const RunOptions &options, GlobalMarks &marks)
@@ -59,7 +73,7 @@ WorkgroupRunner::WorkgroupRunner(const Launch &launch, const Chip &chip,
   scratch.resize(count * scratchWords);
   if (options.checksHazards || options.countsEvents)
     monitor.emplace(options, chip.family, waves, launch.getLdsBytes(), marks,
-                    counters);
+                    counters, findLargestBuffer(launch, memory));
   for (auto [index, wave] : llvm::enumerate(waves)) {
     wave.size = waveSize;
     wave.laneMask = llvm::maskTrailingOnes<uint64_t>(waveSize);

@@ -61,6 +61,9 @@ autosched_library(AutoschedGraph
   Prepare/MemRefs/MemRefSignature.cpp
   Prepare/MemRefs/MemRefViews.cpp
   Prepare/MemRefs/RaiseMemRefs.cpp
+  Prepare/Packed/Formula.cpp
+  Prepare/Packed/KeepPacked.cpp
+  Prepare/Packed/Term.cpp
   Prepare/Sizes/BindSizes.cpp
   Prepare/Sizes/Bounds.cpp
   Prepare/Sizes/Extremes.cpp

@@ -6,6 +6,8 @@
 
 #include "Elementwise.h"
 #include "Shapes.h"
+#include "Unpacking.h"
+#include "autosched/Graph/Marks.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -18,12 +20,14 @@ using namespace autosched;
 
 linalg::GenericOp autosched::asElementwise(Operation *op) {
   auto generic = dyn_cast_if_present<linalg::GenericOp>(op);
-  return generic && isLazyProducer(generic) ? generic : nullptr;
+  return generic && isLazyProducer(generic) && !isUnpacking(op) ? generic
+                                                                : nullptr;
 }
 
 linalg::GenericOp autosched::asMap(Operation *op) {
   auto generic = dyn_cast_if_present<linalg::GenericOp>(op);
-  if (!generic || !generic.isAllParallelLoops() || !worksOnPlainTensors(op))
+  if (!generic || !generic.isAllParallelLoops() || !worksOnPlainTensors(op) ||
+      isUnpacking(op))
     return nullptr;
   auto isInOrder = [&](OpOperand &init) {
     return generic.getMatchingIndexingMap(&init).isIdentity();
@@ -96,13 +100,25 @@ int64_t autosched::getBodySize(linalg::LinalgOp op) {
 }
 
 bool autosched::hasCheapBody(linalg::LinalgOp op) {
-  return llvm::all_of(op.getBlock()->without_terminator(), [](Operation &op) {
-    if (isa<linalg::IndexOp, math::AbsFOp, math::AbsIOp, math::FmaOp>(op))
-      return true;
-    StringRef name = op.getName().stripDialect();
-    return isa<arith::ArithDialect>(op.getDialect()) && !name.contains("div") &&
-           !name.starts_with("rem");
-  });
+  return llvm::all_of(op.getBlock()->without_terminator(), isCheap);
+}
+
+bool autosched::isCheap(Operation &op) {
+  if (isa<linalg::IndexOp, math::AbsFOp, math::AbsIOp, math::FmaOp>(op))
+    return true;
+  StringRef name = op.getName().stripDialect();
+  return isa<arith::ArithDialect>(op.getDialect()) && !name.contains("div") &&
+         !name.starts_with("rem");
+}
+
+bool autosched::isUnpacking(Operation *op) {
+  auto map = dyn_cast_if_present<linalg::GenericOp>(op);
+  return map && op->hasAttr(kUnpacksAttrName) && map.getNumResults() == 1 &&
+         map.getIndexingMapsArray().back().isIdentity() &&
+         llvm::all_of(*map.getBody(), [](Operation &nested) {
+           return isSpeculatableScalar(nested) ||
+                  isa<tensor::ExtractOp>(nested);
+         });
 }
 
 TypedAttr autosched::getSplatValue(Value tensor) {

@@ -15,6 +15,7 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Shapes.h"
+#include "Unpacking.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Gather.h"
@@ -364,6 +365,6 @@ bool Grouping::isLazy(Value value) const {
   // A reshape of a tensor in memory is free on the host, and tasks are more
   // often equal without it.
   Operation *op = stripReshapes(value).getDefiningOp();
-  return inlined.contains(op) ||
+  return inlined.contains(op) || isUnpacking(op) ||
          (op && !isa<linalg::GenericOp>(op) && isLazyProducer(op));
 }

@@ -6,6 +6,7 @@
 
 #include "Invariance.h"
 #include "Elementwise.h"
+#include "Unpacking.h"
 #include "autosched/Dialect/IR/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -30,6 +31,8 @@ bool Invariance::isInvariant(Operation *op) {
   if (op->hasTrait<OpTrait::ConstantLike>())
     return true;
   if (!isa<linalg::LinalgOp, ScatterOp, tensor::EmptyOp>(op) && !isView(op))
+    return false;
+  if (isUnpacking(op))
     return false;
   if (auto entry = known.find(op); entry != known.end())
     return entry->second;

@@ -8,6 +8,7 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Grouping.h"
+#include "Unpacking.h"
 #include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Gather.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -68,7 +69,7 @@ bool autosched::isLazyProducer(Operation *op) {
                              });
       })
       .Case([](linalg::GenericOp map) {
-        return map.getNumResults() == 1 && asMap(map);
+        return (map.getNumResults() == 1 && asMap(map)) || isUnpacking(map);
       })
       .Default([](Operation *other) {
         return other->getNumResults() == 1 &&

@@ -37,8 +37,8 @@ Value SequenceBuilder::matchRoot() {
   return match.getResult();
 }
 
-Value SequenceBuilder::viewAsContraction(Value op) {
-  return ViewAsContractionOp::create(builder, handle, op);
+Value SequenceBuilder::viewAsContraction(Value op, bool transpose) {
+  return ViewAsContractionOp::create(builder, handle, op, transpose);
 }
 
 Value SequenceBuilder::viewAsChain(Value op) {

@@ -24,7 +24,7 @@ public:
                   mlir::Value task);
 
   mlir::Value matchRoot();
-  mlir::Value viewAsContraction(mlir::Value op);
+  mlir::Value viewAsContraction(mlir::Value op, bool transpose = false);
   mlir::Value viewAsChain(mlir::Value op);
   mlir::Value viewAsFlat(mlir::Value op);
   llvm::SmallVector<mlir::Value> splitHandle(mlir::Value ops, size_t count);

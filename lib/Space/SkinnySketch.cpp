@@ -1,4 +1,4 @@
-//===- SkinnySketch.cpp - Products of a few rows with a large matrix ------===//
+//===- SkinnySketch.cpp - Products of a few rows with packed weights ------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,8 +7,8 @@
 // Such a product uses each element of its *wide* factor, the weights, only a
 // few times, and takes as long as loading them. So nothing passes through LDS:
 // each lane loads `depth` runs of neighbours along k from each of its lines,
-// and unpacks them if they are packed. `slices` waves share the reduction, and
-// meet only at the end.
+// and unpacks them. `slices` waves share the reduction, and meet only at the
+// end. For weights that are not packed, other sketches are faster on an H100.
 //
 // Without matrix instructions, 16 lanes share a line instead.
 //
@@ -20,6 +20,7 @@
 #include "autosched/Device/Copies.h"
 #include "autosched/Device/Matrix.h"
 #include "autosched/Transforms/Product.h"
+#include "autosched/Transforms/Transposed.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -33,8 +34,7 @@ struct SkinnyTask {
   std::optional<MatrixInstruction> instruction;
   /// 0 if the left factor is the wide one, and 1 if the right one is.
   unsigned wide = 1;
-  /// Whether its elements are computed from narrower ones.
-  bool isPacked = false;
+  bool isTransposed = false;
 };
 
 struct Point {
@@ -81,7 +81,7 @@ private:
   std::optional<MatrixInstruction> instruction;
   MatrixLayouts layouts;
   unsigned wide;
-  bool isPacked;
+  bool isTransposed;
   /// In memory, for an element of each factor.
   std::array<double, 2> bytes;
 };
@@ -90,7 +90,8 @@ private:
 
 SkinnySketch::SkinnySketch(SkinnyTask task, const Device &device)
     : KnobSketch("skinny", std::move(task.view), task.factors, device),
-      instruction(task.instruction), wide(task.wide), isPacked(task.isPacked) {
+      instruction(task.instruction), wide(task.wide),
+      isTransposed(task.isTransposed) {
   if (instruction)
     layouts = getMatrixLayouts(device, *instruction);
   for (unsigned side : {0, 1})
@@ -127,7 +128,7 @@ void SkinnySketch::addTileKnobs() {
   constexpr int64_t kMostRowsInThreads = 4, kMostThreads = 512;
   int64_t few = view.extents[m + 1 - wide], many = view.extents[m + wide];
   SmallVector<int64_t> units;
-  if (isPacked && (!instruction || few <= kMostRowsInThreads))
+  if (!instruction || few <= kMostRowsInThreads)
     units.push_back(0);
   if (instruction)
     units.push_back(1);
@@ -226,9 +227,8 @@ KernelProfiles SkinnySketch::estimate(ArrayRef<int64_t> decisions) const {
   if (point.loadsAhead)
     kernel.accumulatorBytes +=
         step.inputs[wide].loads * step.inputs[wide].vector;
-  if (isPacked)
-    step.arithmetic =
-        kUnpackingInstructions * double(countOwnLines(point, wide) * share);
+  step.arithmetic =
+      kUnpackingInstructions * double(countOwnLines(point, wide) * share);
   if (point.usesMatrix) {
     kernel.instruction = instruction;
     step.matrixMultiplyAdds = double(owned * share * countGroups(point));
@@ -256,7 +256,7 @@ void SkinnySketch::buildSteps(SequenceBuilder &steps,
                               ArrayRef<int64_t> decisions) const {
   Point point = getPoint(decisions);
   Tiling tiling = getTiling(point);
-  Value op = steps.viewAsContraction(steps.matchRoot()), combine;
+  Value op = steps.viewAsContraction(steps.matchRoot(), isTransposed), combine;
   if (point.splitK > 1)
     std::tie(op, combine) = steps.splitReduction(op, point.splitK, tiling.step);
   op = steps.tileToWorkgroups(op, tiling.tile);
@@ -308,19 +308,18 @@ chooseInstruction(ArrayRef<MatrixInstruction> instructions) {
   });
 }
 
-std::unique_ptr<Sketch> autosched::deriveSkinnySketch(func::FuncOp task,
-                                                      const Device &device) {
-  // Packed weights take long to get to LDS, so more rows do without it.
-  constexpr int64_t kMostRows = 32, kMostPackedRows = 64;
-  constexpr int64_t kLeastColumns = 32, kLeastDepth = 128;
-  SkinnyTask skinny;
+static std::optional<SkinnyTask>
+matchSkinnyTask(func::FuncOp task, const Device &device, bool isTransposed) {
+  constexpr int64_t kMostRows = 64, kLeastColumns = 32, kLeastDepth = 128;
+  SkinnyTask skinny{.isTransposed = isTransposed};
   NumericsAttr numerics = getNumerics(task);
   std::optional<TaskView> view = viewTask(
       task,
       [&](RewriterBase &rewriter,
           linalg::LinalgOp root) -> llvm::Expected<linalg::GenericOp> {
         llvm::Expected<linalg::GenericOp> op =
-            viewAsContraction(rewriter, root);
+            isTransposed ? viewAsTransposedContraction(rewriter, root)
+                         : viewAsContraction(rewriter, root);
         if (!op)
           return op;
         llvm::Expected<Product> product = matchProduct(*op, numerics);
@@ -334,18 +333,26 @@ std::unique_ptr<Sketch> autosched::deriveSkinnySketch(func::FuncOp task,
         return op;
       });
   if (!view || !view->canRegroup || view->reduction < kLeastDepth)
-    return nullptr;
+    return std::nullopt;
   ArrayRef<int64_t> lines = ArrayRef(view->extents).drop_back().take_back(2);
   skinny.wide = lines[1] >= lines[0];
   const InputView &weights = view->inputs[skinny.factors[skinny.wide]];
-  skinny.isPacked =
-      weights.storedBytes > 0 && weights.storedBytes < weights.elementBytes;
-  bool runsAlongK = weights.isVerbatim && weights.strides.back().vector > 1 &&
-                    weights.strides.back().divisions == 0;
-  if (lines[skinny.wide] < kLeastColumns ||
-      lines[!skinny.wide] > (skinny.isPacked ? kMostPackedRows : kMostRows) ||
-      !(skinny.isPacked || (runsAlongK && skinny.instruction)))
-    return nullptr;
+  if (weights.storedBytes == 0 || weights.storedBytes >= weights.elementBytes ||
+      lines[skinny.wide] < kLeastColumns || lines[!skinny.wide] > kMostRows)
+    return std::nullopt;
   skinny.view = std::move(*view);
-  return std::make_unique<SkinnySketch>(std::move(skinny), device);
+  return skinny;
+}
+
+std::unique_ptr<Sketch> autosched::deriveSkinnySketch(func::FuncOp task,
+                                                      const Device &device) {
+  std::optional<SkinnyTask> skinny =
+      matchSkinnyTask(task, device, /*isTransposed=*/false);
+  // The weights belong on an instruction's longer side. On NVIDIA, the other
+  // side's registers are also those that one load fills.
+  if (skinny && skinny->wide == 1 && skinny->instruction &&
+      skinny->instruction->m > skinny->instruction->n)
+    skinny = matchSkinnyTask(task, device, /*isTransposed=*/true);
+  return skinny ? std::make_unique<SkinnySketch>(std::move(*skinny), device)
+                : nullptr;
 }

@@ -72,6 +72,9 @@ autosched_library(AutoschedTransforms
   Codegen/ShareLds.cpp
   Codegen/Shuffles.cpp
   Codegen/Simplify.cpp
+  Codegen/Unpacking/Codes.cpp
+  Codegen/Unpacking/Decoder.cpp
+  Codegen/Unpacking/Unpacking.cpp
   Codegen/Waits.cpp
   Codegen/WaveReads.cpp
   Profile/Accesses.cpp

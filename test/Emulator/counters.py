@@ -28,6 +28,7 @@ NAMES = [
     "store_transaction_bytes",
     "lds_cycles",
     "lds_conflict_cycles",
+    "largest_buffer_load_bytes",
 ]
 Values = ctypes.POINTER(ctypes.c_uint64 * len(NAMES))
 Receiver = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p, Values)

@@ -35,6 +35,7 @@ enum class Counter : uint8_t {
   StoreTransactionBytes,
   LdsCycles,
   LdsConflictCycles,
+  LargestBufferLoadBytes,
 };
 
 /// In the order of `Counter`.
@@ -57,7 +58,8 @@ constexpr std::string_view counterNames[] = {"launches",
                                              "store_transactions",
                                              "store_transaction_bytes",
                                              "lds_cycles",
-                                             "lds_conflict_cycles"};
+                                             "lds_conflict_cycles",
+                                             "largest_buffer_load_bytes"};
 
 struct Counters {
   std::array<uint64_t, std::size(counterNames)> values = {};

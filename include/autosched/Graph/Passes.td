@@ -248,6 +248,17 @@ def MergeProductsPass : PrepareStagePass<"merge-products"> {
   }];
 }
 
+def KeepPackedPass : PrepareStagePass<"keep-packed"> {
+  let summary = "Leave it to each product to unpack its weights";
+  let description = [{
+    A factor that takes much more space than the tensors it is computed from
+    becomes one op, marked `autosched.unpacks`, which is never stored. The
+    parts of it that read only parameters, and are no larger than what they
+    read, run once. That puts codes of 4 or 8 bits side by side along the
+    reduction, unless they already are.
+  }];
+}
+
 def MaterializeViewsPass : PrepareStagePass<"materialize-views"> {
   let summary = "Copy the pads and slices that are needed in memory";
   let description = [{

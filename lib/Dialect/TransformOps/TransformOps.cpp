@@ -7,6 +7,7 @@
 #include "autosched/Dialect/TransformOps/TransformOps.h"
 #include "autosched/Support/Remarks.h"
 #include "autosched/Transforms/Schedule.h"
+#include "autosched/Transforms/Transposed.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -152,7 +153,8 @@ DiagnosedSilenceableFailure
 ViewAsContractionOp::apply(TransformRewriter &rewriter,
                            TransformResults &results, TransformState &state) {
   return Invocation(*this, results, state).onLinalg([&](LinalgOp op) {
-    return viewAsContraction(rewriter, op);
+    return getTranspose() ? viewAsTransposedContraction(rewriter, op)
+                          : viewAsContraction(rewriter, op);
   });
 }
 

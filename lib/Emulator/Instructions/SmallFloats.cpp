@@ -9,6 +9,8 @@
 
 #include "llvm/ADT/APFloat.h"
 
+#include <cmath>
+
 using llvm::APFloat;
 
 namespace autosched::emulator {
@@ -65,9 +67,29 @@ static void addByteFloat(OpcodeTable &table, const llvm::Twine &name,
       }).with(SelectsHalves));
 }
 
+/// The scale gives only its exponent, and `op_sel` the byte of the two codes.
+static void addScaledNibbles(OpcodeTable &table) {
+  VectorOpcode opcode =
+      serial([](U32 word, U32 scale, U32 byte) {
+        int exponent = int(scale >> 23 & 0xff);
+        auto convert = [&](unsigned nibble) {
+          float value =
+              getValues(SmallFloat::E2M1)[word >> (8 * byte + 4 * nibble) & 15];
+          return exponent == 0xff ? NAN : std::ldexp(value, exponent - 127);
+        };
+        return std::bit_cast<U64>(std::array{convert(0), convert(1)});
+      }).with(ReadsParameter);
+  table.add("v_cvt_scalef32_pk_f32_fp4", [opcode](Decoder &decoder) {
+    VectorOpcode selected = opcode;
+    selected.parameter = decoder.takeList("op_sel").value_or(0) & 3;
+    return selected.decode(decoder);
+  });
+}
+
 void addSmallFloatOpcodes(OpcodeTable &table) {
   addByteFloat(table, "fp8", getByteFloat(table.family, /*isBf8=*/false));
   addByteFloat(table, "bf8", getByteFloat(table.family, /*isBf8=*/true));
+  addScaledNibbles(table);
   table.add("v_cvt_f32_bf16",
             lanewise([](Brain a) { return toFloat(a); }).with(SelectsHalves));
   table.add("v_cvt_pk_bf16_f32", lanewise([](float a, float b) {

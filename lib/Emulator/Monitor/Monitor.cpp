@@ -13,7 +13,8 @@ namespace autosched::emulator {
 
 Monitor::Monitor(const RunOptions &options, const Family &family,
                  llvm::ArrayRef<Wave> waves, size_t ldsBytes,
-                 GlobalMarks &marks, Counters &counters)
+                 GlobalMarks &marks, Counters &counters,
+                 const Allocation *largestBuffer)
     : waves(waves), counters(counters), checksHazards(options.checksHazards),
       global(marks), lds(checksHazards ? ldsBytes : 0) {
   if (checksHazards) {
@@ -21,7 +22,7 @@ Monitor::Monitor(const RunOptions &options, const Family &family,
     unwritten.resize(waves.size());
   }
   if (options.countsEvents)
-    traffic.emplace(family, counters);
+    traffic.emplace(family, counters, largestBuffer);
 }
 
 void Monitor::startWorkgroup(uint64_t number) {

@@ -23,7 +23,7 @@ class Monitor {
 public:
   Monitor(const RunOptions &options, const Family &family,
           llvm::ArrayRef<Wave> waves, size_t ldsBytes, GlobalMarks &marks,
-          Counters &counters);
+          Counters &counters, const Allocation *largestBuffer);
 
   void startWorkgroup(uint64_t number);
   void passBarrier();

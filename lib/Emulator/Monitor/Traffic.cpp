@@ -67,7 +67,10 @@ void TrafficCounter::finishInstruction() {
     return next - first;
   };
   for (auto [first, end] : ranges) {
-    bytes += cover(first, end, nextByte);
+    uint64_t added = cover(first, end, nextByte);
+    bytes += added;
+    if (!isStore && largest && largest->contains(first, 1))
+      counters[Counter::LargestBufferLoadBytes] += added;
     lines += cover(first / family.lineBytes, (end - 1) / family.lineBytes + 1,
                    nextLine);
   }

@@ -16,8 +16,9 @@ namespace autosched::emulator {
 
 class TrafficCounter {
 public:
-  TrafficCounter(const Family &family, Counters &counters)
-      : family(family), counters(counters) {}
+  TrafficCounter(const Family &family, Counters &counters,
+                 const Allocation *largest)
+      : family(family), counters(counters), largest(largest) {}
 
   void countLds(const Wave &wave, const Access &access);
   /// Notes one lane's bytes. All pieces of an instruction share transactions.
@@ -30,6 +31,8 @@ public:
 private:
   const Family &family;
   Counters &counters;
+  /// Of the buffers that the kernel takes, or null.
+  const Allocation *largest;
   bool isStore = false;
   std::vector<std::pair<uint64_t, uint64_t>> ranges;
 };

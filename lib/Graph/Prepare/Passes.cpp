@@ -10,6 +10,7 @@
 #include "Rewrite.h"
 #include "Steps.h"
 #include "Supported.h"
+#include "Unpacking.h"
 #include "autosched/Graph/Functions.h"
 #include "autosched/Graph/Mask.h"
 #include "mlir/IR/Dominance.h"
@@ -91,6 +92,7 @@ namespace autosched {
 #define GEN_PASS_DEF_FUSEVECTORPRODUCTSPASS
 #define GEN_PASS_DEF_INLINECALLSPASS
 #define GEN_PASS_DEF_JOINTASKSPASS
+#define GEN_PASS_DEF_KEEPPACKEDPASS
 #define GEN_PASS_DEF_MATERIALIZEVIEWSPASS
 #define GEN_PASS_DEF_MERGEPRODUCTSPASS
 #define GEN_PASS_DEF_NARROWTENSORSPASS
@@ -310,6 +312,14 @@ struct MergeProductsPass : impl::MergeProductsPassBase<MergeProductsPass> {
                                   eraseUnusedOps(function);
                                   fuseElementwise(function);
                                 })))
+      signalPassFailure();
+  }
+};
+
+struct KeepPackedPass : impl::KeepPackedPassBase<KeepPackedPass> {
+  void runOnOperation() override {
+    if (failed(rewriteFunctions(getOperation(), checkDecomposed,
+                                keepWeightsPacked)))
       signalPassFailure();
   }
 };

@@ -51,6 +51,7 @@ struct PreparePass : autosched::impl::PreparePassBase<PreparePass> {
     passes.addPass(createNarrowTensorsPass({.precision = precision}));
     passes.addPass(createFuseVectorProductsPass());
     passes.addPass(createMergeProductsPass());
+    passes.addPass(createKeepPackedPass());
 
     passes.addPass(createMaterializeViewsPass());
     passes.addPass(createRepeatMaskTestsPass());

@@ -118,6 +118,38 @@ static void peel(RewriterBase &rewriter, scf::ForOp loop, Value last,
     use->set(mapping.lookupOrDefault(loop.getYieldedValues()[number]));
 }
 
+/// Keeps the backend from moving the loads of `values` down to their uses,
+/// which it would do to save registers. It does not wait for them.
+static void fence(OpBuilder &builder, Location loc, ValueRange values,
+                  const Device &device) {
+  ImplicitLocOpBuilder b(loc, builder);
+  SmallVector<Value> operands;
+  SmallVector<StringRef> constraints;
+  for (Value value : device.isAmd() ? ValueRange() : values) {
+    if (auto vector = dyn_cast<VectorType>(value.getType());
+        vector && vector.getElementType().isInteger(32))
+      value = vector::ExtractOp::create(b, value, 0);
+    if (!value.getType().isIntOrFloat())
+      continue;
+    unsigned bits = value.getType().getIntOrFloatBitWidth();
+    if (bits != 16 && bits != 32)
+      continue;
+    operands.push_back(
+        b.createOrFold<arith::BitcastOp>(b.getIntegerType(bits), value));
+    constraints.push_back(bits == 16 ? "h" : "r");
+  }
+  // NVIDIA's assembler moves loads across barriers and branches, but not across
+  // an event for its performance monitor.
+  LLVM::InlineAsmOp::create(b, TypeRange(), operands,
+                            device.isAmd() ? "" : "pmevent 0;",
+                            llvm::join(constraints, ","),
+                            /*has_side_effects=*/true, /*is_align_stack=*/false,
+                            LLVM::TailCallKind::None, /*asm_dialect=*/nullptr,
+                            /*operand_attrs=*/nullptr);
+  if (device.isAmd())
+    amdgpu::SchedBarrierOp::create(b, amdgpu::sched_barrier_opt_enum::none);
+}
+
 static void rotate(RewriterBase &rewriter, scf::ForOp loop,
                    const Device &device) {
   SmallVector<Operation *> early, others;
@@ -131,37 +163,35 @@ static void rotate(RewriterBase &rewriter, scf::ForOp loop,
   rewriter.setInsertionPoint(loop);
   SmallVector<Value> first =
       reload(rewriter, loop, early, loop.getLowerBound());
-  // Else LLVM merges the loads that meet at the top of the loop into one.
-  LLVM::InlineAsmOp::create(rewriter, loc, TypeRange(), ValueRange(), "", "",
-                            /*has_side_effects=*/true, /*is_align_stack=*/false,
-                            LLVM::TailCallKind::None, /*asm_dialect=*/nullptr,
-                            /*operand_attrs=*/nullptr);
+  fence(rewriter, loc, first, device);
   Value last = rewriter.createOrFold<arith::SubIOp>(loc, loop.getUpperBound(),
                                                     loop.getStep());
   loop = cast<scf::ForOp>(*loop.replaceWithAdditionalIterOperands(
       rewriter, first, /*replaceInitOperandUsesInLoop=*/false));
+
+  // Loads arrive in their order, so an iteration's own come first.
+  Operation *rest = &loop.getBody()->front();
+  rewriter.setInsertionPoint(rest);
+  SmallVector<Value> own =
+      reload(rewriter, loop, others, loop.getInductionVar());
+  fence(rewriter, loc, own, device);
   IRMapping peeled;
+  Operation *afterOwn = rest->getPrevNode();
+  replaceLoads(rewriter, others, own);
   peel(rewriter, loop, last, peeled);
   replaceLoads(rewriter,
                llvm::map_to_vector(
                    early, [&](Operation *load) { return peeled.lookup(load); }),
                loop.getResults().take_back(early.size()));
 
-  // AMD's loads arrive in their order, so this iteration's own come first.
-  rewriter.setInsertionPointToStart(loop.getBody());
-  SmallVector<Value> own =
-      reload(rewriter, loop, others, loop.getInductionVar());
-  SmallVector<Value> next = reload(
-      rewriter, loop, early,
-      arith::AddIOp::create(
-          rewriter, loc, loop.getInductionVar(), loop.getStep(),
-          arith::IntegerOverflowFlags::nsw | arith::IntegerOverflowFlags::nuw));
-  if (device.isAmd())
-    amdgpu::SchedBarrierOp::create(rewriter, loc,
-                                   amdgpu::sched_barrier_opt_enum::none);
+  rewriter.setInsertionPointAfter(afterOwn);
+  Value following = arith::AddIOp::create(
+      rewriter, loc, loop.getInductionVar(), loop.getStep(),
+      arith::IntegerOverflowFlags::nsw | arith::IntegerOverflowFlags::nuw);
+  SmallVector<Value> next = reload(rewriter, loop, early, following);
+  fence(rewriter, loc, next, device);
   Operation *yield = loop.getBody()->getTerminator();
   yield->setOperands(yield->getNumOperands() - next.size(), next.size(), next);
-  replaceLoads(rewriter, others, own);
   replaceLoads(rewriter, early,
                loop.getRegionIterArgs().take_back(early.size()));
 }

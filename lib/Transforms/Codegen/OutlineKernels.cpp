@@ -10,6 +10,8 @@
 #include "Kernel.h"
 #include "LoadAhead.h"
 #include "Scatters.h"
+#include "Unpacking/Unpacking.h"
+#include "autosched/Graph/Marks.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -198,6 +200,8 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
   if (failed(checkScalars(task)))
     return failure();
 
+  bool unpacks = llvm::any_of(
+      body, [](Operation &op) { return op.hasAttr(kUnpacksAttrName); });
   for (KernelOp kernel : llvm::to_vector(body.getOps<KernelOp>())) {
     if (failed(checkKernel(kernel, *device)))
       return failure();
@@ -215,6 +219,8 @@ LogicalResult autosched::outlineKernels(func::FuncOp task,
     rewriter.setInsertionPointToStart(module.getBody());
     EmittedKernel emitted = emitKernel(rewriter, kernel, name, *device);
     simplifyKernel(rewriter, emitted.function);
+    if (unpacks)
+      simplifyUnpacking(rewriter, emitted.function, *device);
     moveLoadsAhead(rewriter, emitted.function, *device);
 
     replaceByLaunch(rewriter, kernel, emitted);

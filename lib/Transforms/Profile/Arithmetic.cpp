@@ -116,8 +116,11 @@ static double countInstructions(Operation *op) {
                                  arith::FastMathFlags::afn);
     return (isNative ? 1 : kFunction) * elements;
   }
-  // The model itself knows the rate of packed floats.
-  if (isa<FloatType>(getElementTypeOrSelf(type)) && !isa<arith::SelectOp>(op))
+  // The model itself knows the rate of packed floats, but not that of the
+  // pairs in which weights are unpacked.
+  if (isa<FloatType>(getElementTypeOrSelf(type)) &&
+      !isa<arith::SelectOp, LLVM::FAddOp, LLVM::FMAOp, LLVM::FMulOp,
+           LLVM::FSubOp>(op))
     return elements;
   return std::min(elements,
                   double(llvm::divideCeilSigned(getRegisterBytes(type), 4)));

@@ -6,6 +6,7 @@
 
 #include "../Analysis/View.h"
 #include "Builders.h"
+#include "autosched/Transforms/Transposed.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -184,15 +185,29 @@ GenericOp autosched::regroupAsProduct(RewriterBase &rewriter, LinalgOp op,
   return regrouping.apply(inputGroups);
 }
 
-llvm::Expected<GenericOp> autosched::viewAsContraction(RewriterBase &rewriter,
-                                                       LinalgOp op) {
+static llvm::Expected<GenericOp> viewAsProduct(RewriterBase &rewriter,
+                                               LinalgOp op, bool transposes) {
   if (llvm::Error error = checkOutsideKernel(op))
     return std::move(error);
   llvm::Expected<Contraction> contraction = matchContraction(op);
   if (!contraction)
     return contraction.takeError();
+  if (transposes) {
+    std::swap(contraction->m, contraction->n);
+    std::swap(contraction->lhs, contraction->rhs);
+  }
   return regroupAsProduct(rewriter, op, *contraction,
                           !contraction->batch.empty());
+}
+
+llvm::Expected<GenericOp> autosched::viewAsContraction(RewriterBase &rewriter,
+                                                       LinalgOp op) {
+  return viewAsProduct(rewriter, op, /*transposes=*/false);
+}
+
+llvm::Expected<GenericOp>
+autosched::viewAsTransposedContraction(RewriterBase &rewriter, LinalgOp op) {
+  return viewAsProduct(rewriter, op, /*transposes=*/true);
 }
 
 GenericOp autosched::regroup(RewriterBase &rewriter, LinalgOp op,

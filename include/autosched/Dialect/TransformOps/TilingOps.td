@@ -9,14 +9,16 @@
 
 include "autosched/Dialect/TransformOps/Step.td"
 
-def ViewAsContractionOp : Step<"view_as_contraction", true, ""> {
+def ViewAsContractionOp : Step<"view_as_contraction", true,
+                               "(`transpose` $transpose^)?"> {
   let summary = "Views an op as a matrix product";
   let description = [{
     Merges the loops of any op that reduces over two inputs into (m, n, k), or
     (batch, m, n, k), by its indexing maps. The two inputs become views of the
     shapes m x k and k x n, and a `tensor.pad` before them becomes the view's
     fill value. Nothing is copied, so a convolution becomes an implicit GEMM.
-    The result's innermost dimension goes to n. Inputs keep their numbers.
+    The result's innermost dimension goes to n, or with `transpose` to m. Inputs
+    keep their numbers.
 
     ```mlir
     %gemm = transform.autosched.view_as_contraction %conv
@@ -26,7 +28,7 @@ def ViewAsContractionOp : Step<"view_as_contraction", true, ""> {
     Consumes the handle. Fails, silenceably like all these ops, if the op has
     fewer than two such inputs, or scatters its results.
   }];
-  let arguments = (ins Handle:$target);
+  let arguments = (ins Handle:$target, UnitAttr:$transpose);
   let results = (outs Handle:$viewed);
 }
 

@@ -68,6 +68,24 @@ def _split_outputs(
     return results, updates
 
 
+def _build_in(exported: Any, graph: _nn.Graph, walk: Walk) -> dict[Any, _nn.Value]:
+    """Returns the values of the placeholders that become part of the program."""
+    signature = exported.graph_signature
+    state = {**exported.constants, **exported.state_dict}
+    changed = {spec.target for spec in signature.output_specs}
+    nodes = exported.graph.find_nodes(op="placeholder")
+    values = {
+        node: walk.constants.build_in(
+            graph, node, state[spec.target], spec.kind == InputKind.CONSTANT_TENSOR
+        )
+        for node, spec in zip(nodes, signature.input_specs, strict=True)
+        if spec.kind in (InputKind.BUFFER, InputKind.CONSTANT_TENSOR)
+        and spec.target not in changed
+        and node.users
+    }
+    return {node: value for node, value in values.items() if value is not None}
+
+
 def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | None:
     """Returns None if a decomposition has fixed a size, which outdates the types."""
     graph = _nn.Graph(sizes.compute)
@@ -84,8 +102,12 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
     }
     unchanged = {name for name, target in weights.items() if target not in targets}
     walk = Walk(graph, sizes, place)
+    built_in = _build_in(exported, graph, walk)
     inputs, names = [], {}
     for node in exported.graph.find_nodes(op="placeholder"):
+        if node in built_in:
+            inputs.append(built_in[node])
+            continue
         value = node.meta.get("val")
         if isinstance(value, torch.SymFloat) and node.users:
             raise CompileError(f"the input '{node.name}' must be a tensor or constant")

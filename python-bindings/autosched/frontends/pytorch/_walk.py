@@ -59,7 +59,7 @@ class Walk:
         self._sizes = sizes
         self._place = place
         self._decomposer = Decomposer(sizes.environment)
-        self._constants = Constants()
+        self.constants = Constants()
         # The ops whose decompositions are being followed, outermost first.
         self._open: list[Any] = []
         self._updating: set[Any] = set()
@@ -138,8 +138,10 @@ class Walk:
         if all(each and 0 in each[0] for each in types):
             results = [self._graph.full(t[0], 0, t[1]) for t in types if t]
             return results[0] if is_single else results
-        if (number := self._constants.find_number(node)) is not None and types[0]:
+        if (number := self.constants.find_number(node)) is not None and types[0]:
             return self._graph.full(types[0][0], number, types[0][1])
+        if (known := self.constants.find_rule(self._graph, node)) is not None:
+            return known
         args, kwargs = self._read((node.args, node.kwargs), values)
         is_update = node in self._updating
         call = Call(self._graph, self._sizes, node, values, types, is_update)

@@ -9,6 +9,7 @@ from . import (  # noqa: F401 (they fill the tables)
     layers,
     losses,
     moves,
+    packed,
     products,
     random,
     reductions,

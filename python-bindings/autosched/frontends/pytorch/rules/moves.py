@@ -324,6 +324,11 @@ def _slice_scatter(
         end = start + part.shape[dim]
         before, after = x.slice(dim, 0, start), x.slice(dim, end, x.shape[dim] - end)
         return call.graph.concat([before, part, after], dim)
+    if is_static([start]) and start < step and x.shape[dim] == step * part.shape[dim]:
+        # To interleave takes no gather.
+        shape = (*part.shape[: dim + 1], step, *part.shape[dim + 1 :])
+        is_set = call.graph.iota(step, dim + 1, x.rank + 1).map("eq", start)
+        return is_set.select(part.unsqueeze(dim + 1), x.reshape(shape)).reshape(x.shape)
     positions = [call.graph.iota(n, each, x.rank) for each, n in enumerate(x.shape)]
     distance = positions[dim] - call.graph.integer(start)
     positions[dim] = distance / step
