@@ -3,11 +3,12 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import packed_layers as layers
 import pytest
 import torch
-from small import OPTIONS, Function, check
+from small import OPTIONS, Function, assert_close, check
 from torch import nn
 from torch.export import Dim
 
@@ -84,6 +85,18 @@ def test_weights_that_are_inputs_need_no_other_task(kind):
     compiled = compile_for("gfx942", function, torch.zeros(16, K, dtype=F16), *buffers)
     assert len(compiled.report.tasks) == 1
     assert_exact(lambda x: compiled(x, *buffers), layer, 16, F16)
+
+
+def test_the_layer_of_the_manual_through_the_backend():
+    manual = (Path(__file__).parents[2] / "docs/packed.md").read_text()
+    names = {}
+    exec(manual.split("```python")[1].split("```")[0], names)
+    linear, x = nn.Linear(K, N), torch.randn(3, K)
+    layer = names["Int4Linear"](linear)
+    with torch.no_grad():
+        assert_close(layer(x), linear(x), tolerance=0.2)
+        compiled = torch.compile(layer, backend="autosched", options=OPTIONS)
+        assert_close(compiled(x), layer(x))
 
 
 def test_dynamic_rows():

@@ -40,7 +40,8 @@ def _is_small_integer(traced: Any) -> bool:
 
 def _find_digits(tensor: Any) -> list[_Digit] | None:
     """Returns the digits by which the elements exceed the first, if there are few."""
-    rest, weight, digits = tensor.flatten().long(), 1, []
+    rest, weight = tensor.flatten().long(), 1
+    digits: list[_Digit] = []
     while len(rest) > 1 and len(digits) < _MOST_DIGITS:
         slope = int(rest[1] - rest[0])
         is_on_line = rest == rest[0] + slope * torch.arange(len(rest), device="cpu")
