@@ -57,7 +57,11 @@ def parse_arguments() -> argparse.Namespace:
 
 def list_jobs(name: str, args: argparse.Namespace) -> list[Job]:
     sizes = RANGES[name].list_sizes(small=bool(args.emulate))
-    calls = [(DYNAMIC, sizes), *((FIXED, [size]) for size in sizes)]
+    # A process for each fixed size would not fit the memory of a GPU.
+    calls = [
+        (DYNAMIC, sizes),
+        *((FIXED, sizes[first::3]) for first in range(3) if sizes[first:]),
+    ]
     if not (args.no_compile or args.emulate):
         calls.append((INDUCTOR, sizes))
     return [Job(name, *call, args.seconds, args.emulate) for call in calls]

@@ -1,6 +1,7 @@
 """Models that are compiled once for a range of sizes, and how each side is timed."""
 
 import copy
+import json
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -72,7 +73,7 @@ RANGES = {
 
 @dataclass(frozen=True)
 class Job:
-    """One compiled model, and the sizes that it is called with."""
+    """A model and some sizes. The fixed side has a build for each, and others one."""
 
     name: str
     side: str
@@ -89,6 +90,7 @@ class Cell:
     is_right: bool
     # What the first call at this size took beyond later ones, by the wall clock.
     first_extra_us: float | None = None
+    report: Any = None
 
 
 def _time_waited_us(call: Callable[[], object]) -> float:
@@ -106,6 +108,17 @@ class Measurement:
         instance = self.work.build("cpu" if chip else "cuda", small=bool(chip))
         self.model = instance.model
         self.inputs = [self._make_input(instance.inputs[0], x) for x in job.sizes]
+        self._find_references()
+        if not chip:
+            torch.cuda.empty_cache()
+        if job.side == INDUCTOR:
+            self._compile_inductor(instance.takes_images)
+            return
+        examples = self.inputs if job.side == FIXED else self.inputs[:1]
+        self.programs = [self._import(x) for x in examples]
+        self._compile_ours(autosched.compile)
+
+    def _find_references(self) -> None:
         exact = copy.deepcopy(self.model).float()
         self.references = [exact(x.float()) for x in self.inputs]
         self.bounds = [
@@ -114,10 +127,6 @@ class Measurement:
             )
             for x, reference in zip(self.inputs, self.references, strict=True)
         ]
-        if job.side == INDUCTOR:
-            self._compile_inductor(instance.takes_images)
-        else:
-            self._compile_ours()
 
     def _make_input(self, example: Tensor, size: Size) -> Tensor:
         shape = list(example.shape)
@@ -134,48 +143,47 @@ class Measurement:
             form = torch.channels_last
             self.model.to(memory_format=form)
             self.inputs = [x.contiguous(memory_format=form) for x in self.inputs]
-        self.compiled = torch.compile(self.model, dynamic=True)
+        self.compiled = [torch.compile(self.model, dynamic=True)]
         # It compiles again for some sizes, such as 1.
         for x in self.inputs:
-            self.compiled(x)
+            self.compiled[0](x)
 
-    def _compile_ours(self) -> None:
+    def _import(self, example: Tensor) -> autosched.Program:
         shapes = None
         if self.job.side == DYNAMIC:
             axes = {
-                axis: torch.export.Dim(f"axis{axis}", min=least, max=most)
+                axis: torch.export.Dim.DYNAMIC(min=least, max=most)
                 for axis, (least, most) in RANGES[self.job.name].bounds.items()
             }
             shapes = [(axes,) if isinstance(self.model, Call) else axes]
-        self.program = autosched.import_model(
-            self.model, self.inputs[:1], dynamic_shapes=shapes
-        )
-        self.compiled = autosched.compile(self.program, **self.target)
-        self.compiled(self.inputs[0])
+        return autosched.import_model(self.model, (example,), dynamic_shapes=shapes)
+
+    def _compile_ours(self, make: Callable[..., Any], **options: Any) -> None:
+        self.compiled = [make(x, **self.target, **options) for x in self.programs]
+        for compiled, example in zip(self.compiled, self.inputs, strict=False):
+            compiled(example)
 
     def __call__(self) -> list[Cell]:
-        if self.job.tuning_seconds and self.job.side != INDUCTOR:
-            self.compiled = autosched.tune(
-                self.program,
-                seconds=self.job.tuning_seconds,
-                progress=False,
-                **self.target,
-            )
-            self.compiled(self.inputs[0])
+        if (seconds := self.job.tuning_seconds) and self.job.side != INDUCTOR:
+            self._compile_ours(autosched.tune, seconds=seconds, progress=False)
         return [self._measure_size(index) for index in range(len(self.inputs))]
 
     def _measure_size(self, index: int) -> Cell:
         x, extra_us = self.inputs[index], None
-        call = partial(self.compiled, x)
+        compiled = self.compiled[index if self.job.side == FIXED else 0]
+        call = partial(compiled, x)
         if self.job.emulated_chip:
-            time_us = self.compiled.benchmark(x, samples=1).median_us
+            time_us = compiled.benchmark(x, samples=1).median_us
         elif self.job.side == INDUCTOR:
             queued_us = measures.time_queued_us(call)
             time_us = min(queued_us, measures.time_replay_us(call) or queued_us)
         else:
             first_us, *later_us = (_time_waited_us(call) for _ in range(6))
             extra_us = first_us - statistics.median(later_us) if index else None
-            replay_us = self.compiled.benchmark(x, budget_ms=100).median_us
+            replay_us = compiled.benchmark(x, budget_ms=100).median_us
             time_us = min(measures.time_queued_us(call), replay_us)
         error = measures.measure_error(call(), self.references[index])
-        return Cell(time_us, error, error <= self.bounds[index], extra_us)
+        cell = Cell(time_us, error, error <= self.bounds[index], extra_us)
+        if self.job.side == FIXED or (self.job.side == DYNAMIC and index == 0):
+            cell.report = json.loads(compiled.report.json())
+        return cell
