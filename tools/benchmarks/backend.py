@@ -12,7 +12,6 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -78,18 +77,14 @@ def main() -> int:
         ]
         for is_second in (False, True):
             batch = [job for job in jobs if (job.side == CACHED) == is_second]
-            futures = (
-                take_turns([partial(Measurement, x) for x in batch]) if batch else []
-            )
+            futures = take_turns(batch, Measurement) if batch else []
             for job, future in zip(batch, futures, strict=True):
                 if error := future.exception():
-                    problems.append(f"{job.use}, {job.side}: {error!r}")
+                    problems.append(f"{job}: {error!r}")
                     continue
                 results[job.use, job.side] = figures = future.result()
                 wrong = [f"the error is {figures.error:.1e}"] * (not figures.is_right)
-                problems += [
-                    f"{job.use}, {job.side}: {x}" for x in wrong + figures.warnings
-                ]
+                problems += [f"{job}: {x}" for x in wrong + figures.warnings]
 
     keys = [(job.use, job.side) for job in jobs if (job.use, job.side) in results]
     header = ["Use", "Side", "Time", "Peak MiB", "First call, s", "Our ops"]

@@ -12,7 +12,6 @@ import os
 import statistics
 import sys
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -71,16 +70,16 @@ def run_jobs(jobs: list[Job]) -> tuple[Cells, list[str]]:
     """Returns the cells, and what went wrong."""
     cells: Cells = {}
     problems = []
-    futures = take_turns([partial(Measurement, job) for job in jobs])
+    futures = take_turns(jobs, Measurement)
     for job, future in zip(jobs, futures, strict=True):
         if error := future.exception():
-            problems.append(f"{job.name}, {job.side}: {error}")
+            problems.append(f"{job}: {error}")
             continue
         for size, cell in zip(job.sizes, future.result(), strict=True):
             cells[job.name, size, job.side] = cell
             if not cell.is_right:
                 what = f"the error at {size} is {cell.error:.1e}"
-                problems.append(f"{job.name}, {job.side}: {what}")
+                problems.append(f"{job}: {what}")
     return cells, problems
 
 

@@ -83,6 +83,21 @@ def test_distilgpt2():
     assert count_attentions(compiled) == model.config.n_layer
 
 
+@pytest.mark.filterwarnings("error:.*PyTorch runs")
+def test_smollm_generates_pytorchs_tokens():
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+    prompt = transformers.AutoTokenizer.from_pretrained(name)(
+        "Once upon a time", return_tensors="pt"
+    )
+    settings = {"max_new_tokens": 8, "cache_implementation": "static"}
+    expected = model.generate(**prompt, **settings)
+    model.forward = torch.compile(model.forward, backend="autosched", options=OPTIONS)
+    assert model.generate(**prompt, **settings).tolist() == expected.tolist()
+    explanation = autosched.explain(clear=True)
+    assert len(explanation.graphs) <= 3 and explanation.share == 1
+
+
 def test_whisper():
     name = "openai/whisper-tiny"
     load = transformers.AutoModelForSpeechSeq2Seq.from_pretrained

@@ -82,6 +82,9 @@ class Job:
     # The chip that the emulator plays, if there is no GPU to measure.
     emulated_chip: str | None
 
+    def __str__(self) -> str:
+        return f"{self.name}, {self.side}"
+
 
 @dataclass
 class Cell:

@@ -30,6 +30,9 @@ class Job:
     # The chip that the emulator plays, if there is no GPU to measure.
     emulated_chip: str | None
 
+    def __str__(self) -> str:
+        return f"{self.use}, {self.side}"
+
 
 @dataclass
 class Figures:

@@ -3,6 +3,7 @@
 from huggingface_hub import snapshot_download
 
 NAMES = [
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
     "distilbert/distilbert-base-uncased",
     "distilbert/distilgpt2",
     "microsoft/resnet-50",
