@@ -119,7 +119,8 @@ class Measurement:
             return
         examples = self.inputs if job.side == FIXED else self.inputs[:1]
         self.programs = [self._import(x) for x in examples]
-        self._compile_ours(autosched.compile)
+        # All prepare at once. The number of jobs does not change the kernels.
+        self._compile_ours(autosched.compile, jobs=8 if job.side == DYNAMIC else 2)
 
     def _find_references(self) -> None:
         exact = copy.deepcopy(self.model).float()
