@@ -72,7 +72,7 @@ class Measurement:
         if side == TRACED:
             return torch.compile(function, backend=TRACED)
         if side == INDUCTOR:
-            config = importlib.import_module("torch._inductor.config")
+            config: Any = importlib.import_module("torch._inductor.config")
             config.freezing = self.job.use in ZOO
             return torch.compile(function, **inductor_options)
         options: dict[str, Any] = {"freezing": side == FROZEN}

@@ -85,12 +85,14 @@ class _Store:
     def __init__(self, graph: Any, builder: Builder) -> None:
         self._nodes, self._builder = list(graph.nodes), builder
         self._numbers = list(Symbols(graph).traced.values())
-        self._environment = self._numbers[0].node.shape_env if self._numbers else None
+        self._environment: Any = (
+            self._numbers[0].node.shape_env if self._numbers else None
+        )
         options = dict(builder.settings.options)
         options.pop("progress", None)
         self._is_on = all(options.get(name) is None for name in _UNCACHED_OPTIONS)
         # A later search may have done better, unless this one writes the database.
-        db = False if builder.settings.searches else options.get("db")
+        db: Any = False if builder.settings.searches else options.get("db")
         if db is None:
             db = _cache.find_database(searches=False)
         devices = {getattr(get_traced(x), "device", None) for x in self._nodes}
