@@ -69,6 +69,7 @@ def annotate(native: _core.Model, program: Program, report: Report) -> None:
     names = {
         "inputs": list(program.input_names),
         "parameters": list(program.parameters),
+        "aliases": dict(program.aliases),
         "result_dtypes": list(program.result_dtypes),
     }
     native.set_metadata(_NAMES_KEY, json.dumps(names))
@@ -103,6 +104,7 @@ class Model:
         weakref.finalize(self, _warn_of_last_failure, native, self.name)
 
         names = json.loads(native.get_metadata(_NAMES_KEY) or "{}")
+        self._aliases: dict[str, str | None] = names.get("aliases", {})
         arguments = list(enumerate(native.arguments()))
         self._parameter_indices = [i for i, _ in arguments if native.is_parameter(i)]
         self.inputs = _list_types(
@@ -176,7 +178,7 @@ class Model:
             self.attach("emulator")
 
     def set_parameters(self, values: Sequence[Any] | Mapping[str, Any]) -> None:
-        """Copies every parameter in order, or those that are named.
+        """Copies every parameter in order, or those that are named, as by `state_dict`.
 
         A meta or fake tensor of PyTorch leaves its parameter unset.
         """
@@ -187,8 +189,14 @@ class Model:
                     f"expected {len(names)} parameters, got {len(values)}"
                 )
             values = dict(zip(names, values, strict=True))
-        if unknown := values.keys() - set(names):
+        if unknown := values.keys() - {*names, *self._aliases}:
             raise ArgumentError(f"there is no parameter '{min(unknown)}'")
+        tied = {
+            name: values[alias]
+            for alias, name in self._aliases.items()
+            if name and alias in values
+        }
+        values = {**tied, **values}
         for index, parameter in zip(
             self._parameter_indices, self.parameters, strict=True
         ):

@@ -36,4 +36,6 @@ class Program:
     """NumPy's names, which unlike MLIR's tell signed integers from unsigned."""
     state: Sequence[str] = ()
     """The names of the parameters that calls change."""
+    aliases: Mapping[str, str | None] = field(default_factory=dict, repr=False)
+    """The source's other weights: the parameter that each is tied to, if any."""
     calling: Calling | None = field(default=None, repr=False)

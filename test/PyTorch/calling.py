@@ -3,7 +3,9 @@
 
 import pytest
 import torch
+import transformers
 from small import OPTIONS, Function, X, assert_close, make_layers
+from torch import nn
 
 import autosched
 
@@ -14,6 +16,27 @@ def test_weights_are_parameters():
         "1.num_batches_tracked"
     }
     assert b"dense_resource" not in program.mlir
+
+
+@torch.no_grad()
+def test_a_state_dict_sets_the_parameters():
+    def make():
+        tied = nn.Linear(6, 6)
+        return nn.Sequential(make_layers(), tied, nn.ReLU(), tied).eval()
+
+    compiled, other = autosched.compile(make(), X, **OPTIONS), make()
+    compiled.model.set_parameters(other.state_dict())
+    assert_close(compiled(X), other(X))
+    for name in ("1.bias", "3.bias"):
+        compiled.model.set_parameters({name: other[1].bias.add_(1)})
+        assert_close(compiled(X), other(X))
+
+
+def test_a_model_that_returns_a_cache_gets_a_hint():
+    config = transformers.GPT2Config(n_embd=8, n_head=1, n_layer=1, vocab_size=8)
+    tokens = torch.tensor([[1, 2]])
+    with pytest.raises(autosched.CompileError, match="use_cache=False"):
+        autosched.import_model(transformers.GPT2Model(config).eval(), tokens)
 
 
 def test_repeated_calls_check_their_inputs():

@@ -141,6 +141,7 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
         calling = TorchCalling(exported, lambda x: sizes.get_evaluator(x, given))
     state = {**exported.constants, **exported.state_dict}
     keys = [weights[names[x]] for x in arguments if names[x] in weights]
+    used = {id(state[key]): key for key in keys}
     return Program(
         _nn.lower(text, name),
         name,
@@ -151,6 +152,7 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
             x.dtype for x in (*(x for x in updates if x in given), *results)
         ],
         state=[weights[names[x]] for x in updates if x not in given],
+        aliases={key: used.get(id(x)) for key, x in state.items() if key not in keys},
         calling=SeededCalling(calling) if graph.seed else calling,
     )
 
@@ -200,6 +202,10 @@ def import_module(
         message = f"torch.export cannot trace {name}: {error}"
         if _loops_over_experts(module):
             message += "\nCall model.set_experts_implementation('grouped_mm') first"
+        if "transformers.cache_utils" in str(error):
+            message += (
+                "\nPass use_cache=False, or use torch.compile(backend='autosched')"
+            )
         raise CompileError(message) from error
     code = getattr(inspect.unwrap(module.forward), "__code__", None)
     return import_exported(
