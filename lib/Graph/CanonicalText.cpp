@@ -25,9 +25,12 @@ public:
 
   void printTask(func::FuncOp task) {
     os << "task";
+    // The marks only guide the search, and stored dynamic tasks have none.
+    bool showsParameters = !task->hasAttr(kSizesAttrName);
     for (BlockArgument argument : task.getArguments()) {
       define(argument);
-      if (task.getArgAttr(argument.getArgNumber(), kParameterAttrName))
+      if (showsParameters &&
+          task.getArgAttr(argument.getArgNumber(), kParameterAttrName))
         os << " parameter";
       if (Attribute shape =
               task.getArgAttr(argument.getArgNumber(), kShapeAttrName))
