@@ -42,7 +42,7 @@ static bool isStored(Value tensor, Invariance &invariance) {
 std::optional<Product> vectors::matchProduct(LinalgOp op,
                                              Invariance &invariance) {
   if (!isPlainProduct(op) || isDynamic(op) || !startsAtZero(op) ||
-      invariance.isInvariant(op.getOperation()))
+      invariance.isInvariant(op.getOperation()) || matchAttention(op))
     return std::nullopt;
   MLIRContext *context = op.getContext();
   // The columns are d0 and the reduction d1.
