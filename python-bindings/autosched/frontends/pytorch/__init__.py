@@ -142,6 +142,8 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
     state = {**exported.constants, **exported.state_dict}
     keys = [weights[names[x]] for x in arguments if names[x] in weights]
     used = {id(state[key]): key for key in keys}
+    # A new value for what is built in must not pass for that of an unused weight.
+    others = state.keys() - {*keys, *(weights[node.name] for node in built_in)}
     return Program(
         _nn.lower(text, name),
         name,
@@ -152,7 +154,7 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
             x.dtype for x in (*(x for x in updates if x in given), *results)
         ],
         state=[weights[names[x]] for x in updates if x not in given],
-        aliases={key: used.get(id(x)) for key, x in state.items() if key not in keys},
+        aliases={key: used.get(id(state[key])) for key in sorted(others)},
         calling=SeededCalling(calling) if graph.seed else calling,
     )
 
