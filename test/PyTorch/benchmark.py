@@ -92,6 +92,14 @@ def test_a_dynamic_model_is_compared_with_fixed_ones():
     assert mean[4] == other[4]
 
 
+def test_the_backend_is_tried_in_two_processes():
+    sides = ["--sides", "autosched", "cached", "--emulate=gfx942"]
+    ran = run(BENCHMARKS / "backend.py", "linear-4096", *sides)
+    assert ran.returncode == 0, ran.stderr
+    rows = [(row[1], row[2], row[5]) for row in read_table(ran.stdout)]
+    assert rows == [("autosched", "-", "100%"), ("cached", "-", "100%")]
+
+
 def test_the_parts_of_import_time():
     ran = run(BENCHMARKS / "import-time.py", "--layers=1", "--width=64")
     assert ran.returncode == 0, ran.stderr

@@ -30,7 +30,6 @@ from autosched_tools.models.uses import (
     USES,
     Figures,
     Job,
-    Measurement,
 )
 from autosched_tools.tables import format_table, write_json
 
@@ -63,6 +62,9 @@ def format_row(use: str, side: str, figures: Figures) -> list[str]:
 
 def main() -> int:
     args = parse_arguments()
+    # So that --help needs no package.
+    from autosched_tools.models.use_worker import Measurement
+
     machine = measures.describe_machine(args.emulate)
     os.environ.setdefault("PYTHONWARNINGS", "ignore")
     results: dict[tuple[str, str], Figures] = {}

@@ -25,7 +25,6 @@ from autosched_tools.models.ranges import (
     RANGES,
     Cell,
     Job,
-    Measurement,
     Size,
 )
 from autosched_tools.models.turns import take_turns
@@ -68,6 +67,9 @@ def list_jobs(name: str, args: argparse.Namespace) -> list[Job]:
 
 def run_jobs(jobs: list[Job]) -> tuple[Cells, list[str]]:
     """Returns the cells, and what went wrong."""
+    # So that --help needs no package.
+    from autosched_tools.models.range_worker import Measurement
+
     cells: Cells = {}
     problems = []
     futures = take_turns(jobs, Measurement)
