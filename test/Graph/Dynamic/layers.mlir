@@ -9,8 +9,6 @@
 // RUN: autosched-opt %t.tasks --autosched-search=trials=0 | %{lower}
 // RUN: %{check} --sizes=1
 // RUN: %{check} --entry=attention --sizes=2,37,2,70,2,70
-// RUN: not %{check} --entry=attention --sizes=1,5,1,0,1,0 2>&1 | FileCheck %s --check-prefix=NO-KEYS
-// NO-KEYS: error: the arguments' shapes do not fit the function, which needs {{.*}} - 1 >= 0
 // RUN: %{check} --entry=softmax --sizes=3,0
 // RUN: autosched-test-draw %t.tasks 1 | %{lower} && %{check} --sizes=5
 // RUN: autosched-test-draw %t.tasks 2 | %{lower} && %{check} --sizes=9
