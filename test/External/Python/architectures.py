@@ -28,9 +28,9 @@ TIMM = {
     "beit_base_patch16_224": {**TOKENS, "depth": 1, "num_heads": 2},
     "cait_xxs24_224": {**TOKENS, "depth": 1},
     "convnextv2_atto": ONE_EACH,
-    "focalnet_tiny_srf": {"depths": (1, 1), "embed_dim": 16},
-    "mixer_s16_224": {**TOKENS, "num_blocks": 1},
-    "poolformerv2_s12": {"depths": [1, 1], "dims": [16, 32]},
+    "focalnet_tiny_srf": {},
+    "mixer_s16_224": {"img_size": 32},
+    "poolformerv2_s12": {},
     "swin_tiny_patch4_window7_224": {
         "img_size": 32,
         "window_size": 4,
@@ -117,6 +117,10 @@ def test_it_is_right(name):
     torch.manual_seed(0)
     torch.compiler.reset()
     model, args, kwargs = make(name)
+    # Zero biases, heads and layer scales would hide errors.
+    for weight in model.parameters():
+        if weight.min() == weight.max():
+            weight += 0.05 * torch.randn_like(weight)
     # With a fresh model's statistics, deep layers would hardly depend on the input.
     for layer in model.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
