@@ -117,9 +117,11 @@ def run(job: _core.Job, progress: Progress = False) -> bool:
 
 
 def warn(message: str) -> None:
-    """Blames the innermost caller outside this package."""
+    """Blames the innermost caller outside this package, PyTorch and its graphs."""
+    skipped = [_PACKAGE_FOLDER, "<eval_with_key>"]
+    skipped += [x + os.sep for x in getattr(sys.modules.get("torch"), "__path__", ())]
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+    while frame.f_back and frame.f_code.co_filename.startswith(tuple(skipped)):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, AutoschedWarning, stacklevel=level)
 

@@ -198,8 +198,9 @@ def test_a_failure_of_the_compiler_costs_no_result(monkeypatch):
 
 
 def test_a_missing_gpu_costs_no_result():
-    with pytest.warns(autosched.AutoschedWarning, match="cannot be loaded"):
+    with pytest.warns(autosched.AutoschedWarning, match="cannot be loaded") as caught:
         assert_close(compile(lambda x: x.exp(), device="sm_90", on="hip")(X), X.exp())
+    assert caught.pop(autosched.AutoschedWarning).filename == __file__
 
 
 def test_a_bad_index_is_an_error():
