@@ -60,10 +60,11 @@ static Value regroup(Lowering &b, Value value,
   auto type = cast<RankedTensorType>(value.getType());
   if (std::ssize(merged) != type.getRank())
     value = tensor::CollapseShapeOp::create(b, value, merged);
-  if (split.size() != sizes.size())
-    value = tensor::ExpandShapeOp::create(
-        b, type.clone(decomposeMixedValues(sizes).first), value, split, sizes);
-  return value;
+  RankedTensorType result = type.clone(decomposeMixedValues(sizes).first);
+  // The front end may know the product of dynamic extents.
+  if (split.size() == sizes.size())
+    return b.createOrFold<tensor::CastOp>(result, value);
+  return tensor::ExpandShapeOp::create(b, result, value, split, sizes);
 }
 
 Value nn::lower(Lowering &b, ViewOp op) {

@@ -59,6 +59,20 @@ def test_views_of_dynamic_sizes():
         assert_close(compiled(x), function(x))
 
 
+def test_sizes_that_weights_fix():
+    halve = Function(lambda x: F.glu(x, 1))
+    for layers in (
+        nn.Sequential(halve, nn.BatchNorm2d(2)),
+        nn.Sequential(nn.Flatten(), nn.LayerNorm(256), nn.GroupNorm(2, 256)),
+    ):
+        shapes = [dict.fromkeys(range(4), Dim.AUTO)]
+        compiled = check(layers.eval(), X, dynamic_shapes=shapes, variants=1)
+        x = torch.randn(3, 4, 16, 4)
+        assert_close(compiled(x), layers(x))
+        with pytest.raises(autosched.ArgumentError):
+            compiled(torch.randn(3, 6, 8, 8))
+
+
 def test_views_that_merge_dynamic_sizes():
     def function(x):
         return x.permute(2, 0, 1, 3).reshape(-1, x.shape[1] * x.shape[3]) + 1

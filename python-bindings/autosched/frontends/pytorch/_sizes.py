@@ -114,15 +114,23 @@ class Sizes:
             raise UnsupportedError(DEPENDS_ON_DATA)
         return _to_python(expr) if expr.is_Atom else self.simplify(expr)
 
+    def _find_fixed(self) -> dict[Any, Any]:
+        """The expressions that guards equate with integers, directly or in a chain."""
+        pairs = [x.args for x in self.list_guards() if isinstance(x, sympy.Eq)]
+        known: dict[Any, Any] = {}
+        count = -1
+        while count < len(known):
+            count = len(known)
+            for one, other in (*pairs, *(pair[::-1] for pair in pairs)):
+                if (value := known.get(other, other)).is_Integer and not one.is_Integer:
+                    known.setdefault(one, value)
+        return known
+
     def simplify(self, expr: Any) -> Any:
         """Uses what the guards and bounds say of the parts of `expr`."""
         if isinstance(expr, (int, float)):
             return expr
-        known = {
-            guard.lhs: guard.rhs
-            for guard in self.list_guards()
-            if isinstance(guard, sympy.Eq) and guard.rhs.is_Integer
-        }
+        known = self._find_fixed()
         return _to_python(sympy.bottom_up(expr.xreplace(known), self._simplify_part))
 
     def _simplify_part(self, expr: Any) -> Any:
