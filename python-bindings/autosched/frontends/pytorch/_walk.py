@@ -6,6 +6,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+import sympy
 import torch
 from torch.utils import _pytree as pytree
 
@@ -163,6 +164,22 @@ class Walk:
         finally:
             self._open.pop()
 
+    def _fix_extents(self, value: Value, shape: Shape) -> Value:
+        """PyTorch may have found that an extent which we keep open has one value."""
+        if value.rank != len(shape):
+            return value
+        fixed = tuple(
+            m
+            if isinstance(m, int)
+            and not isinstance(n, int)
+            and self._sizes.holds(sympy.Eq(n, m))
+            else n
+            for n, m in zip(value.shape, shape, strict=True)
+        )
+        if fixed == value.shape:
+            return value
+        return value.view(fixed, [f"d{dim}" for dim in range(value.rank)])
+
     def _conform(self, value: Any, expected: tuple[Shape, str] | None) -> Any:
         """Rounds a result to its type, and gives it the extents of 1 that it keeps."""
         if expected and 0 in expected[0]:
@@ -170,6 +187,7 @@ class Walk:
         if value is None or expected is None:
             return value
         shape, dtype = expected
+        value = self._fix_extents(value, shape)
         own, wanted = ([n for n in each if n != 1] for each in (value.shape, shape))
         if len(own) != len(wanted) or any(
             n != m and (is_static([n]) or is_static([m]))
