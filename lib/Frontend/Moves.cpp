@@ -62,8 +62,10 @@ static Value regroup(Lowering &b, Value value,
     value = tensor::CollapseShapeOp::create(b, value, merged);
   RankedTensorType result = type.clone(decomposeMixedValues(sizes).first);
   // The front end may know the product of dynamic extents.
+  value = b.createOrFold<tensor::CastOp>(
+      tensor::CollapseShapeOp::inferCollapsedType(result, split), value);
   if (split.size() == sizes.size())
-    return b.createOrFold<tensor::CastOp>(result, value);
+    return value;
   return tensor::ExpandShapeOp::create(b, result, value, split, sizes);
 }
 
