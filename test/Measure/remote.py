@@ -1,6 +1,7 @@
 # RUN: rm -rf %t && mkdir %t && cd %t && %{faulty-gpu} %python %s %S/Inputs/launcher.py
 """Workers and compilers behind launchers, and all that may befall them."""
 
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -9,8 +10,7 @@ from searches import SERVE, Search, install, query, reproduce, run_tests
 
 OPTIONS = "entry=sum on=emulator jobs=2"
 BROKEN = f"{sys.executable} {sys.argv[1]}"
-# A GPU that is slow enough for a test to step in.
-SLOW = "entry=sum on=hip jobs=2 trials=16 timeout=2"
+ON_GPU = "entry=sum on=hip jobs=2 trials=16 timeout=2"
 
 
 def test_same_result_as_local():
@@ -68,35 +68,29 @@ def test_garbage():
 
 
 def test_killed_or_stalled():
-    for name, command, number, reason in [
-        ("killed-worker", ["autosched-worker"], signal.SIGKILL, "died of signal 9"),
-        ("stalled-worker", ["autosched-worker"], signal.SIGSTOP, "was suspended"),
-        ("killed-node", SERVE.split(), signal.SIGKILL, "died of signal 9"),
-        ("stalled-node", SERVE.split(), signal.SIGSTOP, "fell silent"),
+    for fault, reason in [
+        ("killed-worker", "died of signal 9"),
+        ("stalled-worker", "was suspended"),
+        ("killed-node", "died of signal 9"),
+        ("stalled-node", "fell silent"),
     ]:
-        search = Search(name, f"{SLOW} jobs=1 workers='{SERVE}'", FAULTY_DELAY="50")
-        search.wait_for_trials(2)
-        search.children(*command)[0].send_signal(number)
+        search = Search(fault, f"{ON_GPU} jobs=1 workers='{BROKEN} {fault}'")
         search.end_unharmed(16).expect("lost a worker", reason)
 
 
-def start_mortal(name, others):
-    """Starts a search, and kills a node that then stays down."""
-    mortal = f'sh -c "mkdir {name}.up && exec {SERVE} --jobs=7"'
-    search = Search(name, f"{SLOW} workers='{mortal}; {others}'", FAULTY_DELAY="50")
-    search.wait_for_trials(2)
-    search.children(*SERVE.split(), "--jobs=7")[0].kill()
-    return search
+def start_mortal(name, option):
+    """Starts a search with a node that dies, and then stays down."""
+    Path("down.done").unlink(missing_ok=True)
+    return Search(name, f"{ON_GPU} {option}", FAULTY_DELAY="50")
 
 
 def test_node_stays_down():
-    start_mortal("survived", SERVE).end_unharmed(16).expect(
-        "giving up on GPU 0 of 'sh -c"
-    )
+    search = start_mortal("survived", f"workers='{BROKEN} down 8; {SERVE}'")
+    search.end_unharmed(16).expect(f"giving up on GPU 0 of '{sys.executable}")
 
 
 def test_last_node_stays_down():
-    search = start_mortal("ended", "").end(1)
+    search = start_mortal("ended", f"workers='{BROKEN} down'").end(1)
     search.expect("error: no worker is left", "to continue, run again with db=ended.db")
     stored = search.trials()
     assert len(stored) >= 2 and all(failure is None for failure, _ in stored), stored
@@ -108,18 +102,19 @@ def test_last_node_stays_down():
 
 
 def test_search_is_killed():
-    search = Search("killed", f"{SLOW} workers='{SERVE}; local'", FAULTY_DELAY="50")
+    search = Search(
+        "killed", f"{ON_GPU} trials=1000 workers='{SERVE}; local'", FAULTY_DELAY="200"
+    )
     search.wait_for_trials(2)
     search.process.kill()
     search.end(-signal.SIGKILL)
 
 
 def test_compiler_aborts():
-    options = f"{SLOW} jobs=1 compilers='{SERVE}'"
-    search = Search("aborted", options, FAULTY_DELAY="50")
-    for count, number in [(2, signal.SIGKILL), (6, signal.SIGABRT)]:
-        search.wait_for_trials(count)
-        search.children("autosched-compiler")[0].send_signal(number)
+    script = Path(sys.argv[1]).with_name("mortal_compiler.py")
+    real = shutil.which("autosched-compiler")
+    launcher = install("mortal", f"exec '{sys.executable}' '{script}' '{real}'")
+    search = Search("aborted", f"{ON_GPU} jobs=1 compilers='{launcher}'")
     [(failure, message)] = [row for row in search.end().trials() if row[0]]
     assert failure == "compiler-fault" and "died of signal 6" in message, message
     assert len(search.trials()) == 16
@@ -136,10 +131,7 @@ def test_compiler_fault_is_reproduced():
 
 
 def test_compilers_stay_down():
-    mortal = f'sh -c "mkdir compiler.up && exec {SERVE}"'
-    search = Search("alone", f"{SLOW} compilers='{mortal}'", FAULTY_DELAY="50")
-    search.wait_for_trials(2)
-    search.children(*SERVE.split())[0].kill()
+    search = start_mortal("alone", f"compilers='{BROKEN} down 5'")
     search.end_unharmed(16).expect("going on without a compiler")
 
 

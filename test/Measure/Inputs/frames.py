@@ -1,6 +1,9 @@
 """The frames of the worker protocol, for stand-ins that tamper with them."""
 
+import os
+import socket
 import struct
+import subprocess
 
 HEADER = struct.Struct("<8sIIQ")
 VERSION = 2
@@ -28,3 +31,12 @@ def write_frame(stream, message):
 def read_frame(stream):
     header = stream.read(HEADER.size)
     return stream.read(HEADER.unpack(header)[2]) if header else None
+
+
+def stand_before(program):
+    """Starts the real child. Returns the streams to our parent and to that child."""
+    parent = socket.socket(fileno=os.dup(3)).makefile("rwb")
+    ours, theirs = socket.socketpair()
+    os.dup2(theirs.fileno(), 3)
+    subprocess.Popen([program], pass_fds=[3])
+    return parent, ours.makefile("rwb")

@@ -1,12 +1,9 @@
 """Usage: saboteur.py COMPILER: passes on its PTX, but makes some kernels fault or spin."""
 
-import os
-import socket
 import struct
-import subprocess
 import sys
 
-from frames import checksum, read_frame, write_frame
+from frames import checksum, read_frame, stand_before, write_frame
 
 FAULT = b"{ .reg .b64 %bad; mov.b64 %bad, 8; st.global.u64 [%bad], %bad; }\n"
 SPIN = b"$L__spin: nanosleep.u32 1000; bra $L__spin;\n"
@@ -37,11 +34,7 @@ def damage(reply, code):
     )
 
 
-search = socket.socket(fileno=os.dup(3)).makefile("rwb")
-ours, theirs = socket.socketpair()
-os.dup2(theirs.fileno(), 3)
-subprocess.Popen([sys.argv[1]], pass_fds=[3])
-compiler = ours.makefile("rwb")
+search, compiler = stand_before(sys.argv[1])
 number = 0
 for request in iter(lambda: read_frame(search), None):
     write_frame(compiler, request)
