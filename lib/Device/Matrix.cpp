@@ -112,11 +112,21 @@ StringRef autosched::stringify(MatrixType type) {
                                             "f8E4M3FNUZ and f8E5M2FNUZ",
                                             "i32",
                                             "i8",
-                                            "i4"};
+                                            "i4",
+                                            "MXFP8",
+                                            "MXFP4"};
   return names[static_cast<size_t>(type)];
 }
 
+int64_t autosched::getScaleBlock(MatrixType type) {
+  constexpr int64_t kNumbers = 32;
+  if (type == MXF4x2)
+    return kNumbers / 2;
+  return type == MXF8 ? kNumbers : 0;
+}
+
 int64_t autosched::getBitWidth(MatrixType type) {
-  static constexpr int64_t widths[] = {64, 32, 32, 16, 16, 8, 8, 32, 8, 4};
+  static constexpr int64_t widths[] = {64, 32, 32, 16, 16, 8,
+                                       8,  32, 8,  4,  8,  8};
   return widths[static_cast<size_t>(type)];
 }

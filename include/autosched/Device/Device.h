@@ -34,8 +34,22 @@ enum class Vendor { AMD, NVIDIA };
 enum class Family { GCN, CDNA, RDNA, Ampere, Ada, Hopper };
 
 /// An element type of a matrix instruction. `F8` stands for both OCP types
-/// and `F8FNUZ` for both FNUZ types.
-enum class MatrixType { F64, F32, TF32, F16, BF16, F8, F8FNUZ, I32, I8, I4 };
+/// and `F8FNUZ` for both FNUZ types. In the `MX` types, each 32 numbers along k
+/// share a power of two. An element of `MXF4x2` is a byte with two of them.
+enum class MatrixType {
+  F64,
+  F32,
+  TF32,
+  F16,
+  BF16,
+  F8,
+  F8FNUZ,
+  I32,
+  I8,
+  I4,
+  MXF8,
+  MXF4x2
+};
 
 /// An instruction by which a wave adds an MxK by KxN product to an MxN tile.
 struct MatrixInstruction {

@@ -64,6 +64,9 @@ std::optional<MatrixType> getMatrixType(mlir::Type type);
 /// The name that MLIR gives the type, or the types.
 llvm::StringRef stringify(MatrixType type);
 
+/// The elements along k that share a scale, or 0 if the type has none.
+int64_t getScaleBlock(MatrixType type);
+
 int64_t getBitWidth(MatrixType type);
 
 } // namespace autosched

@@ -23,6 +23,9 @@ struct Factor {
   bool isUnsigned = false;
   /// A value in or above the body, or null.
   mlir::Value zeroPoint;
+  /// The input with the power of two that it is multiplied by, as an MX type
+  /// is.
+  std::optional<unsigned> scales;
 };
 
 /// An op whose result (..., m, n) sums, over one loop k, the product of a

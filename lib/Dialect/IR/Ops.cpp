@@ -209,6 +209,8 @@ int64_t MmaOp::countRounds(unsigned side) {
 }
 
 LogicalResult MmaOp::verify() {
+  if (!getScales().empty() && getScales().size() != 2)
+    return emitOpError() << "needs scales for both factors, or for neither";
   ArrayRef<int64_t> result = getType().getShape();
   for (Type tile : getOperandTypes()) {
     if (LayoutAttr layout = getLaneLayout(tile); !layout || layout.getCyclic())

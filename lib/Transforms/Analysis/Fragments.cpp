@@ -262,7 +262,7 @@ llvm::Expected<Fragments> Fragments::match(MmaOp op, const Device &device) {
                getType(op.getSum()) == accumulator && getBitWidth(input) >= 8 &&
                getBitWidth(accumulator) >= 32;
       });
-  if (instruction == device.matrixInstructions.end())
+  if (instruction == device.matrixInstructions.end() || !op.getScales().empty())
     return refuse("{0} has no such instruction for these types", device.chip);
   llvm::Expected<Fragments> fragments = derive(*instruction, op, device);
   for (unsigned side : {0, 1})

@@ -119,8 +119,8 @@ Round RoundBuilder::createZeros() {
 Value RoundBuilder::multiply(const Round &first, Value sum, int64_t count) {
   auto [m, n, k, input, accumulator] = fragments.instruction;
   auto mma = MmaOp::create(builder, op.getLoc(), first.tiles[0], first.tiles[1],
-                           sum, ArrayRef{m, n, k}, first.numbers[0],
-                           first.numbers[1], count);
+                           sum, /*scales=*/ValueRange(), ArrayRef{m, n, k},
+                           first.numbers[0], first.numbers[1], count);
   if (fragments.run)
     mma->setAttr(kRunAttrName, builder.getI64IntegerAttr(*fragments.run));
   return mma;

@@ -252,6 +252,11 @@ def Autosched_MmaOp : Autosched_Op<"mma", [
     factor may hold several. The op multiplies `rounds` of them, from the given
     one of each factor on. In each, every block of `sum` gets one instruction.
 
+    With `scales`, each 32 numbers of a factor along k are multiplied by a power
+    of two. The left factor's come first. They are bytes with the bits of an
+    `f8E8M0FNU`, for the same rounds as their factor. An `i8` factor then holds
+    two `f4E2M1FN`, and k counts those pairs.
+
     No step but `ping_pong` creates it: a product that `bind_matrix` has bound
     is expanded into reads and these after the schedule.
 
@@ -262,7 +267,7 @@ def Autosched_MmaOp : Autosched_Op<"mma", [
     ```
   }];
   let arguments = (ins Autosched_Tile:$lhs, Autosched_Tile:$rhs,
-      Autosched_Tile:$sum,
+      Autosched_Tile:$sum, Variadic<StaticShapeTensorOf<[I8]>>:$scales,
       ConfinedAttr<DenseI64ArrayAttr,
           [DenseArrayCount<3>,
            DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>:$instruction,
@@ -272,6 +277,7 @@ def Autosched_MmaOp : Autosched_Op<"mma", [
   let results = (outs Autosched_Tile:$result);
   let assemblyFormat = [{
     $instruction $lhs `[` $lhs_round `]` `,` $rhs `[` $rhs_round `]` `,` $sum
+    (`scales` `(` $scales^ `:` type($scales) `)`)?
     (`rounds` $rounds^)? attr-dict `:` type($lhs) `,` type($rhs) `,` type($sum)
   }];
   let extraClassDeclaration = [{
