@@ -16,11 +16,8 @@ from torch.utils._sympy.functions import FloorDiv
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.value_ranges import SymPyValueRangeAnalysis, ValueRanges
 
-from .._nn import MAX_EXTENT, UnsupportedError, Value
+from .._nn import MAX_EXTENT, UnsupportedError, Value, format_max
 from ._sizes import Sizes, get_kind
-
-# Above any difference of sizes, and far enough below the limit of 64 bits.
-_BEYOND = 2**61
 
 
 def _rules_out_0_or_1(guard: Any) -> bool:
@@ -69,11 +66,6 @@ def _find_margin(guard: Any) -> Any:
     }[guard.rel_op]
 
 
-def _format_max(lhs: str, rhs: str) -> str:
-    excess = f"({lhs} - {rhs})"
-    return f"({rhs} + {excess} * (({excess} + {_BEYOND}) floordiv {_BEYOND}))"
-
-
 def _format(expr: Any, names: dict[Any, str]) -> str:
     kind = get_kind(expr)
     if expr.is_Integer or expr.is_Symbol:
@@ -86,9 +78,9 @@ def _format(expr: Any, names: dict[Any, str]) -> str:
     if kind in ("Pow", "PowByNatural") and expr.args[1] in range(1, 65):
         kind, parts = "Mul", parts[:1] * int(expr.args[1])
     if kind == "Max":
-        return functools.reduce(_format_max, parts)
+        return functools.reduce(format_max, parts)
     if kind == "Min":
-        return f"(-{functools.reduce(_format_max, [f'(-{x})' for x in parts])})"
+        return f"(-{functools.reduce(format_max, [f'(-{x})' for x in parts])})"
     operators = {"Add": "+", "Mul": "*", "Mod": "mod", "PythonMod": "mod"}
     operators |= {"FloorDiv": "floordiv", "CleanDiv": "floordiv", "CeilDiv": "ceildiv"}
     if kind not in operators:
@@ -159,8 +151,8 @@ class Requirements:
             margin = _find_margin(guard)
             text = _format(margin, self._names)
             if extents:
-                raised = {x: _format_max(self._names[x], "2") for x in extents}
-                text = _format_max(text, _format(margin, self._names | raised))
+                raised = {x: format_max(self._names[x], "2") for x in extents}
+                text = format_max(text, _format(margin, self._names | raised))
             yield text, self._explain(guard, guard)
 
     def _always_holds(self, guard: Any) -> bool:

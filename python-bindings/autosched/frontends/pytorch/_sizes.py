@@ -207,9 +207,9 @@ class Sizes:
             usual=self.get_usual(extent),
         )
         if offset != 0:
-            size = _combine(graph, "subi", size, graph.get_size(int(offset)))
+            size = graph.compute("subi", size, graph.get_size(int(offset)))
         if factor != 1:
-            size = _combine(graph, "divsi", size, graph.get_size(int(factor)))
+            size = graph.compute("divsi", size, graph.get_size(int(factor)))
         return size
 
     def compute(self, graph: Graph, extent: Extent) -> Result:
@@ -228,12 +228,12 @@ class Sizes:
                 "fix that size, and others may stay dynamic"
             )
         sizes = [self.compute(graph, part) for part in parts]
-        combine = functools.partial(_combine, graph, _INTEGER_FUNCTIONS[kind])
+        combine = functools.partial(graph.compute, _INTEGER_FUNCTIONS[kind])
         result = functools.reduce(combine, sizes)
         if "Mod" not in kind:
             return result
-        whole = _combine(graph, "muli", result, sizes[1])
-        return _combine(graph, "subi", sizes[0], whole)
+        whole = graph.compute("muli", result, sizes[1])
+        return graph.compute("subi", sizes[0], whole)
 
     def to_tensor(self, graph: Graph, expr: Any) -> Value:
         """Returns a number that follows from sizes, in 64 bits."""
@@ -296,7 +296,3 @@ class Sizes:
             return _to_python(expr.xreplace(values))
 
         return evaluate
-
-
-def _combine(graph: Graph, name: str, lhs: Result, rhs: Result) -> Result:
-    return graph.add_text(f"arith.{name} {{}}, {{}} : index", lhs, rhs)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from torch.utils._sympy.functions import FloorDiv, Min
 
 from ..._nn import UnsupportedError, Value, is_static
-from .indexing import take_slices
-from .products import multiply
-from .scans import scan
+from ..._nn.indexing import scan, take_slices
+from ..._nn.products import multiply
 from .sorting import search
 from .table import Call, rule
 
@@ -36,7 +35,7 @@ def _multiply_tiles(
     chosen = search(tile_ends, tiles, right=True)
     firsts = tiles * height - _take(shifts, chosen)
     padded = _take(x, firsts.unsqueeze(1) + graph.iota(height))
-    products = multiply(call, padded, _take(matrices, chosen))
+    products = multiply(padded, _take(matrices, chosen), call.dtype)
 
     places = (graph.iota(rows) + _take(shifts, owners)).unsqueeze(1)
     columns = graph.iota(call.shape[1], 1, 2)
@@ -55,14 +54,14 @@ def _multiply_groups(
     dtype: object = None,
 ) -> Value:
     if offsets is None and bias is None:
-        return multiply(call, x, matrices)
+        return multiply(x, matrices, call.dtype)
     if offsets is None or bias is not None or (x.rank, matrices.rank) != (2, 3):
         raise UnsupportedError("its groups must be of rows, and have no bias")
     ends, rows = offsets.cast("int64"), call.graph.iota(x.shape[0])
     owners = search(ends, rows, right=True)
     usual, groups = map(call.sizes.get_usual, (x.shape[0], ends.shape[0]))
     if is_static(x.shape) and usual <= groups:
-        products = multiply(call, x.unsqueeze(1), _take(matrices, owners))
+        products = multiply(x.unsqueeze(1), _take(matrices, owners), call.dtype)
     else:
         height = 2 ** (usual // groups).bit_length() // 2
         height = min(max(height, _LEAST_HEIGHT), _MOST_HEIGHT)

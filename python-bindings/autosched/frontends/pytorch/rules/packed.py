@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from ..._nn import UnsupportedError, Value, is_static
-from .products import multiply
+from ..._nn.products import multiply
 from .table import Call, rule
 
 # For each kind of CPU: the rows that PyTorch packs together, and whether a byte holds
@@ -47,7 +47,9 @@ def _multiply_codes(call: Call, x: Value, codes: Value, scales: Value) -> Value:
     )
     grouped = codes.reshape((rows, groups, x.shape[-1] // groups)).cast("float32")
     weights = ((grouped - 8) * scale + zero).cast(x.dtype)
-    return multiply(call, x, weights.reshape((rows, x.shape[-1])), transposed=True)
+    return multiply(
+        x, weights.reshape((rows, x.shape[-1])), call.dtype, transposed=True
+    )
 
 
 @rule("_weight_int4pack_mm")
@@ -98,7 +100,7 @@ def _int4_for_cpu(
 
 @rule("_weight_int8pack_mm")
 def _int8(call: Call, x: Value, weights: Value, scales: Value) -> Value:
-    product = multiply(call, x, weights.cast(x.dtype), transposed=True)
+    product = multiply(x, weights.cast(x.dtype), call.dtype, transposed=True)
     return product * scales.cast(product.dtype)
 
 

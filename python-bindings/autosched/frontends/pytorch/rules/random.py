@@ -8,8 +8,7 @@ from typing import Any
 import torch
 
 from ..._nn import Shape, UnsupportedError, Value, is_complex, is_float, widen
-from .indexing import check
-from .scans import scan
+from ..._nn.indexing import check, scan
 from .sorting import search, sort
 from .table import Call, bind, rule
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..._nn import UnsupportedError, Value, is_complex, widen
-from .table import Call, get_fold, rule, wrap
+from ..._nn.indexing import get_fold
+from .table import Call, rule, wrap
 
 
 def _get_dims(x: Value, dims: int | Sequence[int] | None) -> list[int]:

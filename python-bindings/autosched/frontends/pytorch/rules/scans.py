@@ -6,17 +6,10 @@ import math
 from typing import Any
 
 from ..._nn import Shape, UnsupportedError, Value, is_complex, widen
-from .indexing import check, take_slices
-from .table import Call, as_vector, get_fold, rule, wrap
+from ..._nn.indexing import check, scan, take_slices
+from .table import Call, as_vector, rule, wrap
 
 FOLDS = {"sum": "add", "mean": "add", "prod": "mul", "max": "max", "min": "min"}
-
-
-def scan(x: Value, function: str, dim: int) -> Value:
-    if x.shape[dim] in (0, 1):
-        return x
-    function = get_fold(function, x.dtype)
-    return x.graph.add(f"scan {function}", [x], x.shape, x.dtype, dim=dim)
 
 
 def _accumulate(function: str, call: Call, x: Value, dim: int) -> Value:

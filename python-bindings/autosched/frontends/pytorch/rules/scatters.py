@@ -12,36 +12,11 @@ from typing import Any
 import numpy as np
 
 from ..._nn import UnsupportedError, Value, broadcast_shapes, is_float, widen
+from ..._nn.indexing import check, check_index, scan, scatter, take_slices
 from .._refusals import DEPENDS_ON_DATA
-from .indexing import check, is_mask, take_slices
-from .scans import FOLDS, scan
-from .table import Call, as_vector, get_fold, rule, wrap
-
-
-def _scatter(
-    x: Value,
-    dim: int,
-    index: Value,
-    updates: Value,
-    function: str = "",
-    wraps: bool = False,
-    checked: bool = True,
-) -> Value:
-    """The indices and the updates are broadcast to what `nn.scatter` takes."""
-    if 0 in index.shape:
-        return x
-    count = index.shape[dim]
-    shape = (*x.shape[:dim], count, *x.shape[dim + 1 :])
-    return x.graph.add(
-        f"scatter {get_fold(function, x.dtype)}",
-        [x, index, updates.cast(x.dtype).broadcast(shape)],
-        x.shape,
-        x.dtype,
-        [count],
-        dim=dim,
-        wrap=wraps,
-        checked=checked,
-    )
+from .indexing import is_mask
+from .scans import FOLDS
+from .table import Call, as_vector, rule, wrap
 
 
 def _get_neutral(function: str, dtype: str) -> Any:
@@ -58,13 +33,13 @@ def _reduce(
 ) -> Value:
     graph, function = x.graph, FOLDS[name.removeprefix("a")]
     if includes_self and name != "mean":
-        return _scatter(x, dim, index, updates, function)
+        return scatter(x, dim, index, updates, function)
     lines = (*index.shape[:dim], x.shape[dim], *index.shape[dim + 1 :])
     counts = graph.full(lines, int(includes_self), "int32")
-    counts = _scatter(counts, dim, index, graph.constant(1, "int32"), "add")
+    counts = scatter(counts, dim, index, graph.constant(1, "int32"), "add")
     x = x.cast(widen(x.dtype))
     neutral = graph.full(x.shape, _get_neutral(function, x.dtype), x.dtype)
-    result = _scatter(x if includes_self else neutral, dim, index, updates, function)
+    result = scatter(x if includes_self else neutral, dim, index, updates, function)
     if name == "mean" and is_float(x.dtype):
         result /= counts.cast(x.dtype)
     elif name == "mean":
@@ -93,7 +68,7 @@ def _scatter_reduce(
         if isinstance(source, Value):
             updates = updates.slice(each, 0, extent)
     if name is None:
-        box = _scatter(box, dim, index, updates)
+        box = scatter(box, dim, index, updates)
     else:
         box = _reduce(box, dim, index, updates, name, includes_self).cast(x.dtype)
     if box.shape == x.shape:
@@ -124,12 +99,12 @@ def _along(x: Value, dim: int, index: Value) -> tuple[Value, int, Value]:
 
 @rule("index_copy")
 def _index_copy(call: Call, x: Value, dim: int, index: Value, source: Value) -> Value:
-    return _scatter(*_along(x, dim, index), source)
+    return scatter(*_along(x, dim, index), source)
 
 
 @rule("index_fill")
 def _index_fill(call: Call, x: Value, dim: int, index: Value, value: Any) -> Value:
-    return _scatter(*_along(x, dim, index), call.convert(value, x.dtype), wraps=True)
+    return scatter(*_along(x, dim, index), call.convert(value, x.dtype), wraps=True)
 
 
 @rule("index_add")
@@ -138,7 +113,7 @@ def _index_add(
 ) -> Value:
     if alpha != 1:
         source = call.promote(source) * call.promote(alpha)
-    return _scatter(*_along(x, dim, index), source, "add")
+    return scatter(*_along(x, dim, index), source, "add")
 
 
 @rule("index_reduce")
@@ -152,7 +127,7 @@ def _index_reduce(
 def _put(call: Call, x: Value, index: Value, source: Value, accumulate: bool) -> Value:
     flat, index, source = (each.reshape((each.count,)) for each in (x, index, source))
     function = "add" if accumulate else ""
-    return _scatter(flat, 0, index, source, function, wraps=True).reshape(x.shape)
+    return scatter(flat, 0, index, source, function, wraps=True).reshape(x.shape)
 
 
 def _number_marks(mask: Value) -> Value:
@@ -196,14 +171,6 @@ def _put_masked(
     return mask.place(dim, x.rank).select(value, x)
 
 
-def _check_index(index: Value, extent: Any) -> Value:
-    index, size = index.cast("int64"), index.graph.integer(extent)
-    message = "an index is out of range"
-    message += f" for a dimension of size {extent}" * isinstance(extent, int)
-    index = (index < 0).select(index + size, index)
-    return check(index, (index >= 0) & (index < size), message)
-
-
 @rule("index_put _unsafe_index_put")
 def _index_put(
     call: Call,
@@ -240,14 +207,14 @@ def _index_put(
         index = call.graph.constant(0, "int64")
         for dim, extent in enumerate(x.shape[first : last + 1], first):
             if dim in given:
-                digit = _check_index(given[dim], extent)
+                digit = check_index(given[dim], extent)
                 digit = digit.place(len(shape) - digit.rank, len(places))
             else:
                 digit = call.graph.iota(extent, next(free), len(places))
             index = index * call.graph.integer(extent) + digit
     count = math.prod(places)
     lines = x.reshape((*before, math.prod(x.shape[first : last + 1]), *after))
-    return _scatter(
+    return scatter(
         lines,
         first,
         index.reshape((count,)).place(first, lines.rank),
@@ -265,4 +232,4 @@ def _max_unpool(call: Call, x: Value, index: Value, size: Any, *_: Any) -> Value
         each.reshape((*x.shape[:dim], math.prod(x.shape[dim:]))) for each in (x, index)
     )
     zeros = call.graph.full((*x.shape[:dim], math.prod(size)), 0, x.dtype)
-    return _scatter(zeros, dim, index, x).reshape(call.shape)
+    return scatter(zeros, dim, index, x).reshape(call.shape)

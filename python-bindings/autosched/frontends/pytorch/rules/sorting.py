@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._nn import Extent, UnsupportedError, Value, is_complex, widen
-from .indexing import check, take_along
-from .scans import scan
+from ..._nn.indexing import check, scan, take_along
 from .table import Call, as_vector, get_common_dtype, rule, wrap
 
 # Comparing this many pairs takes less time than the launches of a sort.

@@ -153,12 +153,6 @@ def as_vector(x: Value) -> Value:
     return x if x.rank else x.unsqueeze(0)
 
 
-def get_fold(function: str, dtype: str) -> str:
-    """Booleans are added by `max` and multiplied by `min`."""
-    logical = {"add": "max", "mul": "min"} if dtype == "bool" else {}
-    return logical.get(function, function)
-
-
 def repeat(numbers: Any, count: int) -> tuple[Any, ...]:
     """PyTorch takes one number for all the axes of a window."""
     listed = tuple(numbers) if isinstance(numbers, (list, tuple)) else (numbers,)
