@@ -105,14 +105,30 @@ void Constraints::add(Operation *op, SizeAnalysis &analysis) {
       requireInside(index.replaceDims(loops), extent);
 }
 
+bool Constraints::dependsOn(AffineExpr size, unsigned symbol,
+                            ArrayRef<AffineExpr> meanings) const {
+  SetVector<unsigned> reached;
+  auto reach = [&](const auto &source) {
+    for (unsigned other : llvm::seq(meanings.size()))
+      if (source.isFunctionOfSymbol(other))
+        reached.insert(other);
+  };
+  reach(size);
+  for (size_t next = 0; next < reached.size(); ++next)
+    if (const auto *entry = derived.find(reached[next]); entry != derived.end())
+      reach(entry->second.replaceSymbols(meanings));
+  return reached.contains(symbol);
+}
+
 Extents Constraints::unify(unsigned count, MLIRContext *context) const {
   Extents meanings = getSymbolList(count, context);
   for (auto [first, second] : equalities) {
     AffineExpr left = simplifySize(first.replaceSymbols(meanings)),
                right = simplifySize(second.replaceSymbols(meanings));
-    auto isFree = [](AffineExpr expr, AffineExpr other) {
+    auto isFree = [&](AffineExpr expr, AffineExpr other) {
       auto symbol = dyn_cast<AffineSymbolExpr>(expr);
-      return symbol && !other.isFunctionOfSymbol(symbol.getPosition());
+      return symbol && !derived.contains(symbol.getPosition()) &&
+             !dependsOn(other, symbol.getPosition(), meanings);
     };
     if (!isFree(right, left))
       std::swap(left, right);

@@ -7,7 +7,7 @@
 #ifndef AUTOSCHED_LIB_GRAPH_CONSTRAINTS_H
 #define AUTOSCHED_LIB_GRAPH_CONSTRAINTS_H
 
-#include "autosched/Dialect/IR/Sizes.h"
+#include "autosched/Dialect/IR/DerivedSize.h"
 
 namespace autosched {
 
@@ -18,6 +18,11 @@ struct Constraints {
   /// Returns, for each of `count` symbols, what the equalities make of it.
   Extents unify(unsigned count, mlir::MLIRContext *context) const;
 
+  /// Whether `size` follows from `symbol`, if the symbols have these
+  /// `meanings`.
+  bool dependsOn(mlir::AffineExpr size, unsigned symbol,
+                 llvm::ArrayRef<mlir::AffineExpr> meanings) const;
+
   /// Returns all as sizes that must not be negative.
   Extents getMargins() const;
 
@@ -26,6 +31,8 @@ struct Constraints {
   llvm::SetVector<mlir::AffineExpr> nonNegatives;
   /// The extents of the windows that slide over other tensors.
   llvm::SetVector<mlir::AffineExpr> windows;
+  /// The symbols that follow from others, which no equality replaces.
+  llvm::MapVector<unsigned, DerivedSize> derived;
 };
 
 /// Returns the symbols from number 0 to `count` - 1.

@@ -7,7 +7,6 @@
 #include "DerivedSizes.h"
 #include "autosched/Dialect/IR/Ops.h"
 #include "autosched/Dialect/IR/SizeRange.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -15,29 +14,17 @@ using namespace mlir;
 using namespace autosched;
 using namespace autosched::plan;
 
-AffineExpr DerivedSizes::choose(Cases cases) {
-  MLIRContext *context = cases.front().value.getContext();
-  size_t index = llvm::find(sizes, cases) - sizes.begin();
+AffineExpr DerivedSizes::add(Entry size, MLIRContext *context) {
+  size_t index = llvm::find(sizes, size) - sizes.begin();
   if (index == sizes.size())
-    sizes.push_back(std::move(cases));
+    sizes.push_back(std::move(size));
   return getAffineSymbolExpr(firstSymbol + index, context);
-}
-
-AffineExpr DerivedSizes::getExtreme(Operation *op,
-                                    ArrayRef<AffineExpr> operands) {
-  bool maximum = isa<affine::AffineMaxOp>(op);
-  AffineExpr extreme;
-  for (AffineExpr part : getExtremeParts(op, operands)) {
-    extreme = extreme ? choose({{{(part - extreme) * (maximum ? 1 : -1)}, part},
-                                {{}, extreme}})
-                      : part;
-  }
-  return extreme;
 }
 
 AffineExpr DerivedSizes::isEqual(AffineExpr size, int64_t number) {
   Extents truth = toExtents({0, 1}, size.getContext());
-  return choose({{{size - number, number - size}, truth[1]}, {{}, truth[0]}});
+  return add(Cases{{{size - number, number - size}, truth[1]}, {{}, truth[0]}},
+             size.getContext());
 }
 
 Value plan::emitSize(ImplicitLocOpBuilder &builder, AffineExpr size,
@@ -51,7 +38,12 @@ SmallVector<Value> DerivedSizes::emit(ImplicitLocOpBuilder &builder,
   if (sizes.empty())
     return symbols;
   Value zero = arith::ConstantIndexOp::create(builder, 0);
-  for (ArrayRef<Case> cases : sizes) {
+  for (const Entry &size : sizes) {
+    if (const auto *derived = std::get_if<DerivedSize>(&size)) {
+      symbols.push_back(derived->emit(builder, symbols));
+      continue;
+    }
+    ArrayRef<Case> cases = std::get<Cases>(size);
     Value rest = emitSize(builder, cases.back().value, symbols);
     for (const auto &[margins, value] : llvm::reverse(cases.drop_back())) {
       Value chosen = emitSize(builder, value, symbols);

@@ -7,13 +7,15 @@
 #ifndef AUTOSCHED_LIB_PLAN_DERIVEDSIZES_H
 #define AUTOSCHED_LIB_PLAN_DERIVEDSIZES_H
 
-#include "autosched/Dialect/IR/Sizes.h"
+#include "autosched/Dialect/IR/DerivedSize.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
+
+#include <variant>
 
 namespace autosched::plan {
 
-/// Minima, maxima and the choice of variants. Each gets a symbol, after those
-/// of the arguments' extents.
+/// The derived sizes of a function, and its choices of variants. Each gets a
+/// symbol, after those of the arguments' extents.
 class DerivedSizes {
 public:
   explicit DerivedSizes(unsigned firstSymbol = 0) : firstSymbol(firstSymbol) {}
@@ -25,11 +27,10 @@ public:
   };
   /// The first case none of whose margins is negative, or else the last.
   using Cases = llvm::SmallVector<Case, 2>;
+  using Entry = std::variant<DerivedSize, Cases>;
 
-  mlir::AffineExpr choose(Cases cases);
-  /// Returns the minimum or the maximum that `op` takes of these operands.
-  mlir::AffineExpr getExtreme(mlir::Operation *op,
-                              llvm::ArrayRef<mlir::AffineExpr> operands);
+  /// Returns the symbol of `size`.
+  mlir::AffineExpr add(Entry size, mlir::MLIRContext *context);
   /// Returns 1 where `size` is `number`, and else 0.
   mlir::AffineExpr isEqual(mlir::AffineExpr size, int64_t number);
 
@@ -41,7 +42,7 @@ public:
 
 private:
   unsigned firstSymbol;
-  std::vector<Cases> sizes;
+  std::vector<Entry> sizes;
 };
 
 mlir::Value emitSize(mlir::ImplicitLocOpBuilder &builder, mlir::AffineExpr size,

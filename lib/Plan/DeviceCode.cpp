@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "DeviceCode.h"
+#include "autosched/Dialect/IR/DerivedSize.h"
 #include "autosched/Dialect/IR/Ops.h"
-#include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Plan/Convention.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -50,9 +50,48 @@ static bool isSize(Value value) {
   return getConstantIntValue(value) || isSizeOp(value.getDefiningOp());
 }
 
-bool plan::isExtreme(Operation *op) {
+/// Whether `op` is a minimum or a maximum that only shapes empty tensors. Other
+/// ops take it from the extent of one of those.
+static bool isExtreme(Operation *op) {
   return isa_and_present<affine::AffineMinOp, affine::AffineMaxOp>(op) &&
          llvm::all_of(op->getUsers(), llvm::IsaPred<tensor::EmptyOp>);
+}
+
+/// Whether the same holds for all that follows from `op` in floats.
+static bool leadsToExtents(Operation *op) {
+  SetVector<Operation *> steps;
+  steps.insert(op);
+  for (size_t next = 0; next < steps.size(); ++next) {
+    Operation *step = steps[next];
+    if (!isFloatSizeStep(step))
+      return false;
+    if (!step->getResult(0).getType().isIndex())
+      steps.insert_range(step->getUsers());
+    else if (!llvm::all_of(step->getUsers(), llvm::IsaPred<tensor::EmptyOp>))
+      return false;
+  }
+  return true;
+}
+
+/// Whether `op` is a step of a size that is computed in floats.
+static bool isFloatSizeOp(Operation *op) {
+  if (!isFloatSizeStep(op))
+    return false;
+  SetVector<Operation *> steps;
+  steps.insert(op);
+  for (size_t next = 0; next < steps.size(); ++next) {
+    if (!leadsToExtents(steps[next]))
+      return false;
+    for (Value operand : steps[next]->getOperands())
+      if (operand.getType().isIndex()) {
+        if (!isSize(operand))
+          return false;
+      } else if (FloatAttr number;
+                 !matchPattern(operand, m_Constant(&number))) {
+        steps.insert(operand.getDefiningOp());
+      }
+  }
+  return true;
 }
 
 /// Whether `op` compares sizes for assertions alone.
@@ -66,6 +105,8 @@ static bool isSizeTest(Operation *op) {
 bool plan::isSizeOp(Operation *op) {
   if (auto dim = dyn_cast_if_present<tensor::DimOp>(op))
     return dim.getConstantIndex() && isBufferType(dim.getSource().getType());
+  if (isFloatSizeOp(op))
+    return true;
   return (isExtreme(op) || isSizeTest(op) ||
           isa_and_present<affine::AffineApplyOp>(op)) &&
          llvm::all_of(op->getOperands(), isSize);
@@ -74,7 +115,8 @@ bool plan::isSizeOp(Operation *op) {
 bool plan::isSizeUse(OpOperand &use) {
   Operation *user = use.getOwner();
   if (!use.get().getType().isIndex())
-    return isa<cf::AssertOp>(user) && isSizeOp(use.get().getDefiningOp());
+    return isa<cf::AssertOp>(user) ? isSizeOp(use.get().getDefiningOp())
+                                   : isFloatSizeOp(user);
   if (auto call = dyn_cast<func::CallOp>(user))
     return SymbolTable::lookupNearestSymbolFrom(call, call.getCalleeAttr())
         ->hasAttr(kTaskAttrName);
@@ -84,10 +126,11 @@ bool plan::isSizeUse(OpOperand &use) {
 
 /// Whether `op` has sizes where it takes sizes, and only there.
 static bool keepsSizesApart(Operation *op) {
-  return llvm::all_of(op->getOpOperands(), [](OpOperand &use) {
-    return isSizeUse(use) ? isSize(use.get())
-                          : !isSizeOp(use.get().getDefiningOp());
-  });
+  return isFloatSizeOp(op) ||
+         llvm::all_of(op->getOpOperands(), [](OpOperand &use) {
+           return isSizeUse(use) ? isSize(use.get())
+                                 : !isSizeOp(use.get().getDefiningOp());
+         });
 }
 
 static bool hasOnlyBuffers(TypeRange inputs, TypeRange results) {

@@ -15,10 +15,6 @@ namespace autosched::plan {
 /// If the result of `op` has the very bytes of an operand, returns the operand.
 mlir::Value getAliasedOperand(mlir::Operation *op);
 
-/// Whether `op` is a minimum or a maximum that only shapes empty tensors. Other
-/// ops take it from the extent of one of those.
-bool isExtreme(mlir::Operation *op);
-
 /// Whether `op` computes a size from the extents of tensors, or a test of
 /// sizes.
 bool isSizeOp(mlir::Operation *op);

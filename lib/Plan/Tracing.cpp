@@ -56,8 +56,8 @@ private:
   Buffers traceCall(func::CallOp call, const Buffers &operands);
   Buffers traceVariants(func::CallOp call, ArrayRef<Variant> variants,
                         const Buffers &operands);
-  /// Gives a meaning to the extents of `empty` that are minima or maxima.
-  void defineExtremes(tensor::EmptyOp empty);
+  /// Gives a meaning to the extents of `empty` that are derived sizes.
+  void defineDerived(tensor::EmptyOp empty);
   Buffers traceOp(Operation *op, const Buffers &operands);
   /// Has `@f_sizes` check that `margin` is not negative, unless that is
   /// certain.
@@ -191,7 +191,7 @@ Tracer::Buffers Tracer::traceVariants(func::CallOp call,
     for (AffineExpr margin : margins)
       cases.back().margins.push_back(margin.replaceSymbols(sizes));
   }
-  AffineExpr choice = trace.derived.choose(std::move(cases));
+  AffineExpr choice = trace.derived.add(std::move(cases), call.getContext());
 
   for (auto [number, task] : llvm::enumerate(tasks)) {
     isChosen = trace.derived.isEqual(choice, int64_t(number));
@@ -209,13 +209,13 @@ Tracer::Buffers Tracer::traceVariants(func::CallOp call,
   return results;
 }
 
-void Tracer::defineExtremes(tensor::EmptyOp empty) {
+void Tracer::defineDerived(tensor::EmptyOp empty) {
   Extents extents(empty.getType().getRank());
-  for (auto [extent, size] : llvm::zip_equal(extents, empty.getMixedSizes()))
-    if (auto value = dyn_cast<Value>(size);
-        value && isExtreme(value.getDefiningOp()))
-      extent = trace.derived.getExtreme(
-          value.getDefiningOp(), frame->getSizeOperands(value.getDefiningOp()));
+  for (auto [dim, extent] : llvm::enumerate(extents))
+    if (std::optional<DerivedSize> size =
+            DerivedSize::match(empty, int64_t(dim), frame->analysis))
+      extent = trace.derived.add(size->replaceSymbols(frame->symbols),
+                                 empty.getContext());
   frame->defineExtents(empty, extents);
 }
 
@@ -276,7 +276,7 @@ Tracer::Buffers Tracer::traceOp(Operation *op, const Buffers &operands) {
   }
   if (Attribute contents; matchPattern(op, m_Constant(&contents)))
     return {addConstant(op->getResult(0), contents)};
-  defineExtremes(cast<tensor::EmptyOp>(op));
+  defineDerived(cast<tensor::EmptyOp>(op));
   return {addBuffer(op->getResult(0), Home::Undefined, /*isInvariant=*/true)};
 }
 

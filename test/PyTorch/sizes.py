@@ -155,6 +155,55 @@ def test_minima_maxima_and_quotients_of_sizes():
         assert_close(compiled(x, y), function(x, y))
 
 
+# In doubles, 90 * 0.7 is under 63, and 3 * (1 / 3) is 1 though 1 / 3 is too small.
+@pytest.mark.parametrize(
+    ("factor", "mode"), [(0.7, "nearest"), (1 / 3, "linear"), (1.1, "linear")]
+)
+def test_resizing_by_an_inexact_factor(factor, mode, tmp_path):
+    def function(x):
+        return F.interpolate(x, scale_factor=factor, mode=mode).relu()
+
+    x, shapes = torch.randn(1, 2, 90), [{2: Dim.DYNAMIC}]
+    check(function, x, dynamic_shapes=shapes, variants=1).save(tmp_path / "model")
+    compiled = autosched.load(tmp_path / "model", "emulator")
+    for length in range(3, 400):
+        x = torch.randn(1, 2, length)
+        assert_close(torch.as_tensor(compiled(x)), function(x), 1e-3)
+
+
+def test_sizes_that_follow_from_floats():
+    def function(x, y):
+        m, n = x.shape[0], y.shape[0]
+        side = torch.sym_int(m**0.5)
+        return (
+            x[: side * side].view(side, side) * 2,
+            torch.arange(math.ceil(m / 1.7) + round(m * (10 / n))),
+            F.pad(y, (0, torch.sym_int((m - n) * 0.3) + n)),
+            y * math.floor(m * 0.7),
+        )
+
+    shapes = [{0: Dim.DYNAMIC}] * 2
+    inputs = torch.randn(90), torch.randn(8)
+    compiled = check(function, *inputs, dynamic_shapes=shapes, variants=1)
+    for m, n in ((5, 4), (17, 30), (51, 12), (170, 40)):
+        x, y = torch.randn(m), torch.randn(n)
+        assert_close(compiled(x, y), function(x, y))
+
+
+def test_an_example_with_extents_of_one():
+    layers = nn.Sequential(
+        nn.Conv2d(4, 2, 3, stride=2),
+        Function(lambda x: x + x.roll(1, 2)),
+        nn.Linear(1, 16),
+        nn.Hardswish(),
+        nn.Linear(16, 3),
+    )
+    shapes = [dict.fromkeys(range(4), Dim.AUTO)]
+    compiled = check(layers, X[..., :4, :4], dynamic_shapes=shapes, variants=1)
+    x = torch.randn(3, 4, 3, 4)
+    assert_close(compiled(x), layers(x))
+
+
 def test_sizes_that_must_agree():
     n = Dim("n", max=20)
     shapes = [{0: 2 * n}, {0: n}]
@@ -188,6 +237,7 @@ BRANCHES = {
     "quotient": lambda m, n: m // n == 1,
     "ratio": lambda m, n: m / n < 1.5,
     "scaled": lambda m, n: torch.sym_int(m * 0.75) >= n,
+    "inexact": lambda m, n: m * 0.1 + 0.2 != n * 0.1 - 0.1,
 }
 
 

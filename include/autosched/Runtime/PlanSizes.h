@@ -29,7 +29,8 @@ struct DynamicExtent {
   bool operator==(const DynamicExtent &) const = default;
 };
 
-/// Arithmetic on signed 64-bit integers.
+/// Arithmetic on signed 64-bit integers, and on doubles, which are held as
+/// their bits.
 struct SizeExpression {
   /// Launch plans store these numbers: only append.
   enum Kind : uint8_t {
@@ -44,6 +45,24 @@ struct SizeExpression {
     Less,
     /// The second operand unless the first is 0, else the third.
     Select,
+    /// The rest need version 3 of a plan. These take two doubles, and of a NaN
+    /// and a number, the minimum and the maximum are the number.
+    FloatAdd,
+    FloatSubtract,
+    FloatMultiply,
+    FloatDivide,
+    FloatMinimum,
+    FloatMaximum,
+    /// These take one operand.
+    SquareRoot,
+    Floor,
+    Ceil,
+    RoundEven,
+    /// The nearest f32.
+    RoundToSingle,
+    ToFloat,
+    /// Rounds towards zero.
+    ToInteger,
   };
   Kind kind = Constant;
   int64_t constant = 0;

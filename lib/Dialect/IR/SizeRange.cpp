@@ -7,8 +7,6 @@
 #include "autosched/Dialect/IR/SizeRange.h"
 
 #include "autosched/Dialect/IR/SizeAlgebra.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
 using namespace mlir;
@@ -112,32 +110,4 @@ std::optional<int64_t> autosched::evaluateSize(AffineExpr size,
     return llvm::mod(*lhs, *rhs);
   return kind == AffineExprKind::FloorDiv ? llvm::divideFloorSigned(*lhs, *rhs)
                                           : llvm::divideCeilSigned(*lhs, *rhs);
-}
-
-Extents autosched::getExtremeParts(Operation *op,
-                                   ArrayRef<AffineExpr> operands) {
-  auto maximum = dyn_cast<affine::AffineMaxOp>(op);
-  AffineMap map =
-      maximum ? maximum.getMap() : cast<affine::AffineMinOp>(op).getMap();
-  return llvm::map_to_vector<4>(map.getResults(), [&](AffineExpr part) {
-    return part.replaceDimsAndSymbols(operands.take_front(map.getNumDims()),
-                                      operands.drop_front(map.getNumDims()));
-  });
-}
-
-std::optional<Extreme> autosched::matchExtreme(Value tensor, int64_t dim,
-                                               SizeAnalysis &analysis) {
-  auto empty = tensor.getDefiningOp<tensor::EmptyOp>();
-  Operation *op = empty && empty.getType().isDynamicDim(dim)
-                      ? empty.getDynamicSize(dim).getDefiningOp()
-                      : nullptr;
-  if (!isa_and_present<affine::AffineMinOp, affine::AffineMaxOp>(op))
-    return std::nullopt;
-  Extents operands =
-      llvm::map_to_vector<4>(op->getOperands(), [&](Value operand) {
-        return analysis.getSize(operand);
-      });
-  if (llvm::is_contained(operands, AffineExpr()))
-    return std::nullopt;
-  return Extreme{isa<affine::AffineMaxOp>(op), getExtremeParts(op, operands)};
 }

@@ -6,7 +6,9 @@
 
 #include "Evaluator.h"
 
+#include "autosched/Dialect/IR/DerivedSize.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
@@ -25,6 +27,8 @@ std::optional<Size> Evaluator::get(Value value) const {
   auto known = integers.find(value);
   return known == integers.end() ? std::nullopt : std::optional(known->second);
 }
+
+static int64_t toBits(double value) { return llvm::bit_cast<int64_t>(value); }
 
 /// Folders look at their operands' producers, so a copy folds on constants.
 static std::optional<Size> fold(Operation *op, ArrayRef<Size> operands) {
@@ -82,10 +86,41 @@ std::optional<Size> Evaluator::record(Operation *op, ArrayRef<Size> operands) {
         return recorder.compute(Kind::Select,
                                 {isLess(1), operands[0], operands[1]});
       })
+      .Case([&](arith::MinSIOp) {
+        return recorder.compute(Kind::Select,
+                                {isLess(0), operands[0], operands[1]});
+      })
       // The plan checks the range where the value is used.
       .Case([&](arith::IndexCastOp) { return operands[0]; })
       .Case(compare)
       .Default(std::nullopt);
+}
+
+Size Evaluator::recordFloats(Operation *op, ArrayRef<Size> operands) {
+  auto apply = [&](Kind kind) { return recorder.compute(kind, operands); };
+  Size result =
+      llvm::TypeSwitch<Operation *, Size>(op)
+          .Case([&](arith::SIToFPOp) { return apply(Kind::ToFloat); })
+          .Case([&](arith::FPToSIOp) { return apply(Kind::ToInteger); })
+          .Case([&](arith::AddFOp) { return apply(Kind::FloatAdd); })
+          .Case([&](arith::SubFOp) { return apply(Kind::FloatSubtract); })
+          .Case([&](arith::MulFOp) { return apply(Kind::FloatMultiply); })
+          .Case([&](arith::DivFOp) { return apply(Kind::FloatDivide); })
+          .Case([&](arith::MinNumFOp) { return apply(Kind::FloatMinimum); })
+          .Case([&](arith::MaxNumFOp) { return apply(Kind::FloatMaximum); })
+          .Case([&](math::SqrtOp) { return apply(Kind::SquareRoot); })
+          .Case([&](math::FloorOp) { return apply(Kind::Floor); })
+          .Case([&](math::CeilOp) { return apply(Kind::Ceil); })
+          .Case([&](math::RoundEvenOp) { return apply(Kind::RoundEven); })
+          .Case([&](arith::NegFOp) {
+            return recorder.compute(Kind::FloatMultiply,
+                                    {operands[0], {toBits(-1)}});
+          })
+          .Default([&](Operation *) { return operands[0]; });
+  // A double has enough bits that these ops may round twice.
+  return op->getResult(0).getType().isF32()
+             ? recorder.compute(Kind::RoundToSingle, result)
+             : result;
 }
 
 bool Evaluator::step(Operation *op) {
@@ -102,10 +137,15 @@ bool Evaluator::step(Operation *op) {
     if (auto integer = dyn_cast<IntegerAttr>(constant.getValue()))
       if (std::optional<int64_t> value = integer.getValue().trySExtValue())
         set(constant, {*value});
+    if (auto number = dyn_cast<FloatAttr>(constant.getValue()))
+      set(constant, {toBits(number.getValueAsDouble())});
     return true;
   }
-  if (!isa_and_present<arith::ArithDialect>(op->getDialect()) ||
-      op->getNumResults() != 1)
+  bool isFloatStep = isFloatSizeStep(op);
+  if (!isFloatStep &&
+      (!isa_and_present<arith::ArithDialect>(op->getDialect()) ||
+       op->getNumResults() != 1 ||
+       llvm::any_of(op->getOperandTypes(), llvm::IsaPred<FloatType>)))
     return false;
   SmallVector<Size> operands;
   for (Value operand : op->getOperands()) {
@@ -113,6 +153,10 @@ bool Evaluator::step(Operation *op) {
     if (!size)
       return false;
     operands.push_back(*size);
+  }
+  if (isFloatStep) {
+    set(op->getResult(0), recordFloats(op, operands));
+    return true;
   }
   bool varies = llvm::any_of(operands, [](Size size) { return size.number; });
   std::optional<Size> result =

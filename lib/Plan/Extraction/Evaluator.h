@@ -15,8 +15,8 @@ namespace autosched::plan {
 /// Starts the error for an op that a launch plan cannot express.
 mlir::InFlightDiagnostic refuse(mlir::Operation *op);
 
-/// Computes the integers of straight-line host code, op by op, and records how
-/// they depend on the dynamic extents.
+/// Computes the numbers of straight-line host code, op by op, and records how
+/// they depend on the dynamic extents. A float is held as a double's bits.
 class Evaluator {
 public:
   explicit Evaluator(SizeRecorder &recorder) : recorder(recorder) {}
@@ -26,7 +26,7 @@ public:
     shapes[memref].assign(shape);
   }
 
-  /// Returns whether `op` is arithmetic on known integers, and notes its
+  /// Returns whether `op` is arithmetic on known numbers, and notes its
   /// result.
   bool step(mlir::Operation *op);
 
@@ -35,6 +35,7 @@ public:
 private:
   std::optional<Size> record(mlir::Operation *op,
                              llvm::ArrayRef<Size> operands);
+  Size recordFloats(mlir::Operation *op, llvm::ArrayRef<Size> operands);
 
   SizeRecorder &recorder;
   llvm::DenseMap<mlir::Value, Size> integers;

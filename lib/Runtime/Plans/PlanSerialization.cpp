@@ -6,7 +6,8 @@
 //
 // Version 1 of the payload is the members of `LaunchPlan` listed below. Version
 // 2 is that, and then the `PlanSizes`. Version 3 adds the updates, and may have
-// idle launches. Any change needs a new version and a reader for the old ones.
+// idle launches and sizes in floats. Any change needs a new version and a
+// reader for the old ones.
 //
 //===----------------------------------------------------------------------===//
 
@@ -69,8 +70,12 @@ constexpr auto members<Update> = std::tuple(&Update::argument, &Update::result);
 
 /// Returns the oldest version that holds `plan`.
 static uint32_t chooseVersion(const LaunchPlan &plan) {
+  auto hasFloats = [](const SizeExpression &expression) {
+    return expression.kind >= SizeExpression::FloatAdd;
+  };
   // Whatever the extents are, they leave some variant out.
-  if (std::ranges::any_of(plan.callSteps, isIdle) || !plan.updates.empty())
+  if (std::ranges::any_of(plan.callSteps, isIdle) || !plan.updates.empty() ||
+      std::ranges::any_of(plan.sizes.expressions, hasFloats))
     return 3;
   return plan.sizes == PlanSizes() ? 1 : 2;
 }

@@ -8,12 +8,16 @@
 #include "PlanBuffers.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 namespace autosched::runtime {
 
 unsigned SizeExpression::getNumOperands() const {
   if (kind == Constant)
     return 0;
+  if (kind >= SquareRoot)
+    return 1;
   return kind == Select ? 3 : 2;
 }
 
@@ -24,6 +28,8 @@ SizeExpression::compute(std::array<int64_t, 3> values) const {
   auto unless = [&](bool overflows) {
     return overflows ? std::nullopt : std::optional(result);
   };
+  auto x = std::bit_cast<double>(first), y = std::bit_cast<double>(second);
+  auto bits = [](double value) { return std::bit_cast<int64_t>(value); };
   switch (kind) {
   case Constant:
     return constant;
@@ -42,6 +48,32 @@ SizeExpression::compute(std::array<int64_t, 3> values) const {
     return first < second;
   case Select:
     return first ? second : third;
+  case FloatAdd:
+    return bits(x + y);
+  case FloatSubtract:
+    return bits(x - y);
+  case FloatMultiply:
+    return bits(x * y);
+  case FloatDivide:
+    return bits(x / y);
+  case FloatMinimum:
+    return bits(std::fmin(x, y));
+  case FloatMaximum:
+    return bits(std::fmax(x, y));
+  case SquareRoot:
+    return bits(std::sqrt(x));
+  case Floor:
+    return bits(std::floor(x));
+  case Ceil:
+    return bits(std::ceil(x));
+  case RoundEven:
+    return bits(std::nearbyint(x));
+  case RoundToSingle:
+    return bits(float(x));
+  case ToFloat:
+    return bits(double(first));
+  case ToInteger:
+    return std::abs(x) < 0x1p63 ? std::optional(int64_t(x)) : std::nullopt;
   }
   return std::nullopt;
 }
@@ -49,7 +81,7 @@ SizeExpression::compute(std::array<int64_t, 3> values) const {
 Status PlanSizes::validate() const {
   size_t count = extents.size();
   for (const SizeExpression &expression : expressions) {
-    if (expression.kind > SizeExpression::Select)
+    if (expression.kind > SizeExpression::ToInteger)
       return fail("size ", count, " is of an unknown kind");
     for (unsigned i = 0; i < expression.getNumOperands(); ++i)
       if (expression.operands[i] >= count)

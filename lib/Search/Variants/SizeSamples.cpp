@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "SizeSamples.h"
+#include "autosched/Dialect/IR/DerivedSize.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/IR/SizeAlgebra.h"
 #include "autosched/Dialect/IR/SizeRange.h"
@@ -164,26 +165,23 @@ bool Sampler::isKnown(AffineExpr size, ArrayRef<int64_t> symbols) const {
 }
 
 SizeValues Sampler::deriveSymbols(SizeValues symbols) {
-  // A minimum's operands may have got their symbols only now, and so later.
+  // A size's operands may have got their symbols only now, and so later.
   auto derive = [&](auto &self, size_t symbol) -> void {
     if (symbol < symbols.size() && symbols[symbol] >= 0)
       return;
     auto [tensor, dim] = analysis.getSymbols()[symbol];
-    std::optional<Extreme> extreme = matchExtreme(tensor, dim, analysis);
-    if (!extreme)
+    std::optional<DerivedSize> size = DerivedSize::match(tensor, dim, analysis);
+    if (!size)
       return;
-    SizeValues parts;
-    for (AffineExpr part : extreme->parts) {
-      for (size_t other : llvm::seq(analysis.getSymbols().size()))
-        if (part.isFunctionOfSymbol(other))
-          self(self, other);
-      if (!isKnown(part, symbols))
-        return;
-      parts.push_back(evaluateSize(part, symbols).value_or(0));
-    }
     symbols.resize(analysis.getSymbols().size(), -1);
-    symbols[symbol] = extreme->isMaximum ? *llvm::max_element(parts)
-                                         : *llvm::min_element(parts);
+    for (size_t other : llvm::seq(symbols.size())) {
+      if (!size->isFunctionOfSymbol(other))
+        continue;
+      self(self, other);
+      if (symbols[other] < 0)
+        return;
+    }
+    symbols[symbol] = size->evaluate(symbols).value_or(0);
   };
   for (size_t symbol = symbols.size(); symbol < analysis.getSymbols().size();
        ++symbol)

@@ -1,7 +1,7 @@
-// Sizes may be minima, maxima, quotients and selections of others. A launch plan
-// computes them, and checks any assertion on them.
+// Sizes may be minima, maxima, quotients and selections of others, or follow
+// from floats. A launch plan computes them, and checks any assertion on them.
 
-// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 variants=2 sizes=12,5 max-sizes=64" -o %t
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 variants=2 sizes=12,5 max-sizes=96" -o %t
 // RUN: FileCheck %s --implicit-check-not=autosched.host_op <%t
 // CHECK: func.func @shorter(
 // DEFINE: %{run} = autosched-run %t --on=emulator
@@ -70,6 +70,45 @@ func.func @chosen(%x: !vector, %y: !vector) -> !vector {
   %part = tensor.extract_slice %both[1] [%length] [1] : !vector to !vector
   %square = arith.mulf %part, %part : !vector
   return %square : !vector
+}
+
+// In f64, 90 * 0.7 is under 63, and in f32 it is not.
+// RUN: %{run} --check=%s --entry=scaled --sizes=90,10
+func.func @scaled(%x: !vector, %y: !vector) -> (!vector, !vector, !vector) {
+  %c0 = arith.constant 0 : index
+  %c9 = arith.constant 9 : index
+  %one = arith.constant 1.0 : f32
+  %wide = arith.constant 0.7 : f64
+  %narrow = arith.constant 0.7 : f32
+  %m = tensor.dim %x, %c0 : !vector
+  %n = tensor.dim %y, %c0 : !vector
+  %i = arith.index_cast %m : index to i64
+  %j = arith.index_cast %n : index to i64
+
+  %a0 = arith.sitofp %i : i64 to f64
+  %a1 = arith.mulf %a0, %wide : f64
+  %a2 = arith.fptosi %a1 : f64 to i64
+  %a = arith.index_cast %a2 : i64 to index
+  %head = tensor.extract_slice %x[0] [%a] [1] : !vector to !vector
+  %first = math.exp %head : !vector
+
+  %b0 = arith.uitofp %i : i64 to f32
+  %b1 = arith.mulf %b0, %narrow : f32
+  %b2 = math.floor %b1 : f32
+  %b3 = arith.fptoui %b2 : f32 to i64
+  %b = arith.index_cast %b3 : i64 to index
+  %second = tensor.splat %one[%b] : !vector
+
+  // This float may be negative.
+  %d0 = arith.sitofp %j : i64 to f64
+  %d1 = math.sqrt %a0 : f64
+  %d2 = arith.subf %d0, %d1 : f64
+  %d3 = arith.divf %d2, %wide : f64
+  %d4 = arith.fptosi %d3 : f64 to i64
+  %d5 = arith.index_cast %d4 : i64 to index
+  %d = arith.addi %d5, %c9 : index
+  %third = tensor.splat %one[%d] : !vector
+  return %first, %second, %third : !vector, !vector, !vector
 }
 
 // RUN: not %{run} --entry=asserted --sizes=4,6 2>&1 | FileCheck %s --check-prefix=EVEN

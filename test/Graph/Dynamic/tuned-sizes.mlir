@@ -27,6 +27,12 @@ func.func @fixed_image(%x: tensor<20xf32>, %taps: tensor<?xf32>, %start: tensor<
   return %0 : tensor<?xf32>
 }
 
+// Named sizes may leave a tensor empty. Its task is then tuned for others.
+// RUN: autosched-opt %s --autosched="device=gfx942 trials=0 entry=tail sizes=300" -o %t
+// RUN: FileCheck %s --check-prefix=EMPTY <%t
+// EMPTY: func @tail({{.*}} array<i64: 300>
+// RUN: autosched-run %t --on=emulator --check=%s
+// RUN: autosched-run %t --on=emulator --check=%s --sizes=333
 // CHECK: func @tail({{.*}} array<i64: 301>
 func.func @tail(%x: tensor<?xf32>) -> tensor<?xf32> {
   %c0 = arith.constant 0 : index

@@ -40,21 +40,6 @@ SizeRange getSizeRange(mlir::Operation *op, mlir::AffineExpr size);
 std::optional<int64_t> evaluateSize(mlir::AffineExpr size,
                                     llvm::ArrayRef<int64_t> symbols);
 
-/// The least or the greatest of some sizes.
-struct Extreme {
-  bool isMaximum;
-  Extents parts;
-};
-
-/// Returns what `op`, an `affine.min` or `affine.max`, compares if its operands
-/// are these.
-Extents getExtremeParts(mlir::Operation *op,
-                        llvm::ArrayRef<mlir::AffineExpr> operands);
-
-/// Matches an extent of an empty tensor that is such an op on sizes.
-std::optional<Extreme> matchExtreme(mlir::Value tensor, int64_t dim,
-                                    SizeAnalysis &analysis);
-
 } // namespace autosched
 
 #endif // AUTOSCHED_DIALECT_IR_SIZERANGE_H

@@ -53,7 +53,7 @@ private:
   MLIRContext *context;
   SmallVector<Origin> origins;
   SmallVector<BindOp> binds;
-  /// What is known of symbols that stand for numbers, minima or maxima.
+  /// What is known of symbols that stand for numbers or derived sizes.
   Constraints known;
 };
 } // namespace
@@ -90,8 +90,8 @@ LogicalResult Binder::visit(Value value, unsigned place,
     origins.push_back(origin);
     if (number > 0)
       known.addEquality(extent, getAffineConstantExpr(number, context));
-    else if (AffineExpr formula = findFormula(value, int64_t(dim), analysis))
-      known.addEquality(formula, extent);
+    else if (auto size = DerivedSize::match(value, int64_t(dim), analysis))
+      known.derived[origins.size() - 1] = *size;
   }
   OpBuilder builder(context);
   builder.setInsertionPointAfterValue(value);

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A minimum or a maximum of sizes becomes the extent of an empty tensor. It
-// then has a symbol, and is an ordinary size to all later stages but the plan,
-// which computes it. Quotients, remainders and selections are written with
-// those.
+// A minimum or a maximum of sizes, or a size that is computed in floats,
+// becomes the extent of an empty tensor. It then has a symbol, and is an
+// ordinary size to all later stages but the plan, which computes it. Quotients,
+// remainders and selections are written with those.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,12 +18,18 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StructuredOpsUtils.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace autosched;
 using arith::CmpIPredicate;
+
+/// Floats stop here, so that they convert. No tensor may be so long.
+static constexpr double kBeyond = 0x1p31;
 
 namespace {
 class SizeRewriter {
@@ -42,6 +48,10 @@ private:
   AffineExpr derive(Operation *op);
   AffineExpr divide(Operation *op, AffineExpr dividend, AffineExpr divisor);
   AffineExpr select(arith::SelectOp op);
+  AffineExpr truncate(Value number);
+  /// Computes `number` anew from sizes and constants, in the steps that a plan
+  /// knows.
+  Value copyFloat(Value number, IRMapping &copies);
   /// Returns sizes of which none is negative exactly if `condition` holds.
   std::optional<Extents> findMargins(Value condition);
   AffineExpr findMargin(Value condition);
@@ -49,9 +59,11 @@ private:
   bool isNeverNegative(AffineExpr size) {
     return getSizeRange(function, size).low >= 0;
   }
-  /// Returns the symbol for an extreme that is never negative.
+  bool isNeverNegative(Value number, int depth = 0);
+  /// These return the symbol for a size that is never negative.
   template <typename Op>
   AffineExpr createSymbol(ArrayRef<AffineExpr> sizes);
+  AffineExpr createSymbol(Value size);
   AffineExpr getMaximum(AffineExpr first, AffineExpr second);
   AffineExpr getMinimum(AffineExpr first, AffineExpr second);
   template <typename Op>
@@ -84,11 +96,15 @@ Value SizeRewriter::create(ArrayRef<AffineExpr> sizes) {
       operands);
 }
 
+AffineExpr SizeRewriter::createSymbol(Value size) {
+  Value carrier = tensor::EmptyOp::create(builder, ShapedType::kDynamic,
+                                          builder.getI8Type(), size);
+  return analysis.getExtents(carrier).front();
+}
+
 template <typename Op>
 AffineExpr SizeRewriter::createSymbol(ArrayRef<AffineExpr> sizes) {
-  Value carrier = tensor::EmptyOp::create(
-      builder, ShapedType::kDynamic, builder.getI8Type(), create<Op>(sizes));
-  return analysis.getExtents(carrier).front();
+  return createSymbol(create<Op>(sizes));
 }
 
 AffineExpr SizeRewriter::getMaximum(AffineExpr first, AffineExpr second) {
@@ -216,7 +232,81 @@ AffineExpr SizeRewriter::select(arith::SelectOp op) {
                       getMinimum(getMaximum(margin + 1, truth[0]), truth[1]);
 }
 
+Value SizeRewriter::copyFloat(Value number, IRMapping &copies) {
+  if (Value known = copies.lookupOrNull(number))
+    return known;
+  Type type = number.getType();
+  Operation *op = number.getDefiningOp();
+  if (!op || !(type.isF32() || type.isF64()))
+    return {};
+  if (isa<arith::ConstantOp>(op))
+    return number;
+  if (isa<arith::SIToFPOp, arith::UIToFPOp>(op)) {
+    AffineExpr size = read(op->getOperand(0));
+    if (!size || (isa<arith::UIToFPOp>(op) && !isNeverNegative(size)))
+      return {};
+    Value integer = arith::IndexCastOp::create(
+        builder, builder.getI64Type(), create<affine::AffineApplyOp>(size));
+    return arith::SIToFPOp::create(builder, type, integer);
+  }
+  if (!isFloatSizeStep(op) && !isa<arith::MinimumFOp, arith::MaximumFOp>(op))
+    return {};
+  SmallVector<Value> operands;
+  for (Value operand : op->getOperands())
+    if (!operands.emplace_back(copyFloat(operand, copies)))
+      return {};
+  // These differ only for a NaN, which gives no size.
+  Value copy;
+  if (isa<arith::MinimumFOp>(op))
+    copy = arith::MinNumFOp::create(builder, operands[0], operands[1]);
+  else if (isa<arith::MaximumFOp>(op))
+    copy = arith::MaxNumFOp::create(builder, operands[0], operands[1]);
+  else
+    copy = mlir::clone(builder, op, type, operands)->getResult(0);
+  copies.map(number, copy);
+  return copy;
+}
+
+bool SizeRewriter::isNeverNegative(Value number, int depth) {
+  constexpr int kMaxDepth = 8;
+  if (FloatAttr constant; matchPattern(number, m_Constant(&constant)))
+    return !constant.getValue().isNegative();
+  Operation *op = number.getDefiningOp();
+  if (isa<arith::SIToFPOp>(op))
+    return isNeverNegative(read(op->getOperand(0)));
+  return depth < kMaxDepth && !isa<arith::SubFOp, arith::NegFOp>(op) &&
+         llvm::all_of(
+             op->getOperands(),
+             [&](Value operand) {
+               return isNeverNegative(operand, depth + 1);
+             });
+}
+
+AffineExpr SizeRewriter::truncate(Value number) {
+  IRMapping copies;
+  number = copyFloat(number, copies);
+  if (!number)
+    return {};
+  auto createNatural = [&](Value part) {
+    auto createFloat = [&](double value) {
+      return arith::ConstantOp::create(builder,
+                                       FloatAttr::get(part.getType(), value));
+    };
+    part = arith::MaxNumFOp::create(builder, part, createFloat(0));
+    part = arith::MinNumFOp::create(builder, part, createFloat(kBeyond));
+    part = arith::FPToSIOp::create(builder, builder.getI64Type(), part);
+    return createSymbol(
+        arith::IndexCastOp::create(builder, builder.getIndexType(), part));
+  };
+  AffineExpr size = createNatural(number);
+  return isNeverNegative(number)
+             ? size
+             : size - createNatural(arith::NegFOp::create(builder, number));
+}
+
 AffineExpr SizeRewriter::derive(Operation *op) {
+  if (isa<arith::FPToSIOp, arith::FPToUIOp>(op))
+    return truncate(op->getOperand(0));
   if (auto choice = dyn_cast<arith::SelectOp>(op))
     return select(choice);
   Extents sizes = llvm::map_to_vector<4>(
@@ -243,9 +333,10 @@ AffineExpr SizeRewriter::derive(Operation *op) {
 
 void SizeRewriter::expose(Value value) {
   Operation *op = value.getDefiningOp();
-  if (!op || !value.getType().isIntOrIndex() || !visited.insert(value).second ||
-      !isa_and_present<arith::ArithDialect, affine::AffineDialect>(
-          op->getDialect()))
+  if (!op || !value.getType().isIntOrIndexOrFloat() ||
+      !visited.insert(value).second ||
+      !isa_and_present<arith::ArithDialect, affine::AffineDialect,
+                       math::MathDialect>(op->getDialect()))
     return;
   for (Value operand : llvm::to_vector(op->getOperands()))
     expose(operand);
@@ -300,19 +391,4 @@ void autosched::exposeSizes(func::FuncOp function) {
           rewriter.expose(operand.get());
   }
   eraseUnusedOps(function);
-}
-
-AffineExpr autosched::findFormula(Value tensor, int64_t dim,
-                                  SizeAnalysis &analysis) {
-  // Above any difference of sizes.
-  constexpr int64_t kBeyond = int64_t(1) << 40;
-  std::optional<Extreme> extreme = matchExtreme(tensor, dim, analysis);
-  if (!extreme)
-    return {};
-  AffineExpr formula = extreme->parts.front();
-  for (AffineExpr part : llvm::drop_begin(extreme->parts)) {
-    AffineExpr excess = extreme->isMaximum ? part - formula : formula - part;
-    formula = formula + (part - formula) * (excess.floorDiv(kBeyond) + 1);
-  }
-  return formula;
 }

@@ -39,15 +39,10 @@ bool isDynamicWork(mlir::Operation *op);
 /// round down, but a division may round a negative number up.
 bool isExact(mlir::Value value, SizeAnalysis &analysis);
 
-/// Lets the analysis follow the minima, maxima, quotients and selections that
-/// shape tensors. Writes each assertion on sizes as some that a size is not
-/// negative, which a launch plan can check.
+/// Lets the analysis follow the minima, maxima, quotients, selections and
+/// floats that shape tensors. Writes each assertion on sizes as some that a
+/// size is not negative, which a launch plan can check.
 void exposeSizes(mlir::func::FuncOp function);
-
-/// Returns an expression that equals an extent which is such a minimum or
-/// maximum, and else null. It serves only to choose the sizes to tune for.
-mlir::AffineExpr findFormula(mlir::Value tensor, int64_t dim,
-                             SizeAnalysis &analysis);
 
 /// Returns the dynamic extents of the arguments, which are the first symbols.
 unsigned countArgumentSymbols(mlir::func::FuncOp function);

@@ -27,43 +27,89 @@ static int64_t evaluate(AffineExpr size, ArrayRef<int64_t> values) {
       .front();
 }
 
-/// Moves one of `values`, from number `first` on, just far enough for `margin`
-/// not to be negative: up if that helps, else down.
-static void meet(AffineExpr margin, MutableArrayRef<int64_t> values,
-                 unsigned first) {
+namespace {
+/// Finds values of the symbols for which no margin is negative.
+class Solver {
+public:
+  Solver(const Constraints &constraints, ArrayRef<AffineExpr> meanings)
+      : constraints(constraints), meanings(meanings) {
+    for (const auto &[symbol, size] : constraints.derived)
+      derived.emplace_back(symbol, size.replaceSymbols(meanings));
+  }
+
+  /// Gives the derived symbols the values that follow from the others.
+  void derive(MutableArrayRef<int64_t> values) const;
+  /// Changes `values`, from number `first` on, until no margin is negative.
+  /// Returns whether that worked.
+  bool meetAll(ArrayRef<AffineExpr> margins, MutableArrayRef<int64_t> values,
+               unsigned first) const;
+
+private:
+  bool holds(AffineExpr margin, MutableArrayRef<int64_t> values) const {
+    derive(values);
+    return evaluate(margin, values) >= 0;
+  }
+  /// Moves one of them just far enough for `margin` not to be negative: up if
+  /// that helps, else down.
+  void meet(AffineExpr margin, MutableArrayRef<int64_t> values,
+            unsigned first) const;
+
+  const Constraints &constraints;
+  ArrayRef<AffineExpr> meanings;
+  std::vector<std::pair<unsigned, DerivedSize>> derived;
+};
+} // namespace
+
+void Solver::derive(MutableArrayRef<int64_t> values) const {
+  // An equality may have made one follow from a later one.
+  bool hasChanged = true;
+  for (size_t round = 0; round < derived.size() && hasChanged; ++round) {
+    hasChanged = false;
+    for (const auto &[symbol, size] : derived) {
+      int64_t value = size.evaluate(values).value_or(kMaxDynamicElements + 1);
+      hasChanged |= std::exchange(values[symbol], value) != value;
+    }
+  }
+}
+
+void Solver::meet(AffineExpr margin, MutableArrayRef<int64_t> values,
+                  unsigned first) const {
+  auto movable = llvm::filter_to_vector(
+      llvm::seq<unsigned>(first, values.size()), [&](unsigned symbol) {
+        return !constraints.derived.contains(symbol) &&
+               constraints.dependsOn(margin, symbol, meanings);
+      });
   for (int64_t limit : {kMaxDynamicElements, int64_t(1)})
-    for (int64_t &value : values.drop_front(first)) {
+    for (unsigned symbol : movable) {
+      int64_t &value = values[symbol];
       int64_t failing = std::exchange(value, limit), best = limit;
-      if (evaluate(margin, values) < 0) {
+      if (!holds(margin, values)) {
         value = failing;
         continue;
       }
       while (std::abs(best - failing) > 1) {
         value = std::midpoint(best, failing);
-        (evaluate(margin, values) < 0 ? failing : best) = value;
+        (holds(margin, values) ? best : failing) = value;
       }
       value = best;
       return;
     }
   // It may take several together.
-  for (auto [number, value] : llvm::drop_begin(llvm::enumerate(values), first))
-    if (margin.isFunctionOfSymbol(number))
-      value = std::max<int64_t>(value / 2, 1);
+  for (unsigned symbol : movable)
+    values[symbol] = std::max<int64_t>(values[symbol] / 2, 1);
 }
 
-/// Changes `values`, from number `first` on, until no margin is negative.
-/// Returns whether that worked.
-static bool meetAll(ArrayRef<AffineExpr> margins,
-                    MutableArrayRef<int64_t> values, unsigned first) {
+bool Solver::meetAll(ArrayRef<AffineExpr> margins,
+                     MutableArrayRef<int64_t> values, unsigned first) const {
   // Meeting one margin may break an earlier one.
   for (size_t round = 0; round < values.size() + 32; ++round) {
-    bool holds = true;
+    bool allHold = true;
     for (AffineExpr margin : margins)
-      if (evaluate(margin, values) < 0) {
-        holds = false;
+      if (!holds(margin, values)) {
+        allHold = false;
         meet(margin, values, first);
       }
-    if (holds)
+    if (allHold)
       return true;
   }
   return false;
@@ -121,16 +167,22 @@ autosched::chooseTunedSizes(func::FuncOp function, unsigned count,
       if (AffineExpr margin = analysis.getSize(test.getLhs()))
         constraints.nonNegatives.insert(margin);
   Extents meanings = constraints.unify(count, context);
+  Solver solver(constraints, meanings);
+  // To run, sizes must meet the first margins. To be tuned for, they must also
+  // leave no tensor empty.
   Extents margins = constraints.getMargins();
+  for (AffineExpr extent : extents)
+    margins.push_back(extent);
+  size_t needed = margins.size();
   for (AffineExpr extent : extents)
     margins.push_back(extent - 1);
   for (AffineExpr &margin : margins)
     margin = simplifySize(margin.replaceSymbols(meanings));
 
   // `size` is that of the symbols which are neither named nor tied to another,
-  // as far as the ops allow.
+  // as far as `wanted` allows. The first `fixed` symbols do not move.
   bool fits = true;
-  auto solve = [&](int64_t size) {
+  auto solve = [&](int64_t size, ArrayRef<AffineExpr> wanted, unsigned fixed) {
     SmallVector<int64_t> free(meanings.size(), size);
     for (AffineExpr window : constraints.windows)
       if (auto symbol =
@@ -139,8 +191,9 @@ autosched::chooseTunedSizes(func::FuncOp function, unsigned count,
         free[symbol.getPosition()] = kUsualWindow;
     if (namesEach)
       llvm::copy(named, free.begin());
+    solver.derive(free);
     SmallVector<int64_t> moved = free;
-    fits = meetAll(margins, moved, namesEach ? named.size() : 0);
+    fits = solver.meetAll(wanted, moved, fixed);
     return llvm::to_vector(llvm::map_range(meanings, [&](AffineExpr meaning) {
       return evaluate(meaning, fits ? moved : free);
     }));
@@ -152,12 +205,26 @@ autosched::chooseTunedSizes(func::FuncOp function, unsigned count,
     });
   };
   int64_t size = named.empty() ? kUsualSize : named.front();
-  while (named.empty() && size > 1 && !allHave(solve(size), 0, kUsualElements))
+  while (named.empty() && size > 1 &&
+         !allHave(solve(size, margins, 0), 0, kUsualElements))
     size /= 2;
 
-  SmallVector<int64_t> sizes = solve(size);
-  ArrayRef<int64_t> ofArguments = ArrayRef(sizes).take_front(argumentSymbols);
-  if ((namesEach && (!fits || named != ofArguments)) ||
+  unsigned fixed = namesEach ? named.size() : 0;
+  SmallVector<int64_t> sizes = solve(size, margins, fixed), usual = sizes;
+  bool runs = !namesEach || fits;
+  // One number for one extent may be an example's too, and then must stay.
+  if (!named.empty() && named.size() == argumentSymbols &&
+      (!fits || named.front() != sizes.front())) {
+    SmallVector<int64_t> kept =
+        solve(size, ArrayRef(margins).take_front(needed), named.size());
+    if (fits) {
+      runs = true;
+      usual = kept;
+      sizes = solve(size, margins, 0);
+    }
+  }
+  usual.truncate(argumentSymbols);
+  if (!runs || (namesEach && named != ArrayRef(usual)) ||
       !allHave(sizes, 1, kMaxDynamicElements))
     return emitError(function.getLoc())
            << "@" << function.getName()
@@ -165,7 +232,6 @@ autosched::chooseTunedSizes(func::FuncOp function, unsigned count,
               "and keep to their bounds, "
               "windows and slices stay inside their tensors, and each tensor "
               "have from 1 to 2^30 elements; name others with sizes=";
-  function->setAttr(kSizesAttrName,
-                    DenseI64ArrayAttr::get(context, ofArguments));
+  function->setAttr(kSizesAttrName, DenseI64ArrayAttr::get(context, usual));
   return sizes;
 }

@@ -3,6 +3,7 @@
 docs/reference/nn.md says what each op means. Nothing here knows a framework.
 """
 
+from ._floats import HostFloat
 from ._graph import Graph, lower
 from ._text import format_map, format_max
 from ._types import (
@@ -22,6 +23,7 @@ __all__ = [
     "MAX_EXTENT",
     "Extent",
     "Graph",
+    "HostFloat",
     "Result",
     "Shape",
     "UnsupportedError",

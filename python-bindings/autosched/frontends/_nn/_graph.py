@@ -26,6 +26,7 @@ class Graph:
         self._ops: dict[tuple[object, ...], Op] = {}
         self._arguments: list[tuple[Value, bool]] = []
         self._updates: dict[Op, Value] = {}
+        self._assertions: list[Op] = []
         self._location = "unknown"
         self.seed: Value | None = None
         """The last input, once random numbers are drawn."""
@@ -52,6 +53,12 @@ class Graph:
         """Has a call replace `argument` in place. A parameter becomes state."""
         fitted = value.cast(argument.dtype).broadcast(argument.shape)
         self._updates[argument.result.op] = fitted
+
+    def require(self, margin: Result, message: str) -> None:
+        """Has each call refuse the extents that make the size `margin` negative."""
+        holds = self.compute("cmpi sge,", margin, self.get_size(0))
+        text = "cf.assert {}, " + quote(message).replace("{", "{{").replace("}", "}}")
+        self._assertions.append(self.add_text(text, holds, count=0).op)
 
     def name_size(self, argument: Value, dim: int, **facts: int | None) -> Result:
         known = [format_attribute(*fact) for fact in facts.items() if fact[1]]
@@ -173,7 +180,11 @@ class Graph:
         rest = iter(results)
         results = [self._updates[op] if op else next(rest) for op in updated]
         location = self._location
-        used = {*self._updates, *(value.result.op for value in results)}
+        used = {
+            *self._updates,
+            *self._assertions,
+            *(value.result.op for value in results),
+        }
         for op in reversed(self._ops.values()):
             if op in used:
                 used.update(operand.op for operand in op.operands)
@@ -200,7 +211,8 @@ class Graph:
 
         def write(op: Op) -> str:
             text = op.text.format(*map(name, op.operands))
-            return f"  %{numbers[op]}:{op.count} = {text} loc({op.location})"
+            defined = f"%{numbers[op]}:{op.count} = " * bool(op.count)
+            return f"  {defined}{text} loc({op.location})"
 
         signature = ", ".join(declare(x.result, mark) for x, mark in arguments)
         types = ", ".join(format_type(x.shape, x.dtype) for x in results)

@@ -137,7 +137,8 @@ def _import(exported: Any, name: str, place: Place, sizes: Sizes) -> Program | N
         names[graph.seed] = "seed"
     given = [x for x in names if names[x] not in weights]
     with locating("a size or a number of the model", place):
-        text, arguments = graph.finish(results, Requirements(sizes, given).list())
+        requirements = Requirements(sizes, given).state(graph)
+        text, arguments = graph.finish(results, requirements)
         calling = TorchCalling(exported, lambda x: sizes.get_evaluator(x, given))
     state = {**exported.constants, **exported.state_dict}
     keys = [weights[names[x]] for x in arguments if names[x] in weights]

@@ -1,7 +1,8 @@
 """What export has assumed of the sizes, as checks for the launch plan.
 
 A plan checks *margins*: affine expressions, with products, that must not be negative.
-Their symbols are the dynamic extents of the inputs, in order.
+Their symbols are the dynamic extents of the inputs, in order. A margin that needs
+floats is asserted in the function instead.
 """
 
 from __future__ import annotations
@@ -12,12 +13,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sympy
-from torch.utils._sympy.functions import FloorDiv
+from torch.utils._sympy.functions import CeilToInt, FloorToInt, Max, Min
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.value_ranges import SymPyValueRangeAnalysis, ValueRanges
 
-from .._nn import MAX_EXTENT, UnsupportedError, Value, format_max
-from ._sizes import Sizes, get_kind
+from .._nn import MAX_EXTENT, Graph, UnsupportedError, Value, format_max
+from ._sizes import Sizes, get_kind, has_floats
 
 
 def _rules_out_0_or_1(guard: Any) -> bool:
@@ -28,24 +29,18 @@ def _rules_out_0_or_1(guard: Any) -> bool:
     return (relation.rel_op, relation.rhs) in ruled_out
 
 
-def _to_fraction(expr: Any) -> tuple[Any, Any]:
-    """Returns integers for a float that follows from sizes, as in a resize."""
-    kind = get_kind(expr)
-    if expr.is_number:
-        return sympy.Rational(expr).as_numer_denom()  # type: ignore[no-any-return]
-    if expr.is_integer:
-        return expr, sympy.Integer(1)
-    parts = [sympy.Mul(a, 1 / b) for a, b in map(_to_fraction, expr.args)]
-    if kind in ("IntTrueDiv", "FloatTrueDiv"):
-        kind, parts = "Mul", [parts[0], 1 / parts[1]]
-    if kind not in ("Add", "Mul", "ToFloat"):
-        raise UnsupportedError(f"no call can check {expr}; fix its sizes")
-    whole = sympy.Add(*parts) if kind == "Add" else sympy.Mul(*parts)
-    return whole.as_numer_denom()  # type: ignore[no-any-return]
+def _compare(lhs: Any, rhs: Any) -> Any:
+    """Returns 1, 0 or -1 for floats. SymPy must not regroup their terms."""
+    number = sympy.Add(lhs, sympy.Mul(-1, rhs, evaluate=False), evaluate=False)
+    above = Min(Max(number, 0.0, evaluate=False), 1.0, evaluate=False)
+    below = Max(Min(number, 0.0, evaluate=False), -1.0, evaluate=False)
+    return CeilToInt(above, evaluate=False) + FloorToInt(below, evaluate=False)
 
 
 def _find_margin(guard: Any) -> Any:
     """Returns an integer that is negative exactly if `guard` fails."""
+    if guard in (sympy.true, sympy.false):
+        return sympy.Integer(0 if guard else -1)
     if isinstance(guard, (sympy.And, sympy.Or)):
         extreme = sympy.Min if isinstance(guard, sympy.And) else sympy.Max
         return extreme(*map(_find_margin, guard.args), evaluate=False)
@@ -53,8 +48,8 @@ def _find_margin(guard: Any) -> Any:
         return -1 - _find_margin(guard.args[0])
     if not guard.is_Relational:
         raise UnsupportedError(f"no call can check {guard}; fix its sizes")
-    above, below = _to_fraction(guard.lhs - guard.rhs)
-    excess = above if below.is_positive else above * below
+    lhs, rhs = guard.args
+    excess = lhs - rhs if lhs.is_integer and rhs.is_integer else _compare(lhs, rhs)
     distance = sympy.Max(excess, -excess, evaluate=False)
     return {
         ">=": excess,
@@ -70,10 +65,6 @@ def _format(expr: Any, names: dict[Any, str]) -> str:
     kind = get_kind(expr)
     if expr.is_Integer or expr.is_Symbol:
         return names.get(expr) or f"({expr})"
-    if kind in ("FloorToInt", "TruncToInt"):
-        return _format(FloorDiv(*_to_fraction(expr.args[0])), names)
-    if kind == "CeilToInt":
-        return _format(-FloorDiv(*_to_fraction(-expr.args[0])), names)
     parts = [_format(part, names) for part in expr.args]
     if kind in ("Pow", "PowByNatural") and expr.args[1] in range(1, 65):
         kind, parts = "Mul", parts[:1] * int(expr.args[1])
@@ -107,11 +98,12 @@ class Requirements:
                 self._names[symbol] = f"((s{number} - ({offset})) floordiv {factor})"
                 self._legend[symbol] = f"{extent} is {place}"
 
-    def list(self) -> dict[str, str]:
-        """Returns each margin, with the message for sizes that make it negative."""
+    def state(self, graph: Graph) -> dict[str, str]:
+        """Returns each margin, with the message for sizes that make it negative.
+        Those with floats go to `graph`."""
         if not self._places:
             return {}
-        return dict([*self._list_extents(), *self._list_guards()])
+        return dict([*self._list_extents(), *self._state_guards(graph)])
 
     def list_own(self) -> dict[str, str]:
         """The same without the guards, for a caller who checks those."""
@@ -131,11 +123,14 @@ class Requirements:
                 yield f"{high:.0f} - s{number}", message
             if extent.is_Symbol and self._legend[extent] == f"{extent} is {place}":
                 continue
+            # Only torch.compile passes on such an extent, which is an op's result.
+            if has_floats(extent):
+                continue
             message = self._explain(f"{place} to be {extent}", extent)
             yield f"s{number} - {_format(extent, self._names)}", message
             yield f"{_format(extent, self._names)} - s{number}", message
 
-    def _list_guards(self) -> Iterator[tuple[str, str]]:
+    def _state_guards(self, graph: Graph) -> Iterator[tuple[str, str]]:
         for guard in self._sizes.list_guards():
             guard = self._sizes.environment.replace(guard)
             symbols = guard.free_symbols
@@ -148,12 +143,21 @@ class Requirements:
             extents = set() if "Mod" in str(guard) else symbols - self._sizes.numbers
             if extents == symbols and _rules_out_0_or_1(guard):
                 continue
+            message = self._explain(guard, guard)
+            guard = self._sizes.remove_floats(guard)
             margin = _find_margin(guard)
+            if has_floats(margin):
+                lenient = guard.xreplace(
+                    {x: Max(x, 2, evaluate=False) for x in extents}
+                )
+                margin = Max(margin, _find_margin(lenient), evaluate=False)
+                graph.require(self._sizes.compute(graph, margin), message)
+                continue
             text = _format(margin, self._names)
             if extents:
                 raised = {x: format_max(self._names[x], "2") for x in extents}
                 text = format_max(text, _format(margin, self._names | raised))
-            yield text, self._explain(guard, guard)
+            yield text, message
 
     def _always_holds(self, guard: Any) -> bool:
         """By the bounds alone, which have checks of their own."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from typing import Any
 
 import sympy
@@ -13,7 +12,7 @@ import torch
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.utils._sympy.functions import FloorDiv
 
-from .._nn import Extent, Graph, Result, UnsupportedError, Value
+from .._nn import Extent, Graph, HostFloat, Result, UnsupportedError, Value
 from ._refusals import DEPENDS_ON_DATA
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -43,6 +42,14 @@ _FLOAT_FUNCTIONS = {
     "OpaqueUnaryFn_sqrt": "sqrt",
     "Pow": "pow",
 }
+# These are rounded alike everywhere, so they may give sizes.
+_EXACT_FUNCTIONS = ("add", "div", "max", "min", "mul", "sqrt")
+_ROUNDINGS = {
+    "CeilToInt": "ceil",
+    "FloorToInt": "floor",
+    "RoundToInt": "round",
+    "TruncToInt": None,
+}
 # What a size is tuned for, if a stored program has lost its example.
 _USUAL_SIZE = 64
 
@@ -52,12 +59,34 @@ def get_kind(expr: Any) -> str:
     return type(expr).__name__
 
 
+def has_floats(extent: Any) -> bool:
+    return any(get_kind(x) in _ROUNDINGS for x in sympy.preorder_traversal(extent))
+
+
 def _to_python(expr: Any) -> Any:
     if isinstance(expr, sympy.logic.boolalg.BooleanAtom):
         return bool(expr)
     if not getattr(expr, "is_number", False):
         return expr
     return int(expr) if expr.is_integer else float(expr)
+
+
+def _find_fraction(number: Any) -> tuple[Any, Any] | None:
+    """Returns integers whose quotient has the same floor and ceiling as the float."""
+    if get_kind(number) == "IntTrueDiv":
+        return number.args  # type: ignore[no-any-return]
+    # A size times a float is exact if that has few bits.
+    factor, size = number.as_coeff_Mul()
+    above, below = float(factor).as_integer_ratio()
+    if get_kind(size) == "ToFloat" and 0 < above < 2**20 and below < 2**30:
+        return size.args[0] * above, below
+    return None
+
+
+def _refuse_size(expr: Any) -> UnsupportedError:
+    return UnsupportedError(
+        f"no call can compute the size {expr}; fix it, and others may stay dynamic"
+    )
 
 
 class Sizes:
@@ -105,6 +134,17 @@ class Sizes:
             return condition
         return bool(self.environment.evaluate_expr(condition))
 
+    def reconcile(self, one: Extent, other: Extent) -> tuple[Extent, Extent]:
+        """Gives a number for both if one is that, and the example's other too."""
+        if isinstance(one, int) == isinstance(other, int):
+            return one, other
+        number, extent = (one, other) if isinstance(one, int) else (other, one)
+        if not self.holds(sympy.Eq(extent, number)):
+            return one, other
+        # PyTorch may have noted that in another form, which `simplify` would miss.
+        self.require(sympy.Eq(extent, number, evaluate=False))
+        return number, number
+
     def read(self, number: Any) -> Any:
         """Returns the extent, or other number, that PyTorch's stands for."""
         if not isinstance(number, SYMBOLIC):
@@ -117,6 +157,10 @@ class Sizes:
     def _find_fixed(self) -> dict[Any, Any]:
         """The expressions that guards equate with integers, directly or in a chain."""
         pairs = [x.args for x in self.list_guards() if isinstance(x, sympy.Eq)]
+        for one, other in pairs[:]:
+            offset, rest = one.as_coeff_Add()
+            if offset.is_Integer and offset and rest != 0:
+                pairs.append((rest, other - offset))
         known: dict[Any, Any] = {}
         count = -1
         while count < len(known):
@@ -133,16 +177,29 @@ class Sizes:
         known = self._find_fixed()
         return _to_python(sympy.bottom_up(expr.xreplace(known), self._simplify_part))
 
+    def remove_floats(self, expr: Any) -> Any:
+        """Has integers stand for the floats of `expr` that lose nothing to rounding."""
+        return expr.replace(lambda x: get_kind(x) in _ROUNDINGS, self._round_exactly)
+
+    def _round_exactly(self, expr: Any) -> Any:
+        kind, fraction = get_kind(expr), _find_fraction(expr.args[0])
+        if kind == "RoundToInt" or fraction is None:
+            return expr
+        above, below = fraction
+        if self.environment.bound_sympy(sympy.sympify(below)).lower < 1:
+            return expr
+        if kind == "CeilToInt":
+            return FloorDiv(above + below - 1, below)
+        if kind == "TruncToInt" and self.environment.bound_sympy(above).lower < 0:
+            return expr
+        return FloorDiv(above, below)
+
     def _simplify_part(self, expr: Any) -> Any:
         kind = get_kind(expr)
         if kind == "Identity":
             return expr.args[0]
-        if kind in ("TruncToInt", "FloorToInt"):
-            # A size times a float, as in a resize, is exact if that has few bits.
-            factor, size = expr.args[0].as_coeff_Mul()
-            ratio = Fraction(float(factor))
-            if get_kind(size) == "ToFloat" and 0 < ratio.numerator < 2**20:
-                return FloorDiv(size.args[0] * ratio.numerator, ratio.denominator)
+        if kind in _ROUNDINGS and self.environment:
+            return self._round_exactly(expr)
         if kind in ("Min", "Max") and self.environment:
             sign = 1 if kind == "Max" else -1
             for one in expr.args:
@@ -218,15 +275,16 @@ class Sizes:
             return graph.get_size(int(extent))
         if extent.is_Symbol:
             return self._compute_symbol(graph, extent)
+        if kind in _ROUNDINGS:
+            number = self.compute_float(graph, extent.args[0])
+            rounding = _ROUNDINGS[kind]
+            return (number.map(rounding) if rounding else number).truncate()
         if kind in ("Pow", "PowByNatural") and extent.args[1] in range(1, 65):
             kind, parts = "Mul", [extent.args[0]] * int(extent.args[1])
         else:
             parts = extent.args
         if kind not in _INTEGER_FUNCTIONS:
-            raise UnsupportedError(
-                f"the size {extent} takes more than arithmetic on integers; "
-                "fix that size, and others may stay dynamic"
-            )
+            raise _refuse_size(extent)
         sizes = [self.compute(graph, part) for part in parts]
         combine = functools.partial(graph.compute, _INTEGER_FUNCTIONS[kind])
         result = functools.reduce(combine, sizes)
@@ -234,6 +292,22 @@ class Sizes:
             return result
         whole = graph.compute("muli", result, sizes[1])
         return graph.compute("subi", sizes[0], whole)
+
+    def compute_float(self, graph: Graph, expr: Any) -> HostFloat:
+        kind = get_kind(expr)
+        if expr.is_number:
+            return HostFloat.from_number(graph, float(expr))
+        if expr.is_integer or expr.is_Symbol:
+            return HostFloat.from_size(graph, self.compute(graph, expr))
+        first, *others = (self.compute_float(graph, part) for part in expr.args)
+        if kind == "ToFloat":
+            return first
+        function = _FLOAT_FUNCTIONS.get(kind)
+        if function == "sqrt" or (function == "pow" and expr.args[1] == 0.5):
+            return first.map("sqrt")
+        if function not in _EXACT_FUNCTIONS:
+            raise _refuse_size(expr)
+        return functools.reduce(lambda x, y: x.map(function, y), others, first)
 
     def to_tensor(self, graph: Graph, expr: Any) -> Value:
         """Returns a number that follows from sizes, in 64 bits."""

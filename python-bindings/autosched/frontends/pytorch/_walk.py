@@ -6,7 +6,6 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-import sympy
 import torch
 from torch.utils import _pytree as pytree
 
@@ -164,21 +163,18 @@ class Walk:
         finally:
             self._open.pop()
 
-    def _fix_extents(self, value: Value, shape: Shape) -> Value:
-        """PyTorch may have found that an extent which we keep open has one value."""
+    def _fix_extents(self, value: Value, shape: Shape) -> tuple[Value, Shape]:
+        """An extent may have one value that only PyTorch has found, or only we."""
         if value.rank != len(shape):
-            return value
-        fixed = tuple(
-            m
-            if isinstance(m, int)
-            and not isinstance(n, int)
-            and self._sizes.holds(sympy.Eq(n, m))
-            else n
-            for n, m in zip(value.shape, shape, strict=True)
-        )
-        if fixed == value.shape:
-            return value
-        return value.view(fixed, [f"d{dim}" for dim in range(value.rank)])
+            return value, shape
+        pairs = [
+            self._sizes.reconcile(*pair)
+            for pair in zip(value.shape, shape, strict=True)
+        ]
+        fixed = tuple(own for own, _ in pairs)
+        if fixed != value.shape:
+            value = value.view(fixed, [f"d{dim}" for dim in range(value.rank)])
+        return value, tuple(wanted for _, wanted in pairs)
 
     def _conform(self, value: Any, expected: tuple[Shape, str] | None) -> Any:
         """Rounds a result to its type, and gives it the extents of 1 that it keeps."""
@@ -187,7 +183,7 @@ class Walk:
         if value is None or expected is None:
             return value
         shape, dtype = expected
-        value = self._fix_extents(value, shape)
+        value, shape = self._fix_extents(value, shape)
         own, wanted = ([n for n in each if n != 1] for each in (value.shape, shape))
         if len(own) != len(wanted) or any(
             n != m and (is_static([n]) or is_static([m]))

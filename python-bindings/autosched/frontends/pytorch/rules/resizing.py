@@ -16,29 +16,56 @@ def _list_scales(x: Value, scales: Sequence[Any]) -> Sequence[Any]:
     return scales[0] or (None,) * (x.rank - 2)
 
 
-@rule(
-    "upsample_nearest1d upsample_nearest2d upsample_nearest3d "
-    "_upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d"
-)
-def _nearest(call: Call, x: Value, _: Any, *scales: Any) -> Any:
-    """A power of two needs no float to find an element, and so no gather."""
-    indices = ["d0", "d1"]
-    for dim, scale in enumerate(_list_scales(x, scales), 2):
+def _find_step(call: Call, x: Value, dim: int, scale: Any, dtype: str) -> Value:
+    """Returns how far apart along `dim` of `x` the elements of the result lie."""
+    old, new = (call.convert(shape[dim], dtype) for shape in (x.shape, call.shape))
+    if not scale:
+        return old / new
+    # An extent that a scale near 1 leaves as it is, is copied.
+    return old.map("eq", new).select(1, call.convert(1 / scale, dtype))
+
+
+def _find_repeats(call: Call, x: Value, scales: Sequence[Any]) -> list[int] | None:
+    """Returns the scales, if all are powers of two."""
+    repeats = []
+    for dim, scale in enumerate(scales, 2):
         factors = (2**n for n in range(8) if x.shape[dim] * 2**n == call.shape[dim])
         if (factor := next(factors, None)) is None or scale not in (None, factor):
-            return NotImplemented
-        indices.append(f"d{dim} floordiv {factor}")
-    return x.view(call.shape, indices)
+            return None
+        repeats.append(factor)
+    return repeats
+
+
+def _nearest(call: Call, x: Value, scales: Sequence[Any], offset: float) -> Value:
+    # A power of two needs no float to find an element, and so no gather.
+    if repeats := _find_repeats(call, x, scales):
+        quotients = (f"d{dim} floordiv {n}" for dim, n in enumerate(repeats, 2))
+        return x.view(call.shape, ["d0", "d1", *quotients])
+    indices = [call.graph.iota(n, dim, x.rank) for dim, n in enumerate(call.shape)]
+    for dim, scale in enumerate(scales, 2):
+        if x.shape[dim] != call.shape[dim]:
+            place = indices[dim].cast("float32") + offset
+            place *= _find_step(call, x, dim, scale, "float32")
+            indices[dim] = place.cast("int64")
+    return x.gather(indices, clamp=True)
+
+
+rule("upsample_nearest1d upsample_nearest2d upsample_nearest3d")(
+    lambda call, x, _, *scales: _nearest(call, x, _list_scales(x, scales), 0)
+)
+rule("_upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d")(
+    lambda call, x, _, *scales: _nearest(call, x, _list_scales(x, scales), 0.5)
+)
 
 
 def _locate(call: Call, x: Value, dim: int, aligns_corners: bool, scale: Any) -> Value:
     """Returns where along `dim` of `x` each element of the result lies."""
     dtype = widen(x.dtype)
     place = call.graph.iota(call.shape[dim], dim, x.rank).cast(dtype)
-    old, new = (call.convert(shape[dim], dtype) for shape in (x.shape, call.shape))
     if aligns_corners:
+        old, new = (call.convert(shape[dim], dtype) for shape in (x.shape, call.shape))
         return place * ((old - 1) / (new - 1).map("max", 1))
-    step = call.convert(1 / scale, dtype) if scale else old / new
+    step = _find_step(call, x, dim, scale, dtype)
     return ((place + 0.5) * step - 0.5).map("max", 0)
 
 
