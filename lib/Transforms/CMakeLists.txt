@@ -66,6 +66,7 @@ autosched_library(AutoschedTransforms
   Codegen/Mma.cpp
   Codegen/Nvidia.cpp
   Codegen/OutlineKernels.cpp
+  Codegen/OwnElements.cpp
   Codegen/Position.cpp
   Codegen/RareBranches.cpp
   Codegen/Scatters.cpp

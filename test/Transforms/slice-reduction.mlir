@@ -1,14 +1,12 @@
-// RUN: autosched-opt %s --split-input-file --transform-interpreter --autosched-insert-barriers \
+// RUN: autosched-opt %s --split-input-file --transform-interpreter \
 // RUN:   --verify-diagnostics=only-expected | FileCheck %s
 
 // CHECK-LABEL: func @reduce
-// CHECK: %[[LDS:.+]] = memref.alloc() : memref<2x2xf32, #gpu.address_space<workgroup>>
+// CHECK-NOT: memref.alloc
 // CHECK: %[[SLICES:.+]] = scf.for {{.*}} -> (tensor<8x2xf32>)
 // CHECK: autosched.read %{{.*}} at (d0, d1, d2) -> (d1, d0 * 4 + (d2 floordiv 4) * 32 + d2 mod 4)
 // CHECK: %[[FOLDED:.+]] = autosched.reduce %[[SLICES]] along 0 by 4
-// CHECK: autosched.write %[[FOLDED]] to %[[LDS]] at (d0, d1) -> (d0, d1)
-// CHECK-NEXT: gpu.barrier
-// CHECK: linalg.generic {{.*}} ins(%{{.*}} : tensor<2x2xf32>) outs(%{{.*}} : tensor<2xf32>)
+// CHECK: linalg.generic {{.*}} ins(%[[FOLDED]] : tensor<2x2xf32>) outs(%{{.*}} : tensor<2xf32>)
 func.func @reduce(%x: tensor<8x128xf32>, %init: tensor<8xf32>) -> tensor<8xf32> {
   %0 = linalg.reduce ins(%x : tensor<8x128xf32>) outs(%init : tensor<8xf32>)
       dimensions = [1] {autosched.root} (%in: f32, %out: f32) {

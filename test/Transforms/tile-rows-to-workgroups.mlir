@@ -3,10 +3,9 @@
 
 // CHECK-LABEL: func @normalize
 // CHECK: autosched.kernel grid [4, 1]
-// CHECK: %[[LDS:.+]] = memref.alloc() : memref<2xf32, #gpu.address_space<workgroup>>
+// CHECK-NOT: memref.alloc
 // CHECK: %[[SUMS:.+]] = linalg.generic {{.*}} ins(%{{.*}} : tensor<2x8xf32>)
-// CHECK: autosched.write %[[SUMS]] to %[[LDS]]
-// CHECK-NEXT: autosched.read %[[LDS]] at (d0) -> (d0 mod 2)
+// CHECK: autosched.read %[[SUMS]] at (d0) -> (d0 mod 2)
 // CHECK: arith.divf
 func.func @normalize(%x: tensor<8x8xf32>, %init: tensor<8xf32>) -> tensor<8x8xf32> {
   %sums = linalg.reduce {arith.addf} ins(%x : tensor<8x8xf32>) outs(%init : tensor<8xf32>)

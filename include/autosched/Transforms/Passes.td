@@ -59,6 +59,9 @@ def InsertConversionsPass : Pass<"autosched-insert-conversions"> {
     %sum = linalg.generic ... ins(%view ...
     ```
 
+    So does a view of a tile, unless each thread reads only the one element that
+    it holds. A view's `autosched.lds` gives that buffer its swizzle.
+
     A factor of matrix instructions that is the same in all iterations of a
     loop, and is not in LDS, is loaded before the loop. With `wide_stores`, a
     tile is converted before it is stored, if shuffles give its lanes wider

@@ -92,6 +92,15 @@ static LogicalResult checkBranch(scf::IfOp branch) {
   return success();
 }
 
+/// `op` is a buffer in LDS, or a view that gets one, of the shape of `type`.
+static LogicalResult checkSwizzle(Operation *op, ShapedType type) {
+  auto layout = op->getAttrOfType<LdsAttr>(kLdsAttrName);
+  if (layout && getCapacity(type) % layout.getPeriod() != 0)
+    return op->emitError() << "a swizzle's period of " << layout.getPeriod()
+                           << " does not divide its buffer";
+  return success();
+}
+
 /// Whether `op` only describes a tensor, for the reads that go through it.
 static bool isLazy(Operation *op) {
   return op->getNumResults() == 1 && !isa<ReadOp>(op) &&
@@ -105,8 +114,8 @@ static LogicalResult checkOp(Operation *op, const Device &device) {
     return success();
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
       .Case([](ReadOp read) -> LogicalResult {
-        if (hasLayout(read.getSource()))
-          return read.emitError("a tile in registers cannot be viewed");
+        if (failed(checkSwizzle(read, read.getSource().getType())))
+          return failure();
         return checkSymbols(read, read.getSymbols());
       })
       .Case([](WriteOp write) -> LogicalResult {
@@ -138,11 +147,7 @@ static LogicalResult checkOp(Operation *op, const Device &device) {
         if (!type.hasStaticShape() || !type.getLayout().isIdentity() ||
             !gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(type))
           return alloc.emitError("a kernel may allocate only static LDS");
-        if (int64_t period = getLdsLayout(alloc).getPeriod();
-            type.getNumElements() % period != 0)
-          return alloc.emitError() << "a swizzle's period of " << period
-                                   << " does not divide its buffer";
-        return success();
+        return checkSwizzle(alloc, type);
       })
       .Case([&](MmaOp product) -> LogicalResult {
         if (llvm::Error error = Fragments::match(product, device).takeError())

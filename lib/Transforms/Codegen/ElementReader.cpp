@@ -122,7 +122,9 @@ Value ElementReader::readView(Value tensor, const View &view,
   ArrayRef<Index> added = ArrayRef(next.guard).drop_front(element.guard.size());
   if (llvm::is_contained(added, Index(-1)))
     return getScalar(view.fill);
-  Value inside = read(view.source, next);
+  Value inside = values.getElement(tensor);
+  if (!inside)
+    inside = read(view.source, next);
   if (added.empty() || (memory.isZeroOutside(inside) && isZeroFill(view.fill)))
     return inside;
   Value holds = indices.emitGuard(added);

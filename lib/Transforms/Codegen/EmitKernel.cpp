@@ -55,6 +55,9 @@ void Emission::unpackTile(Value tile, ValueRange packed, int64_t width) {
 }
 
 static void emitRead(Emission &emission, ReadOp read) {
+  if (getLaneLayout(read.getSource().getType()))
+    emission.values.setElement(read,
+                               emission.registers[read.getSource()].front());
   if (!getLaneLayout(read.getType()) || emitWaveReads(emission, read))
     return;
   Operation *cursor = &*std::prev(emission.builder.getInsertionPoint());

@@ -9,7 +9,9 @@
 #include "../Steps/Builders.h"
 #include "Kernel.h"
 #include "Memory.h"
+#include "OwnElements.h"
 #include "autosched/Transforms/Passes.h"
+#include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace autosched {
@@ -181,23 +183,82 @@ static void widenStore(RewriterBase &rewriter, WriteOp write,
   }
 }
 
-static void passThroughLds(RewriterBase &rewriter, ConvertOp convert) {
-  Value tile = convert.getTile();
+namespace {
+
+/// Gives tiles copies in LDS, from which any thread can read any element.
+class LdsCopies {
+public:
+  explicit LdsCopies(RewriterBase &rewriter) : rewriter(rewriter) {}
+
+  /// Points a view of a tile at its copy.
+  void redirect(ReadOp view);
+  void replace(ConvertOp convert);
+
+private:
+  Value getCopy(Operation *user, int64_t pad);
+
+  RewriterBase &rewriter;
+  DenseMap<std::tuple<Value, int64_t, Attribute>, Value> buffers;
+};
+
+} // namespace
+
+/// Returns a buffer that holds the first operand of `user`, with `pad` elements
+/// after each row, and with the swizzle that `user` asks for.
+Value LdsCopies::getCopy(Operation *user, int64_t pad) {
+  Value tile = user->getOperand(0);
+  Attribute swizzle = user->getAttr(kLdsAttrName);
+  Value &buffer = buffers[{tile, pad, swizzle}];
+  if (buffer)
+    return buffer;
   SmallVector<int64_t> shape(getShape(tile));
-  SmallVector<AffineExpr> indices = getDims(tile.getContext(), shape.size());
-  if (int64_t bytes = getElementBytes(tile.getType());
-      shape.size() > 1 && shape.back() * bytes > kConversionPadBytes)
-    shape.back() += kConversionPadBytes / bytes;
-  Value buffer =
-      allocateLds(rewriter, convert, shape, getElementTypeOrSelf(tile));
+  if (pad > 0)
+    shape.back() += pad;
+  buffer = allocateLds(rewriter, user, shape, getElementTypeOrSelf(tile));
+  if (swizzle)
+    buffer.getDefiningOp()->setAttr(kLdsAttrName, swizzle);
 
   // The other copies for the same op then share a barrier with this one.
   rewriter.setInsertionPointAfterValue(tile);
-  WriteOp::create(rewriter, convert.getLoc(), tile, buffer,
+  // A pipeline ends with ops after its loop.
+  while (tile.getDefiningOp<scf::ForOp>() &&
+         isa<WaitOp, StaggerOp>(*rewriter.getInsertionPoint()))
+    rewriter.setInsertionPointAfter(&*rewriter.getInsertionPoint());
+  WriteOp::create(rewriter, user->getLoc(), tile, buffer,
                   rewriter.getMultiDimIdentityMap(shape.size()), ValueRange());
+  return buffer;
+}
+
+void LdsCopies::redirect(ReadOp view) {
+  Value buffer = getCopy(view, /*pad=*/0);
+  rewriter.modifyOpInPlace(view, [&] {
+    view.getSourceMutable().assign(buffer);
+    view->removeAttr(kLdsAttrName);
+  });
+}
+
+/// Whether `convert` gives the slices that an op folds, along the first
+/// dimension. Neighbouring threads then read whole vectors along its rows.
+static bool gathersSlices(ConvertOp convert) {
+  return llvm::all_of(convert->getUses(), [](OpOperand &use) {
+    auto op = dyn_cast<GenericOp>(use.getOwner());
+    return op && op.getNumLoops() > 0 &&
+           op.getMatchingIndexingMap(&use).getResultPosition(
+               getAffineDimExpr(op.getNumLoops() - 1, op.getContext())) == 0U &&
+           linalg::isReductionIterator(op.getIteratorTypesArray().back());
+  });
+}
+
+void LdsCopies::replace(ConvertOp convert) {
+  ArrayRef<int64_t> shape = getShape(convert);
+  int64_t bytes = getElementBytes(convert.getType());
+  bool isPadded = shape.size() > 1 &&
+                  shape.back() * bytes > kConversionPadBytes &&
+                  !gathersSlices(convert);
+  Value buffer = getCopy(convert, isPadded ? kConversionPadBytes / bytes : 0);
   rewriter.setInsertionPoint(convert);
-  Value result =
-      createRead(rewriter, convert.getLoc(), buffer, getShape(tile), indices);
+  Value result = createRead(rewriter, convert.getLoc(), buffer, shape,
+                            getDims(convert.getContext(), shape.size()));
   // A view leaves it to the op when to read which part.
   if (!llvm::all_of(convert->getUses(), [](OpOperand &use) {
         auto op = dyn_cast<GenericOp>(use.getOwner());
@@ -209,6 +270,12 @@ static void passThroughLds(RewriterBase &rewriter, ConvertOp convert) {
 
 void autosched::insertConversions(RewriterBase &rewriter, KernelOp kernel,
                                   const Device &device) {
+  LdsCopies copies(rewriter);
+  kernel.walk([&](ReadOp view) {
+    if (getLaneLayout(view.getSource().getType()) &&
+        (view->hasAttr(kLdsAttrName) || !readsOwnElement(view)))
+      copies.redirect(view);
+  });
   kernel.walk([&](Operation *op) {
     if (auto reduce = dyn_cast<ReduceOp>(op))
       gatherWaves(rewriter, reduce, device.waveSize);
@@ -221,10 +288,11 @@ void autosched::insertConversions(RewriterBase &rewriter, KernelOp kernel,
     Layout to = getLayout(convert);
     auto bits = findExchange(getLayout(convert.getTile()), to, device.waveSize);
     // Each further bit that is gathered would double the shuffles.
-    if (!bits || llvm::count_if(*bits, [&](int64_t bit) {
-                   return cutDigits(to.threads, bit, 2)->front().isReplicas();
-                 }) > 1)
-      passThroughLds(rewriter, convert);
+    if (!bits || gathersSlices(convert) ||
+        llvm::count_if(*bits, [&](int64_t bit) {
+          return cutDigits(to.threads, bit, 2)->front().isReplicas();
+        }) > 1)
+      copies.replace(convert);
   });
 }
 

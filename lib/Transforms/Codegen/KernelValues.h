@@ -24,6 +24,12 @@ public:
 
   void setIndex(mlir::Value value, Index index) { indices[value] = index; }
   void setBuffer(mlir::Value value, mlir::Value flat) { buffers[value] = flat; }
+  void setElement(mlir::Value view, mlir::Value own) { elements[view] = own; }
+
+  /// Returns all that the thread reads of `view`, if that is in its registers.
+  mlir::Value getElement(mlir::Value view) const {
+    return elements.lookup(view);
+  }
 
   /// `value` must pass `isAnalyzableIndex`.
   Index getIndex(mlir::Value value);
@@ -48,7 +54,7 @@ private:
   const Device &device;
   Sizes sizes;
   llvm::DenseMap<mlir::Value, Index> indices;
-  llvm::DenseMap<mlir::Value, mlir::Value> buffers;
+  llvm::DenseMap<mlir::Value, mlir::Value> buffers, elements;
   llvm::SmallVector<mlir::Value> inputs;
 };
 

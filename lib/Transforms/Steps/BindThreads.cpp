@@ -54,6 +54,15 @@ static SmallVector<Value> getNeighbours(Value tile) {
   return found;
 }
 
+/// Returns `tile`, its neighbours, theirs, and so on.
+static llvm::SetVector<Value> getConnected(Value tile) {
+  llvm::SetVector<Value> tiles;
+  tiles.insert(tile);
+  for (size_t next = 0; next < tiles.size(); ++next)
+    tiles.insert_range(getNeighbours(tiles[next]));
+  return tiles;
+}
+
 /// Spreads `layout` from the results of `op` to what they are accumulated from,
 /// and to what is computed from them element by element or by folding. It ends
 /// where a tile is broadcast or multiplied, and may be converted.
@@ -142,6 +151,33 @@ static llvm::Error setLayout(RewriterBase &rewriter, linalg::LinalgOp op,
   return llvm::Error::success();
 }
 
+/// A binding to fewer threads than the kernel's leaves open which repeat the
+/// work. Returns `layout` with the replicas where an input has them, so that
+/// the input need not change hands.
+static Layout placeReplicas(linalg::LinalgOp op, const Layout &layout) {
+  auto isSame = [](const Digits &first, Digits second) {
+    llvm::erase_if(second, std::mem_fn(&Digit::isReplicas));
+    return cutDigits(first, 1, countValues(first)) ==
+           cutDigits(second, 1, countValues(second));
+  };
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    LayoutAttr held = getLaneLayout(input->get().getType());
+    if (!held || held.getCyclic())
+      continue;
+    SmallVector<int64_t> kept;
+    for (AffineExpr loop : op.getIndexingMapsArray().back().getResults())
+      if (auto dim = op.getMatchingIndexingMap(input).getResultPosition(loop))
+        kept.push_back(*dim);
+    if (kept.size() != getShape(op->getResult(0)).size())
+      continue;
+    Layout sliced = getLayout(input->get()).slice(kept);
+    if (isSame(layout.registers, sliced.registers) &&
+        isSame(layout.threads, sliced.threads))
+      return {layout.registers, sliced.threads};
+  }
+  return layout;
+}
+
 llvm::Error autosched::bindThreads(RewriterBase &rewriter, linalg::LinalgOp op,
                                    const ThreadBinding &binding) {
   if (llvm::Error error = checkUnbound(op))
@@ -150,6 +186,11 @@ llvm::Error autosched::bindThreads(RewriterBase &rewriter, linalg::LinalgOp op,
       getBlocked(cast<RankedTensorType>(op->getResult(0).getType()), binding);
   if (!layout)
     return layout.takeError();
+  // What is stored stays with the first threads, whose stores coalesce.
+  if (llvm::none_of(getConnected(op->getResult(0)), [](Value tile) {
+        return llvm::any_of(tile.getUsers(), llvm::IsaPred<WriteOp>);
+      }))
+    *layout = placeReplicas(op, *layout);
   if (llvm::Error error = setLayout(rewriter, op, *layout))
     return error;
   auto kernel = op->getParentOfType<KernelOp>();
@@ -161,16 +202,13 @@ llvm::Error autosched::bindThreads(RewriterBase &rewriter, linalg::LinalgOp op,
   return llvm::Error::success();
 }
 
-/// Whether `tile` becomes, element by element, the input of a reduction.
+/// Whether `tile` becomes, element by element, a factor of a product.
 static bool becomesFactor(Value tile) {
-  llvm::SetVector<Value> tiles;
-  tiles.insert(tile);
-  for (size_t next = 0; next < tiles.size(); ++next)
-    tiles.insert_range(getNeighbours(tiles[next]));
-  return llvm::any_of(tiles, [](Value value) {
+  return llvm::any_of(getConnected(tile), [](Value value) {
     return llvm::any_of(value.getUses(), [](OpOperand &use) {
       auto op = dyn_cast<linalg::LinalgOp>(use.getOwner());
-      return op && op.isDpsInput(&use) && op.getNumReductionLoops() > 0;
+      return op && op.isDpsInput(&use) && op.getNumReductionLoops() > 0 &&
+             op.getNumDpsInputs() > 1;
     });
   });
 }

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Analysis/View.h"
 #include "Builders.h"
 #include "autosched/Device/Copies.h"
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
@@ -108,27 +109,27 @@ llvm::Error autosched::promoteToLds(RewriterBase &rewriter, linalg::LinalgOp op,
   return llvm::Error::success();
 }
 
-/// Returns the buffer in LDS that an input of `op` is a view of.
-static llvm::Expected<memref::AllocOp> findCopy(linalg::LinalgOp op,
-                                                int64_t operand) {
-  llvm::Expected<OpOperand *> input = findInput(op, operand);
-  if (!input)
-    return input.takeError();
-  Value source = (*input)->get();
-  while (auto read = source.getDefiningOp<ReadOp>())
-    source = read.getSource();
-  if (auto buffer = source.getDefiningOp<memref::AllocOp>())
-    return buffer;
+/// Returns the use of what `input` is a view of, or else `input`.
+static OpOperand *findSource(OpOperand *input) {
+  while (auto read = input->get().getDefiningOp<ReadOp>())
+    input = &read.getSourceMutable();
+  return input;
+}
+
+static llvm::Error refuseUnpromoted(int64_t operand) {
   return refuse("operand {0} is not promoted to LDS", operand);
 }
 
 llvm::Error autosched::transposeInRegisters(RewriterBase &rewriter,
                                             linalg::LinalgOp op,
                                             int64_t operand, int64_t rows) {
-  llvm::Expected<memref::AllocOp> buffer = findCopy(op, operand);
+  llvm::Expected<OpOperand *> input = findInput(op, operand);
+  if (!input)
+    return input.takeError();
+  auto buffer = findSource(*input)->get().getDefiningOp<memref::AllocOp>();
   if (!buffer)
-    return buffer.takeError();
-  auto writes = llvm::filter_to_vector((*buffer)->getUsers(),
+    return refuseUnpromoted(operand);
+  auto writes = llvm::filter_to_vector(buffer->getUsers(),
                                        llvm::IsaPred<WriteOp, CopyOp>);
   Value tile = writes.size() == 1 ? writes.front()->getOperand(0) : Value();
   LayoutAttr layout = tile ? getLaneLayout(tile.getType()) : nullptr;
@@ -173,28 +174,50 @@ getTransposedChunk(linalg::LinalgOp op, OpOperand *input, Value buffer) {
   return std::nullopt;
 }
 
+/// Whether `tensor` is a tile that the kernel computes, and so is in registers.
+static bool isComputed(Value tensor) {
+  return isa<TensorType>(tensor.getType()) && !getLazySources(tensor) &&
+         tensor.getParentRegion()->getParentOfType<KernelOp>();
+}
+
+static Operation *viewWhole(RewriterBase &rewriter, OpOperand &input) {
+  Operation *op = input.getOwner();
+  ArrayRef<int64_t> shape = getShape(input.get());
+  rewriter.setInsertionPoint(op);
+  Value view = createRead(rewriter, op->getLoc(), input.get(), shape,
+                          getDims(op->getContext(), shape.size()));
+  rewriter.modifyOpInPlace(op, [&] { input.set(view); });
+  return view.getDefiningOp();
+}
+
 llvm::Error autosched::swizzleLds(RewriterBase &rewriter, linalg::LinalgOp op,
                                   int64_t operand, int64_t rows) {
-  llvm::Expected<memref::AllocOp> buffer = findCopy(op, operand);
-  if (!buffer)
-    return buffer.takeError();
+  llvm::Expected<OpOperand *> input = findInput(op, operand);
+  if (!input)
+    return input.takeError();
+  OpOperand *use = findSource(*input);
+  Value source = use->get();
+  Operation *buffer = source.getDefiningOp<memref::AllocOp>();
+  if (!buffer && !isComputed(source))
+    return refuseUnpromoted(operand);
   if (llvm::Error error = checkSizes("the number of rows", rows))
     return error;
-  MemRefType type = buffer->getType();
+  auto type = cast<ShapedType>(source.getType());
   int64_t row = type.getRank() ? type.getShape().back() : 1;
   if (!llvm::isPowerOf2_64(rows * row) ||
       type.getNumElements() % (rows * row) != 0)
     return refuse("{0} rows of {1} elements are not a power of two that "
                   "divides the copy's {2}",
                   rows, row, type.getNumElements());
-  LdsAttr old = getLdsLayout(*buffer);
-  int64_t chunkBytes =
-      getTransposedChunk(op, op.getDpsInputOperand(operand), *buffer)
-          .value_or(old.getChunkBytes());
-  rewriter.modifyOpInPlace(*buffer, [&] {
-    (*buffer)->setAttr(
-        kLdsAttrName,
-        rewriter.getAttr<LdsAttr>(rows * row, chunkBytes, old.getOffset()));
+  LdsAttr old = getLdsLayout(source);
+  int64_t chunkBytes = old.getChunkBytes();
+  if (buffer)
+    chunkBytes = getTransposedChunk(op, *input, source).value_or(chunkBytes);
+  else // The view carries the swizzle until the tile gets its copy.
+    buffer = use == *input ? viewWhole(rewriter, *use) : use->getOwner();
+  rewriter.modifyOpInPlace(buffer, [&] {
+    buffer->setAttr(kLdsAttrName, rewriter.getAttr<LdsAttr>(
+                                      rows * row, chunkBytes, old.getOffset()));
   });
   return llvm::Error::success();
 }

@@ -178,32 +178,6 @@ static llvm::Expected<Dealing> getSlices(LinalgOp op, const Slicing &slicing) {
   return Dealing{*loop, slicing.ways, sizes[0], sizes[1]};
 }
 
-/// Folds each `lanes` slices of `producer`'s results within the wave, and
-/// returns views of what remains, in LDS.
-static SmallVector<Value> gatherSlices(OpBuilder &builder,
-                                       const Combiner &combiner,
-                                       Operation *producer, int64_t lanes) {
-  Location loc = producer->getLoc();
-  SmallVector<Value> parts =
-      producer->getResults().take_front(combiner.getNeutrals().size());
-  if (lanes > 1)
-    parts = combiner.createReduce(builder, loc, parts, lanes);
-
-  SmallVector<int64_t> shape(
-      cast<ShapedType>(parts.front().getType()).getShape());
-  SmallVector<AffineExpr> indices = getDims(builder.getContext(), shape.size());
-  for (Value &part : parts) {
-    Value buffer =
-        allocateLds(builder, producer, shape, getElementTypeOrSelf(part));
-    WriteOp::create(builder, loc, part, buffer,
-                    builder.getMultiDimIdentityMap(shape.size()), ValueRange());
-    part = buffer;
-  }
-  for (Value &part : parts)
-    part = createRead(builder, loc, part, shape, indices);
-  return parts;
-}
-
 llvm::Expected<SplitReduction>
 autosched::sliceReduction(RewriterBase &rewriter, LinalgOp target,
                           const Slicing &slicing) {
@@ -253,8 +227,9 @@ autosched::sliceReduction(RewriterBase &rewriter, LinalgOp target,
   replaceAndErase(rewriter, op, partial.getResults());
 
   rewriter.setInsertionPointAfter(last);
-  SmallVector<Value> parts =
-      gatherSlices(rewriter, combiner, last, slicing.lanes);
+  ValueRange parts = last->getResults().take_front(inits.size());
+  if (slicing.lanes > 1)
+    parts = combiner.createReduce(rewriter, loc, parts, slicing.lanes);
   // Initial values that are loaded this late take no registers in the loop.
   for (Value init : inits)
     if (auto read = init.getDefiningOp<ReadOp>();

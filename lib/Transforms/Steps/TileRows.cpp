@@ -16,7 +16,7 @@ using linalg::GenericOp;
 using linalg::LinalgOp;
 
 /// Returns `tensor` as the kernel sees it: lazy tensors that lead to a fused
-/// reduction are copied to the insertion point, to read its result from LDS.
+/// reduction are copied to the insertion point, to read its tile.
 static Value redirect(OpBuilder &builder, Value tensor, IRMapping &mapping) {
   if (Value known = mapping.lookupOrNull(tensor))
     return known;
@@ -87,7 +87,6 @@ autosched::tileRowsToWorkgroups(RewriterBase &rewriter, LinalgOp op,
   int64_t height = tile->front();
   AffineExpr row = rewriter.getAffineDimExpr(0);
   for (GenericOp reduction : reductions) {
-    Location loc = reduction.getLoc();
     rewriter.setInsertionPoint(mapStart);
     GenericOp copy =
         createTile(rewriter, reduction, height, kernel.getPosition().front());
@@ -95,16 +94,10 @@ autosched::tileRowsToWorkgroups(RewriterBase &rewriter, LinalgOp op,
     tiled.reductions.push_back(copy);
 
     rewriter.setInsertionPoint(mapStart);
-    SmallVector<Value> buffers;
-    for (Value result : copy.getResults()) {
-      buffers.push_back(
-          allocateLds(rewriter, copy, height, getElementTypeOrSelf(result)));
-      WriteOp::create(rewriter, loc, result, buffers.back(),
-                      rewriter.getDimIdentityMap(), ValueRange());
-    }
-    for (auto [result, buffer] : llvm::zip(reduction.getResults(), buffers))
-      mapping.map(result, createRead(rewriter, loc, buffer, getExtents(result),
-                                     row % height));
+    for (auto [whole, own] :
+         llvm::zip(reduction.getResults(), copy.getResults()))
+      mapping.map(whole, createRead(rewriter, reduction.getLoc(), own,
+                                    getExtents(whole), row % height));
   }
   redirectOperands(rewriter, tiled.map, mapping);
   if (AffineExpr tiles = getGrid(kernel).back();

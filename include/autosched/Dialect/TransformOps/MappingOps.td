@@ -80,6 +80,7 @@ def SwizzleLdsOp : Step<"swizzle_lds", false, [{
         : (!transform.any_op) -> ()
     ```
 
+    The slices that the `combine` of `slice_reduction` folds count as promoted.
     Fails unless the input is promoted, and `rows` rows of its copy are a power
     of two of elements that divides the copy.
   }];

@@ -226,10 +226,11 @@ def TileRowsToWorkgroupsOp : Step<"tile_rows_to_workgroups", true, [{
   let description = [{
     For a map whose rows read reductions of themselves, as in softmax and layer
     norm. It is viewed as rows x columns and tiled like `tile_to_workgroups`.
-    The kernel first computes those reductions for its own rows, and passes
-    their results through LDS. `reductions` holds them in program order, each as
-    rows x iterations; `transform.split_handle` takes it apart. A workgroup loops
-    over the tiles of a row of dynamic length.
+    The kernel first computes those reductions for its own rows. A result stays
+    in registers if it is bound to the threads that read it, and else goes
+    through LDS. `reductions` holds them in program order, each as rows x
+    iterations; `transform.split_handle` takes it apart. A workgroup loops over
+    the tiles of a row of dynamic length.
 
     ```mlir
     %map, %reductions = transform.autosched.tile_rows_to_workgroups %softmax
@@ -409,9 +410,10 @@ def SliceReductionOp : Step<"slice_reduction", true, [{
     `split_reduction` within a workgroup. The op's iterations are dealt to `ways`
     slices, `granule` at a time or else in equal blocks. `partial` has a new
     first dimension for the slice. After the loop around it, each `lanes`
-    neighbouring slices are folded by shuffles, and the results go to LDS, from
-    where `combine` folds them into the initial value. Bind each of the two to
-    threads; for `lanes`, cluster the slices.
+    neighbouring slices are folded by an `autosched.reduce`, and `combine` folds
+    the results into the initial value. They go through LDS unless its threads
+    hold them already. Bind each of the two to threads; for `lanes`, cluster the
+    slices.
 
     ```mlir
     %partial, %combine = transform.autosched.slice_reduction %step
