@@ -204,6 +204,61 @@ def test_an_example_with_extents_of_one():
     assert_close(compiled(x), layers(x))
 
 
+def test_comparisons_of_sizes_as_numbers():
+    def function(x, y):
+        m, n = x.shape[0], y.shape[0]
+        return (
+            x * torch.sym_ite(m > n, 2, 3) + torch.full([1], m >= 4),
+            y * torch.sym_ite((m == n) | (m * 0.7 < 2), 0.5, 1.5),
+            torch.ones(torch.sym_ite(m < n, m + 2, 2 * n)),
+        )
+
+    shapes = [{0: Dim.DYNAMIC}] * 2
+    inputs = torch.randn(9), torch.randn(4)
+    compiled = check(function, *inputs, dynamic_shapes=shapes, variants=1)
+    for m, n in ((2, 8), (3, 3), (4, 5)):
+        x, y = torch.randn(m), torch.randn(n)
+        assert_close(compiled(x, y), function(x, y))
+
+
+def test_a_pad_that_cuts_the_example_may_pad_others():
+    def function(x, y):
+        return F.pad(x, (0, y.shape[0] - x.shape[0]), value=3) + y
+
+    shapes = [{0: Dim.DYNAMIC}] * 2
+    inputs = torch.randn(9), torch.randn(5)
+    compiled = check(function, *inputs, dynamic_shapes=shapes, variants=1)
+    for m, n in ((3, 8), (6, 6), (0, 2)):
+        x, y = torch.randn(m), torch.randn(n)
+        assert_close(compiled(x, y), function(x, y))
+
+
+def test_reshapes_take_any_sizes():
+    def function(x, y):
+        m, n = x.shape[0], y.shape[0]
+        blocks = F.pad(x, (0, 0, 0, -m % 8)).view(-1, 8, 4).sum(1)
+        return blocks, (x[:, None] * y).reshape(2 * n, 2 * m).T * 2
+
+    shapes = [{0: Dim.DYNAMIC}] * 2
+    inputs = torch.randn(9, 4), torch.randn(5, 4)
+    compiled = check(function, *inputs, dynamic_shapes=shapes, variants=1)
+    for m, n in ((20, 20), (8, 4), (1, 1), (0, 3), (4, 0)):
+        x, y = torch.randn(m, 4), torch.randn(n, 4)
+        assert_close(compiled(x, y), function(x, y))
+
+
+@pytest.mark.parametrize("part", [lambda n: slice(-n, None), lambda n: slice(-n)])
+def test_a_slice_does_not_count_zero_from_the_end(part):
+    def function(x, y):
+        return x[part(y.shape[0])] + 1
+
+    x, shapes = torch.randn(9), [{0: Dim.DYNAMIC}] * 2
+    compiled = check(function, x, x[:4], dynamic_shapes=shapes, variants=1)
+    assert_close(compiled(x, x[:1]), function(x, x[:1]))
+    with pytest.raises(ValueError, match="exported for"):
+        compiled(x, x[:0])
+
+
 def test_sizes_that_must_agree():
     n = Dim("n", max=20)
     shapes = [{0: 2 * n}, {0: n}]
@@ -236,6 +291,7 @@ BRANCHES = {
     "minimum": lambda m, n: torch.sym_min(m, n) + m <= 12,
     "quotient": lambda m, n: m // n == 1,
     "ratio": lambda m, n: m / n < 1.5,
+    "apart": lambda m, n: m - n != 1,
     "scaled": lambda m, n: torch.sym_int(m * 0.75) >= n,
     "inexact": lambda m, n: m * 0.1 + 0.2 != n * 0.1 - 0.1,
 }

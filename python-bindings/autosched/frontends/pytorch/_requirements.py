@@ -9,16 +9,21 @@ from __future__ import annotations
 
 import functools
 import math
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sympy
-from torch.utils._sympy.functions import CeilToInt, FloorToInt, Max, Min
+import torch
+from torch.utils._sympy.functions import Max
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.value_ranges import SymPyValueRangeAnalysis, ValueRanges
 
 from .._nn import MAX_EXTENT, Graph, UnsupportedError, Value, format_max
-from ._sizes import Sizes, get_kind, has_floats
+from ._expressions import find_margin, get_kind, has_floats
+from ._sizes import Sizes
+
+_TORCH = os.path.join(os.path.dirname(torch.__file__), "")
 
 
 def _rules_out_0_or_1(guard: Any) -> bool:
@@ -29,36 +34,16 @@ def _rules_out_0_or_1(guard: Any) -> bool:
     return (relation.rel_op, relation.rhs) in ruled_out
 
 
-def _compare(lhs: Any, rhs: Any) -> Any:
-    """Returns 1, 0 or -1 for floats. SymPy must not regroup their terms."""
-    number = sympy.Add(lhs, sympy.Mul(-1, rhs, evaluate=False), evaluate=False)
-    above = Min(Max(number, 0.0, evaluate=False), 1.0, evaluate=False)
-    below = Max(Min(number, 0.0, evaluate=False), -1.0, evaluate=False)
-    return CeilToInt(above, evaluate=False) + FloorToInt(below, evaluate=False)
-
-
-def _find_margin(guard: Any) -> Any:
-    """Returns an integer that is negative exactly if `guard` fails."""
-    if guard in (sympy.true, sympy.false):
-        return sympy.Integer(0 if guard else -1)
-    if isinstance(guard, (sympy.And, sympy.Or)):
-        extreme = sympy.Min if isinstance(guard, sympy.And) else sympy.Max
-        return extreme(*map(_find_margin, guard.args), evaluate=False)
-    if isinstance(guard, sympy.Not):
-        return -1 - _find_margin(guard.args[0])
-    if not guard.is_Relational:
-        raise UnsupportedError(f"no call can check {guard}; fix its sizes")
-    lhs, rhs = guard.args
-    excess = lhs - rhs if lhs.is_integer and rhs.is_integer else _compare(lhs, rhs)
-    distance = sympy.Max(excess, -excess, evaluate=False)
-    return {
-        ">=": excess,
-        ">": excess - 1,
-        "<=": -excess,
-        "<": -excess - 1,
-        "==": -distance,
-        "!=": distance - 1,
-    }[guard.rel_op]
+def _is_incidental(guard: Any, origin: Any) -> bool:
+    """Whether PyTorch has asked only to find strides, or to rule out an extent of 0
+    or 1, which our ops take as any other. A branch of the model is never that."""
+    if not getattr(origin, "filename", "").startswith(_TORCH):
+        return False
+    if origin.name.startswith("_reshape_view_helper"):
+        return isinstance(guard, sympy.Ne)
+    return _rules_out_0_or_1(guard) and not any(
+        "Mod" in get_kind(side) for side in guard.args
+    )
 
 
 def _format(expr: Any, names: dict[Any, str]) -> str:
@@ -76,6 +61,9 @@ def _format(expr: Any, names: dict[Any, str]) -> str:
     operators |= {"FloorDiv": "floordiv", "CleanDiv": "floordiv", "CeilDiv": "ceildiv"}
     if kind not in operators:
         raise UnsupportedError(f"no call can check {expr}; fix its sizes")
+    # An empty tensor may make a divisor 0, which must not stop the call.
+    if kind not in ("Add", "Mul") and not expr.args[1].is_Integer:
+        parts[1] = format_max(parts[1], "1")
     return f"({f' {operators[kind]} '.join(parts)})"
 
 
@@ -131,33 +119,43 @@ class Requirements:
             yield f"{_format(extent, self._names)} - s{number}", message
 
     def _state_guards(self, graph: Graph) -> Iterator[tuple[str, str]]:
-        for guard in self._sizes.list_guards():
+        for extent in self._sizes.positives:
+            extent = self._sizes.environment.replace(extent)
+            yield from self._state(graph, sympy.Ge(extent, 1, evaluate=False), set())
+        for guard, origin in self._sizes.list_origins():
             guard = self._sizes.environment.replace(guard)
-            symbols = guard.free_symbols
-            if not symbols or not symbols <= self._names.keys():
-                continue
-            if self._always_holds(guard):
-                continue
             # Export assumes that no extent is 0 or 1, and takes what holds for 2 to
             # hold below. It assumes no such thing of a number.
-            extents = set() if "Mod" in str(guard) else symbols - self._sizes.numbers
-            if extents == symbols and _rules_out_0_or_1(guard):
-                continue
-            message = self._explain(guard, guard)
-            guard = self._sizes.remove_floats(guard)
-            margin = _find_margin(guard)
-            if has_floats(margin):
-                lenient = guard.xreplace(
-                    {x: Max(x, 2, evaluate=False) for x in extents}
+            extents = guard.free_symbols - self._sizes.numbers
+            if extents != guard.free_symbols or not _is_incidental(guard, origin):
+                yield from self._state(
+                    graph, guard, set() if "Mod" in str(guard) else extents
                 )
-                margin = Max(margin, _find_margin(lenient), evaluate=False)
-                graph.require(self._sizes.compute(graph, margin), message)
-                continue
-            text = _format(margin, self._names)
-            if extents:
-                raised = {x: format_max(self._names[x], "2") for x in extents}
-                text = format_max(text, _format(margin, self._names | raised))
-            yield text, message
+
+    def _state(
+        self, graph: Graph, guard: Any, lenient: set[Any]
+    ) -> Iterator[tuple[str, str]]:
+        """`guard` need only hold once the `lenient` symbols are raised to 2."""
+        symbols = guard.free_symbols
+        if (
+            not symbols
+            or not symbols <= self._names.keys()
+            or self._always_holds(guard)
+        ):
+            return
+        message = self._explain(guard, guard)
+        guard = self._sizes.remove_floats(guard)
+        margin = find_margin(guard)
+        if has_floats(margin):
+            other = guard.xreplace({x: Max(x, 2, evaluate=False) for x in lenient})
+            margin = Max(margin, find_margin(other), evaluate=False)
+            graph.require(self._sizes.compute(graph, margin), message)
+            return
+        text = _format(margin, self._names)
+        if lenient:
+            raised = {x: format_max(self._names[x], "2") for x in lenient}
+            text = format_max(text, _format(margin, self._names | raised))
+        yield text, message
 
     def _always_holds(self, guard: Any) -> bool:
         """By the bounds alone, which have checks of their own."""

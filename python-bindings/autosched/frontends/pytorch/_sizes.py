@@ -13,6 +13,7 @@ from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.utils._sympy.functions import FloorDiv
 
 from .._nn import Extent, Graph, HostFloat, Result, UnsupportedError, Value
+from ._expressions import ROUNDINGS, find_fraction, find_margin, get_kind, is_condition
 from ._refusals import DEPENDS_ON_DATA
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -44,23 +45,8 @@ _FLOAT_FUNCTIONS = {
 }
 # These are rounded alike everywhere, so they may give sizes.
 _EXACT_FUNCTIONS = ("add", "div", "max", "min", "mul", "sqrt")
-_ROUNDINGS = {
-    "CeilToInt": "ceil",
-    "FloorToInt": "floor",
-    "RoundToInt": "round",
-    "TruncToInt": None,
-}
 # What a size is tuned for, if a stored program has lost its example.
 _USUAL_SIZE = 64
-
-
-def get_kind(expr: Any) -> str:
-    """PyTorch has classes of its own for `Mod`, `Min` and others."""
-    return type(expr).__name__
-
-
-def has_floats(extent: Any) -> bool:
-    return any(get_kind(x) in _ROUNDINGS for x in sympy.preorder_traversal(extent))
 
 
 def _to_python(expr: Any) -> Any:
@@ -69,18 +55,6 @@ def _to_python(expr: Any) -> Any:
     if not getattr(expr, "is_number", False):
         return expr
     return int(expr) if expr.is_integer else float(expr)
-
-
-def _find_fraction(number: Any) -> tuple[Any, Any] | None:
-    """Returns integers whose quotient has the same floor and ceiling as the float."""
-    if get_kind(number) == "IntTrueDiv":
-        return number.args  # type: ignore[no-any-return]
-    # A size times a float is exact if that has few bits.
-    factor, size = number.as_coeff_Mul()
-    above, below = float(factor).as_integer_ratio()
-    if get_kind(size) == "ToFloat" and 0 < above < 2**20 and below < 2**30:
-        return size.args[0] * above, below
-    return None
 
 
 def _refuse_size(expr: Any) -> UnsupportedError:
@@ -108,6 +82,8 @@ class Sizes:
         self._symbols: dict[Any, tuple[Value, int]] = {}
         self.numbers: set[Any] = set()
         """The symbols that are integer inputs, and no tensor's extent."""
+        self.positives: dict[Any, None] = {}
+        """The sizes that must not be 0, though export has allowed it unasked."""
         self._carriers: list[Value] = []
         self._items: dict[Any, Value] = {}
         self._guards = [
@@ -120,9 +96,16 @@ class Sizes:
     def have_changed(self) -> bool:
         return self._first != [extent.node.expr for extent in self._traced]
 
-    def list_guards(self) -> list[Any]:
+    def list_origins(self) -> list[tuple[Any, Any]]:
+        """Each guard, with the frame that has asked for it if that is known."""
         recorded = self.environment.guards if self.environment else []
-        return [*self._guards, *(guard.expr for guard in recorded)]
+        return [
+            *((guard, None) for guard in self._guards),
+            *((guard.expr, guard.sloc.framework_loc) for guard in recorded),
+        ]
+
+    def list_guards(self) -> list[Any]:
+        return [guard for guard, _ in self.list_origins()]
 
     def require(self, condition: Any) -> None:
         """Has each call check `condition`."""
@@ -133,6 +116,14 @@ class Sizes:
         if isinstance(condition, bool):
             return condition
         return bool(self.environment.evaluate_expr(condition))
+
+    def counts_from_end(self, index: Extent | None) -> bool:
+        """Decides as for the example. PyTorch counts -0 from the start."""
+        if index is None or self.holds(index >= 0):
+            return False
+        if not isinstance(index, int):
+            self.positives[-index] = None
+        return True
 
     def reconcile(self, one: Extent, other: Extent) -> tuple[Extent, Extent]:
         """Gives a number for both if one is that, and the example's other too."""
@@ -179,10 +170,10 @@ class Sizes:
 
     def remove_floats(self, expr: Any) -> Any:
         """Has integers stand for the floats of `expr` that lose nothing to rounding."""
-        return expr.replace(lambda x: get_kind(x) in _ROUNDINGS, self._round_exactly)
+        return expr.replace(lambda x: get_kind(x) in ROUNDINGS, self._round_exactly)
 
     def _round_exactly(self, expr: Any) -> Any:
-        kind, fraction = get_kind(expr), _find_fraction(expr.args[0])
+        kind, fraction = get_kind(expr), find_fraction(expr.args[0])
         if kind == "RoundToInt" or fraction is None:
             return expr
         above, below = fraction
@@ -198,7 +189,7 @@ class Sizes:
         kind = get_kind(expr)
         if kind == "Identity":
             return expr.args[0]
-        if kind in _ROUNDINGS and self.environment:
+        if kind in ROUNDINGS and self.environment:
             return self._round_exactly(expr)
         if kind in ("Min", "Max") and self.environment:
             sign = 1 if kind == "Max" else -1
@@ -275,9 +266,16 @@ class Sizes:
             return graph.get_size(int(extent))
         if extent.is_Symbol:
             return self._compute_symbol(graph, extent)
-        if kind in _ROUNDINGS:
+        if kind == "Piecewise":
+            *cases, (last, _) = extent.args
+            size = self.compute(graph, last)
+            for value, condition in reversed(cases):
+                operands = self.test(graph, condition), self.compute(graph, value), size
+                size = graph.add_text("arith.select {}, {}, {} : index", *operands)
+            return size
+        if kind in ROUNDINGS:
             number = self.compute_float(graph, extent.args[0])
-            rounding = _ROUNDINGS[kind]
+            rounding = ROUNDINGS[kind]
             return (number.map(rounding) if rounding else number).truncate()
         if kind in ("Pow", "PowByNatural") and extent.args[1] in range(1, 65):
             kind, parts = "Mul", [extent.args[0]] * int(extent.args[1])
@@ -292,6 +290,11 @@ class Sizes:
             return result
         whole = graph.compute("muli", result, sizes[1])
         return graph.compute("subi", sizes[0], whole)
+
+    def test(self, graph: Graph, condition: Any) -> Result:
+        """Returns the `i1` for a condition on sizes."""
+        margin = self.compute(graph, find_margin(condition))
+        return graph.compute("cmpi sge,", margin, graph.get_size(0))
 
     def compute_float(self, graph: Graph, expr: Any) -> HostFloat:
         kind = get_kind(expr)
@@ -313,6 +316,15 @@ class Sizes:
         """Returns a number that follows from sizes, in 64 bits."""
         if expr in self._items:
             return self._items[expr].cast("float64")
+        if is_condition(expr):
+            return graph.integer(_to_python(find_margin(expr))) >= 0
+        if get_kind(expr) == "Piecewise" and not expr.is_integer:
+            *cases, (last, _) = expr.args
+            result = self.to_tensor(graph, last).cast("float64")
+            for value, condition in reversed(cases):
+                chosen = self.to_tensor(graph, value).cast("float64")
+                result = self.to_tensor(graph, condition).select(chosen, result)
+            return result
         if expr.is_integer:
             return graph.integer(_to_python(expr))
         if expr.is_number:
@@ -328,6 +340,9 @@ class Sizes:
 
     def get_usual(self, extent: Extent) -> int:
         """What `extent` was when the program was traced, but 1 for 0."""
+        return extent if isinstance(extent, int) else max(self.get_example(extent), 1)
+
+    def get_example(self, extent: Extent) -> int:
         if isinstance(extent, int):
             return extent
         hints = {self.read(each): each.node.hint for each in self._traced}
@@ -339,7 +354,7 @@ class Sizes:
                 usual[symbol] = int(min(max(low, _USUAL_SIZE), high))
             else:
                 usual[symbol] = (hints[own] - own.subs(symbol, 0)) // own.coeff(symbol)
-        return max(int(hints.get(extent) or extent.subs(usual)), 1)
+        return int(hints.get(extent) or extent.subs(usual))
 
     def get_examples(self, arguments: Sequence[Value]) -> list[int]:
         """The dynamic extents to tune for."""

@@ -143,7 +143,7 @@ def _transpose(call: Call, x: Value, first: int = 0, second: int = -1) -> Value:
 
 def _get_start(call: Call, start: Extent, extent: Extent) -> Extent:
     """Where a slice starts, if it has any element."""
-    if start is None or call.sizes.holds(start >= 0):
+    if not call.sizes.counts_from_end(start):
         return start or 0
     return call.sizes.simplify(sympy.Max(start + extent, 0))
 
@@ -152,6 +152,8 @@ def _get_start(call: Call, start: Extent, extent: Extent) -> Extent:
 def _slice(
     call: Call, x: Value, dim: int, start: Extent, end: Extent, step: int
 ) -> Value:
+    # The result's extent depends on this too.
+    call.sizes.counts_from_end(end)
     if call.shape[dim] == x.shape[dim]:
         return x
     dim = wrap(dim, x.rank)
@@ -161,7 +163,7 @@ def _slice(
 @rule("select.int select_copy")
 def _select(call: Call, x: Value, dim: int, index: Extent) -> Value:
     dim = wrap(dim, x.rank)
-    index += 0 if call.sizes.holds(index >= 0) else x.shape[dim]
+    index += x.shape[dim] if call.sizes.counts_from_end(index) else 0
     return x.slice(dim, index, 1)
 
 
@@ -200,7 +202,13 @@ def _pad(call: Call, x: Value, amounts: Sequence[Extent], value: Any) -> Value:
     """A negative amount cuts elements off."""
     if not isinstance(value, (int, float, complex)):
         raise UnsupportedError("its value must be fixed")
-    added = [n if call.sizes.holds(n >= 0) else 0 for n in amounts]
+    # What the example pads must stay padding, which keeps its extents simple.
+    added = [
+        n
+        if call.sizes.get_example(n) >= 0 and call.sizes.holds(n >= 0)
+        else call.sizes.simplify(sympy.Max(n, 0))
+        for n in amounts
+    ]
     x = x.pad(tuple(added[-2::-2]), tuple(added[::-2]), value)
     for axis in range(len(amounts) // 2):
         dim = x.rank - 1 - axis
@@ -342,7 +350,7 @@ def _select_scatter(
     call: Call, x: Value, part: Value, dim: int, index: Extent
 ) -> Value:
     dim = wrap(dim, x.rank)
-    index += 0 if call.sizes.holds(index >= 0) else x.shape[dim]
+    index += x.shape[dim] if call.sizes.counts_from_end(index) else 0
     part = part.cast(x.dtype).unsqueeze(dim)
     if call.is_update:
         return x.insert(part, dim, index)

@@ -16,13 +16,16 @@ def _list_scales(x: Value, scales: Sequence[Any]) -> Sequence[Any]:
     return scales[0] or (None,) * (x.rank - 2)
 
 
-def _find_step(call: Call, x: Value, dim: int, scale: Any, dtype: str) -> Value:
-    """Returns how far apart along `dim` of `x` the elements of the result lie."""
+def _find_step(
+    call: Call, x: Value, dim: int, scale: Any, dtype: str, copies: bool = True
+) -> Value:
+    """Returns how far apart along `dim` of `x` the elements of the result lie. Most
+    modes copy along an extent that a scale near 1 leaves as it is."""
     old, new = (call.convert(shape[dim], dtype) for shape in (x.shape, call.shape))
     if not scale:
         return old / new
-    # An extent that a scale near 1 leaves as it is, is copied.
-    return old.map("eq", new).select(1, call.convert(1 / scale, dtype))
+    step = call.convert(1 / scale, dtype)
+    return old.map("eq", new).select(1, step) if copies else step
 
 
 def _find_repeats(call: Call, x: Value, scales: Sequence[Any]) -> list[int] | None:
@@ -43,9 +46,9 @@ def _nearest(call: Call, x: Value, scales: Sequence[Any], offset: float) -> Valu
         return x.view(call.shape, ["d0", "d1", *quotients])
     indices = [call.graph.iota(n, dim, x.rank) for dim, n in enumerate(call.shape)]
     for dim, scale in enumerate(scales, 2):
-        if x.shape[dim] != call.shape[dim]:
+        if x.shape[dim] != call.shape[dim] or scale not in (None, 1):
             place = indices[dim].cast("float32") + offset
-            place *= _find_step(call, x, dim, scale, "float32")
+            place *= _find_step(call, x, dim, scale, "float32", copies=not offset)
             indices[dim] = place.cast("int64")
     return x.gather(indices, clamp=True)
 

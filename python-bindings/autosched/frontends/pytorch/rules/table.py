@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import torch
 
 from ..._nn import Graph, Shape, UnsupportedError, Value, widen
+from .._expressions import is_condition
 from .._sizes import Sizes
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,7 +35,7 @@ def get_common_dtype(*operands: Any) -> str:
             )
         if isinstance(x, (int, float, complex)):
             return x
-        return 1 if x.is_integer else 1.0
+        return True if is_condition(x) else 1 if x.is_integer else 1.0
 
     return get_dtype(torch.result_type(*map(stand_in, operands)))
 
