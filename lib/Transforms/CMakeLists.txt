@@ -61,6 +61,7 @@ autosched_library(AutoschedTransforms
   Codegen/Lanes.cpp
   Codegen/Lds.cpp
   Codegen/LoadAhead.cpp
+  Codegen/LoadsInFlight.cpp
   Codegen/MatrixDenormals.cpp
   Codegen/Memory.cpp
   Codegen/Mma.cpp

@@ -8,6 +8,7 @@
 #define AUTOSCHED_LIB_TRANSFORMS_CODEGEN_EMISSION_H
 
 #include "ElementReader.h"
+#include "LoadsInFlight.h"
 #include "Vendor.h"
 
 namespace autosched {
@@ -46,8 +47,7 @@ struct Emission {
   llvm::DenseMap<mlir::Operation *, int64_t> copyCounts;
   /// Each wait, and the op that keeps its place until all copies are emitted.
   llvm::SmallVector<std::pair<WaitOp, mlir::Operation *>> waits;
-  /// Ops that work on loaded values before their tile is used.
-  llvm::SmallVector<mlir::Operation *> afterLoads;
+  LoadsInFlight loads;
 };
 
 /// Sets `thread` and the kernel's position, and leaves the builder where only

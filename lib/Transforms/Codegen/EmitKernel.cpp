@@ -67,11 +67,23 @@ static void emitRead(Emission &emission, ReadOp read) {
     scalars.push_back(reader.read(read, {element, {}}));
   emission.memory.track(emission.registers[read] = std::move(scalars));
   emission.memory.flush();
+  emission.loads.start(
+      {std::next(cursor->getIterator()), emission.builder.getInsertionPoint()});
+}
 
-  for (Operation &op : llvm::make_range(std::next(cursor->getIterator()),
-                                        emission.builder.getInsertionPoint()))
-    if (isMemoryEffectFree(&op))
-      emission.afterLoads.push_back(&op);
+/// Finishes the reads of the tiles that `op` uses, also in its regions. A
+/// product does so itself for its factors, a round at a time.
+static void finishReads(Emission &emission, Operation *op) {
+  auto finish = [&](Value tile) {
+    if (auto found = emission.registers.find(tile);
+        found != emission.registers.end())
+      emission.loads.finish(emission.builder, found->second);
+  };
+  if (auto product = dyn_cast<MmaOp>(op))
+    finish(product.getSum());
+  else
+    op->walk(
+        [&](Operation *user) { llvm::for_each(user->getOperands(), finish); });
 }
 
 static void emitWrite(Emission &emission, WriteOp write) {
@@ -124,6 +136,7 @@ void autosched::emitBlock(Emission &emission, Block &block) {
   for (Operation &op : block) {
     emission.builder.setLoc(op.getLoc());
     emission.indices.advance();
+    finishReads(emission, &op);
     llvm::TypeSwitch<Operation *>(&op)
         .Case([&](ReadOp read) { emitRead(emission, read); })
         .Case([&](WriteOp write) { emitWrite(emission, write); })
@@ -145,19 +158,6 @@ void autosched::emitBlock(Emission &emission, Block &block) {
              emission.packTile(tile, getPackWidth(tile, emission.device)))
           emission.vendor->finishProduct(sum);
   }
-}
-
-/// Moves `op` down to its first user. A prefetch then waits for its loads where
-/// the tile is stored, and not before the arithmetic that should hide them.
-static void sink(Operation *op) {
-  Operation *first = nullptr;
-  for (Operation *user : op->getUsers()) {
-    user = op->getBlock()->findAncestorOpInBlock(*user);
-    if (!first || user->isBeforeInBlock(first))
-      first = user;
-  }
-  if (first)
-    op->moveBefore(first);
 }
 
 /// Gives the function its arguments for the results and the sizes.
@@ -199,7 +199,6 @@ EmittedKernel autosched::emitKernel(OpBuilder &builder, KernelOp kernel,
   emitBlock(emission, *kernel.getBody());
   emission.indices.closeScope();
   finishWaits(emission);
-  llvm::for_each(llvm::reverse(emission.afterLoads), sink);
 
   TypeRange arguments = function.getBody().getArgumentTypes();
   function.setType(

@@ -22,6 +22,7 @@ static SmallVector<Value> getOperands(Emission &emission, MmaOp op,
   size_t count = registers.size() / fragments.batches / rounds;
   registers = registers.slice(
       (batch * rounds + op.getFirstRound(side) + round) * count, count);
+  emission.loads.finish(emission.builder, registers);
   SmallVector<Value> operands;
   for (int64_t length = fragments.getOperandLength(side); !registers.empty();
        registers = registers.drop_front(length))
