@@ -211,13 +211,16 @@ autosched::sliceReduction(RewriterBase &rewriter, LinalgOp target,
   Extents shape = prepend(slicing.ways, inits.front());
   for (auto [i, entry, neutral] :
        llvm::enumerate(entries, combiner.getNeutrals())) {
-    entry.set(createRead(rewriter, loc,
-                         createSplat(rewriter, loc, shape, neutral), shape,
-                         getDims(op.getContext(), shape.size())));
-    for (scf::ForOp loop : *loops) {
-      loop.getRegionIterArg(i).setType(entry.get().getType());
-      loop.getResult(i).setType(entry.get().getType());
-    }
+    Value init =
+        createRead(rewriter, loc, createSplat(rewriter, loc, shape, neutral),
+                   shape, getDims(op.getContext(), shape.size()));
+    rewriter.modifyOpInPlace(outermost, [&] {
+      entry.set(init);
+      for (scf::ForOp loop : *loops) {
+        loop.getRegionIterArg(i).setType(init.getType());
+        loop.getResult(i).setType(init.getType());
+      }
+    });
   }
   rewriter.setInsertionPoint(op);
   GenericOp partial =
@@ -239,6 +242,7 @@ autosched::sliceReduction(RewriterBase &rewriter, LinalgOp target,
                             rewriter.getInsertionPoint());
   GenericOp combine = combiner.createFold(rewriter, loc, parts, inits);
   for (auto [use, number] : resultUses)
-    use->set(combine.getResult(number));
+    rewriter.modifyOpInPlace(use->getOwner(),
+                             [&] { use->set(combine.getResult(number)); });
   return SplitReduction{partial, combine};
 }
