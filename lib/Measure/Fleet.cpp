@@ -15,6 +15,8 @@ static constexpr size_t kMaxHosts = 1024;
 
 using Command = std::vector<std::string>;
 
+/// LLVM's tokenizer would drop a word that is "", take a backslash for an
+/// escape, and accept a quote that is not closed.
 static llvm::Expected<std::vector<Command>>
 splitCommands(llvm::StringRef list) {
   std::vector<Command> commands(1);

@@ -13,12 +13,12 @@
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
-#include <csetjmp>
 #include <mutex>
 
 using namespace llvm;
@@ -86,44 +86,43 @@ class FatalErrorTrap {
 public:
   FatalErrorTrap() {
     std::scoped_lock lock(mutex);
-    if (traps++ == 0)
+    if (traps++ == 0) {
+      CrashRecoveryContext::Enable();
       install_fatal_error_handler(handle);
-    current = this;
+    }
   }
 
   ~FatalErrorTrap() {
     std::scoped_lock lock(mutex);
-    current = nullptr;
-    if (--traps == 0)
+    if (--traps == 0) {
       remove_fatal_error_handler();
+      CrashRecoveryContext::Disable();
+    }
   }
 
   /// After a fatal error, what `work` had allocated is leaked.
   Error run(function_ref<void()> work) {
     const void *stackTrace = SavePrettyStackState();
-    if (setjmp(start) == 0) {
-      work();
+    CrashRecoveryContext recovery;
+    if (recovery.RunSafely(work))
       return Error::success();
-    }
+    // After a signal, nothing in the process can be trusted.
+    CrashRecoveryContext::throwIfCrash(recovery.RetCode);
     RestorePrettyStackState(stackTrace);
     return createStringError(reason);
   }
 
 private:
-  static void handle(void *, const char *reason, bool) {
-    if (!current) {
-      errs() << "LLVM ERROR: " << reason << "\n";
-      return;
-    }
-    current->reason = reason;
-    std::longjmp(current->start, 1);
+  static void handle(void *, const char *message, bool) {
+    reason = message;
+    if (CrashRecoveryContext *recovery = CrashRecoveryContext::GetCurrent())
+      recovery->HandleExit(1);
+    errs() << "LLVM ERROR: " << message << "\n";
   }
 
   static inline std::mutex mutex;
   static inline int traps = 0;
-  static inline thread_local FatalErrorTrap *current = nullptr;
-  std::jmp_buf start;
-  std::string reason;
+  static inline thread_local std::string reason;
 };
 
 /// Keeps the first error. LLVM's default is to exit.

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // A value is divergent if it may differ between the threads of a workgroup, and
 // a block is divergent if only some of them may run it. Both sets start empty
-// and grow until nothing changes.
+// and grow until nothing changes. MLIR's sparse analyses follow operands alone,
+// and so would miss that a condition makes what it controls divergent.
 //
 //===----------------------------------------------------------------------===//
 

@@ -32,6 +32,11 @@ def test_bad_lists():
         ("flagless", "workers=autosched-worker", "add --serve"),
         ("chatty", "workers=yes", "'yes' sent garbage"),
         ("quote", "workers='ssh \"box'", "has a quote that is not closed"),
+        (
+            "words",
+            r"""workers='; sh -c "printf %s/ $# $2 >&2; exit 9" sh "" a\c";"d;'""",
+            r"with status 9: 2/a\c;d/",
+        ),
         ("timeout", "timeout=0", "timeout '0' is not a number from"),
         (
             "compilers",

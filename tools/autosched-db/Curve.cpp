@@ -71,14 +71,14 @@ Expected<Curve> autosched::traceCurve(Database &database, StringRef device,
   if (Error error = readRecords(database, program, curve))
     return error;
 
-  std::map<std::string, TrialSummary> standingsOfTask;
+  std::map<std::string, TrialSummary> summaryOfTask;
   for (const StoredTrial &trial : curve.records)
     if (!trial.record.failure)
-      standingsOfTask.try_emplace(trial.key.task);
-  curve.untimedTasks = program.weights.size() - standingsOfTask.size();
+      summaryOfTask.try_emplace(trial.key.task);
+  curve.untimedTasks = program.weights.size() - summaryOfTask.size();
   auto getTotalUs = [&]() -> std::optional<double> {
     std::optional<double> totalUs;
-    for (const auto &[task, summary] : standingsOfTask) {
+    for (const auto &[task, summary] : summaryOfTask) {
       const TrialRecord *best = summary.findBest();
       if (!best)
         return std::nullopt;
@@ -94,8 +94,8 @@ Expected<Curve> autosched::traceCurve(Database &database, StringRef device,
   int64_t trials = 0;
   for (auto [index, trial] : enumerate(curve.records)) {
     trials += !trial.record.isRetiming;
-    if (auto found = standingsOfTask.find(trial.key.task);
-        found != standingsOfTask.end())
+    if (auto found = summaryOfTask.find(trial.key.task);
+        found != summaryOfTask.end())
       found->second.add(trial.record);
     if ((index + 1) * maxPoints / count > curve.points.size())
       curve.points.push_back({times[index], trials, getTotalUs(), index + 1});

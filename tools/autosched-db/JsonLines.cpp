@@ -198,23 +198,21 @@ bool LineReader::read(std::optional<Row> &row) {
                  "a newer format than this autosched reads");
 }
 
-/// Returns how many brackets and strings are open at the end of `line`, or
-/// nothing if they nest too deeply for a parser that recurses.
-static std::optional<int> countOpen(StringRef line) {
+/// LLVM's parser recurses, and has no limit of its own.
+static bool nestsTooDeeply(StringRef line) {
   int depth = 0;
   bool isInString = false;
-  for (size_t index = 0; index < line.size(); ++index) {
+  for (size_t index = 0; index < line.size() && depth <= kMaxDepth; ++index) {
     char letter = line[index];
     if (letter == '"')
       isInString = !isInString;
     else if (isInString)
       index += letter == '\\';
-    else if (letter == '}' || letter == ']')
-      depth = std::max(depth - 1, 0);
-    else if ((letter == '{' || letter == '[') && ++depth > kMaxDepth)
-      return std::nullopt;
+    else
+      depth +=
+          (letter == '{' || letter == '[') - (letter == '}' || letter == ']');
   }
-  return depth + isInString;
+  return depth > kMaxDepth;
 }
 
 static Expected<std::optional<Row>> parseLine(StringRef line) {
@@ -222,18 +220,15 @@ static Expected<std::optional<Row>> parseLine(StringRef line) {
     return createStringError(
         formatv("a row of {0} bytes is over the limit of {1}", line.size(),
                 kMaxLineBytes));
-  std::optional<int> open = countOpen(line);
-  if (!open)
+  if (nestsTooDeeply(line))
     return createStringError(
         formatv("brackets nest deeper than the limit of {0}", kMaxDepth));
   Expected<json::Value> value = json::parse(line);
   if (!value)
     return createStringError(
         "not one JSON object: " + toString(value.takeError()) +
-        (*open
-             ? "; if the row was cut off, delete it to import the others, and "
-               "if it goes on in the next line, join them"
-             : ""));
+        "; if the row was cut off, delete it to import the others, and if it "
+        "goes on in the next line, join them");
   json::Path::Root root("line");
   std::optional<Row> row;
   if (!LineReader(*value, root).read(row))
@@ -245,17 +240,11 @@ static Expected<std::optional<Row>> parseLine(StringRef line) {
 /// lacks its last line break may have been joined with another. Inside a string
 /// the header's quotes would be escaped.
 static StringRef takeRow(StringRef &text) {
-  size_t end = 0;
-  while (end < text.size() && text[end] != '\n' &&
-         (end == 0 || !text.substr(end).starts_with(R"({"type":"header")")))
-    ++end;
-  StringRef row = text.take_front(end);
+  StringRef line = text.split('\n').first;
+  StringRef row = line.take_front(line.find(R"({"type":"header")", 1));
   text = text.drop_front(row.size());
-  // Byte order marks; files that were joined have several.
-  constexpr StringLiteral mark = "\xEF\xBB\xBF";
-  row.consume_front(mark);
-  row.consume_back(mark);
-  return row.trim();
+  // Each of the files may have had a byte order mark.
+  return row.trim(" \t\v\f\r\xEF\xBB\xBF");
 }
 
 Error autosched::forEachRow(StringRef text, StringRef path, RowVisitor visit) {

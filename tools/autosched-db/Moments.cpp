@@ -13,6 +13,8 @@
 using namespace autosched;
 using namespace llvm;
 
+// SQLite's date functions would refuse +0000 and leap seconds, which exports
+// may have, and take a time without a zone for UTC.
 std::optional<double> autosched::parseMoment(StringRef moment) {
   std::string text = moment.str();
   std::tm time = {};
@@ -25,13 +27,16 @@ std::optional<double> autosched::parseMoment(StringRef moment) {
       text.c_str() + text.size())
     return std::nullopt;
 
-  // `timegm` ignores the zone, and takes February 30 for a day in March.
-  std::tm minute = time;
-  minute.tm_sec = 0;
-  std::time_t seconds = timegm(&minute) + time.tm_sec - time.tm_gmtoff;
-  if (minute.tm_mday != time.tm_mday || time.tm_sec > 60 || seconds < 0)
+  using namespace std::chrono;
+  year_month_day date =
+      year(1900 + time.tm_year) / (time.tm_mon + 1) / time.tm_mday;
+  sys_seconds whole = sys_days(date) + hours(time.tm_hour) +
+                      minutes(time.tm_min) +
+                      seconds(time.tm_sec - time.tm_gmtoff);
+  if (!date.ok() || time.tm_sec > 60 || whole < sys_seconds())
     return std::nullopt;
-  return double(seconds) + std::stod("0." + digits.take_front(3).str());
+  return double(whole.time_since_epoch().count()) +
+         std::stod("0." + digits.take_front(3).str());
 }
 
 std::optional<Moment> autosched::normalizeMoment(StringRef text) {

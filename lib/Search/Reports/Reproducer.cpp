@@ -17,6 +17,7 @@ using llvm::formatv;
 using llvm::StringRef;
 namespace fs = llvm::sys::fs;
 
+/// `llvm::sys::printArg` would let the shell run what is between backquotes.
 static std::string quoteForShell(StringRef word) {
   return "'" + llvm::join(llvm::split(word, '\''), "'\\''") + "'";
 }
