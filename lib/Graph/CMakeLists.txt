@@ -1,6 +1,5 @@
 autosched_library(AutoschedGraph
   ArgExtreme.cpp
-  Attention.cpp
   CanonicalText.cpp
   Classify.cpp
   Constraints.cpp
@@ -13,9 +12,12 @@ autosched_library(AutoschedGraph
   Invariance.cpp
   Limits.cpp
   Mask.cpp
+  ProductChain.cpp
   ScatterGroups.cpp
   SerialLoops.cpp
   Shapes.cpp
+  Softmax.cpp
+  Subtasks.cpp
   Supported.cpp
   Symbols.cpp
   Task.cpp

@@ -8,7 +8,7 @@
 #include "Describe.h"
 #include "Elementwise.h"
 #include "Shapes.h"
-#include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Subtasks.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -44,15 +44,14 @@ static int64_t countOpFlops(linalg::LinalgOp op) {
 
 int64_t autosched::countFlops(func::FuncOp task) {
   linalg::LinalgOp root = getRoot(task);
-  // Rates of these are quoted for the bare op.
-  if (std::optional<Attention> attention = matchAttention(root))
-    return llvm::checkedAdd(countOpFlops(attention->scores.op),
-                            countOpFlops(root))
-        .value_or(INT64_MAX);
-  if (isSumOfProducts(root) || !findWindows(root).empty())
-    return countOpFlops(root);
+  auto ops = llvm::to_vector(task.getOps<linalg::LinalgOp>());
+  // Rates of these are quoted for the bare ops.
+  if (isSumOfProducts(root) || !findWindows(root).empty()) {
+    ops = llvm::filter_to_vector(findInnerReductions(root), isSumOfProducts);
+    ops.push_back(root);
+  }
   int64_t flops = 0;
-  for (auto op : task.getOps<linalg::LinalgOp>())
+  for (linalg::LinalgOp op : ops)
     flops = llvm::checkedAdd(flops, countOpFlops(op)).value_or(INT64_MAX);
   return flops;
 }

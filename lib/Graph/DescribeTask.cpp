@@ -7,10 +7,10 @@
 #include "Classify.h"
 #include "Describe.h"
 #include "Elementwise.h"
+#include "ProductChain.h"
 #include "Shapes.h"
 #include "autosched/Dialect/IR/Ops.h"
 #include "autosched/Graph/ArgExtreme.h"
-#include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -210,11 +210,17 @@ static std::string describeMap(linalg::LinalgOp op) {
   return llvm::join(words, "_");
 }
 
+static std::string describeChain(const ProductChain &chain) {
+  const ChainedProduct &first = chain.first, &second = chain.second;
+  return (chain.hasSoftmax ? "attention_" : "chain_") +
+         formatShape({second.getSize(second.batch), second.getSize(second.rows),
+                      second.getSize(second.depth),
+                      first.getSize(first.depth)});
+}
+
 static std::string describeRoot(linalg::LinalgOp op) {
-  if (std::optional<Attention> attention = matchAttention(op))
-    return "attention_" +
-           formatShape({attention->getBatches(), attention->getQueries(),
-                        attention->getKeys(), attention->getDepth()});
+  if (std::optional<ProductChain> chain = matchProductChain(op))
+    return describeChain(*chain);
   if (op.getNumReductionLoops() == 0) {
     // A softmax is `rows_max_sum_map_...`.
     std::string rows;

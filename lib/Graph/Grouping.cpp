@@ -7,17 +7,19 @@
 //
 // Epilogues are claimed first, since they cost nothing. Then a walk from the
 // results backwards sums up how each tensor is read, and makes its producer
-// lazy where that beats a round trip through memory.
+// lazy where that beats a round trip through memory. A reduction joins a later
+// op whose rows it shares: a map that reads it back, or a product whose loop
+// can compute it a block at a time (ProductChain.h).
 //
 //===----------------------------------------------------------------------===//
 
 #include "Grouping.h"
 #include "Classify.h"
 #include "Elementwise.h"
+#include "ProductChain.h"
 #include "Shapes.h"
 #include "Unpacking.h"
 #include "autosched/Dialect/IR/Dialect.h"
-#include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Gather.h"
 #include "autosched/Graph/Task.h"
 #include "autosched/Support/Remarks.h"
@@ -218,18 +220,6 @@ static Demand getScatterDemand(ScatterOp op, OpOperand &operand,
           .inEveryCall = !invariance.isInvariant(op.getOperation())};
 }
 
-/// Returns the ops that join `op` because it is the last product of attention.
-static SmallVector<Operation *> findAttentionParts(linalg::LinalgOp op,
-                                                   Invariance &invariance) {
-  std::optional<Attention> attention = matchAttention(op);
-  if (!attention || !getNumerics(op).getReorder() ||
-      !llvm::all_of(attention->parts, [&](Operation *part) {
-        return invariance.runTogether(part, op);
-      }))
-    return {};
-  return llvm::to_vector(attention->parts);
-}
-
 namespace {
 /// Where the demand on an op's operands comes from.
 enum class Reading : uint8_t {
@@ -267,6 +257,8 @@ private:
   /// These turn the `demand` on the result into what the op passes on.
   Reading assign(linalg::LinalgOp op, Demand &demand);
   Reading assignElementwise(linalg::GenericOp op, Demand &demand);
+  /// Gives the task of `op` the reductions that can run in its loop.
+  void shareLoop(linalg::LinalgOp op);
   Demand getDemand(OpOperand &operand, Reading reading, const Demand &passed);
 
   Invariance &invariance;
@@ -278,10 +270,23 @@ private:
 };
 } // namespace
 
+void RoleAssigner::shareLoop(linalg::LinalgOp op) {
+  std::optional<ProductChain> chain = matchProductChain(op);
+  if (!chain || !getNumerics(op).getReorder() ||
+      !llvm::all_of(chain->parts, [&](Operation *part) {
+        return invariance.runTogether(part, op);
+      }))
+    return;
+  explain("grouping", chain->first.op, "joins the product that reads its rows");
+  inlined.insert_range(chain->parts);
+}
+
 Reading RoleAssigner::assign(linalg::LinalgOp op, Demand &demand) {
-  inlined.insert_range(findAttentionParts(op, invariance));
-  // A part of attention reads its operands as a root does.
-  if (inlined.contains(op) || claimed.contains(op))
+  // An op that runs in a product's loop reads its operands as a root does.
+  if (inlined.contains(op))
+    return Reading::Own;
+  shareLoop(op);
+  if (claimed.contains(op))
     return Reading::Own;
   if (linalg::GenericOp map = asMap(op))
     return assignElementwise(map, demand);

@@ -50,7 +50,7 @@ private:
   void addScatters(mlir::func::FuncOp function, Invariance &invariance);
 
   llvm::SmallVector<Group> groups;
-  /// Lazy generics, the reductions of a map's rows, and the parts of attention.
+  /// Lazy generics, and the inner ops of the groups.
   llvm::DenseSet<mlir::Operation *> inlined;
 };
 

@@ -9,8 +9,7 @@
 #include "Elementwise.h"
 #include "Grouping.h"
 #include "Unpacking.h"
-#include "autosched/Graph/Attention.h"
-#include "autosched/Graph/Gather.h"
+#include "autosched/Graph/Subtasks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -99,9 +98,8 @@ std::string autosched::getSchedulePrecision(func::FuncOp task) {
   if (!root || !isSumOfProducts(root))
     return {};
   Type factor = getElementTypeOrSelf(root->getOperand(0));
-  if (std::optional<Attention> attention = matchAttention(root))
-    if (Type narrow = attention->narrowType)
-      return narrow.isF16() ? "f16" : "bf16";
+  if (Type narrow = findInnerRounding(root))
+    return narrow.isF16() ? "f16" : "bf16";
   return factor.isF32() && getNumerics(task).getTf32() ? "tf32" : "";
 }
 
@@ -171,10 +169,26 @@ static LogicalResult verifyScatter(ScatterOp scatter, Operation *last) {
   return success();
 }
 
-static bool isRowReduction(Operation *op, linalg::LinalgOp root) {
-  auto reduction = dyn_cast<linalg::LinalgOp>(op);
-  return reduction && reduction.getNumReductionLoops() > 0 &&
-         root.getNumReductionLoops() == 0 && op->isBeforeInBlock(root);
+/// Checks that the plain schedule can run each op, and that the results need
+/// each one that does work.
+static LogicalResult verifyOps(func::FuncOp task) {
+  DenseSet<Operation *> needed = {task.front().getTerminator()};
+  for (Operation &op : llvm::reverse(task.front())) {
+    if (needed.contains(&op)) {
+      for (Value operand : op.getOperands())
+        needed.insert(operand.getDefiningOp());
+    } else if (mustBeRoot(&op)) {
+      return emitError(op.getLoc()) << "no result of the task depends on this '"
+                                    << op.getName() << "'";
+    }
+    if (!isa<linalg::LinalgOp, ScatterOp, func::ReturnOp>(op) &&
+        !isLazyProducer(&op))
+      return emitError(op.getLoc())
+             << "a task holds only linalg ops, lazy producers and scatters, "
+                "but found '"
+             << op.getName() << "'";
+  }
+  return success();
 }
 
 /// Checks that every extent in `task` is known in terms of its sizes.
@@ -228,7 +242,6 @@ LogicalResult autosched::verifyTask(func::FuncOp task) {
   if (epilogue && failed(verifyEpilogue(epilogue, root)))
     return failure();
 
-  std::optional<Attention> attention = matchAttention(root);
   Group group{root, epilogue, llvm::to_vector<2>(task.getOps<ScatterOp>())};
   for (ScatterOp scatter : group.scatters)
     if (failed(verifyScatter(scatter, group.getLast())))
@@ -236,12 +249,6 @@ LogicalResult autosched::verifyTask(func::FuncOp task) {
   for (Operation &op : task.front().without_terminator()) {
     if (&op != root && op.hasAttr(kRootAttrName))
       return emitError(op.getLoc(), "a task must have only one root");
-    if (&op != root && &op != epilogue && !isLazyProducer(&op) &&
-        !matchGather(&op) && !isRowReduction(&op, root) &&
-        !isa<ScatterOp>(op) && !(attention && attention->parts.contains(&op)))
-      return emitError(op.getLoc()) << "'" << op.getName()
-                                    << "' is neither the task's root, its "
-                                       "epilogue nor a lazy producer";
     if (!isa<arith::ConstantOp>(op) &&
         failed(verifyTypes(&op, op.getResults())))
       return failure();
@@ -254,5 +261,5 @@ LogicalResult autosched::verifyTask(func::FuncOp task) {
     return emitError(terminator->getLoc())
            << "a task must return the results of its "
            << (epilogue ? "epilogue" : "root");
-  return success();
+  return verifyOps(task);
 }

@@ -10,7 +10,7 @@
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Dialect/IR/SizeAlgebra.h"
 #include "autosched/Dialect/IR/SizeRange.h"
-#include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Subtasks.h"
 #include "autosched/Graph/Task.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -122,23 +122,18 @@ func::FuncOp autosched::createVariant(func::FuncOp task,
     name += "_aligned";
   }
   variant.setName(name);
-  // Numerics decide what counts as attention.
-  variant->setAttr(kNumericsAttrName, getNumerics(task));
   variant->setAttr(kTaskAttrName,
                    TaskAttr::get(context, /*weight=*/0, countFlops(variant)));
-  variant->removeAttr(kNumericsAttrName);
   return variant;
 }
 
 std::pair<func::FuncOp, AffineExpr>
 autosched::createVariantWithoutKeys(func::FuncOp task) {
-  std::optional<Attention> attention = matchAttention(getRoot(task));
+  std::optional<Size> length = getSharedLength(getRoot(task));
   auto required = task->getAttrOfType<AffineMapAttr>(kRequiresAttrName);
-  if (!attention || !required)
+  if (!length || !required)
     return {};
-  const AttentionProduct &product = attention->product;
-  AffineExpr keys = getLoopSizes(product.op)[product.depth.front()].getExpr(
-      task.getContext());
+  AffineExpr keys = length->getExpr(task.getContext());
   // A bound that the user states may be the same margin, and is then there
   // twice.
   Extents margins(required.getValue().getResults());

@@ -9,17 +9,17 @@
 // matrix `instruction` of that size, or as many threads if it is 0. `ways`
 // workgroups share the keys. These and the values pass through `buffers` in
 // LDS, by `async` copies or through registers. With `hold`, the queries stay in
-// registers.
+// registers. Two products with no softmax between them are scheduled alike.
 //
 //===----------------------------------------------------------------------===//
 
+#include "AttentionTask.h"
 #include "KTileCopy.h"
 #include "SequenceBuilder.h"
 #include "Sketches.h"
+#include "Split.h"
 #include "autosched/Device/Copies.h"
 #include "autosched/Device/Matrix.h"
-#include "autosched/Dialect/IR/Sizes.h"
-#include "autosched/Transforms/Product.h"
 
 #include <numeric>
 
@@ -30,16 +30,6 @@ using llvm::divideCeilSigned;
 static constexpr int64_t kMaxRegisters = 256;
 
 namespace {
-
-/// The numbers of a task. The views are of tiles of the two products.
-struct AttentionTask {
-  int64_t batches = 1, queries = 1, keys = 1, depth = 1, width = 1;
-  /// For each logit.
-  int64_t arithmetic = 0, loads = 0;
-  TaskView scores, product;
-  /// Those that suit both products.
-  SmallVector<MatrixInstruction> instructions;
-};
 
 struct AttentionTiling {
   /// A workgroup's tile of the result, and the keys of one iteration.
@@ -105,6 +95,7 @@ private:
   /// Adds a product of the queries' tile with `right`.
   void addProduct(const Point &point, const KTileCopy &right, bool readsLeft,
                   Stretch &step) const;
+  void addSoftmax(const Point &point, Stretch &step) const;
   Footprint getFootprint(const Point &point) const;
   KernelOutline outline(const Point &point) const;
   KernelOutline outlineMerge(int64_t ways) const;
@@ -297,6 +288,28 @@ void AttentionSketch::addProduct(const Point &point, const KTileCopy &right,
                 {.elements = elements, .readVector = 16 / bytes});
 }
 
+void AttentionSketch::addSoftmax(const Point &point, Stretch &step) const {
+  // Each row's maximum and sum are folded across the lanes that share it.
+  int64_t rows = point.tiling.queries / point.down, lanes = point.across;
+  if (point.instruction) {
+    int64_t lines = getMatrixLayouts(device, *point.instruction).countLines();
+    rows /= lines;
+    lanes = device.waveSize / lines;
+  }
+  int64_t scores = point.countOwned(point.tiling.keys);
+  int64_t results = point.countOwned(point.tiling.values);
+  bool isNarrow = task.product.inputs[0].elementBytes < 4;
+  int64_t rescaled = isNarrow ? results / 4 : results;
+  int64_t exponential = isNarrow ? 1 : 16;
+  step.arithmetic +=
+      double(scores * (exponential + 3) + rescaled +
+             rows * (exponential + 10 + 4 * llvm::Log2_64(lanes)));
+  // Waves that share the keys meet in LDS for the maxima.
+  if (point.instruction && point.across > 1)
+    step.folds.push_back(
+        {.elements = rows, .elementBytes = 4, .parts = point.across});
+}
+
 Footprint AttentionSketch::getFootprint(const Point &point) const {
   // Addresses, statistics, and the fragments on their way from LDS.
   int64_t fixedRegisters = device.family == Family::CDNA ? 84 : 52;
@@ -326,13 +339,15 @@ Footprint AttentionSketch::getFootprint(const Point &point) const {
         tiling.queries * (tiling.keys * task.product.inputs[0].elementBytes +
                           kConversionPadBytes);
   // The waves' parts of the maxima and of the sums.
-  if (point.instruction && point.across > 1)
+  if (task.hasSoftmax && point.instruction && point.across > 1)
     footprint.ldsBytes +=
         2 * tiling.queries * (4 * point.across + kConversionPadBytes);
   return footprint;
 }
 
 KernelOutline AttentionSketch::outlineMerge(int64_t ways) const {
+  if (!task.hasSoftmax)
+    return CombineKernel(task.whole, device, ways).outline();
   int64_t results = task.batches * task.queries * task.width;
   KernelOutline kernel;
   kernel.grid = {divideCeilSigned(results, kDefaultThreads)};
@@ -388,22 +403,10 @@ KernelOutline AttentionSketch::outline(const Point &point) const {
                            .storedBytes = 2,
                            .run = tiling.keys});
 
-  // Each row's maximum and sum are folded across the lanes that share it.
-  int64_t rows = tiling.queries / point.down, lanes = point.across;
-  if (point.instruction) {
-    int64_t lines = getMatrixLayouts(device, *point.instruction).countLines();
-    rows /= lines;
-    lanes = device.waveSize / lines;
-  }
-  int64_t rescaled = weightBytes < 4 ? results / 4 : results;
-  int64_t exponential = weightBytes < 4 ? 1 : 16;
-  step.arithmetic +=
-      double(scores * (task.arithmetic + exponential + 3) + rescaled +
-             rows * (exponential + 10 + 4 * llvm::Log2_64(lanes)));
-  // Waves that share the keys meet in LDS for the maxima, and for the weights.
-  if (point.instruction && point.across > 1)
-    step.folds.push_back(
-        {.elements = rows, .elementBytes = 4, .parts = point.across});
+  step.arithmetic += double(scores * task.arithmetic);
+  if (task.hasSoftmax)
+    addSoftmax(point, step);
+  // Waves that share the keys meet in LDS for the weights.
   if (!point.keepsWeights())
     step.folds.push_back(
         {.elements = scores, .elementBytes = weightBytes, .isSpread = true});
@@ -440,14 +443,22 @@ void AttentionSketch::buildSteps(SequenceBuilder &steps,
   Point point = getPoint(decisions);
   const AttentionTiling &tiling = point.tiling;
   Value chain = steps.viewAsChain(steps.matchRoot());
+  Value combine;
   if (tiling.ways > 1)
-    chain = steps.splitReduction(chain, tiling.ways, tiling.keys).first;
+    std::tie(chain, combine) =
+        steps.splitReduction(chain, tiling.ways, tiling.keys);
   auto [step, loop] = steps.tileReduction(
       steps.tileToWorkgroups(chain, {tiling.queries, tiling.values}),
       tiling.keys);
-  Value product = steps.makeOnline(step).first;
+  Value product = step;
+  // A mask of the logits is seen once they are fused, one of a factor before.
+  if (task.hasSoftmax)
+    product = steps.makeOnline(step).first;
+  else
+    steps.boundLoop(loop);
   Value scores = steps.fuseProducer(product, tiling.granule);
-  steps.boundLoop(loop);
+  if (task.hasSoftmax)
+    steps.boundLoop(loop);
   if (task.product.fusesEpilogue && tiling.ways == 1)
     steps.fuseEpilogue(product);
   auto [query, key, value] = getCopies(point);
@@ -464,66 +475,15 @@ void AttentionSketch::buildSteps(SequenceBuilder &steps,
   else
     steps.pipeline(loop, point.buffers,
                    countBlocks(point) > tiling.ways ? 2 : 1);
-}
-
-/// Applies the first steps with some tile, and notes the task's extents.
-/// Returns the ops of the two products.
-static std::array<linalg::GenericOp, 2>
-fuse(RewriterBase &rewriter, linalg::LinalgOp root, AttentionTask &task) {
-  constexpr int64_t kSize = 16;
-  linalg::GenericOp chain = llvm::cantFail(viewAsChain(rewriter, root));
-  for (auto [field, extent] : llvm::zip(
-           std::array{&task.batches, &task.queries, &task.width, &task.keys},
-           getTunedShape(chain, getLoopExtents(chain))))
-    *field = extent;
-  linalg::GenericOp tile = llvm::cantFail(
-      tileToWorkgroups(rewriter, chain, {task.queries > 1 ? kSize : 1, kSize}));
-  linalg::GenericOp step =
-      llvm::cantFail(tileReduction(rewriter, tile, kSize)).step;
-  linalg::GenericOp product =
-      llvm::cantFail(makeOnline(rewriter, step)).product;
-  linalg::GenericOp scores =
-      llvm::cantFail(fuseProducer(rewriter, product, /*granule=*/1)).front();
-  task.depth = scores.getStaticLoopRanges().back();
-  return {scores, product};
+  // An online softmax merges its parts in a map, which needs no steps.
+  if (combine && !task.hasSoftmax)
+    CombineKernel(task.whole, device, tiling.ways).build(steps, combine);
 }
 
 std::unique_ptr<Sketch> autosched::deriveAttentionSketch(func::FuncOp task,
                                                          const Device &device) {
-  NumericsAttr numerics = getNumerics(task);
-  if (!numerics.getReorder())
+  std::optional<AttentionTask> numbers = viewAsAttention(task, device);
+  if (!numbers)
     return nullptr;
-  AttentionTask numbers;
-  auto findInstructions = [&](linalg::LinalgOp op) {
-    auto product = llvm::expectedToOptional(matchProduct(op, numerics));
-    auto found = product ? llvm::expectedToOptional(findMatrixInstructions(
-                               *product, device, numerics))
-                         : std::nullopt;
-    return found.value_or(SmallVector<MatrixInstruction>());
-  };
-  auto view = [&](size_t part) {
-    return *viewTask(task, [&](RewriterBase &rewriter, linalg::LinalgOp root) {
-      std::array ops = fuse(rewriter, root, numbers);
-      auto [scores, product] = ops;
-      // What is left of the logits, without the mask and the scale.
-      for (Operation *user : scores->getUsers())
-        if (auto logits = dyn_cast<linalg::GenericOp>(user);
-            logits && logits.getOutputs().front() != scores.getResult(0)) {
-          numbers.arithmetic =
-              llvm::range_size(logits.getBody()->without_terminator());
-          numbers.loads = logits.getNumDpsInputs() - 1;
-        }
-      numbers.instructions = findInstructions(scores);
-      SmallVector<MatrixInstruction> others = findInstructions(product);
-      llvm::erase_if(numbers.instructions, [&](const MatrixInstruction &first) {
-        return llvm::none_of(others, [&](const MatrixInstruction &second) {
-          return first.input == second.input;
-        });
-      });
-      return llvm::Expected<linalg::GenericOp>(ops[part]);
-    });
-  };
-  numbers.scores = view(0);
-  numbers.product = view(1);
-  return std::make_unique<AttentionSketch>(std::move(numbers), device);
+  return std::make_unique<AttentionSketch>(std::move(*numbers), device);
 }

@@ -1,5 +1,6 @@
 autosched_library(AutoschedSpace
   AttentionSketch.cpp
+  AttentionTask.cpp
   ContractionSketch.cpp
   FlatSketch.cpp
   KTileCopy.cpp
@@ -17,7 +18,7 @@ autosched_library(AutoschedSpace
   TaskView.cpp
   TileSizes.cpp
   TransposeSketch.cpp
-  UnfusedAttentionSketch.cpp
+  UnfusedSketch.cpp
   WinogradSketch.cpp
 
   MLIR

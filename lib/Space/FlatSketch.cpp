@@ -271,7 +271,7 @@ static bool hasMuchReuse(linalg::LinalgOp op) {
 std::unique_ptr<Sketch> autosched::deriveFlatSketch(func::FuncOp task,
                                                     const Device &device) {
   std::optional<TaskView> view = viewTask(task, viewAsFlat);
-  if (!view || view->hasRowReductions || hasMuchReuse(getRoot(task)))
+  if (!view || hasMuchReuse(getRoot(task)))
     return nullptr;
   return std::make_unique<FlatSketch>(std::move(*view), device);
 }

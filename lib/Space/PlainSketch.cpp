@@ -8,7 +8,7 @@
 #include "Sketches.h"
 #include "TileSizes.h"
 #include "autosched/Dialect/IR/Sizes.h"
-#include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Subtasks.h"
 #include "autosched/Graph/Task.h"
 
 using namespace mlir;
@@ -64,19 +64,16 @@ PlainSketch::PlainSketch(func::FuncOp task, const Device &device)
          llvm::enumerate(getTunedShape(root, getLoopExtents(root))))
       (llvm::is_contained(roles.independent, loop) ? owners : iterations) *=
           extent;
-    if (llvm::expectedToOptional(matchRows(root)) || matchAttention(root))
-      for (auto op : task.getOps<linalg::LinalgOp>())
-        if (op != root && op.getNumReductionLoops() > 0) {
-          int64_t results = llvm::product_of(
-              getTunedShape(op, getExtents(op.getDpsInits().front())));
-          leftOver.push_back(estimateKernel(
-              outlineKernel(
-                  results,
-                  llvm::product_of(getTunedShape(op, getLoopExtents(op))) /
-                      results,
-                  std::min({results, kDefaultThreads, device.maxThreads})),
-              device));
-        }
+    for (linalg::LinalgOp op : findInnerReductions(root)) {
+      int64_t results = llvm::product_of(
+          getTunedShape(op, getExtents(op.getDpsInits().front())));
+      leftOver.push_back(estimateKernel(
+          outlineKernel(
+              results,
+              llvm::product_of(getTunedShape(op, getLoopExtents(op))) / results,
+              std::min({results, kDefaultThreads, device.maxThreads})),
+          device));
+    }
   }
   view = viewTask(task, [](RewriterBase &rewriter, linalg::LinalgOp root) {
            return mapToThreads(rewriter, root, 1);

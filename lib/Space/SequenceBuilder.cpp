@@ -93,9 +93,8 @@ SequenceBuilder::tileRowsToWorkgroups(Value op, ArrayRef<int64_t> tile) {
   return {tiled.getMap(), tiled.getReductions()};
 }
 
-SequenceBuilder::Handles SequenceBuilder::matchAttention(Value op) {
-  auto match = MatchAttentionOp::create(builder, handle, handle, op);
-  return {match.getScores(), match.getSoftmax()};
+Value SequenceBuilder::matchSubtasks(Value op) {
+  return MatchSubtasksOp::create(builder, handle, op);
 }
 
 void SequenceBuilder::fuseEpilogue(Value op) {

@@ -34,7 +34,7 @@ public:
   mlir::Value tileToWorkgroups(mlir::Value op, llvm::ArrayRef<int64_t> tile);
   void orderWorkgroups(mlir::Value op, int64_t group, int64_t dies);
   Handles tileRowsToWorkgroups(mlir::Value op, llvm::ArrayRef<int64_t> tile);
-  Handles matchAttention(mlir::Value op);
+  mlir::Value matchSubtasks(mlir::Value op);
   void fuseEpilogue(mlir::Value op);
   Handles tileReduction(mlir::Value op, int64_t size);
   Handles streamReduction(mlir::Value op, const Streaming &streaming);

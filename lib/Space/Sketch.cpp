@@ -8,7 +8,7 @@
 
 #include "SequenceBuilder.h"
 #include "Sketches.h"
-#include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Subtasks.h"
 #include "autosched/Graph/Task.h"
 
 using namespace mlir;
@@ -92,31 +92,21 @@ static bool hasLegalPoint(const Sketch *sketch, const Device &device) {
   return isFound;
 }
 
-/// Whether the scores may be stored, and attention still take linear memory.
-static bool hasFewScores(const Attention &attention) {
-  constexpr double kAlwaysFew = 1 << 22, kScoresPerOperand = 3;
-  auto queries = double(attention.getQueries());
-  auto keys = double(attention.getKeys());
-  double operands =
-      (queries + keys) * double(attention.getDepth() + attention.getWidth());
-  return double(attention.getBatches()) * queries * keys <= kAlwaysFew ||
-         queries * keys <= kScoresPerOperand * operands;
-}
-
 SmallVector<std::unique_ptr<Sketch>>
 autosched::deriveSketches(func::FuncOp task, const Device &device) {
   SmallVector<std::unique_ptr<Sketch>> sketches;
   sketches.push_back(derivePlainSketch(task, device));
-  // The other sketches would schedule the root of attention alone.
-  if (std::optional<Attention> attention = matchAttention(getRoot(task))) {
-    sketches.push_back(deriveAttentionSketch(task, device));
-    if (hasFewScores(*attention) ||
-        !hasLegalPoint(sketches.back().get(), device))
-      sketches.push_back(deriveUnfusedAttentionSketch(task, device));
+  linalg::LinalgOp root = getRoot(task);
+  if (root && !findInnerReductions(root).empty()) {
+    sketches.push_back(root.getNumReductionLoops() == 0
+                           ? deriveRowsSketch(task, device)
+                           : deriveAttentionSketch(task, device));
+    if (mayGainFromCut(root) || !hasLegalPoint(sketches.back().get(), device))
+      sketches.push_back(deriveUnfusedSketch(task, device));
   } else {
     for (auto derive :
-         {deriveFlatSketch, deriveRowsSketch, deriveTransposeSketch,
-          deriveContractionSketch, deriveMatrixSketch, deriveSkinnySketch})
+         {deriveFlatSketch, deriveTransposeSketch, deriveContractionSketch,
+          deriveMatrixSketch, deriveSkinnySketch})
       sketches.push_back(derive(task, device));
     for (int64_t tile : {2, 4})
       sketches.push_back(deriveWinogradSketch(task, device, tile));

@@ -46,21 +46,26 @@ std::unique_ptr<Sketch> deriveWinogradSketch(mlir::func::FuncOp task,
                                              const Device &device,
                                              int64_t tile);
 
-/// For a map that reads reductions of its own rows: all in one kernel.
-std::unique_ptr<Sketch> deriveRowsSketch(mlir::func::FuncOp task,
-                                         const Device &device);
-
 /// For a map with an input that is contiguous along another loop than its
 /// result.
 std::unique_ptr<Sketch> deriveTransposeSketch(mlir::func::FuncOp task,
                                               const Device &device);
 
-/// These two only for a task that is attention: as one kernel, and with the
-/// scores and the softmax in memory.
+// The rules above, but for the plain one, would schedule the root alone. Those
+// below are for a task with inner reductions (Graph/Subtasks.h).
+
+/// For a map that reads reductions of its own rows: all in one kernel.
+std::unique_ptr<Sketch> deriveRowsSketch(mlir::func::FuncOp task,
+                                         const Device &device);
+
+/// For a product whose loop can compute one factor from another product, with
+/// or without a softmax: all in one kernel.
 std::unique_ptr<Sketch> deriveAttentionSketch(mlir::func::FuncOp task,
                                               const Device &device);
-std::unique_ptr<Sketch> deriveUnfusedAttentionSketch(mlir::func::FuncOp task,
-                                                     const Device &device);
+
+/// For any: kernels for each subtask, with their results in memory.
+std::unique_ptr<Sketch> deriveUnfusedSketch(mlir::func::FuncOp task,
+                                            const Device &device);
 
 } // namespace autosched
 

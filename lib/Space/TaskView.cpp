@@ -117,7 +117,6 @@ std::optional<TaskView> autosched::viewTask(func::FuncOp task,
 
   IRRewriter rewriter(task.getContext());
   linalg::LinalgOp root = getRoot(*copy);
-  view.hasRowReductions = root && llvm::expectedToOptional(matchRows(root));
   std::optional<GenericOp> op;
   if (!root || !(op = llvm::expectedToOptional(rewrite(rewriter, root))))
     return std::nullopt;

@@ -60,9 +60,6 @@ struct TaskView {
   /// Whether threads may compute elements that are then thrown away.
   bool isPure = false;
 
-  /// Whether the op reads reductions of its rows, which are in the task too.
-  bool hasRowReductions = false;
-
   bool fusesEpilogue = false;
   /// For each output: the epilogue's instructions, and the bytes stored.
   double epilogueArithmetic = 0;

@@ -189,7 +189,7 @@ std::unique_ptr<Sketch> autosched::deriveTransposeSketch(func::FuncOp task,
     return llvm::createStringError("no generic form");
   };
   std::optional<TaskView> view = viewTask(task, rewrite);
-  if (!view || !view->isPure || view->hasRowReductions)
+  if (!view || !view->isPure)
     return nullptr;
   auto sketch =
       std::make_unique<TransposeSketch>(std::move(*view), maps, device);

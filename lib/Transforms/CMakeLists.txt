@@ -24,7 +24,6 @@ autosched_library(AutoschedTransforms
   Steps/MapToThreads.cpp
   Steps/MaskReduction.cpp
   Steps/Masks.cpp
-  Steps/MatchAttention.cpp
   Steps/Online/MakeOnline.cpp
   Steps/Online/OnlineSoftmax.cpp
   Steps/Persist.cpp

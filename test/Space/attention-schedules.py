@@ -3,7 +3,7 @@
 # RUN: %python %s %t gfx1100 3 attention:instruction 8 f16 bf16
 # RUN: %python %s %t gfx1201 4 attention:instruction 4 f16
 # RUN: %python %s %t gfx950 6 attention:instruction 8 f16 bf16
-# RUN: %python %s %t gfx90a 5 unfused_attention 6 f32 f16 bf16
+# RUN: %python %s %t gfx90a 5 unfused 6 f32 f16 bf16
 """Attention in odd shapes, layouts and spellings is right under random schedules.
 
 Arguments: a folder to work in, a device, a seed, the sketch with any knob that must

@@ -4,19 +4,21 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Version 1 had two more steps, which the parser no longer knows. So the text
+// Version 1 had three more steps, which the parser no longer knows. So the text
 // first gets a stand-in for each: an op that parses, but that no valid schedule
 // has. These are then replaced in the IR, where the uses of handles are known.
 //
 //   tile_attention   a `tile_to_workgroups` with its four results, and with
 //                    queries, values, keys, granule and lanes as the tile
 //   hoist_copies     a `pipeline` of no stages
+//   match_attention  a `match_subtasks` with its two results
 //
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Dialect/TransformOps/Migration.h"
 
 #include "autosched/Dialect/TransformOps/TransformOps.h"
+#include "mlir/Dialect/Transform/IR/TransformOps.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/Regex.h"
 
@@ -43,6 +45,10 @@ static std::string takeRetiredStep(StringRef &text) {
   if (name == "hoist_copies") {
     text = rest;
     return ("pipeline " + target + " stages 0").str();
+  }
+  if (name == "match_attention") {
+    takeToken(text);
+    return "match_subtasks";
   }
   if (name != "tile_attention")
     return "";
@@ -158,6 +164,16 @@ static void replaceHoistCopies(PipelineOp old) {
   old.setStaticBuffers(1);
 }
 
+/// The scores and the softmax are the subtasks of attention.
+static void replaceMatchAttention(MatchSubtasksOp old) {
+  ImplicitLocOpBuilder b(old.getLoc(), old);
+  Value subtasks = MatchSubtasksOp::create(b, b.getType<transform::AnyOpType>(),
+                                           old.getTarget());
+  old->replaceAllUsesWith(transform::SplitHandleOp::create(
+      b, old->getResultTypes(), ValueRange(subtasks)));
+  old.erase();
+}
+
 LogicalResult autosched::parseSchedules(StringRef text, StringRef name,
                                         Block &block, MLIRContext *context) {
   // Looked for in the text, because a newer file may not even parse.
@@ -192,6 +208,10 @@ LogicalResult autosched::parseSchedules(StringRef text, StringRef name,
   block.walk([](PipelineOp op) {
     if (op.getStaticStages() == 0U)
       replaceHoistCopies(op);
+  });
+  block.walk([](MatchSubtasksOp op) {
+    if (op->getNumResults() == 2 && op->getNumOperands() == 1)
+      replaceMatchAttention(op);
   });
   return success();
 }

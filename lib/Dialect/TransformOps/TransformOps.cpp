@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "autosched/Dialect/TransformOps/TransformOps.h"
+#include "autosched/Graph/Subtasks.h"
 #include "autosched/Support/Remarks.h"
 #include "autosched/Transforms/Schedule.h"
 #include "autosched/Transforms/Transposed.h"
@@ -121,7 +122,8 @@ private:
     results.set(step->getResult(1), expanded.sums);
   }
 
-  void set(const SmallVector<linalg::GenericOp> &ops) {
+  template <typename OpTy, unsigned N>
+  void set(SmallVector<OpTy, N> ops) {
     results.set(step->getResult(0), ops);
   }
 
@@ -241,10 +243,18 @@ TileRowsToWorkgroupsOp::apply(TransformRewriter &rewriter,
       [&](LinalgOp op) { return tileRowsToWorkgroups(rewriter, op, tile); });
 }
 
-DiagnosedSilenceableFailure MatchAttentionOp::apply(TransformRewriter &,
-                                                    TransformResults &results,
-                                                    TransformState &state) {
-  return Invocation(*this, results, state).onLinalg(getAttentionParts);
+static llvm::Expected<SmallVector<LinalgOp>> matchSubtasks(LinalgOp op) {
+  SmallVector<Subtask> subtasks = findSubtasks(op);
+  if (subtasks.empty())
+    return llvm::createStringError(
+        "the op reads no reduction that has no kernel yet");
+  return llvm::map_to_vector(subtasks, std::mem_fn(&Subtask::root));
+}
+
+DiagnosedSilenceableFailure MatchSubtasksOp::apply(TransformRewriter &,
+                                                   TransformResults &results,
+                                                   TransformState &state) {
+  return Invocation(*this, results, state).onLinalg(matchSubtasks);
 }
 
 DiagnosedSilenceableFailure MakeOnlineOp::apply(TransformRewriter &rewriter,

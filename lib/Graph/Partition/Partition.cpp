@@ -10,9 +10,9 @@
 #include "Supported.h"
 #include "Symbols.h"
 #include "autosched/Dialect/IR/Dialect.h"
-#include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Functions.h"
 #include "autosched/Graph/Passes.h"
+#include "autosched/Graph/Subtasks.h"
 #include "autosched/Graph/Task.h"
 #include "autosched/Support/Remarks.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -148,13 +148,12 @@ private:
       });
   }
 
-  /// Tells a check against the original what attention may round differently.
+  /// Tells a check against the original what a schedule may round differently.
   void recordPrecision() {
     for (func::FuncOp task : getTasks(module))
-      if (std::optional<Attention> attention = matchAttention(getRoot(task)))
-        if (Type narrow = attention->narrowType;
-            narrow && getPrecisionName(module) != "bf16")
-          module->setAttr(kPrecisionAttrName, TypeAttr::get(narrow));
+      if (Type narrow = findInnerRounding(getRoot(task));
+          narrow && getPrecisionName(module) != "bf16")
+        module->setAttr(kPrecisionAttrName, TypeAttr::get(narrow));
   }
 
   void updateWeights() {

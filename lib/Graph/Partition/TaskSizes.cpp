@@ -9,7 +9,7 @@
 #include "Constraints.h"
 #include "autosched/Dialect/IR/SizeOps.h"
 #include "autosched/Dialect/IR/SizeRange.h"
-#include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Subtasks.h"
 #include "autosched/Graph/Task.h"
 
 using namespace mlir;
@@ -38,17 +38,20 @@ static SetVector<AffineExpr> findSymbols(func::FuncOp task,
   return symbols;
 }
 
-/// Returns the sizes that must not be negative for `attention` to be one
-/// kernel.
-static Shape findMargins(const Attention &attention) {
+/// Returns the sizes that must not be negative for the inner products of `root`
+/// to run in its loop.
+static Shape findMargins(linalg::LinalgOp root) {
+  std::optional<Size> length = getSharedLength(root);
+  if (!length)
+    return {};
   Shape margins;
-  for (Size extent : getSizes(attention.scores.op->getResult(0)))
-    margins.push_back(kMaxMaskedExtent - extent);
-  // A workgroup loads its first keys before it knows that there are any.
-  const AttentionProduct &product = attention.product;
-  Size keys = getLoopSizes(product.op)[product.depth.front()];
-  if (!countElements(product.op->getResult(0)).divide(keys))
-    margins.push_back(keys - 1);
+  for (linalg::LinalgOp op : findInnerReductions(root))
+    if (isSumOfProducts(op))
+      for (Size extent : getSizes(op->getResult(0)))
+        margins.push_back(kMaxMaskedExtent - extent);
+  // A workgroup loads its first block before it knows that there is one.
+  if (!countElements(root->getResult(0)).divide(*length))
+    margins.push_back(*length - 1);
   return margins;
 }
 
@@ -58,9 +61,8 @@ static Extents findRequirements(func::FuncOp task) {
   Constraints constraints;
   for (Operation &op : task.front())
     constraints.add(&op, analysis);
-  if (std::optional<Attention> attention = matchAttention(getRoot(task)))
-    for (Size margin : findMargins(*attention))
-      constraints.nonNegatives.insert(margin.getExpr(task.getContext()));
+  for (Size margin : findMargins(getRoot(task)))
+    constraints.nonNegatives.insert(margin.getExpr(task.getContext()));
   SetVector<AffineExpr> required;
   for (AffineExpr margin : constraints.getMargins())
     if (AffineExpr simple = simplifySize(margin); !isNeverNegative(simple))

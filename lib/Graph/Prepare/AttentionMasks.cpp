@@ -13,8 +13,8 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "MapBuilder.h"
+#include "ProductChain.h"
 #include "autosched/Dialect/IR/Dialect.h"
-#include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Mask.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
@@ -188,17 +188,9 @@ static void hideWithInfinity(GenericOp logits) {
 }
 
 void autosched::repeatMaskTests(Operation *root) {
-  if (!getNumerics(root).getReorder())
-    return;
-  SmallVector<GenericOp> all;
-  root->walk([&](linalg::LinalgOp op) {
-    if (std::optional<Attention> attention = matchAttention(op);
-        attention && attention->logits)
-      all.push_back(attention->logits);
-  });
   IRRewriter rewriter(root->getContext());
-  for (GenericOp original : all)
-    if (GenericOp logits = inlineMasks(rewriter, original)) {
+  for (const ProductChain &chain : findMaskedChains(root))
+    if (GenericOp logits = inlineMasks(rewriter, chain.epilogue)) {
       hideWithInfinity(logits);
       for (const MaskTest &test :
            findMaskTests(logits, Hidden::NegativeInfinity))

@@ -17,10 +17,10 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "MapBuilder.h"
+#include "ProductChain.h"
 #include "Rewrite.h"
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
-#include "autosched/Graph/Attention.h"
 #include "autosched/Support/Remarks.h"
 #include "mlir/IR/Matchers.h"
 
@@ -41,8 +41,8 @@ struct Condition {
 
 class Bounder {
 public:
-  Bounder(const Attention &attention, Invariance &invariance)
-      : attention(attention), logits(attention.logits), invariance(invariance),
+  Bounder(const ProductChain &chain, Invariance &invariance)
+      : scores(chain.first), logits(chain.epilogue), invariance(invariance),
         extents(getLoopSizes(logits)), loops(extents.size()) {}
 
   bool run();
@@ -54,7 +54,7 @@ private:
   Value countHidden(OpBuilder &builder, ArrayRef<unsigned> batch);
   void addTests(Value counts, ArrayRef<unsigned> batch);
 
-  const Attention &attention;
+  const ChainedProduct &scores;
   GenericOp logits;
   Invariance &invariance;
   Shape extents;
@@ -91,7 +91,7 @@ static bool selectsInfinity(Value value, int depthLeft = 8) {
 bool Bounder::isScore(Value scalar) const {
   GenericOp op = logits;
   return llvm::any_of(findSources(op, scalar).inputs, [&](OpOperand *input) {
-    return input->get().getDefiningOp() == attention.scores.op;
+    return input->get().getDefiningOp() == scores.op;
   });
 }
 
@@ -208,7 +208,6 @@ void Bounder::addTests(Value counts, ArrayRef<unsigned> batch) {
 }
 
 bool Bounder::run() {
-  const AttentionProduct &scores = attention.scores;
   linalg::LinalgOp product = scores.op;
   AffineMap toLogits = product.getIndexingMapsArray().back();
   auto getLoop = [&](unsigned own) {
@@ -248,14 +247,9 @@ bool Bounder::run() {
 }
 
 bool autosched::countHiddenKeys(func::FuncOp function) {
-  if (!getNumerics(function).getReorder())
-    return false;
   Invariance invariance(function);
   bool hasChanged = false;
-  function.walk([&](linalg::LinalgOp op) {
-    if (std::optional<Attention> attention = matchAttention(op);
-        attention && attention->logits)
-      hasChanged |= Bounder(*attention, invariance).run();
-  });
+  for (const ProductChain &chain : findMaskedChains(function))
+    hasChanged |= Bounder(chain, invariance).run();
   return hasChanged;
 }

@@ -27,11 +27,21 @@ func.func private @two_roots(%x: tensor<4x4xf32>) -> tensor<4x4xf32>
 
 // -----
 
-func.func private @eager_producer(%x: tensor<4x4xf32>) -> tensor<4x4xf32>
+func.func private @not_linalg(%x: tensor<4x4xf32>) -> tensor<4x4xf32>
     attributes {autosched.task = #autosched.task<weight = 1, flops = 0>} {
-  // expected-error @below {{'linalg.matmul' is neither the task's root, its epilogue nor a lazy producer}}
-  %0 = linalg.matmul ins(%x, %x : tensor<4x4xf32>, tensor<4x4xf32>) outs(%x : tensor<4x4xf32>) -> tensor<4x4xf32>
+  // expected-error @below {{a task holds only linalg ops, lazy producers and scatters, but found 'arith.addf'}}
+  %0 = arith.addf %x, %x : tensor<4x4xf32>
   %1 = linalg.matmul {autosched.root} ins(%0, %x : tensor<4x4xf32>, tensor<4x4xf32>) outs(%x : tensor<4x4xf32>) -> tensor<4x4xf32>
+  return %1 : tensor<4x4xf32>
+}
+
+// -----
+
+func.func private @not_connected(%x: tensor<4x4xf32>) -> tensor<4x4xf32>
+    attributes {autosched.task = #autosched.task<weight = 1, flops = 0>} {
+  // expected-error @below {{no result of the task depends on this 'linalg.matmul'}}
+  %0 = linalg.matmul ins(%x, %x : tensor<4x4xf32>, tensor<4x4xf32>) outs(%x : tensor<4x4xf32>) -> tensor<4x4xf32>
+  %1 = linalg.matmul {autosched.root} ins(%x, %x : tensor<4x4xf32>, tensor<4x4xf32>) outs(%x : tensor<4x4xf32>) -> tensor<4x4xf32>
   return %1 : tensor<4x4xf32>
 }
 

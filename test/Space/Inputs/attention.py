@@ -84,7 +84,11 @@ def draw_softmax(f, sizes, logits):
     return apply(f, sizes, loops, [inverse, powers], body)
 
 
-def attention(f, element):
+def draw_weights(f, sizes, scores):
+    return draw_softmax(f, sizes, draw_logits(f, sizes, scores))
+
+
+def attention(f, element, weigh=draw_weights):
     """The g heads of a group share their keys and values."""
     pick = f.random.choice
     sizes = {"b": pick([1, 2, 3]), "g": pick([1, 1, 2]), "m": pick([1, 5, 16, 33, 70])}
@@ -108,7 +112,7 @@ def attention(f, element):
         for loops in ("bgmk", "bnk", "bnd")
     )
     scores = multiply("bgmnk", [query, key], "bgmn")
-    weights = narrow(draw_softmax(f, sizes, draw_logits(f, sizes, scores)))
+    weights = narrow(weigh(f, sizes, scores))
     result = multiply("bgmnd", [weights, value], pick(["bgmd", f.shuffled("bgmd")]))
     return f.maybe_add_epilogue(narrow(result)[0])
 

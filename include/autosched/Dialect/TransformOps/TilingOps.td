@@ -244,22 +244,27 @@ def TileRowsToWorkgroupsOp : Step<"tile_rows_to_workgroups", true, [{
   let results = (outs Handle:$map, Handle:$reductions);
 }
 
-def MatchAttentionOp : Step<"match_attention", false, ""> {
-  let summary = "Finds the stages of attention, to give each its own kernels";
+def MatchSubtasksOp : Step<"match_subtasks", false, ""> {
+  let summary = "Finds the ops to give kernels of their own, if a task is cut";
   let description = [{
-    The root of an attention task is its last product. `scores` is the first,
-    whose epilogue is the scale and the mask, and `softmax` is a map for
-    `tile_rows_to_workgroups`. Schedule the three in that order.
+    Returns, in program order, the reductions that `target` is computed from and
+    that have no kernel yet. Schedule each as if it were a task's root, with
+    `fuse_epilogue` for an elementwise op after it, and `target` last.
+
+    Where a factor of `target` is a map that reads reductions of its own rows,
+    that map stands for those, and suits `tile_rows_to_workgroups`. So attention
+    gives its first product and its softmax, and a softmax its maximum and its
+    sum. `transform.split_handle` takes them apart.
 
     ```mlir
-    %scores, %softmax = transform.autosched.match_attention %root
-        : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    %subtasks = transform.autosched.match_subtasks %root
+        : (!transform.any_op) -> !transform.any_op
     ```
 
-    Fails unless the op is such a product.
+    Fails if there is no such reduction.
   }];
   let arguments = (ins Handle:$target);
-  let results = (outs Handle:$scores, Handle:$softmax);
+  let results = (outs Handle:$subtasks);
 }
 
 def FuseEpilogueOp : Step<"fuse_epilogue", false, ""> {

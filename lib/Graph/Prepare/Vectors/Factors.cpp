@@ -7,8 +7,9 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Parts.h"
+#include "ProductChain.h"
 #include "autosched/Dialect/IR/Sizes.h"
-#include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Softmax.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -42,7 +43,7 @@ static bool isStored(Value tensor, Invariance &invariance) {
 std::optional<Product> vectors::matchProduct(LinalgOp op,
                                              Invariance &invariance) {
   if (!isPlainProduct(op) || isDynamic(op) || !startsAtZero(op) ||
-      invariance.isInvariant(op.getOperation()) || matchAttention(op))
+      invariance.isInvariant(op.getOperation()) || matchProductChain(op))
     return std::nullopt;
   MLIRContext *context = op.getContext();
   // The columns are d0 and the reduction d1.

@@ -15,7 +15,7 @@
 #define AUTOSCHED_LIB_TRANSFORMS_STEPS_ONLINE_ONLINESOFTMAX_H
 
 #include "../TileOps.h"
-#include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Softmax.h"
 
 namespace autosched {
 

@@ -1,19 +1,19 @@
-//===- Attention.cpp - Recognises attention by its structure --------------===//
+//===- Softmax.cpp - Recognises a softmax by its structure ----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 //
-//
-// The match follows one element of the last product's input backwards through
-// bodies, and so does not depend on how the softmax is cut into ops.
+// The match follows one element of the result backwards through bodies, and so
+// does not depend on how the softmax is cut into ops.
 //
 //===----------------------------------------------------------------------===//
 
-#include "autosched/Graph/Attention.h"
+#include "autosched/Graph/Softmax.h"
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Shapes.h"
+#include "autosched/Graph/Subtasks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
@@ -23,23 +23,10 @@ using namespace autosched;
 using linalg::GenericOp;
 using linalg::LinalgOp;
 
-/// A workgroup holds whole queries and keys.
-static constexpr int64_t kMaxDepth = 512;
-
-static Size multiplyLoops(LinalgOp op, ArrayRef<unsigned> loops) {
-  Shape extents = getLoopSizes(op);
-  return countElements(
-      llvm::map_to_vector(loops, [&](unsigned loop) { return extents[loop]; }));
-}
-
-int64_t AttentionProduct::getSize(ArrayRef<unsigned> loops) const {
-  return multiplyLoops(op, loops).getTuned();
-}
-
-static Type findNarrowType(ArrayRef<Operation *> parts) {
+Type autosched::findNarrowType(ArrayRef<Operation *> ops) {
   Type narrow;
-  for (Operation *part : parts)
-    part->walk([&](arith::TruncFOp rounding) {
+  for (Operation *op : ops)
+    op->walk([&](arith::TruncFOp rounding) {
       Type type = rounding.getType();
       if (type.isBF16() || (type.isF16() && !narrow))
         narrow = type;
@@ -57,19 +44,11 @@ bool autosched::isPlainProduct(LinalgOp op) {
          });
 }
 
-static bool isLogits(GenericOp op, Value scores) {
-  return isPlainProduct(scores.getDefiningOp<LinalgOp>()) &&
-         llvm::all_of(scores.getUses(), [&](OpOperand &use) {
-           return use.getOwner() == op && op.isDpsInput(&use) &&
-                  op.getMatchingIndexingMap(&use).isIdentity();
-         });
-}
-
-/// Returns the product that `op` alone reads, element for element, or null.
-static LinalgOp findScores(GenericOp op) {
+LinalgOp autosched::findProductOfEpilogue(GenericOp op) {
   for (Value input : op.getInputs())
-    if (isLogits(op, input))
-      return input.getDefiningOp<LinalgOp>();
+    if (auto product = input.getDefiningOp<LinalgOp>();
+        isPlainProduct(product) && readsAllInOrder(op, product))
+      return product;
   return nullptr;
 }
 
@@ -116,7 +95,7 @@ Term SoftmaxMatcher::follow(Value scalar) {
     return {};
   Value tensor = stripReshapes(input->get());
   GenericOp producer = asElementwise(tensor.getDefiningOp());
-  if (!producer || findScores(producer))
+  if (!producer || findProductOfEpilogue(producer))
     return {.tensor = tensor};
   parts.insert(producer);
   Term term = follow(producer.getBody()->getTerminator()->getOperand(0));
@@ -209,127 +188,4 @@ std::optional<Softmax> autosched::matchSoftmax(Value weights) {
   if (GenericOp op = asElementwise(weights.getDefiningOp()))
     return SoftmaxMatcher().match(op);
   return std::nullopt;
-}
-
-/// Returns the loops, longer than 1, that index `operand`, in its order.
-static SmallVector<unsigned, 4> getLoops(OpOperand &operand) {
-  auto op = cast<LinalgOp>(operand.getOwner());
-  AffineMap map = op.getMatchingIndexingMap(&operand);
-  SmallVector<unsigned, 4> loops;
-  for (auto [dim, size] : llvm::enumerate(getSizes(operand.get())))
-    if (size != 1)
-      loops.push_back(map.getDimPosition(dim));
-  return loops;
-}
-
-static bool indexes(unsigned loop, OpOperand &operand) {
-  return llvm::is_contained(getLoops(operand), loop);
-}
-
-/// Sorts the loops of the first product. Until `shareRows`, all rows count as
-/// batches.
-static std::optional<AttentionProduct> matchScores(LinalgOp op, Size keys) {
-  AttentionProduct scores{.op = op, .batch = getLoops(op->getOpOperand(2))};
-  if (scores.batch.empty())
-    return std::nullopt;
-  scores.columns = {scores.batch.pop_back_val()};
-  scores.lhs = indexes(scores.columns[0], op->getOpOperand(0));
-  for (auto [loop, extent] : llvm::enumerate(getLoopSizes(op)))
-    if (extent != 1 && !indexes(loop, op->getOpOperand(2)))
-      scores.depth.push_back(loop);
-  if (multiplyLoops(op, scores.columns) != keys ||
-      indexes(scores.columns[0], scores.getLhs()))
-    return std::nullopt;
-  return scores;
-}
-
-/// The same for the second product, whose input `lhs` has the weights.
-static std::optional<AttentionProduct> matchProduct(LinalgOp op, unsigned lhs) {
-  AttentionProduct product{
-      .op = op, .lhs = lhs, .batch = getLoops(op->getOpOperand(lhs))};
-  if (product.batch.empty())
-    return std::nullopt;
-  product.depth = {product.batch.pop_back_val()};
-  OpOperand &result = op->getOpOperand(2);
-  for (unsigned loop : getLoops(result))
-    if (!indexes(loop, product.getLhs()))
-      product.columns.push_back(loop);
-  for (auto [loop, extent] : llvm::enumerate(getLoopSizes(op)))
-    if (extent != 1 && indexes(loop, result) == (loop == product.depth[0]))
-      return std::nullopt;
-  return product;
-}
-
-/// Makes rows of the most trailing batch loops that share keys and values.
-static void shareRows(AttentionProduct &first, AttentionProduct &second) {
-  auto listShared = [](const AttentionProduct &product) {
-    Shape sizes = {1};
-    for (unsigned loop : llvm::reverse(product.batch)) {
-      if (indexes(loop, product.getRhs()))
-        break;
-      sizes.push_back(sizes.back() * multiplyLoops(product.op, loop));
-    }
-    return sizes;
-  };
-  Shape sizes = listShared(first);
-  while (!llvm::is_contained(listShared(second), sizes.back()))
-    sizes.pop_back();
-  for (AttentionProduct *product : {&first, &second})
-    while (multiplyLoops(product->op, product->rows) != sizes.back())
-      product->rows.insert(product->rows.begin(),
-                           product->batch.pop_back_val());
-}
-
-static bool isUsedOnlyWithin(Operation *op, const Attention &attention) {
-  return llvm::all_of(op->getUses(), [&](OpOperand &use) {
-    Operation *user = use.getOwner();
-    return &use == &attention.product.getLhs() ||
-           attention.parts.contains(user) ||
-           (isReshape(user) && isUsedOnlyWithin(user, attention));
-  });
-}
-
-static std::optional<Attention> matchAttention(LinalgOp op, unsigned lhs) {
-  Attention attention;
-  attention.weights =
-      asElementwise(stripReshapes(op->getOperand(lhs)).getDefiningOp());
-  std::optional<AttentionProduct> product = matchProduct(op, lhs);
-  if (!attention.weights || !product)
-    return std::nullopt;
-  attention.product = *product;
-  Size keys = multiplyLoops(op, product->depth);
-  std::optional<Softmax> softmax = matchSoftmax(attention.weights.getResult(0));
-  if (!softmax || softmax->length != keys.getExpr(op.getContext()) ||
-      (keys.isStatic() && keys.getTuned() < kMinRowLength))
-    return std::nullopt;
-  attention.parts = softmax->parts;
-  attention.narrowType = softmax->narrowType;
-
-  Value logits = softmax->logits;
-  attention.logits = asElementwise(logits.getDefiningOp());
-  LinalgOp first = attention.logits ? findScores(attention.logits)
-                                    : logits.getDefiningOp<LinalgOp>();
-  std::optional<AttentionProduct> scores =
-      isPlainProduct(first) ? matchScores(first, keys) : std::nullopt;
-  if (!scores)
-    return std::nullopt;
-  attention.scores = *scores;
-  attention.parts.insert(first);
-  if (!multiplyLoops(first, scores->depth).isStatic() ||
-      attention.getDepth() > kMaxDepth ||
-      !multiplyLoops(op, product->columns).isStatic() ||
-      !llvm::all_of(attention.parts, [&](Operation *part) {
-        return part->getBlock() == op->getBlock() &&
-               isUsedOnlyWithin(part, attention);
-      }))
-    return std::nullopt;
-  shareRows(attention.scores, attention.product);
-  return attention;
-}
-
-std::optional<Attention> autosched::matchAttention(LinalgOp op) {
-  if (!isPlainProduct(op))
-    return std::nullopt;
-  std::optional<Attention> attention = ::matchAttention(op, 0);
-  return attention ? attention : ::matchAttention(op, 1);
 }

@@ -1,0 +1,35 @@
+//===- AttentionTask.h - The numbers of two chained products --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef AUTOSCHED_LIB_SPACE_ATTENTIONTASK_H
+#define AUTOSCHED_LIB_SPACE_ATTENTIONTASK_H
+
+#include "TaskView.h"
+#include "autosched/Device/Matrix.h"
+
+namespace autosched {
+
+struct AttentionTask {
+  int64_t batches = 1, queries = 1, keys = 1, depth = 1, width = 1;
+  bool hasSoftmax = false;
+  /// For each logit.
+  int64_t arithmetic = 0, loads = 0;
+  /// Of a tile of each product.
+  TaskView scores, product;
+  /// Of all of the second.
+  TaskView whole;
+  /// Those that suit both products.
+  llvm::SmallVector<MatrixInstruction> instructions;
+};
+
+/// Succeeds if the steps can bring one other product of `task`, and any softmax
+/// after that, into the loop of its root.
+std::optional<AttentionTask> viewAsAttention(mlir::func::FuncOp task,
+                                             const Device &device);
+
+} // namespace autosched
+
+#endif // AUTOSCHED_LIB_SPACE_ATTENTIONTASK_H
