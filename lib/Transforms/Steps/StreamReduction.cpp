@@ -60,8 +60,11 @@ private:
   AffineExpr allTiles;
   /// If a dynamic grid has fewer, the first of these do not exist.
   int64_t tiles;
-  /// The iterations that a tile gives away, and those of a range.
-  int64_t given, length;
+  /// The iterations that a tile gives away, the room that it has for them when
+  /// they are laid end to end, and the iterations of a range. A dynamic loop
+  /// has room for one more, so that no divisor is 0 while there is work.
+  AffineExpr given, room, length;
+  int64_t ranges;
 };
 
 } // namespace
@@ -77,9 +80,13 @@ Streamer::Streamer(RewriterBase &rewriter, GenericOp step, Combiner combiner,
       loc(step.getLoc()), loop(cast<scf::ForOp>(step->getParentOp())),
       kernel(cast<KernelOp>(loop->getParentOp())),
       shape(getShape(step.getResult(0))), allTiles(countTiles(kernel)),
-      tiles(streaming.tiles),
-      given(loop.getStaticTripCount()->getSExtValue() - 1),
-      length(llvm::divideCeilSigned(tiles * given, streaming.workgroups)) {}
+      tiles(streaming.tiles), given(getSize(loop.getUpperBound(), loop) - 1),
+      room(isa<AffineConstantExpr>(given) ? given : given + 1),
+      length((room * tiles).ceilDiv(streaming.workgroups)),
+      ranges(streaming.workgroups) {
+  if (auto fixed = dyn_cast<AffineConstantExpr>((room * tiles).ceilDiv(length)))
+    ranges = fixed.getValue();
+}
 
 SmallVector<AffineExpr> Streamer::getSlotIndices() const {
   SmallVector<AffineExpr> indices = {rewriter.getAffineSymbolExpr(0)};
@@ -106,14 +113,13 @@ TiledReduction Streamer::createSegment(IndexBuilder &indices, AffineExpr range,
       });
 
   // Counted from the first iteration that the tile gives away.
-  AffineExpr rangeStart = range * length - tile * given;
+  AffineExpr rangeStart = range * length - tile * room;
   AffineExpr start = createNatural(indices, rangeStart);
   scf::ForOp segment = indices.createLoop(
       {rangeStart + length - start, given - start}, neutrals);
-  mapping.map(
-      loop.getInductionVar(),
-      indices.createMin({start + indices.add(segment.getInductionVar()) + 1,
-                         indices.get(given)}));
+  mapping.map(loop.getInductionVar(),
+              indices.createMin(
+                  {start + indices.add(segment.getInductionVar()) + 1, given}));
   mapping.map(loop.getRegionIterArgs(), segment.getRegionIterArgs());
   for (Operation &op : *loop.getBody())
     rewriter.clone(op, mapping);
@@ -122,7 +128,6 @@ TiledReduction Streamer::createSegment(IndexBuilder &indices, AffineExpr range,
 }
 
 TiledReduction Streamer::createPartialKernel() {
-  int64_t ranges = llvm::divideCeilSigned(tiles * given, length);
   SmallVector<int64_t> slots = {ranges + tiles - 1};
   llvm::append_range(slots, shape);
   auto types = llvm::map_to_vector(step.getResults(), [&](Value sum) -> Type {
@@ -134,13 +139,15 @@ TiledReduction Streamer::createPartialKernel() {
 
   IndexBuilder indices(rewriter, loc);
   AffineExpr range = indices.add(partial.getPosition().front());
-  AffineExpr first = (range * length).floorDiv(given);
-  AffineExpr last = (range * length + length - 1).floorDiv(given);
+  AffineExpr first = (range * length).floorDiv(room);
+  AffineExpr last = (range * length + length - 1).floorDiv(room);
   Extents counts = {last + 1 - first, tiles - first};
   // An empty grid has nothing that could be read.
   if (!isStatic())
     counts.push_back(
         indices.add(indices.createMin({allTiles, indices.get(1)})) * tiles);
+  if (room != given)
+    counts.push_back(room * tiles);
   scf::ForOp segments = indices.createLoop(counts);
   AffineExpr tile = first + indices.add(segments.getInductionVar());
   TiledReduction segment = createSegment(indices, range, tile);
@@ -167,10 +174,13 @@ void Streamer::foldSegments(ValueRange workspaces) {
     tile = indices.add(indices.createMin(
         {createNatural(indices, shifted - allTiles), indices.get(tiles - 1)}));
   }
-  Value kept = indices.createMin(given + 1 - isStreamed * given);
+  Extents mostKept = {given + 1 - isStreamed * given};
+  if (room != given)
+    mostKept.push_back(room);
+  Value kept = indices.createMin(mostKept);
 
-  AffineExpr first = (tile * given).floorDiv(length);
-  AffineExpr last = (tile * given + given - 1).floorDiv(length);
+  AffineExpr first = (tile * room).floorDiv(length);
+  AffineExpr last = (tile * room + given - 1).floorDiv(length);
   scf::ForOp segments = indices.createLoop(
       {last + 1 - first, isStreamed * given}, loop.getInitArgs());
   Value slot = indices.createMin(
@@ -208,10 +218,10 @@ static llvm::Error checkFreshStep(linalg::LinalgOp op, KernelOp kernel) {
     return refuse("the op must be the step of a kernel's one reduction loop");
   if (kernel.getThreads() || !kernel.getOps<memref::AllocOp>().empty())
     return refuse("the kernel must not have LDS or threads yet");
-  std::optional<APInt> count = loop.getStaticTripCount();
-  if (!count || count->slt(2) || !isZeroInteger(loop.getLowerBound()) ||
-      !isOneInteger(loop.getStep()))
-    return refuse("the loop must count to a constant of at least 2");
+  AffineExpr count = getSize(loop.getUpperBound(), loop);
+  if (!count || getConstantIntValue(loop.getUpperBound()).value_or(2) < 2 ||
+      !isZeroInteger(loop.getLowerBound()) || !isOneInteger(loop.getStep()))
+    return refuse("the loop must count to a size, or a constant of at least 2");
   return llvm::Error::success();
 }
 
