@@ -31,9 +31,11 @@ autosched_library(AutoschedSearch
   Trials/TaskBench.cpp
   Trials/TaskScheduler.cpp
   Trials/TaskTuner.cpp
+  Variants/Corrections.cpp
   Variants/Dispatch.cpp
   Variants/Proposals.cpp
   Variants/SizeSamples.cpp
+  Variants/Times.cpp
   Variants/Variants.cpp
 
   MLIR

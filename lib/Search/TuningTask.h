@@ -63,6 +63,11 @@ struct TuningTask {
   double worth = 1;
   /// The name of the task whose calls may run this one instead.
   std::string variantOf;
+  /// The variants that differ from it only in the sizes that they are tuned
+  /// for, and that may be fast at its own.
+  std::vector<std::string> rivals;
+  /// This run's times for the rivals' schedules, by their sequences.
+  llvm::StringMap<double> rivalTimesUs;
   int64_t flops = 0;
   /// The task alone in a module, as a compiler child takes it.
   std::string isolatedText;

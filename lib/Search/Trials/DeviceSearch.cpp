@@ -45,6 +45,7 @@ private:
   void makeTrials(Measurer &measurer);
   void holdFinals();
   void raceInProgram(Entrants &entrants);
+  void timeRivals(Entrants &entrants);
   void showStatus();
   void printTimes();
 
@@ -188,6 +189,27 @@ void DeviceSearch::raceInProgram(Entrants &entrants) {
   });
 }
 
+/// These times say at which sizes one variant should give way to the next.
+void DeviceSearch::timeRivals(Entrants &entrants) {
+  llvm::StringMap<const TrialRecord *> winners;
+  for (auto [task, tuner] : llvm::zip_equal(tasks, tuners))
+    winners[task.name] = tuner.getWinner(entrants[task.name].winner);
+  // The race may have used what was left of `seconds=`.
+  constexpr double leastSeconds = 1, shareOfSearch = 0.05;
+  double now = setup.getElapsedSeconds();
+  double lastSeconds =
+      std::max(setup.maxSeconds.value_or(INFINITY),
+               now + std::max(leastSeconds, shareOfSearch * now));
+  threads.forEach(tasks.size(), [&](size_t index, Measurer &measurer) {
+    const TrialRecord *own = winners.lookup(tasks[index].name);
+    for (const std::string &name : tasks[index].rivals)
+      if (const TrialRecord *rival = winners.lookup(name);
+          own && rival && !Interruption::isRequested() &&
+          setup.getElapsedSeconds() < lastSeconds)
+        tuners[index].timeRival(measurer, *rival, *own);
+  });
+}
+
 void DeviceSearch::holdFinals() {
   threads.forEach(tasks.size(), [&](size_t index, Measurer &measurer) {
     bool isLate =
@@ -200,6 +222,7 @@ void DeviceSearch::holdFinals() {
     entrants[task.name] = tuner.getEntrant();
   if (!tasks.empty())
     raceInProgram(entrants);
+  timeRivals(entrants);
   for (auto [task, tuner] : llvm::zip_equal(tasks, tuners))
     tuner.declareWinner(entrants[task.name].winner);
 }

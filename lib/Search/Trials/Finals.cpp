@@ -98,6 +98,35 @@ Entrant TaskTuner::getEntrant() const {
   return entrant;
 }
 
+const TrialRecord *
+TaskTuner::getWinner(std::optional<size_t> winnerInProgram) const {
+  return finalists.empty() ? nullptr
+                           : &finalists[winnerInProgram.value_or(0)].record;
+}
+
+void TaskTuner::timeRival(Measurer &measurer, TrialRecord rival,
+                          const TrialRecord &winner) {
+  // The database knows a schedule by its decisions.
+  std::optional<PointId> point = task.space->locate(rival);
+  if (rival.sequence == winner.sequence ||
+      (point && task.makeRecord(*point).sequence != rival.sequence) ||
+      !bench.prepare(measurer))
+    return;
+  Trial trial = bench.run(measurer, std::move(rival), winner.latencyUs);
+  TrialRecord &record = trial.record;
+  if (record.failure) {
+    if (record.failure->kind == TrialFailureKind::WrongResult)
+      task.warnings.push_back(
+          "another variant's schedule gave a wrong result "
+          "at the sizes of task @" +
+          task.name + "; this is a compiler bug: " + describeDecisions(record));
+    return;
+  }
+  record.isRetiming = true;
+  task.rivalTimesUs[record.sequence] = record.latencyUs;
+  setup.store(task.description, std::move(record));
+}
+
 void TaskTuner::declareWinner(std::optional<size_t> winnerInProgram) {
   if (finalists.empty())
     return;

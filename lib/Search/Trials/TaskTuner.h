@@ -31,12 +31,18 @@ public:
 
   TaskProgress getProgress();
 
-  // The rest is for when all steps are over. Finals.cpp has the next three.
+  // The rest is for when all steps are over. Finals.cpp has the next five.
 
   /// Times the finalists again, alone, which gives their times, and keeps the
   /// best few.
   void narrowFinalists(Measurer &measurer, int rungs);
   Entrant getEntrant() const;
+  /// Returns the schedule that `declareWinner` would choose, or null.
+  const TrialRecord *getWinner(std::optional<size_t> winnerInProgram) const;
+  /// Times a rival's winner at this task's sizes. That is no trial, and cannot
+  /// win here.
+  void timeRival(Measurer &measurer, TrialRecord rival,
+                 const TrialRecord &winner);
   /// Makes one of those few the task's choice; by default the first.
   void declareWinner(std::optional<size_t> winnerInProgram);
 

@@ -24,6 +24,8 @@ struct ProposalLimits {
   int64_t vectorBytes;
   /// Whether a variant may do more work than its task.
   bool mayGrow;
+  /// Whether products gain if descriptors are known to reach their tensors.
+  bool hasDescriptors;
 };
 
 /// Returns variants of `task` that are spread over its calls in `samples`. No

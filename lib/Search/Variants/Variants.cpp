@@ -7,7 +7,7 @@
 #include "Variants.h"
 #include "../Schedules/Sequences.h"
 #include "Proposals.h"
-#include "autosched/Cost/AnalyticalModel.h"
+#include "autosched/Device/Copies.h"
 #include "autosched/Dialect/IR/Ops.h"
 #include "autosched/Dialect/IR/SizeRange.h"
 #include "autosched/Graph/Task.h"
@@ -26,15 +26,9 @@ static constexpr double kPeakTaskGain = 0.25, kPeakFunctionGain = 0.01;
 /// share a budget, down to a few for each.
 static constexpr size_t kSizesPerVariant = 2, kSizesPerModule = 120,
                         kLeastSizes = 4;
-/// So many of the best estimates are tried for one that has a profile.
-static constexpr PointId kMaxAttempts = 4;
 /// At the tuned sizes, this keeps out the variants that are tuned for others:
 /// the time that the user is told for those is then one of a trial.
 static constexpr double kStrangerCost = 1e4;
-
-static ArrayRef<int64_t> getTunedSizes(func::FuncOp task) {
-  return task->getAttrOfType<DenseI64ArrayAttr>(kSizesAttrName);
-}
 
 static int64_t getWeight(Operation *task) {
   return task->getAttrOfType<TaskAttr>(kTaskAttrName).getWeight();
@@ -69,7 +63,8 @@ Variants::Variants(ModuleOp module, Setup &setup) : setup(setup) {
       std::min(share, setup.options.variants * kSizesPerVariant),
       setup.device.maxVectorBytes,
       /*mayGrow=*/!setup.measures() ||
-          setup.getSource() != TimeSource::Emulated};
+          setup.getSource() != TimeSource::Emulated,
+      hasBufferLoads(setup.device)};
   SymbolTable symbols(module);
   for (Family &family : llvm::make_second_range(families)) {
     func::FuncOp task = family.variants.front().function;
@@ -107,73 +102,6 @@ void Variants::yieldToGivenSchedules() {
       keep(family, llvm::BitVector(family.variants.size()));
   for (Operation *function : dropped.takeVector())
     function->erase();
-}
-
-/// Returns the times of `sequence` at `points`, as multiples of that at the
-/// task's own sizes; or nothing if it fails.
-static std::vector<double> predictGrowth(const TuningTask &task,
-                                         StringRef sequence,
-                                         ArrayRef<SizeValues> points,
-                                         Setup &setup) {
-  CompileRequest request{task.isolatedText, sequence, /*onlyProfiles=*/true,
-                         getTunedSizes(task.function).vec()};
-  for (const SizeValues &sizes : points)
-    llvm::append_range(request.sizes, sizes);
-  std::vector<KernelProfile> profiles =
-      setup.compilers->compile(request).profiles;
-  size_t kernels = profiles.size() / (points.size() + 1);
-  if (kernels == 0)
-    return {};
-  auto getUs = [&](size_t index) {
-    return estimateLatencyUs(ArrayRef(profiles).slice(index * kernels, kernels),
-                             setup.device);
-  };
-  std::vector<double> growth;
-  for (size_t index = 1; index <= points.size(); ++index)
-    growth.push_back(getUs(index) / getUs(0));
-  return growth;
-}
-
-/// Each variant is taken to reach its best estimate at its own sizes. Measured
-/// times would not do: the model's errors differ too much from size to size.
-void Variants::predictTimes(MutableArrayRef<TuningTask> tasks) {
-  DenseMap<Operation *, std::pair<Family *, Variant *>> places;
-  for (Family &family : llvm::make_second_range(families))
-    for (Variant &variant : family.variants)
-      places[variant.function] = {&family, &variant};
-  setup.forEach(tasks.size(), [&](size_t index) {
-    const TuningTask &task = tasks[index];
-    auto [family, variant] = places.lookup(task.function);
-    if (!variant || task.space->size() == 0)
-      return;
-    auto hasFacts = [&](const SizeValues &sizes) {
-      return holds(variant->facts, sizes);
-    };
-    SmallVector<SizeValues, 0> points =
-        llvm::filter_to_vector<0>(family->points, hasFacts);
-    auto predict = [&](const std::string &sequence) {
-      if (sequence == variant->sequence)
-        return true;
-      std::vector<double> growth = predictGrowth(task, sequence, points, setup);
-      if (growth.empty())
-        return false;
-      variant->sequence = sequence;
-      variant->ownUs = task.space->getPredictedUs(0);
-      variant->timesUs.assign(family->points.size(), INFINITY);
-      for (auto [sizes, factor] : llvm::zip_equal(points, growth))
-        variant->timesUs[family->findPoint(sizes)] = factor * variant->ownUs;
-      return true;
-    };
-    if (!task.givenSequence.empty())
-      predict(task.givenSequence);
-    else if (task.choice)
-      predict(task.choice->record.sequence);
-    else if (family->variants.size() > 1)
-      for (PointId point :
-           llvm::seq(std::min(kMaxAttempts, task.space->size())))
-        if (predict(task.makeRecord(point).sequence))
-          break;
-  });
 }
 
 double Variants::Family::getLeastUs(size_t point) const {
@@ -270,6 +198,14 @@ bool Variants::fit(Family &family) {
   return family.variants.size() < count;
 }
 
+static DenseMap<Operation *, TuningTask *>
+indexTasks(MutableArrayRef<TuningTask> tasks) {
+  DenseMap<Operation *, TuningTask *> index;
+  for (TuningTask &task : tasks)
+    index[task.function] = &task;
+  return index;
+}
+
 void Variants::update(std::vector<TuningTask> &tasks) {
   // Fewer variants weigh the points anew. A run that is given the schedules of
   // those that are left must come to the same cases.
@@ -284,9 +220,7 @@ void Variants::update(std::vector<TuningTask> &tasks) {
   for (Operation *function : dropped.takeVector())
     function->erase();
 
-  DenseMap<Operation *, TuningTask *> tuning;
-  for (TuningTask &task : tasks)
-    tuning[task.function] = &task;
+  TasksByFunction tuning = indexTasks(tasks);
   // The unit of worth is a call at the tuned sizes.
   double tunedUs = 0, functions = 0;
   for (const SizeSample &sample : samples)
@@ -320,10 +254,16 @@ void Variants::select(std::vector<TuningTask> &tasks) {
   for (Family &family : llvm::make_second_range(families))
     keep(family, findGainful(family));
   update(tasks);
+  TasksByFunction tuning = indexTasks(tasks);
+  for (const Family &family : llvm::make_second_range(families))
+    nameRivals(family, tuning);
 }
 
 void Variants::assign(std::vector<TuningTask> &tasks) {
   predictTimes(tasks);
+  TasksByFunction tuning = indexTasks(tasks);
+  for (Family &family : llvm::make_second_range(families))
+    correctTimes(family, tuning);
   update(tasks);
   for (auto &[task, family] : families) {
     if (family.variants.size() == 1 && !family.withoutKeys)

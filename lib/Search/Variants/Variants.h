@@ -9,7 +9,7 @@
 // the rest of the search need not know of variants. SizeSamples stand for the
 // calls that a program will get. Proposals are spread over those, the model
 // says which to keep, and Dispatch fits the conditions that choose among them
-// at launch.
+// at launch, to the model's times with the Corrections that trials give.
 //
 //===----------------------------------------------------------------------===//
 
@@ -51,6 +51,8 @@ public:
   getTimesBySize(llvm::ArrayRef<TuningTask> tasks) const;
 
 private:
+  using TasksByFunction = llvm::DenseMap<mlir::Operation *, TuningTask *>;
+
   struct Variant {
     mlir::func::FuncOp function;
     Extents facts;
@@ -58,7 +60,7 @@ private:
     /// that gives no profile.
     std::vector<double> timesUs;
     std::string sequence;
-    /// The model's least time at the sizes that it is tuned for.
+    /// Its time at the sizes that it is tuned for.
     double ownUs = 0;
   };
   /// A task, and its variants.
@@ -81,8 +83,14 @@ private:
     double getLeastUs(size_t point) const;
   };
 
+  // Times.cpp has the next three.
+
   /// Gives each variant the times of its choice, or else of its best estimate.
   void predictTimes(llvm::MutableArrayRef<TuningTask> tasks);
+  /// Makes the times of `family` agree with those that have been measured.
+  static void correctTimes(Family &family, const TasksByFunction &tasks);
+  static void nameRivals(const Family &family, const TasksByFunction &tasks);
+
   void weighPoints();
   /// Returns the variants of `family` that are worth having.
   llvm::BitVector findGainful(const Family &family) const;
@@ -91,6 +99,10 @@ private:
   void keep(Family &family, const llvm::BitVector &isKept);
   /// Erases the variants that were dropped, and weighs the other tasks anew.
   void update(std::vector<TuningTask> &tasks);
+
+  static llvm::ArrayRef<int64_t> getTunedSizes(mlir::func::FuncOp task) {
+    return task->getAttrOfType<mlir::DenseI64ArrayAttr>(kSizesAttrName);
+  }
 
   Setup &setup;
   std::vector<SizeSample> samples;
