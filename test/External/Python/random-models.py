@@ -126,7 +126,9 @@ def draw_window(pick, shape):
             find("MaxPool")(size, stride, size // 2),
             find("AvgPool")(size, stride),
             find("AdaptiveAvgPool")(1),
-            nn.Upsample(scale_factor=2, mode=pick(["nearest", "bilinear"])),
+            nn.Upsample(
+                scale_factor=pick([2, 2, 0.7, 1.4]), mode=pick(["nearest", "bilinear"])
+            ),
         ]
     )
 

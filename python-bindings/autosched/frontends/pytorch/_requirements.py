@@ -39,7 +39,7 @@ def _is_incidental(guard: Any, origin: Any) -> bool:
     or 1, which our ops take as any other. A branch of the model is never that."""
     if not getattr(origin, "filename", "").startswith(_TORCH):
         return False
-    if origin.name.startswith("_reshape_view_helper"):
+    if origin.name.startswith(("_reshape_view_helper", "should_swap")):
         return isinstance(guard, sympy.Ne)
     return _rules_out_0_or_1(guard) and not any(
         "Mod" in get_kind(side) for side in guard.args
