@@ -12,6 +12,7 @@
 
 #include "MaskedCopies.h"
 #include "Stages.h"
+#include "autosched/Transforms/Descriptors.h"
 #include "mlir/Conversion/AMDGPUToROCDL/AMDGPUToROCDL.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
@@ -27,9 +28,12 @@
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/AMDGPU/Utils/Chipset.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -110,6 +114,28 @@ static LogicalResult checkConvertible(gpu::GPUModuleOp module,
   return failure(result.wasInterrupted());
 }
 
+/// The type of a dynamic buffer has room for more than its descriptor may
+/// reach.
+static void limitDescriptors(gpu::GPUModuleOp module) {
+  module.walk([](Operation *op) {
+    if (!isa<amdgpu::RawBufferLoadOp, amdgpu::FatRawBufferCastOp>(op))
+      return;
+    auto type = cast<MemRefType>(op->getOperand(0).getType());
+    int64_t most = 8 * kDescriptorBytes / type.getElementTypeBitWidth();
+    if (type.getRank() != 1 || type.getDimSize(0) <= most)
+      return;
+    ImplicitLocOpBuilder b(op->getLoc(), op);
+    if (auto cast = dyn_cast<amdgpu::FatRawBufferCastOp>(op))
+      return cast.getValidBytesMutable().assign(
+          arith::ConstantIntOp::create(b, kDescriptorBytes, 64));
+    op->setOperand(0, memref::ReinterpretCastOp::create(
+                          b, MemRefType::get({most}, type.getElementType()),
+                          op->getOperand(0),
+                          /*offset=*/0, /*sizes=*/ArrayRef(most),
+                          /*strides=*/ArrayRef<int64_t>{1}));
+  });
+}
+
 /// Takes an address in steps where its index is a sum that cannot wrap. The
 /// steps that a loop does not change then stay outside it.
 static void splitAddresses(gpu::GPUModuleOp module) {
@@ -180,6 +206,7 @@ LogicalResult autosched::convertToLLVM(gpu::GPUModuleOp module,
                                        const llvm::DataLayout &layout) {
   if (failed(checkConvertible(module, device)))
     return failure();
+  limitDescriptors(module);
   MLIRContext *context = module.getContext();
   module->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
                   StringAttr::get(context, layout.getStringRepresentation()));

@@ -2,6 +2,7 @@ autosched_library(AutoschedTransforms
   Apply.cpp
   Analysis/AccessPattern.cpp
   Analysis/Combiner.cpp
+  Analysis/Descriptors.cpp
   Analysis/Fragments.cpp
   Analysis/Index.cpp
   Analysis/IndexSizes.cpp

@@ -6,6 +6,10 @@
 
 #include "Proposals.h"
 #include "autosched/Dialect/IR/SizeRange.h"
+#include "autosched/Graph/Task.h"
+#include "autosched/Transforms/Analysis.h"
+#include "autosched/Transforms/Descriptors.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 #include <cmath>
 
@@ -22,6 +26,26 @@ bool autosched::holds(ArrayRef<AffineExpr> margins, ArrayRef<int64_t> sizes) {
   return llvm::all_of(margins, [&](AffineExpr margin) {
     return evaluateSize(margin, sizes).value_or(-1) >= 0;
   });
+}
+
+/// Returns the bounds under which descriptors reach the arguments of `task`, if
+/// it is a product. Other kernels use none.
+static SizeFacts findDescriptorBounds(func::FuncOp task) {
+  linalg::LinalgOp root = getRoot(task);
+  SizeFacts facts;
+  if (root.getNumReductionLoops() == 0 || root.getNumDpsInputs() < 2 ||
+      llvm::none_of(*root.getBlock(),
+                    llvm::IsaPred<arith::MulFOp, arith::MulIOp>))
+    return facts;
+  for (Value tensor : task.getArguments()) {
+    if (!isDynamic(tensor.getType()) || fitsDescriptor(tensor))
+      continue;
+    std::pair bound(multiply(getExtents(tensor), task.getContext()),
+                    kDescriptorBytes / getElementBytes(tensor.getType()));
+    if (!llvm::is_contained(facts.bounds, bound))
+      facts.bounds.push_back(bound);
+  }
+  return facts;
 }
 
 namespace {
@@ -47,6 +71,8 @@ private:
   ProposalLimits limits;
   TaskMeasures measures;
   SizeValues tuned;
+  /// What every proposal assumes. Only the task itself takes larger tensors.
+  SizeFacts usualFacts;
   std::vector<Proposal> proposals;
 };
 } // namespace
@@ -111,6 +137,8 @@ void Proposer::add(SizeValues sizes, ArrayRef<int64_t> multiples,
   if (!fitsTask(sizes))
     return;
   Proposal proposal{sizes, {.multiples = llvm::to_vector(multiples)}};
+  if (holds(usualFacts.getMargins(task.getContext()), sizes))
+    proposal.facts.bounds = usualFacts.bounds;
   for (AffineExpr length : lengths)
     if (auto most = int64_t(
             llvm::PowerOf2Ceil(evaluateSize(length, sizes).value_or(0)));
@@ -124,6 +152,8 @@ std::vector<Proposal> Proposer::run(ArrayRef<SizeSample> samples) {
   SmallVector<int64_t> multiples =
       findUsefulMultiples(task, limits.vectorBytes);
   Extents lengths = findRowLengths(task);
+  if (limits.hasDescriptors)
+    usualFacts = findDescriptorBounds(task);
   for (const SizeValues &sizes : spreadSizes(samples)) {
     add(sizes, {}, {});
     add(sizes, {}, lengths);

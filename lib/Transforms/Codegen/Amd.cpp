@@ -73,8 +73,7 @@ void AmdEmitter::emitTransfer(const Transfer &transfer, const Index &margin) {
   if (margin != 0)
     needs.push_back(margin);
   auto [from, scalar] =
-      indices.emitBufferOffset(transfer.from, getShape(transfer.source).front(),
-                               needs, *getOutsideIndex(transfer.source));
+      emitDescriptorOffset(indices, transfer.source, transfer.from, needs);
   if (scalar)
     from = arith::AddIOp::create(b, from, scalar);
   from = arith::IndexCastUIOp::create(b, b.getIndexType(), from);

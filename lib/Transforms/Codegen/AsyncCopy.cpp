@@ -135,7 +135,8 @@ CopyEmitter::Transfers CopyEmitter::findConsecutive() {
     Index loaded = algebra.floorDiv(
         emission.values.swizzle(copy.getDest(), chunk * vector), vector);
     std::optional<Place> from = locateSource(getOwned(loaded, chunks).front());
-    if (!from || !getOutsideIndex(emission.values.getBuffer(from->source)))
+    if (!from ||
+        !canDescribe(from->source, emission.values.getBuffer(from->source)))
       return std::nullopt;
     transfers.push_back(createTransfer(
         *from, start + algebra.floorDiv(chunk, waveSize) * waveSize * vector));

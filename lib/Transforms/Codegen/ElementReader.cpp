@@ -30,7 +30,7 @@ Value ElementReader::read(Value tensor, const Element &element) {
     return result = read(gather->source, follow(*gather, element));
   if (linalg::LinalgOp producer = getElementwiseProducer(tensor))
     return result = readProducer(producer, element);
-  return result = memory.load(values.getBuffer(tensor),
+  return result = memory.load(tensor, values.getBuffer(tensor),
                               values.getOffset(tensor, element.indices),
                               element.guard);
 }

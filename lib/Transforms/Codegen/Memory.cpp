@@ -7,6 +7,7 @@
 #include "Memory.h"
 #include "autosched/Device/Matrix.h"
 #include "autosched/Transforms/Analysis.h"
+#include "autosched/Transforms/Descriptors.h"
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -30,13 +31,17 @@ bool autosched::isPackable(Type type) {
          (getMatrixType(type) && type.getIntOrFloatBitWidth() == 8);
 }
 
-std::optional<int64_t> autosched::getOutsideIndex(Value buffer) {
-  auto type = cast<MemRefType>(buffer.getType());
-  int64_t outside = (int64_t(1) << 31) / getElementBytes(type);
-  if (type.getMemorySpace() || !isPackable(type.getElementType()) ||
-      type.getNumElements() > std::min(outside, kMaxDynamicElements))
-    return std::nullopt;
-  return outside;
+bool autosched::canDescribe(Value tensor, Value buffer) {
+  return !cast<MemRefType>(buffer.getType()).getMemorySpace() &&
+         isPackable(getElementTypeOrSelf(buffer)) && fitsDescriptor(tensor);
+}
+
+IndexEmitter::BufferOffset
+autosched::emitDescriptorOffset(IndexEmitter &indices, Value buffer,
+                                const Index &offset, const Guard &guard) {
+  int64_t outside = kDescriptorBytes / getElementBytes(buffer.getType());
+  return indices.emitBufferOffset(
+      offset, std::min(getShape(buffer).front(), outside), guard, outside);
 }
 
 /// Makes one selection of those that share a condition. The backends would
@@ -87,20 +92,19 @@ MemoryEmitter::Group &MemoryEmitter::Groups::get(Value buffer,
   return list[entry->second];
 }
 
-Value MemoryEmitter::load(Value buffer, const Index &offset,
+Value MemoryEmitter::load(Value tensor, Value buffer, const Index &offset,
                           const Guard &guard) {
   Value &element = loads.get(buffer, offset, guard).elements[offset.constant];
   if (!element)
     element = UnrealizedConversionCastOp::create(
                   builder, getElementTypeOrSelf(buffer), ValueRange())
                   .getResult(0);
-  if (isBufferLoad(buffer))
+  auto [hasDescriptor, isNew] = described.try_emplace(buffer);
+  if (isNew)
+    hasDescriptor->second = usesBufferLoads && canDescribe(tensor, buffer);
+  if (hasDescriptor->second)
     zeroed.insert(element);
   return element;
-}
-
-bool MemoryEmitter::isBufferLoad(Value buffer) const {
-  return usesBufferLoads && getOutsideIndex(buffer);
 }
 
 void MemoryEmitter::store(Value value, Value buffer, const Index &offset,
@@ -141,9 +145,9 @@ Value MemoryEmitter::emitLoad(const Group &group, const Index &offset,
   Type type = getElementTypeOrSelf(group.buffer);
   if (count > 1)
     type = VectorType::get(count, type);
-  if (isBufferLoad(group.buffer)) {
-    auto [vector, scalar] = indices.emitBufferOffset(
-        offset, size, group.guard, *getOutsideIndex(group.buffer));
+  if (described.lookup(group.buffer)) {
+    auto [vector, scalar] =
+        emitDescriptorOffset(indices, group.buffer, offset, group.guard);
     return amdgpu::RawBufferLoadOp::create(b, type, group.buffer, vector,
                                            /*boundsCheck=*/true,
                                            /*indexOffset=*/nullptr, scalar);

@@ -26,8 +26,9 @@ public:
   bool isZeroOutside(mlir::Value value) const { return zeroed.contains(value); }
 
   /// Returns a placeholder, which `flush` replaces. Where `guard` fails, the
-  /// value is some element of the buffer.
-  mlir::Value load(mlir::Value buffer, const Index &offset, const Guard &guard);
+  /// value is some element of the buffer, which holds `tensor`.
+  mlir::Value load(mlir::Value tensor, mlir::Value buffer, const Index &offset,
+                   const Guard &guard);
 
   /// Notes a store, which happens only where `guard` holds.
   void store(mlir::Value value, mlir::Value buffer, const Index &offset,
@@ -64,7 +65,6 @@ private:
       const Index &offset, llvm::ArrayRef<mlir::Value> elements)>;
   void forEachRun(const Group &group, RunVisitor visit) const;
 
-  bool isBufferLoad(mlir::Value buffer) const;
   mlir::Value emitLoad(const Group &group, const Index &offset, int64_t count,
                        mlir::Operation *before);
   void emitLoads(const Group &group);
@@ -74,6 +74,8 @@ private:
   IndexEmitter &indices;
   int64_t maxVectorBytes;
   bool usesBufferLoads = false;
+  /// Whether each buffer that is loaded has a descriptor.
+  llvm::DenseMap<mlir::Value, bool> described;
   Groups loads, stores;
   llvm::DenseSet<mlir::Value> zeroed;
   llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Value *, 1>> tracked;
@@ -85,9 +87,15 @@ bool isVectorElement(mlir::Type type);
 /// The same, but it may be a type on whose vectors there is no arithmetic.
 bool isPackable(mlir::Type type);
 
-/// Returns an index at which a descriptor of the flat `buffer` gives zeros, or
-/// nothing if it cannot have one.
-std::optional<int64_t> getOutsideIndex(mlir::Value buffer);
+/// Whether the flat `buffer` of `tensor` can be loaded through a descriptor.
+bool canDescribe(mlir::Value tensor, mlir::Value buffer);
+
+/// Returns the offset in the descriptor of the flat `buffer`, which gives zeros
+/// where `guard` fails.
+IndexEmitter::BufferOffset emitDescriptorOffset(IndexEmitter &indices,
+                                                mlir::Value buffer,
+                                                const Index &offset,
+                                                const Guard &guard);
 
 /// Returns the one scalar, or a vector of all.
 mlir::Value pack(mlir::ImplicitLocOpBuilder &builder,
