@@ -220,7 +220,8 @@ bool AttentionSketch::allows(ArrayRef<int64_t> prefix) const {
     std::array<KTileCopy, 3> copies = getCopies(point);
     return !point.isAsync ||
            llvm::all_of(llvm::drop_begin(copies), [&](const KTileCopy &copy) {
-             return copy.canBypassRegisters(device, task.product.isDynamic);
+             return copy.canBypassRegisters(device,
+                                            !task.product.fitsDescriptors);
            });
   }
   case Buffers:
@@ -379,7 +380,8 @@ KernelOutline AttentionSketch::outline(const Point &point) const {
                                            : 1;
   kernel.buffers = point.buffers;
   kernel.isAsync = point.isAsync;
-  kernel.usesBufferLoads = hasBufferLoads(device);
+  kernel.usesBufferLoads =
+      hasBufferLoads(device) && task.product.fitsDescriptors;
   if (point.instruction)
     kernel.instruction = *point.instruction;
   kernel.distinctBytes =
@@ -397,6 +399,12 @@ KernelOutline AttentionSketch::outline(const Point &point) const {
   query.outline(kernel.once, point.threads, /*hasTail=*/false, {});
   addProduct(point, key, /*readsLeft=*/!point.holds, step);
   addProduct(point, value, /*readsLeft=*/!point.keepsWeights(), step);
+  // Each of these has its own address and its own test of the edge.
+  if (task.narrowLoads > 0)
+    step.inputs.push_back({.loads = scores * task.narrowLoads,
+                           .storedBytes = 2,
+                           .run = tiling.keys,
+                           .checks = 1});
   if (task.loads > 0)
     step.inputs.push_back({.loads = divideCeilSigned(scores * task.loads, 2),
                            .vector = 2,

@@ -44,6 +44,14 @@ fuse(RewriterBase &rewriter, linalg::LinalgOp root, AttentionTask &task) {
   return Products{scores.front(), product};
 }
 
+/// Whether neighbours along the keys lie side by side, but are no vector.
+static bool isLoadedSingly(Value mask) {
+  AccessPattern pattern = analyzeAccess(mask);
+  return pattern.elementBytes > 0 && !pattern.strides.empty() &&
+         pattern.strides.back().elements == 1 &&
+         pattern.strides.back().vector == 1;
+}
+
 /// Counts what is left of the logits, without the mask and the scale.
 static void countLogits(GenericOp scores, AttentionTask &task) {
   for (Operation *user : scores->getUsers())
@@ -51,7 +59,10 @@ static void countLogits(GenericOp scores, AttentionTask &task) {
         logits && logits.getOutputs().front() != scores.getResult(0)) {
       task.arithmetic =
           llvm::range_size(logits.getBody()->without_terminator());
-      task.loads = logits.getNumDpsInputs() - 1;
+      task.narrowLoads = llvm::count_if(logits.getInputs(), [&](Value input) {
+        return input != scores.getResult(0) && isLoadedSingly(input);
+      });
+      task.loads = logits.getNumDpsInputs() - 1 - task.narrowLoads;
     }
 }
 

@@ -15,8 +15,8 @@ namespace autosched {
 struct AttentionTask {
   int64_t batches = 1, queries = 1, keys = 1, depth = 1, width = 1;
   bool hasSoftmax = false;
-  /// For each logit.
-  int64_t arithmetic = 0, loads = 0;
+  /// For each logit. Narrow loads are from masks whose rows are not aligned.
+  int64_t arithmetic = 0, loads = 0, narrowLoads = 0;
   /// Of a tile of each product.
   TaskView scores, product;
   /// Of all of the second.

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "TaskView.h"
+#include "autosched/Transforms/Descriptors.h"
 
 #include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Task.h"
@@ -105,6 +106,9 @@ std::optional<TaskView> autosched::viewTask(func::FuncOp task,
       view.inputBytes +=
           double(llvm::product_of(getTunedShape(task, getExtents(argument))) *
                  getElementBytes(argument.getType()));
+  view.fitsDescriptors = llvm::all_of(task.getArguments(), [](Value argument) {
+    return !isDynamic(argument.getType()) || fitsDescriptor(argument);
+  });
   for (Type type : task.getResultTypes())
     view.storedBytes += getElementBytes(type);
   GenericOp epilogue = getEpilogue(*copy);

@@ -45,7 +45,10 @@ struct TaskView {
   int64_t reduction = 1;
   bool hasReduction = false;
   bool isDynamic = false;
-  /// If so, `reduction` is only the length that the task is tuned for.
+  /// Whether AMD's buffer descriptors reach all of the task's dynamic
+  /// arguments.
+  bool fitsDescriptors = true;
+  /// If it has one, `reduction` is only the length that the task is tuned for.
   bool hasDynamicReduction = false;
   llvm::SmallVector<InputView, 2> inputs;
 

@@ -7,7 +7,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-from small import OPTIONS, Function, X, assert_close, check, make_layers
+from small import OPTIONS, Function, X, assert_close, check, count, make_layers
 from torch import nn
 from torch.export import Dim
 
@@ -257,6 +257,21 @@ def test_a_slice_does_not_count_zero_from_the_end(part):
     assert_close(compiled(x, x[:1]), function(x, x[:1]))
     with pytest.raises(ValueError, match="exported for"):
         compiled(x, x[:0])
+
+
+def test_a_mask_of_dynamic_length_is_loaded_in_vectors():
+    def function(x, bias):
+        return F.scaled_dot_product_attention(x, x, x, bias)
+
+    def draw(length):
+        return torch.randn(1, 4, length, 32).half(), torch.randn(length, length).half()
+
+    n = Dim("n", min=100, max=128)
+    options = {"dynamic_shapes": [{2: n}, {0: n, 1: n}], "compute_units": 2}
+    compiled = check(function, *draw(128), tolerance=1e-2, **options)
+    loads = [count("vector_memory", compiled, *draw(length)) for length in (127, 128)]
+    assert loads[1] < 0.7 * loads[0]
+    assert_close(compiled(*(inputs := draw(127))), function(*inputs), 1e-2)
 
 
 def test_sizes_that_must_agree():

@@ -46,6 +46,13 @@ static std::vector<double> predictGrowth(const TuningTask &task,
   return growth;
 }
 
+void Variants::Variant::setTimes(double us) {
+  ownUs = us;
+  timesUs = growth;
+  for (double &time : timesUs)
+    time *= us;
+}
+
 /// Each variant is taken to reach its best estimate at its own sizes.
 void Variants::predictTimes(MutableArrayRef<TuningTask> tasks) {
   DenseMap<Operation *, std::pair<Family *, Variant *>> places;
@@ -69,10 +76,9 @@ void Variants::predictTimes(MutableArrayRef<TuningTask> tasks) {
       if (growth.empty())
         return false;
       variant->sequence = sequence;
-      variant->ownUs = task.space->getPredictedUs(0);
-      variant->timesUs.assign(family->points.size(), INFINITY);
+      variant->growth.assign(family->points.size(), INFINITY);
       for (auto [sizes, factor] : llvm::zip_equal(points, growth))
-        variant->timesUs[family->findPoint(sizes)] = factor * variant->ownUs;
+        variant->growth[family->findPoint(sizes)] = factor;
       return true;
     };
     if (!task.givenSequence.empty())
@@ -84,6 +90,32 @@ void Variants::predictTimes(MutableArrayRef<TuningTask> tasks) {
            llvm::seq(std::min(kMaxAttempts, task.space->size())))
         if (predict(task.makeRecord(point).sequence))
           break;
+    if (!variant->growth.empty())
+      variant->setTimes(task.space->getPredictedUs(0));
+  });
+}
+
+void Variants::creditFacts(const TasksByFunction &tasks) {
+  SmallVector<std::pair<const Variant *, Variant *>> pairs;
+  for (Family &family : llvm::make_second_range(families)) {
+    const Variant &general = family.variants.front();
+    for (Variant &variant : llvm::drop_begin(family.variants))
+      if (!general.timesUs.empty() && !variant.timesUs.empty() &&
+          getTunedSizes(variant.function) == getTunedSizes(general.function))
+        pairs.emplace_back(&general, &variant);
+  }
+  setup.forEach(pairs.size(), [&](size_t index) {
+    auto [general, variant] = pairs[index];
+    auto profile = [&](const Variant &of) {
+      return tasks.at(of.function)->profile(general->sequence).profiles;
+    };
+    std::vector<KernelProfile> before = profile(*general),
+                               after = profile(*variant);
+    if (before.empty() || after.empty())
+      return;
+    double share = estimateLatencyUs(after, setup.device) /
+                   estimateLatencyUs(before, setup.device);
+    variant->setTimes(std::min(variant->ownUs, share * general->ownUs));
   });
 }
 

@@ -250,6 +250,7 @@ void Variants::update(std::vector<TuningTask> &tasks) {
 
 void Variants::select(std::vector<TuningTask> &tasks) {
   predictTimes(tasks);
+  creditFacts(indexTasks(tasks));
   weighPoints();
   for (Family &family : llvm::make_second_range(families))
     keep(family, findGainful(family));
@@ -262,6 +263,7 @@ void Variants::select(std::vector<TuningTask> &tasks) {
 void Variants::assign(std::vector<TuningTask> &tasks) {
   predictTimes(tasks);
   TasksByFunction tuning = indexTasks(tasks);
+  creditFacts(tuning);
   for (Family &family : llvm::make_second_range(families))
     correctTimes(family, tuning);
   update(tasks);

@@ -60,8 +60,14 @@ private:
     /// that gives no profile.
     std::vector<double> timesUs;
     std::string sequence;
+    /// The same times by the model alone, as multiples of that at its own
+    /// sizes.
+    std::vector<double> growth;
     /// Its time at the sizes that it is tuned for.
     double ownUs = 0;
+
+    /// Scales `growth` to this time at its own sizes.
+    void setTimes(double us);
   };
   /// A task, and its variants.
   struct Family {
@@ -83,10 +89,13 @@ private:
     double getLeastUs(size_t point) const;
   };
 
-  // Times.cpp has the next three.
+  // Times.cpp has the next four.
 
   /// Gives each variant the times of its choice, or else of its best estimate.
   void predictTimes(llvm::MutableArrayRef<TuningTask> tasks);
+  /// Credits the variants at a task's own sizes with what their facts save in
+  /// its code, which estimates may not see.
+  void creditFacts(const TasksByFunction &tasks);
   /// Makes the times of `family` agree with those that have been measured.
   static void correctTimes(Family &family, const TasksByFunction &tasks);
   static void nameRivals(const Family &family, const TasksByFunction &tasks);
