@@ -35,6 +35,7 @@ from ._errors import (
 from ._explanation import Explanation, GraphReport, explain
 from ._model import Model, Timing, load
 from ._program import Program
+from ._session import InferenceSession, NodeArg
 from .frontends import import_model
 from .report import Report, TaskReport
 
@@ -55,9 +56,11 @@ __all__ = [
     "Error",
     "Explanation",
     "GraphReport",
+    "InferenceSession",
     "Interrupted",
     "Model",
     "NoDeviceError",
+    "NodeArg",
     "Program",
     "Report",
     "RunError",

@@ -15,12 +15,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from . import _core, _files
 
 _DATABASE = "tuning.db"
 _SUFFIX = ".graph"
 _LIMIT_BYTES = 4 << 30
+# These read or write files, so a stored graph would not do.
+_UNCACHED_OPTIONS = ("dump", "report", "schedules")
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,18 @@ def stamp(path: str | os.PathLike[str]) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns
+
+
+def describe_options(options: Mapping[str, Any]) -> object:
+    """Their part of a key, or None if a compilation with them must not be kept."""
+    if any(options.get(name) is not None for name in _UNCACHED_OPTIONS):
+        return None
+    # A later search may have done better, unless this one writes the database.
+    db = options.get("db") if options.get("trials") == 0 else False
+    if db is None:
+        db = find_database(searches=False)
+    kept = sorted(each for each in options.items() if each[0] != "progress")
+    return kept, db and (os.path.abspath(db), stamp(db))
 
 
 @functools.cache

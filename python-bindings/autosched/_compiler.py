@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -175,6 +176,11 @@ def tune(
     elif db is False:
         db = None
     given = schedules if isinstance(schedules, Mapping) else {}
+    if program.unsized_inputs and options.get("sizes") is None:
+        _jobs.warn(
+            f"the shape of {', '.join(program.unsized_inputs)} is open, so kernels "
+            "take any size and are tuned for a guess; fix it with shapes= or --shape"
+        )
     options = {
         "device": device,
         "trials": trials,
@@ -185,11 +191,6 @@ def tune(
         "sizes": program.sizes or None,
         **options,
     }
-    if program.unsized_inputs and options["sizes"] is None:
-        _jobs.warn(
-            f"the shape of {', '.join(program.unsized_inputs)} is open, so kernels "
-            "take any size but are slower; fix it with shapes= or --shape"
-        )
     # Absolute, since the result may be saved from another folder.
     inputs = [path.absolute() for path in _files.list_inputs(source, options)]
     if isinstance(path := options.get("report"), (str, os.PathLike)):
@@ -225,6 +226,14 @@ def compile(
 ) -> Compiled:
     """Like `tune` with no search: the best of `db`, or else the model's choice."""
     return tune(source, args, kwargs, trials=0, **{"progress": False, **options})
+
+
+def build_model(program: Program, options: Mapping[str, Any]) -> bytes:
+    """Returns a saved model with no parameter set, as the cache keeps it."""
+    compiled = tune(replace(program, parameters={}), **options)
+    with tempfile.TemporaryDirectory() as folder:
+        compiled.save(path := Path(folder, "model"))
+        return path.read_bytes()
 
 
 def tasks(

@@ -16,13 +16,12 @@ from . import mlir
 __all__ = ["import_model"]
 
 
-def _require(extra: str, *others: str) -> None:
-    for module in (extra, *others):
-        if importlib.util.find_spec(module) is None:
-            raise ModuleNotFoundError(
-                f"{module} is missing; run: pip install 'autosched[{extra}]'",
-                name=module,
-            )
+def require(extra: str) -> None:
+    """Each extra brings the module of its name."""
+    if importlib.util.find_spec(extra) is None:
+        raise ModuleNotFoundError(
+            f"{extra} is missing; run: pip install 'autosched[{extra}]'", name=extra
+        )
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
@@ -62,14 +61,14 @@ def import_model(
 
     if _is_instance(source, "torch.nn", "Module"):
         refuse("a PyTorch module", shapes=shapes)
-        _require("torch")
+        require("torch")
         from .pytorch import import_module
 
         return import_module(source, args, kwargs, dynamic_shapes)
 
     if suffix == ".onnx" or _is_instance(source, "onnx", "ModelProto"):
         refuse("an ONNX model", dynamic_shapes=dynamic_shapes)
-        _require("onnx", "torch_mlir")
+        require("onnx")
         from .onnx import import_onnx
 
         return import_onnx(path or source, args or (), kwargs or {}, shapes or {})
@@ -82,7 +81,7 @@ def import_model(
         shapes=shapes,
     )
     if suffix == ".pt2" or _is_instance(source, "torch.export", "ExportedProgram"):
-        _require("torch")
+        require("torch")
         from .pytorch import import_exported, import_file
 
         return import_file(path) if path else import_exported(source)

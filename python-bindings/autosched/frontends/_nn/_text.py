@@ -18,8 +18,9 @@ _BEYOND = 2**61
 
 
 def quote(text: str) -> str:
+    """Braces are escaped too, since the text of an op is a format string."""
     escaped = (
-        chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}"
+        chr(byte) if 32 <= byte < 127 and byte not in b'"\\{}' else f"\\{byte:02X}"
         for byte in text.encode(errors="surrogateescape")
     )
     return f'"{"".join(escaped)}"'

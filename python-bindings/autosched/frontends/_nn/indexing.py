@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ._text import quote
 from ._types import broadcast_shapes
 from ._value import Value
 
@@ -43,7 +44,7 @@ def take_slices(x: Value, index: Value, **bounds: bool) -> Value:
 def check(x: Value, holds: Value, message: str) -> Value:
     """Returns `x`, after failing the call unless all of `holds` is true."""
     shape = broadcast_shapes(x.shape, holds.shape)
-    return x.graph.add("check", [x, holds], shape, x.dtype, message=f'"{message}"')
+    return x.graph.add("check", [x, holds], shape, x.dtype, message=quote(message))
 
 
 def check_index(index: Value, extent: Any) -> Value:

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import os
-import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from ..._compiler import tune
+from ..._compiler import build_model
 from ..._program import Program
 from .. import _nn
 from ._importing import NAME, Binding, Imported, import_region
@@ -94,7 +92,4 @@ class Builder:
 
 def _compile(imported: Imported, options: Mapping[str, Any]) -> Built:
     program = Program(_nn.lower(imported.text, NAME), NAME, sizes=imported.sizes)
-    compiled = tune(program, **options)
-    with tempfile.TemporaryDirectory() as folder:
-        compiled.save(path := Path(folder, "model"))
-        return Built(path.read_bytes(), imported.binding)
+    return Built(build_model(program, options), imported.binding)

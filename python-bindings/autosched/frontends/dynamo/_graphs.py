@@ -25,8 +25,6 @@ from ._regions import Region, Symbols, advance_writes, split
 from ._support import find_refusals
 from ._vendor import Referee
 
-# These read or write files, so a stored graph would not do.
-_UNCACHED_OPTIONS = ("dump", "report", "schedules")
 _MANIFEST = "manifest.json"
 # How many entries a graph may have, for sizes that its guards tell apart.
 _MAX_ENTRIES = 8
@@ -88,21 +86,15 @@ class _Store:
         self._environment: Any = (
             self._numbers[0].node.shape_env if self._numbers else None
         )
-        options = dict(builder.settings.options)
-        options.pop("progress", None)
-        self._is_on = all(options.get(name) is None for name in _UNCACHED_OPTIONS)
-        # A later search may have done better, unless this one writes the database.
-        db: Any = False if builder.settings.searches else options.get("db")
-        if db is None:
-            db = _cache.find_database(searches=False)
+        options = _cache.describe_options(builder.settings.options)
+        self._is_on = options is not None
         devices = {getattr(get_traced(x), "device", None) for x in self._nodes}
         self._key = (
             torch.__version__,
             sorted(_describe_gpu(x) for x in devices if x and x.type == "cuda"),
-            sorted(options.items()),
+            options,
             builder.settings.tries_vendor,
             (torch.backends.cuda.matmul.fp32_precision, torch.backends.cudnn.benchmark),
-            db and (os.path.abspath(db), _cache.stamp(db)),
             [node in builder.frozen for node in self._nodes],
             _nodes.describe(self._nodes),
         )

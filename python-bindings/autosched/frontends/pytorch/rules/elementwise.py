@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._nn import UnsupportedError, Value, is_complex, is_float, widen
+from ..._nn.functions import gelu
 from .random import draw_uniform
 from .table import Call, get_common_dtype, rule
 
@@ -298,12 +299,7 @@ def _silu(call: Call, x: Value) -> Value:
 
 @rule("gelu")
 def _gelu(call: Call, x: Value, approximate: str) -> Value:
-    """Neither form adds 1 to what may be near -1, so both are cheap to get right."""
-    x = call.promote(x)
-    if approximate == "none":
-        return x * 0.5 * (x * -math.sqrt(0.5)).map("erfc")
-    slope = -2 * math.sqrt(2 / math.pi)
-    return x / ((x * (x * x * (slope * 0.044715) + slope)).map("exp") + 1)
+    return gelu(call.promote(x), approximate != "none")
 
 
 @rule("dropout feature_dropout")

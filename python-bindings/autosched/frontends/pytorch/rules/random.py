@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from ..._nn import Shape, UnsupportedError, Value, is_complex, is_float, widen
+from ..._nn.functions import get_digits, to_normal, to_uniform
 from ..._nn.indexing import check, scan
 from .sorting import search, sort
 from .table import Call, bind, rule
@@ -22,28 +23,17 @@ def _draw_bits(call: Call, shape: Shape | None = None) -> Value:
     return call.graph.draw(call.shape if shape is None else shape)
 
 
-def _get_digits(dtype: str) -> int:
-    return 1 - round(math.log2(torch.finfo(getattr(torch, dtype)).eps))
-
-
 def _get_real_type(call: Call) -> str:
     return widen(call.dtype) if is_float(call.dtype) else "float32"
 
 
-def _to_uniform(bits: Value, dtype: str) -> Value:
-    """From 0 up to 1, in steps that `dtype` holds exactly."""
-    digits = _get_digits(dtype)
-    whole = bits.map("shr", 64 - digits).cast("int32" if digits < 32 else "int64")
-    return whole.cast(widen(dtype)) * 2.0**-digits
-
-
 def draw_uniform(call: Call, dtype: str | None = None) -> Value:
-    return _to_uniform(_draw_bits(call), dtype or _get_real_type(call))
+    return to_uniform(_draw_bits(call), dtype or _get_real_type(call))
 
 
 def _to_exponential(bits: Value, dtype: str) -> Value:
     """Never 0 nor infinite. All 64 bits count for the small values."""
-    below_one = 1 - 2.0 ** -_get_digits(dtype)
+    below_one = 1 - 2.0 ** -get_digits(dtype)
     share = (bits.map("shr", 1).map("or", 1).cast("int64").cast(dtype) * 2.0**-63).map(
         "min", below_one
     )
@@ -51,11 +41,10 @@ def _to_exponential(bits: Value, dtype: str) -> Value:
 
 
 def _draw_normal(call: Call) -> Value:
-    """By Box and Muller. One draw is enough for two floats, but not two doubles."""
+    """One draw is enough for two floats, but not two doubles."""
     dtype, bits = _get_real_type(call), _draw_bits(call)
     other = _draw_bits(call) if dtype == "float64" else bits.map("shl", 40)
-    radius = ((1 - _to_uniform(bits, dtype)).map("log") * -2).map("sqrt")
-    return radius * (_to_uniform(other, dtype) * math.tau).map("cos")
+    return to_normal(bits, other, dtype)
 
 
 def _draw_integers(call: Call, low: Any, high: Any) -> Value:

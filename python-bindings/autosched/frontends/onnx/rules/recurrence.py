@@ -1,0 +1,215 @@
+"""Recurrent layers. All steps share a product with the input, and are unrolled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from ..._nn import Value
+from .._node import Node
+from .._tensor import Tensor
+from .control import stack
+from .products import matmul
+from .table import choose, rule, wide
+
+_Activation: TypeAlias = "Callable[[Value], Value]"
+
+# How many of `alpha` and `beta` each takes.
+_ACTIVATIONS = {
+    "Affine": 2,
+    "Elu": 1,
+    "HardSigmoid": 2,
+    "LeakyRelu": 1,
+    "Relu": 0,
+    "ScaledTanh": 2,
+    "Sigmoid": 0,
+    "Softplus": 0,
+    "Softsign": 0,
+    "Tanh": 0,
+    "ThresholdedRelu": 1,
+}
+
+
+def _make_activation(
+    node: Node, name: str, numbers: dict[str, float], clip: float | None
+) -> _Activation:
+    def activate(x: Value) -> Any:
+        x = x if clip is None else x.map("min", clip).map("max", -clip)
+        if name == "Affine":
+            return x * numbers.get("alpha", 1) + numbers.get("beta", 0)
+        if name == "ScaledTanh":
+            return (x * numbers.get("beta", 1)).map("tanh") * numbers.get("alpha", 1)
+        return node.call(name, x, **numbers)
+
+    return activate
+
+
+@dataclass(frozen=True)
+class _Cell:
+    """The weights of one direction."""
+
+    node: Node
+    weights: Value
+    biases: Value
+    """That of the product with the state."""
+    activations: Sequence[_Activation]
+    width: int
+
+    def part(self, x: Value, gate: int, count: int = 1) -> Value:
+        return x.slice(x.rank - 1, gate * self.width, count * self.width)
+
+    def project(self, state: Value, gate: int, count: int = 1) -> Value:
+        weights = self.weights.slice(0, gate * self.width, count * self.width)
+        y = matmul(self.node, state.cast(weights.dtype), weights, weights.dtype, True)
+        return y + self.part(self.biases, gate, count)
+
+
+_Step: TypeAlias = "Callable[[int, _Cell, Value, Sequence[Value]], Sequence[Value]]"
+
+
+def _unroll(
+    node: Node,
+    step: _Step,
+    gates: int,
+    usual_activations: Sequence[str],
+    x: Value,
+    weights: Value,
+    recurrent: Value,
+    biases: Value | None,
+    lengths: Value | None,
+    initial: Sequence[Value | None],
+    *,
+    direction: str,
+    activation_alpha: Sequence[float] = (),
+    activation_beta: Sequence[float] = (),
+    activations: Sequence[str] = (),
+    clip: float | None = None,
+    hidden_size: int | None = None,
+    layout: int = 0,
+) -> tuple[Value, ...]:
+    """`step` takes the direction, its cell, the input's share and the states."""
+    graph, width = node.graph, node.sizes.fix(recurrent.shape[-1])
+    choose("hidden_size", hidden_size, (None, width))
+    choose("direction", direction, ("forward", "reverse", "bidirectional"))
+    ways = ["forward", "reverse"] if direction == "bidirectional" else [direction]
+    swap = [1, 0, 2] if choose("layout", layout, (0, 1)) else [0, 1, 2]
+    x = x.permute(swap)
+    steps, batch = node.sizes.fix(x.shape[0]), x.shape[1]
+    x = node.rename(x, (steps, *x.shape[1:]))
+    rows = (len(ways), gates * width)
+    weights = node.rename(weights, (*rows, x.shape[2]))
+    recurrent = node.rename(recurrent, (*rows, width))
+    biases = biases or graph.full((len(ways), 2 * rows[1]), 0, x.dtype)
+    biases = wide(node.rename(biases, (len(ways), 2 * rows[1])))
+    starts = [
+        node.rename(each.permute(swap), (len(ways), batch, width))
+        if each
+        else graph.full((len(ways), batch, width), 0, x.dtype)
+        for each in initial
+    ]
+    lengths = lengths and node.rename(lengths, (batch,)).unsqueeze(1)
+
+    alphas, betas, functions = list(activation_alpha), list(activation_beta), []
+    for given in activations or [*usual_activations] * len(ways):
+        name = next((x for x in _ACTIVATIONS if x.lower() == given.lower()), given)
+        count = _ACTIVATIONS[choose("activations", name, list(_ACTIVATIONS))]
+        lists = {"alpha": alphas, "beta": betas}
+        numbers = {k: v.pop(0) for k, v in list(lists.items())[:count] if v}
+        functions.append(_make_activation(node, name, numbers, clip))
+
+    outputs, finals = [], []
+    for number, way in enumerate(ways):
+        w, r, b, *states = (
+            each.slice(0, number, 1).reshape(each.shape[1:])
+            for each in (weights, recurrent, biases, *starts)
+        )
+        own = functions[number * len(usual_activations) :]
+        cell = _Cell(node, r, b.slice(0, rows[1], rows[1]), own, width)
+        shares = matmul(node, x, w, x.dtype, True) + b.slice(0, 0, rows[1])
+        states, results = list(map(wide, states)), {}
+        for time in range(steps)[:: 1 if way == "forward" else -1]:
+            share = shares.slice(0, time, 1).reshape(shares.shape[1:])
+            new = step(number, cell, share, states)
+            results[time] = (lengths > time).select(new[0], 0) if lengths else new[0]
+            states = [
+                (lengths > time).select(y, old) if lengths else y
+                for y, old in zip(new, states, strict=True)
+            ]
+        outputs.append(stack(node, [results[time] for time in range(steps)], 0))
+        finals.append([(lengths > 0).select(y, 0) if lengths else y for y in states])
+    y = stack(node, outputs, 1).permute([2, 0, 1, 3] if layout else [0, 1, 2, 3])
+    return y, *(stack(node, each, layout) for each in zip(*finals, strict=True))
+
+
+@rule("RNN")
+def _rnn(
+    node: Node, x: Tensor, w: Any, r: Any, b: Any, lengths: Any, h: Any, **settings: Any
+) -> Any:
+    def step(_: int, cell: _Cell, share: Value, states: Any) -> list[Value]:
+        return [cell.activations[0](share + cell.project(states[0], 0))]
+
+    return _unroll(node, step, 1, ["Tanh"], x, w, r, b, lengths, [h], **settings)
+
+
+@rule("GRU")
+def _gru(
+    node: Node,
+    x: Tensor,
+    w: Any,
+    r: Any,
+    b: Any,
+    lengths: Any,
+    h: Any,
+    *,
+    linear_before_reset: int,
+    **settings: Any,
+) -> Any:
+    def step(_: int, cell: _Cell, share: Value, states: Any) -> list[Value]:
+        [old], (gate, squash) = states, cell.activations[:2]
+        sums = cell.project(old, 0, 3 if linear_before_reset else 2)
+        update, reset = (gate(cell.part(share, n) + cell.part(sums, n)) for n in (0, 1))
+        if linear_before_reset:
+            past = reset * cell.part(sums, 2)
+        else:
+            past = cell.project(reset * old, 2)
+        return [(1 - update) * squash(cell.part(share, 2) + past) + update * old]
+
+    usual = ["Sigmoid", "Tanh"]
+    return _unroll(node, step, 3, usual, x, w, r, b, lengths, [h], **settings)
+
+
+@rule("LSTM")
+def _lstm(
+    node: Node,
+    x: Tensor,
+    w: Any,
+    r: Any,
+    b: Any,
+    lengths: Any,
+    h: Any,
+    c: Any,
+    peepholes: Any,
+    *,
+    input_forget: int,
+    **settings: Any,
+) -> Any:
+    def step(way: int, cell: _Cell, share: Value, states: Any) -> list[Value]:
+        (hidden, memory), (gate, squash, emit) = states, cell.activations[:3]
+        sums = share + cell.project(hidden, 0, 4)
+
+        def open_gate(number: int, seen: Value) -> Value:
+            total = cell.part(sums, number)
+            if peepholes:
+                total += cell.part(wide(peepholes.slice(0, way, 1)), number) * seen
+            return gate(total)
+
+        admitted = open_gate(0, memory)
+        kept = 1 - admitted if input_forget else open_gate(2, memory)
+        memory = kept * memory + admitted * squash(cell.part(sums, 3))
+        return [open_gate(1, memory) * emit(memory), memory]
+
+    if peepholes:
+        node.rename(peepholes, (r.shape[0], 3 * r.shape[2]))
+    usual = ["Sigmoid", "Tanh", "Tanh"]
+    return _unroll(node, step, 4, usual, x, w, r, b, lengths, [h, c], **settings)

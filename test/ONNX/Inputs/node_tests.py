@@ -1,0 +1,114 @@
+"""Holds autosched against ONNX's own tests of its ops.
+
+A test may be refused. Whatever compiles must give the expected outputs.
+"""
+
+import argparse
+import faulthandler
+import multiprocessing
+import random
+import re
+import sys
+import warnings
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+
+import ml_dtypes
+import numpy as np
+import onnx
+from onnx.backend.test.case import node
+
+import autosched
+
+CHIPS = ["gfx942", "gfx1100", "gfx90a", "gfx1201", "gfx803"]
+SECONDS_FOR_A_TEST = 300
+# What they expect follows from NumPy's random numbers.
+RANDOM = re.compile(r"bernoulli|training_dropout(?!_zero_ratio)")
+
+
+def to_array(data):
+    if isinstance(data, onnx.TensorProto):
+        return onnx.numpy_helper.to_array(data)
+    return np.asarray(data) if isinstance(data, (np.generic, int, float)) else data
+
+
+def collect():
+    """The tests that have numeric tensors and repeatable results."""
+    with warnings.catch_warnings(action="ignore"):
+        cases = node.collect_testcases(None)
+    kept = {}
+    for case in cases:
+        inputs, outputs = ([*map(to_array, each)] for each in case.data_sets[0])
+        graph = case.model.graph
+        if (
+            not RANDOM.search(case.name)
+            and all(
+                x.type.HasField("tensor_type") for x in [*graph.input, *graph.output]
+            )
+            and not any(x.dtype.kind in "OSU" for x in inputs + outputs)
+        ):
+            kept[case.name] = case, inputs, outputs
+    return kept
+
+
+def compare(actual, expected, case):
+    """By the test's tolerance, but a 16-bit float may be two steps off: the expected
+    ones were rounded after each of NumPy's operations."""
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), (
+        f"got {actual.dtype}{actual.shape} for {expected.dtype}{expected.shape}"
+    )
+    if "float" not in actual.dtype.name:
+        return np.testing.assert_array_equal(actual, expected)
+    relative = case.rtol
+    if actual.itemsize == 2:
+        relative = max(relative, 2 * float(ml_dtypes.finfo(actual.dtype).eps))
+    return np.testing.assert_allclose(
+        actual.astype(float), expected.astype(float), relative, case.atol
+    )
+
+
+def run(name):
+    case, inputs, outputs = CASES[name]
+    faulthandler.dump_traceback_later(SECONDS_FOR_A_TEST, exit=True)
+    warnings.simplefilter("ignore")
+    try:
+        program = autosched.import_model(case.model, inputs)
+    except autosched.CompileError as error:
+        return "refused", str(error)
+    try:
+        chip = random.Random(name).choice(CHIPS)
+        results = autosched.compile(program, device=chip, on="emulator")(*inputs)
+        results = results if isinstance(results, tuple) else [results]
+        for actual, expected in zip(results, outputs, strict=True):
+            compare(actual, expected, case)
+    except (AssertionError, autosched.Error) as error:
+        return "wrong" if isinstance(error, AssertionError) else "failed", str(error)
+    return "right", ""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="of the tests' names")
+    parser.add_argument(
+        "--sample", type=int, help="run only so many, the same each time"
+    )
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--least", type=float, default=0, help="the percentage right")
+    args = parser.parse_args()
+    names = [name for name in sorted(CASES) if re.search(args.pattern, name)]
+    if args.sample:
+        names = sorted(random.Random(0).sample(names, args.sample))
+    counts = Counter()
+    with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("fork")) as pool:
+        for name, (outcome, why) in zip(names, pool.map(run, names), strict=True):
+            counts[outcome] += 1
+            if outcome != "right":
+                print(f"{outcome} {name}: {' '.join(why.split())[:400]}", flush=True)
+    share = 100 * counts["right"] / len(names)
+    print(f"{len(names)} tests, {share:.1f}% right: {dict(counts)}")
+    sys.exit(bool(counts["wrong"] or counts["failed"] or share < args.least))
+
+
+if __name__ == "__main__":
+    CASES = collect()
+    main()
