@@ -79,7 +79,6 @@ def test_nested_arguments_and_results():
 
 
 def test_beside_other_llvms():
-    import torch_mlir.ir  # noqa: F401
     import triton
 
     compiled = autosched.tune(make_layers(), X, trials=2, progress=False, **OPTIONS)

@@ -24,8 +24,6 @@ ENDLESS = {
 
 
 def test_every_form_of_mlir_gives_the_same_tasks(tmp_path):
-    from torch_mlir import ir
-
     bytecode = tmp_path / "a b.mlirbc"
     subprocess.run(
         ["mlir-opt", TWO_TASKS, "--emit-bytecode", "-o", bytecode], check=True
@@ -36,7 +34,9 @@ def test_every_form_of_mlir_gives_the_same_tasks(tmp_path):
         ("matmul_24x32x32", 2, 2 * 24 * 32 * 32),
         ("map_1000_add", 1, 1000),
     ]
-    foreign = ir.Module.parse(text, ir.Context())
+    # As bindings of another version of MLIR give a module.
+    foreign = mock.Mock()
+    foreign.operation.get_asm.return_value = text.encode()
     for source in (
         text,
         "\ufeff" + text.replace("\n", "\r\n"),

@@ -22,8 +22,9 @@ fetch_triton() {
 fetch_torch() {
   python3 -m venv "$1"
   "$1/bin/pip" install --quiet --disable-pip-version-check expecttest==0.3.0 \
-    onnx==1.24.0 onnxscript==0.7.2 pytest==9.2.0 timm==1.0.32 torch==2.16.0 \
-    torch-mlir==20261001 torchvision==0.29.2 transformers==5.27.1
+    iree-base-compiler==3.14.0 onnx==1.24.0 onnxruntime==1.32.0 \
+    onnxscript==0.7.2 pytest==9.2.0 timm==1.0.32 torch==2.16.0 \
+    torchvision==0.29.2 transformers==5.27.1
   HF_HOME=$1/models "$1/bin/python" "$root/test/External/Python/Inputs/fetch_models.py"
 }
 

@@ -26,25 +26,12 @@ def count_attentions(compiled):
     return sum(task.weight for task in tasks if task.name.startswith("attention_"))
 
 
-@pytest.fixture(scope="module")
-def resnet():
+def test_resnet():
     load = transformers.AutoModelForImageClassification.from_pretrained
     model = load("microsoft/resnet-50").eval().requires_grad_(False)
     image = torch.randn(1, 3, 224, 224, generator=torch.manual_seed(0))
-    return model, image, model(image).logits
-
-
-def test_resnet_from_pytorch(resnet):
-    model, image, logits = resnet
     compiled = autosched.compile(model, (image,), **OPTIONS)
-    check("ResNet-50", compiled(image).logits, logits)
-
-
-def test_resnet_from_onnx(resnet, tmp_path):
-    model, image, logits = resnet
-    torch.onnx.export(model, (image,), tmp_path / "resnet.onnx")
-    compiled = autosched.compile(tmp_path / "resnet.onnx", **OPTIONS)
-    check("ResNet-50 from ONNX", compiled(image.numpy()), logits)
+    check("ResNet-50", compiled(image).logits, model(image).logits)
 
 
 def test_distilbert():

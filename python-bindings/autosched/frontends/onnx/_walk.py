@@ -24,8 +24,8 @@ _MOST_NODES = 200_000
 
 
 def get_opsets(owner: Any) -> dict[str, int]:
-    """Of a model or a function."""
-    return {
+    """Of a model or a function. ONNX Runtime's tools may not state their own."""
+    return {"com.microsoft": 1} | {
         "" if each.domain == "ai.onnx" else each.domain: each.version
         for each in owner.opset_import
     }
@@ -33,6 +33,11 @@ def get_opsets(owner: Any) -> dict[str, int]:
 
 def _has_graph(node: Any) -> bool:
     return any(attribute.type == attribute.GRAPH for attribute in node.attribute)
+
+
+def _is_function(parent: Node) -> bool:
+    """Whether the nodes that it runs are ONNX's or ours, and not the model's."""
+    return parent.is_in_function or not _has_graph(parent.proto)
 
 
 def _list_reads(node: Any) -> Iterator[str]:
@@ -151,7 +156,7 @@ class Walk:
 
     def _get_label(self, proto: Any, parent: Node | None) -> str:
         """The nodes of a function are the business of the node that calls it."""
-        if parent and not proto.name:
+        if parent and _is_function(parent):
             return parent.label
         if proto.name:
             return f"the node '{proto.name}' ({proto.op_type})"
@@ -168,9 +173,7 @@ class Walk:
     ) -> list[Any]:
         key = parent and parent.key, proto.op_type, *proto.output
         label = self._get_label(proto, parent)
-        is_in_function = bool(
-            parent and (parent.is_in_function or not _has_graph(parent.proto))
-        )
+        is_in_function = bool(parent and _is_function(parent))
         node = Node(
             self, proto, inputs, opsets, scope, used, key, label, is_in_function
         )

@@ -51,6 +51,9 @@ def convert(x: Value, kind: str, saturates: bool = True, mode: str = "up") -> Te
         y = _round_to_float(x.cast("float32"), kind)
     elif kind in CARRIERS:
         limits = get_limits(kind)
+        if is_float(x.dtype):
+            # What is out of range is undefined, and NumPy makes it 0.
+            x = ((wide(x) > limits.min - 1) & (wide(x) < limits.max + 1)).select(x, 0)
         codes = (x.cast("int32") - limits.min) & (1 << limits.bits) - 1
         y = (codes + limits.min).cast(CARRIERS[kind])
     elif kind.startswith("float8") and saturates:

@@ -15,6 +15,7 @@ from ..._nn.functions import gelu
 from .._algebra import Size, is_nonnegative, maximum, minimum
 from .._node import Node
 from .._tensor import Tensor
+from .norms import guard_softmax
 from .table import choose, rule, wide
 
 _CIRCULAR = "Acos Acosh Asin Asinh Atan Atanh Cos Cosh Sin Sinh Tan Tanh"
@@ -211,8 +212,20 @@ _add_order("Greater", True, -1)
 _add_order("GreaterOrEqual", False, -1)
 
 
+def _is_made_by(x: Tensor, op: str) -> bool:
+    return bool(x.producer and x.producer.proto.op_type == op)
+
+
 @rule("Where")
 def _where(node: Node, condition: Tensor, x: Tensor, y: Tensor) -> Value:
+    if (
+        _is_made_by(condition, "IsNaN")
+        and condition.producer.inputs[0] is y
+        and _is_made_by(y, "Softmax")
+        and (x.count, x.number) == (1, 0)
+        and x.rank <= y.rank
+    ):
+        return guard_softmax(y.producer)
     holds, first, second = node.align(condition, x, y)
     return node.fold(holds.select(first, second), np.where, condition, x, y)
 
@@ -238,7 +251,7 @@ def _sign(node: Node, x: Tensor) -> Value:
     return (y > 0).select(1, (y < 0).select(-1, y))
 
 
-rule("Relu")(lambda node, x: wide(x).map("max", 0))
+rule("Relu")(lambda node, x: node.call("Max", x, node.constant(0, x.dtype)))
 rule("Sigmoid")(lambda node, x: 1 / ((-wide(x)).map("exp") + 1))
 
 

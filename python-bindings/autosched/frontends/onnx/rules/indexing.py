@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._nn import UnsupportedError, Value, is_float
+from ..._nn import UnsupportedError, Value, is_float, widen
 from ..._nn.indexing import check_index, scatter, take, take_along
 from .._node import Node
 from .._tensor import Tensor
@@ -15,7 +15,7 @@ from .moves import cut
 from .shapes import reshape
 from .table import choose, replace_at, rule, wrap
 
-_REDUCTIONS = ("none", "add", "mul", "max", "min")
+_REDUCTIONS = ("none", "add", "mul", "max", "min", "mean")
 
 
 def _read_indices(node: Node, elements: Any) -> Any:
@@ -78,8 +78,18 @@ def _gather_nd(node: Node, x: Tensor, index: Value, *, batch_dims: int = 0) -> V
     return x.gather(indices, wrap=True)
 
 
-def _get_function(reduction: str) -> str:
-    return choose("reduction", reduction, _REDUCTIONS).replace("none", "")
+def _scatter(
+    x: Value, dim: int, index: Value, updates: Value, reduction: str, **bounds: bool
+) -> Value:
+    if choose("reduction", reduction, _REDUCTIONS) != "mean":
+        return scatter(x, dim, index, updates, reduction.replace("none", ""), **bounds)
+    dtype = widen(x.dtype) if is_float(x.dtype) else "int64"
+    sums = scatter(x.cast(dtype), dim, index, updates, "add", **bounds)
+    one = x.graph.constant(1, dtype)
+    counts = scatter(one.broadcast(x.shape), dim, index, one, "add", **bounds)
+    if is_float(dtype):
+        return (sums / counts).cast(x.dtype)
+    return (sums / counts - (sums.map("rem", counts) < 0).cast(dtype)).cast(x.dtype)
 
 
 @rule("Scatter ScatterElements")
@@ -97,7 +107,7 @@ def _scatter_elements(
     updates = node.rename(updates, index.shape)
     for each, extent in enumerate(index.shape):
         box = box if each == dim else box.slice(each, 0, extent)
-    box = scatter(box, dim, index, updates, _get_function(reduction), wraps=True)
+    box = _scatter(box, dim, index, updates, reduction, wraps=True)
     if box.shape == x.shape or 0 in box.shape:
         return x if 0 in box.shape else box
     return node.graph.add(
@@ -109,7 +119,7 @@ def _scatter_elements(
 def _scatter_nd(
     node: Node, x: Tensor, index: Tensor, updates: Tensor, *, reduction: str = "none"
 ) -> Value:
-    digits, function = _list_digits(node, index), _get_function(reduction)
+    digits = _list_digits(node, index)
     indexed, rest = x.shape[: len(digits)], x.shape[len(digits) :]
     fitted = node.rename(updates, index.shape[:-1] + rest)
     if 0 in fitted.shape:
@@ -119,12 +129,12 @@ def _scatter_nd(
         digit = digit if len(digits) == 1 else check_index(digit, extent)
         place = place * node.graph.integer(extent) + digit if number else digit
     rows = x.reshape((math.prod(indexed), *rest))
-    value = scatter(
+    value = _scatter(
         rows,
         0,
         place.reshape((place.count,)).place(0, rows.rank),
         fitted.reshape((place.count, *rest)),
-        function,
+        reduction,
         wraps=len(digits) == 1,
         checked=len(digits) == 1,
     ).reshape(x.shape)
@@ -134,7 +144,9 @@ def _scatter_nd(
         changed[tuple(np.moveaxis(_read_indices(node, at), -1, 0))] = new
         return changed
 
-    return value if function else node.fold(value, compute, x, index, updates)
+    return (
+        value if reduction != "none" else node.fold(value, compute, x, index, updates)
+    )
 
 
 @rule("TensorScatter")

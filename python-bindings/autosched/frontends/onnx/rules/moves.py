@@ -157,7 +157,11 @@ def _pad(
         low[dim], high[dim] = (n if node.sizes.holds(n) else 0 for n in pair)
         start = low[dim] - pair[0]
         extent = x.shape[dim] - start + pair[1] - high[dim]
-        node.sizes.require(extent, "it cuts more elements off than there are")
+        if mode == "constant" and not node.sizes.holds(extent):
+            # The cut goes on into what the other end adds.
+            low[dim], high[dim], start, extent = low[dim] + high[dim] + extent, 0, 0, 0
+        for margin in (extent, low[dim]):
+            node.sizes.require(margin, "it cuts more elements off than there are")
         x = cut(node, x, dim, start, extent)
     if mode == "constant":
         value = _pad_constant(node, x, low, high, fill)

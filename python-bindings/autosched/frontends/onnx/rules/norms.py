@@ -28,10 +28,31 @@ def softmax(x: Value, dim: int, **kind: Any) -> Value:
     return x.graph.add("softmax", [x], x.shape, x.dtype, dim=dim, **kind)
 
 
-@rule("Softmax LogSoftmax")
+@rule("Softmax")
 def _softmax(node: Node, x: Tensor, *, axis: int) -> Value:
-    is_log = node.proto.op_type == "LogSoftmax"
-    return softmax(*_find_rows(node, x, axis), log=is_log).reshape(x.shape)
+    return softmax(*_find_rows(node, x, axis)).reshape(x.shape)
+
+
+def guard_softmax(node: Node) -> Value:
+    """The `Softmax` of `node`, but zeros for a row that is all -inf.
+
+    Exporters say that by replacing NaNs, which would keep attention from being fused.
+    """
+    [x] = node.inputs
+    given = {each.name: each.i for each in node.proto.attribute}
+    axis = given.get("axis", 1 if node.opset < 13 else -1)
+    return softmax(*_find_rows(node, x, axis), masked=True).reshape(x.shape)
+
+
+@rule("LogSoftmax")
+def _log_softmax(node: Node, x: Tensor, *, axis: int) -> Value:
+    """The sum leaves out the 1 of a maximum, which would round small terms away."""
+    rows, dim = _find_rows(node, x, axis)
+    shifted = rows - rows.reduce("max", [dim], keep=True)
+    is_peak = shifted.map("eq", 0)
+    rest = is_peak.select(0, shifted.map("exp")).reduce("add", [dim], keep=True)
+    ties = is_peak.cast(rows.dtype).reduce("add", [dim], keep=True) - 1
+    return (shifted - (rest + ties).map("log1p")).reshape(x.shape)
 
 
 @rule("Hardmax")

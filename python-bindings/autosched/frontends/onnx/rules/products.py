@@ -43,9 +43,11 @@ def _gemm(
     transA: int,
     transB: int,
 ) -> Value:
-    if (a.rank, b.rank) != (2, 2):
-        raise UnsupportedError("its factors must be matrices")
-    y = matmul(node, a.permute([1, 0]) if transA else a, b, a.dtype, bool(transB))
+    if b.rank != 2:
+        raise UnsupportedError("its second factor must be a matrix")
+    order = list(range(a.rank))
+    order[-2:] = order[-2:][:: -1 if transA else 1]
+    y = matmul(node, a.permute(order), b, a.dtype, bool(transB))
     if "int" in y.dtype and (alpha, beta) != (1, 1):
         y = y.cast("float64")
     y = y if alpha == 1 else y * alpha

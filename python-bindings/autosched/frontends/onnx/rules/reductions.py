@@ -19,10 +19,10 @@ from .moves import cut
 from .table import replace_at, rule, wide, wrap, wrap_all
 
 _OF_SIZES = {
-    "ReduceMax": maximum,
-    "ReduceMin": minimum,
-    "ReduceProd": operator.mul,
-    "ReduceSum": operator.add,
+    "ReduceMax": (maximum, None),
+    "ReduceMin": (minimum, None),
+    "ReduceProd": (operator.mul, 1),
+    "ReduceSum": (operator.add, 0),
 }
 
 
@@ -63,7 +63,8 @@ def _add_reduction(name: str, reduce: Callable[[Value, Sequence[int]], Value]) -
             y = y.reshape(tuple(n for dim, n in enumerate(x.shape) if dim not in dims))
         if name not in _OF_SIZES or "int" not in x.dtype:
             return y
-        join = np.frompyfunc(_OF_SIZES[name], 2, 1)
+        function, neutral = _OF_SIZES[name]
+        join = np.frompyfunc(function, 2, 1, identity=neutral)
 
         def compute(array: Any) -> Any:
             for dim in dims:
