@@ -120,7 +120,7 @@ def describe_options(options: Mapping[str, Any]) -> object:
     if any(options.get(name) is not None for name in _UNCACHED_OPTIONS):
         return None
     # A later search may have done better, unless this one writes the database.
-    db = options.get("db") if options.get("trials") == 0 else False
+    db: Any = options.get("db") if options.get("trials") == 0 else False
     if db is None:
         db = find_database(searches=False)
     kept = sorted(each for each in options.items() if each[0] != "progress")

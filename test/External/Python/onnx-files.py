@@ -34,9 +34,7 @@ def measure_mean_error(actual, expected):
 def check(name, model, feeds, bound=2e-4, measure=measure_error):
     session, errors = autosched.InferenceSession(model, **OPTIONS), []
     for feed in feeds:
-        errors += map(
-            measure, session.run(None, feed), run_reference(model, feed)
-        )
+        errors += map(measure, session.run(None, feed), run_reference(model, feed))
     print(f"{name}: the largest error is {max(errors):.1e}, of {bound:.1e}")
     assert max(errors) < bound
     [(_, compiled)] = session._models

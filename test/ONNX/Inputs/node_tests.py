@@ -4,6 +4,7 @@ A test may be refused. Whatever compiles must give the expected outputs.
 """
 
 import argparse
+import copy
 import faulthandler
 import multiprocessing
 import random
@@ -52,8 +53,8 @@ def collect():
 
 
 def compare(actual, expected, case):
-    """By the test's tolerance, but a 16-bit float may be two steps off: the expected
-    ones were rounded after each of NumPy's operations."""
+    """By the test's tolerances. The expected values have NumPy's roundings, so the
+    absolute one grows with large tensors, and a 16-bit float may be two steps off."""
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), (
         f"got {actual.dtype}{actual.shape} for {expected.dtype}{expected.shape}"
     )
@@ -62,17 +63,30 @@ def compare(actual, expected, case):
     relative = case.rtol
     if actual.itemsize == 2:
         relative = max(relative, 2 * float(ml_dtypes.finfo(actual.dtype).eps))
-    return np.testing.assert_allclose(
-        actual.astype(float), expected.astype(float), relative, case.atol
-    )
+    actual, expected = actual.astype(float), expected.astype(float)
+    typical = np.sqrt(np.mean(np.nan_to_num(expected, posinf=0, neginf=0) ** 2))
+    absolute = case.atol * np.clip(np.nan_to_num(typical), 1, 100)
+    return np.testing.assert_allclose(actual, expected, relative, absolute)
 
 
-def run(name):
+def build_in(model, inputs):
+    """Makes all inputs but the first initializers, as real files have them."""
+    model = copy.deepcopy(model)
+    for value, array in zip(model.graph.input[1:], inputs[1:], strict=True):
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, value.name))
+    del model.graph.input[1:]
+    return model, inputs[:1]
+
+
+def run(name, has_weights):
     case, inputs, outputs = CASES[name]
+    model, inputs = (
+        build_in(case.model, inputs) if has_weights else (case.model, inputs)
+    )
     faulthandler.dump_traceback_later(SECONDS_FOR_A_TEST, exit=True)
     warnings.simplefilter("ignore")
     try:
-        program = autosched.import_model(case.model, inputs)
+        program = autosched.import_model(model, inputs)
     except autosched.CompileError as error:
         return "refused", str(error)
     try:
@@ -92,6 +106,7 @@ def main():
     parser.add_argument(
         "--sample", type=int, help="run only so many, the same each time"
     )
+    parser.add_argument("--weights", action="store_true", help=build_in.__doc__)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--least", type=float, default=0, help="the percentage right")
     args = parser.parse_args()
@@ -100,7 +115,8 @@ def main():
         names = sorted(random.Random(0).sample(names, args.sample))
     counts = Counter()
     with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("fork")) as pool:
-        for name, (outcome, why) in zip(names, pool.map(run, names), strict=True):
+        outcomes = pool.map(run, names, [args.weights] * len(names))
+        for name, (outcome, why) in zip(names, outcomes, strict=True):
             counts[outcome] += 1
             if outcome != "right":
                 print(f"{outcome} {name}: {' '.join(why.split())[:400]}", flush=True)

@@ -19,7 +19,7 @@ def gelu(x: Value, by_tanh: bool) -> Value:
 
 
 def get_digits(dtype: str) -> int:
-    return int(ml_dtypes.finfo(dtype).nmant) + 1
+    return int(ml_dtypes.finfo(dtype).nmant) + 1  # type: ignore[no-untyped-call]
 
 
 def to_uniform(bits: Value, dtype: str) -> Value:

@@ -162,13 +162,14 @@ class Sizes:
 
     def _tighten(self, margin: Extent, problem: str) -> bool:
         """Returns whether bounds on symbols now say that `margin` is not negative."""
-        atom, factor, rest = next(list_linear(margin), (None, 0, None))
-        if not isinstance(rest, int):
+        found = next(list_linear(margin), None)
+        if found is None or not isinstance(found[2], int):
             return False
+        atom, factor, rest = found
         sign = 1 if factor > 0 else -1
         limit = -(rest // factor) if sign > 0 else rest // -factor
         if isinstance(atom, Symbol):
-            bound = {"low" if sign > 0 else "high": limit}
+            bound: Any = {"low" if sign > 0 else "high": limit}
             self._symbols[atom.number] = symbol = replace(atom, **bound)
             if symbol.low == symbol.high:
                 self._solved[atom.number] = limit

@@ -42,4 +42,5 @@ def spell(code: int) -> str:
 
 def get_limits(dtype: str) -> Any:
     """Has `min`, `max` and `bits`."""
-    return ml_dtypes.finfo(dtype) if is_float(dtype) else ml_dtypes.iinfo(dtype)
+    describe: Any = ml_dtypes.finfo if is_float(dtype) else ml_dtypes.iinfo
+    return describe(dtype)

@@ -28,7 +28,7 @@ def split_bytes(packed: Value, bits: int) -> Value:
 
 def decode(codes: Value, kind: str) -> Value:
     """Gives the values of a narrow type, whose bits are the last of each byte."""
-    bits = get_limits(kind).bits
+    bits: int = get_limits(kind).bits
     if is_float(kind):
         table = np.arange(1 << bits, dtype=np.uint8).view(kind).astype(np.float32)
         return codes.graph.constant(table, "float32").gather([codes], clamp=True)

@@ -33,7 +33,7 @@ def join_heads(x: Value) -> Value:
 
 
 def append(node: Node, past: Value | None, new: Value) -> Value:
-    return node.call("Concat", past, new, axis=2) if past else new  # type: ignore[no-any-return]
+    return node.call("Concat", past, new, axis=2) if past else new
 
 
 @dataclass
@@ -94,7 +94,7 @@ class Scores:
         mask = self.is_seen
         if self.bias:
             mask = mask.select(wide(self.bias), -math.inf) if mask else self.bias
-        inputs, grouped = group_heads([q, keys, values, *[mask] * bool(mask)], shape)
+        inputs, grouped = group_heads([*filter(None, (q, keys, values, mask))], shape)
         if not (self.cap or with_stages or self.dtype == "float64" != dtype):
             y = node.graph.add(
                 "attention", inputs, grouped, dtype, scale=scale, causal=self.is_causal
@@ -200,5 +200,5 @@ def _rotary_embedding(
     pairs = (rotary_embedding_dim or heads.shape[3]) // 2
     cos, sin = (take_slices(t, positions) if positions else t for t in (cos, sin))
     node.sizes.require(cos.shape[2] - pairs, "it has fewer angles than pairs")
-    y = rotate(node, heads, *(t.slice(2, 0, pairs) for t in (cos, sin)), interleaved)
+    y = rotate(node, heads, cos.slice(2, 0, pairs), sin.slice(2, 0, pairs), interleaved)
     return join_heads(y) if x.rank == 3 else y

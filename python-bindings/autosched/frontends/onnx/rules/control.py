@@ -12,6 +12,9 @@ from .moves import cut
 from .shapes import reshape
 from .table import replace_at, rule, wrap
 
+# A limit beyond this stands for none, and the steps after the last are wasted.
+_MOST_IDLE_STEPS = 256
+
 
 def run_body(node: Node, body: Any, inputs: Sequence[Any]) -> list[Any]:
     names = [value.name for value in body.input]
@@ -59,7 +62,8 @@ def _loop(node: Node, limit: Any, condition: Any, *state: Any, body: Any) -> Any
     most = node.number(limit) if limit else None
     carried, runs = list(state), condition or node.constant(True, "bool")
     rows: list[list[Any]] = []
-    can_go_on = most is not None and len(body.output) == len(state) + 1
+    has_rows = len(body.output) > len(state) + 1
+    can_go_on = most is not None and most <= _MOST_IDLE_STEPS and not has_rows
     while most is None or len(rows) < most:
         if runs.elements is None and not can_go_on:
             node.known(runs)

@@ -202,8 +202,8 @@ def _space_to_depth(node: Node, x: Tensor, *, blocksize: int, mode: str = "DCR")
     h, w = (extent // b for extent in image)
     is_deep_first = choose("mode", mode, ("DCR", "CRD")) == "DCR"
     order = [0, 3, 5, 1, 2, 4] if is_deep_first else [0, 1, 3, 5, 2, 4]
-    x = node.rename(x, (n, c, h * b, w * b))
-    return _regroup(node, x, (n, c, h, b, w, b), order, (n, c * b * b, h, w))
+    whole = node.rename(x, (n, c, h * b, w * b))
+    return _regroup(node, whole, (n, c, h, b, w, b), order, (n, c * b * b, h, w))
 
 
 @rule("Trilu")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._nn import Value, is_float
+from ..._nn import UnsupportedError, Value, is_float
 from ..._nn.indexing import scatter
 from .._algebra import is_nonnegative
 from .._node import Node
@@ -70,6 +70,11 @@ def _count(node: Node, windows: Windows, with_padding: bool) -> Value:
         if first == 0 and is_nonnegative(end - 1 - last_start - (size - 1) * gap):
             count *= size
             continue
+        if with_padding and gap > 1:
+            raise UnsupportedError(
+                "ONNX and its runtimes disagree on what a dilated window counts "
+                "where it hangs over its padding"
+            )
         place = graph.iota(windows.counts[axis], axis, len(windows.image))
         start = place * windows.strides[axis]
         before, inside = (

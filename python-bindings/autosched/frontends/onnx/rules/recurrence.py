@@ -32,7 +32,7 @@ _ACTIVATIONS = {
 
 
 def _make_activation(
-    node: Node, name: str, numbers: dict[str, float], clip: float | None
+    node: Node, name: str, numbers: dict[str, Any], clip: float | None
 ) -> _Activation:
     def activate(x: Value) -> Any:
         x = x if clip is None else x.map("min", clip).map("max", -clip)

@@ -85,9 +85,9 @@ def _list_axes(
     axes = [_Axis(*pair) for pair in zip(olds, read_shape(node, sizes), strict=True)]
     if policy == "stretch":
         return axes
-    pairs = [(node.sizes.fix(x.new), node.sizes.fix(x.old)) for x in axes]
-    ratio = (min if policy == "not_larger" else max)(Fraction(*x) for x in pairs)
-    return [_Axis(n, int(n * ratio + Fraction(1, 2)), float(ratio)) for _, n in pairs]
+    fixed = [(node.sizes.fix(x.new), node.sizes.fix(x.old)) for x in axes]
+    ratio = (min if policy == "not_larger" else max)(Fraction(*x) for x in fixed)
+    return [_Axis(n, int(n * ratio + Fraction(1, 2)), float(ratio)) for _, n in fixed]
 
 
 def _locate(place: Value, axis: _Axis, transformation: str) -> Value:

@@ -231,8 +231,8 @@ def _group_query_attention(
             )
         else:
             positions = start.reshape((batch, 1)) + counted
-        angles = [take_slices(table, positions) for table in (cos, sin)]
-        q, k = (rotate(node, x, *angles, rotary_interleaved) for x in (q, k))
+        cosines, sines = take_slices(cos, positions), take_slices(sin, positions)
+        q, k = (rotate(node, x, cosines, sines, rotary_interleaved) for x in (q, k))
     elif do_rotary:
         raise UnsupportedError("it needs cos_cache and sin_cache")
     length = maximum(total, held)

@@ -183,21 +183,23 @@ def _gather_packed(
     choose("quantize_axis", wrap(quantize_axis, table.rank), [max(table.rank - 1, 1)])
     if is_float(table.dtype):
         raise UnsupportedError("its data must be integers")
-    codes, factors, offsets = (
-        x and take_slices(x, index, wrap=True, clamp=True)
-        for x in (table, scales, zeros)
-    )
+
+    def choose_rows(x: Value) -> Value:
+        return take_slices(x, index, wrap=True, clamp=True)
+
+    codes, factors = choose_rows(table), choose_rows(scales)
+    offsets = choose_rows(zeros) if zeros else None
     if not table.narrow:
         codes = split_bytes(codes, choose("bits", bits, (2, 4, 8)))
-        offsets = offsets or node.graph.full(factors.shape, 1 << bits - 1, "uint8")
-        if zeros:
-            offsets = split_bytes(offsets, bits).slice(
-                codes.rank - 1, 0, factors.shape[-1]
-            )
-    factors, offsets = (
-        x and spread(node, x, codes, -1, block_size) for x in (factors, offsets)
-    )
-    y, count = dequantize(codes, factors, offsets, scales.dtype), table.shape[0]
+        if offsets:
+            offsets = split_bytes(offsets, bits)
+            offsets = offsets.slice(codes.rank - 1, 0, factors.shape[-1])
+        else:
+            offsets = node.graph.full(factors.shape, 1 << bits - 1, "uint8")
+    offsets = offsets and spread(node, offsets, codes, -1, block_size)
+    factors = spread(node, factors, codes, -1, block_size)
+    y = dequantize(codes, factors, offsets, scales.dtype)
+    count: int = table.shape[0]
     return ((index >= -count) & (index < count)).place(0, y.rank).select(y, 0)
 
 

@@ -1,4 +1,4 @@
-"""Fourier transforms, as products with the transform's matrix."""
+"""Spectra. A Fourier transform is a product with its matrix."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 from ..._nn import UnsupportedError, Value
 from .._node import Node
 from .._tensor import Tensor
+from .._types import get_dtype
 from .products import matmul
 from .table import choose, rule, wide, wrap
 
@@ -93,3 +94,25 @@ def _stft(
         frames = [y * wide(node.rename(window, (length,))) for y in frames]
     count = length // 2 + 1 if onesided else length
     return _join(_transform(node, frames, length, count, -1))
+
+
+@rule("MelWeightMatrix")
+def _mel_weights(
+    node: Node, bands: Tensor, length: Tensor, *numbers: Tensor, output_datatype: int
+) -> Value:
+    """Each band is a triangle over three points, evenly spaced on the mel scale."""
+    graph, count, size = node.graph, node.number(bands), node.number(length)
+    rate, *edges = (x.reshape(()).cast("float64") for x in numbers)
+    low, high = ((edge / 700).map("log1p") for edge in edges)
+    band = graph.iota(count, 1, 2).cast("float64")
+    hertz = (
+        (low + (band + n) * (high - low) / (count + 2)).map("expm1") * 700
+        for n in range(3)
+    )
+    left, peak, right = ((each * (size + 1) / rate).map("floor") for each in hertz)
+    row = graph.iota(size // 2 + 1, 0, 2).cast("float64")
+    slope = (row < peak).select(
+        (row - left) / (peak - left), (right - row) / (right - peak)
+    )
+    weights = row.map("eq", peak).select(1, slope.map("max", 0))
+    return weights.cast(get_dtype(output_datatype))
