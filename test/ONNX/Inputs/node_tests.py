@@ -18,6 +18,7 @@ import ml_dtypes
 import numpy as np
 import onnx
 from onnx.backend.test.case import node
+from onnx.reference import ReferenceEvaluator
 
 import autosched
 
@@ -69,6 +70,15 @@ def compare(actual, expected, case):
     return np.testing.assert_allclose(actual, expected, relative, absolute)
 
 
+def find_difference(results, outputs, case):
+    try:
+        for actual, expected in zip(results, outputs, strict=True):
+            compare(actual, expected, case)
+    except AssertionError as error:
+        return str(error)
+    return None
+
+
 def build_in(model, inputs):
     """Makes all inputs but the first initializers, as real files have them."""
     model = copy.deepcopy(model)
@@ -93,11 +103,16 @@ def run(name, has_weights):
         chip = random.Random(name).choice(CHIPS)
         results = autosched.compile(program, device=chip, on="emulator")(*inputs)
         results = results if isinstance(results, tuple) else [results]
-        for actual, expected in zip(results, outputs, strict=True):
-            compare(actual, expected, case)
-    except (AssertionError, autosched.Error) as error:
-        return "wrong" if isinstance(error, AssertionError) else "failed", str(error)
-    return "right", ""
+    except autosched.Error as error:
+        return "failed", str(error)
+    if not (problem := find_difference(results, outputs, case)):
+        return "right", ""
+    # Some expansions of an op expect what only the op itself can give.
+    names = [value.name for value in model.graph.input]
+    own = ReferenceEvaluator(model).run(None, dict(zip(names, inputs, strict=True)))
+    if find_difference(own, outputs, case) and not find_difference(results, own, case):
+        return "unsound", "ONNX's evaluator fails it too, and gives our result"
+    return "wrong", problem
 
 
 def main():

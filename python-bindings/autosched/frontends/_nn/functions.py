@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import ml_dtypes
 
 from ._types import widen
 from ._value import Value
+
+# The exponents that take no `pow`.
+POWERS: dict[float, Callable[[Value], Value]] = {
+    -2: lambda x: 1 / (x * x),
+    -1: lambda x: 1 / x,
+    -0.5: lambda x: x.map("rsqrt"),
+    0.5: lambda x: x.map("sqrt"),
+    1: lambda x: x,
+    2: lambda x: x * x,
+    3: lambda x: x * x * x,
+}
 
 
 def gelu(x: Value, by_tanh: bool) -> Value:

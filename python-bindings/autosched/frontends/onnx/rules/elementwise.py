@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..._nn import Value, is_float
-from ..._nn.functions import gelu
+from ..._nn.functions import POWERS, gelu
 from .._algebra import Size, is_nonnegative, maximum, minimum
 from .._node import Node
 from .._tensor import Tensor
@@ -110,16 +110,6 @@ def _mod(node: Node, dividend: Tensor, divisor: Tensor, *, fmod: int) -> Value:
     return node.fold_map(rest, compute, dividend, divisor)
 
 
-_POWERS: dict[float, Callable[[Value], Value]] = {
-    -1: lambda x: 1 / x,
-    -0.5: lambda x: x.map("rsqrt"),
-    0.5: lambda x: x.map("sqrt"),
-    1: lambda x: x,
-    2: lambda x: x * x,
-    3: lambda x: x * x * x,
-}
-
-
 @rule("Pow")
 def _pow(node: Node, base: Tensor, exponent: Tensor) -> Value:
     x, y = node.align(base, exponent)
@@ -127,14 +117,14 @@ def _pow(node: Node, base: Tensor, exponent: Tensor) -> Value:
     is_mixed = is_float(y.dtype) and not is_float(x.dtype)
     x = x.cast("float64") if is_mixed else wide(x)
     power = exponent.number
-    if power in _POWERS and (is_float(x.dtype) or power >= 1):
-        result = _POWERS[power](x).broadcast(shape)
+    if power in POWERS and (is_float(x.dtype) or power >= 1):
+        result = POWERS[power](x).broadcast(shape)
     else:
         result = x.map("pow", y.cast(x.dtype))
     result = result.cast(base.dtype)
     if is_float(base.dtype) and isinstance(power, (int, float)):
         return node.fold_map(result, lambda a: np.power(a, float(power)), base)
-    if isinstance(power, int) and power in _POWERS and power > 0:
+    if isinstance(power, int) and power in POWERS and power > 0:
         return node.fold_map(result, lambda a: math.prod([a] * power), base)
     return result
 

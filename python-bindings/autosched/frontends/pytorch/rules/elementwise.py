@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..._nn import UnsupportedError, Value, is_complex, is_float, widen
-from ..._nn.functions import gelu
+from ..._nn.functions import POWERS, gelu
 from .random import draw_uniform
 from .table import Call, get_common_dtype, rule
 
@@ -155,25 +154,14 @@ def _remainder(call: Call, dividend: Any, divisor: Any) -> Value:
     return _has_wrong_sign(rest, y).select(rest + y, rest)
 
 
-_POWERS: dict[float, Callable[[Value], Value]] = {
-    -2: lambda x: 1 / (x * x),
-    -1: lambda x: 1 / x,
-    -0.5: lambda x: x.map("rsqrt"),
-    0.5: lambda x: x.map("sqrt"),
-    1: lambda x: x,
-    2: lambda x: x * x,
-    3: lambda x: x * x * x,
-}
-
-
 @rule(_both("pow"))
 def _pow(call: Call, base: Any, exponent: Any) -> Value:
     x = call.promote(base)
     if isinstance(exponent, (int, float)):
         if exponent == 0:
             return call.graph.full(call.shape, 1, call.dtype)
-        if exponent in _POWERS and (exponent > 0 or "int" not in x.dtype):
-            return _POWERS[exponent](x)
+        if exponent in POWERS and (exponent > 0 or "int" not in x.dtype):
+            return POWERS[exponent](x)
     return x.map("pow", call.promote(exponent))
 
 
