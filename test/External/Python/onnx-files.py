@@ -88,15 +88,29 @@ def test_minilm_as_onnxruntime_optimises_it(sentences):
 
 
 def test_minilm_in_int8(sentences):
-    """A rounding that tips a code over is carried through all layers, so the bound is
-    a quarter of what the quantisation itself costs."""
+    """A rounding that tips one code over spreads through all later layers, so the whole
+    is bounded by what the quantisation itself costs."""
     exact, model = map(load_minilm, ("model", "model_quantized"))
     cost = min(
         measure_mean_error(*run_reference(model, feed), *run_reference(exact, feed))
         for feed in sentences
     )
-    tasks = check("MiniLM in int8", model, sentences, cost / 4, measure_mean_error)
+    tasks = check("MiniLM in int8", model, sentences, cost, measure_mean_error)
     assert sum(x.weight for x in tasks if "matmul" in x.name and "_i8" in x.name) == 36
+
+
+def test_minilm_in_int8_between_its_roundings(sentences):
+    """Each quantiser is given what onnxruntime's got, and the usual bound holds."""
+    model = load_minilm("model_quantized")
+    nodes = [x for x in model.graph.node if x.op_type == "DynamicQuantizeLinear"]
+    model.graph.output.extend(onnx.ValueInfoProto(name=x.input[0]) for x in nodes)
+    feed = dict(sentences[0])
+    for node, x in zip(nodes, run_reference(model, feed)[1:], strict=True):
+        node.input[0] = name = f"given{len(feed)}"
+        shape = ["batch_size", "sequence_length", x.shape[2]]
+        model.graph.input.append(onnx.helper.make_tensor_value_info(name, 1, shape))
+        feed[name] = x
+    check("MiniLM in int8, between its roundings", model, [feed])
 
 
 def test_resnet():
