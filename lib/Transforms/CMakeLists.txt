@@ -83,6 +83,7 @@ autosched_library(AutoschedTransforms
   Profile/Arithmetic.cpp
   Profile/DeadCode.cpp
   Profile/Executions.cpp
+  Profile/Merging.cpp
   Profile/Prefetches.cpp
   Profile/ProfileKernel.cpp
   Profile/Wave.cpp

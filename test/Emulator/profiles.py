@@ -5,8 +5,8 @@
 """Each kernel's profile agrees with what the emulator counts, under random schedules.
 
 Matrix instructions and barriers must be equal. Accesses to LDS and to memory must be
-within 10% in every kernel with matrix instructions, and in most of all kernels. In the rest,
-LLVM has spilled, or has unrolled a short loop and then merged or hoisted its loads.
+within 10% in every kernel with matrix instructions, and in 85% of all kernels. In the rest,
+LLVM has spilled or merged otherwise than expected, or a branch on data is taken.
 
 Arguments: a folder to work in, a device and a seed.
 """
@@ -98,6 +98,6 @@ for profile, counted in pairs:
     assert is_close or not counted["matrix"], (profile["name"], counts)
     close += is_close
 
-assert close > len(pairs) / 2, (close, len(pairs))
+assert close >= 0.85 * len(pairs), (close, len(pairs))
 assert sum(counted["barrier"] > 0 for _, counted in pairs) >= 5
 assert sum(counted["matrix"] > 0 for _, counted in pairs) >= 5 or device == "gfx906"

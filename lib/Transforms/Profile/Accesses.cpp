@@ -13,7 +13,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -130,12 +129,10 @@ private:
   /// A buffer, and the number of a sector in it.
   using Sector = std::pair<const void *, int64_t>;
 
-  SmallVector<int64_t, 64> getAddresses(const Access &access);
   void countLds(const Access &access);
   void countGlobal(Operation *op, const Access &access);
   void countSectors();
-  void addInstruction(const Access &access, int64_t address);
-  void countPlain();
+  void addInstruction(const Access &access);
 
   Wave &wave;
   uint64_t lanes;
@@ -143,15 +140,12 @@ private:
   ThreadWork &work;
   /// Of loads on their way to LDS, of other loads, and of stores.
   std::vector<Sector> staged, loaded, stored;
-  /// The byte ranges of the plain accesses since the last barrier, by their
-  /// buffer, their index but for a constant, and whether they write.
-  llvm::MapVector<std::tuple<Value, Value, int>,
-                  SmallVector<std::pair<int64_t, int64_t>>>
-      plain;
 };
 } // namespace
 
-SmallVector<int64_t, 64> AccessCounter::getAddresses(const Access &access) {
+SmallVector<int64_t, 64> autosched::getAddresses(const Access &access,
+                                                 Wave &wave,
+                                                 const Device &device) {
   SmallVector<int64_t, 64> addresses(device.waveSize);
   auto bytes = uint64_t(getElementBytes(access.buffer.getType()));
   for (Value part : {access.index, access.uniformIndex}) {
@@ -162,58 +156,23 @@ SmallVector<int64_t, 64> AccessCounter::getAddresses(const Access &access) {
   return addresses;
 }
 
-static Value dropConstants(Value index) {
-  while (Operation *op = index ? index.getDefiningOp() : nullptr) {
-    if (op->hasTrait<OpTrait::ConstantLike>())
-      return nullptr;
-    if (!isa<arith::IndexCastUIOp>(op) &&
-        !(isa<arith::AddIOp>(op) &&
-          matchPattern(op->getOperand(1), m_Constant())))
-      break;
-    index = op->getOperand(0);
-  }
-  return index;
-}
-
-static double &getInstructions(ThreadWork &work, bool isInLds, bool isWrite) {
+double &autosched::getInstructions(ThreadWork &work, bool isInLds,
+                                   bool isWrite) {
   if (isInLds)
     return isWrite ? work.ldsWrites : work.ldsReads;
   return isWrite ? work.globalStores : work.globalLoads;
 }
 
-void AccessCounter::addInstruction(const Access &access, int64_t address) {
-  if (access.isPlain && getLdsBanks(device).mergesAccesses)
-    plain[{access.buffer, dropConstants(access.index), access.isWrite}]
-        .emplace_back(address, address + access.bytes);
-  else
-    ++getInstructions(work, access.isInLds(), access.isWrite);
+bool autosched::isScalarLoad(const Access &access, const Wave &wave,
+                             const Device &device) {
+  return access.isPlain && !access.isWrite && !access.isInLds() &&
+         device.maxSgprs > 0 && access.bytes >= 4 &&
+         !(wave.getSources(access.index) & (Wave::kThread | Wave::kData));
 }
 
-/// Neighbours in memory merge, aligned or not. In LDS narrow ones do, and then
-/// any two of 4 or of 8 bytes.
-void AccessCounter::countPlain() {
-  for (auto &[key, ranges] : plain) {
-    bool isInLds = Access{std::get<0>(key)}.isInLds();
-    int64_t widest = isInLds ? 4 : device.maxVectorBytes;
-    llvm::sort(ranges);
-    SmallVector<int64_t> sizes;
-    int64_t end = 0;
-    for (auto [first, last] : ranges) {
-      if (sizes.empty() || first > end || sizes.back() + last - end > widest)
-        sizes.push_back(last - first);
-      else
-        sizes.back() += last - end;
-      end = last;
-    }
-    double &count = getInstructions(work, isInLds, std::get<2>(key));
-    // A last byte or two take an instruction of their own.
-    for (int64_t size : sizes)
-      count += (size >= 4) + llvm::popcount(uint64_t(size % 4));
-    if (isInLds)
-      count -= double(
-          int64_t(llvm::count(sizes, 4) / 2 + llvm::count(sizes, 8) / 2));
-  }
-  plain.clear();
+void AccessCounter::addInstruction(const Access &access) {
+  if (!access.isPlain || !getLdsBanks(device).mergesAccesses)
+    ++getInstructions(work, access.isInLds(), access.isWrite);
 }
 
 void AccessCounter::countLds(const Access &access) {
@@ -221,7 +180,7 @@ void AccessCounter::countLds(const Access &access) {
     work.ldsWriteBytes += double(access.bytes);
     return;
   }
-  SmallVector<int64_t, 64> addresses = getAddresses(access);
+  SmallVector<int64_t, 64> addresses = getAddresses(access, wave, device);
   LdsCycles cycles = countLdsCycles(device, addresses, lanes & access.lanes,
                                     access.bytes, !access.isWrite);
   double bytesPerCycle = double(4 * device.ldsBanks) / double(device.waveSize);
@@ -229,17 +188,14 @@ void AccessCounter::countLds(const Access &access) {
       double(cycles.total) * bytesPerCycle;
   work.ldsConflictBytes += double(cycles.conflicts) * bytesPerCycle;
   if (!access.isCopy)
-    addInstruction(access, addresses.front());
+    addInstruction(access);
 }
 
 void AccessCounter::countGlobal(Operation *op, const Access &access) {
-  // The scalar unit loads whole words that all lanes share.
-  if (access.isPlain && !access.isWrite && device.maxSgprs > 0 &&
-      access.bytes >= 4 &&
-      !(wave.getSources(access.index) & (Wave::kThread | Wave::kData)))
+  if (isScalarLoad(access, wave, device))
     return;
-  SmallVector<int64_t, 64> addresses = getAddresses(access);
-  addInstruction(access, addresses.front());
+  SmallVector<int64_t, 64> addresses = getAddresses(access, wave, device);
+  addInstruction(access);
   bool isStaged =
       !access.isWrite && (access.isCopy || findStoreToLds(op).first);
   std::vector<Sector> &sectors = access.isWrite ? stored
@@ -279,9 +235,7 @@ void AccessCounter::countSectors() {
       getBytes(llvm::unique(staged) - staged.begin(), kCacheLineBytes);
 }
 
-/// Whether `op` loads the same from memory in each iteration of its loop, as
-/// the prefetch of a loop of two steps does.
-static bool isHoisted(Operation *op, const Wave &wave) {
+bool autosched::isHoisted(Operation *op, const Wave &wave) {
   auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
   SmallVector<Access, 2> accesses = getAccesses(op);
   return loop && accesses.size() == 1 && accesses.front().isPlain &&
@@ -298,10 +252,7 @@ void AccessCounter::count(Block &block, bool hoisted) {
       continue;
     for (const Access &access : getAccesses(&op))
       access.isInLds() ? countLds(access) : countGlobal(&op, access);
-    if (isBarrier(&op)) {
-      ++work.barriers;
-      countPlain();
-    }
+    work.barriers += isBarrier(&op);
     // Half of the waves pass a barrier there.
     work.barriers += isa<StaggerOp>(op) ? 0.5 : 0;
     bool isShuffle = isa<gpu::ShuffleOp>(op);
@@ -315,7 +266,6 @@ void AccessCounter::count(Block &block, bool hoisted) {
     work.ldsReads += isShuffle;
     work.shuffleRounds = std::max(work.shuffleRounds, double(round));
   }
-  countPlain();
   countSectors();
 }
 

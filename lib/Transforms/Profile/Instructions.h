@@ -32,6 +32,20 @@ struct Access {
 /// A copy gives its source, and then its destination.
 llvm::SmallVector<Access, 2> getAccesses(mlir::Operation *op);
 
+/// In bytes, for each lane.
+llvm::SmallVector<int64_t, 64> getAddresses(const Access &access, Wave &wave,
+                                            const Device &device);
+
+/// The scalar unit loads whole words that all lanes share.
+bool isScalarLoad(const Access &access, const Wave &wave, const Device &device);
+
+/// Whether `op` loads the same from memory in each iteration of its loop, as
+/// the prefetch of a loop of two steps does.
+bool isHoisted(mlir::Operation *op, const Wave &wave);
+
+/// The count of one kind of access.
+double &getInstructions(ThreadWork &work, bool isInLds, bool isWrite);
+
 /// Only its shape is exact: its types are just of the right class.
 std::optional<MatrixInstruction> getMatrixInstruction(mlir::Operation *op);
 
@@ -54,7 +68,8 @@ void countArithmetic(mlir::Block &block, const Wave &wave, const Device &device,
 
 /// Counts the accesses among the block's own ops, as `lanes` of `wave` make
 /// them, and the barriers and shuffles. Loads that the backend takes out of the
-/// block's loop go to `hoisted`.
+/// block's loop go to `hoisted`. Instructions that the device merges are left
+/// to Merging.h.
 void countAccesses(mlir::Block &block, Wave &wave, uint64_t lanes,
                    const Device &device, ThreadWork &work, ThreadWork &hoisted);
 

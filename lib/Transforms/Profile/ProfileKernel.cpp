@@ -13,7 +13,9 @@
 
 #include "DeadCode.h"
 #include "Instructions.h"
+#include "Merging.h"
 #include "Prefetches.h"
+#include "autosched/Device/Lds.h"
 #include "autosched/Device/Matrix.h"
 #include "autosched/Dialect/IR/Ops.h"
 #include "autosched/Dialect/IR/Sizes.h"
@@ -60,8 +62,7 @@ private:
   Wave wave;
   DenseMap<Block *, double> executions;
   KernelProfile kernel;
-  /// That outside of all loops has no op.
-  llvm::MapVector<Operation *, ThreadWork> workOfLoop;
+  WorkOfLoops workOfLoop;
   /// The elements that are added, by the type that the addition has.
   llvm::MapVector<Type, double> sums;
 };
@@ -136,6 +137,8 @@ KernelProfile KernelProfiler::run() {
   wave.setWorkgroup(wave.countWorkgroups() * 5 / 11);
   wave.setWave(0);
   addBlock(function.front(), wave.getLanes(), /*innermostLoop=*/nullptr);
+  if (getLdsBanks(device).mergesAccesses)
+    countMergedAccesses(function, wave, executions, device, workOfLoop);
   splitOffMainLoop();
 
   if (!sums.empty()) {
