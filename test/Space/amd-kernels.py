@@ -35,6 +35,12 @@ assert kernel["main_loop"]["multiply_add_share"] >= 0.8, kernel
 assert list(kernel["main_loop"]["lds_reads"]) == ["128"], kernel
 assert kernel["scratch_bytes"] == 0, kernel
 
+(device,) = tabulate("transformer.mlir", "--device=gfx942", "--filter=attention_1024")
+kernel = get_main_kernel(*device["tasks"])
+loop = kernel["main_loop"]
+assert loop["matrix_multiply_adds"] >= 512 * loop["instructions"], kernel
+assert kernel["scratch_bytes"] == 0, kernel
+
 devices = tabulate("resnet50-layers.mlir")
 assert [device["chip"] for device in devices] == ["gfx803", "gfx942", "gfx1100"]
 for device in devices:
