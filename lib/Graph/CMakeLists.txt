@@ -64,7 +64,9 @@ autosched_library(AutoschedGraph
   Prepare/MemRefs/MemRefViews.cpp
   Prepare/MemRefs/RaiseMemRefs.cpp
   Prepare/Packed/Formula.cpp
+  Prepare/Packed/Indexing.cpp
   Prepare/Packed/KeepPacked.cpp
+  Prepare/Packed/Sources.cpp
   Prepare/Packed/Term.cpp
   Prepare/Sizes/BindSizes.cpp
   Prepare/Sizes/Bounds.cpp
@@ -78,6 +80,7 @@ autosched_library(AutoschedGraph
 
   MLIR
   LINK
+  AutoschedDevice
   AutoschedDialect
 )
 target_include_directories(AutoschedGraph PRIVATE .)

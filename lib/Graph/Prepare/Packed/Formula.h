@@ -25,6 +25,9 @@ struct Formula {
   const Term *element = nullptr;
 };
 
+/// Whether a formula reads through the op behind `tensor`.
+bool isFollowed(mlir::Value tensor);
+
 /// Returns the tensors that a formula of the static `tensor` would read, or
 /// nothing if too many ops lie between.
 std::optional<llvm::SmallVector<mlir::Value>> findSources(mlir::Value tensor);
