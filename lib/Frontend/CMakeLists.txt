@@ -3,6 +3,7 @@ autosched_library(AutoschedFrontend
   Gathers.cpp
   GenericBuilder.cpp
   LowerNN.cpp
+  Merge.cpp
   Moves.cpp
   Products.cpp
   Random.cpp

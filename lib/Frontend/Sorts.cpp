@@ -4,17 +4,26 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A merge sort, in which each pass joins many sorted *runs* into one. It takes
-// two reductions over those runs. The first gives each element its rank, by a
-// bisection in each run. Ranks rise within a run, so the second finds by
-// bisection again which element belongs in each place. No thread waits for
+// A merge sort, in which each pass joins sorted *runs*. No thread waits for
 // another or shares a place with it. A top-k keeps only k elements of each run.
+//
+// A pass joins two runs by their *merge path*: a bisection finds how many of
+// the elements before a place come from the first. One map does that for every
+// 32nd place, so that each of the others takes five steps, however long the
+// runs are.
+//
+// The first pass, and any that has less work than a launch, joins many runs by
+// two reductions over them. The first gives each element its rank, by a
+// bisection in each run. Ranks rise within a run, so the second finds by
+// bisection again which element belongs in each place.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Axis.h"
+#include "Merge.h"
 #include "Patterns.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+
+#include <cmath>
 
 using namespace mlir;
 using namespace autosched;
@@ -22,28 +31,21 @@ using namespace autosched::nn;
 using arith::CmpIPredicate;
 
 namespace {
-/// One pass.
-struct Merge {
-  Sorted input;
-  /// The elements of a line, and of each of its runs.
-  Extent count;
-  int64_t run;
-  /// The runs that become one.
-  Extent ways;
-  /// The elements of a line of the result, and of its runs; 0 if it is one.
-  Extent kept;
-  int64_t keptRun;
-};
-
-class Sorter {
+class Sorter : Order {
 public:
-  Sorter(const Axis &axis, Type type, bool descending)
-      : axis(axis), b(axis.b), type(type), descending(descending) {}
+  Sorter(const Axis &axis, Order order) : Order(order), axis(axis), b(axis.b) {}
 
   Sorted sort(Tensor input, Extent count, Extent kept) const;
 
 private:
+  Sorted sortBestBlocks(Tensor input, Extent count, Extent kept,
+                        int64_t block) const;
   int64_t chooseWays(Extent count, int64_t run) const;
+  Sorted runPass(const Merge &merge) const {
+    return merge.run > 1 && merge.ways.most <= 2
+               ? mergePairs(axis, *this, merge)
+               : arrange(merge, findRanks(merge));
+  }
   Tensor findRanks(const Merge &merge) const;
   Sorted arrange(const Merge &merge, Tensor ranks) const;
 
@@ -58,43 +60,10 @@ private:
                          : tensor;
   }
 
-  Value isAhead(ImplicitLocOpBuilder &body, Element x, Element y) const;
-  /// Returns a value that is ahead of none.
-  Value createLast(ImplicitLocOpBuilder &builder) const;
-  /// Returns the one that is ahead, where the other is the last.
-  Value choose(ImplicitLocOpBuilder &body, Value x, Value y) const;
-
   const Axis &axis;
   Lowering &b;
-  Type type;
-  bool descending;
 };
 } // namespace
-
-Value Sorter::isAhead(ImplicitLocOpBuilder &body, Element x, Element y) const {
-  if (descending)
-    std::swap(x, y);
-  if (!isa<FloatType>(type))
-    return apply(body, Function::Lt, {x, y}, body.getI1Type());
-  using enum arith::CmpFPredicate;
-  Value isLess = arith::CmpFOp::create(body, ULT, x.value, y.value);
-  return arith::AndIOp::create(
-      body, isLess, arith::CmpFOp::create(body, ORD, x.value, x.value));
-}
-
-Value Sorter::createLast(ImplicitLocOpBuilder &builder) const {
-  if (isa<FloatType>(type) && !descending)
-    return createNumber(builder, type, NAN);
-  return createNeutral(builder, descending ? Function::Max : Function::Min,
-                       type);
-}
-
-Value Sorter::choose(ImplicitLocOpBuilder &body, Value x, Value y) const {
-  if (isa<FloatType>(type) && !descending)
-    return arith::MinNumFOp::create(body, x, y);
-  return apply(body, descending ? Function::Max : Function::Min,
-               {{x, type}, {y, type}}, type);
-}
 
 AffineExpr Sorter::getStart(const Merge &merge, int64_t size) const {
   AffineExpr start = axis.getTermLoop() * merge.run;
@@ -218,10 +187,15 @@ int64_t Sorter::chooseWays(Extent count, int64_t run) const {
   constexpr int64_t kSpareWays = 64, kMostDynamicWays = 256;
   if (run > 1 && count.usual <= run)
     return kSpareWays;
-  double steps = llvm::bit_width(uint64_t(run));
+  // A step of a bisection takes as long as several plain terms. Fewer ways are
+  // not worth their two launches.
+  constexpr int64_t kTermsOfAStep = 4, kLeastWays = 8, kFirstWays = 32;
+  double terms = run == 1 ? 1 : kTermsOfAStep * llvm::bit_width(uint64_t(run));
   auto affordable = int64_t(kTermsOfALaunch /
-                            (axis.countLines() * double(count.usual) * steps));
-  int64_t ways = std::max<int64_t>(affordable, run == 1 ? 32 : 4);
+                            (axis.countLines() * double(count.usual) * terms));
+  if (run > 1 && affordable < kLeastWays)
+    return 2;
+  int64_t ways = run == 1 ? std::max(affordable, kFirstWays) : affordable;
   if (!count.isStatic())
     ways = std::min(ways, kMostDynamicWays);
   // Blocks of a power of 2 are loaded as vectors.
@@ -230,7 +204,65 @@ int64_t Sorter::chooseWays(Extent count, int64_t run) const {
              : ways;
 }
 
+/// The first k elements lie in the k blocks whose own first ones are the first.
+/// So one pass over the input leaves two small sorts.
+Sorted Sorter::sortBestBlocks(Tensor input, Extent count, Extent kept,
+                              int64_t block) const {
+  Type wide = b.getI64Type();
+  Extent blocks = count.ceilDiv(b, block), candidates = kept.times(b, block);
+  GenericBuilder fold(b, axis.getRank() + 1);
+  Element term = axis.load(fold, axis.pad(input, count, block, createLast(b)),
+                           axis.getLoop() * block + axis.getTermLoop());
+  axis.addTerms(fold, Extent::get(b.getIndexAttr(block)));
+  Value first = choose(fold.body, axis.addResult(fold, blocks, createLast(b)),
+                       term.value);
+  Tensor best =
+      sort({fold.finish(first).front(), type}, blocks, kept).positions;
+  // In the order of the input, they keep the sort stable.
+  best =
+      Sorter(axis, {wide, /*descending=*/false}).sort(best, kept, kept).values;
+
+  GenericBuilder gather(b, axis.getRank());
+  auto getPosition = [&](GenericBuilder &generic, Value candidate) -> Value {
+    ImplicitLocOpBuilder &body = generic.body;
+    Value size = arith::ConstantIndexOp::create(body, block);
+    Element number = Line(axis, generic, best,
+                          kept)[arith::DivUIOp::create(body, candidate, size)];
+    Value start = arith::MulIOp::create(
+        body, arith::IndexCastOp::create(body, b.getIndexType(), number.value),
+        size);
+    return arith::AddIOp::create(body, start,
+                                 arith::RemUIOp::create(body, candidate, size));
+  };
+  Line line(axis, gather, input, count);
+  Value position = getPosition(gather, gather.getIndex(axis.getLoop()));
+  Value isInside = arith::CmpIOp::create(gather.body, CmpIPredicate::slt,
+                                         position, line.size);
+  Value element = line[position].value;
+  element = arith::SelectOp::create(gather.body, isInside, element,
+                                    createLast(gather.body));
+  Sorted sorted =
+      sort({gather.finishMap(axis.getSizes(candidates), element), type},
+           candidates, kept);
+
+  GenericBuilder back(b, axis.getRank());
+  Value candidate = axis.load(back, sorted.positions).value;
+  position = getPosition(
+      back, arith::IndexCastOp::create(back.body, b.getIndexType(), candidate));
+  position = arith::IndexCastOp::create(back.body, wide, position);
+  return {sorted.values, {back.finishMap(axis.getSizes(kept), position), wide}};
+}
+
 Sorted Sorter::sort(Tensor input, Extent count, Extent kept) const {
+  // With fewer, the further launches take longer than they save.
+  constexpr double kManyElements = 1 << 19;
+  constexpr int64_t kLeastBlock = 16;
+  auto block = int64_t(
+      llvm::bit_floor(uint64_t(std::sqrt(2 * count.usual / kept.usual))));
+  if (count.isStatic() && kept.isStatic() && block >= kLeastBlock &&
+      axis.countLines() * double(count.usual) > kManyElements)
+    return sortBestBlocks(input, count, kept, block);
+
   Merge merge{{input, {}}, count, 1, {}, kept, 0};
   while (true) {
     int64_t ways = chooseWays(merge.count, merge.run), span = ways * merge.run;
@@ -242,19 +274,19 @@ Sorted Sorter::sort(Tensor input, Extent count, Extent kept) const {
     merge.kept = merge.keptRun == span
                      ? merge.count
                      : merge.count.ceilDiv(b, span).times(b, merge.keptRun);
-    merge.input = arrange(merge, findRanks(merge));
+    merge.input = runPass(merge);
     merge.count = merge.kept;
     merge.run = merge.keptRun;
   }
   merge.ways = merge.count.ceilDiv(b, merge.run);
   merge.kept = kept;
   merge.keptRun = 0;
-  return arrange(merge, findRanks(merge));
+  return runPass(merge);
 }
 
 Sorted nn::sort(const Axis &axis, Tensor input, Extent count, Extent kept,
                 bool descending) {
-  return Sorter(axis, input.element, descending).sort(input, count, kept);
+  return Sorter(axis, {input.element, descending}).sort(input, count, kept);
 }
 
 Results nn::lower(Lowering &b, SortOp op) {

@@ -6,7 +6,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-from small import OPTIONS, Function, assert_close, check, count
+from small import OPTIONS, Function, assert_close, check, count, count_events
 from torch.export import Dim
 
 import autosched
@@ -102,6 +102,38 @@ def test_a_top_k_takes_the_first_of_equal_elements(k, largest):
     compiled = autosched.compile(module, (x,), **OPTIONS)
     expected = [each[:, :k] for each in x.sort(descending=largest, stable=True)]
     assert_close(list(compiled(x)), expected, 0)
+
+
+def test_each_pass_of_a_sort_takes_linear_work():
+    x = draw_floats(9, 1 << 14)
+    compiled = check(lambda x: x.sort(stable=True), x, tolerance=0)
+    work = [each["instructions"] for each in count_events(compiled, x).values()]
+    # Two kernels give runs of 64, and three passes runs of 512. Each later pass has a
+    # small kernel for its splits, and then the same work, however long its runs are.
+    assert len(work) == 2 + 3 + 2 * 5
+    splits, merges = work[5::2], work[6::2]
+    assert sum(splits) < sum(merges) / 12, work
+    assert max(merges) < 1.1 * min(merges) and max(merges) < work[2], work
+
+
+@pytest.mark.parametrize(("kept", "length"), [(None, 1100), (300, 1003), (1024, 2049)])
+def test_merges_of_runs_that_are_cut_short(kept, length):
+    x = draw_floats(length, 130)
+    module = Function(lambda x: x.topk(kept or length, dim=0))
+    expected = [each[:kept] for each in x.sort(dim=0, descending=True, stable=True)]
+    assert_close(list(autosched.compile(module, (x,), **OPTIONS)(x)), expected, 0)
+
+
+@pytest.mark.parametrize("largest", [False, True])
+def test_a_top_k_of_many_elements_reads_them_about_once(largest):
+    x = draw(5, 120_001, values=30_000).float()
+    x[1], x[2, :-3], x[3, ::50_000] = 0, -INF if largest else NAN, NAN
+    compiled = autosched.compile(
+        Function(lambda x: x.topk(6, largest=largest)), (x,), **OPTIONS
+    )
+    expected = [each[:, :6] for each in x.sort(descending=largest, stable=True)]
+    assert_close(list(compiled(x)), expected, 0)
+    assert count("store_bytes", compiled, x) < x.nbytes / 8
 
 
 def scatter_all(x, index, updates):
