@@ -5,6 +5,7 @@ autosched_library(AutoschedMeasure
   Fleet.cpp
   IsolatedTask.cpp
   Measurer.cpp
+  TrialIndices.cpp
 
   MLIR
   LINK

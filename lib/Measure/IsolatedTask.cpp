@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "TrialIndices.h"
 #include "autosched/Dialect/IR/Ops.h"
 #include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Dialect/IR/Updates.h"
@@ -129,6 +130,7 @@ std::string autosched::printIsolatedTask(func::FuncOp task) {
       operand = tensor::DimOp::create(builder, loc, operand, 0);
   }
   markUpdates(entry, task);
+  spreadIndices(entry, copy);
   auto call = func::CallOp::create(builder, loc, copy, operands);
   func::ReturnOp::create(builder, loc, call.getResults());
 
