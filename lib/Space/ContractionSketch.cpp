@@ -9,6 +9,7 @@
 #include "SequenceBuilder.h"
 #include "Sketches.h"
 #include "autosched/Device/Lds.h"
+#include "autosched/Graph/Task.h"
 #include "autosched/Transforms/Product.h"
 
 #include <numeric>
@@ -288,7 +289,10 @@ autosched::deriveContractionSketch(func::FuncOp task, const Device &device) {
         dotLength = getDotLength(*product, device);
     return op;
   });
+  // It stages two inputs, and each further sum would read one more.
+  linalg::LinalgOp root = getRoot(task);
   if (!view || !view->isPure ||
+      (root->getNumResults() > 1 && root.getNumDpsInputs() > 2) ||
       (contraction.m.empty() && contraction.n.empty()))
     return nullptr;
   if (dotLength > 1)

@@ -44,6 +44,15 @@ void KTileCopy::suitMatrix(int64_t threads, bool swizzles, bool isAsync,
     promotion.vector = std::gcd(
         promotion.vector, std::max<int64_t>(device.asyncCopyBytes / bytes, 1));
 
+  // One line meets no bank twice. A wave may have to copy it as a whole.
+  if (lines == 1) {
+    if (isAsync && !readsByWave(device) &&
+        length < promotion.vector * device.waveSize)
+      promotion.vector =
+          std::gcd(promotion.vector, std::max<int64_t>(4 / bytes, 1));
+    return;
+  }
+
   // The chunks in a row of banks.
   int64_t radix = device.ldsBanks / 4, rows = radix;
   if (transposes()) {
@@ -81,8 +90,10 @@ bool KTileCopy::canBypassRegisters(const Device &device, bool isDynamic) const {
       findDirectCopy(device, promotion.vector * input.elementBytes);
   // A buffer descriptor reaches 2 GiB, and a dynamic tensor 2^30 elements.
   bool mayBeTooLarge = isDynamic && input.elementBytes > 2;
+  bool isTooShort = lines == 1 && length < promotion.vector * device.waveSize;
   return copy && input.isVerbatim && !transposes() &&
-         !(copy->isConsecutive && (promotion.pad > 0 || mayBeTooLarge));
+         !(copy->isConsecutive &&
+           (promotion.pad > 0 || mayBeTooLarge || isTooShort));
 }
 
 int64_t KTileCopy::getLdsBytes() const {

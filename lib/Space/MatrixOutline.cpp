@@ -36,13 +36,13 @@ KernelOutline MatrixSketch::outline(const Point &point) const {
   kernel.limitsRegisters = point.limitsRegisters;
 
   Stretch &step = kernel.perStep;
-  step.matrixMultiplyAdds = double(owned * point.depth);
+  step.matrixMultiplyAdds = double(owned * point.depth * inputs.sums);
   kernel.once.matrixMultiplyAdds =
       double(owned * unit.k * point.prefetchesFragments);
-  for (unsigned side : {0, 1}) {
-    KTileCopy copy = getCopy(point, side);
-    int64_t lines =
-        copy.lines / (side ? point.wavesN : point.wavesM) / unit.lines;
+  auto outlineInput = [&](unsigned side, unsigned input) {
+    KTileCopy copy = getCopy(point, side, input);
+    int64_t lines = std::max<int64_t>(
+        copy.lines / (side ? point.wavesN : point.wavesM) / unit.lines, 1);
     int64_t share = point.depth / unit.groups, bytes = copy.input.elementBytes;
     int64_t acrossK = bytes != 2 ? 1 : readsByWave(device) ? 8 : 4;
     // The fragments of two rounds are in flight.
@@ -58,7 +58,10 @@ KernelOutline MatrixSketch::outline(const Point &point) const {
                                    std::min(share * factorBytes, fragments))});
     if (bytes != factorBytes || unit.input == MatrixType::TF32)
       step.arithmetic += double(lines * share);
-  }
+  };
+  for (unsigned side : {0, 1})
+    for (unsigned input : inputs.ofSide[side])
+      outlineInput(side, input);
 
   int64_t vector = unit.resultVector, run = unit.resultRun;
   if (point.foldsInLds()) {

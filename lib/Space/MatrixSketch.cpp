@@ -41,7 +41,8 @@ static const LoopChoices &getLoopChoices(const Device &device) {
 }
 
 MatrixSketch::MatrixSketch(MatrixTask task, const Device &device)
-    : KnobSketch("matrix", std::move(task.view), task.factors, device),
+    : KnobSketch("matrix", std::move(task.view), std::move(task.inputs),
+                 device),
       needsSums(task.needsSums),
       factorBytes(getBitWidth(task.instructions.front().input) / 8) {
   // Of each size, the deepest that the reduction can fill comes first.
@@ -117,7 +118,7 @@ void MatrixSketch::addTileKnobs() {
                kMaxAccumulatorBytes &&
            isWideEnough(0, maxAspect * waveM, waveN) &&
            isWideEnough(1, maxAspect * waveN, waveM) &&
-           isWideEnough(1, tileN, 16) &&
+           isWideEnough(1, tileN * countMatrices(1), 16) &&
            (llvm::isPowerOf2_64(tileM) || llvm::isPowerOf2_64(tileN) ||
             tileM == tileN);
   });
@@ -162,7 +163,7 @@ bool MatrixSketch::allowsBuffers(const Point &point) const {
 bool MatrixSketch::allowsClusters(const Point &point) const {
   // The barriers of gfx908 wait for all loads.
   if (device.family != Family::CDNA || !device.hasUnifiedRegisterFile ||
-      flushesDenormals(device, point.instruction.input) ||
+      inputs.sums > 1 || flushesDenormals(device, point.instruction.input) ||
       point.wavesM * point.wavesN != 2 * device.simdsPerUnit ||
       point.prefetch > 1 || countSteps(point) < 4 ||
       point.depth % (point.clusters * point.instruction.k) != 0)
@@ -202,8 +203,9 @@ void MatrixSketch::addLoopKnobs() {
       return canCopyAsync(point);
     // The next step's tiles must fit in registers.
     return (getLoopChoices(device).triesRegisters || !canCopyAsync(point)) &&
-           (point.getTile(0) + point.getTile(1)) * point.getStep() *
-                   factorBytes <=
+           (point.getTile(0) * countMatrices(0) +
+            point.getTile(1) * countMatrices(1)) *
+                   point.getStep() * factorBytes <=
                256 * getThreads(point);
   });
   addKnob("buffers", &Point::buffers, llvm::to_vector(kBufferCounts),
@@ -270,7 +272,7 @@ void MatrixSketch::addMinorKnobs() {
                {&Point::prefetchesFragments,
                 [this](const Point &point) {
                   return point.buffers > 1 && !point.clusters &&
-                         countSteps(point) >= 4 &&
+                         inputs.sums == 1 && countSteps(point) >= 4 &&
                          countAccumulators(point) >= 16;
                 },
                 [this, choices](const Point &point) {
@@ -307,7 +309,7 @@ void MatrixSketch::addMinorKnobs() {
                 },
                 always(1)});
   auto hasPlainGrid = [this](const Point &point) {
-    return point.splitK == 1 && !point.foldsInLds() &&
+    return point.splitK == 1 && !point.foldsInLds() && inputs.sums == 1 &&
            countAccumulators(point) >= 64 && countResident(point) > 0;
   };
   addMinorKnob("stream_k", {0, 1},

@@ -24,8 +24,7 @@ namespace autosched {
 /// A task whose root is a product that the device has instructions for.
 struct MatrixTask {
   TaskView view;
-  /// The inputs that are the left and the right factor.
-  std::array<unsigned, 2> factors = {};
+  FactorInputs inputs;
   llvm::SmallVector<MatrixInstruction> instructions;
   /// For each factor, whether the other's zero point needs its sums.
   std::array<bool, 2> needsSums = {};
@@ -118,7 +117,7 @@ private:
                  mlir::Value loop) const;
   void buildSums(SequenceBuilder &steps, mlir::Value sums) const;
 
-  KTileCopy getCopy(const Point &point, unsigned side) const;
+  KTileCopy getCopy(const Point &point, unsigned side, unsigned input) const;
   bool canCopyAsync(Point point) const;
   int64_t getThreads(const Point &point) const {
     return point.getWaves() * device.waveSize;

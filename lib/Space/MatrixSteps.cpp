@@ -10,9 +10,10 @@
 using namespace mlir;
 using namespace autosched;
 
-KTileCopy MatrixSketch::getCopy(const Point &point, unsigned side) const {
-  KTileCopy copy = startCopy(
-      point, side, getMatrixOrder(view.inputs[factors[side]], device));
+KTileCopy MatrixSketch::getCopy(const Point &point, unsigned side,
+                                unsigned input) const {
+  KTileCopy copy =
+      startCopy(point, side, input, getMatrixOrder(view.inputs[input], device));
   copy.suitMatrix(getThreads(point), point.swizzles, point.isAsync, device);
   return copy;
 }
@@ -20,7 +21,10 @@ KTileCopy MatrixSketch::getCopy(const Point &point, unsigned side) const {
 bool MatrixSketch::canCopyAsync(Point point) const {
   point.isAsync = 1;
   return llvm::all_of(llvm::seq(2U), [&](unsigned side) {
-    return getCopy(point, side).canBypassRegisters(device, view.isDynamic);
+    return llvm::all_of(inputs.ofSide[side], [&](unsigned input) {
+      return getCopy(point, side, input)
+          .canBypassRegisters(device, view.isDynamic);
+    });
   });
 }
 
@@ -44,7 +48,8 @@ void MatrixSketch::buildLoop(SequenceBuilder &steps, const Point &point,
                              Value op, Value loop) const {
   int64_t tileM = point.getTile(0), tileN = point.getTile(1);
   for (unsigned side : {0, 1})
-    getCopy(point, side).build(steps, op);
+    for (unsigned input : inputs.ofSide[side])
+      getCopy(point, side, input).build(steps, op);
   if (point.bufferLoads)
     steps.useBufferLoads(op);
 
@@ -57,7 +62,8 @@ void MatrixSketch::buildLoop(SequenceBuilder &steps, const Point &point,
     binding.waves.insert(binding.waves.begin(), 1 + countOuterDims(point), 1);
     binding.waves.front() = point.slices;
     if (llvm::isPowerOf2_64(tileN))
-      steps.swizzleLds(fold, 0, 8);
+      for (int64_t sum : llvm::seq(inputs.sums))
+        steps.swizzleLds(fold, sum, 8);
     int64_t vector = getVectorLimit(
         device, point.splitK > 1 ? view.accumulatorBytes : view.storedBytes);
     steps.bindThreads(fold,

@@ -6,7 +6,7 @@
 
 #include "MatrixSketch.h"
 #include "Sketches.h"
-#include "autosched/Transforms/Product.h"
+#include "autosched/Transforms/Products.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -21,18 +21,20 @@ static llvm::Expected<MatrixTask> matchMatrixTask(func::FuncOp task,
     llvm::Expected<linalg::GenericOp> op = viewAsContraction(rewriter, root);
     if (!op)
       return op;
-    llvm::Expected<Product> product = matchProduct(*op, numerics);
-    if (!product)
-      return product.takeError();
-    if (llvm::Error error = findMatrixInstructions(*product, device, numerics)
+    llvm::Expected<Products> products = matchProducts(*op, numerics);
+    if (!products)
+      return products.takeError();
+    const Product &product = products->model;
+    if (llvm::Error error = findMatrixInstructions(product, device, numerics)
                                 .moveInto(matched.instructions))
       return std::move(error);
-    for (auto [side, factor] : llvm::enumerate(product->factors)) {
-      matched.factors[side] = product->isQuantized() ? side : factor.input;
-      matched.needsSums[1 - side] = factor.isUnsigned || factor.zeroPoint;
-    }
-    if (!product->isQuantized())
+    matched.inputs.ofSide = products->inputs;
+    matched.inputs.sums = op->getNumResults();
+    if (!product.isQuantized())
       return op;
+    matched.inputs = {0, 1};
+    for (auto [side, factor] : llvm::enumerate(product.factors))
+      matched.needsSums[1 - side] = factor.isUnsigned || factor.zeroPoint;
     llvm::Expected<ExpandedProduct> expanded = expandZeroPoints(rewriter, *op);
     if (!expanded)
       return expanded.takeError();

@@ -10,21 +10,26 @@ using namespace mlir;
 using namespace autosched;
 
 ProductSketch::ProductSketch(StringRef name, TaskView taskView,
-                             std::array<unsigned, 2> factors,
-                             const Device &device)
-    : Sketch(name), view(std::move(taskView)), device(device), factors(factors),
+                             FactorInputs factorInputs, const Device &device)
+    : Sketch(name), view(std::move(taskView)), device(device),
+      inputs(std::move(factorInputs)),
+      factors{inputs.ofSide[0].front(), inputs.ofSide[1].front()},
       m(view.extents.size() - 3), n(m + 1), k(m + 2),
       batches(m == 0 ? 1 : view.extents.front()) {}
 
 KTileCopy ProductSketch::startCopy(const Tiling &tiling, unsigned side,
-                                   LdsOrder order) const {
-  KTile tile{.input = view.inputs[factors[side]],
-             .operand = factors[side],
-             .isRight = side == 1,
+                                   unsigned input, LdsOrder order) const {
+  // A vector along k is like one line of a left factor.
+  bool isMatrix = hasLines(input, side);
+  KTile tile{.input = view.inputs[input],
+             .operand = input,
+             .isRight = side == 1 && isMatrix,
              .loop = m + side,
-             .lines = tiling.tile[side],
+             .lines = isMatrix ? tiling.tile[side] : 1,
              .length = tiling.step};
-  return {tile, order, countOuterDims(tiling), device};
+  bool lacksBatch = m > 0 && !tile.input.isIndexedBy.front();
+  return {tile, isMatrix ? order : LdsOrder::AlongK,
+          countOuterDims(tiling) - lacksBatch, device};
 }
 
 KernelOutline ProductSketch::startOutline(const Tiling &tiling) const {

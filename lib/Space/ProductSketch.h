@@ -19,6 +19,16 @@ struct Tiling {
   int64_t step, splitK;
 };
 
+/// The inputs of a task's root, as `Products` has them.
+struct FactorInputs {
+  FactorInputs() = default;
+  FactorInputs(unsigned left, unsigned right) : ofSide{{{left}, {right}}} {}
+
+  std::array<llvm::SmallVector<unsigned>, 2> ofSide;
+  /// The results of the root.
+  int64_t sums = 1;
+};
+
 /// A sketch for a task that is viewed as a contraction. A workgroup takes a
 /// tile of the result through one part of the reduction, a step at a time.
 class ProductSketch : public Sketch {
@@ -26,8 +36,8 @@ protected:
   /// Beyond these, registers and LDS leave too few waves on any device.
   static constexpr int64_t kMaxTile = 256, kMaxAccumulatorBytes = 512;
 
-  ProductSketch(llvm::StringRef name, TaskView taskView,
-                std::array<unsigned, 2> factors, const Device &device);
+  ProductSketch(llvm::StringRef name, TaskView taskView, FactorInputs inputs,
+                const Device &device);
 
   /// `side` is 0 for the left factor and m, and 1 for the right one and n.
   int64_t countTiles(const Tiling &tiling, unsigned side) const {
@@ -60,14 +70,29 @@ protected:
     return m + (tiling.splitK > 1);
   }
 
-  KTileCopy startCopy(const Tiling &tiling, unsigned side,
+  bool hasLines(unsigned input, unsigned side) const {
+    return view.inputs[input].isIndexedBy[m + side];
+  }
+  /// The inputs that each have all lines of a side.
+  int64_t countMatrices(unsigned side) const {
+    return llvm::count_if(inputs.ofSide[side], [&](unsigned input) {
+      return hasLines(input, side);
+    });
+  }
+
+  KTileCopy startCopy(const Tiling &tiling, unsigned side, unsigned input,
                       LdsOrder order) const;
+  KTileCopy startCopy(const Tiling &tiling, unsigned side,
+                      LdsOrder order) const {
+    return startCopy(tiling, side, factors[side], order);
+  }
   /// Returns an outline with all that follows from `tiling` alone.
   KernelOutline startOutline(const Tiling &tiling) const;
 
   TaskView view;
   Device device;
-  /// The inputs that are the left and the right factor.
+  FactorInputs inputs;
+  /// The first of each side.
   std::array<unsigned, 2> factors;
   /// Loops of the view.
   unsigned m, n, k;

@@ -19,7 +19,7 @@
 #include "Sketches.h"
 #include "autosched/Device/Copies.h"
 #include "autosched/Device/Matrix.h"
-#include "autosched/Transforms/Product.h"
+#include "autosched/Transforms/Products.h"
 #include "autosched/Transforms/Transposed.h"
 
 using namespace mlir;
@@ -30,7 +30,7 @@ namespace {
 
 struct SkinnyTask {
   TaskView view;
-  std::array<unsigned, 2> factors = {};
+  FactorInputs inputs;
   std::optional<MatrixInstruction> instruction;
   /// 0 if the left factor is the wide one, and 1 if the right one is.
   unsigned wide = 1;
@@ -89,7 +89,8 @@ private:
 } // namespace
 
 SkinnySketch::SkinnySketch(SkinnyTask task, const Device &device)
-    : KnobSketch("skinny", std::move(task.view), task.factors, device),
+    : KnobSketch("skinny", std::move(task.view), std::move(task.inputs),
+                 device),
       instruction(task.instruction), wide(task.wide),
       isTransposed(task.isTransposed) {
   if (instruction)
@@ -142,7 +143,8 @@ void SkinnySketch::addTileKnobs() {
   addKnob("columns", &Point::columns, {1, 2, 3, 4, 6, 7, 8},
           [=, this](const Point &point) {
             int64_t lines = countLines(point, wide);
-            return point.rows * point.columns <= 32 &&
+            return (point.rows * point.columns * inputs.sums <= 32 ||
+                    point.columns == 1) &&
                    (llvm::isPowerOf2_64(point.columns)
                         ? point.columns == 1 || isNeeded(lines, many)
                         : many % lines == 0);
@@ -175,7 +177,11 @@ void SkinnySketch::addLoopKnobs() {
     bool isLeast = point.depth == 1 ||
                    double(wave) * bytes[wide] <= 2 * double(kSectorBytes) ||
                    (point.usesMatrix && wave == instruction->k);
-    return share * lines <= kMostUnrolled &&
+    // However many sums there are, the least step must remain.
+    bool isShortest = double(wave) * bytes[wide] < 2 * double(kSectorBytes) &&
+                      point.columns == 1;
+    return share * lines * (isShortest ? 1 : countMatrices(wide)) <=
+               kMostUnrolled &&
            double(wave) * bytes[wide] >= double(kSectorBytes) &&
            (isNeeded(step, view.reduction) || (isLeast && point.slices == 1));
   });
@@ -223,15 +229,18 @@ KernelProfiles SkinnySketch::estimate(ArrayRef<int64_t> decisions) const {
   kernel.accumulatorBytes = owned * view.accumulatorBytes;
 
   Stretch &step = kernel.perStep;
-  step.inputs = {outlineInput(point, 0), outlineInput(point, 1)};
-  if (point.loadsAhead)
+  for (unsigned side : {0, 1})
+    step.inputs.append(inputs.ofSide[side].size(), outlineInput(point, side));
+  if (InputTile weights = outlineInput(point, wide); point.loadsAhead)
     kernel.accumulatorBytes +=
-        step.inputs[wide].loads * step.inputs[wide].vector;
+        weights.loads * weights.vector * countMatrices(wide);
   step.arithmetic =
-      kUnpackingInstructions * double(countOwnLines(point, wide) * share);
+      kUnpackingInstructions *
+      double(countOwnLines(point, wide) * share * countMatrices(wide));
   if (point.usesMatrix) {
     kernel.instruction = instruction;
-    step.matrixMultiplyAdds = double(owned * share * countGroups(point));
+    step.matrixMultiplyAdds =
+        double(owned * share * countGroups(point) * inputs.sums);
   } else {
     step.arithmetic += double(owned * share) * view.arithmetic;
   }
@@ -264,7 +273,8 @@ void SkinnySketch::buildSteps(SequenceBuilder &steps,
     steps.fuseEpilogue(op);
   op = steps.tileReduction(op, tiling.step).first;
   if (point.loadsAhead)
-    steps.loadAhead(op, factors[wide]);
+    for (unsigned input : inputs.ofSide[wide])
+      steps.loadAhead(op, input);
   if (hasBufferLoads(device))
     steps.useBufferLoads(op);
 
@@ -322,22 +332,33 @@ matchSkinnyTask(func::FuncOp task, const Device &device, bool isTransposed) {
                          : viewAsContraction(rewriter, root);
         if (!op)
           return op;
-        llvm::Expected<Product> product = matchProduct(*op, numerics);
-        if (!product)
-          return product.takeError();
-        skinny.factors = {product->factors[0].input, product->factors[1].input};
+        llvm::Expected<Products> products = matchProducts(*op, numerics);
+        if (!products)
+          return products.takeError();
+        skinny.inputs.ofSide = products->inputs;
+        skinny.inputs.sums = op->getNumResults();
         if (auto found = llvm::expectedToOptional(
-                findMatrixInstructions(*product, device, numerics));
-            found && !product->isQuantized())
+                findMatrixInstructions(products->model, device, numerics));
+            found && !products->model.isQuantized())
           skinny.instruction = chooseInstruction(*found);
         return op;
       });
   if (!view || !view->canRegroup || view->reduction < kLeastDepth)
     return std::nullopt;
-  ArrayRef<int64_t> lines = ArrayRef(view->extents).drop_back().take_back(2);
+  std::array<int64_t, 2> lines = {};
+  for (unsigned side : {0, 1})
+    for (unsigned input : skinny.inputs.ofSide[side])
+      if (size_t loop = view->extents.size() - 3 + side;
+          view->inputs[input].isIndexedBy[loop])
+        lines[side] += view->extents[loop];
   skinny.wide = lines[1] >= lines[0];
-  const InputView &weights = view->inputs[skinny.factors[skinny.wide]];
-  if (weights.storedBytes == 0 || weights.storedBytes >= weights.elementBytes ||
+  const InputView &weights =
+      view->inputs[skinny.inputs.ofSide[skinny.wide].front()];
+  // Several sums for several rows have no other sketch in plain threads.
+  bool isLast =
+      skinny.inputs.sums > 1 && !skinny.instruction && lines[!skinny.wide] > 1;
+  if (weights.storedBytes == 0 ||
+      (weights.storedBytes >= weights.elementBytes && !isLast) ||
       lines[skinny.wide] < kLeastColumns || lines[!skinny.wide] > kMostRows)
     return std::nullopt;
   skinny.view = std::move(*view);

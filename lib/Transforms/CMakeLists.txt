@@ -11,6 +11,7 @@ autosched_library(AutoschedTransforms
   Analysis/Mapping.cpp
   Analysis/Preconditions.cpp
   Analysis/Product.cpp
+  Analysis/Products.cpp
   Analysis/Rows.cpp
   Analysis/Shapes.cpp
   Analysis/View.cpp
@@ -71,6 +72,7 @@ autosched_library(AutoschedTransforms
   Codegen/Position.cpp
   Codegen/RareBranches.cpp
   Codegen/Scatters.cpp
+  Codegen/SeparateProducts.cpp
   Codegen/ShareLds.cpp
   Codegen/Shuffles.cpp
   Codegen/Simplify.cpp

@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 import transformers
+from packed_layers import Awq, Nibbles
 from small import OPTIONS, Function, assert_close, count
 from torch import nn
 
@@ -160,12 +161,12 @@ def test_attention_reads_only_the_pages_in_use():
 class Step(nn.Module):
     """A model of transformers, which owns a static cache."""
 
-    def __init__(self, model, length):
+    def __init__(self, model, length, batch=1):
         super().__init__()
         self.model, config = model, model.config
         self.cache = transformers.StaticCache(config, length)
         self.cache.early_initialization(
-            1, config.num_key_value_heads, config.head_dim, model.dtype, "cpu"
+            batch, config.num_key_value_heads, config.head_dim, model.dtype, "cpu"
         )
         for index, layer in enumerate(self.cache.layers):
             for name in "keys", "values", "cumulative_length":
@@ -175,32 +176,66 @@ class Step(nn.Module):
         return self.model(tokens, cache=self.cache).logits
 
 
-@torch.no_grad()
-def test_llama_decodes_in_a_few_kernels():
+def make_llama(layers, **options):
     torch.manual_seed(0)
     config = transformers.LlamaConfig(
         vocab_size=50,
         hidden_size=128,
         intermediate_size=192,
-        num_hidden_layers=2,
+        num_hidden_layers=layers,
         num_attention_heads=4,
         num_key_value_heads=2,
         initializer_range=0.1,
+        **options,
     )
     model = transformers.LlamaForCausalLM(config).eval()
     for name, weight in model.named_parameters():
         if "norm" in name:
             weight += draw(128) / 4
+    return model
+
+
+@torch.no_grad()
+def test_llama_decodes_in_a_few_kernels():
+    model = make_llama(2)
     step, token = Step(model, 160), torch.tensor([[3]])
     compiled = autosched.compile(Step(copy.deepcopy(model), 160), token, **OPTIONS)
     launches = list_launches(compiled)
     assert "memcpy" not in "".join(launches)
-    assert len(launches) <= 6 * config.num_hidden_layers + 6
+    assert len(launches) <= 6 * 2 + 6
     compiled.model.attach("emulator", hazards=True)
     for _ in range(5):
         logits = step(token)
         assert_close(compiled(token), logits)
         token = logits.argmax(-1)
+
+
+@pytest.mark.parametrize(
+    ("batch", "packing", "chip"),
+    [(3, None, "gfx950"), (1, Nibbles, "gfx1100"), (17, Awq, "gfx942")],
+)
+@torch.no_grad()
+def test_a_layer_is_five_tasks_with_a_batch_or_packed_weights(batch, packing, chip):
+    model = make_llama(1).bfloat16()
+    for parent in list(model.model.layers.modules()) if packing else []:
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear):
+                layer = packing(*child.weight.shape, torch.bfloat16, group=32)
+                setattr(parent, name, layer)
+    step = Step(copy.deepcopy(model).float(), 24, batch)
+    tokens = torch.arange(batch).view(-1, 1)
+    options = {**OPTIONS, "device": chip}
+    compiled = autosched.compile(Step(model, 24, batch), tokens, **options)
+    names = [task.name for task in compiled.report.tasks if task.weight]
+    # The last one gives the logits.
+    first = next(n for n, name in enumerate(names) if name.startswith("sum"))
+    kinds = [name.split("_")[0] for name in names[first:]]
+    assert kinds == ["sum", "attention", "matmul", "sum", "matmul", "sum"]
+    compiled.model.attach("emulator", hazards=True)
+    for _ in range(2):
+        logits = step(tokens)
+        assert_close(compiled(tokens).float(), logits, 0.1)
+        tokens = logits.argmax(-1)
 
 
 def rotate(x, cos, sin):
@@ -215,15 +250,27 @@ def gate(x, w, scale):
 
 
 def interleave(x, w, scale):
-    x = x / (x.square().mean() + 1e-6).sqrt() * (1 + scale)
-    return rotate(F.linear(x, w).view(6, 16), scale[:8], scale[8:16])
+    x = x / (x.square().mean(-1, keepdim=True) + 1e-6).sqrt() * (1 + scale)
+    return rotate(F.linear(x, w).view(-1, 6, 16), scale[:8], scale[8:16])
 
 
 @pytest.mark.parametrize("function", [gate, interleave])
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_norm_product_and_tail_are_one_task(function, dtype):
-    inputs = [x.to(dtype) for x in (draw(1, 64), draw(96, 64) / 8, draw(64))]
+@pytest.mark.parametrize(
+    ("dtype", "rows"),
+    [(torch.float32, [1]), (torch.bfloat16, [1]), (torch.bfloat16, [2, 3])],
+)
+def test_norm_product_and_tail_are_one_task(function, dtype, rows):
+    # Each row has a scale of its own.
+    x = draw(*rows, 64) * draw(*rows, 1).exp()
+    inputs = [each.to(dtype) for each in (x, draw(96, 64) / 8, draw(64))]
     compiled = autosched.compile(Function(function), tuple(inputs), **OPTIONS)
     assert len(compiled.report.tasks) == 1
     expected = function(*(x.float() for x in inputs))
     assert_close(compiled(*inputs).float(), expected, 8 * torch.finfo(dtype).eps + 1e-5)
+
+
+def test_rows_of_f16_are_normed_before_they_could_overflow():
+    inputs = [x.half() for x in (draw(4, 64) * 9000, draw(96, 64) / 200, draw(64) * 30)]
+    compiled = autosched.compile(Function(gate), tuple(inputs), **OPTIONS)
+    assert len(compiled.report.tasks) == 2
+    assert_close(compiled(*inputs).float(), gate(*(x.float() for x in inputs)), 1e-2)

@@ -16,6 +16,7 @@
 
 #include "Preconditions.h"
 #include "autosched/Device/Copies.h"
+#include "autosched/Transforms/Products.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 #include <numeric>
@@ -233,15 +234,21 @@ static llvm::Expected<Fragments> derive(const MatrixInstruction &instruction,
 
 llvm::Expected<Fragments> Fragments::match(linalg::GenericOp op,
                                            const Device &device) {
-  llvm::Expected<Product> product = matchProduct(op, getNumerics(op));
-  if (!product)
-    return product.takeError();
+  llvm::Expected<Products> products = matchProducts(op, getNumerics(op));
+  if (!products)
+    return products.takeError();
+  const Product &product = products->model;
+  if (op.getNumResults() > 1 && !llvm::all_of(op.getInputs(), [](Value input) {
+        return isa<TensorType>(input.getType()) &&
+               !getLaneLayout(input.getType());
+      }))
+    return refuse("the inputs of several products must be views");
   auto shape = op->getAttrOfType<DenseI64ArrayAttr>(kInstructionAttrName);
   llvm::Expected<MatrixInstruction> instruction = findInstruction(
-      op, *product, shape ? shape.asArrayRef() : ArrayRef<int64_t>(), device);
+      op, product, shape ? shape.asArrayRef() : ArrayRef<int64_t>(), device);
   if (!instruction)
     return instruction.takeError();
-  int64_t depth = op.getStaticLoopRanges()[product->k];
+  int64_t depth = op.getStaticLoopRanges()[product.k];
   if (depth < 1 || depth % instruction->k != 0)
     return refuse("an instruction that sums {0} terms does not divide a step "
                   "of {1}",

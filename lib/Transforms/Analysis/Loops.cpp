@@ -89,10 +89,20 @@ llvm::Expected<Contraction> autosched::matchContraction(LinalgOp op) {
     return llvm::product_of(
         getTunedShape(op, getExtents(op->getOperand(input))));
   };
-  if (factors.size() > 2)
+  if (factors.size() > 2) {
     llvm::sort(factors, [&](unsigned a, unsigned b) {
       return std::pair(-getSize(a), a) < std::pair(-getSize(b), b);
     });
+    // Those with the lines of the largest are on its side.
+    auto *other = llvm::find_if(factors, [&](unsigned input) {
+      return llvm::any_of(roles.independent, [&](unsigned loop) {
+        return maps[input].isFunctionOfDim(loop) !=
+               maps[factors.front()].isFunctionOfDim(loop);
+      });
+    });
+    if (other != factors.end())
+      factors[1] = *other;
+  }
 
   Contraction contraction;
   contraction.lhs = factors[0];

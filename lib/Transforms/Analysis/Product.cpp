@@ -8,6 +8,7 @@
 
 #include "Preconditions.h"
 #include "autosched/Device/Matrix.h"
+#include "autosched/Transforms/Products.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/TargetParser/TargetParser.h"
 #include "llvm/TargetParser/Triple.h"
@@ -62,8 +63,7 @@ static Operation *findMultiplication(LinalgOp op) {
   return isa_and_present<arith::MulFOp, arith::MulIOp>(term) ? term : nullptr;
 }
 
-llvm::Expected<Product> autosched::matchProduct(LinalgOp op,
-                                                NumericsAttr numerics) {
+llvm::Expected<Product> autosched::matchProductLoops(LinalgOp op) {
   if (llvm::Error error = checkTileable(op))
     return std::move(error);
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
@@ -71,11 +71,9 @@ llvm::Expected<Product> autosched::matchProduct(LinalgOp op,
   if (rank < 2 || op.getNumReductionLoops() != 1)
     return refuse("the op must have rows, columns and one reduction; use "
                   "view_as_contraction first");
-  Operation *multiplication = findMultiplication(op);
-  if (!multiplication || !isMemoryEffectFree(op) ||
+  if (!isMemoryEffectFree(op) ||
       !llvm::all_of(op.getBlock()->getArgumentTypes(),
-                    [](Type type) { return type.isIntOrFloat(); }) ||
-      !multiplication->getResult(0).getType().isIntOrFloat())
+                    [](Type type) { return type.isIntOrFloat(); }))
     return refuse("its body is not a sum of products");
 
   Product product;
@@ -85,6 +83,28 @@ llvm::Expected<Product> autosched::matchProduct(LinalgOp op,
   SmallVector<unsigned> reductions;
   op.getReductionDims(reductions);
   product.k = reductions.front();
+  return product;
+}
+
+llvm::Error autosched::checkSumsAtOnce(const Product &product,
+                                       NumericsAttr numerics) {
+  if (isa<FloatType>(product.accumulator) &&
+      !(numerics.getReorder() && numerics.getFma()))
+    return refuse("{0}=false forbids summing several products at once",
+                  numerics.getReorder() ? "fma" : "reorder");
+  return llvm::Error::success();
+}
+
+llvm::Expected<Product> autosched::matchProduct(LinalgOp op,
+                                                NumericsAttr numerics) {
+  Product product;
+  if (llvm::Error error = matchProductLoops(op).moveInto(product))
+    return std::move(error);
+  Operation *multiplication = findMultiplication(op);
+  if (!multiplication || !multiplication->getResult(0).getType().isIntOrFloat())
+    return refuse("its body is not a sum of products");
+
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   for (Value operand : multiplication->getOperands()) {
     std::optional<Factor> factor = matchFactor(op, operand);
     if (!factor)
@@ -97,10 +117,8 @@ llvm::Expected<Product> autosched::matchProduct(LinalgOp op,
     product.factors[isRight] = *factor;
   }
 
-  if (isa<FloatType>(product.accumulator) &&
-      !(numerics.getReorder() && numerics.getFma()))
-    return refuse("{0}=false forbids summing several products at once",
-                  numerics.getReorder() ? "fma" : "reorder");
+  if (llvm::Error error = checkSumsAtOnce(product, numerics))
+    return std::move(error);
   // Floats of two kinds can still be multiplied as the body widens them.
   auto &[lhs, rhs] = product.factors;
   if (isa<arith::MulFOp>(multiplication) &&

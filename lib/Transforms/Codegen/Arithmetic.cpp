@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Analysis/Fragments.h"
 #include "../Steps/Builders.h"
 #include "Emission.h"
 #include "Lanes.h"
@@ -43,6 +44,20 @@ static SmallVector<Value> emitVectorBody(OpBuilder &builder, Block &body,
       [&](Value value) { return mapping.lookup(value); });
 }
 
+/// Vectors are what packed multiply-adds are selected from, and the products of
+/// pairs that a matrix instruction then takes as one register.
+static int64_t getWidth(linalg::GenericOp op, const Device &device) {
+  Value result = op.getResult(0);
+  if (!isVectorizable(op))
+    return 1;
+  if (op.getNumReductionLoops() > 0)
+    return getPackWidth(result, device);
+  return findFactorUse(result) && !op.getOps<arith::MulFOp>().empty() &&
+                 getElementBytes(result.getType()) == 2
+             ? 2
+             : 1;
+}
+
 static void emitArithmetic(Emission &emission, linalg::GenericOp op) {
   ImplicitLocOpBuilder &builder = emission.builder;
   SmallVector<unsigned> reductions;
@@ -51,10 +66,7 @@ static void emitArithmetic(Emission &emission, linalg::GenericOp op) {
   SmallVector<int64_t> extents = llvm::map_to_vector(
       reductions, [&](unsigned loop) { return ranges[loop]; });
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  // Vectors are what packed multiply-adds are selected from.
-  int64_t width = !reductions.empty() && isVectorizable(op)
-                      ? getPackWidth(op.getResult(0), emission.device)
-                      : 1;
+  int64_t width = getWidth(op, emission.device);
   std::vector<Indices> points = emission.getOwned(op.getResult(0));
   for (Indices &point : points)
     point = getLoopIndices(op, point);

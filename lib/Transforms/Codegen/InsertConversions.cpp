@@ -10,6 +10,7 @@
 #include "Kernel.h"
 #include "Memory.h"
 #include "OwnElements.h"
+#include "SeparateProducts.h"
 #include "autosched/Transforms/Passes.h"
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -276,6 +277,7 @@ void autosched::insertConversions(RewriterBase &rewriter, KernelOp kernel,
         (view->hasAttr(kLdsAttrName) || !readsOwnElement(view)))
       copies.redirect(view);
   });
+  separateProducts(rewriter, kernel, device);
   kernel.walk([&](Operation *op) {
     if (auto reduce = dyn_cast<ReduceOp>(op))
       gatherWaves(rewriter, reduce, device.waveSize);

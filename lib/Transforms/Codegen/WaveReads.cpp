@@ -92,8 +92,17 @@ static std::optional<Place> locate(Emission &emission, ElementReader &reader,
   return place;
 }
 
+/// Whether `tile` is a factor of an `mma`, or one is computed from it.
+static bool goesIntoFactor(Value tile) {
+  return findFactorUse(tile) ||
+         llvm::any_of(tile.getUsers(), [](Operation *user) {
+           return isa<linalg::GenericOp>(user) &&
+                  findFactorUse(user->getResult(0));
+         });
+}
+
 bool autosched::emitWaveReads(Emission &emission, ReadOp read) {
-  if (emission.device.maxVectorBytes < 16 || !findFactorUse(read))
+  if (emission.device.maxVectorBytes < 16 || !goesIntoFactor(read))
     return false;
   SmallVector<WaveRead> rows =
       getWaveReads(emission.device, getElementBytes(read.getType()));

@@ -6,6 +6,7 @@
 
 #include "../Analysis/Fragments.h"
 #include "Builders.h"
+#include "autosched/Transforms/Products.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -220,12 +221,12 @@ llvm::Error autosched::bindMatrix(RewriterBase &rewriter, linalg::LinalgOp op,
   FailureOr<Device> device = getDevice(op);
   if (failed(device))
     return refuse("matrix instructions depend on the device");
-  llvm::Expected<Product> product = matchProduct(op, getNumerics(op));
-  if (!product)
+  llvm::Expected<Products> products = matchProducts(op, getNumerics(op));
+  if (!products)
     return refuse("the op cannot use matrix instructions: {0}",
-                  llvm::toString(product.takeError()));
+                  llvm::toString(products.takeError()));
   llvm::Expected<MatrixInstruction> instruction =
-      findInstruction(op, *product, binding.instruction, *device);
+      findInstruction(op, products->model, binding.instruction, *device);
   if (!instruction)
     return instruction.takeError();
   ArrayRef<int64_t> tile = op.getShape(op.getDpsInitOperand(0));
@@ -244,7 +245,7 @@ llvm::Error autosched::bindMatrix(RewriterBase &rewriter, linalg::LinalgOp op,
                     count, grain, size);
 
   // In a chain of products, a lane keeps to the same rows throughout.
-  bool isFed = op->getOperand(product->factors[0].input)
+  bool isFed = op->getOperand(products->model.factors[0].input)
                    .getDefiningOp<linalg::LinalgOp>();
   bool likeFactor = becomesFactor(op->getResult(0)) ||
                     (isFed && !prefersRows(*device, *instruction));

@@ -10,44 +10,69 @@
 #include "Builders.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace autosched;
 using linalg::GenericOp;
 using linalg::LinalgOp;
 
-/// Whether `value` is zero when the inputs that `loop` indexes are.
-static bool vanishes(GenericOp op, unsigned loop, Value value) {
+/// Returns what `value` is when the inputs that `loop` indexes are zero, or
+/// null if that depends on more.
+static Attribute foldAtZero(GenericOp op, unsigned loop, Value value,
+                            DenseMap<Value, Attribute> &known) {
+  if (auto found = known.find(value); found != known.end())
+    return found->second;
   if (auto argument = dyn_cast<BlockArgument>(value))
     return argument.getOwner() == op.getBody() &&
-           op.getIndexingMapsArray()[argument.getArgNumber()].isFunctionOfDim(
-               loop);
-  // Both factors must vanish: zero times infinity is not zero.
+                   op.getIndexingMapsArray()[argument.getArgNumber()]
+                       .isFunctionOfDim(loop)
+               ? Builder(op).getZeroAttr(value.getType())
+               : nullptr;
   Operation *producer = value.getDefiningOp();
-  return isa<arith::MulFOp, arith::MulIOp, arith::AndIOp, arith::ExtFOp,
-             arith::ExtSIOp, arith::ExtUIOp, arith::TruncFOp, arith::SIToFPOp,
-             arith::UIToFPOp>(producer) &&
-         llvm::all_of(producer->getOperands(), [&](Value operand) {
-           return vanishes(op, loop, operand);
-         });
+  auto operands =
+      llvm::map_to_vector(producer->getOperands(), [&](Value operand) {
+        return foldAtZero(op, loop, operand, known);
+      });
+  if (producer->getNumRegions() > 0 || producer->getNumResults() != 1 ||
+      llvm::is_contained(operands, nullptr))
+    return known[value] = nullptr;
+  // A fold may change its op, and look at the ops before it.
+  Block scratch;
+  Operation *copy = producer->clone();
+  scratch.push_back(copy);
+  for (OpOperand &operand : copy->getOpOperands())
+    operand.set(scratch.addArgument(operand.get().getType(), op.getLoc()));
+  SmallVector<OpFoldResult> results;
+  if (failed(copy->fold(operands, results)) || results.empty())
+    return known[value] = nullptr;
+  auto same = dyn_cast<Value>(results.front());
+  return known[value] = same
+                            ? operands[cast<BlockArgument>(same).getArgNumber()]
+                            : cast<Attribute>(results.front());
 }
 
-/// Whether an iteration on zeros leaves the accumulator as it is.
+/// Whether an iteration on zeros leaves the accumulators as they are.
 static bool ignoresZeros(GenericOp op, unsigned loop) {
-  Operation *sum = op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-  if (op.getNumResults() != 1 ||
-      !isa_and_present<arith::AddFOp, arith::AddIOp>(sum))
-    return false;
   // Some 8-bit floats have no zero.
   if (!llvm::all_of(op.getBody()->getArgumentTypes(), [](Type type) {
         return type.isSignlessIntOrFloat() && !isa<Float8E8M0FNUType>(type);
       }))
     return false;
-  Value accumulator = op.getBody()->getArguments().back();
-  return (sum->getOperand(0) == accumulator &&
-          vanishes(op, loop, sum->getOperand(1))) ||
-         (sum->getOperand(1) == accumulator &&
-          vanishes(op, loop, sum->getOperand(0)));
+  DenseMap<Value, Attribute> known;
+  for (auto [next, accumulator] :
+       llvm::zip(op.getBody()->getTerminator()->getOperands(),
+                 op.getRegionOutputArgs())) {
+    Operation *sum = next.getDefiningOp();
+    if (!isa_and_present<arith::AddFOp, arith::AddIOp>(sum) ||
+        !llvm::is_contained(sum->getOperands(), accumulator))
+      return false;
+    Attribute term = foldAtZero(
+        op, loop, sum->getOperand(sum->getOperand(0) == accumulator), known);
+    if (!matchPattern(term, m_AnyZeroFloat()) && !matchPattern(term, m_Zero()))
+      return false;
+  }
+  return true;
 }
 
 GenericOp autosched::maskReduction(RewriterBase &rewriter, GenericOp op,

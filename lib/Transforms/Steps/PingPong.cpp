@@ -43,6 +43,8 @@ static llvm::Expected<GenericOp> findProduct(scf::ForOp loop, int64_t clusters,
     return refuse("the loop must have one product that bind_matrix has bound, "
                   "and that does not lag");
   GenericOp product = products.front();
+  if (product.getNumResults() != 1)
+    return refuse("the product must have one result");
   if (llvm::Error error = Fragments::match(product, device).takeError())
     return std::move(error);
   if (countRounds(product) % clusters != 0)

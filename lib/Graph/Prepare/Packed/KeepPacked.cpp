@@ -12,6 +12,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "KeepPacked.h"
+
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Formula.h"
@@ -313,9 +315,7 @@ Value Packer::build(OpBuilder &builder) {
   return reshapeTo(builder, loc, unpacked, getSizes(factor));
 }
 
-/// Whether the sources of `factor` suggest that it is packed, and would not
-/// stay so anyway.
-static bool seemsPacked(Value factor, Invariance &invariance) {
+bool autosched::seemsPacked(Value factor, Invariance &invariance) {
   std::optional<SmallVector<Value>> sources = findSources(factor);
   if (!sources || sources->empty())
     return false;
@@ -374,15 +374,14 @@ static llvm::SmallBitVector getSummedDims(linalg::LinalgOp op,
   return summed;
 }
 
-void autosched::keepWeightsPacked(func::FuncOp function) {
-  Invariance invariance(function);
-  IRRewriter rewriter(function.getContext(), &invariance);
+void autosched::keepWeightsPacked(RewriterBase &rewriter,
+                                  ArrayRef<Operation *> products,
+                                  Invariance &invariance) {
+  OpBuilder::InsertionGuard restore(rewriter);
   // The factors that have been tried, by the dimensions that are summed.
   DenseMap<std::pair<Value, llvm::SmallBitVector>, Value> unpacked;
   SmallVector<Value> replaced;
-  for (Operation *product : findOps(function, [&](Operation *op) {
-         return isa<linalg::LinalgOp>(op) && !invariance.isInvariant(op);
-       })) {
+  for (Operation *product : products) {
     auto op = cast<linalg::LinalgOp>(product);
     for (OpOperand *operand : getFactors(op)) {
       Value factor = operand->get();
@@ -405,4 +404,13 @@ void autosched::keepWeightsPacked(func::FuncOp function) {
     }
   }
   eraseFollowedOps(rewriter, replaced);
+}
+
+void autosched::keepWeightsPacked(func::FuncOp function) {
+  Invariance invariance(function);
+  IRRewriter rewriter(function.getContext(), &invariance);
+  SmallVector<Operation *> products = findOps(function, [&](Operation *op) {
+    return isa<linalg::LinalgOp>(op) && !invariance.isInvariant(op);
+  });
+  keepWeightsPacked(rewriter, products, invariance);
 }

@@ -7,6 +7,7 @@
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Parts.h"
+#include "Prepare/Packed/KeepPacked.h"
 #include "ProductChain.h"
 #include "autosched/Dialect/IR/Sizes.h"
 #include "autosched/Graph/Softmax.h"
@@ -40,39 +41,79 @@ static bool isStored(Value tensor, Invariance &invariance) {
          isStored(input, invariance);
 }
 
+/// Returns the loops of more than one iteration that index `operand`, in its
+/// order.
+static SmallVector<unsigned> getLongLoops(LinalgOp op, unsigned operand) {
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  SmallVector<unsigned> loops;
+  for (AffineExpr index : op.getIndexingMapsArray()[operand].getResults())
+    index.walk([&](AffineExpr part) {
+      if (auto loop = dyn_cast<AffineDimExpr>(part);
+          loop && extents[loop.getPosition()] > 1)
+        loops.push_back(loop.getPosition());
+    });
+  return loops;
+}
+
+/// The vector must be rows x depth, and the result rows x columns.
+static std::optional<Product> matchLoops(LinalgOp op) {
+  // Beyond these, the arithmetic takes longer than launches and weights.
+  constexpr int64_t kMaxRows = 32;
+  MLIRContext *context = op.getContext();
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  SmallVector<unsigned> rowLoops = getLongLoops(op, 2), summed;
+  op.getReductionDims(summed);
+  llvm::erase_if(summed, [&](unsigned loop) { return extents[loop] == 1; });
+  if (rowLoops.empty() || summed.size() != 1)
+    return std::nullopt;
+  unsigned column = rowLoops.pop_back_val(), k = summed.front();
+  unsigned wide = maps[1].isFunctionOfDim(column);
+  SmallVector<unsigned> ofMatrix = getLongLoops(op, wide);
+  SmallVector<unsigned> ofVector = rowLoops;
+  ofVector.push_back(k);
+  int64_t rows = countElements(op->getResult(0)).getTuned() / extents[column];
+  std::optional<unsigned> columnDim =
+      maps[2].getResultPosition(getAffineDimExpr(column, context));
+  if (rows > kMaxRows || !columnDim || getLongLoops(op, 1 - wide) != ofVector ||
+      countElements(op->getOperand(1 - wide)) != rows * extents[k] ||
+      llvm::SmallSetVector<unsigned, 2>(llvm::from_range, ofMatrix).size() !=
+          2 ||
+      !llvm::is_contained(ofMatrix, column) || !llvm::is_contained(ofMatrix, k))
+    return std::nullopt;
+
+  SmallVector<AffineExpr> loops(extents.size(),
+                                getAffineConstantExpr(0, context));
+  bindDims(context, loops[column], loops[k]);
+  return Product{op,
+                 op->getOperand(1 - wide),
+                 op->getOperand(wide),
+                 maps[wide].compose(AffineMap::get(2, 0, loops, context)),
+                 *columnDim,
+                 rows,
+                 extents[column],
+                 extents[k],
+                 wide};
+}
+
 std::optional<Product> vectors::matchProduct(LinalgOp op,
                                              Invariance &invariance) {
   if (!isPlainProduct(op) || isDynamic(op) || !startsAtZero(op) ||
       invariance.isInvariant(op.getOperation()) || matchProductChain(op))
     return std::nullopt;
-  MLIRContext *context = op.getContext();
-  // The columns are d0 and the reduction d1.
-  std::array<int64_t, 2> extents = {1, 1};
-  SmallVector<AffineExpr> loops;
-  for (auto [extent, iterator] :
-       llvm::zip(op.getStaticLoopRanges(), op.getIteratorTypesArray())) {
-    unsigned role = linalg::isReductionIterator(iterator);
-    if (extent > 1 && std::exchange(extents[role], extent) > 1)
-      return std::nullopt;
-    loops.push_back(extent > 1 ? getAffineDimExpr(role, context)
-                               : getAffineConstantExpr(0, context));
-  }
-  auto maps =
-      llvm::map_to_vector(op.getIndexingMapsArray(), [&](AffineMap map) {
-        return map.compose(AffineMap::get(2, 0, loops, context));
-      });
-  unsigned wide = maps[1].isFunctionOfDim(0);
-  if (!getUnusedDimsBitVector(maps[wide]).none() ||
-      maps[1 - wide].isFunctionOfDim(0) || !maps[1 - wide].isFunctionOfDim(1))
+  std::optional<Product> found = matchLoops(op);
+  if (!found)
     return std::nullopt;
-
-  Product product{op,
-                  op->getOperand(1 - wide),
-                  op->getOperand(wide),
-                  maps[wide],
-                  *maps[2].getResultPosition(getAffineDimExpr(0, context)),
-                  extents[0],
-                  extents[1]};
+  MLIRContext *context = op.getContext();
+  Product &product = *found;
+  product.isPacked = seemsPacked(product.matrix, invariance);
+  Type type = getElementTypeOrSelf(product.matrix);
+  if (product.needsMatrixInstructions() &&
+      (type != getElementTypeOrSelf(product.vector) ||
+       !(type.isF16() || type.isBF16())))
+    return std::nullopt;
+  if (product.isPacked)
+    return product;
   while (!isStored(product.matrix, invariance)) {
     Value source = stripReshapes(product.matrix);
     GenericOp copy = asElementwise(source.getDefiningOp());
@@ -97,9 +138,19 @@ Value vectors::toF32(MapBuilder &map, Value number) {
                    .getResult();
 }
 
+/// Whether each row of `reader` has its own element of what has one a row.
+bool Norm::readsRowsInOrder(LinalgOp reader) const {
+  return llvm::all_of(reader->getOpOperands(), [&](OpOperand &operand) {
+    return !isa<TensorType>(operand.get().getType()) ||
+           countElements(operand.get()) != rows ||
+           countAlignedRows(reader, operand) == rows;
+  });
+}
+
 bool Norm::findSum(Value tensor) {
   auto producer = stripReshapes(tensor).getDefiningOp<LinalgOp>();
-  if (!producer || countElements(tensor) != 1 || producer->getNumResults() != 1)
+  if (!producer || countElements(tensor) != rows ||
+      producer->getNumResults() != 1 || !readsRowsInOrder(producer))
     return false;
   if (asElementwise(producer))
     return between.insert(producer).second &&
@@ -122,8 +173,13 @@ bool Norm::findScale(Value element, OpOperand *statistic) {
   };
   auto isUniform = [&](Value value) {
     Shape extents = getLoopSizes(op);
-    return llvm::all_of(findSources(op, value).loops.set_bits(),
-                        [&](unsigned loop) { return extents[loop] == 1; });
+    return llvm::all_of(
+        findSources(op, value).loops.set_bits(), [&](unsigned loop) {
+          return extents[loop] == 1 ||
+                 rows % countElements(ArrayRef(extents).take_front(loop + 1))
+                             .getTuned() ==
+                     0;
+        });
   };
   // A rounding to fewer bits would be meant.
   if (!isa<Float32Type, Float16Type, BFloat16Type>(element.getType()))
@@ -145,14 +201,15 @@ bool Norm::findScale(Value element, OpOperand *statistic) {
          findScale(step->getOperand(side), statistic);
 }
 
-std::optional<Norm> Norm::match(Value vector) {
+std::optional<Norm> Norm::match(Value vector, int64_t rows) {
   GenericOp op = asElementwise(stripReshapes(vector).getDefiningOp());
   if (!op)
     return std::nullopt;
   for (OpOperand *input : op.getDpsInputOperands()) {
     Norm norm;
     norm.op = op;
-    if (norm.findSum(input->get()) &&
+    norm.rows = rows;
+    if (norm.readsRowsInOrder(op) && norm.findSum(input->get()) &&
         norm.findScale(op.getBody()->getTerminator()->getOperand(0), input) &&
         !norm.factors.empty())
       return norm;
@@ -194,22 +251,25 @@ Value Norm::computeTerm(MapBuilder &map, AffineMap position) const {
                      term);
 }
 
-Value Norm::computeScale(MapBuilder &map, Value total) const {
+Value Norm::computeScale(MapBuilder &map, AffineExpr row, Value total) const {
   OpBuilder &body = map.getBody();
-  AffineMap first =
-      AffineMap::get(map.getLoops().size(), 0, body.getAffineConstantExpr(0));
+  auto getFirst = [&](LinalgOp part) {
+    int64_t length = countElements(getLoopSizes(part)).getTuned() / rows;
+    return getIteration(part,
+                        AffineMap::get(map.getLoops().size(), 0, row * length));
+  };
   std::function<Value(OpOperand &, AffineMap)> supply =
       [&](OpOperand &input, AffineMap) -> Value {
     auto producer = stripReshapes(input.get()).getDefiningOp<LinalgOp>();
     if (producer == sum)
       return total;
     return between.contains(producer)
-               ? map.compute(producer, getIteration(producer, first), supply)
+               ? map.compute(producer, getFirst(producer), supply)
                : nullptr;
   };
   GenericOp vector = op;
-  Value result = toF32(
-      map, map.compute(vector, getIteration(vector, first), supply, scale));
+  Value result =
+      toF32(map, map.compute(vector, getFirst(vector), supply, scale));
   if (!divides)
     return result;
   Value one =

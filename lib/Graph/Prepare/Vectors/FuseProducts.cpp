@@ -6,6 +6,8 @@
 
 #include "Elementwise.h"
 #include "Parts.h"
+#include "Prepare/KnownDevice.h"
+#include "Prepare/Packed/KeepPacked.h"
 #include "Prepare/Rewrite.h"
 #include "Prepare/Steps.h"
 #include "autosched/Support/Remarks.h"
@@ -25,9 +27,13 @@ static constexpr int64_t kMaxSums = 24;
 namespace {
 class Fusion {
 public:
-  Fusion(RewriterBase &rewriter, ArrayRef<Product> products)
-      : rewriter(rewriter), products(products),
-        loc(products.front().op->getLoc()) {}
+  Fusion(RewriterBase &rewriter, MutableArrayRef<Product> products,
+         Invariance &invariance)
+      : rewriter(rewriter), products(products), invariance(invariance),
+        loc(products.front().op->getLoc()), rows(products.front().rows) {
+    if (llvm::any_of(products, std::mem_fn(&Product::needsMatrixInstructions)))
+      factorType = getElementTypeOrSelf(products.front().vector);
+  }
 
   /// Returns false, and changes nothing, if there is no gain or no way.
   bool run();
@@ -36,14 +42,22 @@ private:
   bool chooseCut();
   /// Sets `columns` to those that `cut` needs, and returns whether that pays.
   bool findColumns();
+  bool isLeftToStacking();
+  void keepPacked();
+  /// Rounds an f32 to `factorType`, if there is one, and widens it again.
+  Value round(MapBuilder &map, Value number);
   GenericOp createSums();
   GenericOp createEpilogue(ValueRange sums);
   /// Returns what stands for the exit, or for its scatter.
   Value assemble(Exit exit, ValueRange pieces);
 
   RewriterBase &rewriter;
-  ArrayRef<Product> products;
+  MutableArrayRef<Product> products;
+  Invariance &invariance;
   Location loc;
+  int64_t rows;
+  /// Null unless the sums are meant for matrix instructions.
+  Type factorType;
   std::optional<Norm> norm;
   std::optional<Tail> tail;
   Cut cut = {};
@@ -69,7 +83,7 @@ bool Fusion::findColumns() {
   for (const Product &product : products)
     all += product.columns;
   columns.clear();
-  MapBuilder trial(loc, {cut.blocks, cut.width});
+  MapBuilder trial(loc, cut.getLoops());
   auto note = [&](Column column) -> Value {
     columns.insert(column);
     return arith::ConstantOp::create(trial.getBody(), loc,
@@ -86,6 +100,9 @@ bool Fusion::chooseCut() {
   int64_t common = 0;
   for (const Exit &exit : tail->exits)
     common = std::gcd(common, countElements(exit.tensor).getTuned());
+  if (common % rows != 0)
+    return false;
+  common /= rows;
   // A rotation takes slices of half a head, or of every other element.
   SetVector<int64_t> widths;
   widths.insert(common);
@@ -94,43 +111,78 @@ bool Fusion::chooseCut() {
       widths.insert(slice.hasUnitStride() ? slice.getStaticSizes().back() : 1);
   for (int64_t width : widths)
     for (int64_t parts : {1, 2, 4}) {
-      cut = {common / (parts * width), width};
+      cut = {rows, common / (parts * width), width};
       if (common % (parts * width) == 0 && findColumns())
         return true;
     }
   return false;
 }
 
+/// Products that are alike, and that nothing mixes, become one task anyway, and
+/// one that can be cut more finely.
+bool Fusion::isLeftToStacking() {
+  return factorType && !norm && tail->exits.size() == products.size() &&
+         tail->ops.size() <= 2 * products.size() &&
+         llvm::all_of(products, [&](const Product &product) {
+           return product.columns == products.front().columns &&
+                  invariance.isInvariant(product.matrix);
+         });
+}
+
+/// The sums would hide which factors are weights.
+void Fusion::keepPacked() {
+  auto packed =
+      llvm::make_filter_range(products, std::mem_fn(&Product::isPacked));
+  keepWeightsPacked(
+      rewriter,
+      llvm::map_to_vector(
+          packed, [](Product &product) { return product.op.getOperation(); }),
+      invariance);
+  for (Product &product : packed)
+    product.matrix = product.op->getOperand(product.wide);
+}
+
+Value Fusion::round(MapBuilder &map, Value number) {
+  return factorType ? toF32(map, arith::TruncFOp::create(map.getBody(), loc,
+                                                         factorType, number))
+                    : number;
+}
+
 GenericOp Fusion::createSums() {
   const Product &first = products.front();
-  MapBuilder map(loc, {cut.blocks, cut.width, first.depth});
-  AffineExpr k = rewriter.getAffineDimExpr(2);
-  AffineMap position = AffineMap::get(3, 0, k);
+  MLIRContext *context = loc.getContext();
+  Shape kept = cut.getLoops(), loops = kept;
+  loops.push_back(first.depth);
+  MapBuilder map(loc, loops);
+  AffineExpr k = rewriter.getAffineDimExpr(kept.size());
+  AffineMap position =
+      AffineMap::get(loops.size(), 0, cut.getRow(context) * first.depth + k);
   Value element =
-      norm ? norm->computeUnscaled(map, position)
-           : toF32(map, map.readAs(first.vector, Size(first.depth), position));
+      norm ? round(map, norm->computeUnscaled(map, position))
+           : toF32(map, map.readAs(first.vector, Size(rows * first.depth),
+                                   position));
   SmallVector<Value> terms;
   for (auto [product, column] : columns) {
     Value weight =
         map.read(product->matrix, product->toMatrix.compose(AffineMap::get(
-                                      3, 0, {column, k}, loc.getContext())));
+                                      loops.size(), 0, {column, k}, context)));
     terms.push_back(
         arith::MulFOp::create(map.getBody(), loc, element, toF32(map, weight)));
   }
   if (norm)
-    terms.push_back(norm->computeTerm(map, position));
+    terms.push_back(round(map, norm->computeTerm(map, position)));
   GenericOp model = map.finishAll(rewriter, terms);
 
   SmallVector<AffineMap> maps = model.getIndexingMapsArray();
   maps.truncate(model.getNumDpsInputs());
-  maps.append(terms.size(), map.getIdentity().getMajorSubMap(2));
-  SmallVector<Value> zeros(terms.size(), createFill(rewriter, loc,
-                                                    rewriter.getF32FloatAttr(0),
-                                                    {cut.blocks, cut.width}));
-  using enum utils::IteratorType;
+  maps.append(terms.size(), map.getIdentity().getMajorSubMap(kept.size()));
+  SmallVector<Value> zeros(
+      terms.size(),
+      createFill(rewriter, loc, rewriter.getF32FloatAttr(0), kept));
+  SmallVector iterators(kept.size(), utils::IteratorType::parallel);
+  iterators.push_back(utils::IteratorType::reduction);
   auto sums = GenericOp::create(rewriter, loc, ValueRange(zeros).getTypes(),
-                                model.getInputs(), zeros, maps,
-                                ArrayRef({parallel, parallel, reduction}));
+                                model.getInputs(), zeros, maps, iterators);
   sums.getRegion().takeBody(model.getRegion());
   rewriter.eraseOp(model);
   Operation *yield = sums.getBody()->getTerminator();
@@ -142,11 +194,12 @@ GenericOp Fusion::createSums() {
 }
 
 GenericOp Fusion::createEpilogue(ValueRange sums) {
-  MapBuilder map(loc, {cut.blocks, cut.width});
+  MapBuilder map(loc, cut.getLoops());
   auto elements = llvm::map_to_vector(
       sums, [&](Value sum) { return map.read(sum, map.getIdentity()); });
   if (norm) {
-    Value scale = norm->computeScale(map, elements.pop_back_val());
+    Value scale = norm->computeScale(map, cut.getRow(loc.getContext()),
+                                     elements.pop_back_val());
     for (Value &element : elements)
       element = arith::MulFOp::create(map.getBody(), loc, element, scale);
   }
@@ -182,18 +235,22 @@ Value Fusion::assemble(Exit exit, ValueRange pieces) {
 
 bool Fusion::run() {
   Value vector = stripReshapes(products.front().vector);
-  if (feedsOnly(vector, products))
-    norm = Norm::match(vector);
-  if ((!norm && products.size() == 1) ||
-      llvm::none_of(std::array{true, false}, [&](bool deep) {
-        tail = Tail::find(products, deep);
-        return tail && chooseCut();
-      }))
+  // Before it is scaled, the vector may be beyond the range of an f16.
+  if (feedsOnly(vector, products) && (!factorType || factorType.isBF16()))
+    norm = Norm::match(vector, rows);
+  if ((!norm && products.size() == 1 && !factorType) ||
+      llvm::none_of(std::array{true, false},
+                    [&](bool deep) {
+                      tail = Tail::find(products, deep);
+                      return tail && chooseCut();
+                    }) ||
+      (!norm && columns.size() == 1) || isLeftToStacking())
     return false;
 
   explain("fusion", products.front().op, "is the first of ", products.size(),
           " products of a vector that share a task",
           norm ? " with its norm" : "");
+  keepPacked();
   Operation *next = tail->last->getNextNode();
   rewriter.setInsertionPoint(next);
   ValueRange pieces = createEpilogue(createSums().getResults()).getResults();
@@ -212,17 +269,28 @@ bool Fusion::run() {
   return true;
 }
 
+/// Without a device, the usual is assumed.
+static bool hasMatrixInstructions(func::FuncOp function) {
+  std::optional<Device> device = findDevice(function);
+  return getNumerics(function).getFma() &&
+         (!device || !device->matrixInstructions.empty());
+}
+
 /// Returns the first product that is not yet `seen`, and those of its vector.
 static SmallVector<Product> findNextGroup(func::FuncOp function,
                                           Invariance &invariance,
                                           DenseSet<Operation *> &seen) {
   SmallVector<Product> group;
+  bool allowsAll = hasMatrixInstructions(function);
   function.walk([&](linalg::LinalgOp op) {
     if (seen.contains(op))
       return;
     std::optional<Product> product = matchProduct(op, invariance);
+    if (product && !allowsAll && product->needsMatrixInstructions())
+      product.reset();
     if (product && !group.empty() &&
         (op->getBlock() != group.front().op->getBlock() ||
+         product->rows != group.front().rows ||
          stripReshapes(product->vector) != stripReshapes(group.front().vector)))
       return;
     seen.insert(op);
@@ -243,6 +311,6 @@ void autosched::fuseVectorProducts(func::FuncOp function) {
     SmallVector<Product> products = findNextGroup(function, invariance, seen);
     if (products.empty())
       return;
-    Fusion(rewriter, products).run();
+    Fusion(rewriter, products, invariance).run();
   }
 }

@@ -11,6 +11,10 @@
 // a rotation mixes. The tail is then the epilogue. If the vector comes from a
 // norm, one more sum gives the scale, which is applied there too.
 //
+// With a batch, the vector has a few *rows*, and the reduction one more loop.
+// Then, and with packed weights, the sums are meant for matrix instructions, so
+// their factors keep the weights' type.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef AUTOSCHED_LIB_GRAPH_PREPARE_VECTORS_PARTS_H
@@ -22,15 +26,20 @@
 
 namespace autosched::vectors {
 
-/// A product of a vector with a matrix that is in memory.
+/// A product of a vector with a matrix that is in memory, perhaps packed.
 struct Product {
+  bool needsMatrixInstructions() const { return rows > 1 || isPacked; }
+
   mlir::linalg::LinalgOp op;
   mlir::Value vector, matrix;
   /// From a column and a position in the vector to an element of `matrix`.
   mlir::AffineMap toMatrix;
   /// The dimension of the result that the columns are.
   unsigned columnDim;
-  int64_t columns, depth;
+  int64_t rows, columns, depth;
+  /// The operand of `op` that `matrix` is, or is copied to.
+  unsigned wide;
+  bool isPacked = false;
 };
 
 std::optional<Product> matchProduct(mlir::linalg::LinalgOp op,
@@ -39,30 +48,33 @@ std::optional<Product> matchProduct(mlir::linalg::LinalgOp op,
 /// Extends a float of fewer bits.
 mlir::Value toF32(MapBuilder &map, mlir::Value number);
 
-/// A vector that is some factors times one scale, which follows from a sum as
-/// long as the vector. An RMS norm is.
+/// A vector that is some factors times a scale for each row, which follows from
+/// a sum as long as that row. An RMS norm is.
 class Norm {
 public:
-  static std::optional<Norm> match(mlir::Value vector);
+  static std::optional<Norm> match(mlir::Value vector, int64_t rows);
 
   /// These are at `position`, a map from the loops of `map` to one index.
   mlir::Value computeUnscaled(MapBuilder &map, mlir::AffineMap position) const;
   mlir::Value computeTerm(MapBuilder &map, mlir::AffineMap position) const;
 
-  /// Returns what to multiply by, given the `total` of the terms.
-  mlir::Value computeScale(MapBuilder &map, mlir::Value total) const;
+  /// Returns what to multiply `row` by, given the `total` of its terms.
+  mlir::Value computeScale(MapBuilder &map, mlir::AffineExpr row,
+                           mlir::Value total) const;
 
 private:
+  bool readsRowsInOrder(mlir::linalg::LinalgOp reader) const;
   bool findSum(mlir::Value tensor);
   bool findScale(mlir::Value element, mlir::OpOperand *statistic);
 
   /// The op that gives the vector, and scalars of its body.
   mlir::linalg::GenericOp op;
+  int64_t rows = 1;
   llvm::SmallVector<mlir::Value> factors;
   mlir::Value scale;
   bool divides = false;
   mlir::linalg::LinalgOp sum;
-  /// The ops on one element between `sum` and `op`.
+  /// The ops on one element a row between `sum` and `op`.
   llvm::DenseSet<mlir::Operation *> between;
 };
 
@@ -85,11 +97,14 @@ struct Tail {
   llvm::SmallVector<mlir::Operation *> dependents;
 };
 
-/// Cuts each exit into pieces of `blocks` x `width` elements. Its runs of
-/// `width` elements go to the pieces in turn.
+/// Cuts each exit into pieces of `rows` x `blocks` x `width` elements. Its runs
+/// of `width` elements go to the pieces in turn.
 struct Cut {
-  int64_t blocks, width;
+  int64_t rows, blocks, width;
 
+  /// Those of a piece. One row has none.
+  Shape getLoops() const;
+  mlir::AffineExpr getRow(mlir::MLIRContext *context) const;
   int64_t countPieces(mlir::Value tensor) const;
   /// Returns the map from a piece's elements to those of `tensor`.
   mlir::AffineMap getPiece(mlir::Value tensor, int64_t number) const;
@@ -100,7 +115,8 @@ struct Cut {
 using Column = std::pair<const Product *, mlir::AffineExpr>;
 
 /// Computes each piece of each exit in `map`, whose loops are those of `cut`.
-/// Returns nothing if a piece lies partly in the padding of a view.
+/// Returns nothing if a piece lies partly in the padding of a view, or reads
+/// another row than its own.
 std::optional<llvm::SmallVector<mlir::Value>>
 computePieces(MapBuilder &map, llvm::ArrayRef<Product> products,
               const Tail &tail, Cut cut,

@@ -60,7 +60,7 @@ std::optional<Tail> Tail::find(ArrayRef<Product> products, bool deep) {
   int64_t largest = 0;
   for (const Product &product : products) {
     add(product.op);
-    largest = std::max(largest, product.columns);
+    largest = std::max(largest, product.rows * product.columns);
   }
 
   // In program order: the tail, and all else that depends on the products.
@@ -102,17 +102,29 @@ std::optional<Tail> Tail::find(ArrayRef<Product> products, bool deep) {
   return tail;
 }
 
+Shape Cut::getLoops() const {
+  return rows > 1 ? Shape{rows, blocks, width} : Shape{blocks, width};
+}
+
+AffineExpr Cut::getRow(MLIRContext *context) const {
+  return rows > 1 ? getAffineDimExpr(0, context)
+                  : getAffineConstantExpr(0, context);
+}
+
 int64_t Cut::countPieces(Value tensor) const {
-  return countElements(tensor).getTuned() / (blocks * width);
+  return countElements(tensor).getTuned() / (rows * blocks * width);
 }
 
 AffineMap Cut::getPiece(Value tensor, int64_t number) const {
-  AffineExpr block, place;
-  bindDims(tensor.getContext(), block, place);
+  MLIRContext *context = tensor.getContext();
+  unsigned rank = getLoops().size();
+  AffineExpr block = getAffineDimExpr(rank - 2, context);
+  AffineExpr place = getAffineDimExpr(rank - 1, context);
   AffineExpr offset = (block * countPieces(tensor) + number) * width + place;
-  return simplify(getReshapeMap(countElements(tensor), getSizes(tensor),
-                                tensor.getContext())
-                      .compose(AffineMap::get(2, 0, offset)));
+  Shape flat = {rows, countElements(tensor).getTuned() / rows};
+  return simplify(getReshapeMap(flat, getSizes(tensor), context)
+                      .compose(AffineMap::get(
+                          rank, 0, {getRow(context), offset}, context)));
 }
 
 /// Takes out of a division the whole periods of a constant, and its part that
@@ -124,11 +136,14 @@ static AffineExpr simplifyIndex(AffineExpr index, ArrayRef<Size> loops) {
   AffineExpr lhs = simplifyIndex(binary.getLHS(), loops);
   AffineExpr rhs = simplifyIndex(binary.getRHS(), loops);
   AffineExprKind kind = index.getKind();
+  unsigned rank = loops.size();
   int64_t outside = 0;
   if (kind == AffineExprKind::Mod || kind == AffineExprKind::FloorDiv) {
     int64_t divisor = cast<AffineConstantExpr>(rhs).getValue();
-    int64_t constant = AffineMap::get(2, 0, lhs).compose({0, 0}).front();
-    lhs = simplifyAffineExpr(lhs - constant, 2, 0);
+    int64_t constant = AffineMap::get(rank, 0, lhs)
+                           .compose(SmallVector<int64_t>(rank))
+                           .front();
+    lhs = simplifyAffineExpr(lhs - constant, rank, 0);
     int64_t low =
         llvm::mod(constant, std::gcd(divisor, lhs.getLargestKnownDivisor()));
     lhs = lhs + (llvm::mod(constant, divisor) - low);
@@ -136,16 +151,17 @@ static AffineExpr simplifyIndex(AffineExpr index, ArrayRef<Size> loops) {
                   ? low
                   : llvm::divideFloorSigned(constant, divisor);
   }
-  AffineMap map = AffineMap::get(2, 0, getAffineBinaryOpExpr(kind, lhs, rhs));
-  return simplifyAffineExpr(simplifyMap(map, loops).getResult(0) + outside, 2,
-                            0);
+  AffineMap map =
+      AffineMap::get(rank, 0, getAffineBinaryOpExpr(kind, lhs, rhs));
+  return simplifyAffineExpr(simplifyMap(map, loops).getResult(0) + outside,
+                            rank, 0);
 }
 
 AffineMap Cut::simplify(AffineMap map) const {
   auto results = llvm::map_to_vector(map.getResults(), [&](AffineExpr index) {
-    return simplifyIndex(index, {blocks, width});
+    return simplifyIndex(index, getLoops());
   });
-  return AffineMap::get(2, 0, results, map.getContext());
+  return AffineMap::get(map.getNumDims(), 0, results, map.getContext());
 }
 
 namespace {
@@ -153,6 +169,7 @@ namespace {
 struct Evaluator {
   Value compute(Value tensor, AffineMap at);
   Value computeView(Operation *view, AffineMap at);
+  Value computeProduct(const Product &product, AffineMap at);
 
   MapBuilder &map;
   ArrayRef<Product> products;
@@ -176,7 +193,8 @@ Value Evaluator::computeView(Operation *view, AffineMap at) {
     for (auto [index, offset, stride] :
          llvm::zip(indices, slice.getStaticOffsets(), slice.getStaticStrides()))
       index = index * stride + offset;
-    return compute(source, AffineMap::get(2, 0, indices, context));
+    return compute(source,
+                   AffineMap::get(at.getNumDims(), 0, indices, context));
   }
   auto pad = cast<tensor::PadOp>(view);
   bool isInside = true;
@@ -193,7 +211,23 @@ Value Evaluator::computeView(Operation *view, AffineMap at) {
     isInside &= min >= 0 && max < extent;
   }
   hasFailed |= !isInside;
-  return compute(source, AffineMap::get(2, 0, indices, context));
+  return compute(source, AffineMap::get(at.getNumDims(), 0, indices, context));
+}
+
+Value Evaluator::computeProduct(const Product &product, AffineMap at) {
+  MLIRContext *context = at.getContext();
+  AffineExpr column = at.getResult(product.columnDim);
+  if (cut.rows > 1) {
+    AffineExpr row = getAffineConstantExpr(0, context);
+    for (auto [dim, size] : llvm::enumerate(getSizes(product.op->getResult(0))))
+      if (dim != product.columnDim)
+        row = row * size.getTuned() + at.getResult(dim);
+    hasFailed |=
+        column.isFunctionOfDim(0) ||
+        cut.simplify(AffineMap::get(at.getNumDims(), 0, row)).getResult(0) !=
+            cut.getRow(context);
+  }
+  return getSum({&product, column});
 }
 
 Value Evaluator::compute(Value tensor, AffineMap at) {
@@ -210,7 +244,7 @@ Value Evaluator::compute(Value tensor, AffineMap at) {
       products, [&](const Product &each) { return each.op == op; });
   Value element;
   if (product != products.end())
-    element = getSum({product, at.getResult(product->columnDim)});
+    element = computeProduct(*product, at);
   else if (isView(op))
     element = computeView(op, at);
   else
