@@ -51,6 +51,8 @@ static constexpr MatrixInstruction kCdna4Matrix[] = {
     {32, 32, 32, I8, I32},   {16, 16, 64, I8, I32},
     {32, 32, 16, F8, F32},   {16, 16, 32, F8, F32},
     {32, 32, 64, F8, F32},   {16, 16, 128, F8, F32},
+    {32, 32, 64, MXF8, F32}, {16, 16, 128, MXF8, F32},
+    {32, 32, 32, MXF4x2, F32}, {16, 16, 64, MXF4x2, F32},
     {16, 16, 4, F64, F64}};
 static constexpr MatrixInstruction kRdna3Matrix[] = {
     {16, 16, 16, F16, F32},  {16, 16, 16, F16, F16},

@@ -66,6 +66,8 @@ autosched_library(AutoschedGraph
   Prepare/Packed/Formula.cpp
   Prepare/Packed/Indexing.cpp
   Prepare/Packed/KeepPacked.cpp
+  Prepare/Packed/Microscaling.cpp
+  Prepare/Packed/ScaleProducts.cpp
   Prepare/Packed/Sources.cpp
   Prepare/Packed/Term.cpp
   Prepare/Sizes/BindSizes.cpp

@@ -17,6 +17,8 @@
 using namespace mlir;
 using namespace autosched;
 
+static constexpr int64_t kExponentOfOne = 127;
+
 namespace {
 /// What an integer decides, through all that is computed from it.
 struct Reach {
@@ -29,6 +31,8 @@ struct Reach {
   SetVector<scf::ForOp> loops;
   /// Whether a loop starts from it, as a bisection does.
   bool isCarried = false;
+  /// Whether it has the bits of an `f8E8M0FNU`.
+  bool isExponent = false;
 };
 } // namespace
 
@@ -55,6 +59,8 @@ Reach::Reach(Value source, func::FuncOp task) {
         extent = std::min(size, extent.value_or(size));
       } else if (auto assertion = dyn_cast<cf::AssertOp>(user)) {
         assertions.push_back(assertion);
+      } else if (isa<arith::BitcastOp>(user)) {
+        isExponent |= isa<Float8E8M0FNUType>(user->getResult(0).getType());
       } else if (auto loop = dyn_cast<scf::ForOp>(user)) {
         isCarried |= use.getOperandNumber() >= loop.getNumControlOperands();
         if (use.getOperandNumber() < loop.getNumControlOperands())
@@ -127,13 +133,19 @@ void autosched::spreadIndices(func::FuncOp entry, func::FuncOp task) {
     if (!type || !type.getElementType().isIntOrIndex() ||
         type.getElementType().isInteger(1))
       continue;
+    auto setRange = [&](int64_t least, int64_t greatest) {
+      entry.setArgAttr(argument.getArgNumber(), kRangeAttrName,
+                       Builder(entry).getDenseI64ArrayAttr({least, greatest}));
+    };
     Reach reach(argument, task);
+    // Those of the usual range would scale all products to zero.
+    if (reach.isExponent)
+      setRange(kExponentOfOne - 2, kExponentOfOne);
     if (reach.extent.value_or(0) == 0 || !reach.loops.empty() ||
         reach.isCarried)
       continue;
     llvm::for_each(reach.assertions, waive);
-    entry.setArgAttr(argument.getArgNumber(), kIndicesAttrName,
-                     Builder(entry).getI64IntegerAttr(*reach.extent));
+    setRange(0, *reach.extent - 1);
   }
   for (auto op : task.getOps<linalg::GenericOp>())
     fillRanges(op, task);

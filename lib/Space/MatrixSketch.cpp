@@ -163,7 +163,7 @@ bool MatrixSketch::allowsBuffers(const Point &point) const {
 bool MatrixSketch::allowsClusters(const Point &point) const {
   // The barriers of gfx908 wait for all loads.
   if (device.family != Family::CDNA || !device.hasUnifiedRegisterFile ||
-      inputs.sums > 1 || flushesDenormals(device, point.instruction.input) ||
+      !inputs.isPlain() || flushesDenormals(device, point.instruction.input) ||
       point.wavesM * point.wavesN != 2 * device.simdsPerUnit ||
       point.prefetch > 1 || countSteps(point) < 4 ||
       point.depth % (point.clusters * point.instruction.k) != 0)
@@ -272,7 +272,7 @@ void MatrixSketch::addMinorKnobs() {
                {&Point::prefetchesFragments,
                 [this](const Point &point) {
                   return point.buffers > 1 && !point.clusters &&
-                         inputs.sums == 1 && countSteps(point) >= 4 &&
+                         inputs.isPlain() && countSteps(point) >= 4 &&
                          countAccumulators(point) >= 16;
                 },
                 [this, choices](const Point &point) {
@@ -309,7 +309,7 @@ void MatrixSketch::addMinorKnobs() {
                 },
                 always(1)});
   auto hasPlainGrid = [this](const Point &point) {
-    return point.splitK == 1 && !point.foldsInLds() && inputs.sums == 1 &&
+    return point.splitK == 1 && !point.foldsInLds() && inputs.isPlain() &&
            countAccumulators(point) >= 64 && countResident(point) > 0;
   };
   addMinorKnob("stream_k", {0, 1},

@@ -50,6 +50,11 @@ void MatrixSketch::buildLoop(SequenceBuilder &steps, const Point &point,
   for (unsigned side : {0, 1})
     for (unsigned input : inputs.ofSide[side])
       getCopy(point, side, input).build(steps, op);
+  // Each lane needs a byte of these for an instruction, which LDS would not
+  // bring any faster.
+  for (unsigned input : inputs.scales)
+    if (countSteps(point) > 1 && !view.hasDynamicReduction)
+      steps.loadAhead(op, input);
   if (point.bufferLoads)
     steps.useBufferLoads(op);
 

@@ -28,8 +28,7 @@ static llvm::Expected<MatrixTask> matchMatrixTask(func::FuncOp task,
     if (llvm::Error error = findMatrixInstructions(product, device, numerics)
                                 .moveInto(matched.instructions))
       return std::move(error);
-    matched.inputs.ofSide = products->inputs;
-    matched.inputs.sums = op->getNumResults();
+    matched.inputs = FactorInputs(*products);
     if (!product.isQuantized())
       return op;
     matched.inputs = {0, 1};

@@ -6,8 +6,17 @@
 
 #include "ProductSketch.h"
 
+#include "autosched/Transforms/Products.h"
+
 using namespace mlir;
 using namespace autosched;
+
+FactorInputs::FactorInputs(const Products &products)
+    : ofSide(products.inputs), sums(std::ssize(products.factors)) {
+  for (const Factor &factor : products.model.factors)
+    if (factor.scales)
+      scales.push_back(*factor.scales);
+}
 
 ProductSketch::ProductSketch(StringRef name, TaskView taskView,
                              FactorInputs factorInputs, const Device &device)

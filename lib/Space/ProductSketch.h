@@ -13,6 +13,8 @@
 
 namespace autosched {
 
+struct Products;
+
 struct Tiling {
   /// Along m, then n.
   std::array<int64_t, 2> tile;
@@ -23,8 +25,14 @@ struct Tiling {
 struct FactorInputs {
   FactorInputs() = default;
   FactorInputs(unsigned left, unsigned right) : ofSide{{{left}, {right}}} {}
+  explicit FactorInputs(const Products &products);
+
+  /// Whether there is just a left and a right factor.
+  bool isPlain() const { return sums == 1 && scales.empty(); }
 
   std::array<llvm::SmallVector<unsigned>, 2> ofSide;
+  /// Those of MX factors, the left one's first.
+  llvm::SmallVector<unsigned, 2> scales;
   /// The results of the root.
   int64_t sums = 1;
 };

@@ -129,7 +129,7 @@ void SkinnySketch::addTileKnobs() {
   constexpr int64_t kMostRowsInThreads = 4, kMostThreads = 512;
   int64_t few = view.extents[m + 1 - wide], many = view.extents[m + wide];
   SmallVector<int64_t> units;
-  if (!instruction || few <= kMostRowsInThreads)
+  if (!instruction || (few <= kMostRowsInThreads && inputs.scales.empty()))
     units.push_back(0);
   if (instruction)
     units.push_back(1);
@@ -162,6 +162,9 @@ void SkinnySketch::addLoopKnobs() {
   // From a vector of the elements that are multiplied to one of those stored.
   int64_t shortest = getVectorLimit(device, getInput(wide).elementBytes);
   auto longest = int64_t(double(getVectorLimit(device, 1)) / bytes[wide]);
+  // Scaled instructions prescribe it.
+  if (instruction && !inputs.scales.empty())
+    shortest = longest;
   addKnob("run", &Point::run,
           getPowersOfTwo(std::max(shortest, longest / 2),
                          std::max(shortest, longest)));
@@ -273,7 +276,8 @@ void SkinnySketch::buildSteps(SequenceBuilder &steps,
     steps.fuseEpilogue(op);
   op = steps.tileReduction(op, tiling.step).first;
   if (point.loadsAhead)
-    for (unsigned input : inputs.ofSide[wide])
+    for (unsigned input :
+         llvm::concat<const unsigned>(inputs.ofSide[wide], inputs.scales))
       steps.loadAhead(op, input);
   if (hasBufferLoads(device))
     steps.useBufferLoads(op);
@@ -335,8 +339,7 @@ matchSkinnyTask(func::FuncOp task, const Device &device, bool isTransposed) {
         llvm::Expected<Products> products = matchProducts(*op, numerics);
         if (!products)
           return products.takeError();
-        skinny.inputs.ofSide = products->inputs;
-        skinny.inputs.sums = op->getNumResults();
+        skinny.inputs = FactorInputs(*products);
         if (auto found = llvm::expectedToOptional(
                 findMatrixInstructions(products->model, device, numerics));
             found && !products->model.isQuantized())
@@ -357,8 +360,9 @@ matchSkinnyTask(func::FuncOp task, const Device &device, bool isTransposed) {
   // Several sums for several rows have no other sketch in plain threads.
   bool isLast =
       skinny.inputs.sums > 1 && !skinny.instruction && lines[!skinny.wide] > 1;
-  if (weights.storedBytes == 0 ||
-      (weights.storedBytes >= weights.elementBytes && !isLast) ||
+  bool isPacked = weights.storedBytes < weights.elementBytes ||
+                  !skinny.inputs.scales.empty();
+  if (weights.storedBytes == 0 || !(isPacked || isLast) ||
       lines[skinny.wide] < kLeastColumns || lines[!skinny.wide] > kMostRows)
     return std::nullopt;
   skinny.view = std::move(*view);

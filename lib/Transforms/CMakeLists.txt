@@ -13,6 +13,7 @@ autosched_library(AutoschedTransforms
   Analysis/Product.cpp
   Analysis/Products.cpp
   Analysis/Rows.cpp
+  Analysis/ScaledProduct.cpp
   Analysis/Shapes.cpp
   Analysis/View.cpp
   Steps/BindThreads.cpp

@@ -134,7 +134,7 @@ def test_projections_of_the_same_data_are_one_packed_product():
 
     layer = Gated()
     compiled = compile_for("gfx942", layer, torch.zeros(16, K, dtype=F16))
-    assert sum("matmul" in task.name for task in compiled.report.tasks) == 1
+    assert sum(task.weight for task in compiled.report.tasks) == 1
     assert_exact(compiled, layer, 16, F16)
 
 
@@ -155,6 +155,63 @@ def test_a_gate_of_one_row_keeps_both_formats_packed():
     source = autosched.import_model(layer, (x,)).mlir
     prepared = subprocess.run(prepare, input=source, capture_output=True, check=True)
     assert prepared.stdout.count(b"autosched.unpacks") == 2
+
+
+class Mxfp8(layers.Mxfp4):
+    def __init__(self, n, k, dtype):
+        super().__init__(n, k, dtype)
+        self.blocks = layers.Fp8(n, k, dtype).codes.view(n, -1, 32)
+
+    def unpack(self):
+        scales = torch.exp2(self.scales.float() - 127)
+        return (self.blocks.float() * scales).to(self.dtype).flatten(1)
+
+
+class Product(nn.Module):
+    def __init__(self, left, right):
+        super().__init__()
+        self.left, self.right = left, right
+
+    def forward(self, scales):
+        return self.right(torch.func.functional_call(self.left, {"scales": scales}, ()))
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "rows", "formats"),
+    [
+        (layers.Mxfp4, layers.Mxfp4, 96, ["cbsz:4 blgp:4"]),
+        (Mxfp8, layers.Mxfp4, 16, ["cbsz:4", "blgp:4"]),
+        (Mxfp8, Mxfp8, 96, [""]),
+    ],
+)
+def test_two_mx_factors_take_scaled_instructions(left, right, rows, formats, tmp_path):
+    data, weights = left(rows, K, BF16), right(N, K, BF16)
+    data.forward = data.unpack
+    layer = Product(data, weights)
+    compiled = compile_for("gfx950", layer, data.scales, dump=tmp_path)
+    assert [task.weight for task in compiled.report.tasks] == [1]
+    code = "".join(path.read_text() for path in tmp_path.glob("*.s")).splitlines()
+    products = [line for line in code if "v_mfma" in line]
+    assert products and all("v_mfma_scale" in line for line in products)
+    assert all(any(map(line.endswith, formats)) for line in products)
+    compiled.model.attach("emulator", hazards=True)
+    expected = data.unpack().double() @ weights.unpack().double().T
+    assert_close(compiled(data.scales).double(), expected, 2**-8)
+
+
+def test_data_that_a_model_rounds_to_mxfp8(tmp_path):
+    def call(x):
+        blocks = x.float().unflatten(-1, (-1, 32))
+        exponents = blocks.abs().amax(-1, keepdim=True).log2().floor().int() - 7
+        codes = torch.ldexp(blocks, -exponents).to(torch.float8_e4m3fn)
+        return layer.weights(torch.ldexp(codes.to(x.dtype), exponents).flatten(-2))
+
+    layer, x = Function(call), torch.randn(5, K).mul(torch.randn(5, 1).mul(4).exp())
+    layer.weights = layers.Mxfp4(N, K, F32)
+    for chip in "gfx942", "gfx950":
+        check(layer, x, device=chip, dump=tmp_path / chip, tolerance=1e-3)
+        code = "".join(path.read_text() for path in (tmp_path / chip).glob("*.s"))
+        assert ("v_mfma_scale" in code) == (chip == "gfx950")
 
 
 def test_the_layout_for_the_cpu_with_a_last_short_block():
@@ -211,7 +268,7 @@ def layer_files(tmp_path_factory):
     return folder
 
 
-CHIPS = [803, 900, 906, 908, "90a", 942, 950, 1030, 1100, 1151, 1201]
+CHIPS = [803, 900, 906, 908, "90a", 942, 950, 1030, 1032, 1100, 1151, 1201]
 
 
 @pytest.mark.parametrize(("number", "chip"), enumerate(CHIPS))

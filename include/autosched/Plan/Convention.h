@@ -47,6 +47,8 @@ inline constexpr llvm::StringLiteral kBodyAttrName = "autosched.body";
 /// On an argument of `@f` whose values decide which elements a kernel
 /// accesses.
 inline constexpr llvm::StringLiteral kIndicesAttrName = "autosched.indices";
+/// On an argument of `@f`: the least and the greatest integer to draw for it.
+inline constexpr llvm::StringLiteral kRangeAttrName = "autosched.range";
 
 /// The last arguments of `@f_once` and `@f_run`, in order.
 enum class StateBuffer : uint8_t { Constants, Persistent, Workspace, Status };

@@ -131,6 +131,12 @@ FailureOr<SignatureSizes> plan::readSignature(func::FuncOp entry,
     // Only the first element of a table is known to exist.
     if (entry.getArgAttr(index, kIndicesAttrName))
       argument.hints.maxInteger = 0;
+    if (auto range =
+            entry.getArgAttrOfType<DenseI64ArrayAttr>(index, kRangeAttrName);
+        range && range.size() == 2 && range[0] <= range[1]) {
+      argument.hints.minInteger = range[0];
+      argument.hints.maxInteger = range[1];
+    }
     plan.arguments.push_back(argument);
   }
   rest = ArrayRef(*computed).drop_front();

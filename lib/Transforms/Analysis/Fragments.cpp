@@ -10,11 +10,15 @@
 // instruction's own order. Which columns a lane's results are is as free, if
 // the right factor is read to match.
 //
+// Scales leave no such freedom. There a lane takes 16 bytes of codes in turn
+// with the others of its line, and has the scale of one block, in their order.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Fragments.h"
 
 #include "Preconditions.h"
+#include "ScaledProduct.h"
 #include "autosched/Device/Copies.h"
 #include "autosched/Transforms/Products.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -217,6 +221,7 @@ static bool deriveFactors(Fragments &fragments, const Layout &tile) {
 }
 
 static llvm::Expected<Fragments> derive(const MatrixInstruction &instruction,
+                                        std::array<Type, 2> factors,
                                         Value result, const Device &device) {
   Fragments fragments{&device, instruction,
                       cast<ShapedType>(result.getType()).getRank()};
@@ -224,6 +229,9 @@ static llvm::Expected<Fragments> derive(const MatrixInstruction &instruction,
           result.getDefiningOp()->getAttrOfType<IntegerAttr>(kRunAttrName))
     fragments.run =
         std::max<int64_t>(run.getValue().getLimitedValue(kMaxTileElements), 1);
+  for (unsigned side : {0, 1})
+    fragments.isHalfUsed[side] =
+        instruction.input == MatrixType::MXF8 && factors[side].isInteger();
   for (bool holdsRows : {true, false}) {
     fragments.holdsRows = holdsRows;
     if (deriveFactors(fragments, getLayout(result)))
@@ -238,6 +246,9 @@ llvm::Expected<Fragments> Fragments::match(linalg::GenericOp op,
   if (!products)
     return products.takeError();
   const Product &product = products->model;
+  for (const Factor &factor : product.factors)
+    if (factor.scales && getLaneLayout(op.getOperand(*factor.scales).getType()))
+      return refuse("the scales of a product must be views");
   if (op.getNumResults() > 1 && !llvm::all_of(op.getInputs(), [](Value input) {
         return isa<TensorType>(input.getType()) &&
                !getLaneLayout(input.getType());
@@ -253,30 +264,52 @@ llvm::Expected<Fragments> Fragments::match(linalg::GenericOp op,
     return refuse("an instruction that sums {0} terms does not divide a step "
                   "of {1}",
                   instruction->k, depth);
-  return derive(*instruction, op.getResult(0), device);
+  return derive(*instruction,
+                {product.factors[0].narrow.getType(),
+                 product.factors[1].narrow.getType()},
+                op.getResult(0), device);
 }
 
 llvm::Expected<Fragments> Fragments::match(MmaOp op, const Device &device) {
   auto getType = [](Value tile) {
     return getMatrixType(getElementTypeOrSelf(tile));
   };
+  std::array types = {getElementTypeOrSelf(op.getLhs()),
+                      getElementTypeOrSelf(op.getRhs())};
   const auto *instruction =
       llvm::find_if(device.matrixInstructions, [&](MatrixInstruction row) {
         auto [m, n, k, input, accumulator] = row;
         MatrixType held = input == MatrixType::TF32 ? MatrixType::F32 : input;
-        return op.getInstruction() == ArrayRef{m, n, k} &&
-               getType(op.getLhs()) == held && getType(op.getRhs()) == held &&
+        bool takesFactors =
+            op.getScales().empty()
+                ? getType(op.getLhs()) == held && getType(op.getRhs()) == held
+                : getScaledType(types[0], types[1]) == input;
+        return op.getInstruction() == ArrayRef{m, n, k} && takesFactors &&
                getType(op.getSum()) == accumulator && getBitWidth(input) >= 8 &&
                getBitWidth(accumulator) >= 32;
       });
-  if (instruction == device.matrixInstructions.end() || !op.getScales().empty())
+  if (instruction == device.matrixInstructions.end())
     return refuse("{0} has no such instruction for these types", device.chip);
-  llvm::Expected<Fragments> fragments = derive(*instruction, op, device);
+  llvm::Expected<Fragments> fragments = derive(*instruction, types, op, device);
   for (unsigned side : {0, 1})
     if (fragments && getLayout(op.getOperand(side)) !=
                          fragments->getFactor(side, op.countRounds(side)))
       return refuse("operand {0} does not have the instruction's layout", side);
+  for (auto [side, scales] : llvm::enumerate(op.getScales()))
+    if (fragments &&
+        getLayout(scales) != fragments->getScales(side, op.countRounds(side)))
+      return refuse("the scales of operand {0} do not have the instruction's "
+                    "layout",
+                    side);
   return fragments;
+}
+
+/// Lets k take the place of the other side's lines.
+static Layout dropOtherLines(const Layout &layout, unsigned side,
+                             int64_t rank) {
+  auto kept = llvm::to_vector(llvm::seq(rank));
+  kept[rank - 1 - side] = rank;
+  return layout.slice(kept);
 }
 
 Layout Fragments::getFactor(unsigned side, int64_t rounds) const {
@@ -284,11 +317,21 @@ Layout Fragments::getFactor(unsigned side, int64_t rounds) const {
   llvm::find_if(layout.registers, [&](const Digit &digit) {
     return digit.isAlong(rank);
   })->radix = rounds;
+  int64_t usual = getUsualRun(*device, instruction);
   dealInRuns(layout, rank, *device,
-             run.value_or(getUsualRun(*device, instruction)));
-  auto kept = llvm::to_vector(llvm::seq(rank));
-  kept[rank - 1 - side] = rank;
-  return layout.slice(kept);
+             getScaleBlock(instruction.input) ? usual << isHalfUsed[side]
+                                              : run.value_or(usual));
+  return dropOtherLines(layout, side, rank);
+}
+
+Layout Fragments::getScales(unsigned side, int64_t rounds) const {
+  Layout layout = round[side];
+  layout.registers.pop_back();
+  llvm::find_if(layout.registers, [&](const Digit &digit) {
+    return digit.isAlong(rank);
+  })->radix = rounds;
+  dealInRuns(layout, rank, *device, /*longest=*/1);
+  return dropOtherLines(layout, side, rank);
 }
 
 int64_t Fragments::getRoundsPerRead(int64_t rounds) const {

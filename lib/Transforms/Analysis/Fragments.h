@@ -53,6 +53,8 @@ struct Fragments {
   /// has `rounds`. Registers are numbered by batch, round, row or column, and
   /// then as the instruction has them.
   Layout getFactor(unsigned side, int64_t rounds) const;
+  /// Likewise for the scales of an MX factor. They count blocks along k.
+  Layout getScales(unsigned side, int64_t rounds) const;
   /// Of so many `rounds`, those whose elements a lane reads at once.
   int64_t getRoundsPerRead(int64_t rounds) const;
   /// The elements of a factor that make one operand of the instruction.
@@ -65,6 +67,8 @@ struct Fragments {
   bool holdsRows = true;
   /// The neighbours along k that a lane takes, if a schedule has chosen them.
   std::optional<int64_t> run;
+  /// For each side, whether an element is a byte with one number of 4 bits.
+  std::array<bool, 2> isHalfUsed = {};
   /// A wave's instructions along the batch, m and n.
   int64_t batches = 1, rows = 1, columns = 1;
   /// One round of each factor, along the result's dimensions and then k.

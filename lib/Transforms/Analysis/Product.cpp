@@ -7,6 +7,7 @@
 #include "autosched/Transforms/Product.h"
 
 #include "Preconditions.h"
+#include "ScaledProduct.h"
 #include "autosched/Device/Matrix.h"
 #include "autosched/Transforms/Products.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -48,8 +49,8 @@ static std::optional<Factor> matchFactor(LinalgOp op, Value value) {
   return factor;
 }
 
-/// Returns the multiplication whose results `op` sums, or null.
-static Operation *findMultiplication(LinalgOp op) {
+/// Returns what each iteration of `op` adds to its one result, or null.
+static Value findTerm(LinalgOp op) {
   Operation *sum =
       op.getBlock()->getTerminator()->getOperand(0).getDefiningOp();
   Value accumulator = op.getRegionOutputArgs().front();
@@ -57,10 +58,8 @@ static Operation *findMultiplication(LinalgOp op) {
       !isa_and_present<arith::AddFOp, arith::AddIOp>(sum) ||
       !llvm::is_contained(sum->getOperands(), accumulator))
     return nullptr;
-  Operation *term =
-      strip<arith::ExtFOp>(sum->getOperand(sum->getOperand(0) == accumulator))
-          .getDefiningOp();
-  return isa_and_present<arith::MulFOp, arith::MulIOp>(term) ? term : nullptr;
+  return strip<arith::ExtFOp>(
+      sum->getOperand(sum->getOperand(0) == accumulator));
 }
 
 llvm::Expected<Product> autosched::matchProductLoops(LinalgOp op) {
@@ -100,8 +99,15 @@ llvm::Expected<Product> autosched::matchProduct(LinalgOp op,
   Product product;
   if (llvm::Error error = matchProductLoops(op).moveInto(product))
     return std::move(error);
-  Operation *multiplication = findMultiplication(op);
-  if (!multiplication || !multiplication->getResult(0).getType().isIntOrFloat())
+  Value term = findTerm(op);
+  if (term && matchScaledFactors(op, term, product)) {
+    if (llvm::Error error = checkSumsAtOnce(product, numerics))
+      return std::move(error);
+    return product;
+  }
+  Operation *multiplication = term ? term.getDefiningOp() : nullptr;
+  if (!isa_and_present<arith::MulFOp, arith::MulIOp>(multiplication) ||
+      !multiplication->getResult(0).getType().isIntOrFloat())
     return refuse("its body is not a sum of products");
 
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
@@ -150,6 +156,12 @@ autosched::findMatrixInstructions(const Product &product, const Device &device,
                   input != MatrixType::TF32 &&
                   product.accumulator.getIntOrFloatBitWidth() >= 32;
   bool hasTf32 = input == MatrixType::F32 && !find(MatrixType::TF32).empty();
+  if (product.factors[0].scales) {
+    auto scaled = find(getScaledType(left, right));
+    if (scaled.empty())
+      return refuse("{0} has none that scales its factors", device.chip);
+    return scaled;
+  }
   SmallVector<MatrixInstruction> found;
   if (isUsable)
     found = find(hasTf32 && numerics.getTf32() ? MatrixType::TF32 : input);
@@ -171,7 +183,7 @@ autosched::findMatrixInstructions(const Product &product, const Device &device,
 int64_t autosched::getDotLength(const Product &product, const Device &device) {
   Type type = product.factors[0].narrow.getType();
   if (!device.matrixInstructions.empty() || product.isQuantized() ||
-      type != product.factors[1].narrow.getType())
+      product.factors[0].scales || type != product.factors[1].narrow.getType())
     return 1;
   // Chips that share a row of the table differ in this.
   llvm::StringMap<bool> features;

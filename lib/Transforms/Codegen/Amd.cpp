@@ -6,9 +6,11 @@
 
 #include "Memory.h"
 #include "Vendor.h"
+#include "autosched/Device/Matrix.h"
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -38,19 +40,46 @@ private:
   ImplicitLocOpBuilder &b;
   IndexEmitter &indices;
   const Device &device;
-  bool hasLoadsToLds = false;
+  bool hasLoadsToLds = false, hasScaledProducts = false;
 };
 
 } // namespace
+
+/// Each of `factors` has a lane's codes, and then its scale.
+static Value emitScaled(ImplicitLocOpBuilder &b,
+                        const MatrixInstruction &instruction,
+                        std::array<ArrayRef<Value>, 2> factors, Value sum) {
+  constexpr int64_t kCodesPerLane = 32;
+  std::array<Value, 2> codes, scales;
+  for (auto [operands, code, scale] : llvm::zip(factors, codes, scales)) {
+    code = operands[0];
+    if (getElementTypeOrSelf(code).isInteger())
+      code = vector::BitCastOp::create(
+          b, VectorType::get(kCodesPerLane, b.getType<Float4E2M1FNType>()),
+          code);
+    scale = arith::BitcastOp::create(b, b.getType<Float8E8M0FNUType>(),
+                                     operands[1]);
+  }
+  int64_t depth =
+      instruction.k * kCodesPerLane / getScaleBlock(instruction.input);
+  return amdgpu::ScaledMFMAOp::create(b, instruction.m, instruction.n, depth,
+                                      codes[0], codes[1], sum, scales[0],
+                                      scales[1],
+                                      /*scalesIdxA=*/0, /*scalesIdxB=*/0);
+}
 
 Value AmdEmitter::emitMatrix(const MatrixInstruction &instruction,
                              bool holdsRows,
                              std::array<ArrayRef<Value>, 2> factors,
                              Value sum) {
   // The hardware's lines are columns. Swapped factors give the transpose.
-  Value first = factors[0].front(), second = factors[1].front();
   if (holdsRows)
-    std::swap(first, second);
+    std::swap(factors[0], factors[1]);
+  if (getScaleBlock(instruction.input)) {
+    hasScaledProducts = true;
+    return emitScaled(b, instruction, factors, sum);
+  }
+  Value first = factors[0].front(), second = factors[1].front();
   auto [m, n, k, input, accumulator] = instruction;
   if (device.family == Family::RDNA)
     return amdgpu::WMMAOp::create(b, m, n, k, first, second, sum);
@@ -136,9 +165,10 @@ void AmdEmitter::emitBoundary(BoundaryOp boundary) {
     ROCDL::SetPrioOp::create(b, uint16_t(*priority));
 }
 
-/// LLVM 22 sinks a WMMA into a masked store, where lanes are missing.
+/// LLVM 22 sinks a WMMA or a scaled MFMA into a masked store, where lanes are
+/// missing.
 void AmdEmitter::finishProduct(Value sum) {
-  if (device.family == Family::RDNA)
+  if (device.family == Family::RDNA || hasScaledProducts)
     LLVM::InlineAsmOp::create(b, TypeRange(), sum, "", "v",
                               /*has_side_effects=*/true,
                               /*is_align_stack=*/false,

@@ -135,7 +135,7 @@ static void expandLagging(RewriterBase &rewriter, scf::ForOp loop,
                           unsigned number, ArrayRef<GenericOp> steps,
                           const Device &device) {
   RoundBuilder rounds(rewriter, steps.front(), device);
-  if (rounds.getGroup() > 1)
+  if (rounds.getGroup() > 1 || rounds.isScaled())
     return;
   rewriter.setInsertionPoint(loop);
   std::optional<Round> lag = rounds.createZeros();

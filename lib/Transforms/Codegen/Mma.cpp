@@ -12,21 +12,47 @@
 using namespace mlir;
 using namespace autosched;
 
+/// Puts the low halves of each two `bytes` into one.
+static SmallVector<Value> joinHalves(ImplicitLocOpBuilder &b,
+                                     ArrayRef<Value> bytes) {
+  Value mask = arith::ConstantIntOp::create(b, 15, 8);
+  Value four = arith::ConstantIntOp::create(b, 4, 8);
+  SmallVector<Value> joined;
+  for (; !bytes.empty(); bytes = bytes.drop_front(2)) {
+    Value low = arith::AndIOp::create(b, bytes[0], mask);
+    Value high = arith::ShLIOp::create(b, bytes[1], four);
+    joined.push_back(arith::OrIOp::create(b, low, high));
+  }
+  return joined;
+}
+
 /// Returns a lane's operands for one round of one batch: those for each row of
 /// results, or for each column.
 static SmallVector<Value> getOperands(Emission &emission, MmaOp op,
                                       const Fragments &fragments, unsigned side,
                                       int64_t batch, int64_t round) {
-  ArrayRef<Value> registers = emission.registers[op.getOperand(side)];
-  int64_t rounds = op.countRounds(side);
-  size_t count = registers.size() / fragments.batches / rounds;
-  registers = registers.slice(
-      (batch * rounds + op.getFirstRound(side) + round) * count, count);
-  emission.loads.finish(emission.builder, registers);
+  auto getRound = [&](Value tile) {
+    ArrayRef<Value> registers = emission.registers[tile];
+    int64_t rounds = op.countRounds(side);
+    size_t count = registers.size() / fragments.batches / rounds;
+    registers = registers.slice(
+        (batch * rounds + op.getFirstRound(side) + round) * count, count);
+    emission.loads.finish(emission.builder, registers);
+    return registers;
+  };
+  ArrayRef<Value> registers = getRound(op.getOperand(side)), scales;
+  if (!op.getScales().empty())
+    scales = getRound(op.getScales()[side]);
   SmallVector<Value> operands;
   for (int64_t length = fragments.getOperandLength(side); !registers.empty();
-       registers = registers.drop_front(length))
-    operands.push_back(pack(emission.builder, registers.take_front(length)));
+       registers = registers.drop_front(length)) {
+    SmallVector<Value> elements(registers.take_front(length));
+    if (fragments.isHalfUsed[side])
+      elements = joinHalves(emission.builder, elements);
+    operands.push_back(pack(emission.builder, elements));
+    if (!scales.empty())
+      operands.push_back(scales.consume_front());
+  }
   return operands;
 }
 

@@ -48,6 +48,15 @@ autosched::getMatrixInstruction(Operation *op) {
   if (auto mfma = dyn_cast<amdgpu::MFMAOp>(op))
     return describe(mfma.getM(), mfma.getN(), mfma.getK(),
                     mfma.getSourceA().getType());
+  if (auto scaled = dyn_cast<amdgpu::ScaledMFMAOp>(op)) {
+    // Only factors that are both of 4 bits have twice the rate.
+    bool arePairs =
+        llvm::all_of(op->getOperands().take_front(2), [](Value codes) {
+          return getElementTypeOrSelf(codes).getIntOrFloatBitWidth() == 4;
+        });
+    return describe(scaled.getM(), scaled.getN(), scaled.getK() >> arePairs,
+                    scaled.getSourceA().getType());
+  }
   if (auto wmma = dyn_cast<amdgpu::WMMAOp>(op))
     return describe(wmma.getM(), wmma.getN(), wmma.getK(),
                     wmma.getSourceA().getType());

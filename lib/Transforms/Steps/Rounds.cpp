@@ -97,12 +97,34 @@ Value RoundBuilder::readTile(unsigned side, int64_t first) {
   return tile;
 }
 
+Value RoundBuilder::readScales(unsigned side, int64_t first) {
+  int64_t block = getScaleBlock(fragments.instruction.input);
+  Product scales = product;
+  scales.factors[side].input = *product.factors[side].scales;
+  SmallVector<int64_t> shape(getTileType(side).getShape());
+  unsigned dim = shape.size() - 1 - side;
+  int64_t held = shape[dim] / fragments.instruction.k;
+  shape[dim] /= block;
+  AffineExpr k = builder.getAffineDimExpr(dim);
+  AffineMap map = getFactorMap(op, scales, side)
+                      .replace(k, k * block + first * fragments.instruction.k,
+                               shape.size(), 0);
+  Value tile = createRead(builder, op.getLoc(),
+                          op.getOperand(scales.factors[side].input), shape,
+                          map.getResults());
+  tile.setType(withLayout(tile.getType(), fragments.getScales(side, held)));
+  return tile;
+}
+
 Round RoundBuilder::read(int64_t number) {
   for (unsigned side : {0, 1}) {
     latest.numbers[side] =
         isInRegisters(side) ? number : number % roundsPerRead;
-    if (latest.numbers[side] == 0)
-      latest.tiles[side] = readTile(side, number);
+    if (latest.numbers[side] != 0)
+      continue;
+    latest.tiles[side] = readTile(side, number);
+    if (isScaled())
+      latest.scales[side] = readScales(side, number);
   }
   return latest;
 }
@@ -118,9 +140,11 @@ Round RoundBuilder::createZeros() {
 
 Value RoundBuilder::multiply(const Round &first, Value sum, int64_t count) {
   auto [m, n, k, input, accumulator] = fragments.instruction;
+  ArrayRef<Value> scales =
+      ArrayRef(first.scales).take_front(isScaled() ? 2 : 0);
   auto mma = MmaOp::create(builder, op.getLoc(), first.tiles[0], first.tiles[1],
-                           sum, /*scales=*/ValueRange(), ArrayRef{m, n, k},
-                           first.numbers[0], first.numbers[1], count);
+                           sum, scales, ArrayRef{m, n, k}, first.numbers[0],
+                           first.numbers[1], count);
   if (fragments.run)
     mma->setAttr(kRunAttrName, builder.getI64IntegerAttr(*fragments.run));
   return mma;

@@ -16,6 +16,8 @@ struct Round {
   std::array<mlir::Value, 2> tiles;
   /// Which of each tile's rounds it is.
   std::array<int64_t, 2> numbers = {};
+  /// Null, unless the factors have them. They hold the same rounds.
+  std::array<mlir::Value, 2> scales = {};
 };
 
 /// Creates the ops that a product with an instruction consists of, at the
@@ -31,6 +33,8 @@ public:
   /// must guard them against denormals.
   int64_t getGroup() const { return group; }
 
+  bool isScaled() const { return product.factors[0].scales.has_value(); }
+
   /// Reads round `number`, unless it came with the one before. Rounds must be
   /// read in their order.
   Round read(int64_t number);
@@ -45,6 +49,7 @@ private:
   mlir::Value createZeroTile(mlir::RankedTensorType type);
   mlir::Value createCast(unsigned side, mlir::AffineMap map, mlir::Value init);
   mlir::Value readTile(unsigned side, int64_t first);
+  mlir::Value readScales(unsigned side, int64_t first);
 
   mlir::OpBuilder &builder;
   mlir::linalg::GenericOp op;

@@ -407,6 +407,7 @@ void autosched::keepWeightsPacked(RewriterBase &rewriter,
 }
 
 void autosched::keepWeightsPacked(func::FuncOp function) {
+  scaleProducts(function);
   Invariance invariance(function);
   IRRewriter rewriter(function.getContext(), &invariance);
   SmallVector<Operation *> products = findOps(function, [&](Operation *op) {

@@ -22,6 +22,10 @@ void keepWeightsPacked(mlir::RewriterBase &rewriter,
                        llvm::ArrayRef<mlir::Operation *> products,
                        Invariance &invariance);
 
+/// Lets each product of two MX factors read their codes and scales, if the
+/// device is known to have instructions for that.
+void scaleProducts(mlir::func::FuncOp function);
+
 } // namespace autosched
 
 #endif // AUTOSCHED_LIB_GRAPH_PREPARE_PACKED_KEEPPACKED_H
