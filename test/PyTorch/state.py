@@ -138,6 +138,25 @@ def test_attention_reads_only_visible_keys(is_tensor):
     assert loads[1] < loads[0] / 3
 
 
+@pytest.mark.parametrize("queries", [1, 3])
+def test_the_lowest_number_hides_the_unfilled_part_of_a_cache(queries):
+    def attend(query, keys, values, mask):
+        return ((query @ keys.mT / 6 + mask).softmax(-1) @ values).bfloat16()
+
+    def get_inputs(*lengths):
+        ends = torch.tensor(lengths).view(2, 1, 1, 1) + torch.arange(queries)[:, None]
+        mask = (torch.arange(2048) >= ends) * torch.finfo(torch.float32).min
+        return draw(2, 2, queries, 32), *draw(2, 2, 2, 2048, 32), mask
+
+    whole, short = get_inputs(2048, 2048), get_inputs(70, 131)
+    compiled = autosched.compile(Function(attend), whole, **OPTIONS)
+    # A query that sees no key gives all of them the same weight.
+    for inputs in whole, short, get_inputs(0, 5):
+        assert_close(compiled(*inputs), attend(*inputs), 1e-2)
+    loads = [count("load_bytes", compiled, *x) for x in (whole, short)]
+    assert loads[1] < loads[0] / 3
+
+
 def test_attention_reads_only_the_pages_in_use():
     def attend(query, row, keys, values, table, lengths):
         page = table.gather(1, lengths[:, None] // 16)[:, 0]

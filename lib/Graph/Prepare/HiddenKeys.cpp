@@ -10,6 +10,9 @@
 // layers. The logits compare with these counts, which then bound the loop over
 // the keys.
 //
+// An additive mask may also hide with the lowest finite number. Such a key has
+// no weight if its query sees another, so nothing is skipped if one sees none.
+//
 // Counts of 0 hide nothing, so a search times the whole cache.
 //
 //===----------------------------------------------------------------------===//
@@ -22,6 +25,7 @@
 #include "Steps.h"
 #include "autosched/Dialect/IR/Dialect.h"
 #include "autosched/Support/Remarks.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -50,6 +54,13 @@ public:
 private:
   bool isScore(Value scalar) const;
   void findConditions(Value element);
+  bool isData(Value scalar) const;
+  /// Sets `loops`, if a finite mask may hide the unfilled part of a cache.
+  bool findFiniteMask(ArrayRef<unsigned> queryLoops);
+  /// Returns whether the logit at `iteration` is ordinary if its score is.
+  Value computeIsOrdinary(MapBuilder &map, AffineMap iteration) const;
+  /// Returns the least of `counts` for each index of the first `kept` loops.
+  Value foldLeast(OpBuilder &builder, Value counts, size_t kept) const;
   /// Returns, for each end and batch, how many keys are hidden there.
   Value countHidden(OpBuilder &builder, ArrayRef<unsigned> batch);
   void addTests(Value counts, ArrayRef<unsigned> batch);
@@ -59,6 +70,8 @@ private:
   Invariance &invariance;
   Shape extents;
   SmallVector<Condition> conditions;
+  /// Scalars that may hide a key without making its logit -inf.
+  SmallVector<Value> finiteMasks;
   /// Those that the conditions depend on.
   llvm::SmallBitVector loops;
   unsigned key = 0;
@@ -100,6 +113,8 @@ void Bounder::findConditions(Value element) {
   if (!isScore(element)) {
     if (selectsInfinity(element))
       conditions.push_back({element});
+    else
+      finiteMasks.push_back(element);
   } else if (isa_and_present<arith::AddFOp, arith::ExtFOp, arith::TruncFOp>(
                  op)) {
     for (Value operand : SetVector<Value>(llvm::from_range, op->getOperands()))
@@ -110,8 +125,78 @@ void Bounder::findConditions(Value element) {
       if (matchPattern(op->getOperand(outcome ? 2 : 1), m_NegInfFloat())) {
         conditions.push_back({op->getOperand(0), outcome});
         findConditions(op->getOperand(outcome ? 1 : 2));
+      } else if (matchPattern(op->getOperand(outcome ? 2 : 1), m_Constant())) {
+        finiteMasks.push_back(op->getOperand(0));
       }
   }
+}
+
+bool Bounder::isData(Value scalar) const {
+  ScalarSources sources = findSources(logits, scalar);
+  return sources.loops[key] &&
+         llvm::any_of(sources.inputs, [&](OpOperand *input) {
+           return !invariance.isInvariant(input->get());
+         });
+}
+
+bool Bounder::findFiniteMask(ArrayRef<unsigned> queryLoops) {
+  if (llvm::none_of(finiteMasks, [&](Value mask) { return isData(mask); }))
+    return false;
+  // Whether a query sees a key depends on all but the score.
+  for (Value part : logits.getRegionInputArgs())
+    if (!isScore(part))
+      loops |= findSources(logits, part).loops;
+  for (auto index : logits.getOps<linalg::IndexOp>())
+    loops.set(index.getDim());
+  int64_t queries = 1, sharers = 1;
+  for (auto [loop, extent] : llvm::enumerate(extents))
+    if (!loops[loop])
+      sharers *= extent.getTuned();
+    else if (llvm::is_contained(queryLoops, loop))
+      queries *= extent.getTuned();
+  // A cache has more keys than queries, and one mask for all heads.
+  return queries < extents[key].getTuned() && sharers > 1;
+}
+
+Value Bounder::computeIsOrdinary(MapBuilder &map, AffineMap iteration) const {
+  // The lowest f32 and bf16 are below it, and the lowest f16 is within the
+  // reach of real logits.
+  constexpr float kLeastOrdinary = -0x1p126F;
+  ImplicitLocOpBuilder b(logits->getLoc(), map.getBody());
+  GenericOp op = logits;
+  Value logit =
+      map.compute(op, iteration, [&](OpOperand &input, AffineMap) -> Value {
+        Value element = op.getMatchingBlockArgument(&input);
+        if (!isScore(element))
+          return nullptr;
+        return arith::ConstantOp::create(b, b.getZeroAttr(element.getType()));
+      });
+  logit = convertScalarToDtype(b, b.getLoc(), logit, b.getF32Type(),
+                               /*isUnsignedCast=*/false);
+  return arith::CmpFOp::create(
+      b, arith::CmpFPredicate::UGT, logit,
+      arith::ConstantOp::create(b, b.getF32FloatAttr(kLeastOrdinary)));
+}
+
+Value Bounder::foldLeast(OpBuilder &builder, Value counts, size_t kept) const {
+  Location loc = counts.getLoc();
+  Shape shape = getSizes(counts);
+  if (kept == shape.size())
+    return counts;
+  Value init =
+      createFill(builder, loc, builder.getI32IntegerAttr(int32_t(span)),
+                 ArrayRef(shape).take_front(kept));
+  SmallVector iterators(kept, utils::IteratorType::parallel);
+  iterators.resize(shape.size(), utils::IteratorType::reduction);
+  AffineMap identity = builder.getMultiDimIdentityMap(shape.size());
+  return GenericOp::create(builder, loc, init.getType(), counts, init,
+                           {identity, identity.getMajorSubMap(kept)}, iterators,
+                           [&](OpBuilder &body, Location, ValueRange pair) {
+                             Value least = arith::MinSIOp::create(
+                                 body, loc, pair[1], pair[0]);
+                             linalg::YieldOp::create(body, loc, least);
+                           })
+      .getResult(0);
 }
 
 Value Bounder::countHidden(OpBuilder &builder, ArrayRef<unsigned> batch) {
@@ -120,6 +205,10 @@ Value Bounder::countHidden(OpBuilder &builder, ArrayRef<unsigned> batch) {
   for (unsigned loop : loops.set_bits())
     if (!llvm::is_contained(batch, loop))
       order.push_back(loop);
+  if (conditions.empty()) {
+    llvm::erase(order, key);
+    order.push_back(key);
+  }
   Shape shape = {2};
   SmallVector<AffineExpr> iteration(extents.size(),
                                     builder.getAffineConstantExpr(0));
@@ -155,6 +244,11 @@ Value Bounder::countHidden(OpBuilder &builder, ArrayRef<unsigned> batch) {
     count = arith::SelectOp::create(b, holds, outcome ? count : all,
                                     outcome ? all : count);
   }
+  if (conditions.empty()) {
+    Value isOrdinary = computeIsOrdinary(
+        map, AffineMap::get(shape.size(), 0, iteration, b.getContext()));
+    count = arith::SelectOp::create(b, isOrdinary, count, all);
+  }
   Value counts = map.finish(builder, count);
   // Else some layers would share constants with earlier ops, and look unlike.
   auto op = counts.getDefiningOp<GenericOp>();
@@ -162,22 +256,19 @@ Value Bounder::countHidden(OpBuilder &builder, ArrayRef<unsigned> batch) {
        llvm::make_early_inc_range(op.getBody()->getOps<arith::ConstantOp>()))
     constant->moveBefore(op);
 
-  size_t kept = 1 + batch.size();
-  Value init =
-      createFill(builder, loc, builder.getI32IntegerAttr(int32_t(span)),
-                 ArrayRef(shape).take_front(kept));
-  SmallVector iterators(kept, utils::IteratorType::parallel);
-  iterators.resize(shape.size(), utils::IteratorType::reduction);
-  return GenericOp::create(
-             builder, loc, init.getType(), counts, init,
-             {map.getIdentity(), map.getIdentity().getMajorSubMap(kept)},
-             iterators,
-             [&](OpBuilder &body, Location, ValueRange pair) {
-               Value least =
-                   arith::MinSIOp::create(body, loc, pair[1], pair[0]);
-               linalg::YieldOp::create(body, loc, least);
-             })
-      .getResult(0);
+  if (conditions.empty()) {
+    counts = foldLeast(builder, counts, shape.size() - 1);
+    Value zero = arith::ConstantIntOp::create(builder, loc, 0, 32);
+    Value limit = arith::ConstantIntOp::create(builder, loc, span, 32);
+    counts =
+        createMap(builder, loc, counts, createEmptyLike(builder, loc, counts),
+                  [&](ImplicitLocOpBuilder &body, ValueRange own) -> Value {
+                    Value seesAny = arith::CmpIOp::create(
+                        body, arith::CmpIPredicate::ne, own[0], limit);
+                    return arith::SelectOp::create(body, seesAny, own[0], zero);
+                  });
+  }
+  return foldLeast(builder, counts, 1 + batch.size());
 }
 
 void Bounder::addTests(Value counts, ArrayRef<unsigned> batch) {
@@ -222,16 +313,12 @@ bool Bounder::run() {
   findConditions(logits.getBody()->getTerminator()->getOperand(0));
   // Indices alone bound the loop by themselves.
   llvm::erase_if(conditions, [&](const Condition &condition) {
-    ScalarSources sources = findSources(logits, condition.value);
-    bool isData = sources.loops[key] &&
-                  llvm::any_of(sources.inputs, [&](OpOperand *input) {
-                    return !invariance.isInvariant(input->get());
-                  });
-    if (isData)
-      loops |= sources.loops;
-    return !isData;
+    return !isData(condition.value);
   });
-  if (conditions.empty())
+  for (const Condition &condition : conditions)
+    loops |= findSources(logits, condition.value).loops;
+  if (conditions.empty() &&
+      !findFiniteMask(llvm::map_to_vector(scores.rows, getLoop)))
     return false;
 
   explain("fusion", logits, "skips the keys that are hidden at either end");
