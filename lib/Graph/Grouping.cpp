@@ -149,6 +149,24 @@ static bool isRowStatistic(Value value, const Demand &demand,
   });
 }
 
+/// Whether `op` is a concatenation inside another that is so small that looking
+/// at more pieces there takes less time than a launch.
+static bool isPartOfSmallConcatenation(linalg::GenericOp op,
+                                       const Demand &demand) {
+  constexpr double kMaxReads = 1 << 20;
+  return demand.readers == 1 && demand.map &&
+         demand.reads * double(op.getNumDpsInputs()) <= kMaxReads &&
+         isa<tensor::PadOp>(*op->user_begin()) &&
+         llvm::all_of(op.getInputs(),
+                      [](Value piece) {
+                        return piece.getDefiningOp<tensor::PadOp>();
+                      }) &&
+         llvm::all_of(op.getRegionInputArgs(), [](Value piece) {
+           return llvm::all_of(piece.getUsers(),
+                               llvm::IsaPred<arith::SelectOp>);
+         });
+}
+
 static bool shouldBeLazy(linalg::GenericOp op, const Demand &demand,
                          Invariance &invariance) {
   // The reductions of a row and its map read the same elements in one thread,
@@ -171,7 +189,8 @@ static bool shouldBeLazy(linalg::GenericOp op, const Demand &demand,
     return false;
   double repeats =
       demand.reads / double(countElements(op.getResult(0)).getTuned());
-  if (repeats <= (isShared ? double(demand.readers) : 1))
+  if (repeats <= (isShared ? double(demand.readers) : 1) ||
+      isPartOfSmallConcatenation(op, demand))
     return true;
   // Compare the traffic of repeating the op with that of storing its result.
   double in = 0, out = countBytes(op.getResult(0));

@@ -134,7 +134,7 @@ def test_projections_of_the_same_data_are_one_packed_product():
 
     layer = Gated()
     compiled = compile_for("gfx942", layer, torch.zeros(16, K, dtype=F16))
-    assert sum(task.weight for task in compiled.report.tasks) == 1
+    assert sum("matmul" in task.name for task in compiled.report.tasks) == 1
     assert_exact(compiled, layer, 16, F16)
 
 

@@ -122,7 +122,8 @@ bool Fusion::chooseCut() {
 /// one that can be cut more finely.
 bool Fusion::isLeftToStacking() {
   return factorType && !norm && tail->exits.size() == products.size() &&
-         tail->ops.size() <= 2 * products.size() &&
+         tail->ops.size() - llvm::count_if(tail->ops, onlyMoves) <=
+             2 * products.size() &&
          llvm::all_of(products, [&](const Product &product) {
            return product.columns == products.front().columns &&
                   invariance.isInvariant(product.matrix);

@@ -78,6 +78,9 @@ private:
   llvm::DenseSet<mlir::Operation *> between;
 };
 
+/// Whether `op` computes nothing, so that its readers can look through it.
+bool onlyMoves(mlir::Operation *op);
+
 /// A tensor that the task must store.
 struct Exit {
   mlir::Value tensor;

@@ -16,8 +16,7 @@ using namespace autosched;
 using namespace autosched::vectors;
 using linalg::GenericOp;
 
-/// Whether `op` computes nothing, so that its readers can look through it.
-static bool onlyMoves(Operation *op) {
+bool vectors::onlyMoves(Operation *op) {
   GenericOp map = asElementwise(op);
   return isView(op) || (map && isForwarding(map));
 }
