@@ -16,8 +16,8 @@
 #include "Prepare/KnownDevice.h"
 #include "Prepare/Rewrite.h"
 #include "autosched/Dialect/IR/Sizes.h"
-#include "autosched/Graph/Attention.h"
 #include "autosched/Graph/Marks.h"
+#include "autosched/Graph/Softmax.h"
 #include "autosched/Support/Remarks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
