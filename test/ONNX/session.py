@@ -1,6 +1,8 @@
 # RUN: %pytest %s
 """`InferenceSession` is called as onnxruntime's is."""
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -79,3 +81,14 @@ def test_a_second_session_compiles_nothing(model, tmp_path, monkeypatch):
     with mock.patch("autosched._jobs.create", side_effect=AssertionError):
         y, _ = autosched.InferenceSession(model, **OPTIONS).run(None, {"x": x})
     assert (y == x + weights).all()
+
+
+def test_pytorch_is_not_needed(model, tmp_path):
+    onnx.save(model, tmp_path / "net.onnx")
+    script = f"""if True:
+        import sys
+        sys.modules["torch"] = None
+        import autosched
+        session = autosched.InferenceSession("net.onnx", **{OPTIONS})
+        assert session.run(None, {{"x": [[1, 2]]}})[1].tolist() == [[-1, -2]]"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
