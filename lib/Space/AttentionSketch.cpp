@@ -221,7 +221,7 @@ bool AttentionSketch::allows(ArrayRef<int64_t> prefix) const {
     return !point.isAsync ||
            llvm::all_of(llvm::drop_begin(copies), [&](const KTileCopy &copy) {
              return copy.canBypassRegisters(device,
-                                            !task.product.fitsDescriptors);
+                                            task.product.fitsDescriptors);
            });
   }
   case Buffers:

@@ -85,15 +85,14 @@ void KTileCopy::suitMatrix(int64_t threads, bool swizzles, bool isAsync,
     promotion.pad = widest;
 }
 
-bool KTileCopy::canBypassRegisters(const Device &device, bool isDynamic) const {
+bool KTileCopy::canBypassRegisters(const Device &device,
+                                   bool fitsDescriptor) const {
   std::optional<DirectCopy> copy =
       findDirectCopy(device, promotion.vector * input.elementBytes);
-  // A buffer descriptor reaches 2 GiB, and a dynamic tensor 2^30 elements.
-  bool mayBeTooLarge = isDynamic && input.elementBytes > 2;
   bool isTooShort = lines == 1 && length < promotion.vector * device.waveSize;
   return copy && input.isVerbatim && !transposes() &&
          !(copy->isConsecutive &&
-           (promotion.pad > 0 || mayBeTooLarge || isTooShort));
+           (promotion.pad > 0 || !fitsDescriptor || isTooShort));
 }
 
 int64_t KTileCopy::getLdsBytes() const {

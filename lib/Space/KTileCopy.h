@@ -43,7 +43,7 @@ struct KTileCopy : KTile {
   void suitMatrix(int64_t threads, bool swizzles, bool isAsync,
                   const Device &device);
   /// A descriptor needs the static size of its tensor.
-  bool canBypassRegisters(const Device &device, bool isDynamic) const;
+  bool canBypassRegisters(const Device &device, bool fitsDescriptor) const;
 
   bool transposes() const { return loadsAlongK != liesAlongK; }
   const Stride &getStrideOfK() const { return input.strides.back(); }

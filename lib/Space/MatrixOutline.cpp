@@ -25,7 +25,8 @@ KernelOutline MatrixSketch::outline(const Point &point) const {
   kernel.unroll = point.unroll;
   kernel.isAsync = point.isAsync;
   kernel.usesBufferLoads =
-      point.bufferLoads || (point.isAsync && hasBufferLoads(device));
+      view.fitsDescriptors &&
+      (point.bufferLoads || (point.isAsync && hasBufferLoads(device)));
   // To refill a buffer in its own step, a cluster reads for the next one too.
   bool readsEarly = point.clusters > 1 && (point.isAsync || point.buffers == 1);
   kernel.prefetchSteps *= point.isAsync

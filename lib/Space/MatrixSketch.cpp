@@ -317,8 +317,8 @@ void MatrixSketch::addMinorKnobs() {
                 [=, this](const Point &point) {
                   // Many steps must pay for the partial results' way through
                   // memory, and many units be idle without it.
-                  if (!view.canRegroup || view.hasDynamicReduction ||
-                      countSteps(point) < 32 || !hasPlainGrid(point))
+                  if (!view.canRegroup || countSteps(point) < 32 ||
+                      !hasPlainGrid(point))
                     return false;
                   int64_t tiles = getStreaming(point).tiles;
                   return tiles > 0 && 8 * tiles <= 7 * countSlots(point);

@@ -23,7 +23,7 @@ bool MatrixSketch::canCopyAsync(Point point) const {
   return llvm::all_of(llvm::seq(2U), [&](unsigned side) {
     return llvm::all_of(inputs.ofSide[side], [&](unsigned input) {
       return getCopy(point, side, input)
-          .canBypassRegisters(device, view.isDynamic);
+          .canBypassRegisters(device, view.fitsDescriptors);
     });
   });
 }

@@ -62,7 +62,7 @@ def bind(name):
     ]
 
 
-def count_instructions(m, n, k, stream=None, persist=None):
+def count_instructions(m, n, k, stream=None, persist=None, dynamic=False):
     """Returns the workgroups and the steps that each kernel executes."""
     steps = bind("own")
     if stream:
@@ -77,13 +77,15 @@ def count_instructions(m, n, k, stream=None, persist=None):
     order = rng.choice([1, 2, 4]), rng.choice([1, 3, 8])
     schedules = folder / f"{m}x{n}x{k}"
     schedules.mkdir(exist_ok=True)
-    (schedules / f"matmul_{m}x{n}x{k}_f16_neg.schedule.mlir").write_text(
+    prefix, depth = ("dynamic_", "?") if dynamic else ("", k)
+    (schedules / f"{prefix}matmul_{m}x{n}x{k}_f16_neg.schedule.mlir").write_text(
         SCHEDULE.format(*order, "\n".join(steps))
     )
     (folder / "f.mlir").write_text(
-        f"!c = tensor<{m}x{n}xf32>" + PRODUCT.format(m=m, n=n, k=k)
+        f"!c = tensor<{m}x{n}xf32>" + PRODUCT.format(m=m, n=n, k=depth)
     )
     options = f"--autosched=device={device} trials=0 schedules={schedules.name}"
+    options += f" sizes={k}" * dynamic
     run("autosched-opt", "f.mlir", options, "-o", "compiled.mlir")
     checks = "--check=f.mlir", "--hazards", "--counters", "--json=counters.json"
     run("autosched-run", "compiled.mlir", "--on=emulator", *checks)
@@ -95,6 +97,15 @@ def count_instructions(m, n, k, stream=None, persist=None):
 # 305 tiles of 20 steps on 304 units: no workgroup takes over 20, and the rest take one.
 kernels = count_instructions(5 * 32, 61 * 32, 20 * 32, stream=(305, 304))
 assert sorted(kernels) == [(290, 305 * 19), (305, 305)], kernels
+
+# A dynamic reduction is streamed too, and may be shorter than the pipeline.
+kernels = count_instructions(70, 96, 328, stream=(7, 5), dynamic=True)
+assert len(kernels) == 2, kernels
+assert sum(steps for _, steps in kernels) <= 9 * 11, kernels
+for k in (0, 19, 33, 517):
+    # A masked load from an empty tensor reads padding, which nothing has written.
+    checks = "--check=f.mlir", f"--sizes={k}", f"--hazards={int(k > 0)}"
+    run("autosched-run", "compiled.mlir", "--on=emulator", *checks)
 
 for number in range(3):
     m, n, k = rng.randint(33, 150), 8 * rng.randint(5, 18), 8 * rng.randint(9, 60)

@@ -94,7 +94,7 @@ def UseBufferLoadsOp : Step<"use_buffer_loads", false, ""> {
     In the kernel around `target`, a load beyond an edge or in padding gets its
     zeros from the hardware and needs no mask, and a loop advances its addresses
     in a scalar register. This changes nothing on NVIDIA and gfx803, nor for
-    tensors that are dynamic or have 2 GiB.
+    tensors that may have over 2 GiB.
 
     ```mlir
     transform.autosched.use_buffer_loads %step : (!transform.any_op) -> ()

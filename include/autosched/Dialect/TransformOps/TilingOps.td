@@ -325,8 +325,8 @@ def StreamReductionOp : Step<"stream_reduction", false, [{
         : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
     ```
 
-    A dynamic grid with fewer `tiles` has all its tiles streamed. Fails if the
-    reduction is dynamic, or where `split_reduction` would.
+    A dynamic grid with fewer `tiles` has all its tiles streamed. Fails where
+    `split_reduction` would.
   }];
   let arguments = (ins Handle:$target, Param:$tiles, Literal:$static_tiles,
                        Param:$workgroups, Literal:$static_workgroups);
