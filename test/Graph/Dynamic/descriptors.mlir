@@ -14,6 +14,26 @@
 // RUN: FileCheck %s --check-prefix=LARGE < %t.dump/dynamic_matmul_1024x256x512.s
 // LARGE: global_load_dword
 
+// So it may go straight to LDS on gfx950.
+// RUN: rm -rf %t.files && mkdir %t.files
+// RUN: sed -n 's|^// SCHEDULE: ||p' %s > %t.files/dynamic_matmul_1024x256x512.schedule.mlir
+// RUN: %{compile}="device=gfx950 %{options} max-sizes=16384 schedules=%t.files" && %{check}
+// RUN: FileCheck %s --check-prefix=DIRECT < %t.dump/dynamic_matmul_1024x256x512.s
+// DIRECT: {{s_brev_b32 s[0-9]+, 1|0x80000000}}
+// DIRECT: buffer_load_dwordx4 {{.*}} lds
+
+// SCHEDULE: !op = !transform.any_op
+// SCHEDULE: transform.named_sequence @schedule(%task: !op {transform.readonly}) {
+// SCHEDULE:   %root = transform.structured.match attributes {autosched.root} in %task : (!op) -> !op
+// SCHEDULE:   %tile = transform.autosched.tile_to_workgroups %root tile [32, 32] : (!op) -> !op
+// SCHEDULE:   %step, %loop = transform.autosched.tile_reduction %tile by 16 : (!op) -> (!op, !op)
+// SCHEDULE:   transform.autosched.promote_to_lds %step operand 0 : (!op) -> ()
+// SCHEDULE:   transform.autosched.promote_to_lds %step operand 1 vector 4 : (!op) -> ()
+// SCHEDULE:   transform.autosched.bind_matrix %step instruction [16, 16, 4] waves [1, 2] : (!op) -> ()
+// SCHEDULE:   transform.autosched.pipeline_async %loop stages 2 : (!op) -> ()
+// SCHEDULE:   transform.yield
+// SCHEDULE: }
+
 // Without bounds, variants know it, and the task itself takes what is larger.
 // RUN: %{compile}="device=gfx942 %{options} variants=2" && %{check}
 // RUN: cat %t.dump/*_bounded*.s | FileCheck %s --check-prefix=FITS

@@ -24,6 +24,7 @@ from ._expressions import find_margin, get_kind, has_floats
 from ._sizes import Sizes
 
 _TORCH = os.path.join(os.path.dirname(torch.__file__), "")
+_STRIDE_FINDERS = ("_reshape_view_helper", "check_contiguous", "should_swap")
 
 
 def _rules_out_0_or_1(guard: Any) -> bool:
@@ -39,8 +40,8 @@ def _is_incidental(guard: Any, origin: Any) -> bool:
     or 1, which our ops take as any other. A branch of the model is never that."""
     if not getattr(origin, "filename", "").startswith(_TORCH):
         return False
-    if origin.name.startswith(("_reshape_view_helper", "should_swap")):
-        return isinstance(guard, sympy.Ne)
+    if origin.name.startswith(_STRIDE_FINDERS) and isinstance(guard, sympy.Ne):
+        return True
     return _rules_out_0_or_1(guard) and not any(
         "Mod" in get_kind(side) for side in guard.args
     )
