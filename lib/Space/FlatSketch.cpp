@@ -195,6 +195,8 @@ KernelProfiles FlatSketch::estimate(ArrayRef<int64_t> decisions) const {
     if (input.storedBytes == 0)
       continue;
     step.inputs.push_back(outlineInput(input, point));
+    if (input.packing > 1)
+      step.arithmetic += kUnpackingInstructions * double(owned * point.depth);
     // Neighbouring loads share their quotients.
     if (view.hasReduction)
       step.divisions +=

@@ -19,6 +19,9 @@
 
 namespace autosched {
 
+/// For each packed weight, about.
+inline constexpr double kUnpackingInstructions = 3;
+
 /// For any task.
 std::unique_ptr<Sketch> derivePlainSketch(mlir::func::FuncOp task,
                                           const Device &device);

@@ -219,8 +219,6 @@ InputTile SkinnySketch::outlineInput(const Point &point, unsigned side) const {
 }
 
 KernelProfiles SkinnySketch::estimate(ArrayRef<int64_t> decisions) const {
-  // For a weight, about.
-  constexpr double kUnpackingInstructions = 3;
   Point point = getPoint(decisions);
   Tiling tiling = getTiling(point);
   int64_t share = point.run * point.depth;

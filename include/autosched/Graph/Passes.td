@@ -236,7 +236,9 @@ def FuseVectorProductsPass : PrepareStagePass<"fuse-vector-products"> {
     They become one reduction with a sum for each column that an output needs,
     and their weights stay where they are. The elementwise ops that follow, such
     as a rotation or a gate, become its epilogue. If an RMS norm gives the
-    vector, one more sum replaces that. Needs `reorder`.
+    vector, one more sum replaces that. Needs `reorder`. With factors of 16
+    bits, the vector may have up to 32 rows and the weights may be packed,
+    unless the device is known to have no matrix instructions.
   }];
 }
 
@@ -255,7 +257,8 @@ def KeepPackedPass : PrepareStagePass<"keep-packed"> {
     becomes one op, marked `autosched.unpacks`, which is never stored. The
     parts of it that read only parameters, and are no larger than what they
     read, run once. That puts codes of 4 or 8 bits side by side along the
-    reduction, unless they already are.
+    reduction, unless they already are. On a device with scaled matrix
+    instructions, a product of two MX factors reads their codes and scales.
   }];
 }
 

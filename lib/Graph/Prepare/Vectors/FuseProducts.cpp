@@ -39,6 +39,7 @@ public:
   bool run();
 
 private:
+  bool canTakeNorm() const;
   bool chooseCut();
   /// Sets `columns` to those that `cut` needs, and returns whether that pays.
   bool findColumns();
@@ -74,6 +75,17 @@ static bool feedsOnly(Value tensor, ArrayRef<Product> products) {
                    return product.op == user;
                  });
   });
+}
+
+bool Fusion::canTakeNorm() const {
+  // Unpacking leaves no instructions to spare, and the norm adds about a tenth.
+  // Beyond so many weights, that takes longer than its own launch.
+  constexpr int64_t kMaxPackedWeights = 1 << 26;
+  int64_t packed = 0;
+  for (const Product &product : products)
+    packed += product.isPacked ? product.columns * product.depth : 0;
+  // Before it is scaled, the vector may be beyond the range of an f16.
+  return (!factorType || factorType.isBF16()) && packed <= kMaxPackedWeights;
 }
 
 bool Fusion::findColumns() {
@@ -236,8 +248,7 @@ Value Fusion::assemble(Exit exit, ValueRange pieces) {
 
 bool Fusion::run() {
   Value vector = stripReshapes(products.front().vector);
-  // Before it is scaled, the vector may be beyond the range of an f16.
-  if (feedsOnly(vector, products) && (!factorType || factorType.isBF16()))
+  if (feedsOnly(vector, products) && canTakeNorm())
     norm = Norm::match(vector, rows);
   if ((!norm && products.size() == 1 && !factorType) ||
       llvm::none_of(std::array{true, false},
