@@ -4,13 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
-// A task is a private function that computes one root linalg op. Before the
-// root stand only lazy producers, which a schedule inlines into the root's
-// reads, and if the root is a map, reductions of its rows. If it is the last
-// product of attention, the rest of that stands there too. After it stands at
-// most one elementwise epilogue. Both may have several results, and those of
-// the last are the task's.
+// A task is a private function with a connected group of ops. One linalg op is
+// its root, which a schedule tiles first. Before it stand lazy producers, which
+// a schedule inlines into their readers, and any other linalg ops (Subtasks.h).
+// After it stands at most one elementwise epilogue. Both may have several
+// results, and those of the last are the task's.
 //
 //===----------------------------------------------------------------------===//
 

@@ -84,14 +84,6 @@ llvm::Expected<TiledRows> tileRowsToWorkgroups(mlir::RewriterBase &rewriter,
                                                mlir::linalg::LinalgOp op,
                                                llvm::ArrayRef<int64_t> sizes);
 
-struct AttentionParts {
-  mlir::linalg::LinalgOp scores;
-  mlir::linalg::GenericOp softmax;
-};
-
-/// Finds the earlier stages of the attention whose last product is `op`.
-llvm::Expected<AttentionParts> getAttentionParts(mlir::linalg::LinalgOp op);
-
 struct TiledReduction {
   mlir::linalg::GenericOp step;
   mlir::scf::ForOp loop;
