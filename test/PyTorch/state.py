@@ -234,7 +234,7 @@ def test_llama_decodes_in_a_few_kernels():
     [(3, None, "gfx950"), (1, Nibbles, "gfx1100"), (17, Awq, "gfx942")],
 )
 @torch.no_grad()
-def test_a_layer_is_five_tasks_with_a_batch_or_packed_weights(batch, packing, chip):
+def test_a_layer_is_seven_tasks_with_a_batch_or_packed_weights(batch, packing, chip):
     model = make_llama(1).bfloat16()
     for parent in list(model.model.layers.modules()) if packing else []:
         for name, child in parent.named_children():
@@ -245,11 +245,17 @@ def test_a_layer_is_five_tasks_with_a_batch_or_packed_weights(batch, packing, ch
     tokens = torch.arange(batch).view(-1, 1)
     options = {**OPTIONS, "device": chip}
     compiled = autosched.compile(Step(model, 24, batch), tokens, **options)
-    names = [task.name for task in compiled.report.tasks if task.weight]
-    # The last one gives the logits.
-    first = next(n for n, name in enumerate(names) if name.startswith("sum"))
-    kinds = [name.split("_")[0] for name in names[first:]]
-    assert kinds == ["sum", "attention", "matmul", "sum", "matmul", "sum"]
+    tasks = [task for task in compiled.report.tasks if task.weight]
+    # The last one gives the logits, with or without a third norm.
+    kinds = [task.name.split("_")[0] for task in tasks[:-1]]
+    assert kinds[kinds.index("sum") :] == [
+        "sum",
+        "attention",
+        "matmul",
+        "sum",
+        "matmul",
+    ]
+    assert sum(task.weight for task in tasks if task.name.startswith("rows")) <= 3
     compiled.model.attach("emulator", hazards=True)
     for _ in range(2):
         logits = step(tokens)

@@ -26,5 +26,7 @@ functions = [
 ]
 
 draws = check_random_schedules(Path(folder), functions, device, seed, sketch)
+# Small tasks beside it count the keys that a mask of data hides.
+draws = [line for line in draws if not line.startswith("min_")]
 assert {line.split()[1] for line in draws} == {sketch.partition(":")[0]}, draws
 assert len(draws) == len(functions), draws

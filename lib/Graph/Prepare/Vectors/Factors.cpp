@@ -138,19 +138,9 @@ Value vectors::toF32(MapBuilder &map, Value number) {
                    .getResult();
 }
 
-/// Whether each row of `reader` has its own element of what has one a row.
-bool Norm::readsRowsInOrder(LinalgOp reader) const {
-  return llvm::all_of(reader->getOpOperands(), [&](OpOperand &operand) {
-    return !isa<TensorType>(operand.get().getType()) ||
-           countElements(operand.get()) != rows ||
-           countAlignedRows(reader, operand) == rows;
-  });
-}
-
 bool Norm::findSum(Value tensor) {
   auto producer = stripReshapes(tensor).getDefiningOp<LinalgOp>();
-  if (!producer || countElements(tensor) != rows ||
-      producer->getNumResults() != 1 || !readsRowsInOrder(producer))
+  if (!producer || countElements(tensor) != 1 || producer->getNumResults() != 1)
     return false;
   if (asElementwise(producer))
     return between.insert(producer).second &&
@@ -173,13 +163,8 @@ bool Norm::findScale(Value element, OpOperand *statistic) {
   };
   auto isUniform = [&](Value value) {
     Shape extents = getLoopSizes(op);
-    return llvm::all_of(
-        findSources(op, value).loops.set_bits(), [&](unsigned loop) {
-          return extents[loop] == 1 ||
-                 rows % countElements(ArrayRef(extents).take_front(loop + 1))
-                             .getTuned() ==
-                     0;
-        });
+    return llvm::all_of(findSources(op, value).loops.set_bits(),
+                        [&](unsigned loop) { return extents[loop] == 1; });
   };
   // A rounding to fewer bits would be meant.
   if (!isa<Float32Type, Float16Type, BFloat16Type>(element.getType()))
@@ -201,15 +186,14 @@ bool Norm::findScale(Value element, OpOperand *statistic) {
          findScale(step->getOperand(side), statistic);
 }
 
-std::optional<Norm> Norm::match(Value vector, int64_t rows) {
+std::optional<Norm> Norm::match(Value vector) {
   GenericOp op = asElementwise(stripReshapes(vector).getDefiningOp());
   if (!op)
     return std::nullopt;
   for (OpOperand *input : op.getDpsInputOperands()) {
     Norm norm;
     norm.op = op;
-    norm.rows = rows;
-    if (norm.readsRowsInOrder(op) && norm.findSum(input->get()) &&
+    if (norm.findSum(input->get()) &&
         norm.findScale(op.getBody()->getTerminator()->getOperand(0), input) &&
         !norm.factors.empty())
       return norm;
@@ -251,25 +235,22 @@ Value Norm::computeTerm(MapBuilder &map, AffineMap position) const {
                      term);
 }
 
-Value Norm::computeScale(MapBuilder &map, AffineExpr row, Value total) const {
+Value Norm::computeScale(MapBuilder &map, Value total) const {
   OpBuilder &body = map.getBody();
-  auto getFirst = [&](LinalgOp part) {
-    int64_t length = countElements(getLoopSizes(part)).getTuned() / rows;
-    return getIteration(part,
-                        AffineMap::get(map.getLoops().size(), 0, row * length));
-  };
+  AffineMap first =
+      AffineMap::get(map.getLoops().size(), 0, body.getAffineConstantExpr(0));
   std::function<Value(OpOperand &, AffineMap)> supply =
       [&](OpOperand &input, AffineMap) -> Value {
     auto producer = stripReshapes(input.get()).getDefiningOp<LinalgOp>();
     if (producer == sum)
       return total;
     return between.contains(producer)
-               ? map.compute(producer, getFirst(producer), supply)
+               ? map.compute(producer, getIteration(producer, first), supply)
                : nullptr;
   };
   GenericOp vector = op;
-  Value result =
-      toF32(map, map.compute(vector, getFirst(vector), supply, scale));
+  Value result = toF32(
+      map, map.compute(vector, getIteration(vector, first), supply, scale));
   if (!divides)
     return result;
   Value one =

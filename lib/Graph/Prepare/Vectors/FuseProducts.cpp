@@ -30,23 +30,19 @@ public:
   Fusion(RewriterBase &rewriter, MutableArrayRef<Product> products,
          Invariance &invariance)
       : rewriter(rewriter), products(products), invariance(invariance),
-        loc(products.front().op->getLoc()), rows(products.front().rows) {
-    if (llvm::any_of(products, std::mem_fn(&Product::needsMatrixInstructions)))
-      factorType = getElementTypeOrSelf(products.front().vector);
-  }
+        loc(products.front().op->getLoc()), rows(products.front().rows),
+        usesMatrices(llvm::any_of(
+            products, std::mem_fn(&Product::needsMatrixInstructions))) {}
 
   /// Returns false, and changes nothing, if there is no gain or no way.
   bool run();
 
 private:
-  bool canTakeNorm() const;
   bool chooseCut();
   /// Sets `columns` to those that `cut` needs, and returns whether that pays.
   bool findColumns();
   bool isLeftToStacking();
   void keepPacked();
-  /// Rounds an f32 to `factorType`, if there is one, and widens it again.
-  Value round(MapBuilder &map, Value number);
   GenericOp createSums();
   GenericOp createEpilogue(ValueRange sums);
   /// Returns what stands for the exit, or for its scatter.
@@ -57,8 +53,8 @@ private:
   Invariance &invariance;
   Location loc;
   int64_t rows;
-  /// Null unless the sums are meant for matrix instructions.
-  Type factorType;
+  /// Whether the sums are meant for matrix instructions.
+  bool usesMatrices;
   std::optional<Norm> norm;
   std::optional<Tail> tail;
   Cut cut = {};
@@ -75,17 +71,6 @@ static bool feedsOnly(Value tensor, ArrayRef<Product> products) {
                    return product.op == user;
                  });
   });
-}
-
-bool Fusion::canTakeNorm() const {
-  // Unpacking leaves no instructions to spare, and the norm adds about a tenth.
-  // Beyond so many weights, that takes longer than its own launch.
-  constexpr int64_t kMaxPackedWeights = 1 << 26;
-  int64_t packed = 0;
-  for (const Product &product : products)
-    packed += product.isPacked ? product.columns * product.depth : 0;
-  // Before it is scaled, the vector may be beyond the range of an f16.
-  return (!factorType || factorType.isBF16()) && packed <= kMaxPackedWeights;
 }
 
 bool Fusion::findColumns() {
@@ -133,7 +118,7 @@ bool Fusion::chooseCut() {
 /// Products that are alike, and that nothing mixes, become one task anyway, and
 /// one that can be cut more finely.
 bool Fusion::isLeftToStacking() {
-  return factorType && !norm && tail->exits.size() == products.size() &&
+  return usesMatrices && tail->exits.size() == products.size() &&
          tail->ops.size() - llvm::count_if(tail->ops, onlyMoves) <=
              2 * products.size() &&
          llvm::all_of(products, [&](const Product &product) {
@@ -155,12 +140,6 @@ void Fusion::keepPacked() {
     product.matrix = product.op->getOperand(product.wide);
 }
 
-Value Fusion::round(MapBuilder &map, Value number) {
-  return factorType ? toF32(map, arith::TruncFOp::create(map.getBody(), loc,
-                                                         factorType, number))
-                    : number;
-}
-
 GenericOp Fusion::createSums() {
   const Product &first = products.front();
   MLIRContext *context = loc.getContext();
@@ -171,7 +150,7 @@ GenericOp Fusion::createSums() {
   AffineMap position =
       AffineMap::get(loops.size(), 0, cut.getRow(context) * first.depth + k);
   Value element =
-      norm ? round(map, norm->computeUnscaled(map, position))
+      norm ? norm->computeUnscaled(map, position)
            : toF32(map, map.readAs(first.vector, Size(rows * first.depth),
                                    position));
   SmallVector<Value> terms;
@@ -183,7 +162,7 @@ GenericOp Fusion::createSums() {
         arith::MulFOp::create(map.getBody(), loc, element, toF32(map, weight)));
   }
   if (norm)
-    terms.push_back(round(map, norm->computeTerm(map, position)));
+    terms.push_back(norm->computeTerm(map, position));
   GenericOp model = map.finishAll(rewriter, terms);
 
   SmallVector<AffineMap> maps = model.getIndexingMapsArray();
@@ -211,8 +190,7 @@ GenericOp Fusion::createEpilogue(ValueRange sums) {
   auto elements = llvm::map_to_vector(
       sums, [&](Value sum) { return map.read(sum, map.getIdentity()); });
   if (norm) {
-    Value scale = norm->computeScale(map, cut.getRow(loc.getContext()),
-                                     elements.pop_back_val());
+    Value scale = norm->computeScale(map, elements.pop_back_val());
     for (Value &element : elements)
       element = arith::MulFOp::create(map.getBody(), loc, element, scale);
   }
@@ -248,9 +226,9 @@ Value Fusion::assemble(Exit exit, ValueRange pieces) {
 
 bool Fusion::run() {
   Value vector = stripReshapes(products.front().vector);
-  if (feedsOnly(vector, products) && canTakeNorm())
-    norm = Norm::match(vector, rows);
-  if ((!norm && products.size() == 1 && !factorType) ||
+  if (feedsOnly(vector, products) && !usesMatrices)
+    norm = Norm::match(vector);
+  if ((!norm && products.size() == 1 && !usesMatrices) ||
       llvm::none_of(std::array{true, false},
                     [&](bool deep) {
                       tail = Tail::find(products, deep);

@@ -13,7 +13,8 @@
 //
 // With a batch, the vector has a few *rows*, and the reduction one more loop.
 // Then, and with packed weights, the sums are meant for matrix instructions, so
-// their factors keep the weights' type.
+// their factors keep the weights' type, and a norm stays apart: the vector
+// would be rounded before it is scaled, which changes every rounding after it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -48,33 +49,30 @@ std::optional<Product> matchProduct(mlir::linalg::LinalgOp op,
 /// Extends a float of fewer bits.
 mlir::Value toF32(MapBuilder &map, mlir::Value number);
 
-/// A vector that is some factors times a scale for each row, which follows from
-/// a sum as long as that row. An RMS norm is.
+/// A vector that is some factors times one scale, which follows from a sum as
+/// long as the vector. An RMS norm is.
 class Norm {
 public:
-  static std::optional<Norm> match(mlir::Value vector, int64_t rows);
+  static std::optional<Norm> match(mlir::Value vector);
 
   /// These are at `position`, a map from the loops of `map` to one index.
   mlir::Value computeUnscaled(MapBuilder &map, mlir::AffineMap position) const;
   mlir::Value computeTerm(MapBuilder &map, mlir::AffineMap position) const;
 
-  /// Returns what to multiply `row` by, given the `total` of its terms.
-  mlir::Value computeScale(MapBuilder &map, mlir::AffineExpr row,
-                           mlir::Value total) const;
+  /// Returns what to multiply by, given the `total` of the terms.
+  mlir::Value computeScale(MapBuilder &map, mlir::Value total) const;
 
 private:
-  bool readsRowsInOrder(mlir::linalg::LinalgOp reader) const;
   bool findSum(mlir::Value tensor);
   bool findScale(mlir::Value element, mlir::OpOperand *statistic);
 
   /// The op that gives the vector, and scalars of its body.
   mlir::linalg::GenericOp op;
-  int64_t rows = 1;
   llvm::SmallVector<mlir::Value> factors;
   mlir::Value scale;
   bool divides = false;
   mlir::linalg::LinalgOp sum;
-  /// The ops on one element a row between `sum` and `op`.
+  /// The ops on one element between `sum` and `op`.
   llvm::DenseSet<mlir::Operation *> between;
 };
 
