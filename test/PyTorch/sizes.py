@@ -351,3 +351,15 @@ def test_a_branch_on_a_number_is_checked():
     assert_close(compiled(X, 2), X + 2)
     with pytest.raises(ValueError, match="input 1"):
         compiled(X, 1)
+
+
+def test_chunks_are_as_many_as_in_pytorch():
+    def function(x):
+        return (x + 1).chunk(2)
+
+    shapes = [{0: Dim.DYNAMIC}]
+    compiled = check(function, torch.rand(7, 4), dynamic_shapes=shapes, variants=1)
+    for x in (torch.rand(n, 4) for n in (0, 2, 5)):
+        assert_close(compiled(x), function(x))
+    with pytest.raises(ValueError, match="exported for"):
+        compiled(torch.rand(1, 4))

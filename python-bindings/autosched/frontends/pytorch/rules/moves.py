@@ -169,13 +169,23 @@ def _select(call: Call, x: Value, dim: int, index: Extent) -> Value:
 
 @rule(
     "split split_copy split_with_sizes split_with_sizes_copy unsafe_split "
-    "unsafe_split_with_sizes chunk"
+    "unsafe_split_with_sizes"
 )
 def _split(call: Call, x: Value, _: Any, dim: int) -> list[Value]:
     dim, start, parts = wrap(dim, x.rank), 0, []
     for shape, _dtype in call.types:
         parts.append(x.slice(dim, start, shape[dim]))
         start += shape[dim]
+    return parts
+
+
+@rule("chunk")
+def _chunk(call: Call, x: Value, count: int, dim: int) -> list[Value]:
+    """PyTorch gives fewer parts rather than an empty one, unless all are empty."""
+    parts = _split(call, x, count, dim)
+    if not isinstance(last := parts[-1].shape[dim], int):
+        is_empty = 1 - sympy.Min(x.shape[dim], 1, evaluate=False)
+        call.sizes.positives[last + is_empty * int(len(parts) == count)] = None
     return parts
 
 
