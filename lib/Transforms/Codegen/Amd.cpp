@@ -34,7 +34,6 @@ public:
   void emitBarrier() override;
   void emitBoundary(BoundaryOp boundary) override;
   void finishProduct(Value sum) override;
-  void finishProductLoop(scf::ForOp loop) override;
 
 private:
   ImplicitLocOpBuilder &b;
@@ -174,18 +173,6 @@ void AmdEmitter::finishProduct(Value sum) {
                               /*is_align_stack=*/false,
                               LLVM::TailCallKind::None, /*asm_dialect=*/nullptr,
                               /*operand_attrs=*/nullptr);
-}
-
-/// Leaves unrolling to the schedule. LLVM would unroll thousands of
-/// instructions, which then run only once.
-void AmdEmitter::finishProductLoop(scf::ForOp loop) {
-  MLIRContext *context = loop.getContext();
-  auto never = LLVM::LoopUnrollAttr::get(
-      context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {},
-      {});
-  loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
-                                       context, {}, {}, {}, never, {}, {}, {},
-                                       {}, {}, {}, {}, {}, {}, {}, {}));
 }
 
 std::unique_ptr<VendorEmitter>

@@ -9,6 +9,7 @@
 #include "Lanes.h"
 #include "LoadAhead.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 
 using namespace mlir;
 using namespace autosched;
@@ -37,6 +38,19 @@ static void unpackCarried(Emission &emission, Operation *op, ValueRange tiles,
   }
 }
 
+/// Leaves unrolling to the schedule. LLVM would unroll thousands of
+/// instructions, which then run only once, and NVIDIA's assembler would take
+/// ten times as long.
+static void keepRolled(scf::ForOp loop) {
+  MLIRContext *context = loop.getContext();
+  auto never = LLVM::LoopUnrollAttr::get(
+      context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {},
+      {});
+  loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                       context, {}, {}, {}, never, {}, {}, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}));
+}
+
 void autosched::emitLoop(Emission &emission, scf::ForOp loop) {
   ImplicitLocOpBuilder &b = emission.builder;
   IndexEmitter &indices = emission.indices;
@@ -63,7 +77,7 @@ void autosched::emitLoop(Emission &emission, scf::ForOp loop) {
         indices.closeScope();
       });
   if (llvm::any_of(loop.getResults(), isMatrixSum))
-    emission.vendor->finishProductLoop(emitted);
+    keepRolled(emitted);
   markLoadsAhead(loop, emitted, emission.values);
   unpackCarried(emission, loop, loop.getResults(), emitted.getResults());
   for (auto [sum, last] : llvm::zip(loop.getResults(), loop.getYieldedValues()))

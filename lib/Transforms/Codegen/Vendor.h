@@ -60,8 +60,6 @@ public:
   virtual void emitBoundary(BoundaryOp boundary) {}
   /// For a result of matrix instructions that goes to something else.
   virtual void finishProduct(mlir::Value sum) {}
-  /// For a loop that carries such results.
-  virtual void finishProductLoop(mlir::scf::ForOp loop) {}
 };
 
 std::unique_ptr<VendorEmitter>
