@@ -272,6 +272,13 @@ AUTOSCHED_CAPI AutoschedStatus autoschedModelCallWithWorkspace(
     const AutoschedTensor *results, size_t numResults, void *workspace,
     size_t sizeBytes, AutoschedStream stream);
 
+/// From now on, calls queue their steps one by one, and run `observe` before
+/// each, so that it can queue events or markers between them. `kernel` is null
+/// for a copy or a fill. It must not use the model. A null `observe` ends this.
+AUTOSCHED_CAPI AutoschedStatus autoschedModelObserveSteps(
+    AutoschedModel *model, void (*observe)(const char *kernel, void *context),
+    void *context);
+
 /// Waits for every call so far, and reports a failed assertion. Once a call has
 /// been captured into a graph, it waits for the whole device.
 AUTOSCHED_CAPI AutoschedStatus autoschedModelSynchronize(AutoschedModel *model);

@@ -1,5 +1,5 @@
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 VERSION: str
@@ -102,6 +102,9 @@ class Model:
         workspace: tuple[int, int] | None,
         stream: int,
         /,
+    ) -> None: ...
+    def observe_steps(
+        self, work: Callable[[], object], observe: Callable[[str], object], /
     ) -> None: ...
     def synchronize(self) -> None: ...
     def benchmark(

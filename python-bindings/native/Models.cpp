@@ -361,6 +361,27 @@ static void callAt(Model &model, const Shape &extents,
   });
 }
 
+/// Runs `work`, and `observe` before each step of the calls that it makes.
+static void observeSteps(Model &model, const nb::callable &work,
+                         const nb::callable &observe) {
+  auto notify = [](const char *kernel, void *context) {
+    nb::gil_scoped_acquire locked;
+    nb::handle function = static_cast<PyObject *>(context);
+    try {
+      function(kernel ? kernel : "");
+    } catch (nb::python_error &error) {
+      error.discard_as_unraisable(function);
+    }
+  };
+  invoke(autoschedModelObserveSteps, model.get(), +notify, observe.ptr());
+  auto stop = [](AutoschedModel *observed) {
+    nb::gil_scoped_release unlocked;
+    autoschedModelObserveSteps(observed, nullptr, nullptr);
+  };
+  std::unique_ptr<AutoschedModel, decltype(stop)> guard(model.get());
+  work();
+}
+
 static void bindCalls(nb::class_<Model> &models) {
   models
       .def("attach", attach, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
@@ -378,6 +399,7 @@ static void bindCalls(nb::class_<Model> &models) {
       .def("infer_workspace", inferWorkspace)
       .def("call_at", callAt, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
            nb::arg())
+      .def("observe_steps", observeSteps)
       .def("synchronize",
            [](Model &model) {
              invoke([&] {

@@ -160,6 +160,16 @@ AutoschedStatus autoschedModelCallWithWorkspace(
               Operand{workspace, sizeBytes, /*isOnDevice=*/true}, stream);
 }
 
+AutoschedStatus autoschedModelObserveSteps(AutoschedModel *model,
+                                           void (*observe)(const char *,
+                                                           void *),
+                                           void *context) {
+  return withModel(model, [&] {
+    model->observer = {observe, context};
+    return Status();
+  });
+}
+
 AutoschedStatus autoschedModelSynchronize(AutoschedModel *model) {
   return withModel(model, [&] { return model->synchronize(); });
 }

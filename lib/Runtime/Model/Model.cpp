@@ -275,7 +275,7 @@ Status Model::call(std::span<const TensorView> inputs,
     operands.push_back(toOperand(results[i]));
   }
   AUTOSCHED_TRY(checkMemory(operands));
-  return session->call(operands, workspace, stream);
+  return session->call(operands, workspace, stream, observer);
 }
 
 Status Model::synchronize() {

@@ -63,6 +63,7 @@ public:
   std::vector<uint32_t> inputArguments;
   /// The input that each result updates, if any.
   std::vector<std::optional<size_t>> updatedInputs;
+  StepObserver observer;
 
 private:
   using Parameters = std::map<uint32_t, SavedParameter>;

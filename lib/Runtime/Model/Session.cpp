@@ -170,7 +170,8 @@ Status Session::placeOperands(std::span<const Operand> operands) {
 }
 
 Status Session::enqueueCall(std::span<const Operand> operands,
-                            StreamHandle stream, bool isCaptured) {
+                            StreamHandle stream, bool isCaptured,
+                            StepObserver observer) {
   CallSequence &sequence = sequences.front().second;
   StepQueue::Locator locator = [this](const Buffer &buffer) {
     return locate(buffer);
@@ -192,8 +193,14 @@ Status Session::enqueueCall(std::span<const Operand> operands,
     AUTOSCHED_TRY(queue.enqueue(sequence.onceSteps, locator, stream));
   ranOnceSteps = true;
   AUTOSCHED_TRY(copyOperands(0, numInputs));
-  if (isCaptured) {
-    AUTOSCHED_TRY(queue.enqueue(sequence.callSteps, locator, stream));
+  if (isCaptured || observer.observe) {
+    for (const Step &step : sequence.callSteps) {
+      const auto *launch = std::get_if<LaunchStep>(&step);
+      if (observer.observe && !isIdle(step))
+        observer.observe(launch ? launch->kernel.c_str() : nullptr,
+                         observer.context);
+      AUTOSCHED_TRY(queue.enqueue({&step, 1}, locator, stream));
+    }
   } else {
     if (sequence.observe(locator)) {
       if (sequence.hasGraphs())
@@ -206,8 +213,8 @@ Status Session::enqueueCall(std::span<const Operand> operands,
 }
 
 Status Session::call(std::span<const Operand> operands,
-                     std::optional<Operand> lentWorkspace,
-                     StreamHandle stream) {
+                     std::optional<Operand> lentWorkspace, StreamHandle stream,
+                     StepObserver observer) {
   bool usesHost = !std::ranges::all_of(operands, &Operand::isOnDevice);
   bool isCaptured = driver.isCapturing(stream);
   bool isReady = ranOnceSteps || (lentWorkspace && plan.onceSteps.empty());
@@ -233,11 +240,11 @@ Status Session::call(std::span<const Operand> operands,
   AUTOSCHED_TRY(placeOperands(operands));
   // The caller orders the replays of its own graph.
   if (isCaptured)
-    return enqueueCall(operands, stream, isCaptured);
+    return enqueueCall(operands, stream, isCaptured, observer);
 
   if (isBusy)
     AUTOSCHED_TRY(driver.waitFor(lastCall.get(), stream));
-  Status queued = enqueueCall(operands, stream, isCaptured);
+  Status queued = enqueueCall(operands, stream, isCaptured, observer);
   Status recorded = queued ? driver.record(lastCall.get(), stream) : queued;
   if (!recorded) {
     // What was queued must not outlive the caller's tensors.

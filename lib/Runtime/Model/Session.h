@@ -36,6 +36,12 @@ struct CallSizes {
   uint64_t workspaceBytes;
 };
 
+/// Is told of each step of a call before that is queued.
+struct StepObserver {
+  void (*observe)(const char *kernel, void *context) = nullptr;
+  void *context = nullptr;
+};
+
 /// Owns the code and memory of a plan, and queues its calls on the caller's
 /// streams. The driver must be bound to the thread, and operands be checked.
 class Session {
@@ -61,7 +67,8 @@ public:
   Result<CallSizes> chooseExtents(const std::vector<int64_t> &extents);
   /// `operands` are the inputs, and then the results that are no state.
   Status call(std::span<const Operand> operands,
-              std::optional<Operand> lentWorkspace, StreamHandle stream);
+              std::optional<Operand> lentWorkspace, StreamHandle stream,
+              StepObserver observer);
   /// Waits for all calls, and reports a failed assertion. Once a call has been
   /// captured, that takes waiting for the whole device.
   Status synchronize();
@@ -81,7 +88,7 @@ private:
   /// Points each slot at its operand, or at memory for a copy of it.
   Status placeOperands(std::span<const Operand> operands);
   Status enqueueCall(std::span<const Operand> operands, StreamHandle stream,
-                     bool isCaptured);
+                     bool isCaptured, StepObserver observer);
   std::atomic_ref<uint32_t> getStatusWord() const {
     return std::atomic_ref(*static_cast<uint32_t *>(statusWord.get().onHost));
   }
