@@ -147,7 +147,8 @@ stack(OpBuilder &builder, Location loc, size_t count, ArrayRef<Size> shape,
 static Value createStackedProduct(OpBuilder &builder,
                                   ArrayRef<Product> products) {
   Product first = products.front();
-  Location loc = first.op.getLoc();
+  Location loc = builder.getFusedLoc(llvm::map_to_vector(
+      products, [](const Product &product) { return product.op->getLoc(); }));
   SmallVector<Value> inputs = first.op.getDpsInputs();
   inputs[first.weights] = stack(
       builder, loc, products.size(), getSizes(inputs[first.weights]),

@@ -7,6 +7,7 @@
 #include "Report.h"
 #include "../Schedules/Sequences.h"
 #include "Table.h"
+#include "autosched/Graph/Task.h"
 #include "autosched/Search/Files.h"
 #include "autosched/Support/Json.h"
 #include "llvm/ADT/StringExtras.h"
@@ -132,6 +133,19 @@ static void writeKernel(json::OStream &out, const KernelResources &kernel,
   out.attribute("scratch_bytes", kernel.scratchBytes);
 }
 
+/// The names in the locations of the task's root and of its other reductions.
+static llvm::SetVector<StringRef> findLabels(mlir::func::FuncOp task) {
+  llvm::SetVector<StringRef> labels;
+  for (auto op : task.getOps<mlir::linalg::LinalgOp>())
+    if (op.getNumReductionLoops() > 0 || op == getRoot(task))
+      op.getLoc()->walk([&](mlir::Location loc) {
+        if (auto named = dyn_cast<mlir::NameLoc>(loc))
+          labels.insert(named.getName());
+        return mlir::WalkResult::advance();
+      });
+  return labels;
+}
+
 static void writeTask(json::OStream &out, const TuningTask &task,
                       const Device &device) {
   const TrialRecord &record = task.choice->record;
@@ -140,6 +154,10 @@ static void writeTask(json::OStream &out, const TuningTask &task,
   out.attribute("weight", task.weight);
   if (!task.variantOf.empty())
     out.attribute("variant_of", makeUtf8(task.variantOf));
+  out.attributeArray("labels", [&] {
+    for (StringRef label : findLabels(task.function))
+      out.value(makeUtf8(label));
+  });
   out.attribute("flops", task.flops);
   out.attribute("bytes", task.distinctBytes);
   out.attribute("latency_us", record.latencyUs);

@@ -37,6 +37,7 @@ class TaskReport:
     rejected: dict[str, int]
     schedule: str = field(repr=False)
     variant_of: str = ""
+    labels: tuple[str, ...] = ()
 
     @property
     def total_us(self) -> float:
@@ -92,6 +93,7 @@ def _read_task(task: Mapping[str, Any]) -> TaskReport:
         rejected=_read_counts(task.get("rejected", {})),
         schedule=str(task.get("schedule", "")),
         variant_of=str(task.get("variant_of", "")),
+        labels=tuple(map(str, task.get("labels", ()))),
     )
 
 

@@ -174,7 +174,9 @@ GenericOp Fusion::createSums() {
       createFill(rewriter, loc, rewriter.getF32FloatAttr(0), kept));
   SmallVector iterators(kept.size(), utils::IteratorType::parallel);
   iterators.push_back(utils::IteratorType::reduction);
-  auto sums = GenericOp::create(rewriter, loc, ValueRange(zeros).getTypes(),
+  Location origins = rewriter.getFusedLoc(llvm::map_to_vector(
+      products, [](const auto &product) { return product.op->getLoc(); }));
+  auto sums = GenericOp::create(rewriter, origins, ValueRange(zeros).getTypes(),
                                 model.getInputs(), zeros, maps, iterators);
   sums.getRegion().takeBody(model.getRegion());
   rewriter.eraseOp(model);

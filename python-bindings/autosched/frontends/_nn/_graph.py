@@ -33,9 +33,10 @@ class Graph:
         """The last input, once random numbers are drawn."""
         self._draws = 0
 
-    def locate(self, file: str, line: int) -> None:
-        """Sets the location of the ops that follow."""
-        self._location = f"{quote(file)}:{line}:0"
+    def locate(self, file: str, line: int, label: str | None = None) -> None:
+        """Sets the location of the ops that follow. A report gives their label."""
+        place = f"{quote(file)}:{line}:0"
+        self._location = f"{quote(label)}({place})" if label else place
 
     def compute(self, function: str, lhs: Result, rhs: Result) -> Result:
         """Applies an op of the arith dialect to two sizes."""

@@ -60,6 +60,8 @@ class Walk:
         self._place = place
         self._decomposer = Decomposer(sizes.environment)
         self.constants = Constants()
+        self.labels: dict[Any, str] = {}
+        """For the locations of some nodes."""
         # The ops whose decompositions are being followed, outermost first.
         self._open: list[Any] = []
         self._updating: set[Any] = set()
@@ -88,7 +90,7 @@ class Walk:
                 values[node] = self._call(node, values)
             else:
                 place = find_place(node) or self._place
-                self._graph.locate(*place)
+                self._graph.locate(*place, self.labels.get(node))
                 source = node.args[0] if node.target is operator.getitem else node
                 with locating(f"'{get_name(source.target)}'", place):
                     values[node] = self._call(node, values)
