@@ -9,7 +9,7 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import autosched
-from autosched.frontends.dynamo import _calls, _timing, _vendor
+from autosched.frontends.dynamo import _building, _calls, _timing, _vendor
 
 pytestmark = pytest.mark.filterwarnings("error:.*PyTorch runs")
 
@@ -37,6 +37,16 @@ def pretend(monkeypatch, ours, theirs, host_us=0):
             call()
         return _timing.Times(sum(spent), host_us * sum(map(bool, spent)))
 
+    def sample_kernels(call, device, lead_us):
+        kernels = []
+        call(kernels.append)
+        ops = {"conv2d": CONV, "matmul": LINEAR}
+        return [
+            (name, 3 + sum(ours.get(ops.get(word), 0) for word in name.split("_")))
+            for name in kernels
+        ]
+
+    monkeypatch.setattr(_timing, "sample_kernels", sample_kernels)
     monkeypatch.setattr(_calls.RegionCall, "run", run_ours)
     monkeypatch.setattr(_timing, "can_time", lambda device: True)
     monkeypatch.setattr(_timing, "wait", lambda device: None)
@@ -102,3 +112,66 @@ def test_a_library_that_is_slow_on_new_sizes_loses(monkeypatch):
     monkeypatch.setattr(_vendor, "_NEW_SIZE_SECONDS", 0)
     assert_close(compile(layer, dynamic=True)(x), layer(x))
     assert not list_left()
+
+
+@torch.no_grad()
+def test_a_race_that_we_win_compiles_nothing_more(monkeypatch):
+    pretend(monkeypatch, {CONV: 50, LINEAR: 50}, {CONV: 100, LINEAR: 100})
+    built, build = [], _building._compile
+    monkeypatch.setattr(_building, "_compile", lambda *x: built.append(x) or build(*x))
+    compile(make_model())(X)
+    (race,) = autosched.explain().graphs[0].races
+    assert race.winner == "autosched"
+    assert len(built) == 1
+
+
+@pytest.mark.parametrize("freezing", [False, True])
+@torch.no_grad()
+def test_ops_that_share_a_task_share_its_time(monkeypatch, freezing):
+    """Frozen, the two products are one launch, and otherwise two of one kernel."""
+    pretend(monkeypatch, {LINEAR: 500}, {LINEAR: 100})
+    found, time_ops = [], _vendor.Referee._time_ops
+    monkeypatch.setattr(
+        _vendor.Referee,
+        "_time_ops",
+        lambda *x: found.append(time_ops(*x)) or found[-1],
+    )
+
+    class Twins(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.second = (nn.Linear(8, 8, bias=False) for _ in range(2))
+
+        def forward(self, x):
+            return self.first(x), self.second(x)
+
+    compile(Twins(), freezing=freezing)(X)
+    ((time_us,),) = (x.values() for x in found)
+    assert 600 < time_us <= 1005
+
+
+@pytest.mark.parametrize(("margin", "left"), [(0.05, []), (10, ["aten.mm"])])
+@torch.no_grad()
+def test_a_mix_that_takes_more_memory_loses(monkeypatch, margin, left):
+    pretend(monkeypatch, {CONV: 50, LINEAR: 900}, {CONV: 900, LINEAR: 100})
+    monkeypatch.setattr(_vendor, "_MEMORY_MARGIN", margin)
+    # Our last part holds the product's result, and its own workspace beside it.
+    layers = [nn.Conv2d(4, 4, 1) for _ in range(3)]
+    model = nn.Sequential(nn.Linear(8, 8, bias=False), *layers)
+    assert_close(compile(model)(X), model(X))
+    (race,) = autosched.explain().graphs[0].races
+    assert race.times_us["mixed"] < race.times_us["autosched"]
+    assert list_left() == left
+
+
+@torch.no_grad()
+def test_made_up_inputs_give_finite_results(monkeypatch):
+    """Winograd's kernels would be timed on their slow path."""
+    pretend(monkeypatch, {CONV: 50}, {CONV: 100})
+    results, run = [], _calls.RegionCall.run
+    monkeypatch.setattr(
+        _calls.RegionCall, "run", lambda *x: results.append(run(*x)) or results[-1]
+    )
+    compile(nn.Sequential(nn.Conv2d(4, 32, 1), nn.BatchNorm2d(32)).eval())(X)
+    assert results
+    assert all(x.isfinite().all() for (x,) in results)

@@ -126,6 +126,11 @@ class RegionCall:
     def _run_in_pytorch(self) -> Callable[..., Any]:
         return torch.fx.GraphModule({}, self._graph).forward  # type: ignore[no-any-return]
 
+    @property
+    def workspace_bytes(self) -> int:
+        """Of the last call."""
+        return self._last_needs.workspace_bytes if self._last_needs else 0
+
     def _parse(self) -> Model:
         native = _core.Model.load_bytes(self.built.model)
         return Model(native, on=self._on, meets_numpy=False)
@@ -232,6 +237,13 @@ class RegionCall:
     def run(self, *inputs: Any) -> list[Any]:
         """Raises an `ArgumentError` before any work, and leaves nothing to PyTorch."""
         return self._call(self._find_model(inputs)._native, inputs)
+
+    def run_observed(
+        self, inputs: Sequence[Any], observe: Callable[[str], object]
+    ) -> None:
+        """`observe` gets the name of each kernel, just before that is queued."""
+        native = self._find_model(inputs)._native
+        native.observe_steps(lambda: self._call(native, inputs), observe)
 
     def run_safely(self, *inputs: Any) -> Any:
         if self._has_failed:

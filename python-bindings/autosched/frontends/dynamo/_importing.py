@@ -14,7 +14,7 @@ from ..pytorch._refusals import find_place
 from ..pytorch._requirements import Requirements
 from ..pytorch._sizes import Sizes
 from ..pytorch._walk import Walk
-from ._nodes import find_order, get_hint, get_traced, invert, is_write
+from ._nodes import find_order, get_hint, get_traced, invert, is_heavy, is_write
 from ._regions import Region, Symbols
 
 NAME = "<torch.compile>"
@@ -86,6 +86,8 @@ def _import(region: Region, frozen: Container[int]) -> Imported | None:
     place = find_place(region.ops[0]) or (NAME, 0)
     graph.locate(*place)
     walk = Walk(graph, sizes, place)
+    # Regions that share a model may name their nodes differently.
+    walk.labels = {op: str(n) for n, op in enumerate(filter(is_heavy, source.nodes))}
 
     arguments: dict[int, Value] = {}
     inputs = [sizes.read(value) for value in traced]
@@ -127,7 +129,8 @@ def _import(region: Region, frozen: Container[int]) -> Imported | None:
 
 
 def import_region(region: Region, frozen: Container[int] = ()) -> Imported:
-    """The inputs at the positions `frozen` become parameters."""
+    """The inputs at the positions `frozen` become parameters. Heavy ops get their
+    positions among each other as labels."""
     symbols = Symbols(region.graph).traced.values()
     environment = next((x.node.shape_env for x in symbols), None)
     guards = len(environment.guards) if environment else 0

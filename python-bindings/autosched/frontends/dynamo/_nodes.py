@@ -71,7 +71,7 @@ def does_work(node: Node) -> bool:
 
 def is_heavy(op: Node) -> bool:
     """Whether it is a product, a convolution or attention."""
-    return bool(_HEAVY.search(get_name(op.target)))
+    return op.op == "call_function" and bool(_HEAVY.search(get_name(op.target)))
 
 
 def list_aliases(node: Node) -> Iterator[Node]:

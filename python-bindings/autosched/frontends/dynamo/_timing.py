@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import torch
@@ -15,6 +16,9 @@ from ._regions import Region, Symbols
 
 Key = TypeVar("Key")
 Call: TypeAlias = Callable[[], Any]
+# It runs its argument before each launch, with the kernel's name.
+ObservedCall: TypeAlias = Callable[[Callable[[str], None]], None]
+KernelTimes: TypeAlias = list[tuple[str, float]]
 
 _SAMPLE_US, _MAX_CALLS = 500, 8
 # Samples go on beyond the least number while no two of a call's best agree this well.
@@ -84,8 +88,37 @@ def compare(calls: Mapping[Key, Call], device: Any) -> dict[Key, Times]:
     return least
 
 
+def sample_kernels(call: ObservedCall, device: Any, lead_us: float) -> KernelTimes:
+    marks: list[tuple[str, Any]] = []
+
+    def mark(kernel: str) -> None:
+        marks.append((kernel, torch.cuda.Event(enable_timing=True)))
+        marks[-1][1].record()
+
+    with torch.cuda.device(device):
+        torch.cuda._sleep(int(lead_us * _CYCLES_PER_US))
+        call(mark)
+        mark("")
+        marks[-1][1].synchronize()
+    return [(name, x.elapsed_time(y) * 1e3) for (name, x), (_, y) in pairwise(marks)]
+
+
+def split_time(call: ObservedCall, device: Any, whole_us: float) -> KernelTimes:
+    """Gives each launch its part of the call's time, as events between them show."""
+    began = time.perf_counter()
+    first = sample_kernels(call, device, 0)
+    lead_us = 1.2e6 * (time.perf_counter() - began)
+    samples = [sample_kernels(call, device, lead_us) for _ in range(_MIN_SAMPLES - 1)]
+    least = [min(each) for each in zip(first, *samples, strict=True)]
+    event_us = (sum(us for _, us in least) - whole_us) / max(len(least), 1)
+    return [(kernel, max(us - event_us, 0)) for kernel, us in least]
+
+
 def make_inputs(region: Region, scale: int = 1) -> list[Any]:
-    """Integers may be indices, so they are 0. Inputs of one type share their memory."""
+    """Inputs of one type share their memory. Integers may be indices, so they are 0.
+
+    Vectors may be variances, so they are positive: some kernels are slow on NaNs.
+    """
     traced = [get_traced(x) for x in region.graph.find_nodes(op="placeholder")]
     symbols = Symbols(region.graph).traced
     known = {symbol: scale * x.node.hint for symbol, x in symbols.items()}
@@ -97,6 +130,9 @@ def make_inputs(region: Region, scale: int = 1) -> list[Any]:
 
     def count(tensor: Any) -> int:
         return math.prod(map(evaluate, tensor.shape))
+
+    def is_vector(tensor: Any) -> bool:
+        return sum(evaluate(extent) > 1 for extent in tensor.shape) <= 1
 
     memory: dict[Any, Any] = {}
     tensors = [x for x in traced if isinstance(x, torch.Tensor)]
@@ -114,7 +150,9 @@ def make_inputs(region: Region, scale: int = 1) -> list[Any]:
             return evaluate(value)
         order = _nodes.find_order(value) or list(range(value.dim()))
         block = memory[value.dtype, value.device][: count(value)]
-        if any(source is write.args[0] for write in region.writes):
+        if value.is_floating_point() and value.itemsize > 1 and is_vector(value):
+            block = block.abs()
+        elif any(source is write.args[0] for write in region.writes):
             block = block.clone()
         shape = [evaluate(value.shape[dim]) for dim in order]
         return block.view(shape).permute(_nodes.invert(order))

@@ -1,15 +1,17 @@
 """Times PyTorch's own kernels against ours, to keep the faster.
 
-Each heavy op is first timed alone. That only guesses at the fusion which would be lost,
-and overlooks layouts. So the choice is made between whole runs of a region: all ours,
-all PyTorch's, or a mix in which PyTorch runs ops that it was faster at.
+PyTorch's heavy ops are timed alone, and ours within their region, which needs no
+further compiling. That only guesses at the fusion which would be lost, and overlooks
+layouts. So the choice is made between whole runs of a region: all ours, all PyTorch's,
+or a mix in which PyTorch runs ops that it was faster at.
 """
 
 from __future__ import annotations
 
 import math
-import statistics
+import re
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -17,11 +19,13 @@ from typing import NamedTuple, TypeAlias
 
 import torch
 
+from ..._errors import RunError
 from ..._explanation import Race
 from ..pytorch._refusals import get_name
 from . import _nodes, _timing
 from ._assembly import assemble
 from ._building import Builder
+from ._memory import count_peak_bytes
 from ._nodes import Node, is_heavy
 from ._regions import Region, Symbols, list_regions, split
 from ._timing import Call, Times
@@ -30,12 +34,16 @@ Steps: TypeAlias = Sequence["Node | Region"]
 
 OURS, MIXED, PYTORCH = "autosched", "mixed", "PyTorch"
 
-# Leaving our kernels and coming back costs the host at least this.
-_DETOUR_US = 12
+# What leaving our kernels and coming back costs the host.
+_DETOUR_US = 20
 # Some libraries search, or compile, for each shape. The first call also loads them.
 _FIRST_CALL_SECONDS, _NEW_SIZE_SECONDS = 10, 0.25
 # A mix must gain this share, since it has more calls that a busy host may delay.
 _MARGIN = 0.02
+# It is compiled only if it promises this share, since that doubles the time to start.
+_PROMISE = 0.05
+# It holds the tensors between its parts, and may need this share more than other ways.
+_MEMORY_MARGIN = 0.05
 
 
 class _Detour(NamedTuple):
@@ -59,18 +67,30 @@ def _is_elementwise(op: Node) -> bool:
     )
 
 
-def _has_epilogue(op: Node) -> bool:
-    """Whether elementwise work follows that no later kernel of ours would take on."""
-    reached, has_work, node = {op}, False, op.next
+def _count_passes(op: Node) -> float:
+    """What the elementwise work after `op` costs apart from it, in copies of its result.
+
+    That is one unless a later kernel of ours takes it on, and a half for each further
+    tensor of that size.
+    """
+    reached, others, passes, node = {op}, set(), 0, op.next
     while node.op != "output":
         if not reached.isdisjoint(node.all_input_nodes):
             if _nodes.does_work(node):
                 if not _is_elementwise(node):
-                    return has_work and is_heavy(node)
-                has_work = True
+                    passes *= is_heavy(node)
+                    break
+                passes = 1
+                others |= set(node.all_input_nodes) - reached
             reached.add(node)
         node = node.next
-    return has_work
+    size = _count_elements(op)
+    return passes + sum(_count_elements(x) == size for x in others) / 2
+
+
+def _count_elements(node: Node) -> int | None:
+    traced = _nodes.get_traced(node)
+    return _nodes.get_hint(traced.numel()) if torch.is_tensor(traced) else None
 
 
 def _spread(function: Callable[..., object], arguments: Sequence[object]) -> object:
@@ -89,18 +109,16 @@ def _pick_detours(detours: Sequence[_Detour], ours: Times) -> list[Node]:
         if max(gpu_us - each.saved_us, host_us + each.host_us) < max(gpu_us, host_us):
             gpu_us, host_us = gpu_us - each.saved_us, host_us + each.host_us
             picked += each.ops
-    return picked if max(gpu_us, host_us) * (1 + _MARGIN) < ours.queued_us else []
+    return picked if max(gpu_us, host_us) * (1 + _PROMISE) < ours.queued_us else []
 
 
 class Referee:
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._alone: dict[Node, str] = {}
-        """The name of each heavy op as a region, in the regions that have entered."""
-        self._vendor: dict[str, Times | None] = {}
-        """By those names. None is for a library that fails."""
-        self._rivals: dict[str, Region] = {}
-        """Those at which PyTorch may be worth a detour."""
+        """The key of each heavy op as a region, in the regions that have entered."""
+        self._vendor: dict[str, dict[str, Times]] = {}
+        """By those keys: PyTorch's way, and the mixed one that copies its result."""
         self._ours: dict[Region, Times] = {}
         """The regions that were timed ahead of their races."""
 
@@ -157,81 +175,96 @@ class Referee:
 
     def _enter(self, region: Region) -> None:
         self._freeze(region)
-        symbols, times_us = Symbols(region.graph), []
-        distinct: dict[str, Region] = {}
+        symbols = Symbols(region.graph)
         for op in filter(is_heavy, _list_work(region)):
             if op in self._alone:
                 return
-            self._freeze(alone := Region([op], (), symbols))
-            self._alone[op] = name = self._builder.get_name(alone)
+            # The views that lead to its inputs make no difference.
+            sources = {_nodes.get_op(x) for x in op.all_input_nodes}
+            self._alone[op] = name = Region([op], sources, symbols).key
             if name not in self._vendor:
+                alone = Region([op], (), symbols)
                 ways = {PYTORCH: _list_work(alone)}
-                self._vendor[name] = self._time(alone, ways).get(PYTORCH)
-            if times := self._vendor[name]:
-                times_us.append(times.gpu_us)
-                distinct.setdefault(name, alone)
-                if times.gpu_us > _DETOUR_US:
-                    self._add_rival(name, alone)
-        # Long ops hide the host's work for the short ones between them.
-        if times_us and statistics.mean(times_us) > _DETOUR_US:
-            for name, alone in distinct.items():
-                self._add_rival(name, alone)
-
-    def _add_rival(self, name: str, alone: Region) -> None:
-        if name not in self._rivals:
-            self._rivals[name] = alone
-            self._builder.start([alone])
+                self._vendor[name] = self._time(alone, ways, adds_copy=True)
 
     def enter(self, regions: Sequence[Region]) -> None:
-        """Tries PyTorch's heavy ops, and starts to compile ours where that may pay."""
+        """Times PyTorch's heavy ops, which need not wait for our compiler."""
         for region in self._select(regions).values():
             self._enter(region)
 
-    def _time_alone(self, alone: Region) -> dict[str, Times]:
-        ways = {OURS: [alone], PYTORCH: _list_work(alone)}
-        return self._time(alone, ways, adds_copy=True)
+    def _time_ops(self, region: Region, ours: Times) -> dict[str, float]:
+        """The time of our kernels for all the heavy ops of each key."""
+        call = self._builder.get_call(region)
+        observed = partial(call.run_observed, _timing.make_inputs(region))
+        try:
+            kernels = _timing.split_time(observed, region.device, ours.gpu_us)
+        finally:
+            call.forget_calls()
+        names = [self._alone[op] for op in _list_work(region) if is_heavy(op)]
+        labels = {task.name: task.labels for task in call.report.tasks}
+        times_us: dict[str, float] = defaultdict(float)
+        for kernel, kernel_us in kernels:
+            task = kernel if kernel in labels else re.sub(r"_kernel\d+$", "", kernel)
+            # Ops of one task share its time as they do PyTorch's.
+            shares = [
+                (name, self._vendor[name][PYTORCH].gpu_us)
+                for name in (names[int(label)] for label in labels.get(task, ()))
+                if PYTORCH in self._vendor[name]
+            ]
+            for name, share in shares:
+                times_us[name] += kernel_us * share / sum(us for _, us in shares)
+        return times_us
 
-    def _list_detours(
-        self, region: Region, alone: Mapping[str, Mapping[str, Times]]
-    ) -> list[_Detour]:
+    def _list_detours(self, region: Region, ours: Times) -> list[_Detour]:
         """Ops that are alike go together, so that layers stay alike."""
-        groups: dict[tuple[str, str], list[Node]] = {}
+        groups: dict[str, list[Node]] = {}
         for op in filter(is_heavy, _list_work(region)):
-            # An epilogue becomes one more pass over the op's result.
-            way = MIXED if _has_epilogue(op) else PYTORCH
-            groups.setdefault((self._alone[op], way), []).append(op)
+            groups.setdefault(self._alone[op], []).append(op)
         detours = []
-        for (name, way), ops in groups.items():
-            times = alone.get(name, {})
-            if {OURS, PYTORCH, way} <= times.keys():
-                saved_us = times[OURS].gpu_us - times[way].gpu_us * (1 + _MARGIN)
-                host_us = times[OURS].host_us + times[PYTORCH].host_us
-                detours.append(_Detour(len(ops) * saved_us, len(ops) * host_us, ops))
+        for name, ours_us in self._time_ops(region, ours).items():
+            ops, plain = groups[name], self._vendor[name][PYTORCH]
+            copy_us = self._vendor[name].get(MIXED, plain).gpu_us - plain.gpu_us
+            theirs_us = sum(plain.gpu_us + copy_us * _count_passes(op) for op in ops)
+            if (saved_us := ours_us - theirs_us * (1 + _MARGIN)) > 0:
+                host_us = len(ops) * (_DETOUR_US + plain.host_us)
+                detours.append(_Detour(saved_us, host_us, ops))
         return detours
 
-    def _list_ways(
-        self, region: Region, alone: Mapping[str, Mapping[str, Times]]
-    ) -> dict[str, list[Node]]:
+    def _list_ways(self, region: Region) -> dict[str, list[Node]]:
         """Returns the ops that each way leaves to PyTorch."""
         work = _list_work(region)
         ways: dict[str, list[Node]] = {OURS: []}
-        if all(self._vendor[self._alone[op]] for op in work if is_heavy(op)):
+        if all(PYTORCH in self._vendor[self._alone[x]] for x in work if is_heavy(x)):
             ways[PYTORCH] = work
-        detours = [x for x in self._list_detours(region, alone) if x.saved_us > 0]
-        if detours and (ours := self._time(region, {OURS: [region]}).get(OURS)):
+        if ours := self._time(region, {OURS: [region]}).get(OURS):
             self._ours[region] = ours
-            mixed = _pick_detours(detours, ours)
-            if 0 < len(mixed) < len(work):
-                ways[MIXED] = mixed
+            with suppress(RunError, torch.OutOfMemoryError):
+                mixed = _pick_detours(self._list_detours(region, ours), ours)
+                if 0 < len(mixed) < len(work):
+                    ways[MIXED] = mixed
         return ways
+
+    def _takes_more_memory(self, region: Region, ways: Mapping[str, Steps]) -> bool:
+        """Whether the mix does, once all ways have run."""
+
+        def count(steps: Steps) -> int:
+            return count_peak_bytes(
+                region.graph, steps, lambda x: self._builder.get_call(x).workspace_bytes
+            )
+
+        others = max(count(ways[OURS]), count(_list_work(region)))
+        return count(ways[MIXED]) > others * (1 + _MEMORY_MARGIN)
 
     def _race(self, region: Region, ways: Mapping[str, Steps]) -> Race:
         found = self._time(region, ways)
         if OURS in found and region in self._ours:
             found[OURS] = Times(*map(min, found[OURS], self._ours[region]))
         times = {way: found[way].queued_us if way in found else None for way in ways}
+        allowed = list(times)
+        if {OURS, MIXED} <= found.keys() and self._takes_more_memory(region, ways):
+            allowed.remove(MIXED)
         winner = min(
-            times,
+            allowed,
             key=lambda way: (times[way] or math.inf) * (1 + _MARGIN * (way == MIXED)),
         )
         names = sorted({get_name(op.target) for op in region.ops if is_heavy(op)})
@@ -242,8 +275,7 @@ class Referee:
         builder, distinct = self._builder, self._select(regions)
         self.enter(regions)
         builder.wait()
-        alone = {name: self._time_alone(x) for name, x in self._rivals.items()}
-        left = {name: self._list_ways(x, alone) for name, x in distinct.items()}
+        left = {name: self._list_ways(x) for name, x in distinct.items()}
         steps = {
             name: {
                 way: split(x.graph, set(ops)) if ops else [x]
