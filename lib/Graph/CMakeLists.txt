@@ -28,6 +28,7 @@ autosched_library(AutoschedGraph
   Prepare/AttentionMasks.cpp
   Prepare/Calls.cpp
   Prepare/Casts.cpp
+  Prepare/Channels.cpp
   Prepare/Decompose.cpp
   Prepare/ElementOps.cpp
   Prepare/Fold.cpp

@@ -103,6 +103,49 @@ std::optional<unsigned> autosched::findWeights(linalg::LinalgOp op,
   return std::nullopt;
 }
 
+double autosched::countWindowReads(linalg::LinalgOp op, OpOperand &image) {
+  auto reads = double(countElements(image.get()).getTuned());
+  Shape extents = getLoopSizes(op);
+  for (const Window &window : findWindows(op, image))
+    reads *= double(extents[window.tapLoop].getTuned()) / double(window.stride);
+  return reads;
+}
+
+OpOperand *autosched::findLargeConvolutionFilter(linalg::LinalgOp op) {
+  constexpr int64_t kLeastIterations = 1 << 23;
+  if (!isSumOfProducts(op))
+    return nullptr;
+  Shape extents = getLoopSizes(op);
+  SmallVector<Window> windows = findWindows(op);
+  // The gradient of a filter slides one image over another.
+  auto isShort = [&](const Window &window) {
+    return extents[window.tapLoop].getTuned() <=
+           extents[window.positionLoop].getTuned();
+  };
+  OpOperand *filter = op.getDpsInputOperand(1);
+  return !windows.empty() && llvm::all_of(windows, isShort) &&
+                 selectsLoops(op.getMatchingIndexingMap(filter)) &&
+                 countElements(extents).getTuned() >= kLeastIterations
+             ? filter
+             : nullptr;
+}
+
+AffineExpr autosched::getInnermostIndex(linalg::LinalgOp op,
+                                        OpOperand &operand) {
+  Shape shape = getSizes(operand.get());
+  for (size_t dim = shape.size(); dim-- > 0;)
+    if (shape[dim] != 1)
+      return op.getMatchingIndexingMap(&operand).getResult(dim);
+  return nullptr;
+}
+
+bool autosched::hasTapsInnermost(linalg::LinalgOp op, OpOperand &operand) {
+  AffineExpr index = getInnermostIndex(op, operand);
+  return index && llvm::any_of(findWindows(op), [&](const Window &window) {
+           return index.isFunctionOfDim(window.tapLoop);
+         });
+}
+
 bool autosched::makesRows(Size elements, Size rows) {
   std::optional<Size> length = elements.divide(rows);
   return length && length->getTuned() <= kMaxRowLength &&

@@ -27,6 +27,10 @@ llvm::SmallVector<Window> findWindows(mlir::linalg::LinalgOp op,
 /// The same for the first input of `op`, if it has one.
 llvm::SmallVector<Window> findWindows(mlir::linalg::LinalgOp op);
 
+/// Returns the elements of `image` that all the windows of `op` cover, as tuned
+/// and with repeats.
+double countWindowReads(mlir::linalg::LinalgOp op, mlir::OpOperand &image);
+
 /// Returns the op that updates the first accumulator of `op`, or null.
 mlir::Operation *getAccumulatingOp(mlir::linalg::LinalgOp op);
 
@@ -38,6 +42,18 @@ bool isSumOfProducts(mlir::linalg::LinalgOp op);
 /// every call, returns the position of the weights.
 std::optional<unsigned> findWeights(mlir::linalg::LinalgOp op,
                                     Invariance &invariance);
+
+/// If `op` is a convolution that takes much longer than a launch, returns its
+/// filter. That is worth repacking even if it changes between calls.
+mlir::OpOperand *findLargeConvolutionFilter(mlir::linalg::LinalgOp op);
+
+/// Returns the index of the innermost dimension of `operand` that is not 1, or
+/// null.
+mlir::AffineExpr getInnermostIndex(mlir::linalg::LinalgOp op,
+                                   mlir::OpOperand &operand);
+
+/// Returns whether that index moves with a window of `op`.
+bool hasTapsInnermost(mlir::linalg::LinalgOp op, mlir::OpOperand &operand);
 
 /// The rows whose reductions join the map that reads them. One workgroup holds
 /// a row in registers, and very short ones are not worth its barriers.

@@ -56,6 +56,8 @@ struct Demand {
   bool escapes = false;
   /// A sum of products reads it.
   bool isFactor = false;
+  /// A large convolution reads it as its filter, in vectors of channels.
+  bool isPackedFilter = false;
 
   /// The map that is the root of the only task that reads it, if there is one.
   Operation *map = nullptr;
@@ -77,6 +79,7 @@ struct Demand {
     inEveryCall |= other.inEveryCall;
     escapes |= other.escapes;
     isFactor |= other.isFactor;
+    isPackedFilter |= other.isPackedFilter;
   }
 
   friend raw_ostream &operator<<(raw_ostream &os, const Demand &demand) {
@@ -167,6 +170,22 @@ static bool isPartOfSmallConcatenation(linalg::GenericOp op,
          });
 }
 
+/// Whether neighbours in the result of `op` lie apart in an input of its size.
+static bool transposesInnermost(linalg::GenericOp op) {
+  AffineExpr written = getInnermostIndex(op, *op.getDpsInitOperand(0));
+  return llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+    return isa<TensorType>(input->get().getType()) &&
+           countElements(input->get()) == countElements(op.getResult(0)) &&
+           getInnermostIndex(op, *input) != written;
+  });
+}
+
+/// Whether `op` is there only to have a pad in memory.
+static bool isCopyOfPad(linalg::GenericOp op) {
+  return isForwarding(op) && op.getIndexingMapsArray().front().isIdentity() &&
+         op.getInputs().front().getDefiningOp<tensor::PadOp>();
+}
+
 static bool shouldBeLazy(linalg::GenericOp op, const Demand &demand,
                          Invariance &invariance) {
   // The reductions of a row and its map read the same elements in one thread,
@@ -177,7 +196,8 @@ static bool shouldBeLazy(linalg::GenericOp op, const Demand &demand,
     return false;
   if (isBroadcast(op))
     return true;
-  if (demand.readers > kMaxReaders ||
+  if (demand.readers > kMaxReaders || isCopyOfPad(op) ||
+      (demand.isPackedFilter && transposesInnermost(op)) ||
       (demand.inEveryCall && invariance.isInvariant(op.getOperation())))
     return false;
   if (isForwarding(op))
@@ -221,6 +241,8 @@ static Demand getOwnDemand(linalg::LinalgOp op, OpOperand &operand,
                                                   : getLoopSizes(op))
                  .getTuned());
   demand.isFactor = op.isDpsInput(&operand) && isSumOfProducts(op);
+  demand.isPackedFilter = findLargeConvolutionFilter(op) == &operand &&
+                          !hasTapsInnermost(op, operand);
   demand.inEveryCall = !invariance.isInvariant(op.getOperation());
   return demand;
 }

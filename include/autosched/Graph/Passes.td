@@ -277,7 +277,8 @@ def MaterializeViewsPass : PrepareStagePass<"materialize-views"> {
   let summary = "Copy the pads and slices that are needed in memory";
   let description = [{
     Those are the ones that the host uses, and the ends of long chains. First,
-    scatters take in the reshapes and transposes of their values.
+    scatters take in the reshapes and transposes of their values, and a large
+    convolution of few 16-bit channels gets factors with zeros for more.
   }];
 }
 

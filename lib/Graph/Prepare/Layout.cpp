@@ -30,6 +30,8 @@ using namespace autosched;
 
 /// A transposition reads and writes each element.
 static constexpr double kAccessesPerTransposed = 2;
+/// A launch takes about as long as so many.
+static constexpr double kAccessesPerLaunch = 1 << 22;
 
 namespace {
 /// An op that slides windows over one of its inputs.
@@ -193,19 +195,19 @@ private:
   }
 
   /// With channels last, each tap of a window reads vectors. That needs an
-  /// image that is stored so, and a filter that is too or can be repacked
-  /// ahead.
+  /// image that is stored so, and a filter that is too or is repacked.
   double getGain(linalg::LinalgOp op, const Stencil &stencil) {
-    double reads = weighTensor(stencil.image->get());
-    Shape extents = getLoopSizes(op);
-    for (const Window &window : stencil.windows)
-      reads *=
-          double(extents[window.tapLoop].getTuned()) / double(window.stride);
-    if (!invariance.isInvariant(stencil.filter->get()) &&
-        !(isStoredChannelsLast(op, stencil, stencil.image) &&
-          isStoredChannelsLast(op, stencil, stencil.filter)))
+    double reads = countWindowReads(op, *stencil.image);
+    double gain = orders.contains(stencil.image->get()) ? reads : 0;
+    Value filter = stencil.filter->get();
+    if (invariance.isInvariant(filter))
+      return gain;
+    if (isStoredChannelsLast(op, stencil, stencil.filter))
+      return isStoredChannelsLast(op, stencil, stencil.image) ? gain : -reads;
+    if (findLargeConvolutionFilter(op) != stencil.filter)
       return -reads;
-    return orders.contains(stencil.image->get()) ? reads : 0;
+    return gain - kAccessesPerLaunch -
+           kAccessesPerTransposed * weighTensor(filter);
   }
 
   void arrangeStencil(Change &change, const Stencil &stencil) {

@@ -17,13 +17,6 @@ using namespace autosched;
 /// Each reader of a view repeats the whole chain of views behind it.
 static constexpr unsigned kMaxViewDepth = 8;
 
-static Value createCopy(OpBuilder &builder, Value tensor) {
-  Location loc = tensor.getLoc();
-  return createMap(
-      builder, loc, tensor, createEmptyLike(builder, loc, tensor),
-      [](ImplicitLocOpBuilder &, ValueRange elements) { return elements[0]; });
-}
-
 void autosched::materializeViews(func::FuncOp function) {
   OpBuilder builder(function.getContext());
   // The number of pads and slices between a view and memory.

@@ -341,6 +341,7 @@ struct MaterializeViewsPass
                                   eraseUnusedOps(function);
                                   foldScatterViews(function);
                                   eraseUnusedOps(function);
+                                  padFirstLayers(function);
                                   materializeViews(function);
                                 })))
       signalPassFailure();

@@ -13,6 +13,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Casts.h"
+#include "Channels.h"
 #include "Classify.h"
 #include "Elementwise.h"
 #include "Grouping.h"
@@ -25,12 +26,6 @@
 
 using namespace mlir;
 using namespace autosched;
-
-/// Channels of an image that is copied anyway are padded to a multiple of this,
-/// so that a pixel is one aligned load.
-static constexpr int64_t kChannelMultiple = 4;
-/// Beyond this, an image with an odd number of channels is no first layer's.
-static constexpr int64_t kMaxPaddedChannels = 16;
 
 static bool isF32Tensor(Value value) {
   return isa<TensorType>(value.getType()) &&
@@ -175,49 +170,17 @@ static bool isWorthNarrowing(const Group &group, Value result) {
          isLarge;
 }
 
-static Value padDimension(OpBuilder &builder, Value tensor, unsigned dim) {
-  auto type = cast<RankedTensorType>(tensor.getType());
-  SmallVector<int64_t> shape(type.getShape());
-  shape[dim] = llvm::alignTo(shape[dim], kChannelMultiple);
-  Location loc = tensor.getLoc();
-  Value zero = arith::ConstantOp::create(
-      builder, loc, builder.getZeroAttr(type.getElementType()));
-  SmallVector<OpFoldResult> low(shape.size(), builder.getIndexAttr(0)),
-      high = low;
-  high[dim] = builder.getIndexAttr(shape[dim] - type.getDimSize(dim));
-  return tensor::PadOp::create(builder, loc, type.clone(shape), tensor, low,
-                               high, zero);
-}
-
-/// If `op` convolves an image whose few channels lie innermost, narrows both
-/// factors with zeros for more channels. The image's copy holds its border too.
+/// Narrows both factors of a first layer with zeros for more channels. The
+/// image is copied anyway, and its copy holds its border too.
 static LogicalResult narrowWithMoreChannels(OpBuilder &builder,
                                             linalg::GenericOp op, Type type,
                                             Invariance &invariance) {
-  if (findWeights(op, invariance) != 1U || op.getNumDpsInputs() != 2 ||
-      findWindows(op).empty())
+  auto padded = findWeights(op, invariance) == 1U ? padChannels(builder, op)
+                                                  : std::nullopt;
+  if (!padded)
     return failure();
-  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  auto loop = dyn_cast<AffineDimExpr>(maps[0].getResults().back());
-  int64_t channels = op.getShape(op.getDpsInputOperand(0)).back();
-  if (!loop || ShapedType::isDynamic(channels) || channels == 1 ||
-      channels % kChannelMultiple == 0 || channels > kMaxPaddedChannels ||
-      maps.back().isFunctionOfDim(loop.getPosition()))
-    return failure();
-  auto countUses = [&](AffineMap map) {
-    return llvm::count_if(map.getResults(), [&](AffineExpr index) {
-      return index.isFunctionOfDim(loop.getPosition());
-    });
-  };
-  if (countUses(maps[0]) != 1 || countUses(maps[1]) != 1)
-    return failure();
-
-  builder.setInsertionPoint(op);
-  for (unsigned position : {0, 1}) {
-    Value padded = padDimension(builder, op->getOperand(position),
-                                *maps[position].getResultPosition(loop));
-    readNarrow(op, position, convertElements(builder, padded, type));
-  }
+  for (auto [position, factor] : llvm::enumerate(*padded))
+    readNarrow(op, position, convertElements(builder, factor, type));
   return success();
 }
 

@@ -71,6 +71,13 @@ Value autosched::createMap(
   return map.getResult(0);
 }
 
+Value autosched::createCopy(OpBuilder &builder, Value tensor) {
+  Location loc = tensor.getLoc();
+  return createMap(
+      builder, loc, tensor, createEmptyLike(builder, loc, tensor),
+      [](ImplicitLocOpBuilder &, ValueRange elements) { return elements[0]; });
+}
+
 void autosched::assertInside(OpBuilder &builder, Location loc, StringRef access,
                              Value index, Value extent) {
   Value inside = builder.createOrFold<arith::CmpIOp>(

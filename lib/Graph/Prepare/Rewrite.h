@@ -39,6 +39,10 @@ createMap(mlir::OpBuilder &builder, mlir::Location loc, mlir::ValueRange inputs,
                                          mlir::ValueRange)>
               compute);
 
+/// Returns a copy of the view `tensor`, which is stored unless the ops are
+/// normalised again.
+mlir::Value createCopy(mlir::OpBuilder &builder, mlir::Value tensor);
+
 /// Asserts that the op named `access` has an `index` within `extent`, unless
 /// both are constants and it has.
 void assertInside(mlir::OpBuilder &builder, mlir::Location loc,

@@ -156,6 +156,10 @@ void repeatScatteredResults(mlir::func::FuncOp function);
 /// the op that computes its values, so that the two can share a task.
 void foldScatterViews(mlir::func::FuncOp function);
 
+/// Gives large convolutions of few 16-bit channels copies of their factors with
+/// zeros for more, so that they load vectors.
+void padFirstLayers(mlir::func::FuncOp function);
+
 /// Copies each pad or slice that something other than a linalg operand needs.
 void materializeViews(mlir::func::FuncOp function);
 

@@ -106,6 +106,10 @@ void autosched::repackWeights(func::FuncOp function) {
   Transposer transposer(function.getContext());
   function.walk([&](linalg::LinalgOp op) {
     std::optional<unsigned> position = findWeights(op, invariance);
+    if (OpOperand *filter = findLargeConvolutionFilter(op);
+        !position && filter && hasTapsInnermost(op, *filter) &&
+        !hasTapsInnermost(op, op->getOpOperand(0)))
+      position = filter->getOperandNumber();
     if (!position || getSplatValue(op->getOperand(*position)))
       return;
     Order order = getWeightOrder(op, op->getOpOperand(*position),

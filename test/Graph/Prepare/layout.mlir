@@ -37,7 +37,7 @@ func.func @alone(%x: tensor<1x2x5x5xf32>, %w: tensor<3x2x3x3xf32> {autosched.par
   return %0 : tensor<1x3x3x3xf32>
 }
 
-// Filters that may change between calls cannot be repacked ahead.
+// Filters that may change between calls are not repacked for so little work.
 // CHECK-LABEL: func @unmarked_filters
 // AUTO-NEXT:     call @conv2d_7x7x2_2_k3s1_nchw(%arg0, %arg1)
 // AUTO-NEXT:     call @conv2d_5x5x2_2_k3s1_nchw(
