@@ -242,9 +242,12 @@ KernelProfiles FlatSketch::estimate(ArrayRef<int64_t> decisions) const {
                           .parts = point.slices / lanes,
                           .waitsForShuffles = true}};
   }
-  kernel.output = outlineOutput(view, double(owned) / double(point.slices),
-                                std::gcd(point.vector, view.outputs),
-                                point.vector * point.threads);
+  // A piece that takes several stores leaves gaps between the lanes in each.
+  int64_t widest = getVectorLimit(device, view.widestResultBytes);
+  kernel.output = outlineOutput(
+      view, double(owned) / double(point.slices),
+      std::gcd(std::min(point.vector, widest), view.outputs),
+      point.vector > widest ? widest : point.vector * point.threads);
 
   KernelProfiles kernels = {estimateKernel(kernel, device)};
   if (point.splitK > 1)

@@ -212,6 +212,13 @@ KernelProfiles MatrixSketch::estimate(ArrayRef<int64_t> decisions) const {
     llvm::for_each(outlineStreaming(point), addProduct);
   else
     addProduct(point.persists ? outlinePersistent(point) : outline(point));
+  // Nothing loads a residual ahead, so each further tile waits for it. In
+  // trials on an H100, that took as long as so many barriers.
+  constexpr int64_t kResidualBarriers = 16;
+  if (point.persists && point.instruction.isForWarpgroup())
+    kernels.back().once.barriers +=
+        double(kResidualBarriers * view.residuals) *
+        (double(countWorkgroups(point)) / double(countPersistent(point)) - 1);
   if (point.splitK > 1)
     kernels.push_back(estimateKernel(
         CombineKernel(view, device, point.splitK).outline(), device));

@@ -133,14 +133,22 @@ std::optional<TaskView> autosched::viewTask(func::FuncOp task,
   view.fitsDescriptors = llvm::all_of(task.getArguments(), [](Value argument) {
     return !isDynamic(argument.getType()) || fitsDescriptor(argument);
   });
-  for (Type type : task.getResultTypes())
+  for (Type type : task.getResultTypes()) {
     view.storedBytes += getElementBytes(type);
+    view.widestResultBytes =
+        std::max(view.widestResultBytes, getElementBytes(type));
+  }
   GenericOp epilogue = getEpilogue(*copy);
   int64_t epilogueInputs = 0;
   if (epilogue) {
     view.epilogueArithmetic = countInstructions(*epilogue.getBody());
     epilogueInputs = countLoadedOperands(epilogue, epilogue->getOpOperands()) -
                      llvm::range_size(getRoot(*copy)->getUses());
+    view.residuals =
+        llvm::count_if(epilogue.getDpsInputOperands(), [&](OpOperand *input) {
+          return input->get().getDefiningOp() != getRoot(*copy) &&
+                 epilogue.getMatchingIndexingMap(input).isIdentity();
+        });
   }
 
   IRRewriter rewriter(task.getContext());

@@ -72,8 +72,11 @@ struct TaskView {
   /// For each output: the epilogue's instructions, and the bytes stored.
   double epilogueArithmetic = 0;
   int64_t storedBytes = 0;
+  int64_t widestResultBytes = 1;
   /// The tensors read for each output: initial values, and the epilogue's.
   int64_t epilogueInputs = 0;
+  /// Those of the epilogue's that are as large as the result, as a residual is.
+  int64_t residuals = 0;
   double inputBytes = 0;
 };
 
