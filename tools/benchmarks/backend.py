@@ -36,6 +36,8 @@ from autosched_tools.models.zoo import WHOLE_MODELS
 from autosched_tools.tables import format_table, write_json
 
 SIDES = (EAGER, INDUCTOR, OURS, FROZEN, TRACED, CACHED)
+# Each process keeps its model on the GPU until it has been timed.
+USES_AT_ONCE = 4
 # No side's own compiler is among them: its import is part of its first call.
 MODULES = ("torch._dynamo",)
 MODEL_MODULES = (
@@ -130,7 +132,10 @@ def main() -> int:
             for side in dict.fromkeys(args.sides)
             if (use, side) != (TRAIN, FROZEN)
         ]
-        outcomes = lanes.run(jobs, measure, args.cores, args.timeout)
+        outcomes: dict[Job, Figures | str] = {}
+        for first in range(0, len(uses), USES_AT_ONCE):
+            batch = [x for x in jobs if x.use in uses[first : first + USES_AT_ONCE]]
+            outcomes |= lanes.run(batch, measure, args.cores, args.timeout)
 
     results: dict[Job, Figures] = {}
     problems = []

@@ -34,6 +34,8 @@ CACHE_VARIABLES = (
     "TORCHINDUCTOR_CACHE_DIR",
     "TRITON_CACHE_DIR",
 )
+# Of the GPU's. cuDNN's search would take all that is free, and fail other processes.
+MEMORY_SHARE = 0.2
 
 
 def measure_gradient_error(actual: Any, reference: Any) -> float:
@@ -51,6 +53,8 @@ class Measurement:
         measures.set_up_pytorch()
         folder = f"{job.folder}/{OURS if job.side == CACHED else job.side}"
         os.environ.update({name: f"{folder}/{name}" for name in CACHE_VARIABLES})
+        if not self.is_small:
+            torch.cuda.set_per_process_memory_fraction(MEMORY_SHARE)
         torch.manual_seed(0)
         # Calls are divided by this.
         self.tokens = 1
@@ -202,3 +206,4 @@ class Measurement:
         figures.peak_bytes = torch.cuda.max_memory_allocated()
         if self.job.use in ZOO:
             figures.replay_us = measures.time_replay_us(self.call)
+        torch.cuda.empty_cache()
