@@ -68,7 +68,7 @@ def _is_elementwise(op: Node) -> bool:
 
 
 def _count_passes(op: Node) -> float:
-    """What the elementwise work after `op` costs apart from it, in copies of its result.
+    """What the elementwise work after `op` costs on its own, in copies of its result.
 
     That is one unless a later kernel of ours takes it on, and a half for each further
     tensor of that size.
