@@ -204,7 +204,8 @@ def RepackWeightsPass : PrepareStagePass<"repack-weights"> {
   let summary = "Transpose weights to the order that suits their product";
   let description = [{
     Weights are factors that depend only on parameters and constants, so the
-    transposition runs once.
+    transposition runs once. A large convolution of a channels-last image has
+    any other filter transposed in each call.
   }];
 }
 

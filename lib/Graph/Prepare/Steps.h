@@ -118,6 +118,7 @@ enum class ImageLayout : uint8_t { Auto, Nchw, Nhwc };
 void chooseLayout(mlir::func::FuncOp function, ImageLayout layout);
 
 /// Transposes the weights of contractions, once, to the order that suits them.
+/// A large convolution's filter may be transposed in each call.
 void repackWeights(mlir::func::FuncOp function);
 
 //===----------------------------------------------------------------------===//
