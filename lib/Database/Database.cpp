@@ -156,9 +156,15 @@ Error Database::connect(bool mayWrite) {
   if (access == Access::Read)
     return execute("PRAGMA query_only = ON");
   // A write-ahead log would keep finished trials out of the file itself, and
-  // its shared memory does not span hosts. Without spills, the file changes
-  // only while a transaction commits.
-  return execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL; "
+  // its shared memory does not span hosts. SQLite cannot end one that another
+  // connection has open, and does not wait: then a checkpoint follows each
+  // commit.
+  if (sqlite3_exec(connection, "PRAGMA journal_mode = DELETE", nullptr, nullptr,
+                   nullptr) != SQLITE_OK &&
+      sqlite3_errcode(connection) != SQLITE_BUSY)
+    return makeSqliteError();
+  // Without spills, the file changes only while a transaction commits.
+  return execute("PRAGMA wal_autocheckpoint = 1; PRAGMA synchronous = FULL; "
                  "PRAGMA cache_spill = OFF");
 }
 

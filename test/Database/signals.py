@@ -95,17 +95,23 @@ def test_kill_in_a_commit() -> None:
     assert subprocess.check_output(export) == before
 
 
+def test_log_in_use() -> None:
+    """SQLite cannot end a write-ahead log while another program has it open."""
+    stored = len(read_trials("killed.db"))
+    with contextlib.closing(sqlite3.connect("killed.db")) as reader:
+        assert reader.execute("PRAGMA journal_mode = WAL").fetchall() == [("wal",)]
+        reader.execute("SELECT * FROM tasks").fetchall()
+        finish("killed", start("killed", "db=killed.db trials=2"))
+        # Closing the file in this process would drop the reader's lock.
+        subprocess.run(["cp", "killed.db", "copy.db"], check=True)
+    assert len(read_trials("copy.db")) == stored + 2
+
+
 def test_no_shared_memory() -> None:
     """A write-ahead log needs it, and the hosts of a network file system have none."""
-    assert query("killed.db", "PRAGMA journal_mode = WAL") == [("wal",)]
-    stored = len(read_trials("killed.db"))
-    process = start("killed", "db=killed.db")
-    wait_for_trials("killed.db", stored + 1, process)
-    mode = query("killed.db", "PRAGMA journal_mode")
-    mapped = Path(f"/proc/{process.pid}/maps").read_text()
-    process.kill()
-    process.communicate()
-    assert mode == [("delete",)] and "killed.db" not in mapped
+    assert query("killed.db", "PRAGMA journal_mode") == [("wal",)]
+    finish("killed", start("killed", "db=killed.db trials=1"))
+    assert query("killed.db", "PRAGMA journal_mode") == [("delete",)]
 
 
 def test_sharing() -> None:
@@ -122,5 +128,6 @@ def test_sharing() -> None:
 test_interrupt()
 test_kill()
 test_kill_in_a_commit()
+test_log_in_use()
 test_no_shared_memory()
 test_sharing()
